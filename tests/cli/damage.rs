@@ -120,16 +120,3 @@ fn a_newer_store_is_refused_and_not_repaired() {
         .for_each(|command| sandbox.fails(command, 4, "newer"));
     assert_eq!(sandbox.read("uniqpos-data/manifest.json"), manifest);
 }
-
-/// `tests/store-v1` was written by the first release. Every later one must read it whole.
-#[test]
-fn a_store_of_format_1_opens_whole() {
-    let (sandbox, dir) = (Sandbox::new(), concat!(env!("CARGO_MANIFEST_DIR"), "/tests/store-v1"));
-    let dir = shlex::try_quote(dir).unwrap();
-    let report = sandbox.json(&format!("verify --deep --dir {dir}"));
-    assert_eq!([0, 1, 2, 3].map(|ply| digits(&report["plies"][ply]["digest"])), START_DIGESTS[..4]);
-    assert_eq!(
-        sandbox.json(&format!("perft --from-ply 3 --depth 2 --recheck 1 --dir {dir}"))["nodes"],
-        "4865609"
-    );
-}

@@ -7,6 +7,7 @@ mod crashes;
 mod damage;
 mod disk;
 mod engines;
+mod fixtures;
 mod inspect;
 mod solve;
 mod support;
