@@ -1,21 +1,22 @@
 //! The library's interface. It is small on purpose: all of it keeps working in every release.
 
+use crate::chess::{Weighted};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use crate::build::Goal;
-use crate::build::plan::Wishes;
+use crate::enumerate::Goal;
+use crate::enumerate::plan::PlanHints;
 use crate::chess::{Castling, Position};
 use crate::error::Result;
 use crate::perft::ledger::Ledger;
-use crate::perft::plan::Question;
+use crate::perft::plan::CountSpec;
 use crate::perft::stored::Count;
 use crate::perft::{self, Measure};
 use crate::runtime::Context;
 use crate::store::lock::Access;
 use crate::store::manifest::Root;
-use crate::store::{self, DiskOptions, Weighted, Writer};
+use crate::store::{self, DiskOptions, Writer};
 
 /// What a job may use. The default is 1 GiB, all cores, and as much disk as there is.
 #[derive(Clone, Debug, Default)]
@@ -120,7 +121,7 @@ impl Store {
     /// perft(`from_ply` + `depth`), first building what is missing. It resumes, and is remembered.
     pub fn perft(&self, from_ply: u32, depth: u32, options: &Options) -> Result<u128> {
         let question =
-            Question { from_ply, depth, measure: Measure::Nodes, standalone: false }.checked()?;
+            CountSpec { from_ply, depth, measure: Measure::Nodes, standalone: false }.checked()?;
         if let Some(finished) = Ledger::new(&self.0, question).result()? {
             return Ok(finished.tally.nodes());
         }
@@ -128,7 +129,7 @@ impl Store {
         let writer =
             Writer::open(&self.0.dir, Some(self.0.root()), &options.disk, Access::Exclusive)?;
         let ply = Goal { ply: from_ply, ..Goal::default() }.reach(&context, &writer)?;
-        Ok(Count::open(&context, &writer, &ply, question, Wishes::default(), false)?
+        Ok(Count::open(&context, &writer, &ply, question, PlanHints::default(), false)?
             .run()?
             .tally
             .nodes())

@@ -81,7 +81,7 @@ impl Error {
         Error::new(ErrorKind::Damaged, message).about(file)
     }
 
-    pub(crate) fn io(action: &str, file: &Path, cause: &io::Error) -> Error {
+    pub(crate) fn io(action: &str, file: &Path, cause: io::Error) -> Error {
         use io::ErrorKind::{FileTooLarge, QuotaExceeded, StorageFull};
         let (kind, fix) = match cause.kind() {
             StorageFull | QuotaExceeded | FileTooLarge => (ErrorKind::Space, "make room"),
@@ -95,7 +95,7 @@ impl Error {
     }
 
     /// For a file that the user named.
-    pub(crate) fn reading_input(file: &Path, cause: &io::Error) -> Error {
+    pub(crate) fn reading_input(file: &Path, cause: io::Error) -> Error {
         use io::ErrorKind::{IsADirectory, NotFound, PermissionDenied};
         let fix = match cause.kind() {
             NotFound | IsADirectory | PermissionDenied => "check the path",
@@ -106,7 +106,7 @@ impl Error {
     }
 
     /// For a file that the store should hold: its absence is damage, not an I/O failure.
-    pub(crate) fn reading_store(file: &Path, cause: &io::Error) -> Error {
+    pub(crate) fn reading_store(file: &Path, cause: io::Error) -> Error {
         use io::ErrorKind::{IsADirectory, NotADirectory, NotFound, UnexpectedEof};
         match cause.kind() {
             NotFound | NotADirectory => Error::damaged(file, "it is missing"),

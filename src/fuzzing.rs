@@ -6,13 +6,13 @@ use std::sync::LazyLock;
 
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
-use crate::book::pgn::{Batch, Criteria, Game, Parser, Splitter};
+use crate::formats::pgn::{Batch, GameFilter, Game, Parser, Splitter};
 use crate::book::text::{self, Preamble};
-use crate::build::step::{PlyPlan, Receipt};
+use crate::enumerate::step::{PlyPlan, ShardCount};
 use crate::chess::{Castling, Record, fen};
 use crate::perft::Measure;
 use crate::perft::counter::Counter;
-use crate::perft::ledger::{Finished, Subtotal};
+use crate::perft::ledger::{CountResult, Subtotal};
 use crate::perft::plan::CountPlan;
 use crate::runtime::Context;
 use crate::store::codec::{Cursor, Packer};
@@ -20,7 +20,7 @@ use crate::store::layout::{Group, Slice};
 use crate::store::manifest::{PlyManifest, StoreManifest, Totals};
 use crate::store::sealed::{self, Sealed};
 use crate::store::shard::{Block, HEADER, Index, Segment, Shard};
-use crate::text::Lines;
+use crate::formats::Lines;
 
 static CONTEXT: LazyLock<Context> = LazyLock::new(|| Context::new(32 << 20, Some(1)).unwrap());
 static FILE: LazyLock<PathBuf> =
@@ -32,11 +32,11 @@ pub fn fen(data: &[u8]) {
     for castling in [Castling::Standard, Castling::Chess960] {
         let Ok(fen::Parsed { position, rest, .. }) = fen::parse(&text, castling) else { continue };
         assert_eq!(Record::from(&position).position().unwrap(), position);
-        let _ = (position.after(rest), crate::text::epd::operations(rest).count());
+        let _ = (position.after(rest), crate::formats::epd::operations(rest).count());
         let mut counter = Counter::new(&CONTEXT, Measure::Nodes, 2);
-        counter.add(crate::store::Weighted { position, weight: 1 }).unwrap();
+        counter.add(crate::chess::Weighted { position, weight: 1 }).unwrap();
         let replies: u32 =
-            position.legal_moves().into_iter().map(|mv| position.play(mv).count_moves()).sum();
+            position.raw_moves().into_iter().map(|mv| position.apply(mv).count_moves()).sum();
         assert_eq!(counter.finish().unwrap().nodes(), replies.into());
     }
 }
@@ -57,9 +57,9 @@ pub fn manifest(data: &[u8]) {
     let _ = unseal::<CountPlan>(data).map(|it| (it.id(), it.unit(it.units() - 1), it.depth_left()));
     let _ = (
         unseal::<PlyPlan>(data),
-        unseal::<Receipt>(data),
+        unseal::<ShardCount>(data),
         unseal::<Subtotal>(data),
-        unseal::<Finished>(data),
+        unseal::<CountResult>(data),
     );
     let _ = unseal::<Index>(data).map(|it| it.halves());
 }
@@ -124,7 +124,7 @@ pub fn shard(data: &[u8]) {
 
 pub fn pgn(data: &[u8]) {
     let (mut splitter, mut batch, mut game, criteria) =
-        (Splitter::new(data), Batch::default(), Game::default(), Criteria::default());
+        (Splitter::new(data), Batch::default(), Game::default(), GameFilter::default());
     while splitter.next_batch(&mut batch).unwrap() {
         for (_, range, fault) in &batch.games {
             assert!(fault.as_ref().is_none_or(|skip| skip.offset <= range.len()));

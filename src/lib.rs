@@ -26,23 +26,25 @@
 
 mod api;
 mod book;
-mod build;
 mod chess;
 #[doc(hidden)]
 pub mod cli;
 mod cluster;
-mod engine;
+mod enumerate;
 mod error;
 #[cfg(fuzzing)]
 #[doc(hidden)]
 pub mod fuzzing;
-mod inspect;
+mod formats;
+mod job;
+mod query;
+mod simd;
 mod perft;
 mod runtime;
-mod shuffle;
 mod solve;
 mod store;
-mod text;
+mod uci;
+mod verify;
 
 pub use api::{Options, Ply, Positions, Store, perft};
 pub use chess::{Position, Record};

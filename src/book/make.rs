@@ -8,33 +8,33 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::merge::{Feeder, Heap};
-use super::pgn::{Batch, Criteria, Game, Parser, Reason, Skip, Splitter};
+use crate::formats::pgn::{Batch, GameFilter, Game, Parser, Reason, Skip, Splitter};
 use super::probe::is_polyglot;
 use super::text::{self, Preamble};
-use super::{Entry, Results, Standards, polyglot};
-use crate::chess::{Move, Position, Record};
+use super::{Entry, Results, MoveFilter, polyglot};
+use crate::chess::{RawMove, Position, Record};
 use crate::error::{Error, Result};
 use crate::runtime::{Context, lock};
 use crate::store::DiskOptions;
 use crate::store::disk::{Disk, parent};
 use crate::store::output::OutputFile;
-use crate::text::Lines;
+use crate::formats::Lines;
 
 /// Bad games beyond this many are counted, but not each reported.
-const MOST_REPORTS: u64 = 200;
+const MAX_REPORTS: u64 = 200;
 
 pub struct Recipe<'a> {
     pub games: &'a [PathBuf],
     pub books: &'a [PathBuf],
     pub out: &'a Path,
-    pub criteria: Criteria,
-    pub standards: Standards,
+    pub criteria: GameFilter,
+    pub filter: MoveFilter,
     /// Stop at the first bad game.
     pub strict: bool,
 }
 
 #[derive(Debug, Default)]
-pub struct Made {
+pub struct BookSummary {
     pub used: u64,
     pub skipped: BTreeMap<Reason, u64>,
     pub positions: u64,
@@ -50,13 +50,13 @@ impl<'a> Supply<'a> {
     fn next(&mut self, context: &Context, batch: &mut Batch) -> Result<Option<&'a Path>> {
         loop {
             if let Some((path, splitter)) = &mut self.open
-                && splitter.next_batch(batch).map_err(|cause| Error::reading_input(path, &cause))?
+                && splitter.next_batch(batch).map_err(|cause| Error::reading_input(path, cause))?
             {
                 return Ok(Some(path));
             }
             self.open = None;
             let Some(path) = self.rest.next() else { return Ok(None) };
-            self.open = Some((path, Splitter::new(crate::text::open(path, context.memory / 4)?)));
+            self.open = Some((path, Splitter::new(crate::formats::open(path, context.memory / 4)?)));
         }
     }
 }
@@ -67,7 +67,7 @@ struct Reader<'a> {
     recipe: &'a Recipe<'a>,
     reports: &'a AtomicU64,
     polyglot: bool,
-    made: Made,
+    made: BookSummary,
 }
 
 impl Reader<'_> {
@@ -109,12 +109,12 @@ impl Reader<'_> {
                 )));
             }
             match self.reports.fetch_add(1, Relaxed) {
-                ..MOST_REPORTS => self.context.note(format!(
+                ..MAX_REPORTS => self.context.note(format!(
                     "warning: {}: game skipped: {}",
                     place(skip),
                     skip.detail
                 )),
-                MOST_REPORTS => self.context.note("warning: further bad games are only counted"),
+                MAX_REPORTS => self.context.note("warning: further bad games are only counted"),
                 _ => {}
             }
         }
@@ -126,7 +126,7 @@ impl Reader<'_> {
     fn add(
         &mut self,
         game: &Game,
-        seen: &mut Vec<(Position, Option<Move>)>,
+        seen: &mut Vec<(Position, Option<RawMove>)>,
         feeder: &mut Feeder,
     ) -> Result<()> {
         self.made.used += 1;
@@ -165,7 +165,7 @@ impl Reader<'_> {
 }
 
 impl Recipe<'_> {
-    pub fn make(&self, context: &Context, options: &DiskOptions) -> Result<Made> {
+    pub fn make(&self, context: &Context, options: &DiskOptions) -> Result<BookSummary> {
         let polyglot = is_polyglot(self.out);
         if let Some(path) = self
             .books
@@ -180,7 +180,7 @@ impl Recipe<'_> {
             )));
         }
         for path in self.games.iter().chain(self.books).filter(|path| *path != Path::new("-")) {
-            path.metadata().map_err(|cause| Error::reading_input(path, &cause))?;
+            path.metadata().map_err(|cause| Error::reading_input(path, cause))?;
         }
         if self.games.iter().any(|path| {
             path.canonicalize()
@@ -230,7 +230,7 @@ impl Recipe<'_> {
                     recipe: self,
                     reports: &reports,
                     polyglot,
-                    made: Made::default(),
+                    made: BookSummary::default(),
                 };
                 let mut batch = Batch::default();
                 loop {
@@ -246,7 +246,7 @@ impl Recipe<'_> {
                 }
             },
         )?;
-        let mut made = Made::default();
+        let mut made = BookSummary::default();
         for part in read {
             made.used += part.used;
             part.skipped
@@ -281,14 +281,14 @@ impl Recipe<'_> {
         let (mut out, mut positions) = (Vec::new(), 0);
         for same_key in entries.chunk_by(|one, next| one.key == next.key) {
             if polyglot {
-                polyglot::render(same_key, &self.standards, &mut out)?;
+                polyglot::render(same_key, &self.filter, &mut out)?;
             }
             for same in same_key.chunk_by(|one, next| one.record == next.record) {
                 let (record, mut results) = (same[0].record, Results::default());
                 same.iter()
                     .filter(|entry| entry.counts_position)
                     .try_for_each(|entry| results.add(&entry.results))?;
-                if self.standards.admit(&results, !record.turn()) {
+                if self.filter.admit(&results, !record.turn()) {
                     positions += 1;
                     if let Some(position) = (!polyglot).then(|| record.trusted_position()).flatten()
                     {
@@ -310,10 +310,10 @@ fn lock_book(context: &Context, path: &Path) -> Result<Option<File>> {
             .read(true)
             .write(true)
             .open(path)
-            .map_err(|cause| Error::io("open", path, &cause))?;
+            .map_err(|cause| Error::io("open", path, cause))?;
         match file.try_lock() {
             Ok(()) if is_named(&file, path) => return Ok(Some(file)),
-            Err(TryLockError::Error(cause)) => return Err(Error::io("lock", path, &cause)),
+            Err(TryLockError::Error(cause)) => return Err(Error::io("lock", path, cause)),
             _ if !std::mem::replace(&mut told, true) => {
                 context.note(format!("waiting for another writer of {}", path.display()))
             }

@@ -7,7 +7,7 @@ use super::{Entry, Results};
 use crate::chess::Record;
 use crate::error::{Error, Result};
 use crate::runtime::Context;
-use crate::shuffle::{Spill, SpillWriter};
+use crate::job::spill::{Spill, SpillWriter};
 use crate::store::codec::{Cursor, put_number};
 use crate::store::disk::Disk;
 
@@ -15,6 +15,9 @@ use crate::store::disk::Disk;
 const BITS: u32 = 8;
 /// An entry in memory, with the line that it may become.
 const BYTES_PER_ENTRY: usize = size_of::<Entry>() + 100;
+
+/// An entry on disk: key, record, move and three counts.
+const MAX_ENTRY_BYTES: usize = 96;
 
 /// Entries on disk whose keys share their first `level` digits, in buckets by the next one.
 pub struct Heap<'a> {
@@ -25,7 +28,7 @@ pub struct Heap<'a> {
 }
 
 pub struct Feeder<'a> {
-    writer: SpillWriter<'a, ()>,
+    writer: SpillWriter<'a, (), MAX_ENTRY_BYTES>,
     level: u32,
 }
 

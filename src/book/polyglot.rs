@@ -4,9 +4,9 @@ use std::fs::File;
 use std::path::Path;
 use std::sync::LazyLock;
 
-use super::{Entry, Results, Standards};
+use super::{Entry, Results, MoveFilter};
 use crate::chess::bitboard::{Bitboard, beside, squares};
-use crate::chess::{Color, Move, MoveKind, Position, Role};
+use crate::chess::{Color, RawMove, MoveKind, Position, Role};
 use crate::error::{Error, Result};
 use crate::store::disk::read_at;
 
@@ -17,7 +17,7 @@ const CASTLING: usize = 768;
 const PASSANT: usize = 772;
 const WHITE_TO_MOVE: usize = 780;
 /// No position has more moves, however often a book repeats them.
-const MOST_ENTRIES: u64 = 4096;
+const MAX_ENTRIES: u64 = 4096;
 
 static RANDOM: LazyLock<Vec<u64>> = LazyLock::new(|| {
     let lines = include_str!("../../data/polyglot-random64.txt").lines();
@@ -26,7 +26,7 @@ static RANDOM: LazyLock<Vec<u64>> = LazyLock::new(|| {
 
 /// The pawn that Polyglot counts as open to en passant after a move, on the new board. Unlike
 /// us, it does not ask whether the capture is legal.
-pub fn passed_pawn(mv: Move) -> Bitboard {
+pub fn passed_pawn(mv: RawMove) -> Bitboard {
     if mv.kind == MoveKind::Passing { mv.to.bit().swap_bytes() } else { 0 }
 }
 
@@ -48,14 +48,14 @@ pub fn key(position: &Position, passed: Bitboard) -> u64 {
 }
 
 /// Castling is the king taking his rook, as it is for us.
-pub fn code(position: &Position, mv: Move) -> u16 {
+pub fn code(position: &Position, mv: RawMove) -> u16 {
     let [from, to] = [mv.from, mv.to].map(|square| square.seen_by(position.turn).index() as u16);
     mv.promotion().map_or(0, |role| role as u16) << 12 | from << 6 | to
 }
 
 /// Appends the moves of entries that share one key, best first. A move weighs two for a win and
 /// one for a draw; one that never scored is left out, as Polyglot leaves it out.
-pub fn render(entries: &[Entry], standards: &Standards, out: &mut Vec<u8>) -> Result<()> {
+pub fn render(entries: &[Entry], filter: &MoveFilter, out: &mut Vec<u8>) -> Result<()> {
     let mut moves: Vec<(u16, Results, Color)> = Vec::new();
     for entry in entries.iter().filter(|entry| entry.mv != 0) {
         match moves.iter_mut().find(|(mv, ..)| *mv == entry.mv) {
@@ -64,7 +64,7 @@ pub fn render(entries: &[Entry], standards: &Standards, out: &mut Vec<u8>) -> Re
         }
     }
     moves.retain(|(_, results, mover)| {
-        standards.admit(results, *mover) && results.half_points(*mover) > 0
+        filter.admit(results, *mover) && results.half_points(*mover) > 0
     });
     moves.sort_by_key(|&(mv, results, mover)| (!results.half_points(mover), mv));
     let most =
@@ -78,8 +78,8 @@ pub fn render(entries: &[Entry], standards: &Standards, out: &mut Vec<u8>) -> Re
 }
 
 /// The legal moves that a book has under a key, with their weights.
-pub fn probe(path: &Path, position: &Position, key: u64) -> Result<Vec<(Move, u64)>> {
-    let failed = |cause| Error::reading_input(path, &cause);
+pub fn probe(path: &Path, position: &Position, key: u64) -> Result<Vec<(RawMove, u64)>> {
+    let failed = |cause| Error::reading_input(path, cause);
     let file = File::open(path).map_err(failed)?;
     let len = file.metadata().map_err(failed)?.len();
     let bad =
@@ -102,9 +102,9 @@ pub fn probe(path: &Path, position: &Position, key: u64) -> Result<Vec<(Move, u6
             found => (high, bounds) = (middle, *bounds.start()..=found),
         }
     }
-    let mut moves: Vec<(Move, Option<u64>)> =
-        position.legal_moves().into_iter().map(|mv| (mv, None)).collect();
-    for index in low..(len / ENTRY).min(low + MOST_ENTRIES) {
+    let mut moves: Vec<(RawMove, Option<u64>)> =
+        position.raw_moves().into_iter().map(|mv| (mv, None)).collect();
+    for index in low..(len / ENTRY).min(low + MAX_ENTRIES) {
         let (found, coded, weight) = entry(index)?;
         if found != key {
             break;
@@ -132,7 +132,7 @@ mod tests {
             ("f4 e6 Kf2 Qf6 f5 g5", 0x2e4a2a43668395e5),
             ("f4 g5 Kf2 e6 f5 Qf6", 0x598c0b8ff9303166),
         ] {
-            let passed = Position::START.parse_line(moves).unwrap().pop().map_or(0, passed_pawn);
+            let passed = Position::START.parse_raw_line(moves).unwrap().pop().map_or(0, passed_pawn);
             assert_eq!(key(&Position::START.after(moves).unwrap(), passed), expected, "{moves}");
         }
     }
@@ -140,7 +140,7 @@ mod tests {
     #[test]
     fn castling_is_king_takes_rook() {
         let position: Position = "4k3/8/8/8/8/8/8/4K2R w K -".parse().unwrap();
-        assert_eq!(code(&position, position.find_move(b"O-O").unwrap()), 0x0107);
+        assert_eq!(code(&position, position.find_raw_move(b"O-O").unwrap()), 0x0107);
     }
 
     #[test]
@@ -153,7 +153,7 @@ mod tests {
             )
         };
         let mut out = Vec::new();
-        render(&[entry(1, 20_000), entry(2, 40_000)], &Standards::default(), &mut out).unwrap();
+        render(&[entry(1, 20_000), entry(2, 40_000)], &MoveFilter::default(), &mut out).unwrap();
         assert_eq!([&out[8..12], &out[24..28]], [[0, 2, 0xff, 0xf0], [0, 1, 0x7f, 0xf8]]);
     }
 }

@@ -2,14 +2,14 @@
 
 use std::path::Path;
 
-use super::{Results, Standards, polyglot, text};
+use super::{Results, MoveFilter, polyglot, text};
 use crate::chess::bitboard::Bitboard;
-use crate::chess::{Castling, Move, Position};
+use crate::chess::{Castling, RawMove, Position};
 use crate::error::Result;
 use crate::runtime::Context;
 
 pub struct BookMove {
-    pub mv: Move,
+    pub mv: RawMove,
     /// A Polyglot book has none.
     pub results: Option<Results>,
     /// The games, or Polyglot's weight.
@@ -46,8 +46,8 @@ pub fn moves(
             .map(|(mv, weight)| BookMove { mv, results: None, weight: weight.into() })
             .collect()
     } else {
-        let moves = position.legal_moves();
-        let after: Vec<Position> = moves.iter().map(|&mv| position.play(mv)).collect();
+        let moves = position.raw_moves();
+        let after: Vec<Position> = moves.iter().map(|&mv| position.apply(mv)).collect();
         let known = moves
             .into_iter()
             .zip(text::lookup(context, path, castling, &after)?)
@@ -64,12 +64,12 @@ pub fn choose(
     position: &Position,
     moves: &[BookMove],
     pick: Pick,
-    standards: &Standards,
+    filter: &MoveFilter,
     seed: u64,
-) -> Option<Move> {
+) -> Option<RawMove> {
     let admitted = |found: &&BookMove| {
         found.weight > 0
-            && found.results.is_none_or(|results| standards.admit(&results, position.turn))
+            && found.results.is_none_or(|results| filter.admit(&results, position.turn))
     };
     let mut moves = moves.iter().filter(admitted);
     let score =

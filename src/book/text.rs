@@ -9,8 +9,8 @@ use crate::chess::{Castling, Position, Record};
 use crate::error::{Error, ErrorKind, Result};
 use crate::runtime::Context;
 use crate::store::disk::read_at;
-use crate::text::table::Table;
-use crate::text::{Line, Lines};
+use crate::formats::table::Table;
+use crate::formats::{Line, Lines};
 
 const VERSION: u32 = 1;
 const TITLE: &str = "# uniqpos book, version ";
@@ -21,7 +21,7 @@ const SEAL: &str = "# In key order up to byte ";
 const BISECTED_FROM: u64 = 1 << 20;
 /// Two of our longest lines.
 const WINDOW: usize = 384;
-const MOST_COMMENTS: usize = 1 << 20;
+const MAX_COMMENTS: usize = 1 << 20;
 
 /// What a book holds besides positions.
 #[derive(Clone, Debug, Default)]
@@ -53,7 +53,7 @@ impl Preamble {
             self.max_ply =
                 self.max_ply.max(rest.split_once(MAX_PLY).and_then(|(_, plies)| number(plies)));
         } else if !line.text.starts_with(SEAL) {
-            if self.comments.len() + line.text.len() > MOST_COMMENTS {
+            if self.comments.len() + line.text.len() > MAX_COMMENTS {
                 return Err(line.error("a book may have 1 MiB of comments"));
             }
             self.comments.extend([line.text, "\n"]);
@@ -158,7 +158,7 @@ impl Sealed {
         let end: u64 =
             std::str::from_utf8(&tail).ok()?.rsplit_once(SEAL)?.1.trim_end().parse().ok()?;
         let header =
-            [4096, len.min(2 * MOST_COMMENTS as u64) as usize].into_iter().find_map(|size| {
+            [4096, len.min(2 * MAX_COMMENTS as u64) as usize].into_iter().find_map(|size| {
                 let mut head = vec![0; size];
                 read_at(&file, 0, &mut head)
                     .ok()

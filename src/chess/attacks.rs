@@ -7,7 +7,7 @@ use super::bitboard::{Bitboard, FILE_A, beside, east, west};
 use super::{Role, Square};
 
 /// The squares met from `square` in steps of (`files`, `ranks`), up to and with a blocker.
-const fn ray(square: usize, files: i32, ranks: i32, blockers: Bitboard) -> Bitboard {
+pub(super) const fn ray(square: usize, files: i32, ranks: i32, blockers: Bitboard) -> Bitboard {
     let (mut file, mut rank) = (square as i32 % 8 + files, square as i32 / 8 + ranks);
     let mut met = 0;
     while file >= 0 && file < 8 && rank >= 0 && rank < 8 && met & blockers == 0 {
@@ -33,6 +33,8 @@ macro_rules! table {
         table
     }};
 }
+
+pub(super) use table;
 
 static KNIGHT: [Bitboard; 64] = table!(64, 0, |square| knights(1 << square));
 static KING: [Bitboard; 64] = table!(64, 0, |square| {

@@ -1,7 +1,7 @@
 //! Finds the moves that may give check, without making any.
 
 use super::bitboard::{Bitboard, beside, squares};
-use super::{Legal, Move, Position, Square, attacks};
+use super::{Legal, RawMove, Position, Square, attacks};
 
 pub struct Checks<'a> {
     position: &'a Position,
@@ -46,13 +46,13 @@ impl<'a> Checks<'a> {
 
     /// Visits every ordinary move that gives check, and a few that do not.
     #[inline(always)]
-    pub fn each_candidate(&self, legal: &Legal, mut visit: impl FnMut(Move)) {
+    pub fn each_candidate(&self, legal: &Legal, mut visit: impl FnMut(RawMove)) {
         let any_discovers = self.discoverers & self.position.us.pawns() != 0;
         legal.each_pawn_move(if any_discovers { !0 } else { self.pawn }, &mut visit);
         legal.each_piece(
             #[inline(always)]
             |from, reach| {
-                squares(reach & self.targets(from)).for_each(|to| visit(Move::ordinary(from, to)))
+                squares(reach & self.targets(from)).for_each(|to| visit(RawMove::ordinary(from, to)))
             },
         );
     }

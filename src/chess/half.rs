@@ -1,7 +1,7 @@
 //! One side's men: the unit that the pipeline groups, interns and stores.
 
 use super::bitboard::{BACK_RANKS, Bitboard};
-use super::{Role, Square};
+use super::{MoveKind, RawMove, Role, Square};
 
 /// One side's men as three bit planes.
 ///
@@ -103,6 +103,17 @@ impl Half {
         }
     }
 
+    /// For tables in memory only; no file depends on it.
+    #[inline(always)]
+    pub fn quick_hash(&self) -> u64 {
+        let fold = |one: u64, other: u64| {
+            let product = u128::from(one) * u128::from(other);
+            product as u64 ^ (product >> 64) as u64
+        };
+        let first = fold(self.step ^ 0x9e37_79b9_7f4a_7c15, self.diag ^ 0xc2b2_ae3d_27d4_eb4f);
+        fold(first ^ self.orth, 0xd6e8_feb8_6659_fd93)
+    }
+
     pub fn role_at(&self, square: Square) -> Option<Role> {
         Role::ALL.into_iter().find(|&role| self.of(role) & square.bit() != 0)
     }
@@ -148,6 +159,20 @@ impl Half {
     pub const fn without_castling(&self, squares: Bitboard) -> Half {
         let rooks = self.castling_rooks() & squares;
         Half::from_planes([self.step ^ rooks, self.diag ^ rooks, self.orth])
+    }
+
+    /// These men after one of their moves. A double step leaves no mark.
+    #[inline(always)]
+    pub fn after(&self, mv: RawMove) -> Half {
+        match mv.kind {
+            MoveKind::Promotion(role) => self.without(mv.from.bit()).with(role, mv.to.bit()),
+            MoveKind::Castle => {
+                let (king, rook) = mv.castled_squares();
+                let others = self.without_castling(!0).without(mv.from.bit() | mv.to.bit());
+                others.with(Role::King, king.bit()).with(Role::Rook, rook.bit())
+            }
+            _ => self.moved(mv.from, mv.to),
+        }
     }
 
     /// Moves one man to an empty square; a king or rook gives up its castling rights.

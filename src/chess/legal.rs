@@ -1,7 +1,7 @@
 //! Legal move generation. Moves come as sets of destinations, so one generator counts and expands.
 
 use super::bitboard::{Bitboard, FILE_A, beside, east, rank, several, squares, west};
-use super::{Move, MoveKind, Position, Role, Square, attacks};
+use super::{RawMove, MoveKind, Position, Role, Square, attacks};
 
 const LAST_RANK: Bitboard = rank(7);
 
@@ -171,26 +171,26 @@ impl<'a> Legal<'a> {
 
     /// Visits the ordinary pawn moves that end on `onto`.
     #[inline(always)]
-    pub fn each_pawn_move(&self, onto: Bitboard, mut visit: impl FnMut(Move)) {
+    pub fn each_pawn_move(&self, onto: Bitboard, mut visit: impl FnMut(RawMove)) {
         let double = self.double ^ self.passing();
         for (targets, step) in
             [(self.single, 8), (double, 16), (self.take_west, 7), (self.take_east, 9)]
         {
             for to in squares(targets & onto & !LAST_RANK) {
-                visit(Move::ordinary(to.back(step), to));
+                visit(RawMove::ordinary(to.back(step), to));
             }
         }
     }
 
     /// Visits the ordinary moves that end on `onto`.
     #[inline(always)]
-    pub fn each_ordinary(&self, onto: Bitboard, mut visit: impl FnMut(Move)) {
+    pub fn each_ordinary(&self, onto: Bitboard, mut visit: impl FnMut(RawMove)) {
         self.each_pawn_move(onto, &mut visit);
         self.each_piece(
             #[inline(always)]
             |from, targets| {
                 for to in squares(targets & onto) {
-                    visit(Move::ordinary(from, to));
+                    visit(RawMove::ordinary(from, to));
                 }
             },
         );
@@ -198,22 +198,22 @@ impl<'a> Legal<'a> {
 
     /// Visits the moves that are not ordinary.
     #[inline(always)]
-    pub fn each_rare(&self, mut visit: impl FnMut(Move)) {
+    pub fn each_rare(&self, mut visit: impl FnMut(RawMove)) {
         for to in squares(self.passing()) {
-            visit(Move { from: to.back(16), to, kind: MoveKind::Passing });
+            visit(RawMove { from: to.back(16), to, kind: MoveKind::Passing });
         }
         for to in squares(self.castles) {
-            visit(Move { from: self.king, to, kind: MoveKind::Castle });
+            visit(RawMove { from: self.king, to, kind: MoveKind::Castle });
         }
         for from in squares(self.passant_capturers()) {
             let to = Square::lowest(self.position.them.passant_pawn() << 8);
-            visit(Move { from, to, kind: MoveKind::EnPassant });
+            visit(RawMove { from, to, kind: MoveKind::EnPassant });
         }
         if (self.single | self.take_west | self.take_east) & LAST_RANK != 0 {
             for (targets, step) in [(self.single, 8), (self.take_west, 7), (self.take_east, 9)] {
                 for to in squares(targets & LAST_RANK) {
                     for role in Role::PROMOTIONS {
-                        visit(Move { from: to.back(step), to, kind: MoveKind::Promotion(role) });
+                        visit(RawMove { from: to.back(step), to, kind: MoveKind::Promotion(role) });
                     }
                 }
             }
@@ -222,7 +222,7 @@ impl<'a> Legal<'a> {
 
     /// Visits every legal move.
     #[inline(always)]
-    pub fn each(&self, mut visit: impl FnMut(Move)) {
+    pub fn each(&self, mut visit: impl FnMut(RawMove)) {
         self.each_ordinary(!0, &mut visit);
         self.each_rare(&mut visit);
     }
@@ -233,7 +233,7 @@ impl<'a> Legal<'a> {
 pub fn castling_path(king: Square, rook: Square) -> (Bitboard, Bitboard) {
     let span =
         |one: Square, other: Square| (one.bit().max(other.bit()) << 1) - one.bit().min(other.bit());
-    let (king_to, rook_to) = Move::ordinary(king, rook).castled_squares();
+    let (king_to, rook_to) = RawMove::ordinary(king, rook).castled_squares();
     let walk = span(king, king_to);
     (walk, (walk | span(rook, rook_to)) & !(king.bit() | rook.bit()))
 }

@@ -6,11 +6,9 @@
 pub mod attacks;
 pub mod bitboard;
 pub mod checks;
-pub mod cpu;
+mod direction;
 pub mod fen;
 pub mod half;
-#[cfg(target_arch = "x86_64")]
-pub mod lanes;
 pub mod legal;
 pub mod moves;
 pub mod notation;
@@ -23,12 +21,12 @@ pub mod testing;
 #[cfg(test)]
 mod tests;
 
-pub use cpu::Cpu;
+pub use direction::{Direction, Slide};
 pub use half::Half;
 pub use legal::Legal;
-pub use moves::{Move, MoveKind};
+pub use moves::{RawMove, MoveKind};
 pub use notation::Castling;
 pub use piece::{Color, Role};
-pub use position::Position;
+pub use position::{Position, Visit, Weighted};
 pub use record::Record;
 pub use square::Square;

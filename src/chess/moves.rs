@@ -3,7 +3,7 @@
 use super::{Role, Square};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Move {
+pub struct RawMove {
     pub from: Square,
     /// For castling, the rook's square.
     pub to: Square,
@@ -22,10 +22,10 @@ pub enum MoveKind {
     Promotion(Role),
 }
 
-impl Move {
+impl RawMove {
     #[inline(always)]
-    pub const fn ordinary(from: Square, to: Square) -> Move {
-        Move { from, to, kind: MoveKind::Ordinary }
+    pub const fn ordinary(from: Square, to: Square) -> RawMove {
+        RawMove { from, to, kind: MoveKind::Ordinary }
     }
 
     /// Where king and rook end up if this move castles.

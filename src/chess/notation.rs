@@ -1,7 +1,7 @@
 //! Moves as text: UCI and SAN, in and out.
 
 use super::bitboard::Bitboard;
-use super::{Color, Legal, Move, MoveKind, Position, Role, Square};
+use super::{Color, Legal, RawMove, MoveKind, Position, Role, Square};
 use crate::error::{Error, Result, excerpt};
 
 /// How castling is spelled. The rules are the same.
@@ -39,7 +39,7 @@ impl BadMove {
 }
 
 /// What a text says about a move, in real squares.
-struct Clues {
+struct MovePattern {
     role: Option<Role>,
     file: Option<u8>,
     rank: Option<u8>,
@@ -47,8 +47,8 @@ struct Clues {
     promotion: Option<Role>,
 }
 
-impl Clues {
-    fn read(mut text: &[u8]) -> Option<Clues> {
+impl MovePattern {
+    fn read(mut text: &[u8]) -> Option<MovePattern> {
         let mut promotion = None;
         if let [head @ .., last] = text
             && !last.is_ascii_digit()
@@ -57,23 +57,23 @@ impl Clues {
             text = head.strip_suffix(b"=").or(head.strip_suffix(b"/")).unwrap_or(head);
         }
         let (mut head, to) = text.split_at_checked(text.len().checked_sub(2)?)?;
-        let mut clues =
-            Clues { role: None, file: None, rank: None, to: Square::parse(to)?, promotion };
+        let mut pattern =
+            MovePattern { role: None, file: None, rank: None, to: Square::parse(to)?, promotion };
         if let [letter @ b'A'..=b'Z', rest @ ..] = head {
-            (clues.role, head) = (Some(Role::from_letter(*letter)?.0), rest);
+            (pattern.role, head) = (Some(Role::from_letter(*letter)?.0), rest);
         }
         if let [file @ b'a'..=b'h', rest @ ..] = head {
-            (clues.file, head) = (Some(file - b'a'), rest);
+            (pattern.file, head) = (Some(file - b'a'), rest);
         }
         if let [rank @ b'1'..=b'8', rest @ ..] = head {
-            (clues.rank, head) = (Some(rank - b'1'), rest);
+            (pattern.rank, head) = (Some(rank - b'1'), rest);
         }
-        if clues.role.is_none() && clues.file.and(clues.rank).is_none() {
+        if pattern.role.is_none() && pattern.file.and(pattern.rank).is_none() {
             // SAN without a letter is a pawn's move, and stays on its file unless it names another.
-            clues.role = Some(Role::Pawn);
-            clues.file = clues.file.or(head.is_empty().then_some(clues.to.file()));
+            pattern.role = Some(Role::Pawn);
+            pattern.file = pattern.file.or(head.is_empty().then_some(pattern.to.file()));
         }
-        matches!(head, [] | [b'x' | b'-' | b':']).then_some(clues)
+        matches!(head, [] | [b'x' | b'-' | b':']).then_some(pattern)
     }
 }
 
@@ -90,9 +90,9 @@ fn bare(mut text: &[u8]) -> &[u8] {
 
 impl Position {
     /// The one legal move that `text` names, in UCI or SAN.
-    pub(crate) fn find_move(&self, text: &[u8]) -> Result<Move, BadMove> {
+    pub(crate) fn find_raw_move(&self, text: &[u8]) -> Result<RawMove, BadMove> {
         let (legal, text) = (Legal::new(self), bare(text));
-        let castle = |fits: &dyn Fn(Move) -> bool| {
+        let castle = |fits: &dyn Fn(RawMove) -> bool| {
             let mut found = Err(BadMove::Illegal);
             legal.each_rare(|mv| {
                 if mv.kind == MoveKind::Castle && fits(mv) {
@@ -106,32 +106,32 @@ impl Position {
             b"O-O-O" | b"0-0-0" | b"o-o-o" | b"OOO" => return castle(&|mv| mv.to < mv.from),
             _ => {}
         }
-        let clues = Clues::read(text).ok_or(BadMove::Unreadable)?;
-        let to = clues.to.seen_by(self.turn);
-        let movers: Bitboard = clues.role.map_or(!0, |role| self.us.of(role));
-        let starts_right = |mv: Move| {
+        let pattern = MovePattern::read(text).ok_or(BadMove::Unreadable)?;
+        let to = pattern.to.seen_by(self.turn);
+        let movers: Bitboard = pattern.role.map_or(!0, |role| self.us.of(role));
+        let starts_right = |mv: RawMove| {
             let from = mv.from.seen_by(self.turn);
             movers & mv.from.bit() != 0
-                && clues.file.is_none_or(|file| file == from.file())
-                && clues.rank.is_none_or(|rank| rank == from.rank())
+                && pattern.file.is_none_or(|file| file == from.file())
+                && pattern.rank.is_none_or(|rank| rank == from.rank())
         };
         let mut found = Err(BadMove::Illegal);
-        let mut consider = |mv: Move| {
-            if mv.to == to && mv.promotion() == clues.promotion && starts_right(mv) {
+        let mut consider = |mv: RawMove| {
+            if mv.to == to && mv.promotion() == pattern.promotion && starts_right(mv) {
                 let first = found == Err(BadMove::Illegal);
                 found = if first { Ok(mv) } else { Err(BadMove::Ambiguous) };
             }
         };
         legal.each_ordinary(to.bit(), &mut consider);
         legal.each_rare(&mut consider);
-        if found == Err(BadMove::Illegal) && clues.role.is_none() && clues.promotion.is_none() {
+        if found == Err(BadMove::Illegal) && pattern.role.is_none() && pattern.promotion.is_none() {
             return castle(&|mv| starts_right(mv) && mv.castled_squares().0 == to);
         }
         found
     }
 
     /// Reads a line of moves separated by spaces or commas; move numbers are skipped.
-    pub(crate) fn parse_line(&self, line: &str) -> Result<Vec<Move>> {
+    pub(crate) fn parse_raw_line(&self, line: &str) -> Result<Vec<RawMove>> {
         let mut position = *self;
         let mut moves = Vec::new();
         for word in line.split(|c: char| c.is_whitespace() || c == ',') {
@@ -142,22 +142,22 @@ impl Position {
             if bare(text.as_bytes()).is_empty() {
                 continue;
             }
-            let mv = position.find_move(text.as_bytes()).map_err(|bad| {
+            let mv = position.find_raw_move(text.as_bytes()).map_err(|bad| {
                 let (number, text, why) = (moves.len() + 1, excerpt(text), bad.describe());
                 Error::input(format!("move {number}, \"{text}\", is {why} in {position}"))
             })?;
             moves.push(mv);
-            position = position.play(mv);
+            position = position.apply(mv);
         }
         Ok(moves)
     }
 
     /// The position after a line of moves in UCI or SAN, such as `"e2e4 e7e5"` or `"1. e4 e5"`.
     pub fn after(&self, moves: &str) -> Result<Position> {
-        Ok(self.parse_line(moves)?.into_iter().fold(*self, |position, mv| position.play(mv)))
+        Ok(self.parse_raw_line(moves)?.into_iter().fold(*self, |position, mv| position.apply(mv)))
     }
 
-    pub(crate) fn uci(&self, mv: Move, castling: Castling) -> String {
+    pub(crate) fn uci(&self, mv: RawMove, castling: Castling) -> String {
         let standard = castling == Castling::Standard && self.castles_as_standard();
         let to = match mv.kind {
             MoveKind::Castle if standard => mv.castled_squares().0,
@@ -168,19 +168,19 @@ impl Position {
         text
     }
 
-    pub(crate) fn san(&self, mv: Move) -> String {
+    pub(crate) fn raw_san(&self, mv: RawMove) -> String {
         let mut text = match mv.kind {
             MoveKind::Castle => String::from(if mv.to > mv.from { "O-O" } else { "O-O-O" }),
             _ => self.san_without_check(mv),
         };
-        let next = self.play(mv);
+        let next = self.apply(mv);
         if next.is_check() {
             text.push(if next.count_moves() == 0 { '#' } else { '+' });
         }
         text
     }
 
-    fn san_without_check(&self, mv: Move) -> String {
+    fn san_without_check(&self, mv: RawMove) -> String {
         let role = self.us.role_at(mv.from).unwrap_or(Role::Pawn);
         let from = mv.from.seen_by(self.turn);
         let mut text = String::new();
@@ -210,27 +210,27 @@ impl Position {
     }
 
     /// A line in SAN with move numbers, counting from 1.
-    pub(crate) fn san_line(&self, moves: &[Move]) -> String {
+    pub(crate) fn raw_san_line(&self, moves: &[RawMove]) -> String {
         let (mut position, mut number) = (*self, 1);
         let mut words = Vec::new();
         for &mv in moves {
-            let san = position.san(mv);
+            let san = position.raw_san(mv);
             words.push(match position.turn {
                 Color::White => format!("{number}.{san}"),
                 Color::Black if words.is_empty() => format!("{number}...{san}"),
                 Color::Black => san,
             });
             number += u32::from(position.turn == Color::Black);
-            position = position.play(mv);
+            position = position.apply(mv);
         }
         words.join(" ")
     }
 
-    pub(crate) fn uci_line(&self, moves: &[Move], castling: Castling) -> Vec<String> {
+    pub(crate) fn uci_line(&self, moves: &[RawMove], castling: Castling) -> Vec<String> {
         let mut position = *self;
-        let spell = |&mv: &Move| {
+        let spell = |&mv: &RawMove| {
             let text = position.uci(mv, castling);
-            position = position.play(mv);
+            position = position.apply(mv);
             text
         };
         moves.iter().map(spell).collect()

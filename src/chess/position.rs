@@ -1,7 +1,8 @@
 //! A position, and what a move does to it.
 
 use super::bitboard::{Bitboard, beside, squares};
-use super::{Color, Half, Legal, Move, MoveKind, Role, Square, attacks};
+use super::{Color, Half, Legal, RawMove, MoveKind, Record, Role, Square, attacks};
+use crate::error::Result;
 
 /// A legal chess position: placement, side to move, castling rights, and the en passant file
 /// only if a legal capture exists. Clocks and history are no part of it.
@@ -111,27 +112,19 @@ impl Position {
 
     /// The position after a legal move.
     #[inline(always)]
-    pub(crate) fn play(&self, mv: Move) -> Position {
-        let (from, to) = (mv.from.bit(), mv.to.bit());
-        let us = match mv.kind {
-            MoveKind::Promotion(role) => self.us.without(from).with(role, to),
-            MoveKind::Castle => {
-                let (king, rook) = mv.castled_squares();
-                let rest = self.us.without_castling(!0).without(from | to);
-                rest.with(Role::King, king.bit()).with(Role::Rook, rook.bit())
-            }
-            _ => self.us.moved(mv.from, mv.to),
-        };
+    pub(crate) fn apply(&self, mv: RawMove) -> Position {
+        let us = self.us.after(mv);
+        let to = mv.to.bit();
         let taken = if mv.kind == MoveKind::EnPassant { to >> 8 } else { to };
         let next = Position { us, them: self.them.without(taken), turn: self.turn }.passed();
         if mv.kind == MoveKind::Passing { next.with_passant(to.swap_bytes()) } else { next }
     }
 
-    pub(crate) fn is_capture(&self, mv: Move) -> bool {
+    pub(crate) fn is_capture(&self, mv: RawMove) -> bool {
         mv.kind == MoveKind::EnPassant || self.them.all() & mv.to.bit() != 0
     }
 
-    pub(crate) fn legal_moves(&self) -> Vec<Move> {
+    pub(crate) fn raw_moves(&self) -> Vec<RawMove> {
         let mut moves = Vec::with_capacity(64);
         Legal::new(self).each(|mv| moves.push(mv));
         moves
@@ -166,3 +159,21 @@ impl Position {
         board
     }
 }
+
+/// A position, and the number of move sequences that reach it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Weighted {
+    pub position: Position,
+    pub weight: u128,
+}
+
+impl Weighted {
+    /// What this adds to a ply's digest, which is the sum modulo 2^64.
+    #[inline(always)]
+    pub fn digest(&self) -> u64 {
+        Record::from(&self.position).hash().wrapping_mul(self.weight as u64)
+    }
+}
+
+/// Takes positions a batch at a time, so that the hot loop is on its side of the call.
+pub type Visit<'a> = &'a mut dyn FnMut(&[Weighted]) -> Result<()>;

@@ -25,6 +25,12 @@ impl Square {
         Square::new(set.trailing_zeros() as u8)
     }
 
+    /// The set must not be empty.
+    #[inline(always)]
+    pub const fn highest(set: Bitboard) -> Square {
+        Square::new(63u8.wrapping_sub(set.leading_zeros() as u8))
+    }
+
     pub fn parse(text: &[u8]) -> Option<Square> {
         match *text {
             [file @ b'a'..=b'h', rank @ b'1'..=b'8'] => Some(Square::at(file - b'a', rank - b'1')),
@@ -56,6 +62,11 @@ impl Square {
     #[inline(always)]
     pub const fn back(self, steps: u8) -> Square {
         Square::new(self.0.wrapping_sub(steps))
+    }
+
+    #[inline(always)]
+    pub const fn ahead(self, steps: u8) -> Square {
+        Square::new(self.0.wrapping_add(steps))
     }
 
     /// Converts between the real square and the one `color` sees, in either direction.

@@ -25,8 +25,8 @@ pub fn played(seed: u64, count: usize) -> Vec<Position> {
         let mut position: Position = SEEDS[rng.usize(..SEEDS.len())].parse().unwrap();
         for _ in 0..rng.usize(1..80) {
             positions.push(position);
-            let Some(mv) = rng.choice(position.legal_moves()) else { break };
-            position = position.play(mv);
+            let Some(mv) = rng.choice(position.raw_moves()) else { break };
+            position = position.apply(mv);
         }
     }
     positions.truncate(count);
@@ -67,9 +67,9 @@ fn scatter(rng: &mut Rng, men: usize) -> Option<Position> {
     let position = fen::parse(&fen, Castling::Chess960).ok()?.position;
     // One move more brings en passant and lost rights.
     Some(
-        rng.choice(position.legal_moves())
+        rng.choice(position.raw_moves())
             .filter(|_| rng.bool())
-            .map_or(position, |mv| position.play(mv)),
+            .map_or(position, |mv| position.apply(mv)),
     )
 }
 
@@ -78,5 +78,5 @@ pub fn naive_perft(position: &Position, depth: u32) -> u128 {
     if depth == 0 {
         return 1;
     }
-    position.legal_moves().into_iter().map(|mv| naive_perft(&position.play(mv), depth - 1)).sum()
+    position.raw_moves().into_iter().map(|mv| naive_perft(&position.apply(mv), depth - 1)).sum()
 }

@@ -2,6 +2,7 @@ use std::collections::BTreeSet;
 
 use super::testing::{naive_perft, played, scattered};
 use super::*;
+use crate::simd::Cpu;
 
 fn oracle(position: &Position) -> Option<cozy_chess::Board> {
     cozy_chess::Board::from_fen(&position.to_string(), !position.castles_as_standard()).ok()
@@ -23,8 +24,8 @@ fn moves_and_their_results_match_cozy_chess_on_every_path() {
             }
             false
         });
-        let spell = |mv| (position.uci(mv, Castling::Chess960), position.play(mv).to_string());
-        let ours: BTreeSet<_> = position.legal_moves().into_iter().map(spell).collect();
+        let spell = |mv| (position.uci(mv, Castling::Chess960), position.apply(mv).to_string());
+        let ours: BTreeSet<_> = position.raw_moves().into_iter().map(spell).collect();
         assert_eq!(ours, theirs, "{position}");
         for cpu in Cpu::available() {
             assert_eq!(cpu.scalar(|| position.count_moves()) as usize, theirs.len(), "{position}");
@@ -39,10 +40,10 @@ fn records_fens_and_moves_round_trip() {
     for position in played(3, 3000).into_iter().chain(scattered(4, 3000, 16)) {
         assert_eq!(Record::from(&position).position().unwrap(), position);
         assert_eq!(position.to_string().parse::<Position>().unwrap(), position);
-        for mv in position.legal_moves() {
+        for mv in position.raw_moves() {
             let uci = |castling| position.uci(mv, castling);
-            for text in [position.san(mv), uci(Castling::Standard), uci(Castling::Chess960)] {
-                assert_eq!(position.find_move(text.as_bytes()), Ok(mv), "{text} in {position}");
+            for text in [position.raw_san(mv), uci(Castling::Standard), uci(Castling::Chess960)] {
+                assert_eq!(position.find_raw_move(text.as_bytes()), Ok(mv), "{text} in {position}");
             }
         }
     }

@@ -11,12 +11,12 @@ use serde_json::json;
 use super::session::Session;
 use super::solve::Verdict;
 use super::{Outcome, args, output};
-use crate::chess::{Move, Position};
+use crate::chess::{RawMove, Position};
 use crate::error::Result;
-use crate::inspect::lines::draw;
+use crate::query::lines::draw;
 use crate::runtime::units::grouped;
 use crate::solve::analysis::{Analysis, State};
-use crate::text::Lines;
+use crate::formats::Lines;
 
 const PROMPT_HELP: &str = "Type moves to send the scout on, or: back, root, show, wait, quit";
 const POLL: Duration = Duration::from_millis(5);
@@ -48,7 +48,7 @@ pub struct AnalyseArgs {
 pub fn run(session: &Session, args: &AnalyseArgs) -> Result<Outcome> {
     let (context, root) = (&session.context, session.position()?);
     let analysis = Analysis::new(context, root, args.mate)?;
-    analysis.point(root.parse_line(args.line.as_deref().unwrap_or_default())?);
+    analysis.point(root.parse_raw_line(args.line.as_deref().unwrap_or_default())?);
     let by_default = args.line.is_none()
         && !session.common.json
         && (std::io::stdin().is_terminal() || args.mate.is_none());
@@ -154,7 +154,7 @@ impl Console<'_> {
             })?,
             "root" => self.analysis.point(Vec::new()),
             "back" | "undo" => self.analysis.point(line[..line.len().saturating_sub(1)].to_vec()),
-            moves => match end_of(&self.analysis.root, &line).parse_line(moves) {
+            moves => match end_of(&self.analysis.root, &line).parse_raw_line(moves) {
                 Ok(more) => {
                     line.extend(more);
                     self.analysis.point(line);
@@ -177,15 +177,15 @@ fn read_commands() -> Receiver<String> {
     receiver
 }
 
-fn end_of(root: &Position, line: &[Move]) -> Position {
-    line.iter().fold(*root, |position, &mv| position.play(mv))
+fn end_of(root: &Position, line: &[RawMove]) -> Position {
+    line.iter().fold(*root, |position, &mv| position.apply(mv))
 }
 
 /// The anchor and the scout, side by side.
 fn panes(analysis: &Analysis) -> String {
     let (state, root) = (analysis.state(), &analysis.root);
     let (solution, counters) = (&state.solution, &analysis.anchor.counters);
-    let keys: Vec<_> = solution.keys.iter().map(|&(mv, _)| root.san(mv)).collect();
+    let keys: Vec<_> = solution.keys.iter().map(|&(mv, _)| root.raw_san(mv)).collect();
     let anchor = [
         "ANCHOR at the root".to_owned(),
         draw(root),
@@ -209,7 +209,7 @@ fn panes(analysis: &Analysis) -> String {
         if state.line.is_empty() {
             "SCOUT awaits a move".into()
         } else {
-            format!("SCOUT after {}", root.san_line(&state.line))
+            format!("SCOUT after {}", root.raw_san_line(&state.line))
         },
         draw(&end_of(root, &state.line)),
         state.scouting.map_or("depth   idle".into(), |(ply, moves)| {

@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand, value_parser};
 
 use crate::runtime::units::parse_size;
-use crate::solve::LONGEST;
-use crate::store::layout::MOST_SHARDS;
-use crate::store::manifest::HIGHEST_PLY;
+use crate::solve::MAX_MATE_LENGTH;
+use crate::store::layout::MAX_SHARDS;
+use crate::store::manifest::MAX_PLY;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -105,7 +105,7 @@ pub struct Common {
 
 /// Reads a ply or a depth.
 pub fn plies() -> clap::builder::RangedI64ValueParser<u32> {
-    value_parser!(u32).range(..=i64::from(HIGHEST_PLY))
+    value_parser!(u32).range(..=i64::from(MAX_PLY))
 }
 
 /// Reads `0.25` or `25%`.
@@ -126,9 +126,9 @@ pub fn seconds(text: &str) -> Result<f64, &'static str> {
 
 /// Reads the length of a mate.
 pub fn moves() -> clap::builder::RangedI64ValueParser<u8> {
-    value_parser!(u8).range(1..=i64::from(LONGEST))
+    value_parser!(u8).range(1..=i64::from(MAX_MATE_LENGTH))
 }
 
 pub fn shards() -> clap::builder::RangedI64ValueParser<u32> {
-    value_parser!(u32).range(1..=i64::from(MOST_SHARDS))
+    value_parser!(u32).range(1..=i64::from(MAX_SHARDS))
 }

@@ -9,9 +9,9 @@ use serde_json::{Map, Value, json};
 use super::session::Session;
 use super::{Outcome, args, output};
 use crate::book::make::Recipe;
-use crate::book::pgn::{Criteria, parse_date};
+use crate::formats::pgn::{GameFilter, parse_date};
 use crate::book::probe::{self, BookMove, Pick};
-use crate::book::{Standards, polyglot, text};
+use crate::book::{MoveFilter, polyglot, text};
 use crate::chess::{Color, Position, fen};
 use crate::error::{Error, Result};
 use crate::runtime::units::grouped;
@@ -31,7 +31,7 @@ pub enum BookCommand {
         #[command(flatten)]
         games: GameArgs,
         #[command(flatten)]
-        standards: StandardArgs,
+        filter: FilterArgs,
         /// Keep only this side's moves
         #[arg(long, value_enum, alias = "colour", ignore_case = true)]
         color: Option<Side>,
@@ -48,7 +48,7 @@ pub enum BookCommand {
         #[arg(long)]
         seed: Option<u64>,
         #[command(flatten)]
-        standards: StandardArgs,
+        filter: FilterArgs,
     },
     /// Add the results of new games to a text book
     Learn {
@@ -67,7 +67,7 @@ pub enum BookCommand {
         #[arg(long, value_name = "FILE")]
         out: PathBuf,
         #[command(flatten)]
-        standards: StandardArgs,
+        filter: FilterArgs,
     },
 }
 
@@ -103,7 +103,7 @@ pub struct GameArgs {
 }
 
 #[derive(Args)]
-pub struct StandardArgs {
+pub struct FilterArgs {
     /// A move needs this many games
     #[arg(long, value_name = "N", default_value = "1")]
     min_games: u64,
@@ -117,11 +117,11 @@ fn date(text: &str) -> Result<RangeInclusive<u32>, &'static str> {
 }
 
 impl GameArgs {
-    fn criteria(&self, session: &Session) -> Criteria {
+    fn criteria(&self, session: &Session) -> GameFilter {
         let range = |low: Option<u32>, high: Option<u32>| {
             low.or(high).map(|_| low.unwrap_or(0)..=high.unwrap_or(u32::MAX))
         };
-        Criteria {
+        GameFilter {
             max_ply: self.max_ply,
             rating: range(self.min_rating, self.max_rating),
             date: range(
@@ -133,33 +133,33 @@ impl GameArgs {
     }
 }
 
-impl StandardArgs {
-    fn standards(&self) -> Standards {
-        Standards { min_games: self.min_games, min_score: self.min_score, only: None }
+impl FilterArgs {
+    fn filter(&self) -> MoveFilter {
+        MoveFilter { min_games: self.min_games, min_score: self.min_score, only: None }
     }
 }
 
 pub fn run(session: &Session, command: &BookCommand) -> Result<Outcome> {
     let recipe = match command {
-        BookCommand::Probe { book, pick, seed, standards } => {
-            return run_probe(session, book, *pick, *seed, &standards.standards());
+        BookCommand::Probe { book, pick, seed, filter } => {
+            return run_probe(session, book, *pick, *seed, &filter.filter());
         }
-        BookCommand::Build { out, games, standards, color } => {
-            let standards = Standards {
+        BookCommand::Build { out, games, filter, color } => {
+            let filter = MoveFilter {
                 only: color.map(|side| Color::BOTH[side as usize]),
-                ..standards.standards()
+                ..filter.filter()
             };
             Recipe {
                 games: &games.files,
                 books: &[],
                 out,
                 criteria: games.criteria(session),
-                standards,
+                filter,
                 strict: games.strict,
             }
         }
         BookCommand::Learn { book, games } => {
-            let criteria = Criteria {
+            let criteria = GameFilter {
                 max_ply: games.max_ply.or(text::max_ply_of(book)?),
                 ..games.criteria(session)
             };
@@ -169,18 +169,18 @@ pub fn run(session: &Session, command: &BookCommand) -> Result<Outcome> {
                 books,
                 out: book,
                 criteria,
-                standards: Standards::default(),
+                filter: MoveFilter::default(),
                 strict: games.strict,
             }
         }
-        BookCommand::Merge { books, out, standards } => {
-            let criteria = Criteria { castling: session.castling(), ..Criteria::default() };
+        BookCommand::Merge { books, out, filter } => {
+            let criteria = GameFilter { castling: session.castling(), ..GameFilter::default() };
             Recipe {
                 games: &[],
                 books,
                 out,
                 criteria,
-                standards: standards.standards(),
+                filter: filter.filter(),
                 strict: false,
             }
         }
@@ -216,9 +216,9 @@ fn run_probe(
     book: &std::path::Path,
     pick: Pick,
     seed: Option<u64>,
-    standards: &Standards,
+    filter: &MoveFilter,
 ) -> Result<Outcome> {
-    if probe::is_polyglot(book) && (standards.min_games > 1 || standards.min_score > 0.0) {
+    if probe::is_polyglot(book) && (filter.min_games > 1 || filter.min_score > 0.0) {
         return Err(Error::input(
             "a Polyglot book has weights, not games or scores; set --min-games and --min-score when building it",
         ));
@@ -229,11 +229,11 @@ fn run_probe(
         &position,
         &moves,
         pick,
-        standards,
+        filter,
         seed.unwrap_or_else(|| fastrand::u64(..)),
     );
     let entry = |&BookMove { mv, results, weight }: &BookMove| {
-        let (uci, san) = (position.uci(mv, castling), position.san(mv));
+        let (uci, san) = (position.uci(mv, castling), position.raw_san(mv));
         match results {
             Some(it) => {
                 json!({"uci": uci, "san": san, "white": it.white, "draws": it.draws, "black": it.black, "score": it.score(position.turn)})
@@ -246,7 +246,7 @@ fn run_probe(
     let json = json!({"moves": moves.iter().map(entry).collect::<Value>(), "choice": choice.map(|mv| position.uci(mv, castling))});
     session.print(json, || {
         let verdict = match choice {
-            Some(mv) => format!("Choice: {}\n", position.san(mv)),
+            Some(mv) => format!("Choice: {}\n", position.raw_san(mv)),
             None if moves.is_empty() => return "Out of book\n".into(),
             None => "No move has enough games or score\n".into(),
         };
@@ -261,7 +261,7 @@ fn passed_pawn(session: &Session) -> Result<u64> {
         session.common.fen.as_deref().and_then(|text| fen::parse(text, session.castling()).ok());
     let (start, passed) =
         parsed.map_or((Position::START, 0), |parsed| (parsed.position, parsed.passed));
-    let last = start.parse_line(session.common.moves.as_deref().unwrap_or_default())?.pop();
+    let last = start.parse_raw_line(session.common.moves.as_deref().unwrap_or_default())?.pop();
     Ok(last.map_or(passed, polyglot::passed_pawn))
 }
 
@@ -271,7 +271,7 @@ fn table(position: &Position, moves: &[BookMove]) -> String {
         (position.turn, moves.iter().map(|found| found.weight).sum::<u128>().max(1));
     let percent = |share: f64| format!("{:.1}%", 100.0 * share);
     let rows = moves.iter().map(|found| {
-        let mut row = vec![position.san(found.mv), grouped(found.weight)];
+        let mut row = vec![position.raw_san(found.mv), grouped(found.weight)];
         match found.results {
             Some(it) => row.extend(
                 [it.wins(turn), it.draws, it.wins(!turn)]

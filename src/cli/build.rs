@@ -8,8 +8,8 @@ use serde_json::json;
 use super::session::Session;
 use super::stats::Summary;
 use super::{Outcome, args, output};
-use crate::build::plan::Wishes;
-use crate::build::{Goal, Roots, dry_run};
+use crate::enumerate::plan::PlanHints;
+use crate::enumerate::{Goal, Roots, dry_run};
 use crate::chess::Position;
 use crate::error::Result;
 use crate::runtime::units;
@@ -57,12 +57,12 @@ pub enum Keep {
 
 impl GoalArgs {
     pub fn goal(&self) -> Goal<'static> {
-        let wishes = Wishes { shards: self.shards, ..Wishes::default() };
+        let hints = PlanHints { shards: self.shards, ..PlanHints::default() };
         Goal {
             ply: self.ply,
             count_only: self.count_only,
             keep_last: self.keep == Keep::Last,
-            wishes,
+            hints,
             roots: None,
         }
     }

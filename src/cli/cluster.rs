@@ -11,18 +11,18 @@ use super::session::Session;
 use super::solve::{Verdict, run_collection};
 use super::stats::Summary;
 use super::{Outcome, args};
-use crate::build::Goal;
-use crate::build::job::Task;
+use crate::enumerate::Goal;
+use crate::enumerate::shuffle::Task;
 use crate::cluster::slurm::{self, Batch, Request, quote};
 use crate::cluster::{Phase, Stage, Work, gather, run_unit};
 use crate::error::{Error, Result};
 use crate::perft::ledger::Ledger;
-use crate::perft::plan::Question;
+use crate::perft::plan::CountSpec;
 use crate::solve::collection::{self, Problem};
 use crate::store::lock::Access;
 use crate::store::{Store, Writer};
 
-const MOST_TASKS: i64 = 1 << 16;
+const MAX_TASKS: i64 = 1 << 16;
 
 #[derive(Subcommand)]
 #[command(after_help = "Examples:
@@ -91,7 +91,7 @@ fn parse_task(text: &str) -> Result<Task, &'static str> {
 #[derive(Args)]
 pub struct SharedJob {
     /// Tasks that each phase is split into
-    #[arg(long, global = true, value_name = "N", default_value = "16", value_parser = value_parser!(u32).range(1..=MOST_TASKS))]
+    #[arg(long, global = true, value_name = "N", default_value = "16", value_parser = value_parser!(u32).range(1..=MAX_TASKS))]
     tasks: u32,
     #[command(subcommand)]
     job: JobArgs,
@@ -130,8 +130,8 @@ pub struct CountArgs {
 }
 
 impl CountArgs {
-    fn question(&self) -> Result<Question> {
-        Question {
+    fn question(&self) -> Result<CountSpec> {
+        CountSpec {
             from_ply: self.from_ply,
             depth: self.depth,
             measure: measure(self.breakdown),
@@ -143,7 +143,7 @@ impl CountArgs {
 
 /// An absolute path, as one line of text.
 fn spell(path: &Path) -> Result<String> {
-    let absolute = std::path::absolute(path).map_err(|cause| Error::io("resolve", path, &cause))?;
+    let absolute = std::path::absolute(path).map_err(|cause| Error::io("resolve", path, cause))?;
     let text = absolute.to_str().filter(|text| !text.contains(char::is_control));
     text.map(str::to_owned).ok_or_else(|| {
         Error::input(format!(
@@ -177,7 +177,7 @@ impl SharedJob {
         if let Some((store, root)) = Store::find(&session.common.dir)?.zip(session.root()?) {
             store.expect_root(&root)?;
         }
-        goal.wishes.tasks = self.tasks;
+        goal.hints.tasks = self.tasks;
         Ok(Work::Plies { goal, question })
     }
 
@@ -226,7 +226,7 @@ impl SharedJob {
         flag("--threads", Some(common.threads.unwrap_or(1).to_string()));
         flag("--quiet", switch(common.quiet));
         let program = std::env::current_exe()
-            .map_err(|cause| Error::io("find", Path::new("this program"), &cause))?;
+            .map_err(|cause| Error::io("find", Path::new("this program"), cause))?;
         Ok((
             quote(&spell(&program)?),
             words.iter().map(|word| quote(word)).collect::<Vec<_>>().join(" "),
@@ -325,7 +325,7 @@ fn submit(session: &Session, job: &SharedJob, sbatch: &[String], dry_run: bool) 
         return session.print(json!({"script": script}), || script.clone());
     }
     std::fs::create_dir_all(&logs)
-        .map_err(|cause| Error::io("create", Path::new(&logs), &cause))?;
+        .map_err(|cause| Error::io("create", Path::new(&logs), cause))?;
     let mut ids: Vec<String> = Vec::new();
     for batch in &batches {
         let submitted = batch.submit(ids.last().map(String::as_str));

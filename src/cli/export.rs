@@ -9,10 +9,10 @@ use serde_json::json;
 use super::session::Session;
 use super::{Outcome, args};
 use crate::error::{Error, Result};
-use crate::inspect::export::{Export, Format};
-use crate::inspect::filter::{self, Filter};
-use crate::inspect::report::report;
-use crate::inspect::select::Order;
+use crate::query::export::{Export, Format};
+use crate::query::filter::{self, Filter};
+use crate::query::report::report;
+use crate::query::select::Order;
 use crate::runtime::units::grouped;
 use crate::store::output::OutputFile;
 

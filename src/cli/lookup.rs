@@ -8,7 +8,7 @@ use super::session::Session;
 use super::{Outcome, args};
 use crate::chess::{Castling, Position};
 use crate::error::{Error, ErrorKind, Result};
-use crate::inspect::lines::{draw, each_line};
+use crate::query::lines::{draw, each_line};
 use crate::runtime::units::grouped;
 use crate::store::Store;
 

@@ -11,7 +11,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 
 use super::output;
 use crate::error::Result;
-use crate::inspect::status;
+use crate::query::status;
 use crate::runtime::{Progress, Snapshot, lock, units};
 
 const TICK: Duration = Duration::from_millis(200);

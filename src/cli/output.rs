@@ -5,13 +5,13 @@ use std::io::{self, Write};
 use serde_json::{Value, json};
 
 use super::session::Session;
-use crate::chess::{Castling, Move, Position};
+use crate::chess::{Castling, RawMove, Position};
 use crate::error::Result;
 use crate::store::output::stream_error;
 
 pub fn print(bytes: &[u8]) -> Result<()> {
     let mut out = io::stdout().lock();
-    out.write_all(bytes).and_then(|()| out.flush()).map_err(|cause| stream_error(&cause))
+    out.write_all(bytes).and_then(|()| out.flush()).map_err(|cause| stream_error(cause))
 }
 
 /// A line on stderr. If that is gone too, there is nobody to tell.
@@ -72,12 +72,12 @@ impl<'a> LineList<'a> {
         LineList { session, root, castling, pending, count: 0 }
     }
 
-    pub fn push(&mut self, line: &[Move]) -> Result<()> {
+    pub fn push(&mut self, line: &[RawMove]) -> Result<()> {
         if self.session.common.json {
             self.pending.extend((self.count > 0).then_some(','));
             self.pending += &json!(self.root.uci_line(line, self.castling)).to_string();
         } else {
-            self.pending += &(self.root.san_line(line) + "\n");
+            self.pending += &(self.root.raw_san_line(line) + "\n");
         }
         self.count += 1;
         if self.pending.len() > 1 << 14 {

@@ -7,14 +7,14 @@ use serde_json::{Map, Value, json};
 
 use super::session::Session;
 use super::{Outcome, args, output};
-use crate::build::Goal;
-use crate::build::plan::Wishes;
+use crate::enumerate::Goal;
+use crate::enumerate::plan::PlanHints;
 use crate::chess::Position;
 use crate::error::{Error, ErrorKind, Result};
-use crate::inspect::published::Published;
-use crate::perft::ledger::{Finished, Ledger};
-use crate::perft::plan::Question;
-use crate::perft::recheck::recheck;
+use crate::verify::published::Published;
+use crate::perft::ledger::{CountResult, Ledger};
+use crate::perft::plan::CountSpec;
+use crate::verify::recheck::recheck;
 use crate::perft::stored::Count;
 use crate::perft::{self, COLUMNS, Measure, Tally};
 use crate::runtime::{add, units};
@@ -71,7 +71,7 @@ pub fn run(session: &Session, args: &PerftArgs) -> Result<Outcome> {
     let start = Instant::now();
     let mut agrees = true;
     let answer = if let Some(from_ply) = args.from_ply {
-        let question = Question {
+        let question = CountSpec {
             from_ply,
             depth: args.depth,
             measure: measure(args.breakdown),
@@ -113,7 +113,7 @@ fn from_nothing(session: &Session, args: &PerftArgs) -> Result<Answer> {
     Ok(Answer { root: Some(root), depth, measure, tally, divide, extra: json!({}) })
 }
 
-fn from_store(session: &Session, question: Question, fresh: bool) -> Result<(Store, Answer)> {
+fn from_store(session: &Session, question: CountSpec, fresh: bool) -> Result<(Store, Answer)> {
     let (context, root) = (&session.context, session.root()?);
     if let Some(store) = Store::find(&session.common.dir)?.filter(|_| !fresh) {
         root.as_ref().map_or(Ok(()), |root| store.expect_root(root))?;
@@ -125,7 +125,7 @@ fn from_store(session: &Session, question: Question, fresh: bool) -> Result<(Sto
     session.write(root.as_ref(), |writer| {
         let ply = Goal { ply: question.from_ply, ..Goal::default() }.reach(context, writer)?;
         let finished =
-            Count::open(context, writer, &ply, question, Wishes::default(), fresh)?.run()?;
+            Count::open(context, writer, &ply, question, PlanHints::default(), fresh)?.run()?;
         Ok((writer.store.clone(), Answer::of(&finished, false)))
     })
 }
@@ -133,7 +133,7 @@ fn from_store(session: &Session, question: Question, fresh: bool) -> Result<(Sto
 fn check_again(
     session: &Session,
     store: &Store,
-    question: Question,
+    question: CountSpec,
     share: f64,
     seed: Option<u64>,
     answer: &mut Answer,
@@ -169,8 +169,8 @@ fn check_again(
 }
 
 impl Answer {
-    pub fn of(finished: &Finished, cached: bool) -> Answer {
-        let Question { from_ply, depth, measure, .. } = finished.question;
+    pub fn of(finished: &CountResult, cached: bool) -> Answer {
+        let CountSpec { from_ply, depth, measure, .. } = finished.question;
         let extra = json!({"from_ply": from_ply, "units": finished.units, "cached": cached});
         Answer {
             root: finished.root.position(),

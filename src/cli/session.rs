@@ -10,7 +10,7 @@ use super::monitor::Monitor;
 use super::output;
 use crate::chess::{Castling, Position, fen};
 use crate::error::{Error, Result};
-use crate::inspect::roots::RootsFile;
+use crate::enumerate::roots::RootsFile;
 use crate::runtime::Context;
 use crate::store::lock::Access;
 use crate::store::manifest::Root;

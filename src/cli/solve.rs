@@ -9,14 +9,14 @@ use serde_json::{Value, json};
 use super::output::LineList;
 use super::session::Session;
 use super::{Outcome, args, output};
-use crate::chess::{Castling, Move, Position};
+use crate::chess::{Castling, RawMove, Position};
 use crate::error::Result;
 use crate::runtime::units::{duration, grouped};
 use crate::solve::collection::{self, Problem};
 use crate::solve::direct::{Solution, Until, solve, tries};
 use crate::solve::helpmate::Helpmate;
 use crate::solve::tree::Tree;
-use crate::solve::{LONGEST, Solver};
+use crate::solve::{MAX_MATE_LENGTH, Solver};
 use crate::store::output::OutputFile;
 
 #[derive(Args)]
@@ -55,10 +55,10 @@ pub struct SolveArgs {
 fn half_moves(text: &str) -> Result<u32, String> {
     let plies = text.parse::<f64>().map(|moves| 2.0 * moves).ok();
     let plies = plies
-        .filter(|plies| plies.fract() == 0.0 && (1.0..=2.0 * f64::from(LONGEST)).contains(plies));
+        .filter(|plies| plies.fract() == 0.0 && (1.0..=2.0 * f64::from(MAX_MATE_LENGTH)).contains(plies));
     plies
         .map(|plies| plies as u32)
-        .ok_or_else(|| format!("expected whole or half moves from 0.5 to {LONGEST}"))
+        .ok_or_else(|| format!("expected whole or half moves from 0.5 to {MAX_MATE_LENGTH}"))
 }
 
 pub fn run(session: &Session, args: &SolveArgs) -> Result<Outcome> {
@@ -90,7 +90,7 @@ impl Verdict {
         let mut keys: Vec<_> = solution
             .keys
             .iter()
-            .map(|&(mv, length)| (length, position.uci(mv, castling), position.san(mv)))
+            .map(|&(mv, length)| (length, position.uci(mv, castling), position.raw_san(mv)))
             .collect();
         keys.sort();
         let (shortest, none_within) = (solution.shortest(), solution.none_within());
@@ -130,7 +130,7 @@ fn direct(session: &Session, args: &SolveArgs, moves: u8) -> Result<Outcome> {
         (Solver::new(context, moves, context.workers())?, Solution::default());
     let (mut tree, mut tried) = (None, None);
     context.within(args.time, || {
-        solve(&solver, &root, root.legal_moves(), (moves, Until::AllKeys), &mut solution, &|_| ())?;
+        solve(&solver, &root, root.raw_moves(), (moves, Until::AllKeys), &mut solution, &|_| ())?;
         solution.keys.sort_by_key(|&(mv, length)| (length, root.uci(mv, castling)));
         tried = args.tries.then(|| tries(&solver, &root, moves)).transpose()?;
         tree = Some(Tree::grow(&solver, &root, &solution.keys, args.tree)?);
@@ -156,11 +156,11 @@ fn direct(session: &Session, args: &SolveArgs, moves: u8) -> Result<Outcome> {
         None => {}
     }
     if let Some(tried) = tried {
-        let entry = |&(mv, defence): &(Move, Move)| json!({"move": root.uci(mv, castling), "defence": root.play(mv).uci(defence, castling)});
+        let entry = |&(mv, defence): &(RawMove, RawMove)| json!({"move": root.uci(mv, castling), "defence": root.apply(mv).uci(defence, castling)});
         json["tries"] = tried.iter().map(entry).collect();
         text += if tried.is_empty() { "No tries\n" } else { "Tries:\n" };
         text.extend(tried.iter().map(|&(mv, defence)| {
-            format!("  {}? {}!\n", root.san(mv), root.play(mv).san(defence))
+            format!("  {}? {}!\n", root.raw_san(mv), root.apply(mv).raw_san(defence))
         }));
     }
     session.print(json, || text)?;

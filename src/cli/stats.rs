@@ -1,5 +1,6 @@
 //! `uniqpos stats`, and the table that `build` ends with.
 
+use crate::chess::{Weighted};
 use std::ops::RangeInclusive;
 
 use clap::Args;
@@ -8,13 +9,13 @@ use serde_json::{Value, json};
 use super::session::Session;
 use super::{Outcome, args, output};
 use crate::error::{Error, Result};
-use crate::inspect::diagrams::count_diagrams;
-use crate::inspect::published::Published;
-use crate::inspect::select::{heaviest, histogram};
+use crate::query::diagrams::count_diagrams;
+use crate::verify::published::Published;
+use crate::query::select::{heaviest, histogram};
 use crate::runtime::Context;
 use crate::runtime::units::{self, grouped};
-use crate::store::manifest::{HIGHEST_PLY, PlyManifest};
-use crate::store::{Ply, Store, Weighted};
+use crate::store::manifest::{MAX_PLY, PlyManifest};
+use crate::store::{Ply, Store};
 
 /// A listed position is held as text and as JSON until all is printed.
 const BYTES_PER_LISTED: u64 = 4096;
@@ -44,7 +45,7 @@ pub fn run(session: &Session, args: &StatsArgs) -> Result<Outcome> {
     args.ply
         .map(|ply| if reads { store.stored_ply(ply) } else { store.finished_ply(ply) })
         .transpose()?;
-    let mut summary = Summary::of(&store, args.ply.map_or(0..=HIGHEST_PLY, |ply| ply..=ply))?;
+    let mut summary = Summary::of(&store, args.ply.map_or(0..=MAX_PLY, |ply| ply..=ply))?;
     let mut room = session.context.memory / BYTES_PER_LISTED;
     for entry in &mut summary.plies {
         if args.shards {

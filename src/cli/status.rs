@@ -5,7 +5,7 @@ use serde_json::json;
 use super::session::Session;
 use super::{Outcome, monitor};
 use crate::error::Result;
-use crate::inspect::status::{Phase, Status, status};
+use crate::query::status::{Phase, Status, status};
 
 pub fn run(session: &Session) -> Result<Outcome> {
     let status = status(&session.store()?, session.common.tmp.as_deref())?;

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::session::Session;
 use super::{Outcome, args, output};
-use crate::engine::{Case, Engine, Failure, find_fault, read_suite};
+use crate::uci::{Case, Engine, Failure, find_fault, read_suite};
 use crate::error::Result;
 use crate::perft::{Measure, perft};
 

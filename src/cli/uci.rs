@@ -11,11 +11,11 @@ use super::{Outcome, output};
 use crate::chess::{Castling, Position, fen};
 use crate::error::{Error, ErrorKind, Result, excerpt};
 use crate::perft::{check_depth, divide};
-use crate::runtime::{Context, LEAST_MEMORY, MIB, MOST_THREADS, add};
+use crate::runtime::{Context, MIN_MEMORY, MIB, MAX_THREADS, add};
 use crate::solve::direct::{Solution, Until, solve};
 use crate::solve::tree::Tree;
-use crate::solve::{LONGEST, Solver};
-use crate::text::Lines;
+use crate::solve::{MAX_MATE_LENGTH, Solver};
+use crate::formats::Lines;
 
 struct Uci<'a> {
     session: &'a Session,
@@ -61,7 +61,7 @@ impl Uci<'_> {
         match words {
             ["uci", ..] => send(&format!(
                 "id name uniqpos {}\nid author the uniqpos developers\n\
-                 option name Threads type spin default {} min 1 max {MOST_THREADS}\n\
+                 option name Threads type spin default {} min 1 max {MAX_THREADS}\n\
                  option name Hash type spin default {} min 1 max 16777216\n\
                  option name UCI_Chess960 type check default false\nuciok\n",
                 env!("CARGO_PKG_VERSION"),
@@ -91,8 +91,8 @@ impl Uci<'_> {
 
     fn set(&mut self, name: &str, value: &str) -> Result<()> {
         match name.to_lowercase().as_str() {
-            "threads" => self.threads = (number(value)? as usize).clamp(1, MOST_THREADS),
-            "hash" => self.memory = (u64::from(number(value)?) * MIB).max(LEAST_MEMORY),
+            "threads" => self.threads = (number(value)? as usize).clamp(1, MAX_THREADS),
+            "hash" => self.memory = (u64::from(number(value)?) * MIB).max(MIN_MEMORY),
             "uci_chess960" => {
                 self.castling = Castling::chess960_if(value.eq_ignore_ascii_case("true"))
             }
@@ -153,7 +153,7 @@ impl Uci<'_> {
                 .map(|at| number(words.get(at + 1).unwrap_or(&"")))
                 .transpose()
         };
-        let moves = value("mate")?.map(|moves| moves.clamp(1, LONGEST.into()) as u8);
+        let moves = value("mate")?.map(|moves| moves.clamp(1, MAX_MATE_LENGTH.into()) as u8);
         let seconds = value("movetime")?.map(|milliseconds| f64::from(milliseconds) / 1000.0);
         let prepared = match moves {
             Some(moves) => self.prepare().map(|prepared| (prepared, moves)),
@@ -198,7 +198,7 @@ fn find_mate(
         (Instant::now(), Solver::new(context, moves, context.workers())?, Solution::default());
     let mut line = Vec::new();
     let searched = context.within(seconds, || {
-        solve(&solver, root, root.legal_moves(), (moves, Until::FirstKey), &mut solution, &|_| ())?;
+        solve(&solver, root, root.raw_moves(), (moves, Until::FirstKey), &mut solution, &|_| ())?;
         line = Tree::grow(&solver, root, &solution.keys, 3)?.main_line(castling);
         Ok(())
     });

@@ -7,10 +7,10 @@ use serde_json::json;
 
 use super::session::Session;
 use super::{Outcome, args, output};
-use crate::build::Roots;
+use crate::enumerate::Roots;
 use crate::error::{Error, ErrorKind, Result};
-use crate::inspect::repair::{open_for_repair, repair};
-use crate::inspect::verify::{Findings, PlyFindings, verify};
+use crate::verify::repair::{open_for_repair, repair};
+use crate::verify::check::{Verification, PlyCheck, verify};
 
 #[derive(Args)]
 pub struct VerifyArgs {
@@ -28,7 +28,7 @@ pub struct VerifyArgs {
     roots: Option<PathBuf>,
 }
 
-fn files(findings: &Findings) -> Vec<String> {
+fn files(findings: &Verification) -> Vec<String> {
     findings.damage.iter().filter_map(Error::file).map(|file| file.display().to_string()).collect()
 }
 
@@ -50,7 +50,7 @@ pub fn run(session: &Session, args: &VerifyArgs) -> Result<Outcome> {
     }
 
     findings.damage.iter().for_each(|error| session.say(&format!("error: {error}")));
-    let agrees = !findings.plies.iter().any(PlyFindings::disagrees);
+    let agrees = !findings.plies.iter().any(PlyCheck::disagrees);
     let ok = agrees && findings.damage.is_empty();
     let hex = |digest: Option<u64>| digest.map(|digest| format!("{digest:016x}"));
     let plies = findings.plies.iter().map(|found| {

@@ -2,11 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::build::job::Task;
+use crate::enumerate::shuffle::Task;
 use crate::error::{Error, ErrorKind, Result};
 use crate::perft::Tally;
-use crate::perft::ledger::{Finished, Ledger, Subtotal, subtotal_name, subtotal_number};
-use crate::perft::plan::{CountPlan, Question};
+use crate::perft::ledger::{CountResult, Ledger, Subtotal, subtotal_name, subtotal_number};
+use crate::perft::plan::{CountPlan, CountSpec};
 use crate::perft::stored::count_alone;
 use crate::runtime::Context;
 use crate::store::disk::{Disk, names};
@@ -35,7 +35,7 @@ fn own_units(ledger: &Ledger, task: Task) -> Result<(CountPlan, Vec<u32>)> {
 }
 
 /// The files that a task reads, relative to the store.
-pub fn files(store: &Store, question: Question, task: Task) -> Result<Vec<PathBuf>> {
+pub fn files(store: &Store, question: CountSpec, task: Task) -> Result<Vec<PathBuf>> {
     let (ledger, folder) = (Ledger::new(store, question), store.ply_folder(question.from_ply));
     let (plan, units) = own_units(&ledger, task)?;
     let mut files = vec![store.dir.join(MANIFEST), folder.join(MANIFEST), ledger.plan_path()];
@@ -48,7 +48,7 @@ pub fn files(store: &Store, question: Question, task: Task) -> Result<Vec<PathBu
 pub fn count_into(
     context: &Context,
     store: &Store,
-    question: Question,
+    question: CountSpec,
     task: Task,
     out: &Path,
 ) -> Result<()> {
@@ -75,14 +75,14 @@ pub fn count_into(
 }
 
 pub struct Sum {
-    pub finished: Finished,
+    pub finished: CountResult,
     /// Units that came more than once, with the same subtotal.
     pub duplicates: Vec<u32>,
 }
 
 /// Adds up the store's subtotals and those in `paths`, which are files or folders. Nothing is
 /// taken into the store unless every unit is there, and all copies agree.
-pub fn sum(writer: &Writer, question: Question, paths: &[PathBuf]) -> Result<Sum> {
+pub fn sum(writer: &Writer, question: CountSpec, paths: &[PathBuf]) -> Result<Sum> {
     let ledger = Ledger::new(&writer.store, question);
     let plan = plan_of(&ledger)?;
     let mut files = Vec::new();

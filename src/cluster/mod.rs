@@ -11,12 +11,12 @@ use std::path::Path;
 
 pub use unit::run_unit;
 
-use crate::build::Goal;
-use crate::build::job::Task;
+use crate::enumerate::Goal;
+use crate::enumerate::shuffle::Task;
 use crate::error::Result;
-use crate::inspect::status::{Phase as Units, count_phases, ply_phases};
+use crate::query::status::{Phase as Units, count_phases, ply_phases};
 use crate::perft::ledger::Ledger;
-use crate::perft::plan::Question;
+use crate::perft::plan::CountSpec;
 use crate::solve::collection::Problem;
 use crate::store::Store;
 
@@ -45,7 +45,7 @@ pub enum Work {
     /// A build, and then perhaps a count from its last ply.
     Plies {
         goal: Goal<'static>,
-        question: Option<Question>,
+        question: Option<CountSpec>,
     },
     Problems {
         problems: Vec<Problem>,

@@ -1,11 +1,11 @@
 //! Runs one task of one phase.
 
 use super::Phase;
-use crate::build::Goal;
-use crate::build::job::{Job, Task};
+use crate::enumerate::Goal;
+use crate::enumerate::shuffle::{Job, Task};
 use crate::error::{Error, ErrorKind, Result};
 use crate::perft::ledger::Ledger;
-use crate::perft::plan::Question;
+use crate::perft::plan::CountSpec;
 use crate::perft::stored::Count;
 use crate::runtime::Context;
 use crate::store::{Ply, Writer};
@@ -18,7 +18,7 @@ const ATTEMPTS: u32 = 8;
 pub fn run_unit(
     context: &Context,
     writer: &Writer,
-    (goal, question): (&Goal, Option<Question>),
+    (goal, question): (&Goal, Option<CountSpec>),
     (phase, ply): (Phase, Option<u32>),
     task: Task,
 ) -> Result<()> {
@@ -89,7 +89,7 @@ fn count_unit(
     context: &Context,
     writer: &Writer,
     goal: &Goal,
-    question: Question,
+    question: CountSpec,
     phase: Phase,
     task: Task,
 ) -> Result<()> {
@@ -97,7 +97,7 @@ fn count_unit(
         return Ok(());
     }
     let ply = source(context, writer, goal, phase, question.from_ply)?;
-    let count = Count::open(context, writer, &ply, question, goal.wishes, false)?;
+    let count = Count::open(context, writer, &ply, question, goal.hints, false)?;
     match (phase, count.job()) {
         (Phase::Finish, _) if !count.pending().is_empty() => {
             Err(too_early("some units are not counted"))

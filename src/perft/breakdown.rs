@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::chess::bitboard::several;
 use crate::chess::checks::Checks;
-use crate::chess::{Legal, Move, MoveKind, Position};
+use crate::chess::{Legal, RawMove, MoveKind, Position};
 use crate::error::Result;
 use crate::runtime::{add, add_product};
 use crate::store::sealed::decimal;
@@ -60,12 +60,16 @@ impl Tally {
         self.get(Column::Nodes)
     }
 
+    pub fn nodes_mut(&mut self) -> &mut u128 {
+        &mut self.0[Column::Nodes as usize].0
+    }
+
     pub fn absorb(&mut self, other: &Tally) -> Result<()> {
         self.0.iter_mut().zip(other.0).try_for_each(|(sum, more)| add(&mut sum.0, more.0))
     }
 
     #[inline(always)]
-    pub fn add_moves(&mut self, moves: &Kinds, weight: u128) -> Result<()> {
+    pub fn add_moves(&mut self, moves: &MoveCounts, weight: u128) -> Result<()> {
         self.0
             .iter_mut()
             .zip(moves.0)
@@ -75,13 +79,13 @@ impl Tally {
 
 /// One position's moves, by [`Column`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Kinds([u32; 9]);
+pub struct MoveCounts([u32; 9]);
 
-impl Kinds {
+impl MoveCounts {
     /// By making every move.
-    pub fn plainly(position: &Position) -> Kinds {
-        let mut kinds = Kinds::default();
-        for mv in position.legal_moves() {
+    pub fn plainly(position: &Position) -> MoveCounts {
+        let mut kinds = MoveCounts::default();
+        for mv in position.raw_moves() {
             kinds.note(Column::Nodes, true);
             kinds.note(Column::Captures, position.is_capture(mv));
             kinds.examine(position, mv);
@@ -91,8 +95,8 @@ impl Kinds {
 
     /// By making only the rare moves, and those that may give check.
     #[inline(always)]
-    pub fn quickly(position: &Position) -> Kinds {
-        let (legal, mut kinds) = (Legal::new(position), Kinds::default());
+    pub fn quickly(position: &Position) -> MoveCounts {
+        let (legal, mut kinds) = (Legal::new(position), MoveCounts::default());
         kinds.0[Column::Nodes as usize] = legal.count();
         legal.each_ordinary(position.them.all(), |_| kinds.note(Column::Captures, true));
         legal.each_rare(|mv| {
@@ -109,11 +113,11 @@ impl Kinds {
     }
 
     /// Notes all that a move is, but a node and a capture.
-    fn examine(&mut self, position: &Position, mv: Move) {
+    fn examine(&mut self, position: &Position, mv: RawMove) {
         self.note(Column::EnPassant, mv.kind == MoveKind::EnPassant);
         self.note(Column::Castles, mv.kind == MoveKind::Castle);
         self.note(Column::Promotions, mv.promotion().is_some());
-        let next = position.play(mv);
+        let next = position.apply(mv);
         let checkers = next.checkers().swap_bytes();
         if checkers != 0 {
             let mate = next.count_moves() == 0;

@@ -2,14 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::breakdown::{Kinds, Tally};
+use super::breakdown::{MoveCounts, Tally};
 use super::kernel::TwoPlies;
-use crate::chess::{Legal, Position};
+use crate::chess::Position;
 use crate::error::Result;
 use crate::runtime::{Context, add, add_product};
-use crate::store::Weighted;
-
-const BATCH: usize = 512;
+use crate::chess::Weighted;
 
 /// What is counted.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -33,104 +31,54 @@ impl Measure {
 pub struct Counter<'a> {
     context: &'a Context,
     measure: Measure,
-    /// The plies left in the positions that reach the bulk count.
-    last: u32,
     depth: u32,
-    pending: Vec<Weighted>,
-    scratch: Vec<u64>,
+    two_plies: TwoPlies,
     tally: Tally,
 }
 
 impl<'a> Counter<'a> {
     pub fn new(context: &'a Context, measure: Measure, depth: u32) -> Counter<'a> {
-        let last = depth.min(measure.bulk_plies());
-        Counter {
-            context,
-            measure,
-            last,
-            depth,
-            pending: Vec::new(),
-            scratch: Vec::new(),
-            tally: Tally::default(),
-        }
+        let two_plies = TwoPlies::new(context.cpu);
+        Counter { context, measure, depth, two_plies, tally: Tally::default() }
     }
 
-    pub fn add_batch(&mut self, batch: &[Weighted]) -> Result<()> {
-        if self.depth == self.last {
-            return self.count(batch);
-        }
-        batch.iter().try_for_each(|&one| self.add(one))
+    /// The kernel, if the positions that are fed go straight to it.
+    pub fn kernel(&mut self) -> Option<&mut TwoPlies> {
+        (self.measure == Measure::Nodes && self.depth == 2).then_some(&mut self.two_plies)
     }
 
-    #[inline(always)]
     pub fn add(&mut self, one: Weighted) -> Result<()> {
-        if self.depth > self.last {
-            return self.descend(&one.position, one.weight, self.depth);
-        }
-        self.pending.push(one);
-        self.flush(BATCH)
+        self.descend(&one.position, one.weight, self.depth)
     }
 
     fn descend(&mut self, position: &Position, weight: u128, depth: u32) -> Result<()> {
-        if depth > self.last + 1 {
-            let mut moves = position.legal_moves().into_iter();
-            return moves.try_for_each(|mv| self.descend(&position.play(mv), weight, depth - 1));
-        }
-        self.context.cpu.scalar(
-            #[inline(always)]
-            || {
-                Legal::new(position).each(
+        let cpu = self.context.cpu;
+        match (self.measure, depth) {
+            (_, 0) => add(self.tally.nodes_mut(), weight),
+            (Measure::Nodes, 1) => {
+                let moves = cpu.scalar(
                     #[inline(always)]
-                    |mv| self.pending.push(Weighted { position: position.play(mv), weight }),
+                    || position.count_moves(),
                 );
-            },
-        );
-        self.flush(BATCH)
-    }
-
-    #[inline(always)]
-    fn flush(&mut self, least: usize) -> Result<()> {
-        if self.pending.len() >= least {
-            let batch = std::mem::take(&mut self.pending);
-            self.count(&batch)?;
-            self.pending = batch;
-            self.pending.clear();
-        }
-        Ok(())
-    }
-
-    fn count(&mut self, batch: &[Weighted]) -> Result<()> {
-        self.context.check()?;
-        let (cpu, tally) = (self.context.cpu, &mut self.tally);
-        match (self.last, self.measure) {
-            (0, _) => batch.iter().try_for_each(|one| add(&mut tally.0[0].0, one.weight)),
-            (2, _) => add(
-                &mut tally.0[0].0,
-                cpu.dispatch(TwoPlies { batch, scratch: &mut self.scratch })?,
-            ),
-            (_, measure) => cpu.scalar(
+                add_product(self.tally.nodes_mut(), weight, moves.into())
+            }
+            (Measure::Breakdown, 1) => cpu.scalar(
                 #[inline(always)]
-                || {
-                    for Weighted { position, weight } in batch {
-                        match measure {
-                            Measure::Nodes => add_product(
-                                &mut tally.0[0].0,
-                                *weight,
-                                position.count_moves().into(),
-                            )?,
-                            Measure::Breakdown => {
-                                tally.add_moves(&Kinds::quickly(position), *weight)?
-                            }
-                        }
-                    }
-                    Ok(())
-                },
+                || self.tally.add_moves(&MoveCounts::quickly(position), weight),
             ),
+            (Measure::Nodes, 2) => self.two_plies.add(Weighted { position: *position, weight }),
+            _ => {
+                self.context.check()?;
+                for mv in position.raw_moves() {
+                    self.descend(&position.apply(mv), weight, depth - 1)?;
+                }
+                Ok(())
+            }
         }
     }
 
     pub fn finish(mut self) -> Result<Tally> {
-        self.flush(1)?;
+        add(self.tally.nodes_mut(), self.two_plies.finish()?)?;
         Ok(self.tally)
     }
 }
@@ -144,8 +92,8 @@ pub fn each_descendant(
     if depth == 0 {
         return visit(position);
     }
-    let mut moves = position.legal_moves().into_iter();
-    moves.try_for_each(|mv| each_descendant(&position.play(mv), depth - 1, visit))
+    let mut moves = position.raw_moves().into_iter();
+    moves.try_for_each(|mv| each_descendant(&position.apply(mv), depth - 1, visit))
 }
 
 /// The independent route: the general generator, with no vectors and no shortcuts.
@@ -156,14 +104,14 @@ pub fn count_plainly(
     depth: u32,
     tally: &mut Tally,
 ) -> Result<()> {
-    let Some(inner) = depth.checked_sub(1) else { return add(&mut tally.0[0].0, one.weight) };
+    let Some(inner) = depth.checked_sub(1) else { return add(tally.nodes_mut(), one.weight) };
     each_descendant(&one.position, inner, &mut |position| {
         context.check()?;
         match measure {
             Measure::Nodes => {
-                add_product(&mut tally.0[0].0, one.weight, position.count_moves().into())
+                add_product(tally.nodes_mut(), one.weight, position.count_moves().into())
             }
-            Measure::Breakdown => tally.add_moves(&Kinds::plainly(position), one.weight),
+            Measure::Breakdown => tally.add_moves(&MoveCounts::plainly(position), one.weight),
         }
     })
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::Tally;
-use super::plan::{CountPlan, Question};
+use super::plan::{CountPlan, CountSpec};
 use crate::error::{Error, ErrorKind, Result};
 use crate::store::Store;
 use crate::store::disk::{Disk, names, numbered};
@@ -28,21 +28,21 @@ impl Sealed for Subtotal {
 
 /// A finished count. Its subtotals stay in their own files.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Finished {
+pub struct CountResult {
     pub root: Root,
-    pub question: Question,
+    pub question: CountSpec,
     pub round: u32,
     pub units: u32,
     pub tally: Tally,
 }
 
-impl Sealed for Finished {
+impl Sealed for CountResult {
     const KIND: &'static str = "perft result";
 }
 
 pub struct Ledger<'a> {
     store: &'a Store,
-    question: Question,
+    question: CountSpec,
     pub folder: PathBuf,
 }
 
@@ -55,19 +55,19 @@ pub fn subtotal_number(name: &str) -> Option<u32> {
 }
 
 impl<'a> Ledger<'a> {
-    pub fn new(store: &'a Store, question: Question) -> Ledger<'a> {
+    pub fn new(store: &'a Store, question: CountSpec) -> Ledger<'a> {
         Ledger { store, question, folder: store.dir.join(question.name()) }
     }
 
     /// Every count that the store has begun.
     pub fn all(store: &'a Store) -> Vec<Ledger<'a>> {
         let names = names(&store.dir);
-        let mut questions: Vec<_> = names.filter_map(|name| Question::from_name(&name)).collect();
+        let mut questions: Vec<_> = names.filter_map(|name| CountSpec::from_name(&name)).collect();
         questions.sort_by_key(|question| (question.from_ply, question.depth, question.name()));
         questions.into_iter().map(|question| Ledger::new(store, question)).collect()
     }
 
-    pub fn question(&self) -> Question {
+    pub fn question(&self) -> CountSpec {
         self.question
     }
 
@@ -93,8 +93,8 @@ impl<'a> Ledger<'a> {
         Ok(ply.filter(|ply| ply.manifest.id() == plan.ply_id).map(|_| plan))
     }
 
-    pub fn result(&self) -> Result<Option<Finished>> {
-        match sealed::read::<Finished>(&self.result_path())? {
+    pub fn result(&self) -> Result<Option<CountResult>> {
+        match sealed::read::<CountResult>(&self.result_path())? {
             Some(found)
                 if found.question != self.question || !found.root.same_as(self.store.root()) =>
             {
@@ -128,7 +128,7 @@ impl<'a> Ledger<'a> {
     }
 
     /// Adds up the subtotals, all of which must be there, and records the result.
-    pub fn close(&self, disk: &Disk, plan: &CountPlan) -> Result<Finished> {
+    pub fn close(&self, disk: &Disk, plan: &CountPlan) -> Result<CountResult> {
         let (root, tally) = (self.store.root().clone(), self.sum(plan)?);
         if let Some(earlier) = self.result()?.filter(|earlier| earlier.tally != tally) {
             let message = format!(
@@ -139,7 +139,7 @@ impl<'a> Ledger<'a> {
             );
             return Err(Error::new(ErrorKind::Disagreement, message));
         }
-        let finished = Finished {
+        let finished = CountResult {
             root,
             question: self.question,
             round: plan.round,

@@ -5,26 +5,26 @@ pub mod counter;
 mod kernel;
 pub mod ledger;
 pub mod plan;
-pub mod recheck;
 pub mod stored;
 #[cfg(test)]
 mod tests;
 
+use crate::chess::{Weighted};
 use std::path::Path;
 
 pub use breakdown::{COLUMNS, Tally};
 pub use counter::Measure;
 
 use self::counter::{Counter, each_descendant};
-use self::plan::Question;
+use self::plan::CountSpec;
 use self::stored::Count;
-use crate::build::Goal;
-use crate::build::plan::Wishes;
-use crate::chess::{Castling, Move, Position};
+use crate::enumerate::Goal;
+use crate::enumerate::plan::PlanHints;
+use crate::chess::{Castling, RawMove, Position};
 use crate::error::{Error, ErrorKind, Result};
 use crate::runtime::Context;
-use crate::store::manifest::{HIGHEST_PLY, Root};
-use crate::store::{DiskOptions, Weighted, Writer};
+use crate::store::manifest::{MAX_PLY, Root};
+use crate::store::{DiskOptions, Writer};
 
 /// Bulk counts, roughly, up to which one thread is quicker than starting several.
 const ONE_THREAD: f64 = 2e4;
@@ -32,8 +32,8 @@ const ONE_THREAD: f64 = 2e4;
 const IN_MEMORY: f64 = 7e5;
 
 pub fn check_depth(depth: u32) -> Result<()> {
-    if depth > HIGHEST_PLY {
-        return Err(Error::input(format!("the greatest depth is {HIGHEST_PLY}")));
+    if depth > MAX_PLY {
+        return Err(Error::input(format!("the greatest depth is {MAX_PLY}")));
     }
     Ok(())
 }
@@ -76,13 +76,13 @@ pub fn perft(
         };
         goal.tidy(&writer, &ply)?;
     }
-    let question = Question {
+    let question = CountSpec {
         from_ply: ply.number(),
         depth: depth - ply.number(),
         measure,
         standalone: false,
     };
-    Ok(Count::open(context, &writer, &ply, question, Wishes::default(), false)?.run()?.tally)
+    Ok(Count::open(context, &writer, &ply, question, PlanHints::default(), false)?.run()?.tally)
 }
 
 /// Shares the positions `split` plies down among the threads.
@@ -112,8 +112,8 @@ pub fn divide(
     root: &Position,
     depth: u32,
     options: &DiskOptions,
-) -> Result<Vec<(Move, u128)>> {
+) -> Result<Vec<(RawMove, u128)>> {
     let count =
-        |mv| Ok((mv, perft(context, &root.play(mv), depth - 1, Measure::Nodes, options)?.nodes()));
-    root.legal_moves().into_iter().map(count).collect()
+        |mv| Ok((mv, perft(context, &root.apply(mv), depth - 1, Measure::Nodes, options)?.nodes()));
+    root.raw_moves().into_iter().map(count).collect()
 }

@@ -6,27 +6,27 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::Measure;
 use super::counter::each_descendant;
-use crate::build::Source;
-use crate::build::job::Unit;
-use crate::build::plan::{Plan, Wishes};
-use crate::build::sample::Sample;
+use crate::enumerate::Source;
+use crate::enumerate::shuffle::Unit;
+use crate::enumerate::plan::{Plan, PlanHints};
+use crate::enumerate::sample::Sample;
 use crate::chess::Position;
 use crate::error::{Error, Result};
 use crate::runtime::Context;
 use crate::store::layout::Group;
-use crate::store::manifest::HIGHEST_PLY;
+use crate::store::manifest::MAX_PLY;
 use crate::store::sealed::{Sealed, decimal, fingerprint};
 use crate::store::{Ply, Writer};
 
-pub const MOST_UNITS: u32 = 1 << 20;
+pub const MAX_UNITS: u32 = 1 << 20;
 /// Positions counted in bulk by one unit: at most some seconds, at least worth a file.
-const UNIT_WORK: std::ops::RangeInclusive<f64> = 5e5..=4e7;
+const UNIT_WORK: std::ops::RangeInclusive<f64> = 5e6..=4e8;
 /// Below this many positions, a ply has too few transpositions to pay for a shuffle.
 const WORTH_MERGING: u64 = 10_000;
 
 /// Which count.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Question {
+pub struct CountSpec {
     pub from_ply: u32,
     pub depth: u32,
     pub measure: Measure,
@@ -34,8 +34,8 @@ pub struct Question {
     pub standalone: bool,
 }
 
-impl Question {
-    pub fn checked(self) -> Result<Question> {
+impl CountSpec {
+    pub fn checked(self) -> Result<CountSpec> {
         super::check_depth(self.from_ply.saturating_add(self.depth))?;
         if self.measure == Measure::Breakdown && self.depth == 0 && self.from_ply > 0 {
             return Err(Error::input(
@@ -56,10 +56,10 @@ impl Question {
         format!("perft-{}+{}{measure}{standalone}", self.from_ply, self.depth)
     }
 
-    /// The inverse of [`Question::name`].
-    pub fn from_name(name: &str) -> Option<Question> {
+    /// The inverse of [`CountSpec::name`].
+    pub fn from_name(name: &str) -> Option<CountSpec> {
         let (from_ply, rest) = name.strip_prefix("perft-")?.split_once('+')?;
-        let question = Question {
+        let question = CountSpec {
             from_ply: from_ply.parse().ok()?,
             depth: rest.split('-').next()?.parse().ok()?,
             measure: if rest.contains("-breakdown") { Measure::Breakdown } else { Measure::Nodes },
@@ -71,7 +71,7 @@ impl Question {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct CountPlan {
-    pub question: Question,
+    pub question: CountSpec,
     /// The stored ply, and how it is cut.
     #[serde(with = "decimal")]
     pub ply_id: u64,
@@ -98,8 +98,8 @@ impl Sealed for CountPlan {
             && self
                 .shards
                 .checked_mul(self.parts)
-                .is_some_and(|units| (1..=MOST_UNITS).contains(&units))
-            && self.question.depth <= HIGHEST_PLY
+                .is_some_and(|units| (1..=MAX_UNITS).contains(&units))
+            && self.question.depth <= MAX_PLY
             && self.question.depth.checked_sub(self.ahead.iter().len() as u32) >= Some(self.split);
         (!valid).then_some("its numbers are out of range")
     }
@@ -110,13 +110,13 @@ impl CountPlan {
         context: &Context,
         writer: &Writer,
         ply: &Ply,
-        question: Question,
-        wishes: Wishes,
+        question: CountSpec,
+        hints: PlanHints,
     ) -> Result<CountPlan> {
         let mut plies = question.depth.saturating_sub(question.measure.bulk_plies());
         let merges = question.may_shuffle() && ply.unique() >= WORTH_MERGING;
         let ahead = merges
-            .then(|| Plan::make(context, writer, &Source::Children(ply), wishes))
+            .then(|| Plan::make(context, writer, &Source::Children(ply), hints))
             .transpose()?;
         let (shards, positions) = match &ahead {
             Some(plan) => (plan.layout.shards, plan.estimate.unique),
@@ -133,8 +133,8 @@ impl CountPlan {
         let for_cores =
             (256.0 / f64::from(shards)).min(work / UNIT_WORK.start()).min(work / positions / 8.0);
         let parts =
-            for_cores.max(work / UNIT_WORK.end()).clamp(1.0, f64::from(MOST_UNITS / shards));
-        let parts = ((parts.ceil() as u32).next_power_of_two()).min(MOST_UNITS / shards);
+            for_cores.max(work / UNIT_WORK.end()).clamp(1.0, f64::from(MAX_UNITS / shards));
+        let parts = ((parts.ceil() as u32).next_power_of_two()).min(MAX_UNITS / shards);
         let enough =
             |&split: &u32| positions * branching.powi(split as i32) >= 32.0 * f64::from(parts - 1);
         let split = (0..plies).find(enough).unwrap_or(plies);
@@ -168,6 +168,11 @@ impl CountPlan {
         unit.shard * self.parts + unit.part
     }
 
+    /// Whether each unit is one shard, with nothing dealt.
+    pub fn has_whole_shards(&self) -> bool {
+        self.parts == 1 && self.split == 0
+    }
+
     /// The plies left to count below the positions that are dealt to parts.
     pub fn depth_left(&self) -> u32 {
         self.question.depth - u32::from(self.ahead.is_some()) - self.split
@@ -180,7 +185,7 @@ impl CountPlan {
         position: &Position,
         mut visit: impl FnMut(&Position, u32) -> Result<()>,
     ) -> Result<()> {
-        if (self.parts, self.split) == (1, 0) {
+        if self.has_whole_shards() {
             return visit(position, 0);
         }
         each_descendant(position, self.split, &mut |position| {
@@ -197,7 +202,7 @@ fn branching(context: &Context, ply: &Ply) -> Result<f64> {
     sample.positions =
         sample.positions.iter().copied().step_by(sample.positions.len() / 512 + 1).collect();
     let replies = |position: &Position| {
-        position.legal_moves().iter().map(|&mv| position.play(mv).count_moves()).sum()
+        position.raw_moves().iter().map(|&mv| position.apply(mv).count_moves()).sum()
     };
     Ok(sample.mean(replies).sqrt().max(1.0))
 }

@@ -1,23 +1,24 @@
 //! perft from a stored ply, as resumable units.
 
+use crate::chess::{Weighted};
 use super::Tally;
 use super::counter::Counter;
-use super::ledger::{Finished, Ledger, Subtotal};
-use super::plan::{CountPlan, Question};
-use crate::build::Source;
-use crate::build::job::{Job, Sink, Task, Unit};
-use crate::build::merge::{Entry, Merge, Rows, Weight};
-use crate::build::plan::Wishes;
-use crate::chess::Position;
+use super::ledger::{CountResult, Ledger, Subtotal};
+use super::plan::{CountPlan, CountSpec};
+use crate::enumerate::Source;
+use crate::enumerate::shuffle::{Job, Sink, Task, Unit};
+use crate::enumerate::merge::Merge;
+use crate::store::tile::{Reporting, Rows, TileVisitor, Unpacked, Weight};
+use crate::enumerate::plan::PlanHints;
 use crate::error::Result;
 use crate::runtime::Context;
 use crate::store::layout::Group;
 use crate::store::lock::Access;
-use crate::store::{Ply, Weighted, Writer, sealed};
+use crate::store::{Ply, Writer, sealed};
 
 /// Spill is held to this many times the stored ply, or to the least, by making more passes.
 const SPILL_FACTOR: u64 = 6;
-const LEAST_SPILL: u64 = 2 << 30;
+const MIN_SPILL: u64 = 2 << 30;
 
 pub struct Count<'a> {
     context: &'a Context,
@@ -34,8 +35,8 @@ impl<'a> Count<'a> {
         context: &'a Context,
         writer: &'a Writer,
         ply: &'a Ply,
-        question: Question,
-        wishes: Wishes,
+        question: CountSpec,
+        hints: PlanHints,
         fresh: bool,
     ) -> Result<Count<'a>> {
         let (disk, ledger) = (&writer.disk, Ledger::new(&writer.store, question));
@@ -51,7 +52,7 @@ impl<'a> Count<'a> {
             None => {
                 let round = closed.map_or(u32::from(fresh), |round| round.saturating_add(1));
                 let plan =
-                    CountPlan { round, ..CountPlan::make(context, writer, ply, question, wishes)? };
+                    CountPlan { round, ..CountPlan::make(context, writer, ply, question, hints)? };
                 disk.make_folder(&ledger.folder)?;
                 if writer.access == Access::Exclusive {
                     ledger.forget_subtotals(disk)?;
@@ -70,7 +71,7 @@ impl<'a> Count<'a> {
         let (plan, name) = (self.plan.ahead.as_ref()?, self.plan.question.name());
         let mut job =
             Job::new(self.context, self.writer, &name, Source::Children(self.ply), plan, self);
-        job.spill_wish = self.ply.manifest.bytes().saturating_mul(SPILL_FACTOR).max(LEAST_SPILL);
+        job.spill_wish = self.ply.manifest.bytes().saturating_mul(SPILL_FACTOR).max(MIN_SPILL);
         let beyond = self.plan.question.depth - 1 - self.plan.question.measure.bulk_plies();
         job.merging = ("count", 1.0 - 0.2 / 25f64.powi(beyond as i32));
         Some(job)
@@ -93,7 +94,7 @@ impl<'a> Count<'a> {
         })
     }
 
-    pub fn run(&self) -> Result<Finished> {
+    pub fn run(&self) -> Result<CountResult> {
         match self.job() {
             Some(job) => job.run().map(drop)?,
             None => self.count(Task::ALL)?,
@@ -135,59 +136,49 @@ pub fn count_alone(context: &Context, ply: &Ply, plan: &CountPlan, unit: Unit) -
     let mut part = Part::new(context, plan, unit);
     let shard = ply.shard(unit.shard)?;
     let share = 1.0 / f64::from(plan.units());
-    shard.scan(0..u64::MAX, context.worker_memory(), &mut |batch| {
-        match (plan.parts, plan.split) {
-            (1, 0) => part.counter.add_batch(batch),
-            _ => batch.iter().try_for_each(|&one| part.add(one)),
-        }?;
-        context.progress.advance(share * batch.len() as f64 / shard.entry.records.max(1) as f64);
-        Ok(())
-    })?;
+    let report = |positions: u64| {
+        context.progress.advance(share * positions as f64 / shard.entry.records.max(1) as f64);
+        context.check()
+    };
+    shard.scan(0..u64::MAX, context.worker_memory(), &mut Reporting(&mut part, report))?;
     part.counter.finish()
 }
 
 /// Counts what falls to one part of a shard.
 struct Part<'a> {
+    context: &'a Context,
     plan: &'a CountPlan,
     part: u32,
     counter: Counter<'a>,
+    unpacked: Unpacked,
 }
 
 impl<'a> Part<'a> {
     fn new(context: &'a Context, plan: &'a CountPlan, unit: Unit) -> Part<'a> {
-        Part {
-            plan,
-            part: unit.part,
-            counter: Counter::new(context, plan.question.measure, plan.depth_left()),
-        }
-    }
-
-    #[inline(always)]
-    fn add(&mut self, Weighted { position, weight }: Weighted) -> Result<()> {
-        self.plan.deal(
-            &position,
-            #[inline(always)]
-            |&position, part| match part == self.part {
-                true => self.counter.add(Weighted { position, weight }),
-                false => Ok(()),
-            },
-        )
+        let counter = Counter::new(context, plan.question.measure, plan.depth_left());
+        Part { context, plan, part: unit.part, counter, unpacked: Unpacked::default() }
     }
 }
 
-impl Rows for Part<'_> {
+impl TileVisitor for Part<'_> {
+    fn tile(&mut self, groups: &[Group]) -> Result<()> {
+        self.unpacked.set_tile(groups);
+        self.counter.kernel().map_or(Ok(()), |kernel| kernel.set_tile(groups))
+    }
+
     #[inline(always)]
-    fn row<W: Weight>(
-        &mut self,
-        group: Group,
-        dictionary: &[Entry],
-        ranks: &[u32],
-        weights: &[W],
-    ) -> Result<()> {
-        let (us, turn) = group.split();
-        for (&rank, &weight) in ranks.iter().zip(weights) {
-            let position = Position { us, them: dictionary[rank as usize].half.flipped(), turn };
-            self.add(Weighted { position, weight: weight.into() })?;
+    fn rows<W: Weight>(&mut self, rows: Rows<W>) -> Result<()> {
+        self.context.check()?;
+        if let Some(kernel) = self.counter.kernel().filter(|_| self.plan.has_whole_shards()) {
+            return kernel.add_rows(rows);
+        }
+        for &Weighted { position, weight } in self.unpacked.positions(rows) {
+            self.plan.deal(&position, |&position, part| {
+                if part == self.part {
+                    self.counter.add(Weighted { position, weight })?;
+                }
+                Ok(())
+            })?;
         }
         Ok(())
     }

@@ -1,7 +1,7 @@
-use super::breakdown::Kinds;
+use super::breakdown::MoveCounts;
 use super::kernel::TwoPlies;
 use super::*;
-use crate::chess::Cpu;
+use crate::simd::Cpu;
 use crate::chess::testing::{naive_perft, played, scattered};
 
 fn assorted(count: usize) -> Vec<Position> {
@@ -18,9 +18,9 @@ fn assert_kernels_match(positions: &[Position]) {
         let batch: Vec<_> = chunk.iter().enumerate().map(weigh).collect();
         let two = |position: &Position| -> u128 {
             position
-                .legal_moves()
+                .raw_moves()
                 .iter()
-                .map(|&mv| u128::from(position.play(mv).count_moves()))
+                .map(|&mv| u128::from(position.apply(mv).count_moves()))
                 .sum()
         };
         let expected: u128 = batch.iter().map(|one| one.weight * two(&one.position)).sum();
@@ -51,7 +51,7 @@ fn kernels_hold_at_the_extremes() {
 #[test]
 fn the_quick_breakdown_equals_the_plain_one() {
     for position in assorted(10_000) {
-        assert_eq!(Kinds::quickly(&position), Kinds::plainly(&position), "{position}");
+        assert_eq!(MoveCounts::quickly(&position), MoveCounts::plainly(&position), "{position}");
     }
 }
 

@@ -9,12 +9,12 @@ use std::time::Duration;
 
 pub use progress::{Progress, Snapshot};
 
-use crate::chess::Cpu;
+use crate::simd::Cpu;
 use crate::error::{Error, ErrorKind, Result};
 
 pub const MIB: u64 = 1 << 20;
-pub const LEAST_MEMORY: u64 = 32 * MIB;
-pub const MOST_THREADS: usize = 4096;
+pub const MIN_MEMORY: u64 = 32 * MIB;
+pub const MAX_THREADS: usize = 4096;
 
 /// Code, stacks and manifests.
 const PROCESS_OVERHEAD: u64 = 8 * MIB;
@@ -22,7 +22,7 @@ const PROCESS_OVERHEAD: u64 = 8 * MIB;
 const WORKER_OVERHEAD: u64 = 4 * MIB;
 /// What rounding a worker's tables up to huge pages can add.
 const HUGE_PAGE_SLACK: u64 = 24 * MIB;
-const LEAST_WORKER: u64 = 8 * MIB;
+const MIN_WORKER: u64 = 8 * MIB;
 
 pub struct Context {
     pub memory: u64,
@@ -41,7 +41,7 @@ pub struct Context {
 impl Context {
     /// With no number of threads, all cores work.
     pub fn new(memory: u64, threads: Option<usize>) -> Result<Context> {
-        if memory < LEAST_MEMORY {
+        if memory < MIN_MEMORY {
             let given = units::bytes(memory);
             return Err(Error::input(format!(
                 "a memory cap of {given} is too low: the least is 32M"
@@ -49,8 +49,8 @@ impl Context {
         }
         let cores = || std::thread::available_parallelism().map_or(1, usize::from);
         let threads = threads.unwrap_or_else(cores);
-        if !(1..=MOST_THREADS).contains(&threads) {
-            return Err(Error::input(format!("threads must be from 1 to {MOST_THREADS}")));
+        if !(1..=MAX_THREADS).contains(&threads) {
+            return Err(Error::input(format!("threads must be from 1 to {MAX_THREADS}")));
         }
         Ok(Context {
             memory,
@@ -71,7 +71,7 @@ impl Context {
 
     /// The threads that the memory cap can feed.
     pub fn workers(&self) -> usize {
-        self.threads.min(usize::try_from(self.usable_memory() / LEAST_WORKER).unwrap_or(usize::MAX))
+        self.threads.min(usize::try_from(self.usable_memory() / MIN_WORKER).unwrap_or(usize::MAX))
     }
 
     /// The bytes that one worker may fill with its own tables.

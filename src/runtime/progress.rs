@@ -11,7 +11,7 @@ use super::lock;
 /// Shares are kept in fixed point, so that adding to them takes no lock.
 const WHOLE: f64 = (1u64 << 52) as f64;
 /// Notes beyond this many, unread, are dropped: a library user may never read them.
-const MOST_NOTES: usize = 256;
+const MAX_NOTES: usize = 256;
 
 #[derive(Default)]
 pub struct Progress {
@@ -79,7 +79,7 @@ impl Progress {
 
     pub(super) fn note(&self, message: String) {
         let mut notes = lock(&self.notes);
-        if notes.len() < MOST_NOTES {
+        if notes.len() < MAX_NOTES {
             notes.push(message);
         }
     }

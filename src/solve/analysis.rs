@@ -6,8 +6,8 @@ use std::sync::{Condvar, Mutex, PoisonError};
 
 use super::direct::{Solution, Until, solve};
 use super::search::Proved;
-use super::{LONGEST, Solver};
-use crate::chess::{Move, Position};
+use super::{MAX_MATE_LENGTH, Solver};
+use crate::chess::{RawMove, Position};
 use crate::error::Result;
 use crate::runtime::{Context, lock};
 
@@ -26,7 +26,7 @@ pub struct State {
     pub solution: Solution,
     pub anchor_done: bool,
     /// Where the user points.
-    pub line: Vec<Move>,
+    pub line: Vec<RawMove>,
     /// For the line's end: the attacker's moves searched there, and whether they mate.
     pub at_end: Option<(u8, bool)>,
     /// How far down the line the scout is now, and to how many moves it searches; `None` if idle.
@@ -37,7 +37,7 @@ pub struct State {
 impl<'a> Analysis<'a> {
     pub fn new(context: &'a Context, root: Position, limit: Option<u8>) -> Result<Analysis<'a>> {
         let threads = context.workers();
-        let anchor = Solver::new(context, limit.unwrap_or(LONGEST), threads.div_ceil(2))?;
+        let anchor = Solver::new(context, limit.unwrap_or(MAX_MATE_LENGTH), threads.div_ceil(2))?;
         let scout = anchor.scout(threads / 2)?;
         Ok(Analysis {
             root,
@@ -54,7 +54,7 @@ impl<'a> Analysis<'a> {
     }
 
     /// Sends the scout to the end of a line.
-    pub fn point(&self, line: Vec<Move>) {
+    pub fn point(&self, line: Vec<RawMove>) {
         let mut state = lock(&self.state);
         (state.scouting, state.at_end) = ((!line.is_empty()).then_some((line.len(), 0)), None);
         state.line = line;
@@ -79,12 +79,12 @@ impl<'a> Analysis<'a> {
     }
 
     fn hold_the_root(&self) {
-        let goal = self.limit.map_or((LONGEST, Until::Shortest), |limit| (limit, Until::AllKeys));
+        let goal = self.limit.map_or((MAX_MATE_LENGTH, Until::Shortest), |limit| (limit, Until::AllKeys));
         let watch = |solution: &Solution| lock(&self.state).solution = solution.clone();
         let ended = solve(
             &self.anchor,
             &self.root,
-            self.root.legal_moves(),
+            self.root.raw_moves(),
             goal,
             &mut Solution::default(),
             &watch,
@@ -120,10 +120,10 @@ impl<'a> Analysis<'a> {
 
     /// For each length of mate from the root in turn: from the line's end toward the root, for
     /// as long as the mate holds. Past a refutation, the line is of no use at that length.
-    fn walk_back(&self, line: &[Move]) -> Proved<()> {
+    fn walk_back(&self, line: &[RawMove]) -> Proved<()> {
         let mut positions = vec![self.root];
-        line.iter().for_each(|&mv| positions.push(positions[positions.len() - 1].play(mv)));
-        for length in 1..=self.limit.unwrap_or(LONGEST) {
+        line.iter().for_each(|&mv| positions.push(positions[positions.len() - 1].apply(mv)));
+        for length in 1..=self.limit.unwrap_or(MAX_MATE_LENGTH) {
             let mut holds = true;
             for ply in (1..=line.len()).rev() {
                 let used = u8::try_from(ply.div_ceil(2)).unwrap_or(u8::MAX);

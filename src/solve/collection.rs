@@ -6,13 +6,13 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::direct::{Solution, Until, solve};
-use super::{LONGEST, Solver};
-use crate::chess::{Castling, Move, Position};
+use super::{MAX_MATE_LENGTH, Solver};
+use crate::chess::{Castling, RawMove, Position};
 use crate::error::{Error, ErrorKind, Result};
 use crate::runtime::Context;
 use crate::store::disk::{Disk, parent};
 use crate::store::sealed::{self, Sealed};
-use crate::text::epd;
+use crate::formats::epd;
 
 #[derive(Clone, Debug)]
 pub struct Problem {
@@ -23,7 +23,7 @@ pub struct Problem {
     /// The length that the file gives.
     pub claimed: Option<u8>,
     /// Set for a part of a problem: only this first move is searched.
-    pub first_move: Option<Move>,
+    pub first_move: Option<RawMove>,
 }
 
 /// Reads lines with `bm #N` or `dm N`. With `moves`, that is searched within instead.
@@ -43,9 +43,9 @@ pub fn read(
         });
         let length = |text: &str| {
             let length = text.split_whitespace().next().and_then(|word| word.parse().ok());
-            length.filter(|length| (1..=LONGEST).contains(length)).ok_or_else(|| {
+            length.filter(|length| (1..=MAX_MATE_LENGTH).contains(length)).ok_or_else(|| {
                 line.error(format!(
-                    "a mate's length is from 1 to {LONGEST}, with the attacker to move"
+                    "a mate's length is from 1 to {MAX_MATE_LENGTH}, with the attacker to move"
                 ))
             })
         };
@@ -81,7 +81,7 @@ impl Problem {
             claimed: None,
             first_move: Some(mv),
         };
-        position.legal_moves().into_iter().map(part).collect()
+        position.raw_moves().into_iter().map(part).collect()
     }
 
     fn question(&self) -> String {
@@ -117,7 +117,7 @@ impl Problem {
         };
         let key = |(uci, length): &(String, u8)| {
             self.position
-                .find_move(uci.as_bytes())
+                .find_raw_move(uci.as_bytes())
                 .ok()
                 .filter(|_| *length > 0)
                 .map(|mv| (mv, *length))
@@ -132,7 +132,7 @@ impl Problem {
         let (solver, mut solution) =
             (Solver::new(context, self.moves, context.workers())?, Solution::default());
         let first_moves =
-            self.first_move.map_or_else(|| self.position.legal_moves(), |mv| vec![mv]);
+            self.first_move.map_or_else(|| self.position.raw_moves(), |mv| vec![mv]);
         let finished = context.within(seconds, || {
             Ok(solve(
                 &solver,

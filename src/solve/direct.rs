@@ -2,13 +2,13 @@
 
 use super::Solver;
 use super::search::Proved;
-use crate::chess::{Move, Position};
+use crate::chess::{RawMove, Position};
 
 /// What is proved so far. It only grows, so it can be shown at any moment.
 #[derive(Clone, Debug, Default)]
 pub struct Solution {
     /// Each first move that forces mate, with the fewest moves in which it does.
-    pub keys: Vec<(Move, u8)>,
+    pub keys: Vec<(RawMove, u8)>,
     /// Every first move has been searched to this many moves.
     pub searched: u8,
     /// The solver's nodes when it found the first key.
@@ -41,20 +41,20 @@ pub enum Until {
 pub fn solve(
     solver: &Solver,
     root: &Position,
-    mut first_moves: Vec<Move>,
+    mut first_moves: Vec<RawMove>,
     (limit, until): (u8, Until),
     solution: &mut Solution,
     watch: &dyn Fn(&Solution),
 ) -> Proved<()> {
-    first_moves.sort_by_key(|&mv| root.play(mv).count_moves());
+    first_moves.sort_by_key(|&mv| root.apply(mv).count_moves());
     for length in 1..=limit {
         let mut pending = std::mem::take(&mut first_moves);
         while !pending.is_empty() {
             // A move that the table already proves, perhaps by a scout's work, goes first.
             let is_proved =
-                |&mv: &Move| length > 3 && solver.is_known_to_lose(&root.play(mv), length - 1);
+                |&mv: &RawMove| length > 3 && solver.is_known_to_lose(&root.apply(mv), length - 1);
             let mv = pending.remove(pending.iter().position(is_proved).unwrap_or(0));
-            if !solver.loses(&root.play(mv), length - 1)? {
+            if !solver.loses(&root.apply(mv), length - 1)? {
                 first_moves.push(mv);
                 continue;
             }
@@ -75,12 +75,12 @@ pub fn solve(
 }
 
 /// The first moves that fail to exactly one defence, each with it.
-pub fn tries(solver: &Solver, root: &Position, moves: u8) -> Proved<Vec<(Move, Move)>> {
+pub fn tries(solver: &Solver, root: &Position, moves: u8) -> Proved<Vec<(RawMove, RawMove)>> {
     let mut found = Vec::new();
-    for mv in root.legal_moves() {
-        let (next, mut defences) = (root.play(mv), Vec::new());
-        for defence in next.legal_moves() {
-            if defences.len() < 2 && !solver.mates(&next.play(defence), moves - 1)? {
+    for mv in root.raw_moves() {
+        let (next, mut defences) = (root.apply(mv), Vec::new());
+        for defence in next.raw_moves() {
+            if defences.len() < 2 && !solver.mates(&next.apply(defence), moves - 1)? {
                 defences.push(defence);
             }
         }

@@ -5,8 +5,8 @@ use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use super::search::mates_at_once;
-use crate::build::Goal;
-use crate::chess::{Castling, Move, Position};
+use crate::enumerate::Goal;
+use crate::chess::{Castling, RawMove, Position};
 use crate::error::Result;
 use crate::runtime::{Context, add, add_product};
 use crate::store::manifest::Root;
@@ -30,7 +30,7 @@ fn mating_moves(position: &Position) -> u64 {
     if !mates_at_once(position) {
         return 0;
     }
-    position.legal_moves().into_iter().filter(|&mv| position.play(mv).is_checkmate()).count() as u64
+    position.raw_moves().into_iter().filter(|&mv| position.apply(mv).is_checkmate()).count() as u64
 }
 
 impl Helpmate {
@@ -58,7 +58,7 @@ impl Helpmate {
                 None => mates_at_once(position),
                 Some(None) => true,
                 Some(Some(next)) => {
-                    position.legal_moves().into_iter().any(|mv| next.contains(&position.play(mv)))
+                    position.raw_moves().into_iter().any(|mv| next.contains(&position.apply(mv)))
                 }
             };
             let (mates, useful) = scan(context, &ply, (plies - number) % 2 == 1, room, &leads_on)?;
@@ -74,10 +74,10 @@ impl Helpmate {
     pub fn each(
         &self,
         context: &Context,
-        line: &mut Vec<Move>,
-        visit: &mut dyn FnMut(&[Move]) -> Result<bool>,
+        line: &mut Vec<RawMove>,
+        visit: &mut dyn FnMut(&[RawMove]) -> Result<bool>,
     ) -> Result<bool> {
-        let position = line.iter().fold(self.root, |position, &mv| position.play(mv));
+        let position = line.iter().fold(self.root, |position, &mv| position.apply(mv));
         self.descend(context, &position, line, visit)
     }
 
@@ -85,8 +85,8 @@ impl Helpmate {
         &self,
         context: &Context,
         position: &Position,
-        line: &mut Vec<Move>,
-        visit: &mut dyn FnMut(&[Move]) -> Result<bool>,
+        line: &mut Vec<RawMove>,
+        visit: &mut dyn FnMut(&[RawMove]) -> Result<bool>,
     ) -> Result<bool> {
         let hopeless = match self.useful.get(line.len()) {
             None => return if position.is_checkmate() { visit(line) } else { Ok(true) },
@@ -94,9 +94,9 @@ impl Helpmate {
             Some(None) => line.len() + 1 == self.useful.len() && !mates_at_once(position),
         };
         context.check()?;
-        for mv in if hopeless { Vec::new() } else { position.legal_moves() } {
+        for mv in if hopeless { Vec::new() } else { position.raw_moves() } {
             line.push(mv);
-            let go_on = self.descend(context, &position.play(mv), line, visit)?;
+            let go_on = self.descend(context, &position.apply(mv), line, visit)?;
             line.pop();
             if !go_on {
                 return Ok(false);
@@ -106,9 +106,9 @@ impl Helpmate {
     }
 
     /// The first moves of the solutions.
-    pub fn keys(&self, context: &Context) -> Result<Vec<Move>> {
+    pub fn keys(&self, context: &Context) -> Result<Vec<RawMove>> {
         let mut keys = Vec::new();
-        for mv in self.root.legal_moves().into_iter().filter(|_| self.solutions > 0) {
+        for mv in self.root.raw_moves().into_iter().filter(|_| self.solutions > 0) {
             if !self.each(context, &mut vec![mv], &mut |_| Ok(false))? {
                 keys.push(mv);
             }

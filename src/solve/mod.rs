@@ -13,4 +13,4 @@ pub mod tree;
 pub use search::Solver;
 
 /// The longest mate that can be asked for, in moves.
-pub const LONGEST: u8 = 100;
+pub const MAX_MATE_LENGTH: u8 = 100;

@@ -9,11 +9,11 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use rayon::prelude::*;
 
-use super::LONGEST;
-use super::table::{Known, Table};
+use super::MAX_MATE_LENGTH;
+use super::table::{MateBounds, Table};
 use crate::chess::bitboard::Bitboard;
 use crate::chess::checks::Checks;
-use crate::chess::{Legal, Move, MoveKind, Position, Square};
+use crate::chess::{Legal, RawMove, MoveKind, Position, Square};
 use crate::error::{Error, ErrorKind, Result};
 use crate::runtime::Context;
 
@@ -23,15 +23,15 @@ const STACK: usize = 16 << 20;
 
 /// The search was called off, and has proved nothing.
 #[derive(Clone, Copy, Debug)]
-pub struct Halted;
+pub struct Cancelled;
 
-impl From<Halted> for Error {
-    fn from(_: Halted) -> Error {
+impl From<Cancelled> for Error {
+    fn from(_: Cancelled) -> Error {
         Error::stopped()
     }
 }
 
-pub type Proved<T = bool> = Result<T, Halted>;
+pub type Proved<T = bool> = Result<T, Cancelled>;
 
 #[derive(Default)]
 pub struct Counters {
@@ -88,7 +88,7 @@ impl<'a> Solver<'a> {
     }
 
     fn run<T: Send>(&self, work: impl FnOnce(&mut Search) -> T + Send) -> T {
-        let search = || work(&mut Search::new(self, None, [None; LONGEST as usize + 1]));
+        let search = || work(&mut Search::new(self, None, [None; MAX_MATE_LENGTH as usize + 1]));
         match &self.pool {
             Some(pool) => pool.install(search),
             None => search(),
@@ -116,12 +116,12 @@ impl<'a> Solver<'a> {
 
     /// Whether the table alone shows that the side to move loses.
     pub fn is_known_to_lose(&self, position: &Position, moves: u8) -> bool {
-        let replies = position.legal_moves();
-        let settled = |&mv: &Move| self.table.probe(&position.play(mv)).mate_within <= moves;
+        let replies = position.raw_moves();
+        let settled = |&mv: &RawMove| self.table.probe(&position.apply(mv)).mate_within <= moves;
         !replies.is_empty()
             && replies
                 .iter()
-                .all(|mv| settled(mv) || moves > 0 && mates_at_once(&position.play(*mv)))
+                .all(|mv| settled(mv) || moves > 0 && mates_at_once(&position.apply(*mv)))
     }
 
     pub fn nodes(&self) -> u64 {
@@ -136,7 +136,7 @@ struct Decided<'a> {
 }
 
 /// The defence that last worked, by the attacker's moves left.
-type Killers = [Option<Move>; LONGEST as usize + 1];
+type Killers = [Option<RawMove>; MAX_MATE_LENGTH as usize + 1];
 
 /// One thread's search of one sub-problem.
 struct Search<'a> {
@@ -144,7 +144,7 @@ struct Search<'a> {
     decided: Option<&'a Decided<'a>>,
     killers: Killers,
     /// The moves of all open nodes, each with its place in the order.
-    stack: Vec<(i32, Move)>,
+    stack: Vec<(i32, RawMove)>,
     /// Not yet added to the solver's nodes, hits and scout hits.
     counts: [u64; 3],
 }
@@ -179,7 +179,7 @@ impl<'a> Search<'a> {
         }
         let mut chain = std::iter::successors(self.decided, |decided| decided.parent);
         let halted = self.solver.context.check().is_err() || self.solver.cancel.load(Relaxed);
-        if halted || chain.any(|decided| decided.flag.load(Relaxed)) { Err(Halted) } else { Ok(()) }
+        if halted || chain.any(|decided| decided.flag.load(Relaxed)) { Err(Cancelled) } else { Ok(()) }
     }
 
     /// Whether the side to move mates within `moves`. Shorter mates are cheap, and are tried first.
@@ -202,7 +202,7 @@ impl<'a> Search<'a> {
             return Ok(mates);
         }
         self.go_on()?;
-        let mut proved = Known { by_scout: self.solver.is_scout, ..known };
+        let mut proved = MateBounds { by_scout: self.solver.is_scout, ..known };
         for length in known.none_within + 1..=moves {
             let mates = if length == 1 { at_once() } else { self.try_attacks(position, length)? };
             *if mates { &mut proved.mate_within } else { &mut proved.none_within } = length;
@@ -225,14 +225,14 @@ impl<'a> Search<'a> {
                     let place = if moves == 2 {
                         quiet.into()
                     } else {
-                        position.play(mv).count_moves() as i32
+                        position.apply(mv).count_moves() as i32
                     };
                     self.stack.push((place, mv));
                 });
             },
         );
         let found = self.any(start, moves > SHARED_FROM, 1, |search, mv| {
-            search.loses(&position.play(mv), moves - 1)
+            search.loses(&position.apply(mv), moves - 1)
         })?;
         Ok(found.is_some())
     }
@@ -244,7 +244,7 @@ impl<'a> Search<'a> {
             return Ok(position.is_checkmate());
         }
         let cpu = self.solver.context.cpu;
-        let saves = |search: &mut Search, mv: Move| Ok(!search.attack(&position.play(mv), moves)?);
+        let saves = |search: &mut Search, mv: RawMove| Ok(!search.attack(&position.apply(mv), moves)?);
         let killer =
             self.killers[usize::from(moves)].filter(|&mv| moves == 1 && is_legal(position, mv));
         if killer.map_or(Ok(false), |mv| saves(self, mv))? {
@@ -284,7 +284,7 @@ impl<'a> Search<'a> {
         if moves >= 2 {
             // The attacker's freedom is the cost of proving a defence; the king's, its chance.
             for (place, mv) in &mut self.stack[start..] {
-                let next = position.play(*mv);
+                let next = position.apply(*mv);
                 *place += match self.solver.table.probe(&next).settles(moves) {
                     Some(mates) => {
                         if mates {
@@ -306,8 +306,8 @@ impl<'a> Search<'a> {
         start: usize,
         shared: bool,
         alone: usize,
-        holds: impl Fn(&mut Search, Move) -> Proved + Sync,
-    ) -> Proved<Option<Move>> {
+        holds: impl Fn(&mut Search, RawMove) -> Proved + Sync,
+    ) -> Proved<Option<RawMove>> {
         self.stack[start..].sort_by_key(|&(place, _)| place);
         let end = self.stack.len();
         let split = if shared && self.solver.pool.is_some() { end.min(start + alone) } else { end };
@@ -332,7 +332,7 @@ impl<'a> Search<'a> {
                 },
             );
             found = match tried.find_map_any(|found| found) {
-                None if halted.load(Relaxed) => Err(Halted),
+                None if halted.load(Relaxed) => Err(Cancelled),
                 found => Ok(found),
             };
         }
@@ -348,7 +348,7 @@ fn flights(position: &Position) -> i32 {
 }
 
 /// Whether a move from another position is an ordinary legal move in this one.
-fn is_legal(position: &Position, mv: Move) -> bool {
+fn is_legal(position: &Position, mv: RawMove) -> bool {
     let mut found = false;
     if mv.kind == MoveKind::Ordinary && position.us.all() & mv.from.bit() != 0 {
         Legal::new(position).each_ordinary(mv.to.bit(), |legal| found |= legal == mv);
@@ -359,16 +359,16 @@ fn is_legal(position: &Position, mv: Move) -> bool {
 #[inline(always)]
 pub fn mates_at_once(position: &Position) -> bool {
     let (legal, mut mates) = (Legal::new(position), false);
-    let mut candidates = [Move::ordinary(Square::new(0), Square::new(0)); 16];
+    let mut candidates = [RawMove::ordinary(Square::new(0), Square::new(0)); 16];
     let mut len = 0;
-    let mut consider = |mv: Move| match candidates.get_mut(len) {
+    let mut consider = |mv: RawMove| match candidates.get_mut(len) {
         Some(place) => (*place, len) = (mv, len + 1),
-        None => mates |= position.play(mv).is_checkmate(),
+        None => mates |= position.apply(mv).is_checkmate(),
     };
     Checks::new(position).each_candidate(&legal, &mut consider);
     legal.each_rare(&mut consider);
     for &mv in &candidates[..len] {
-        let next = position.play(mv);
+        let next = position.apply(mv);
         let replies = Legal::new(&next);
         if replies.king_targets == 0 && replies.count() == 0 && next.is_check() {
             return true;

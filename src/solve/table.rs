@@ -16,15 +16,15 @@ const WAYS: usize = 2;
 
 /// Bounds on the shortest mate, in moves.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Known {
+pub struct MateBounds {
     pub none_within: u8,
     pub mate_within: u8,
     /// Whether a scout proved any of it.
     pub by_scout: bool,
 }
 
-impl Known {
-    pub const NOTHING: Known = Known { none_within: 0, mate_within: u8::MAX, by_scout: false };
+impl MateBounds {
+    pub const NOTHING: MateBounds = MateBounds { none_within: 0, mate_within: u8::MAX, by_scout: false };
 
     /// Whether there is a mate within `moves`, if that is known.
     pub fn settles(self, moves: u8) -> Option<bool> {
@@ -45,9 +45,9 @@ impl Known {
         ])
     }
 
-    fn unpack(word: u64) -> Known {
+    fn unpack(word: u64) -> MateBounds {
         let [none_within, mate_within, by_scout, ..] = word.to_le_bytes();
-        Known { none_within, mate_within, by_scout: by_scout != 0 }
+        MateBounds { none_within, mate_within, by_scout: by_scout != 0 }
     }
 }
 
@@ -61,16 +61,16 @@ struct Entry {
 
 impl Entry {
     #[inline(always)]
-    fn read(&self, key: &[u64; 6]) -> Option<Known> {
+    fn read(&self, key: &[u64; 6]) -> Option<MateBounds> {
         let version = self.version.load(Acquire);
         let same = self.key.iter().zip(key).all(|(held, word)| held.load(Relaxed) == *word);
         let known = self.known.load(Relaxed);
         fence(Acquire);
         (same && version.is_multiple_of(2) && self.version.load(Relaxed) == version)
-            .then(|| Known::unpack(known))
+            .then(|| MateBounds::unpack(known))
     }
 
-    fn write(&self, key: &[u64; 6], known: Known) {
+    fn write(&self, key: &[u64; 6], known: MateBounds) {
         let version = self.version.load(Relaxed) & !1;
         if self.version.compare_exchange(version, version + 1, Acquire, Relaxed).is_ok() {
             fence(Release);
@@ -115,13 +115,13 @@ impl Table {
     }
 
     #[inline(always)]
-    pub fn probe(&self, position: &Position) -> Known {
+    pub fn probe(&self, position: &Position) -> MateBounds {
         let (key, bucket) = self.find(position);
-        bucket.iter().find_map(|entry| entry.read(&key)).unwrap_or(Known::NOTHING)
+        bucket.iter().find_map(|entry| entry.read(&key)).unwrap_or(MateBounds::NOTHING)
     }
 
     /// Adds to what is known, in place of the bucket's cheapest proof if the position is new.
-    pub fn store(&self, position: &Position, mut known: Known) {
+    pub fn store(&self, position: &Position, mut known: MateBounds) {
         let (key, bucket) = self.find(position);
         if let Some((entry, old)) = bucket.iter().find_map(|entry| Some((entry, entry.read(&key)?)))
         {
@@ -129,7 +129,7 @@ impl Table {
             known.mate_within = known.mate_within.min(old.mate_within);
             return entry.write(&key, known);
         }
-        let worth = |entry: &Entry| Known::unpack(entry.known.load(Relaxed)).none_within;
+        let worth = |entry: &Entry| MateBounds::unpack(entry.known.load(Relaxed)).none_within;
         bucket[usize::from(worth(&bucket[1]) < worth(&bucket[0]))].write(&key, known);
     }
 }

@@ -2,25 +2,25 @@ use super::direct::{Solution, Until, solve, tries};
 use super::helpmate::Helpmate;
 use super::*;
 use crate::chess::testing::scattered;
-use crate::chess::{Move, MoveKind, Position, Role};
+use crate::chess::{RawMove, MoveKind, Position, Role};
 use crate::runtime::Context;
 use crate::store::DiskOptions;
 
 /// Plain minimax: whether a move forces mate within `moves`.
-fn forces(position: &Position, mv: Move, moves: u8) -> bool {
-    let next = position.play(mv);
+fn forces(position: &Position, mv: RawMove, moves: u8) -> bool {
+    let next = position.apply(mv);
     if moves == 1 || next.count_moves() == 0 {
         return next.is_checkmate();
     }
-    next.legal_moves().into_iter().all(|reply| mates(&next.play(reply), moves - 1))
+    next.raw_moves().into_iter().all(|reply| mates(&next.apply(reply), moves - 1))
 }
 
 fn mates(position: &Position, moves: u8) -> bool {
-    position.legal_moves().into_iter().any(|mv| forces(position, mv, moves))
+    position.raw_moves().into_iter().any(|mv| forces(position, mv, moves))
 }
 
-fn sorted(position: &Position, keys: impl Iterator<Item = (Move, u8)>) -> Vec<(u8, String)> {
-    let mut keys: Vec<_> = keys.map(|(mv, length)| (length, position.san(mv))).collect();
+fn sorted(position: &Position, keys: impl Iterator<Item = (RawMove, u8)>) -> Vec<(u8, String)> {
+    let mut keys: Vec<_> = keys.map(|(mv, length)| (length, position.raw_san(mv))).collect();
     keys.sort();
     keys
 }
@@ -49,17 +49,17 @@ fn keys_and_lengths_equal_minimax_whatever_the_memory_and_threads() {
         let length = |mv| {
             (1..=moves).find(|&length| forces(&position, mv, length)).map(|length| (mv, length))
         };
-        let expected: Vec<_> = position.legal_moves().into_iter().filter_map(length).collect();
+        let expected: Vec<_> = position.raw_moves().into_iter().filter_map(length).collect();
         kinds.extend(expected.iter().map(|(mv, _)| mv.kind));
         stalemates +=
-            position.legal_moves().iter().filter(|&&mv| position.play(mv).is_stalemate()).count();
+            position.raw_moves().iter().filter(|&&mv| position.apply(mv).is_stalemate()).count();
         for context in &contexts {
             let (solver, mut solution) =
                 (Solver::new(context, moves + 2, context.threads).unwrap(), Solution::default());
             solve(
                 &solver,
                 &position,
-                position.legal_moves(),
+                position.raw_moves(),
                 (moves, Until::AllKeys),
                 &mut solution,
                 &|_| (),
@@ -90,16 +90,16 @@ fn a_try_has_exactly_one_defence() {
     let (context, mut seen) = (Context::new(32 << 20, Some(1)).unwrap(), 0);
     for position in scattered(43, 200, 7) {
         let only_defence = |mv| {
-            let next = position.play(mv);
+            let next = position.apply(mv);
             let saving: Vec<_> = next
-                .legal_moves()
+                .raw_moves()
                 .into_iter()
-                .filter(|&reply| !mates(&next.play(reply), 1))
+                .filter(|&reply| !mates(&next.apply(reply), 1))
                 .collect();
             (saving.len() == 1).then(|| (mv, saving[0]))
         };
         let expected: Vec<_> =
-            position.legal_moves().into_iter().filter_map(only_defence).collect();
+            position.raw_moves().into_iter().filter_map(only_defence).collect();
         assert_eq!(tries(&Solver::new(&context, 2, 1).unwrap(), &position, 2).unwrap(), expected);
         seen += expected.len();
     }

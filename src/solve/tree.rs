@@ -1,16 +1,16 @@
 //! The solution tree: every defence, and every quickest answer to it.
 
 use super::Solver;
-use crate::chess::{Castling, Color, Move, Position};
+use crate::chess::{Castling, Color, RawMove, Position};
 use crate::error::{Error, Result};
 
-const MOST_NODES: usize = 50_000;
+const MAX_NODES: usize = 50_000;
 
 pub struct Node {
     pub san: String,
     /// The longest resistance comes first, so first children make the main line.
     pub children: Vec<Node>,
-    mv: Move,
+    mv: RawMove,
     /// The attacker's moves that are still needed after this one.
     left: u8,
 }
@@ -29,25 +29,25 @@ impl Grower<'_> {
     fn node(
         &mut self,
         position: &Position,
-        mv: Move,
+        mv: RawMove,
         left: u8,
         mut children: Vec<Node>,
     ) -> Result<Node> {
         self.room = self.room.checked_sub(1).ok_or_else(|| {
-            Error::input(format!("the solution tree has over {MOST_NODES} moves; lower --tree"))
+            Error::input(format!("the solution tree has over {MAX_NODES} moves; lower --tree"))
         })?;
         children.sort_by(|one, other| (other.left, &one.san).cmp(&(one.left, &other.san)));
-        Ok(Node { san: position.san(mv), children, mv, left })
+        Ok(Node { san: position.raw_san(mv), children, mv, left })
     }
 
     /// An attacker's move after which mate takes `left` more, shown to `plies` with itself.
-    fn attack(&mut self, position: &Position, mv: Move, left: u8, plies: u32) -> Result<Node> {
-        let (next, mut defences) = (position.play(mv), Vec::new());
-        for defence in next.legal_moves().into_iter().filter(|_| plies > 1) {
-            let (after, mut answers) = (next.play(defence), Vec::new());
+    fn attack(&mut self, position: &Position, mv: RawMove, left: u8, plies: u32) -> Result<Node> {
+        let (next, mut defences) = (position.apply(mv), Vec::new());
+        for defence in next.raw_moves().into_iter().filter(|_| plies > 1) {
+            let (after, mut answers) = (next.apply(defence), Vec::new());
             let length = self.solver.shortest(&after, left)?.unwrap_or(left);
-            for answer in after.legal_moves().into_iter().filter(|_| plies > 2) {
-                if self.solver.loses(&after.play(answer), length - 1)? {
+            for answer in after.raw_moves().into_iter().filter(|_| plies > 2) {
+                if self.solver.loses(&after.apply(answer), length - 1)? {
                     answers.push(self.attack(&after, answer, length - 1, plies - 2)?);
                 }
             }
@@ -58,8 +58,8 @@ impl Grower<'_> {
 }
 
 impl Tree {
-    pub fn grow(solver: &Solver, root: &Position, keys: &[(Move, u8)], plies: u32) -> Result<Tree> {
-        let mut grower = Grower { solver, room: MOST_NODES };
+    pub fn grow(solver: &Solver, root: &Position, keys: &[(RawMove, u8)], plies: u32) -> Result<Tree> {
+        let mut grower = Grower { solver, room: MAX_NODES };
         let keys = keys
             .iter()
             .filter(|_| plies > 0)
@@ -123,7 +123,7 @@ impl Tree {
 
     /// The first key, the longest defence to it, and so on, in UCI.
     pub fn main_line(&self, castling: Castling) -> Vec<String> {
-        let line: Vec<Move> =
+        let line: Vec<RawMove> =
             std::iter::successors(self.keys.first(), |node| node.children.first())
                 .map(|node| node.mv)
                 .collect();

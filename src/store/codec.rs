@@ -2,9 +2,9 @@
 
 use crate::chess::Half;
 
-pub const LONGEST_NUMBER: usize = 19;
+pub const MAX_NUMBER_BYTES: usize = 19;
 /// The room that [`put_delta`] needs: three masks, 24 bytes, and one byte of scribble.
-pub const LONGEST_DELTA: usize = 28;
+pub const MAX_DELTA_BYTES: usize = 28;
 
 /// Writes seven bits to a byte, lowest first, and returns the length.
 #[inline(always)]
@@ -28,24 +28,34 @@ pub fn put_number(out: &mut [u8], value: u128) -> usize {
 /// then those ranks' XOR. Returns the length.
 #[inline(always)]
 pub fn put_delta(out: &mut [u8], before: &Half, half: &Half) -> usize {
-    let out = &mut out[..LONGEST_DELTA];
+    let out = &mut out[..MAX_DELTA_BYTES];
     let mut len = 3;
     for (plane, (old, new)) in before.planes().into_iter().zip(half.planes()).enumerate() {
         let change = old ^ new;
-        // The high bit of every byte that is not zero, gathered into one byte.
-        const LOW: u64 = 0x7f7f_7f7f_7f7f_7f7f;
-        let flags = (((change & LOW) + LOW) | change) & !LOW;
-        let mask = (flags.wrapping_mul(0x0002_0408_1020_4081) >> 56) as usize;
-        out[plane] = mask as u8;
-        let moves = &SQUEEZE[mask];
-        let mut packed = change;
-        for (step, moving) in moves.iter().enumerate() {
-            packed = packed & !moving | (packed & moving) >> (8 << step);
-        }
-        out[len..len + 8].copy_from_slice(&packed.to_le_bytes());
-        len += usize::from(KEPT[mask]);
+        out[plane] = byte_mask(change);
+        let mask = out[plane];
+        len += put_squeezed(&mut out[len..], change, mask);
     }
     len
+}
+
+/// One bit for each byte that is not zero.
+#[inline(always)]
+pub fn byte_mask(word: u64) -> u8 {
+    const LOW: u64 = 0x7f7f_7f7f_7f7f_7f7f;
+    let high_bits = (((word & LOW) + LOW) | word) & !LOW;
+    (high_bits.wrapping_mul(0x0002_0408_1020_4081) >> 56) as u8
+}
+
+/// Writes the bytes of `word` that `mask` names, and returns their number. The others are zero.
+/// It needs room for eight bytes.
+#[inline(always)]
+pub fn put_squeezed(out: &mut [u8], mut word: u64, mask: u8) -> usize {
+    for (step, moving) in SQUEEZE[usize::from(mask)].iter().enumerate() {
+        word = word & !moving | (word & moving) >> (8 << step);
+    }
+    out[..8].copy_from_slice(&word.to_le_bytes());
+    KEPT[usize::from(mask)].into()
 }
 
 /// For each mask, the bytes that move down by one, two and four places to close its gaps.
@@ -130,22 +140,32 @@ impl<'a> Cursor<'a> {
     }
 
     #[inline(always)]
-    pub fn delta(&mut self, before: &Half) -> Option<Half> {
-        let bytes: &[u8; LONGEST_DELTA] = self.bytes.get(self.at..)?.first_chunk()?;
-        let (mut planes, mut len) = (before.planes(), 3);
-        for (plane, &mask) in planes.iter_mut().zip(&bytes[..3]) {
-            let kept = usize::from(KEPT[usize::from(mask)]);
-            let word = u64::from_le_bytes(*bytes.get(len..)?.first_chunk()?);
-            let mut change = word & !(u64::MAX << (4 * kept) << (4 * kept));
-            for (step, moving) in SQUEEZE[usize::from(mask)].iter().enumerate().rev() {
-                let moved = moving >> (8 << step);
-                change = change & !moved | (change & moved) << (8 << step);
-            }
-            *plane ^= change;
-            len += kept;
+    pub fn small_number(&mut self) -> Option<u32> {
+        u32::try_from(self.number()?).ok()
+    }
+
+    /// The inverse of [`put_squeezed`].
+    #[inline(always)]
+    pub fn spread(&mut self, mask: u8) -> Option<u64> {
+        let kept = usize::from(KEPT[usize::from(mask)]);
+        let bytes = u64::from_le_bytes(*self.bytes.get(self.at..)?.first_chunk()?);
+        let mut word = bytes & !(u64::MAX << (4 * kept) << (4 * kept));
+        for (step, moving) in SQUEEZE[usize::from(mask)].iter().enumerate().rev() {
+            let moved = moving >> (8 << step);
+            word = word & !moved | (word & moved) << (8 << step);
         }
-        self.at += len;
-        Some(Half::from_planes(planes))
+        self.at += kept;
+        Some(word)
+    }
+
+    #[inline(always)]
+    pub fn delta(&mut self, before: &Half) -> Option<Half> {
+        let [step, diag, orth] = self.array()?;
+        Some(Half {
+            step: before.step ^ self.spread(step)?,
+            diag: before.diag ^ self.spread(diag)?,
+            orth: before.orth ^ self.spread(orth)?,
+        })
     }
 }
 
@@ -153,8 +173,8 @@ impl<'a> Cursor<'a> {
 pub struct Packer(zstd::bulk::Compressor<'static>);
 
 impl Packer {
-    pub fn new(level: i32) -> Packer {
-        Packer(zstd::bulk::Compressor::new(level).expect("zstd accepts every level"))
+    pub fn new() -> Packer {
+        Packer(zstd::bulk::Compressor::new(1).expect("zstd has a level 1"))
     }
 
     /// Appends the frame's length as four bytes, then the frame.
@@ -194,7 +214,7 @@ mod tests {
     #[test]
     fn numbers_of_every_width_round_trip() {
         for value in (0..128).flat_map(|bits| [1 << bits, (1 << bits) - 1]).chain([u128::MAX]) {
-            let mut bytes = [0; LONGEST_NUMBER + PADDING];
+            let mut bytes = [0; MAX_NUMBER_BYTES + PADDING];
             let len = put_number(&mut bytes, value);
             let mut cursor = Cursor::new(&bytes[..len + PADDING]);
             assert_eq!(cursor.number(), Some(value));
@@ -211,7 +231,7 @@ mod tests {
             let change = [0; 3].map(|_| [0; 8].map(|_| if rng.bool() { rng.u8(..) } else { 0 }));
             let after = [0, 1, 2].map(|plane| before[plane] ^ u64::from_le_bytes(change[plane]));
             let (before, after) = (Half::from_planes(before), Half::from_planes(after));
-            let mut bytes = [0; LONGEST_DELTA + PADDING];
+            let mut bytes = [0; MAX_DELTA_BYTES + PADDING];
             let len = put_delta(&mut bytes, &before, &after);
             let changed: Vec<u8> = change.concat().into_iter().filter(|&byte| byte != 0).collect();
             assert_eq!(bytes[3..len], changed);

@@ -74,9 +74,9 @@ impl Disk {
         if let Some((failing, count)) = &self.fault
             && count.fetch_add(1, Relaxed) == *failing
         {
-            return Err(Error::io(action, path, &io::Error::other("a planted fault")));
+            return Err(Error::io(action, path, io::Error::other("a planted fault")));
         }
-        io().map_err(|cause| Error::io(action, path, &cause))
+        io().map_err(|cause| Error::io(action, path, cause))
     }
 
     pub fn make_folder(&self, folder: &Path) -> Result<()> {

@@ -1,14 +1,12 @@
 //! Which shard, and which segment of it, a position belongs to.
 
-use std::cmp::Ordering;
-
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use crate::chess::bitboard::BACK_RANKS;
 use crate::chess::{Color, Half, Position};
 
-pub const MOST_SHARDS: u32 = 1 << 16;
+pub const MAX_SHARDS: u32 = 1 << 16;
 
 /// The side to move: its men, as it sees them, and its colour. Positions that share it form a
 /// group, whose *members* are the waiting side's halves, also as their owner sees them.
@@ -30,14 +28,6 @@ impl Group {
         (Group::new(self.0, turn).0, turn)
     }
 
-    /// The number of men, then the files that have pawns. Only captures change either, so halves
-    /// that meet in one group share a class, and lie together in the cache and in the file.
-    #[inline(always)]
-    pub fn class(&self) -> u32 {
-        let men = self.split().0;
-        let files = [32, 16, 8].into_iter().fold(men.pawns(), |set, by| set | set >> by) as u8;
-        men.all().count_ones() << 8 | u32::from(files)
-    }
 
     /// A position's group and member.
     #[inline(always)]
@@ -57,18 +47,7 @@ impl Group {
     }
 }
 
-/// The order of groups, and of members in a dictionary: by [`Group::class`], then by planes.
-impl Ord for Group {
-    fn cmp(&self, other: &Group) -> Ordering {
-        (self.class(), self.0).cmp(&(other.class(), other.0))
-    }
-}
 
-impl PartialOrd for Group {
-    fn partial_cmp(&self, other: &Group) -> Option<Ordering> {
-        Some(self.cmp(other))
-    }
-}
 
 impl From<[u64; 3]> for Group {
     fn from(planes: [u64; 3]) -> Group {
@@ -91,6 +70,14 @@ pub fn is_sound(men: &Half) -> bool {
         && men.marked() & !0xff00_00ff == 0
 }
 
+/// Dictionaries are in the order of this key, and then of the planes. Counting needs the members
+/// of one king's square together, and merging gains if a half's children lie near each other.
+#[inline(always)]
+pub fn member_key(member: &Half) -> u64 {
+    let men = u64::from(member.all().count_ones());
+    (member.king().index() as u64) << 56 | men << 48 | (member.pawns() & !BACK_RANKS) >> 8
+}
+
 /// How a ply is cut into shards.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Layout {
@@ -101,7 +88,7 @@ pub struct Layout {
 
 impl Layout {
     pub fn is_valid(&self) -> bool {
-        (1..=MOST_SHARDS).contains(&self.shards) && self.heavy.is_sorted_by_key(|group| group.0)
+        (1..=MAX_SHARDS).contains(&self.shards) && self.heavy.is_sorted_by_key(|group| group.0)
     }
 
     #[inline(always)]
@@ -109,13 +96,17 @@ impl Layout {
         !self.heavy.is_empty() && self.heavy.binary_search_by_key(&group.0, |heavy| heavy.0).is_ok()
     }
 
+    /// The shard of all the group's positions, unless it is heavy.
+    #[inline(always)]
+    pub fn shard_of_group(&self, group: &Group) -> Option<u32> {
+        (!self.is_heavy(group)).then(|| (group.hash() % u64::from(self.shards)) as u32)
+    }
+
     #[inline(always)]
     pub fn shard_of(&self, group: &Group, member: &Half) -> u32 {
-        let mut hash = group.hash();
-        if self.is_heavy(group) {
-            hash = xxh3_64_with_seed(&member.to_bytes(), hash);
-        }
-        (hash % u64::from(self.shards)) as u32
+        self.shard_of_group(group).unwrap_or_else(|| {
+            (xxh3_64_with_seed(&member.to_bytes(), group.hash()) % u64::from(self.shards)) as u32
+        })
     }
 }
 

@@ -30,7 +30,7 @@ impl Lock {
         let path = dir.join(NAME);
         let mut options = OpenOptions::new();
         let opened = options.read(true).write(true).create(true).truncate(false).open(&path);
-        let file = opened.map_err(|cause| Error::io("open", &path, &cause))?;
+        let file = opened.map_err(|cause| Error::io("open", &path, cause))?;
         // `status` holds the lock for an instant to test it.
         for patience in (0..10).rev() {
             let outcome =
@@ -38,7 +38,7 @@ impl Lock {
             match outcome {
                 Ok(()) => break,
                 Err(TryLockError::Error(_)) if access == Access::Shared => break,
-                Err(TryLockError::Error(cause)) => return Err(Error::io("lock", &path, &cause)),
+                Err(TryLockError::Error(cause)) => return Err(Error::io("lock", &path, cause)),
                 Err(_) if patience > 0 => std::thread::sleep(Duration::from_millis(20)),
                 Err(_) => {
                     let (dir, holder) = (dir.display(), describe_holder(&path));

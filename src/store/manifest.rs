@@ -8,7 +8,7 @@ use crate::chess::{Castling, Position, Record};
 use crate::error::{Error, Result};
 use crate::runtime::add;
 
-pub const HIGHEST_PLY: u32 = 999;
+pub const MAX_PLY: u32 = 999;
 
 /// What ply 0 holds.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -77,7 +77,7 @@ impl Sealed for StoreManifest {
     const KIND: &'static str = "store manifest";
 
     fn fault(&self) -> Option<&'static str> {
-        self.root.fault().or((self.plies > HIGHEST_PLY + 1).then_some("it has too many plies"))
+        self.root.fault().or((self.plies > MAX_PLY + 1).then_some("it has too many plies"))
     }
 }
 
@@ -93,15 +93,10 @@ pub struct Totals {
 }
 
 impl Totals {
+    /// Of one position.
     #[inline(always)]
-    pub fn of<W: Copy + Into<u128>>(weights: &[W]) -> Result<Totals> {
-        let mut totals = Totals { unique: weights.len() as u64, ..Totals::default() };
-        for &weight in weights {
-            totals.once += u64::from(weight.into() == 1);
-            totals.max_weight = totals.max_weight.max(weight.into());
-            add(&mut totals.paths, weight.into())?;
-        }
-        Ok(totals)
+    pub fn of(weight: u128) -> Totals {
+        Totals { unique: 1, paths: weight, once: (weight == 1).into(), max_weight: weight }
     }
 
     pub fn absorb(&mut self, other: &Totals) -> Result<()> {

@@ -10,6 +10,7 @@ pub mod output;
 mod ply;
 pub mod sealed;
 pub mod shard;
+pub mod tile;
 mod writer;
 
 use std::path::{Path, PathBuf};
@@ -17,21 +18,12 @@ use std::path::{Path, PathBuf};
 pub use ply::Ply;
 pub use writer::{DiskOptions, Writer};
 
-use self::manifest::{HIGHEST_PLY, PlyManifest, Root, StoreManifest};
-use crate::chess::Position;
+use self::manifest::{MAX_PLY, PlyManifest, Root, StoreManifest};
 use crate::error::{Error, Result};
 
 pub const MANIFEST: &str = "manifest.json";
 
-/// A position, and the number of move sequences that reach it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Weighted {
-    pub position: Position,
-    pub weight: u128,
-}
 
-/// Takes positions a batch at a time, so that the hot loop is on its side of the call.
-pub type Visit<'a> = &'a mut dyn FnMut(&[Weighted]) -> Result<()>;
 
 /// A store, open for reading. That takes no lock, and works during a run.
 #[derive(Clone, Debug)]
@@ -116,7 +108,7 @@ impl Store {
 
     /// The finished plies, from ply 0.
     pub fn plies(&self) -> impl Iterator<Item = Result<Ply>> {
-        (0..=HIGHEST_PLY).map_while(|ply| self.ply(ply).transpose())
+        (0..=MAX_PLY).map_while(|ply| self.ply(ply).transpose())
     }
 
     pub fn finished_ply(&self, ply: u32) -> Result<Ply> {

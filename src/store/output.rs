@@ -28,7 +28,7 @@ impl OutputFile {
             let file = File::options()
                 .append(true)
                 .open(path)
-                .map_err(|cause| Error::io("open", path, &cause))?;
+                .map_err(|cause| Error::io("open", path, cause))?;
             return Ok(OutputFile::Stream(file, path.into()));
         }
         // A link stays a link: the file behind it is replaced.
@@ -40,7 +40,7 @@ impl OutputFile {
         match self {
             OutputFile::Draft(draft, _) => draft.append(bytes),
             OutputFile::Stream(file, path) => {
-                file.write_all(bytes).map_err(|cause| write_error(path, &cause))
+                file.write_all(bytes).map_err(|cause| write_error(path, cause))
             }
         }
     }
@@ -55,13 +55,13 @@ impl OutputFile {
 }
 
 /// A closed pipe stops the program quietly.
-fn write_error(path: &Path, cause: &io::Error) -> Error {
+fn write_error(path: &Path, cause: io::Error) -> Error {
     match cause.kind() {
         io::ErrorKind::BrokenPipe => Error::stopped(),
         _ => Error::io("write", path, cause),
     }
 }
 
-pub fn stream_error(cause: &io::Error) -> Error {
+pub fn stream_error(cause: io::Error) -> Error {
     write_error(Path::new("the standard output"), cause)
 }

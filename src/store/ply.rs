@@ -1,12 +1,13 @@
 //! A finished ply.
 
+use crate::chess::{Visit, Weighted};
 use std::ops::Range;
 use std::path::PathBuf;
 
 use super::layout::Group;
 use super::manifest::PlyManifest;
-use super::shard::{Shard, shard_path};
-use super::{Visit, Weighted};
+use super::shard::{Shard, overlap, shard_path};
+use super::tile::{AsPositions, TileVisitor};
 use crate::chess::Position;
 use crate::error::{Error, Result};
 use crate::runtime::Context;
@@ -43,18 +44,27 @@ impl Ply {
         edge(index)..edge(index + 1)
     }
 
-    /// Visits a run of records, numbered through all shards, within `memory` bytes.
-    pub fn scan(&self, records: Range<u64>, memory: usize, visit: Visit) -> Result<()> {
-        let mut first = 0;
-        for (index, entry) in self.manifest.shards.iter().enumerate() {
-            let end = first + entry.records;
-            if records.start.max(first) < records.end.min(end) {
-                let local = records.start.saturating_sub(first)..records.end - first;
-                self.shard(index as u32)?.scan(local, memory, visit)?;
+    /// Visits a run of records, numbered through all shards, within `memory` bytes. A row belongs
+    /// to the run of its first record.
+    pub fn scan_tiles(
+        &self,
+        records: Range<u64>,
+        memory: usize,
+        visitor: &mut impl TileVisitor,
+    ) -> Result<()> {
+        let mut start = 0;
+        for (index, entry) in (0..).zip(&self.manifest.shards) {
+            if let Some(part) = overlap(&records, &(start..start + entry.records)) {
+                self.shard(index)?.scan(part, memory, visitor)?;
             }
-            first = end;
+            start += entry.records;
         }
         Ok(())
+    }
+
+    /// As [`Ply::scan_tiles`], position by position.
+    pub fn scan(&self, records: Range<u64>, memory: usize, visit: Visit) -> Result<()> {
+        self.scan_tiles(records, memory, &mut AsPositions::new(visit))
     }
 
     /// Folds every position into one state per worker, on all cores, showing progress.

@@ -12,13 +12,14 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 use super::disk::{Disk, Draft, parent};
 use crate::error::{Error, ErrorKind, Result};
 
-pub const VERSION: u32 = 1;
 /// How every sealed file starts.
 pub const START: &[u8] = b"{\"uniqpos\":";
-pub const LARGEST: u64 = 256 << 20;
+pub const MAX_BYTES: u64 = 256 << 20;
 
 pub trait Sealed: Serialize + DeserializeOwned {
     const KIND: &'static str;
+    /// The version that is written. Every earlier one is read as well.
+    const VERSION: u32 = 1;
 
     /// What is wrong with a value whose checksum holds, if anything.
     fn fault(&self) -> Option<&'static str> {
@@ -49,36 +50,41 @@ pub fn fingerprint(value: &impl Serialize) -> u64 {
 }
 
 pub fn encode<T: Sealed>(value: &T) -> Vec<u8> {
-    let (kind, body) = (T::KIND, to_json(value));
-    let checksum = checksum(VERSION, &body);
-    format!("{{\"uniqpos\":\"{kind}\",\"version\":{VERSION},\"checksum\":\"{checksum}\",\"body\":{body}}}\n")
-        .into_bytes()
+    let body = serde_json::value::to_raw_value(value).expect("JSON can hold all of our types");
+    let checksum = checksum(T::VERSION, body.get());
+    let envelope = Envelope { uniqpos: T::KIND, version: T::VERSION, checksum: &checksum, body: &body };
+    let mut bytes = serde_json::to_vec(&envelope).expect("JSON can hold an envelope");
+    bytes.push(b'\n');
+    bytes
 }
 
 pub fn decode<T: Sealed>(bytes: &[u8], path: &Path) -> Result<T> {
     let foreign = || Error::damaged(path, format!("it is not a uniqpos {}", T::KIND));
     let envelope: Envelope = serde_json::from_slice(bytes).map_err(|_| foreign())?;
-    let (version, intact) =
-        (envelope.version, envelope.checksum == checksum(envelope.version, envelope.body.get()));
-    match (version, intact) {
-        (VERSION, true) if envelope.uniqpos == T::KIND => {}
-        (..=VERSION, true) => return Err(foreign()),
-        (..=VERSION, false) => return Err(Error::damaged(path, "its checksum is wrong")),
-        (_, true) => return Err(newer(path, version)),
-        (_, false) => {
-            let cause = format!(
-                "its checksum is wrong, unless a newer uniqpos (format version {version}) wrote it"
-            );
-            return Err(Error::damaged(path, cause));
-        }
+    let version = envelope.version;
+    let is_intact = envelope.checksum == checksum(version, envelope.body.get());
+    if !is_intact && version > T::VERSION {
+        let cause = format!(
+            "its checksum is wrong, unless a newer uniqpos (format version {version}) wrote it"
+        );
+        return Err(Error::damaged(path, cause));
+    }
+    if !is_intact {
+        return Err(Error::damaged(path, "its checksum is wrong"));
+    }
+    if envelope.uniqpos != T::KIND || version == 0 {
+        return Err(foreign());
+    }
+    if version > T::VERSION {
+        return Err(newer(path, version, T::VERSION));
     }
     let value: T = serde_json::from_str(envelope.body.get()).map_err(|_| foreign())?;
     value.fault().map_or(Ok(value), |fault| Err(Error::damaged(path, fault)))
 }
 
-pub fn newer(path: &Path, version: u32) -> Error {
+pub fn newer(path: &Path, version: u32, known: u32) -> Error {
     let message = format!(
-        "{} has format version {version}, from a newer uniqpos; this one reads version {VERSION}, so upgrade it",
+        "{} has format version {version}, from a newer uniqpos; this one reads up to version {known}, so upgrade it",
         path.display()
     );
     Error::new(ErrorKind::Newer, message).about(path)
@@ -90,13 +96,13 @@ pub fn read<T: Sealed>(path: &Path) -> Result<Option<T>> {
     let read = File::open(path).and_then(|mut file| {
         // A large foreign file must not be loaded just to be refused.
         (&mut file).take(START.len() as u64).read_to_end(&mut bytes)?;
-        let rest = if bytes == START { LARGEST } else { 0 };
+        let rest = if bytes == START { MAX_BYTES } else { 0 };
         file.take(rest).read_to_end(&mut bytes)
     });
     match read {
         Ok(_) => decode(&bytes, path).map(Some),
         Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(None),
-        Err(cause) => Err(Error::reading_store(path, &cause)),
+        Err(cause) => Err(Error::reading_store(path, cause)),
     }
 }
 

@@ -29,7 +29,7 @@ impl DiskOptions {
             None => builder.tempdir_in(near).or_else(|_| builder.tempdir()),
         };
         made.map_err(|cause| {
-            Error::io("make a folder in", self.tmp.as_deref().unwrap_or(near), &cause)
+            Error::io("make a folder in", self.tmp.as_deref().unwrap_or(near), cause)
         })
     }
 }

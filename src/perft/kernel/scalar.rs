@@ -1,27 +1,28 @@
-//! perft(2) for one position, on any CPU.
+//! perft(2) for one position. Only the moves that may trouble the waiting king are made, and
+//! [`Mobility`] answers for the others.
 
 use super::mobility::{Mobility, Slider};
 use crate::chess::bitboard::{Bitboard, FILE_A, beside, rank, squares};
 use crate::chess::legal::castling_path;
-use crate::chess::{Legal, Move, Position, attacks};
+use crate::chess::{Legal, RawMove, Position, attacks};
 
 /// The moves that may trouble the waiting king: his steps, his castling, checks or pins.
-struct Trouble {
+struct KingZone {
     /// Men all of whose moves may.
     men: Bitboard,
     /// Squares on which any move may.
     squares: Bitboard,
     /// Squares from which each kind of man may.
-    pawn_posts: Bitboard,
-    knight_posts: Bitboard,
-    king_posts: Bitboard,
-    diagonal_posts: Bitboard,
-    straight_posts: Bitboard,
+    pawn_threats: Bitboard,
+    knight_threats: Bitboard,
+    king_threats: Bitboard,
+    diagonal_threats: Bitboard,
+    straight_threats: Bitboard,
 }
 
-impl Trouble {
+impl KingZone {
     #[inline(always)]
-    fn new(position: &Position, passed: &Position) -> Trouble {
+    fn new(position: &Position, passed: &Position) -> KingZone {
         let (us, them, occupied) = (&position.us, &position.them, position.occupied());
         let king = them.king();
         // The zone: every square whose being attacked or occupied matters to the king.
@@ -33,13 +34,13 @@ impl Trouble {
             }
         }
         // A slider that looks through one man at the king would pin it.
-        let mut diagonal_posts = attacks::bishop(king, occupied & !attacks::bishop(king, occupied));
-        let mut straight_posts = attacks::rook(king, occupied & !attacks::rook(king, occupied));
+        let mut diagonal_threats = attacks::bishop(king, occupied & !attacks::bishop(king, occupied));
+        let mut straight_threats = attacks::rook(king, occupied & !attacks::rook(king, occupied));
         let mut sensitive = zone;
         for square in squares(zone) {
             if square != king {
-                diagonal_posts |= attacks::bishop(square, occupied);
-                straight_posts |= attacks::rook(square, occupied);
+                diagonal_threats |= attacks::bishop(square, occupied);
+                straight_threats |= attacks::rook(square, occupied);
             }
             let aligned = attacks::diagonals(square) & us.diagonal()
                 | attacks::straights(square) & us.straight();
@@ -54,78 +55,78 @@ impl Trouble {
             }
         }
 
-        let (pawn_posts, knight_posts) = (beside(zone) >> 8, attacks::knights(zone));
+        let (pawn_threats, knight_threats) = (beside(zone) >> 8, attacks::knights(zone));
         let row = zone | beside(zone);
-        let king_posts = row | row << 8 | row >> 8;
-        let posted = us.pawns() & pawn_posts
-            | us.knights() & knight_posts
-            | us.kings() & king_posts
-            | us.diagonal() & diagonal_posts
-            | us.straight() & straight_posts;
-        Trouble {
-            men: us.all() & sensitive | posted,
+        let king_threats = row | row << 8 | row >> 8;
+        let threatening = us.pawns() & pawn_threats
+            | us.knights() & knight_threats
+            | us.kings() & king_threats
+            | us.diagonal() & diagonal_threats
+            | us.straight() & straight_threats;
+        KingZone {
+            men: us.all() & sensitive | threatening,
             // A capture can free a square for the king, or end a castling right.
             squares: sensitive | attacks::king(king) | them.marked(),
-            pawn_posts,
-            knight_posts,
-            king_posts,
-            diagonal_posts,
-            straight_posts,
+            pawn_threats,
+            knight_threats,
+            king_threats,
+            diagonal_threats,
+            straight_threats,
         }
     }
 }
 
 /// Lists that are allocated once for many positions.
 #[derive(Default)]
-pub struct Room {
+pub struct Buffers {
     /// The moves that have to be made.
-    loud: Vec<Move>,
+    to_make: Vec<RawMove>,
     sliders: Vec<Slider>,
 }
 
 #[inline(always)]
-pub fn count(position: &Position, Room { loud, sliders }: &mut Room) -> u32 {
+pub fn count(position: &Position, Buffers { to_make, sliders }: &mut Buffers) -> u32 {
     let (passed, legal, us) = (position.passed(), Legal::new(position), &position.us);
-    let trouble = Trouble::new(position, &passed);
+    let zone = KingZone::new(position, &passed);
     let mobility = Mobility::new(position, &Legal::new(&passed), sliders);
-    let (restless, barred) = mobility.watched();
+    let (watched, barred) = mobility.watched();
     let mut count = 0;
     legal.each_piece(
         #[inline(always)]
         |from, targets| {
             let all_if = |men: Bitboard| (men >> from.index() & 1).wrapping_neg();
-            let troubling = trouble.squares
-                | all_if(trouble.men)
-                | all_if(us.knights()) & trouble.knight_posts
-                | all_if(us.kings()) & trouble.king_posts
-                | all_if(us.diagonal()) & trouble.diagonal_posts
-                | all_if(us.straight()) & trouble.straight_posts;
-            let (harmless, felt) = (targets & !troubling, barred | all_if(restless));
+            let disturbing = zone.squares
+                | all_if(zone.men)
+                | all_if(us.knights()) & zone.knight_threats
+                | all_if(us.kings()) & zone.king_threats
+                | all_if(us.diagonal()) & zone.diagonal_threats
+                | all_if(us.straight()) & zone.straight_threats;
+            let (harmless, felt) = (targets & !disturbing, barred | all_if(watched));
             count += mobility.after_calm(harmless & !felt);
             for to in squares(harmless & felt) {
                 count += mobility.after(from, to);
             }
-            squares(targets & troubling).for_each(|to| loud.push(Move::ordinary(from, to)));
+            squares(targets & disturbing).for_each(|to| to_make.push(RawMove::ordinary(from, to)));
         },
     );
     let steps_of = |men: Bitboard| legal.single & men << 8 | legal.double & men << 16;
-    let troubling = trouble.squares | trouble.pawn_posts;
+    let disturbing = zone.squares | zone.pawn_threats;
     let steps = legal.single & !rank(7) | legal.double ^ legal.passing();
-    let calm = steps & !(troubling | barred | steps_of(trouble.men | restless));
+    let calm = steps & !(disturbing | barred | steps_of(zone.men | watched));
     legal.each_pawn_move(
         !calm,
         #[inline(always)]
         |mv| {
-            if troubling & mv.to.bit() | trouble.men & mv.from.bit() == 0 {
+            if disturbing & mv.to.bit() | zone.men & mv.from.bit() == 0 {
                 count += mobility.after(mv.from, mv.to);
             } else {
-                loud.push(mv);
+                to_make.push(mv);
             }
         },
     );
-    legal.each_rare(|mv| loud.push(mv));
-    for mv in loud.drain(..) {
-        count += position.play(mv).count_moves();
+    legal.each_rare(|mv| to_make.push(mv));
+    for mv in to_make.drain(..) {
+        count += position.apply(mv).count_moves();
     }
     count + mobility.after_calm(calm)
 }

@@ -1,32 +1,31 @@
 //! A shard file: a header, checksummed blocks, and an index.
 //!
-//! A shard is one or more *segments*. A segment has a sorted dictionary of members, and then
-//! rows: each group in order, with its members' ranks in the dictionary and their weights.
+//! A shard is one or more *segments*, each with a sorted dictionary of members. The rest depends
+//! on the version in the header. Each version has a module, and a variant of [`Segments`]; the
+//! newest is the one that is written.
 
-mod read;
-mod rows;
-mod write;
+mod dictionary;
+mod file;
+mod format1;
+mod format2;
 
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-pub use read::Shard;
+pub use format2::ShardWriter;
 use serde::{Deserialize, Serialize};
-pub use write::ShardWriter;
 
+use self::file::{Block, ShardFile, entries};
 use super::disk::numbered;
 use super::layout::{Group, Slice};
-use super::manifest::Totals;
-use super::sealed::{Sealed, decimal};
+use super::manifest::{ShardEntry, Totals};
+use super::sealed::{self, Sealed, decimal};
+use super::tile::{TileVisitor, Width};
+use crate::chess::Half;
+use crate::error::{Error, Result};
 
-/// The magic bytes, then the version as a little-endian `u32`.
-pub const HEADER: &[u8; 12] = b"UNIQPOS\x1a\x01\0\0\0";
-pub const MAGIC: &[u8] = HEADER.split_at(8).0;
-/// The index's length, as a little-endian `u64`.
-const TRAILER: u64 = 8;
-/// The most raw bytes in one stream of a block.
-const LARGEST_STREAM: usize = 1 << 19;
-/// The most halves in one block of a dictionary.
-const DICTIONARY_BLOCK: usize = 1 << 14;
+/// The header is these bytes, then the version as a little-endian `u32`.
+pub const MAGIC: &[u8; 8] = b"UNIQPOS\x1a";
 
 pub fn shard_path(folder: &Path, index: u32) -> PathBuf {
     folder.join(format!("shard-{index:05}.ups"))
@@ -36,61 +35,169 @@ pub fn is_shard_name(name: &str) -> bool {
     numbered(name, "shard-", ".ups").is_some()
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Index {
+/// What a format of shards provides.
+trait Segment: Serialize + serde::de::DeserializeOwned {
+    const VERSION: u32;
+
+    fn slice(&self) -> Slice;
+    fn dictionary(&self) -> &[Block<Group>];
+    fn records(&self) -> u64;
+    /// The place of every block in the file, in order.
+    fn extents(&self) -> impl Iterator<Item = Range<u64>>;
+    fn is_valid(&self) -> bool;
+
+    /// Visits the rows whose first record has a number in `scan.records`.
+    fn scan(&self, file: &ShardFile, scan: &Scan, visitor: &mut impl TileVisitor) -> Result<()>;
+    fn weight_of(&self, file: &ShardFile, group: &Group, member: &Half) -> Result<u128>;
+    /// Checks whatever else than scanning does to show that no position comes twice.
+    fn check_distinct(&self, file: &ShardFile, memory: usize) -> Result<()>;
+}
+
+enum Segments {
+    Format1(Vec<format1::GroupSegment>),
+    Format2(Vec<format2::TileSegment>),
+}
+
+macro_rules! in_any_format {
+    ($segments:expr, |$name:ident| $body:expr) => {
+        match $segments {
+            Segments::Format1($name) => $body,
+            Segments::Format2($name) => $body,
+        }
+    };
+}
+
+#[derive(Serialize, Deserialize)]
+struct Index<S> {
     #[serde(with = "decimal")]
-    pub ply_id: u64,
-    pub shard: u32,
+    ply_id: u64,
+    shard: u32,
+    totals: Totals,
+    segments: Vec<S>,
+}
+
+impl<S: Segment> Sealed for Index<S> {
+    const KIND: &'static str = "shard index";
+    const VERSION: u32 = S::VERSION;
+
+    fn fault(&self) -> Option<&'static str> {
+        let records: u64 = self.segments.iter().map(S::records).sum();
+        let is_valid = |segment: &S| segment.is_valid() && dictionary::fits(segment.dictionary());
+        let adds_up = records == self.totals.unique && self.segments.iter().all(is_valid);
+        (!adds_up).then_some("its index does not add up")
+    }
+}
+
+/// One pass over a segment.
+struct Scan {
+    records: Range<u64>,
+    /// A larger dictionary is taken a window at a time, each a pass over the rows.
+    memory: usize,
+    width: Width,
+}
+
+/// One shard, open for reading. Nothing in it is used before its checksum has held.
+pub struct Shard {
+    pub number: u32,
     pub totals: Totals,
-    pub segments: Vec<Segment>,
+    pub entry: ShardEntry,
+    file: ShardFile,
+    segments: Segments,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Segment {
-    pub slice: Slice,
-    pub dictionary: Vec<Block>,
-    pub rows: Vec<Block>,
-}
-
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Block {
-    pub offset: u64,
-    pub len: u32,
-    #[serde(with = "decimal")]
-    pub checksum: u64,
-    /// Halves in a dictionary block, records in a block of rows.
-    pub count: u32,
-    /// The first half or group, for searching.
-    pub first: Group,
-}
-
-fn entries(blocks: &[Block]) -> u64 {
-    blocks.iter().map(|block| u64::from(block.count)).sum()
-}
-
-impl Index {
-    /// The entries of all dictionaries.
-    pub fn halves(&self) -> u64 {
-        self.segments.iter().map(|segment| entries(&segment.dictionary)).sum()
+impl Shard {
+    /// Reads the index, and checks that the file is this shard of this ply.
+    pub fn open(path: &Path, ply_id: u64, number: u32) -> Result<Shard> {
+        let file = ShardFile::open(path)?;
+        match file.version {
+            format1::GroupSegment::VERSION => Shard::read(file, ply_id, number, Segments::Format1),
+            format2::TileSegment::VERSION => Shard::read(file, ply_id, number, Segments::Format2),
+            0 => Err(Error::damaged(path, "it is not a shard")),
+            newer => Err(sealed::newer(path, newer, format2::TileSegment::VERSION)),
+        }
     }
 
-    /// Where the blocks end, if they follow the header and each other without a gap.
-    fn end_of_blocks(&self) -> Option<u64> {
-        let mut blocks = self.segments.iter().flat_map(|it| it.dictionary.iter().chain(&it.rows));
-        blocks.try_fold(HEADER.len() as u64, |end, block| {
-            let fits = (1..=4 * LARGEST_STREAM).contains(&(block.len as usize));
-            (block.offset == end && fits).then_some(end + u64::from(block.len))
+    fn read<S: Segment>(
+        file: ShardFile,
+        ply_id: u64,
+        number: u32,
+        wrap: fn(Vec<S>) -> Segments,
+    ) -> Result<Shard> {
+        let text = file.index_text()?;
+        let index: Index<S> = sealed::decode(&text, &file.path)?;
+        if index.ply_id != ply_id || index.shard != number {
+            return Err(Error::damaged(&file.path, "it belongs to another shard, ply or store"));
+        }
+        if !file.is_made_of(index.segments.iter().flat_map(S::extents), text.len()) {
+            return Err(Error::damaged(&file.path, "its length does not match its index"));
+        }
+        let checksum = xxhash_rust::xxh3::xxh3_64(&text);
+        let entry = ShardEntry { records: index.totals.unique, bytes: file.len, checksum };
+        Ok(Shard { number, totals: index.totals, entry, file, segments: wrap(index.segments) })
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.file.path
+    }
+
+    pub fn bytes_read(&self) -> u64 {
+        self.file.bytes_read.get()
+    }
+
+    /// The entries of all dictionaries.
+    pub fn halves(&self) -> u64 {
+        in_any_format!(&self.segments, |all| all.iter().map(|it| entries(it.dictionary())).sum())
+    }
+
+    /// Each segment's slice, and the numbers of its records.
+    pub fn slices(&self) -> Vec<(Slice, Range<u64>)> {
+        let mut slices = Vec::new();
+        let mut start = 0;
+        in_any_format!(&self.segments, |all| for segment in all {
+            let end = start + segment.records();
+            slices.push((segment.slice(), start..end));
+            start = end;
+        });
+        slices
+    }
+
+    /// Visits the rows whose first record has one of these numbers, within `memory` bytes.
+    pub fn scan(
+        &self,
+        records: Range<u64>,
+        memory: usize,
+        visitor: &mut impl TileVisitor,
+    ) -> Result<()> {
+        let width = Width::holding(self.totals.max_weight);
+        for (index, (_, held)) in self.slices().into_iter().enumerate() {
+            if let Some(records) = overlap(&records, &held) {
+                let scan = Scan { records, memory, width };
+                in_any_format!(&self.segments, |all| all[index].scan(&self.file, &scan, visitor))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// A position's weight, or zero. It reads only the blocks that may hold it.
+    pub fn weight_of(&self, group: &Group, member: &Half) -> Result<u128> {
+        let holds = |slice: Slice| slice.has_group(group) && slice.has_member(member);
+        in_any_format!(&self.segments, |all| match all.iter().find(|it| holds(it.slice())) {
+            Some(segment) => segment.weight_of(&self.file, group, member),
+            None => Ok(0),
+        })
+    }
+
+    /// Together with a scan, shows that no segment holds a position twice.
+    pub fn check_distinct(&self, memory: usize) -> Result<()> {
+        in_any_format!(&self.segments, |all| {
+            all.iter().try_for_each(|segment| segment.check_distinct(&self.file, memory))
         })
     }
 }
 
-impl Sealed for Index {
-    const KIND: &'static str = "shard index";
-
-    fn fault(&self) -> Option<&'static str> {
-        let records: u64 = self.segments.iter().map(|segment| entries(&segment.rows)).sum();
-        let mut halves = self.segments.iter().flat_map(|segment| &segment.dictionary);
-        let fit = halves.all(|block| (1..=DICTIONARY_BLOCK).contains(&(block.count as usize)));
-        (records != self.totals.unique || !fit).then_some("its index does not add up")
-    }
+/// The part of `wanted` that lies in `held`, counted from the start of `held`.
+pub fn overlap(wanted: &Range<u64>, held: &Range<u64>) -> Option<Range<u64>> {
+    let start = wanted.start.max(held.start);
+    let end = wanted.end.min(held.end);
+    (start < end).then(|| start - held.start..end - held.start)
 }

@@ -1,0 +1,231 @@
+//! Turns loaded records into distinct positions, one tile at a time.
+
+use super::load::{GroupSummary, Loaded, PARENT, Run, Term};
+use super::quiet::Enemies;
+use super::steps::StepTable;
+use super::sums::Sums;
+use super::{Merge, Misfit};
+use crate::chess::Half;
+use crate::error::Result;
+use crate::runtime::Context;
+use crate::simd::prefetch;
+use crate::store::layout::Group;
+use crate::store::manifest::Totals;
+use crate::store::tile::{RowBuffer, TILE_LANES, TileVisitor, Weight, live_lanes};
+
+/// How far ahead of their use runs and rows are fetched.
+const FETCH_AHEAD: usize = 12;
+
+pub struct Expansion<W: Weight> {
+    pub dictionary: Vec<Half>,
+    /// Similar groups stand together.
+    groups: Vec<Group>,
+    /// The runs of group `g` are those from `bounds[g]` to `bounds[g + 1]`.
+    bounds: Vec<u32>,
+    runs: Vec<Run>,
+    /// Their numbers are ranks: in the dictionary, or in the table of steps.
+    terms: Vec<Term<W>>,
+    table: StepTable,
+}
+
+/// The rows of the tile in hand.
+struct Workspace<W> {
+    parents: Sums<W>,
+    children: Sums<W>,
+    ranks: Vec<u32>,
+    enemies: Enemies,
+    buffer: Box<RowBuffer<W>>,
+}
+
+impl<W: Weight> Expansion<W> {
+    pub fn prepare(merge: &Merge, loaded: Loaded<W>) -> Result<Result<Self, Misfit>> {
+        let Loaded { groups, summaries, parents, blocked, mut members, mut terms, runs } = loaded;
+        let (groups, group_ranks) = order_by_likeness(groups.into_halves(), summaries);
+        let (runs, bounds) = sort_by_group(runs, &group_ranks);
+        drop(group_ranks);
+
+        let parents = parents.into_sorted();
+        let fixed = size_of_val(&terms[..])
+            + size_of_val(&runs[..])
+            + groups.len() * (size_of::<Group>() + size_of::<u32>())
+            + parents.len() * Sums::<W>::BYTES_PER_ROW;
+        let mut table = StepTable::default();
+        let mut parent_ranks = vec![0; parents.len()];
+        for (rank, parent) in parents.iter().enumerate() {
+            parent_ranks[parent.id as usize] = rank as u32;
+            merge.context.cpu.scalar(
+                #[inline(always)]
+                || table.add(&parent.half, blocked[parent.id as usize], &mut members),
+            );
+            let rows = members.len() * (size_of::<Half>() + Sums::<W>::BYTES_PER_ROW);
+            if fixed + table.bytes() + members.bytes().max(rows) > merge.memory {
+                let seen = rank as f64 / parents.len() as f64;
+                return Ok(Err(Misfit::TooLarge { seen, several_groups: groups.len() > 1 }));
+            }
+            merge.context.check()?;
+        }
+        table.finish(&mut members);
+        drop((parents, blocked));
+        let rows = members.len() * (size_of::<Half>() + Sums::<W>::BYTES_PER_ROW);
+        if fixed + table.bytes() + rows > merge.memory {
+            let seen = merge.memory as f64 / (fixed + table.bytes() + rows) as f64;
+            return Ok(Err(Misfit::TooLarge { seen, several_groups: groups.len() > 1 }));
+        }
+
+        let members = members.into_sorted();
+        let mut member_ranks = vec![0; members.len()];
+        for (rank, member) in members.iter().enumerate() {
+            member_ranks[member.id as usize] = rank as u32;
+        }
+        for step in &mut table.steps {
+            step.child = member_ranks[step.child as usize];
+        }
+        for term in &mut terms {
+            let ranks = if term.id & PARENT != 0 { &parent_ranks } else { &member_ranks };
+            term.id = ranks[(term.id & !PARENT) as usize];
+        }
+        let dictionary = members.iter().map(|member| member.half).collect();
+        Ok(Ok(Expansion { dictionary, groups, bounds, runs, terms, table }))
+    }
+
+    pub fn run(&self, context: &Context, visitor: &mut impl TileVisitor) -> Result<Totals> {
+        let mut totals = Totals::default();
+        let mut space = Workspace {
+            parents: Sums::new(self.table.parents.len()),
+            children: Sums::new(self.dictionary.len()),
+            ranks: Vec::new(),
+            enemies: Enemies::new(),
+            buffer: RowBuffer::new(),
+        };
+        for (tile, groups) in self.groups.chunks(TILE_LANES).enumerate() {
+            context.check()?;
+            visitor.tile(groups)?;
+            context.cpu.scalar(
+                #[inline(always)]
+                || self.gather(tile * TILE_LANES, groups.len(), &mut space),
+            );
+            context.cpu.tuned(
+                #[inline(always)]
+                || self.add_children(groups, &mut space),
+            );
+            context.cpu.tuned(
+                #[inline(always)]
+                || self.hand_over(&mut space, &mut totals, visitor),
+            )?;
+        }
+        Ok(totals)
+    }
+
+    /// Spreads the terms of a tile's groups into rows.
+    #[inline(always)]
+    fn gather(&self, first_group: usize, lanes: usize, space: &mut Workspace<W>) {
+        let mut sums = [space.children.adder(), space.parents.adder()];
+        for lane in 0..lanes {
+            let group = first_group + lane;
+            for index in self.bounds[group] as usize..self.bounds[group + 1] as usize {
+                if let Some(later) = self.runs.get(index + FETCH_AHEAD) {
+                    prefetch(self.terms.as_ptr().wrapping_add(later.start as usize));
+                }
+                let run = self.runs[index];
+                let sums = &mut sums[usize::from(run.has_parents)];
+                for term in &self.terms[run.start as usize..][..run.len.into()] {
+                    sums.add_one(term.id, lane, term.weight);
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn add_children(&self, groups: &[Group], space: &mut Workspace<W>) {
+        let Workspace { parents, children, ranks, enemies, .. } = space;
+        parents.take_ranks(ranks);
+        if ranks.is_empty() {
+            return;
+        }
+        enemies.load(groups);
+        for (index, &rank) in ranks.iter().enumerate() {
+            self.fetch_ahead(&ranks[index..], parents, children);
+            let parent = &self.table.parents[rank as usize];
+            let weights = parents.take_row(rank);
+            let mut adder = children.adder();
+            enemies.each_legal_step(
+                parent,
+                self.table.steps_of(parent),
+                live_lanes(&weights),
+                #[inline(always)]
+                |child, lanes| adder.add_row(child, lanes, &weights),
+            );
+        }
+    }
+
+    /// Starts fetching what the next few parents will need.
+    #[inline(always)]
+    fn fetch_ahead(&self, coming: &[u32], parents: &Sums<W>, children: &Sums<W>) {
+        let &[_, next, _, soon, _, _, later, ..] = coming else { return };
+        parents.fetch(later);
+        prefetch(self.table.parents.as_ptr().wrapping_add(later as usize));
+        let start = self.table.parents[soon as usize].start as usize;
+        for line in 0..5 {
+            prefetch(self.table.steps.as_ptr().wrapping_add(start + 8 * line));
+        }
+        for step in self.table.steps_of(&self.table.parents[next as usize]) {
+            children.fetch(step.child);
+        }
+    }
+
+    #[inline(always)]
+    fn hand_over(
+        &self,
+        space: &mut Workspace<W>,
+        totals: &mut Totals,
+        visitor: &mut impl TileVisitor,
+    ) -> Result<()> {
+        let Workspace { children, ranks, buffer, .. } = space;
+        children.take_ranks(ranks);
+        for (index, &rank) in ranks.iter().enumerate() {
+            if let Some(&later) = ranks.get(index + FETCH_AHEAD) {
+                children.fetch(later);
+            }
+            let row = children.take_row(rank);
+            buffer.push(rank, live_lanes(&row), row);
+            if buffer.is_full() || index + 1 == ranks.len() {
+                let rows = buffer.take(&self.dictionary);
+                totals.absorb(&rows.totals()?)?;
+                visitor.rows(rows)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The groups with similar ones together, and each number's place among them.
+fn order_by_likeness(groups: Vec<Half>, summaries: Vec<GroupSummary>) -> (Vec<Group>, Vec<u32>) {
+    let mut order: Vec<u32> = (0..groups.len() as u32).collect();
+    order.sort_unstable_by_key(|&id| (summaries[id as usize].minhash, groups[id as usize]));
+    drop(summaries);
+    let mut ranks = vec![0; order.len()];
+    for (rank, &id) in order.iter().enumerate() {
+        ranks[id as usize] = rank as u32;
+    }
+    (order.into_iter().map(|id| Group(groups[id as usize])).collect(), ranks)
+}
+
+/// A counting sort. It also returns where each group's runs start, and where the last's end.
+fn sort_by_group(runs: Vec<Run>, ranks: &[u32]) -> (Vec<Run>, Vec<u32>) {
+    let mut bounds = vec![0u32; ranks.len() + 1];
+    for run in &runs {
+        bounds[ranks[run.group as usize] as usize + 1] += 1;
+    }
+    // Each count becomes its group's start, one place late; filling then moves it to the end.
+    let mut start = 0;
+    for bound in &mut bounds {
+        start += std::mem::replace(bound, start);
+    }
+    let mut sorted = vec![Run::default(); runs.len()];
+    for run in runs {
+        let next = &mut bounds[ranks[run.group as usize] as usize + 1];
+        sorted[*next as usize] = run;
+        *next += 1;
+    }
+    (sorted, bounds)
+}

@@ -1,0 +1,164 @@
+//! Sends what a source's positions give rise to toward the shards of the new ply.
+
+mod loud;
+pub mod record;
+
+use self::loud::LoudMoves;
+use self::record::{Action, Encoder, MAX_RECORD_BYTES, NumberedTile, Outgoing, member_after};
+use crate::chess::{Color, Half, Legal, MoveKind, Position, RawMove, Weighted};
+use crate::error::Result;
+use crate::job::spill::SpillWriter;
+use crate::simd::Cpu;
+use crate::store::layout::{Group, Layout};
+use crate::store::tile::{LaneSet, Row, Rows, TileVisitor, Weight, lanes_of};
+
+pub type RecordWriter<'a> = SpillWriter<'a, Encoder, MAX_RECORD_BYTES>;
+
+pub struct Router<'a> {
+    layout: &'a Layout,
+    spill: RecordWriter<'a>,
+    /// The tiles that have been numbered.
+    tiles: u64,
+}
+
+impl<'a> Router<'a> {
+    pub fn new(layout: &'a Layout, spill: RecordWriter<'a>) -> Router<'a> {
+        Router { layout, spill, tiles: 0 }
+    }
+
+    pub fn finish(self) -> Result<()> {
+        self.spill.finish()
+    }
+
+    /// Sends positions of the new ply as they are.
+    pub fn send_positions(&mut self, batch: impl Iterator<Item = Weighted>) -> Result<()> {
+        for Weighted { position, weight } in batch {
+            let (group, member) = Group::of(&position);
+            self.send_one(group, member, weight)?;
+        }
+        Ok(())
+    }
+
+    fn send_one<W: Weight>(&mut self, group: Group, member: Half, weight: W) -> Result<()> {
+        self.tiles += 1;
+        let tile = NumberedTile { number: self.tiles, halves: &[member] };
+        let mut weights = Row::default();
+        weights[0] = weight;
+        let record = Outgoing { group, action: Action::Keep, tile, lanes: 1, weights: &weights };
+        self.send(self.layout.shard_of(&group, &member), &record)
+    }
+
+    #[inline(always)]
+    fn send<W: Weight>(&mut self, shard: u32, record: &Outgoing<W>) -> Result<()> {
+        self.spill.put(
+            shard,
+            #[inline(always)]
+            |encoder, out| encoder.encode(record, out),
+        )
+    }
+
+    /// A heavy group has no one shard, so each of its members is sent to its own.
+    #[cold]
+    fn send_to_heavy<W: Weight>(&mut self, record: &Outgoing<W>) -> Result<()> {
+        let (waiting, _) = record.group.split();
+        let mut moves = Vec::new();
+        for lane in lanes_of(record.lanes) {
+            let us = record.tile.halves[lane];
+            if let Action::Make(mv) = record.action {
+                moves.push(mv);
+            } else {
+                let parent = Position { us, them: waiting.flipped(), turn: Color::White };
+                Legal::new(&parent).each_ordinary(!parent.occupied(), |mv| moves.push(mv));
+            }
+            for mv in moves.drain(..) {
+                self.send_one(record.group, member_after(&us, mv), record.weights[lane])?;
+            }
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn route<W: Weight>(&mut self, record: &Outgoing<W>) -> Result<()> {
+        match self.layout.shard_of_group(&record.group) {
+            Some(shard) => self.send(shard, record),
+            None => self.send_to_heavy(record),
+        }
+    }
+}
+
+/// Routes the children of the tiles that it visits.
+pub struct ChildRouter<'a, 'b> {
+    cpu: Cpu,
+    router: &'b mut Router<'a>,
+    loud: LoudMoves,
+    tile_number: u64,
+    /// The lanes in which each colour is to move. Only a file of roots mixes them.
+    turns: [LaneSet; 2],
+}
+
+impl<'a, 'b> ChildRouter<'a, 'b> {
+    pub fn new(cpu: Cpu, router: &'b mut Router<'a>) -> Self {
+        ChildRouter { cpu, router, loud: LoudMoves::new(), tile_number: 0, turns: [0; 2] }
+    }
+
+    #[inline(always)]
+    fn route_row<W: Weight>(
+        &mut self,
+        (member, waiting): (&Half, Color),
+        lanes: LaneSet,
+        weights: &Row<W>,
+    ) -> Result<()> {
+        self.loud.find(&member.flipped(), lanes);
+        let tile = NumberedTile { number: self.tile_number, halves: self.loud.movers() };
+        let men = member.without_passant();
+        let group = Group::new(men, waiting);
+        self.router.route(&Outgoing { group, action: Action::Expand, tile, lanes, weights })?;
+        for &(mv, lanes) in &self.loud.found {
+            let group = Group::new(men.without(victim(mv).swap_bytes()), waiting);
+            self.router.route(&Outgoing { group, action: Action::Make(mv), tile, lanes, weights })?;
+        }
+        Ok(())
+    }
+}
+
+/// The square on which a move would capture.
+#[inline(always)]
+fn victim(mv: RawMove) -> u64 {
+    if mv.kind == MoveKind::EnPassant { mv.to.bit() >> 8 } else { mv.to.bit() }
+}
+
+impl TileVisitor for ChildRouter<'_, '_> {
+    fn tile(&mut self, groups: &[Group]) -> Result<()> {
+        self.router.tiles += 1;
+        self.tile_number = self.router.tiles;
+        self.loud.set_movers(groups.iter().map(|group| group.split().0));
+        self.turns = [0; 2];
+        for (lane, group) in groups.iter().enumerate() {
+            self.turns[group.split().1 as usize] |= 1 << lane;
+        }
+        Ok(())
+    }
+
+    fn rows<W: Weight>(&mut self, rows: Rows<W>) -> Result<()> {
+        self.cpu.scalar(
+            #[inline(always)]
+            || {
+                for turn in Color::BOTH {
+                    for (member, lanes, weights) in rows.iter() {
+                        let lanes = lanes & self.turns[turn as usize];
+                        if lanes != 0 {
+                            self.route_row((member, !turn), lanes, weights)?;
+                        }
+                    }
+                }
+                Ok(())
+            },
+        )
+    }
+}
+
+/// The diagram alone: no rights, and White to move whether that is legal or not.
+pub fn placement(one: &Weighted) -> Weighted {
+    let sides = one.position.sides().map(|half| half.without_passant().without_castling(!0));
+    Weighted { position: Position::from_sides(sides, Color::White), weight: 1 }
+}

@@ -1,0 +1,183 @@
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use super::merge::Merge;
+use super::*;
+use crate::chess::testing::{KIWIPETE, played, scattered};
+use crate::chess::{Castling, Position};
+use crate::simd::Cpu;
+use crate::error::ErrorKind;
+use crate::verify::check::verify;
+use crate::perft::Measure;
+use crate::perft::plan::CountSpec;
+use crate::perft::stored::Count;
+use crate::store::DiskOptions;
+use crate::store::disk::Disk;
+use crate::store::lock::Access;
+use crate::store::manifest::Root;
+use crate::store::shard::{Shard, ShardWriter};
+
+type Layer = HashMap<Position, u128>;
+
+fn context() -> Context {
+    Context::new(32 << 20, Some(2)).unwrap()
+}
+
+fn scratch(root: &Position) -> Writer {
+    let root = Root::single(root, Castling::Standard);
+    Writer::scratch(&root, &std::env::temp_dir(), &DiskOptions::default()).unwrap()
+}
+
+/// The naive twin of a step.
+fn expand(layer: &Layer) -> Layer {
+    let mut next = Layer::new();
+    for (position, weight) in layer {
+        for mv in position.raw_moves() {
+            *next.entry(position.apply(mv)).or_default() += weight;
+        }
+    }
+    next
+}
+
+fn collect(scan: impl FnOnce(Visit) -> Result<()>) -> Layer {
+    let mut layer = Layer::new();
+    scan(&mut |batch| {
+        batch.iter().for_each(|one| assert_eq!(layer.insert(one.position, one.weight), None));
+        Ok(())
+    })
+    .unwrap();
+    layer
+}
+
+fn goal(ply: u32, shards: u32) -> Goal<'static> {
+    Goal { ply, hints: PlanHints { shards: Some(shards), ..PlanHints::default() }, ..Goal::default() }
+}
+
+#[test]
+fn many_shard_builds_equal_a_plain_map() {
+    let roots = played(21, 2000).into_iter().step_by(125).chain(scattered(22, 24, 6));
+    let mut rng = fastrand::Rng::with_seed(23);
+    for (root, cpu) in roots.zip(Cpu::available().into_iter().cycle()) {
+        let (mut context, writer) = (context(), scratch(&root));
+        context.cpu = cpu;
+        let mut layer = Layer::from([(root, 1)]);
+        for number in 1..6 {
+            if layer.len() > 4000 {
+                break;
+            }
+            layer = expand(&layer);
+            let ply = goal(number, rng.u32(1..40)).reach(&context, &writer).unwrap();
+            assert!(
+                collect(|visit| ply.scan(0..u64::MAX, 0, visit)) == layer,
+                "{root}, ply {number}"
+            );
+            for (position, &weight) in layer.iter().take(20) {
+                assert_eq!(ply.weight_of(position).unwrap().0, weight);
+            }
+            assert_eq!(ply.weight_of(&root).unwrap().0, layer.get(&root).copied().unwrap_or(0));
+        }
+    }
+}
+
+#[test]
+fn heavy_groups_spread_over_all_shards() {
+    let root = "4k3/8/8/8/8/8/8/RNBQKBNR w KQ -".parse().unwrap();
+    let ply = goal(5, 64).reach(&context(), &scratch(&root)).unwrap();
+    assert!(!ply.manifest.layout.heavy.is_empty());
+    let largest = ply.manifest.shards.iter().map(|shard| shard.records).max().unwrap();
+    assert!(ply.unique() == 252_388 && largest < 3 * ply.unique() / 64, "{largest}");
+}
+
+#[test]
+fn a_shard_too_large_for_memory_is_sliced() {
+    for fen in ["4k3/8/8/8/8/8/8/RNBQKBNR w KQ -", KIWIPETE] {
+        let (context, root) = (context(), fen.parse().unwrap());
+        let writer = scratch(&root);
+        let parent = goal(2, 1).reach(&context, &writer).unwrap();
+        let step =
+            Step::open(&context, &writer, Source::Children(&parent), true, goal(3, 1).hints)
+                .unwrap();
+        let job = step.job();
+        job.partition(&[0], shuffle::Task::ALL).unwrap();
+
+        let path = writer.store.dir.join("sliced");
+        let mut file = ShardWriter::new(&writer.disk, &path, 0, 0).unwrap();
+        let merge = Merge {
+            context: &context,
+            spill: &job.spill,
+            shard: 0,
+            weight_bound: 1 << 70,
+            memory: 30_000,
+        };
+        let (totals, _) = merge.run(&mut file).unwrap();
+        file.finish(totals).unwrap();
+
+        let shard = Shard::open(&path, 0, 0).unwrap();
+        assert!(shard.index.segments.iter().any(|segment| !segment.slice.has_all_members()));
+        let expected = expand(&expand(&expand(&Layer::from([(root, 1)]))));
+        assert!(collect(|visit| shard.scan(0..u64::MAX, 0, visit)) == expected);
+    }
+}
+
+/// Builds ply 3 with `--keep last` and counts perft(5), on a disk that fails once.
+fn run_with_fault(dir: &Path, failing: u64) -> (Result<u128>, bool) {
+    let mut disk = Disk::scratch();
+    disk.fault = Some((failing, AtomicU64::new(0)));
+    let context = Context::new(32 << 20, Some(1)).unwrap();
+    let writer =
+        match Writer::with_disk(dir, None, &DiskOptions::default(), Access::Exclusive, disk) {
+            Ok(writer) => writer,
+            Err(error) => return (Err(error), true),
+        };
+    let nodes = Goal { keep_last: true, ..goal(3, 2) }.reach(&context, &writer).and_then(|ply| {
+        let question =
+            CountSpec { from_ply: 3, depth: 2, measure: Measure::Nodes, standalone: false };
+        Ok(Count::open(&context, &writer, &ply, question, PlanHints::default(), false)?
+            .run()?
+            .tally
+            .nodes())
+    });
+    (nodes, writer.disk.fault.as_ref().is_some_and(|(_, count)| count.load(Relaxed) > failing))
+}
+
+#[test]
+fn every_failed_write_sync_and_rename_leaves_a_store_that_resumes() {
+    let mut actions = std::collections::BTreeSet::new();
+    for failing in 0.. {
+        let folder = tempfile::tempdir().unwrap();
+        let dir = folder.path().join("store");
+        let (outcome, struck) = run_with_fault(&dir, failing);
+        if !struck {
+            break;
+        }
+        let error = outcome.expect_err("a failure went unreported");
+        assert_eq!(error.kind(), ErrorKind::Io, "{error}");
+        actions.insert(error.to_string().split(' ').nth(1).unwrap().to_owned());
+
+        assert_eq!(run_with_fault(&dir, u64::MAX).0.unwrap(), 4_865_609, "after {error}");
+        let findings = verify(&context(), &dir, None, false).unwrap();
+        assert!(findings.damage.is_empty(), "after {error}");
+        assert_eq!(findings.plies[3].digest, Some(0x13ac_0d38_82b5_f5e5));
+    }
+    assert_eq!(
+        Vec::from_iter(actions),
+        ["create", "publish", "remove", "replace", "sync", "write"]
+    );
+}
+
+#[test]
+fn damaged_spill_is_made_again() {
+    let (context, writer) = (context(), scratch(&Position::START));
+    let parent = goal(3, 2).reach(&context, &writer).unwrap();
+    let step =
+        Step::open(&context, &writer, Source::Children(&parent), true, goal(4, 2).hints).unwrap();
+    let job = step.job();
+    job.partition(&job.pending_bands(), shuffle::Task::ALL).unwrap();
+    let path = job.spill.path(0, 0);
+    let mut bytes = std::fs::read(&path).unwrap();
+    bytes[100] ^= 1;
+    std::fs::write(&path, bytes).unwrap();
+    assert_eq!(step.commit(job.run().unwrap()).unwrap().unique(), 72_078);
+    assert!(!writer.spill.exists());
+}

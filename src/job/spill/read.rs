@@ -1,0 +1,66 @@
+//! Reads one bucket back from every unit's spill.
+
+use std::fs::File;
+use std::ops::ControlFlow;
+
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::{MAX_CHUNK_BYTES, Link, Spill};
+use crate::error::{Error, ErrorKind, Result};
+use crate::runtime::Context;
+use crate::store::codec::{Cursor, Unpacker};
+use crate::store::disk::read_at;
+
+const TABLE_ENTRY: usize = Link::BYTES + 8;
+
+impl Spill {
+    /// Visits a bucket's chunks. The visitor returns `None` for a malformed chunk, and may break
+    /// off; the result then tells roughly what share of the bucket it had seen.
+    pub fn read(
+        &self,
+        context: &Context,
+        bucket: u32,
+        mut visit: impl FnMut(Cursor) -> Option<ControlFlow<()>>,
+    ) -> Result<ControlFlow<f64>> {
+        let band = self.band_of(bucket);
+        let from_end = u64::from(self.buckets_of(band).end - bucket) * TABLE_ENTRY as u64;
+        let (mut packed, mut raw, mut unpacker) = (Vec::new(), Vec::new(), Unpacker::default());
+        for unit in 0..self.units {
+            let path = self.path(band, unit);
+            let damaged = || {
+                let message = format!(
+                    "the spill file {} is missing or damaged; run the same command again to remake it",
+                    path.display()
+                );
+                Error::new(ErrorKind::Damaged, message).about(&path)
+            };
+            let failed = |cause| match Error::reading_store(&path, cause) {
+                error if error.kind() == ErrorKind::Damaged => damaged(),
+                error => error,
+            };
+            let file = File::open(&path).map_err(failed)?;
+            let len = file.metadata().map_err(failed)?.len();
+            let mut entry = [0; TABLE_ENTRY];
+            read_at(&file, len.checked_sub(from_end).ok_or_else(damaged)?, &mut entry)
+                .map_err(failed)?;
+            let (mut end, seal) = entry.split_at(Link::BYTES);
+            let sealed = seal == self.seal(end, unit, bucket);
+            let mut link = Link::take(&mut end).filter(|_| sealed).ok_or_else(damaged)?;
+            while link.len != 0 {
+                context.check()?;
+                packed.resize((link.len as usize).min(2 * MAX_CHUNK_BYTES), 0);
+                read_at(&file, link.offset, &mut packed).map_err(failed)?;
+                let (mut rest, intact) = (&packed[..], xxh3_64(&packed) == link.checksum);
+                link = Link::take(&mut rest).filter(|_| intact).ok_or_else(damaged)?;
+                unpacker.unpack(&mut rest, MAX_CHUNK_BYTES, &mut raw).ok_or_else(damaged)?;
+                if visit(Cursor::new(&raw)).ok_or_else(damaged)?.is_break() {
+                    let within = 1.0 - link.offset as f64 / len as f64;
+                    return Ok(ControlFlow::Break(
+                        (f64::from(unit) + within) / f64::from(self.units),
+                    ));
+                }
+            }
+        }
+        Ok(ControlFlow::Continue(()))
+    }
+}

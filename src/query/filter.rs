@@ -1,0 +1,164 @@
+//! The conditions of `--where`.
+
+use crate::chess::{Weighted};
+use std::ops::RangeInclusive;
+
+use crate::chess::bitboard::{beside, rank, squares};
+use crate::chess::{Color, Half, RawMove, MoveKind, Position, Role};
+use crate::error::{Error, Result, excerpt};
+use crate::store::{Ply, Store};
+
+pub const HELP: &str = "check, mate, stalemate, ep, ep-denied, weight>=N, weight=A..B, men<N or material=KQPvKR, each perhaps after `not`";
+
+#[derive(Clone, Debug)]
+enum Test {
+    Check,
+    Mate,
+    Stalemate,
+    /// An en passant capture is legal.
+    Passant,
+    /// A double step can have been the last move, and the pawn beside it may not capture.
+    PassantDenied,
+    Weight(RangeInclusive<u128>),
+    Men(RangeInclusive<u128>),
+    /// The number of each role, for White and for Black.
+    Material([[u32; 6]; 2]),
+}
+
+/// All of some conditions.
+#[derive(Default)]
+pub struct Filter {
+    /// Each test, and the outcome wanted of it.
+    tests: Vec<(Test, bool)>,
+    previous: Option<Ply>,
+}
+
+impl Filter {
+    /// Conditions are separated by commas or `and`.
+    pub fn parse(texts: &[String], store: &Store, ply: u32) -> Result<Filter> {
+        let mut filter = Filter::default();
+        for term in
+            texts.iter().flat_map(|text| text.split(',')).flat_map(|text| text.split(" and "))
+        {
+            let bare: String = term.to_lowercase().split_whitespace().collect();
+            let negated = ["not-", "not", "no-", "!"].iter().find_map(|not| bare.strip_prefix(not));
+            let test = Test::parse(negated.unwrap_or(&bare)).ok_or_else(|| {
+                Error::input(format!(
+                    "--where does not understand \"{}\"; it takes {HELP}",
+                    excerpt(term)
+                ))
+            })?;
+            if matches!(test, Test::PassantDenied) && ply > 0 {
+                filter.previous = Some(store.stored_ply(ply - 1)?);
+            }
+            filter.tests.push((test, negated.is_none()));
+        }
+        Ok(filter)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.tests.is_empty()
+    }
+
+    pub fn passes(&self, Weighted { position, weight }: &Weighted) -> Result<bool> {
+        for (test, wanted) in &self.tests {
+            let holds = match test {
+                Test::Check => position.is_check(),
+                Test::Mate => position.is_checkmate(),
+                Test::Stalemate => position.is_stalemate(),
+                Test::Passant => position.them.passant_pawn() != 0,
+                Test::PassantDenied => self.passant_denied(position)?,
+                Test::Weight(range) => range.contains(weight),
+                Test::Men(range) => range.contains(&position.occupied().count_ones().into()),
+                Test::Material(material) => {
+                    position.sides().map(|half| count_roles(&half)) == *material
+                }
+            };
+            if holds != *wanted {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    /// A position does not record a capture that is illegal, so take the step back and ask the
+    /// ply before.
+    fn passant_denied(&self, position: &Position) -> Result<bool> {
+        let Some(previous) = self.previous.as_ref().filter(|_| position.them.passant_pawn() == 0)
+        else {
+            return Ok(false);
+        };
+        let empty = !position.occupied();
+        let stepped = position.them.pawns()
+            & rank(4)
+            & beside(position.us.pawns())
+            & empty >> 8
+            & empty >> 16;
+        for pawn in squares(stepped).filter(|pawn| position.passant_capturers(pawn.bit()) == 0) {
+            let (mut before, to) = (position.passed(), pawn.seen_by(Color::Black));
+            let step = RawMove { from: to.back(16), to, kind: MoveKind::Passing };
+            before.us = before.us.moved(to, step.from);
+            // The step may have passed up an en passant capture of its own.
+            let open = squares(before.them.pawns() & rank(4))
+                .map(|victim| before.with_passant(victim.bit()));
+            for candidate in open.filter(|open| *open != before).chain([before]) {
+                if previous.weight_of(&candidate)?.0 > 0 && candidate.raw_moves().contains(&step)
+                {
+                    return Ok(true);
+                }
+            }
+        }
+        Ok(false)
+    }
+}
+
+fn count_roles(half: &Half) -> [u32; 6] {
+    Role::ALL.map(|role| half.of(role).count_ones())
+}
+
+impl Test {
+    fn parse(text: &str) -> Option<Test> {
+        if let Some(rest) = text.strip_prefix("weight") {
+            return range(rest).map(Test::Weight);
+        }
+        if let Some(rest) = text.strip_prefix("men").or(text.strip_prefix("pieces")) {
+            return range(rest).map(Test::Men);
+        }
+        if let Some(rest) = text.strip_prefix("material=") {
+            let (white, black) = rest.split_once('v')?;
+            return Some(Test::Material([material(white)?, material(black)?]));
+        }
+        Some(match text.replace(['_', '-'], "").as_str() {
+            "check" => Test::Check,
+            "mate" | "checkmate" => Test::Mate,
+            "stalemate" => Test::Stalemate,
+            "ep" | "enpassant" => Test::Passant,
+            "epdenied" => Test::PassantDenied,
+            _ => return None,
+        })
+    }
+}
+
+fn range(text: &str) -> Option<RangeInclusive<u128>> {
+    let (operator, number) = text.split_at(text.find(|c: char| c.is_ascii_digit())?);
+    if let ("=", Some((low, high))) = (operator, number.split_once("..")) {
+        return Some(low.parse().ok()?..=high.parse().ok()?);
+    }
+    let number: u128 = number.parse().ok()?;
+    Some(match operator {
+        "=" | "==" => number..=number,
+        ">=" => number..=u128::MAX,
+        "<=" => 0..=number,
+        ">" => number.checked_add(1)?..=u128::MAX,
+        "<" => 0..=number.checked_sub(1)?,
+        _ => return None,
+    })
+}
+
+fn material(letters: &str) -> Option<[u32; 6]> {
+    let mut counts = [0; 6];
+    for letter in letters.bytes() {
+        counts[Role::from_letter(letter)?.0 as usize] += 1;
+    }
+    (counts[Role::King as usize] == 1).then_some(counts)
+}

@@ -1,0 +1,156 @@
+//! The move orders that reach a position: its proof games.
+//!
+//! They are searched for from the root, so earlier plies need not be stored, and their number is
+//! a check on the stored weight.
+
+use std::collections::HashSet;
+
+use crate::chess::bitboard::{rank, squares};
+use crate::chess::{Color, Half, RawMove, Position, Role, Square, attacks};
+use crate::error::Result;
+use crate::runtime::Context;
+
+const NEVER: u32 = 10_000;
+
+/// Visits lines of exactly `plies` moves from `root` to `target`, until `visit` returns false.
+pub fn each_line(
+    context: &Context,
+    root: &Position,
+    target: &Position,
+    plies: u32,
+    visit: &mut dyn FnMut(&[RawMove]) -> Result<bool>,
+) -> Result<()> {
+    let mut search =
+        Search { context, target, dead_ends: HashSet::new(), line: Vec::new(), visit, done: false };
+    search.descend(root, plies).map(drop)
+}
+
+struct Search<'a> {
+    context: &'a Context,
+    target: &'a Position,
+    dead_ends: HashSet<(Position, u32)>,
+    line: Vec<RawMove>,
+    visit: &'a mut dyn FnMut(&[RawMove]) -> Result<bool>,
+    done: bool,
+}
+
+impl Search<'_> {
+    /// Whether any line was found.
+    fn descend(&mut self, position: &Position, plies: u32) -> Result<bool> {
+        if plies == 0 {
+            let arrived = position == self.target;
+            self.done = arrived && !(self.visit)(&self.line)?;
+            return Ok(arrived);
+        }
+        if !may_reach(position, self.target, plies) || self.dead_ends.contains(&(*position, plies))
+        {
+            return Ok(false);
+        }
+        self.context.check()?;
+        let mut found = false;
+        for mv in position.raw_moves() {
+            self.line.push(mv);
+            found |= self.descend(&position.apply(mv), plies - 1)?;
+            self.line.pop();
+            if self.done {
+                return Ok(true);
+            }
+        }
+        if !found && plies > 1 {
+            // A table takes up to four times its entries while it grows.
+            if self.dead_ends.len()
+                >= self.context.worker_memory() / (4 * size_of::<(Position, u32)>())
+            {
+                self.dead_ends.clear();
+            }
+            self.dead_ends.insert((*position, plies));
+        }
+        Ok(found)
+    }
+}
+
+/// False only if the target is certainly out of reach.
+fn may_reach(position: &Position, target: &Position, plies: u32) -> bool {
+    let goal = if target.turn == position.turn { *target } else { target.passed() };
+    let sides = [(position.us, goal.us), (position.them.flipped(), goal.them.flipped())];
+    let moves = [plies.div_ceil(2), plies / 2];
+    (0..2).all(|side| {
+        let (now, then) = &sides[side];
+        let losses = now.all().count_ones().checked_sub(then.all().count_ones());
+        losses.is_some_and(|losses| losses <= moves[1 - side])
+            && then.castling_rooks() & !now.castling_rooks() == 0
+            && then.pawns() & !now.pawns() & rank(1) == 0
+            && moves_needed(now, then) <= moves[side]
+    })
+}
+
+/// A lower bound: every man of `then` is at least as far as the nearest that could become it.
+fn moves_needed(now: &Half, then: &Half) -> u32 {
+    let mut needed = 0;
+    for role in Role::ALL {
+        for to in squares(then.of(role) & !now.of(role)) {
+            let walked = squares(now.of(role)).map(|from| distance(now, role, from, to));
+            let promotable = if Role::PROMOTIONS.contains(&role) { now.pawns() } else { 0 };
+            let promoted = squares(promotable).map(|from| u32::from(7 - from.rank()).min(5));
+            needed += walked.chain(promoted).min().unwrap_or(NEVER);
+        }
+    }
+    needed
+}
+
+fn distance(now: &Half, role: Role, from: Square, to: Square) -> u32 {
+    let apart =
+        |one: Square| u32::from(one.file().abs_diff(to.file()).max(one.rank().abs_diff(to.rank())));
+    match role {
+        Role::Pawn
+            if to.rank() <= from.rank()
+                || from.file().abs_diff(to.file()) > to.rank() - from.rank() =>
+        {
+            NEVER
+        }
+        Role::Pawn => (apart(from) - u32::from(from.rank() == 1)).max(1),
+        // Castling is charged to the rook, and carries the king for nothing.
+        Role::King if now.castling_rooks() != 0 => {
+            apart(from).min(apart(Square::at(2, 0))).min(apart(Square::at(6, 0)))
+        }
+        Role::King => apart(from),
+        Role::Rook if now.castling_rooks() & from.bit() != 0 => 1,
+        _ if attacks::piece(role, from, 0) & to.bit() != 0 => 1,
+        _ => 2,
+    }
+}
+
+/// The board as text, from White's side.
+pub fn draw(position: &Position) -> String {
+    let mut text = String::new();
+    for (rank, row) in position.letters().chunks(8).enumerate().rev() {
+        text += &format!("{} ", rank + 1);
+        text.extend(
+            row.iter().flat_map(|&letter| [' ', if letter == 0 { '.' } else { letter as char }]),
+        );
+        if rank == if position.turn == Color::White { 0 } else { 7 } {
+            text += &format!("   {} to move", position.turn.name());
+        }
+        text.push('\n');
+    }
+    text + "   a b c d e f g h\n"
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::chess::testing::{played, scattered};
+
+    #[test]
+    fn pruning_never_rules_out_a_line_that_was_played() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        for root in played(31, 5000).into_iter().chain(scattered(32, 5000, 6)) {
+            let mut target = root;
+            for plies in 1..7 {
+                let Some(mv) = rng.choice(target.raw_moves()) else { break };
+                target = target.apply(mv);
+                assert!(may_reach(&root, &target, plies), "{root} to {target}");
+            }
+        }
+    }
+}

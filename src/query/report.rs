@@ -1,0 +1,191 @@
+//! One self-contained HTML page about a store. It has no scripts and loads nothing.
+
+use crate::verify::published::Published;
+use super::select::{heaviest, histogram};
+use crate::chess::{Color, Position, Role};
+use crate::error::Result;
+use crate::runtime::Context;
+use crate::runtime::units::{bytes, duration, grouped};
+use crate::store::{Ply, Store};
+
+const STYLE: &str = include_str!("report.css");
+const BOARDS: u64 = 8;
+
+fn escape(text: &str) -> String {
+    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
+}
+
+/// Looks closely at `focus`, or else at the last stored ply that has positions.
+pub fn report(context: &Context, store: &Store, focus: Option<u32>) -> Result<String> {
+    let plies: Vec<Ply> = store.plies().collect::<Result<_>>()?;
+    let last = plies.iter().rfind(|ply| ply.manifest.stored && ply.unique() > 0).map(Ply::number);
+    let focus = store.stored_ply(focus.or(last).unwrap_or(0))?;
+    let (root, number) = (escape(&store.root().describe()), focus.number());
+    let sections = [
+        ("Counts".into(), counts(&plies)),
+        ("Growth".into(), growth(&plies)),
+        ("Time per phase".into(), times(&plies)),
+        (format!("Shard balance at ply {number}"), balance(&focus)),
+        (format!("Weights at ply {number}"), weights(context, &focus)?),
+        (format!("Heaviest positions at ply {number}"), boards(context, &focus)?),
+    ];
+    let body: String = sections
+        .iter()
+        .map(|(title, body): &(String, _)| format!("<h2>{title}</h2>\n{body}\n"))
+        .collect();
+    Ok(format!(
+        "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n\
+         <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\
+         <title>uniqpos report</title>\n<style>\n{STYLE}</style>\n\
+         <h1>Distinct positions by ply</h1>\n<p>From <code>{root}</code></p>\n{body}</html>\n"
+    ))
+}
+
+fn published(ply: &Ply) -> Published {
+    Published::at(&ply.manifest.root, ply.number())
+}
+
+fn counts(plies: &[Ply]) -> String {
+    let row = |ply: &Ply| {
+        let checked =
+            published(ply).beside(&ply.manifest.totals).map(
+                |(_, ours, published)| match published {
+                    Some(known) if known == ours => {
+                        format!("<td>{} <span class=good>✓</span>", grouped(ours))
+                    }
+                    Some(known) => format!("<td class=bad>{} ✗ {}", grouped(ours), grouped(known)),
+                    None => format!("<td>{}", grouped(ours)),
+                },
+            );
+        let size =
+            if ply.manifest.stored { bytes(ply.manifest.bytes()) } else { "not stored".into() };
+        let (heaviest, shards) =
+            (grouped(ply.manifest.totals.max_weight), ply.manifest.layout.shards);
+        format!(
+            "<tr><td>{}{}<td>{heaviest}<td>{shards}<td>{size}\n",
+            ply.number(),
+            checked.concat()
+        )
+    };
+    let legend = if published(&plies[0]).unique.is_some() {
+        "✓ agrees with the published count."
+    } else {
+        "No counts are published for this root."
+    };
+    format!(
+        "<p>{legend}</p><div class=scroll><table><tr><th>ply<th>unique<th>paths<th>reached once<th>largest weight<th>shards<th>size\n{}</table></div>",
+        plies.iter().map(row).collect::<String>()
+    )
+}
+
+/// A labelled bar of stacked shares, with a tick at `mark`.
+fn bar(label: &str, shares: &[f64], mark: Option<f64>, value: &str) -> String {
+    let piece = |(index, share): (usize, &f64)| {
+        format!("<i class=p{index} style=\"width:{:.2}%\"></i>", 100.0 * share)
+    };
+    let pieces: String =
+        shares.iter().enumerate().filter(|(_, share)| **share > 0.0).map(piece).collect();
+    let mark =
+        mark.map(|at| format!("<b style=\"left:{:.2}%\"></b>", 100.0 * at)).unwrap_or_default();
+    format!("<span>{label}</span><span class=track>{pieces}{mark}</span><span>{value}</span>\n")
+}
+
+fn bars(caption: &str, bars: impl Iterator<Item = String>) -> String {
+    format!("<p>{caption}</p><div class=bars>\n{}</div>", bars.collect::<String>())
+}
+
+fn growth(plies: &[Ply]) -> String {
+    let log = |count: f64| (count + 1.0).ln();
+    let most = plies.iter().map(|ply| log(ply.unique() as f64)).fold(1.0, f64::max);
+    let row = |ply: &Ply| {
+        let mark = published(ply).unique.map(|known| (log(known as f64) / most).min(1.0));
+        bar(
+            &format!("ply {}", ply.number()),
+            &[log(ply.unique() as f64) / most],
+            mark,
+            &grouped(ply.unique()),
+        )
+    };
+    bars(
+        "Distinct positions, on a logarithmic scale. A tick marks a published count.",
+        plies.iter().map(row),
+    )
+}
+
+fn times(plies: &[Ply]) -> String {
+    let most = plies.iter().map(|ply| ply.manifest.seconds.total()).fold(1e-9, f64::max);
+    let row = |ply: &Ply| {
+        let seconds = ply.manifest.seconds;
+        let shares =
+            [seconds.deduplicate, seconds.partition, seconds.plan].map(|phase| phase / most);
+        bar(&format!("ply {}", ply.number()), &shares, None, &duration(seconds.total()))
+    };
+    let key = ["deduplicate", "partition", "plan"]
+        .iter()
+        .enumerate()
+        .map(|(index, phase)| format!("<span class=key><i class=p{index}></i>{phase}</span> "));
+    let key: String = key.collect();
+    bars(
+        &format!("Wall time of the local run that finished each ply: {key}"),
+        plies.iter().map(row),
+    )
+}
+
+fn balance(ply: &Ply) -> String {
+    let records: Vec<u64> = ply.manifest.shards.iter().map(|shard| shard.records).collect();
+    let (most, count) =
+        (records.iter().max().map_or(1.0, |&most| most.max(1) as f64), records.len());
+    let mean = ply.unique().max(1) as f64 / count as f64;
+    let column = |(index, &held): (usize, &u64)| {
+        let height = held as f64 / most;
+        format!(
+            "<rect x=\"{index}.05\" width=\".9\" y=\"{:.3}\" height=\"{height:.3}\"><title>shard {index}: {}</title></rect>",
+            1.0 - height,
+            grouped(held)
+        )
+    };
+    format!(
+        "<p>Records in each of {count} shards. The line is the mean, {}; the largest is {:.2} times that.</p>\
+         <svg viewBox=\"0 0 {count} 1\" preserveAspectRatio=\"none\" role=\"img\" aria-label=\"Records in each shard\">\
+         {}<line x2=\"{count}\" y1=\"{y:.3}\" y2=\"{y:.3}\"/></svg>",
+        grouped(mean as u64),
+        most / mean,
+        records.iter().enumerate().map(column).collect::<String>(),
+        y = 1.0 - mean / most
+    )
+}
+
+fn weights(context: &Context, ply: &Ply) -> Result<String> {
+    let bins = histogram(context, ply)?;
+    let most = bins.iter().map(|bin| bin.positions).max().unwrap_or(1) as f64;
+    let rows = bins.iter().map(|bin| {
+        bar(&bin.label(), &[bin.positions as f64 / most], None, &grouped(bin.positions))
+    });
+    Ok(bars("Positions, by the number of move orders that reach them.", rows))
+}
+
+fn boards(context: &Context, ply: &Ply) -> Result<String> {
+    let figures = heaviest(context, ply, BOARDS)?.into_iter().map(|one| {
+        let (fen, weight) = (escape(&one.position.to_string()), grouped(one.weight));
+        let board = board(&one.position);
+        format!("<figure><div class=board role=img aria-label=\"{fen}\">{board}</div><figcaption>{weight} ways<br><code>{fen}</code></figcaption></figure>\n")
+    });
+    Ok(format!("<div class=boards>\n{}</div>", figures.collect::<String>()))
+}
+
+fn board(position: &Position) -> String {
+    let letters = position.letters();
+    let square = |place: usize| {
+        let shade = if (place / 8 + place) % 2 == 1 { "d" } else { "" };
+        let Some((role, color)) = Role::from_letter(letters[place ^ 56]) else {
+            return format!("<span class=\"{shade}\"></span>");
+        };
+        // The selector keeps the pawn from turning into an emoji.
+        let (glyph, ink) = (
+            ['♟', '♞', '♝', '♜', '♛', '♚'][role as usize],
+            if color == Color::White { " w" } else { "" },
+        );
+        format!("<span class=\"{shade}{ink}\">{glyph}\u{fe0e}</span>")
+    };
+    (0..64).map(square).collect()
+}

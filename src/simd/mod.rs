@@ -1,0 +1,120 @@
+//! The CPU paths. One is picked at run time, far above the hot loops.
+//!
+//! Vector code is safe by type: only detection makes a [`Simd`] token, and only a token makes a
+//! [`Vector`], so whoever holds either knows that the instructions exist.
+
+#[cfg(target_arch = "aarch64")]
+mod neon;
+mod vector;
+#[cfg(target_arch = "x86_64")]
+mod x86;
+
+pub use vector::{Portable, Simd, Vector, WORDS};
+
+use crate::error::{Error, Result, excerpt};
+
+/// A path that this CPU supports.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cpu {
+    Portable,
+    #[cfg(target_arch = "aarch64")]
+    Neon(neon::Neon),
+    #[cfg(target_arch = "x86_64")]
+    Avx2(x86::Avx2),
+    #[cfg(target_arch = "x86_64")]
+    Avx512(x86::Avx512),
+}
+
+/// Code that is written once and compiled for every path.
+pub trait Kernel {
+    type Output;
+
+    fn run<S: Simd>(self, simd: S) -> Self::Output;
+}
+
+impl Cpu {
+    /// Every supported path, slowest first.
+    pub fn available() -> Vec<Cpu> {
+        let paths = [
+            Some(Cpu::Portable),
+            #[cfg(target_arch = "aarch64")]
+            neon::Neon::detect().map(Cpu::Neon),
+            #[cfg(target_arch = "x86_64")]
+            x86::Avx2::detect().map(Cpu::Avx2),
+            #[cfg(target_arch = "x86_64")]
+            x86::Avx512::detect().map(Cpu::Avx512),
+        ];
+        paths.into_iter().flatten().collect()
+    }
+
+    /// The path that `UNIQPOS_CPU` names, or else the fastest.
+    pub fn choose() -> Result<Cpu> {
+        let paths = Cpu::available();
+        let wanted = std::env::var_os("UNIQPOS_CPU").unwrap_or_default();
+        let wanted = wanted.to_string_lossy().to_ascii_lowercase();
+        let fits = |cpu: &&Cpu| matches!(&*wanted, "" | "auto") || cpu.name() == wanted;
+        paths.iter().rfind(fits).copied().ok_or_else(|| {
+            let names = paths.iter().map(|cpu| cpu.name()).collect::<Vec<_>>().join(", ");
+            let wanted = excerpt(&wanted);
+            Error::input(format!("UNIQPOS_CPU is \"{wanted}\", but this CPU offers: {names}"))
+        })
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Cpu::Portable => "portable",
+            #[cfg(target_arch = "aarch64")]
+            Cpu::Neon(_) => "neon",
+            #[cfg(target_arch = "x86_64")]
+            Cpu::Avx2(_) => "avx2",
+            #[cfg(target_arch = "x86_64")]
+            Cpu::Avx512(_) => "avx512",
+        }
+    }
+
+    /// Hands a kernel this path's token.
+    pub fn dispatch<K: Kernel>(self, kernel: K) -> K::Output {
+        match self {
+            Cpu::Portable => kernel.run(Portable),
+            #[cfg(target_arch = "aarch64")]
+            Cpu::Neon(token) => kernel.run(token),
+            #[cfg(target_arch = "x86_64")]
+            Cpu::Avx2(token) => kernel.run(token),
+            #[cfg(target_arch = "x86_64")]
+            Cpu::Avx512(token) => kernel.run(token),
+        }
+    }
+
+    /// Runs plain code with this path's instructions; see [`Simd::tuned`].
+    #[inline(always)]
+    pub fn tuned<T>(self, work: impl FnOnce() -> T) -> T {
+        match self {
+            #[cfg(target_arch = "x86_64")]
+            Cpu::Avx512(token) => token.tuned(work),
+            _ => self.scalar(work),
+        }
+    }
+
+    /// As [`Cpu::tuned`], for code that gains from bit instructions but not from wide vectors.
+    #[inline(always)]
+    pub fn scalar<T>(self, work: impl FnOnce() -> T) -> T {
+        match self {
+            #[cfg(target_arch = "x86_64")]
+            Cpu::Avx2(token) => token.tuned(work),
+            #[cfg(target_arch = "x86_64")]
+            Cpu::Avx512(token) => token.avx2().tuned(work),
+            _ => Portable.tuned(work),
+        }
+    }
+}
+
+/// Starts loading a cache line.
+#[inline(always)]
+#[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
+pub fn prefetch<T>(place: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch is a hint; it faults on no address.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch(place.cast(), std::arch::x86_64::_MM_HINT_T0);
+    }
+}

@@ -1,0 +1,255 @@
+//! A vector of 512 bits, made of whatever registers the CPU has.
+
+use std::ops::{BitAnd, BitAndAssign, BitOr, BitOrAssign, BitXor, Not};
+
+/// The 64-bit words in a [`Vector`].
+pub const WORDS: usize = 8;
+
+/// A token that proves that the CPU has an instruction set.
+pub trait Simd: Copy + Send + 'static {
+    type Vector: Vector;
+
+    fn load(self, words: &[u64; WORDS]) -> Self::Vector;
+
+    /// Runs `work` in a function that is compiled for the instruction set. The closure, and all
+    /// that it calls in hot loops, must be `#[inline(always)]` to fall inside that function.
+    fn tuned<T>(self, work: impl FnOnce() -> T) -> T;
+
+    #[inline(always)]
+    fn splat(self, word: u64) -> Self::Vector {
+        self.load(&[word; WORDS])
+    }
+}
+
+pub trait Vector:
+    Copy
+    + Send
+    + BitAnd<Output = Self>
+    + BitOr<Output = Self>
+    + BitXor<Output = Self>
+    + Not<Output = Self>
+    + BitAndAssign
+    + BitOrAssign
+{
+    fn words(self) -> [u64; WORDS];
+    /// Whether any bit is set.
+    fn any(self) -> bool;
+    /// Shifts each word.
+    fn shift_up(self, bits: u32) -> Self;
+    fn shift_down(self, bits: u32) -> Self;
+}
+
+/// One register. A value of such a type exists only on a CPU that has its instructions.
+pub trait Register: Copy + Send {
+    fn and(self, other: Self) -> Self;
+    fn or(self, other: Self) -> Self;
+    fn xor(self, other: Self) -> Self;
+    fn not(self) -> Self;
+    fn any(self) -> bool;
+    fn shift_up(self, bits: u32) -> Self;
+    fn shift_down(self, bits: u32) -> Self;
+    fn store(self, words: &mut [u64]);
+}
+
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+pub struct Registers<R, const N: usize>(pub(super) [R; N]);
+
+/// Applies a method to each register. A closure would not inherit the instruction set.
+macro_rules! each_register {
+    ($vector:expr, $index:ident, $method:ident($($argument:expr)?)) => {{
+        let mut registers = $vector.0;
+        for $index in 0..N {
+            registers[$index] = registers[$index].$method($($argument)?);
+        }
+        Registers(registers)
+    }};
+}
+
+macro_rules! operator {
+    ($trait:ident, $name:ident, $method:ident) => {
+        impl<R: Register, const N: usize> $trait for Registers<R, N> {
+            type Output = Self;
+
+            #[inline(always)]
+            fn $name(self, other: Self) -> Self {
+                each_register!(self, index, $method(other.0[index]))
+            }
+        }
+    };
+}
+
+operator!(BitAnd, bitand, and);
+operator!(BitOr, bitor, or);
+operator!(BitXor, bitxor, xor);
+
+impl<R: Register, const N: usize> Not for Registers<R, N> {
+    type Output = Self;
+
+    #[inline(always)]
+    fn not(self) -> Self {
+        each_register!(self, index, not())
+    }
+}
+
+impl<R: Register, const N: usize> BitAndAssign for Registers<R, N> {
+    #[inline(always)]
+    fn bitand_assign(&mut self, other: Self) {
+        *self = *self & other;
+    }
+}
+
+impl<R: Register, const N: usize> BitOrAssign for Registers<R, N> {
+    #[inline(always)]
+    fn bitor_assign(&mut self, other: Self) {
+        *self = *self | other;
+    }
+}
+
+impl<R: Register, const N: usize> Vector for Registers<R, N> {
+    #[inline(always)]
+    fn words(self) -> [u64; WORDS] {
+        let mut words = [0; WORDS];
+        for index in 0..N {
+            self.0[index].store(&mut words[index * WORDS / N..]);
+        }
+        words
+    }
+
+    #[inline(always)]
+    fn any(self) -> bool {
+        let mut union = self.0[0];
+        for index in 1..N {
+            union = union.or(self.0[index]);
+        }
+        union.any()
+    }
+
+    #[inline(always)]
+    fn shift_up(self, bits: u32) -> Self {
+        each_register!(self, index, shift_up(bits))
+    }
+
+    #[inline(always)]
+    fn shift_down(self, bits: u32) -> Self {
+        each_register!(self, index, shift_down(bits))
+    }
+}
+
+/// Plain words, which every CPU has.
+#[derive(Clone, Copy, Debug)]
+pub struct Portable;
+
+impl Simd for Portable {
+    type Vector = Registers<u64, WORDS>;
+
+    #[inline(always)]
+    fn load(self, words: &[u64; WORDS]) -> Self::Vector {
+        Registers(*words)
+    }
+
+    #[inline(always)]
+    fn tuned<T>(self, work: impl FnOnce() -> T) -> T {
+        #[cfg(target_arch = "x86_64")]
+        return super::x86::with_popcnt_if_present(work);
+        #[cfg(not(target_arch = "x86_64"))]
+        work()
+    }
+}
+
+impl Register for u64 {
+    #[inline(always)]
+    fn and(self, other: u64) -> u64 {
+        self & other
+    }
+
+    #[inline(always)]
+    fn or(self, other: u64) -> u64 {
+        self | other
+    }
+
+    #[inline(always)]
+    fn xor(self, other: u64) -> u64 {
+        self ^ other
+    }
+
+    #[inline(always)]
+    fn not(self) -> u64 {
+        !self
+    }
+
+    #[inline(always)]
+    fn any(self) -> bool {
+        self != 0
+    }
+
+    #[inline(always)]
+    fn shift_up(self, bits: u32) -> u64 {
+        self << bits
+    }
+
+    #[inline(always)]
+    fn shift_down(self, bits: u32) -> u64 {
+        self >> bits
+    }
+
+    #[inline(always)]
+    fn store(self, words: &mut [u64]) {
+        words[0] = self;
+    }
+}
+
+/// Implements [`Register`] for a wrapper whose field only a token's `load` can fill.
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+macro_rules! register {
+    ($type:ident, $words:literal, |$one:ident, $other:ident, $bits:ident| {
+        and: $and:expr, or: $or:expr, xor: $xor:expr, not: $not:expr, any: $any:expr,
+        shift_up: $up:expr, shift_down: $down:expr,
+    }) => {
+        impl super::vector::Register for $type {
+            register!(@binary $type, and, $one, $other, $and);
+            register!(@binary $type, or, $one, $other, $or);
+            register!(@binary $type, xor, $one, $other, $xor);
+            register!(@shift $type, shift_up, $one, $bits, $up);
+            register!(@shift $type, shift_down, $one, $bits, $down);
+
+            #[inline(always)]
+            fn not(self) -> $type {
+                let $one = self.0;
+                // SAFETY: a value of this type proves the instruction set.
+                $type(unsafe { $not })
+            }
+
+            #[inline(always)]
+            fn any(self) -> bool {
+                let $one = self.0;
+                // SAFETY: a value of this type proves the instruction set.
+                unsafe { $any }
+            }
+
+            #[inline(always)]
+            fn store(self, words: &mut [u64]) {
+                words[..$words].copy_from_slice(&bytemuck::cast::<_, [u64; $words]>(self.0));
+            }
+        }
+    };
+    (@binary $type:ident, $name:ident, $one:ident, $other:ident, $body:expr) => {
+        #[inline(always)]
+        fn $name(self, $type($other): $type) -> $type {
+            let $one = self.0;
+            // SAFETY: a value of this type proves the instruction set.
+            $type(unsafe { $body })
+        }
+    };
+    (@shift $type:ident, $name:ident, $one:ident, $bits:ident, $body:expr) => {
+        #[inline(always)]
+        fn $name(self, $bits: u32) -> $type {
+            let $one = self.0;
+            // SAFETY: a value of this type proves the instruction set.
+            $type(unsafe { $body })
+        }
+    };
+}
+
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+pub(super) use register;

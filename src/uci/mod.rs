@@ -1,0 +1,7 @@
+//! UCI.
+
+mod client;
+mod suite;
+
+pub use client::*;
+pub use suite::*;

@@ -1,0 +1,6 @@
+//! Second routes to what a store says, and mending what is damaged.
+
+pub mod check;
+pub mod published;
+pub mod recheck;
+pub mod repair;

@@ -1,0 +1,127 @@
+//! Rebuilds the files that verifying found damaged, and nothing else.
+
+use std::path::Path;
+
+use super::check::{Verification, open_for_checking};
+use crate::enumerate::plan::{Plan, PlanHints};
+use crate::enumerate::step::{PLAN, PlyPlan};
+use crate::enumerate::{Goal, Roots, Source};
+use crate::error::{Error, ErrorKind, Result};
+use crate::perft::ledger::Ledger;
+use crate::runtime::Context;
+use crate::store::disk::{Disk, names, parent};
+use crate::store::lock::{Access, Lock};
+use crate::store::manifest::MAX_PLY;
+use crate::store::shard::{MAGIC, is_shard_name};
+use crate::store::{DiskOptions, MANIFEST, Ply, Writer, sealed};
+
+/// Takes the store for writing, first restoring its manifest from the plies' if need be.
+pub fn open_for_repair(dir: &Path, options: &DiskOptions) -> Result<Writer> {
+    let mut findings = Verification::default();
+    let store = open_for_checking(dir, &mut findings)?;
+    if !findings.damage.is_empty() {
+        let path = dir.join(MANIFEST);
+        let store = store.ok_or_else(|| {
+            let message = format!(
+                "{} is damaged and no ply is left to restore it from; build in another --dir",
+                path.display()
+            );
+            Error::new(ErrorKind::Damaged, message).about(&path)
+        })?;
+        let (_lock, disk) = (Lock::acquire(dir, Access::Exclusive)?, Disk::default());
+        disk.discard(&path, sealed::START)?;
+        sealed::replace(&disk, &path, &store.manifest)?;
+    }
+    let writer = Writer::open(dir, None, options, Access::Exclusive)?;
+    if let Some(last) = writer.store.plies().map_while(Result::ok).last() {
+        writer.record_finished(last.number())?;
+    }
+    Ok(writer)
+}
+
+pub fn repair(
+    context: &Context,
+    writer: &Writer,
+    findings: &Verification,
+    roots: Option<&dyn Roots>,
+) -> Result<()> {
+    let files: Vec<&Path> = findings.damage.iter().filter_map(Error::file).collect();
+    let within = |folder: &Path| {
+        files.iter().copied().filter(|file| parent(file) == folder).collect::<Vec<_>>()
+    };
+    for ply in 0..=MAX_PLY {
+        let damaged = within(&writer.store.ply_folder(ply));
+        if !damaged.is_empty() {
+            repair_ply(context, writer, ply, &damaged, roots)?;
+        }
+    }
+    for ledger in Ledger::all(&writer.store) {
+        let damaged = within(&ledger.folder);
+        discard(writer, &damaged)?;
+        // Without its plan a result cannot be rechecked, but it is still right, and stays.
+        if damaged.iter().any(|file| *file != ledger.plan_path()) {
+            discard(writer, &[&ledger.result_path()])?;
+            let question = ledger.question();
+            let (from, depth) = (question.from_ply, question.depth);
+            context.note(format!(
+                "`uniqpos perft --from-ply {from} --depth {depth}` will recount what it has lost"
+            ));
+        }
+    }
+    Ok(())
+}
+
+fn discard(writer: &Writer, files: &[&Path]) -> Result<()> {
+    files.iter().try_for_each(|file| {
+        let is_shard = file.extension().is_some_and(|extension| extension == "ups");
+        writer.disk.discard(file, if is_shard { MAGIC } else { sealed::START })
+    })
+}
+
+fn repair_ply(
+    context: &Context,
+    writer: &Writer,
+    number: u32,
+    damaged: &[&Path],
+    roots: Option<&dyn Roots>,
+) -> Result<()> {
+    let (store, folder) = (&writer.store, writer.store.ply_folder(number));
+    let ply = match store.ply(number) {
+        Ok(Some(ply)) if ply.manifest.stored => Some(ply),
+        Err(_) => None,
+        // Nothing finished rests on these files; the next build makes them again.
+        Ok(_) => return discard(writer, damaged),
+    };
+    if number == 0 && roots.is_none() && store.root().fen.is_none() {
+        return Err(Error::input(
+            "ply 0 is damaged and came from a file; pass the same --roots to repair it",
+        ));
+    }
+    // A dropped parent has to be built again for the while.
+    let dropped: Vec<Ply> =
+        store.plies().take(number as usize).flatten().filter(|ply| !ply.manifest.stored).collect();
+    let reach = |ply| Goal { ply, roots, ..Goal::default() }.reach(context, writer);
+    let parent = number.checked_sub(1).map(reach).transpose()?;
+
+    let count_only = ply.is_none() && !names(&folder).any(|name| is_shard_name(&name));
+    discard(writer, damaged)?;
+    if let Some(ply) = ply.filter(|_| !folder.join(PLAN).exists()) {
+        // The sound shards are kept, so the plan must cut the ply as they do.
+        let source = parent.as_ref().map_or(Source::Placements(&ply), Source::Children);
+        let hints = PlanHints { shards: Some(ply.manifest.layout.shards), ..PlanHints::default() };
+        let plan = Plan::make(context, writer, &source, hints)?;
+        let units = if parent.is_some() { plan.units } else { 1 };
+        let plan = Plan { layout: ply.manifest.layout.clone(), units, ..plan };
+        sealed::replace(
+            &writer.disk,
+            &folder.join(PLAN),
+            &PlyPlan { ply_id: ply.manifest.id(), plan },
+        )?;
+    }
+    Goal { ply: number, count_only, roots, ..Goal::default() }.advance(
+        context,
+        writer,
+        parent.as_ref(),
+    )?;
+    dropped.iter().try_for_each(|ply| writer.drop_shards(&store.finished_ply(ply.number())?))
+}
