@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::Goal;
 use super::forecast::{Estimate, Trend};
 use super::plan::MAX_BANDS;
-use super::sample::Sample;
+use super::sample::{Sample, SampleSize};
 use crate::error::Result;
 use crate::runtime::Context;
 use crate::store::disk::Disk;
@@ -58,7 +58,7 @@ pub fn forecast(
                 });
             }
             if base.number() < goal.ply {
-                trend.observe(&Sample::draw(context, &base)?);
+                trend.observe(&Sample::draw(context, &base, SampleSize::SMALL)?);
             }
         }
     }

@@ -20,7 +20,7 @@ const IMBALANCE: f64 = 1.25;
 const MAX_SHARD_POSITIONS: f64 = 6.4e7;
 const MIN_SHARD_POSITIONS: f64 = 1e5;
 /// Bytes for a stored position, a spilled parent and a spilled child.
-const PLATEAU_BYTES: f64 = 1.2;
+const PLATEAU_BYTES: f64 = 0.8;
 const SPILLED_PARENT: f64 = 2.5;
 const SPILLED_CHILD: f64 = 6.5;
 /// The most positions that a forecast enumerates in memory to learn how a root grows.
@@ -161,7 +161,7 @@ impl Trend {
             unique: unique as u64,
             bytes: (unique * self.bytes) as u64,
             spill: (parents * SPILLED_PARENT + children * SPILLED_CHILD) as u64,
-            memory: ((parents + children) * 28.0 + unique * self.halves * 80.0) as u64,
+            memory: ((parents + children) * 18.0 + unique * self.halves * 160.0) as u64,
             seconds: unique * self.pace,
         }
     }

@@ -4,13 +4,13 @@ use serde::{Deserialize, Serialize};
 
 use super::Source;
 use super::forecast::{Estimate, Trend};
-use super::sample::Sample;
+use super::sample::{Sample, SampleSize};
 use crate::chess::Position;
 use crate::error::Result;
 use crate::runtime::Context;
 use crate::job::spill::MIN_CHUNK_BYTES;
-use crate::store::Writer;
-use crate::store::layout::Layout;
+use crate::store::{Ply, Writer};
+use crate::store::layout::{CrowdedKeys, Layout};
 
 const MAX_UNITS: u32 = 4096;
 pub const MAX_BANDS: u32 = 256;
@@ -53,7 +53,7 @@ impl Plan {
         };
         let (mut estimate, mut heavy) = (Estimate::of_ready(source.len()), Vec::new());
         if let Source::Children(parent) = source {
-            let sample = Sample::draw(context, parent)?;
+            let sample = Sample::draw(context, parent, SampleSize::SMALL)?;
             let mut trend = Trend::new();
             for ply in writer.store.plies().take(parent.number() as usize + 1) {
                 trend.learn(&ply?.manifest, context);
@@ -77,8 +77,12 @@ impl Plan {
         let usual = (estimate.spill >> 16).clamp(1, 8) as u32;
         let shards = hints.shards.unwrap_or(shards(&estimate).max(for_disk));
         let for_memory = shards.div_ceil(most_shards_in_pass(context));
+        let crowded = match source {
+            Source::Children(parent) => crowded_keys(context, parent, shards)?,
+            _ => None,
+        };
         Ok(Plan {
-            layout: Layout { shards, heavy },
+            layout: Layout { shards, heavy, crowded },
             units: units.clamp(1, MAX_UNITS.into()) as u32,
             bands: usual.max(for_disk).max(for_memory).min(MAX_BANDS).min(shards),
             estimate,
@@ -90,6 +94,20 @@ impl Plan {
             && (1..=MAX_UNITS).contains(&self.units)
             && (1..=MAX_BANDS.min(self.layout.shards)).contains(&self.bands)
     }
+}
+
+/// `None` where hashing whole groups is as good: with few shards each holds enough similar groups
+/// anyway, and with very many no sample shows which keys are crowded.
+fn crowded_keys(context: &Context, parent: &Ply, shards: u32) -> Result<Option<CrowdedKeys>> {
+    /// No key holds more than this part of a shard, which keeps the shards about even.
+    const KEYS_PER_SHARD: usize = 16;
+    const MIN_HITS: usize = 3;
+    if !(16..=4096).contains(&shards) || parent.unique() < SampleSize::LARGE.positions {
+        return Ok(None);
+    }
+    let groups = Sample::draw(context, parent, SampleSize::LARGE)?.next_groups();
+    let most = groups.len() / (shards as usize * KEYS_PER_SHARD);
+    Ok(Some(CrowdedKeys::find(groups, most.max(MIN_HITS))))
 }
 
 /// A partitioning worker's memory for open chunks; the rest holds the source's dictionary.

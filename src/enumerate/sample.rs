@@ -1,36 +1,96 @@
 //! A quick look at a ply, to size the step from it.
 
+use crate::store::tile::{Reporting, Rows, TILE_LANES, TileVisitor, Weight, lanes_of};
 use crate::chess::{Legal, Position};
 use crate::error::Result;
 use crate::runtime::Context;
 use crate::store::Ply;
 use crate::store::layout::Group;
 
-const SIZE: u64 = 1 << 14;
-/// A shard is a fair draw of groups, so a few are enough, if they hold this many records.
-const DRAWN_FROM: u64 = 1 << 17;
+/// How thorough a sample is.
+#[derive(Clone, Copy)]
+pub struct SampleSize {
+    pub positions: u64,
+    /// The shards that are read, at the most.
+    pub shards: usize,
+}
+
+impl SampleSize {
+    /// Enough for averages.
+    pub const SMALL: SampleSize = SampleSize { positions: 1 << 13, shards: 2 };
+    /// Enough to see how the next ply's groups are spread.
+    pub const LARGE: SampleSize = SampleSize { positions: 1 << 16, shards: 16 };
+}
+
+/// However many shards that takes, a sample is drawn from this many records.
+const MIN_DRAWN_FROM: u64 = 1 << 17;
 
 pub struct Sample {
     pub positions: Vec<Position>,
 }
 
+/// Picks positions at random gaps, without spelling out the others.
+struct Picker {
+    rng: fastrand::Rng,
+    mean_gap: u64,
+    /// The positions to pass over before the next pick.
+    gap: u64,
+    groups: Vec<Group>,
+    picked: Vec<Position>,
+}
+
+impl TileVisitor for Picker {
+    fn tile(&mut self, groups: &[Group]) -> Result<()> {
+        self.groups = groups.to_vec();
+        Ok(())
+    }
+
+    fn rows<W: Weight>(&mut self, rows: Rows<W>) -> Result<()> {
+        for (member, lanes, _) in rows.iter() {
+            while let Some(lane) = lanes_of(lanes).nth(self.gap.min(TILE_LANES as u64) as usize) {
+                let (us, turn) = self.groups[lane].split();
+                self.picked.push(Position { us, them: member.flipped(), turn });
+                self.gap += self.rng.u64(1..2 * self.mean_gap);
+            }
+            self.gap -= u64::from(lanes.count_ones());
+        }
+        Ok(())
+    }
+}
+
 impl Sample {
     /// The same ply always gives the same sample.
-    pub fn draw(context: &Context, ply: &Ply) -> Result<Sample> {
-        let first_shard = ply.manifest.shards.first().map_or(0, |shard| shard.records);
-        let records = first_shard.clamp(DRAWN_FROM, 1 << 26).min(ply.unique());
-        let stride = records.div_ceil(SIZE).max(1) as usize;
-        let (mut positions, mut next) = (Vec::new(), 0);
-        let mut rng = fastrand::Rng::with_seed(0);
-        ply.scan(0..records, context.worker_memory() / 2, &mut |batch| {
-            while let Some(drawn) = batch.get(next) {
-                positions.push(drawn.position);
-                next += rng.usize(1..2 * stride);
+    pub fn draw(context: &Context, ply: &Ply, size: SampleSize) -> Result<Sample> {
+        let mut shards = Vec::new();
+        let mut records = 0;
+        for (number, shard) in (0..).zip(&ply.manifest.shards) {
+            if shards.len() < size.shards || records < MIN_DRAWN_FROM {
+                shards.push(number);
+                records += shard.records;
             }
-            next -= batch.len();
-            context.check()
+        }
+        let mean_gap = records.div_ceil(size.positions).max(1);
+        let parts = context.map(&shards, |&number| {
+            let rng = fastrand::Rng::with_seed(number.into());
+            let mut picker = Picker { rng, mean_gap, gap: 0, groups: Vec::new(), picked: Vec::new() };
+            let mut visitor = Reporting(&mut picker, |_| context.check());
+            ply.shard(number)?.scan(0..u64::MAX, context.worker_memory() / 2, &mut visitor)?;
+            Ok(picker.picked)
         })?;
-        Ok(Sample { positions })
+        Ok(Sample { positions: parts.concat() })
+    }
+
+    /// A sample of the next ply's groups.
+    pub fn next_groups(&self) -> Vec<Group> {
+        // A parent's quiet moves reach about this many times as many positions as one capture.
+        const QUIET_SHARE: usize = 4;
+        let mut groups: Vec<Group> = self.positions.iter().map(Group::waiting_in).collect();
+        for position in self.positions.iter().step_by(QUIET_SHARE) {
+            Legal::new(position).each_ordinary(position.them.all(), |capture| {
+                groups.push(Group::of(&position.apply(capture)).0);
+            });
+        }
+        groups
     }
 
     pub fn mean(&self, measure: impl Fn(&Position) -> u32) -> f64 {

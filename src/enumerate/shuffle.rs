@@ -160,7 +160,7 @@ impl<'a> Job<'a> {
         let context = self.context;
         let memory = spill_memory(context);
         let spill = SpillWriter::new(&self.spill, &self.writer.disk, unit, bands, memory)?;
-        let mut router = Router::new(&self.plan.layout, spill);
+        let mut router = Router::new(context.cpu, &self.plan.layout, spill);
         let share = self.file_share() * (bands.len() as f64 * f64::from(self.plan.units));
         let report = |positions: u64| {
             context.progress.advance(share * positions as f64 / self.source.len().max(1) as f64);
@@ -176,7 +176,7 @@ impl<'a> Job<'a> {
                 router.send_positions(batch.iter().map(placement))
             })?,
             Source::Children(ply) => {
-                let mut visitor = Reporting(&mut ChildRouter::new(context.cpu, &mut router), report);
+                let mut visitor = Reporting(&mut ChildRouter::new(&mut router), report);
                 ply.scan_tiles(ply.run(unit, self.plan.units), memory, &mut visitor)?;
             }
         }

@@ -212,7 +212,7 @@ impl Sink for Step<'_> {
         let disk = &self.writer.disk;
         if self.store {
             let mut file =
-                ShardWriter::new(disk, &shard_path(&self.folder, shard), self.ply_id, shard)?;
+                ShardWriter::new(self.context.cpu, disk, &shard_path(&self.folder, shard), self.ply_id, shard)?;
             let merged = merge.run(&mut file)?;
 return file.finish(merged.totals);
         }

@@ -9,7 +9,7 @@ use super::counter::each_descendant;
 use crate::enumerate::Source;
 use crate::enumerate::shuffle::Unit;
 use crate::enumerate::plan::{Plan, PlanHints};
-use crate::enumerate::sample::Sample;
+use crate::enumerate::sample::{Sample, SampleSize};
 use crate::chess::Position;
 use crate::error::{Error, Result};
 use crate::runtime::Context;
@@ -198,7 +198,7 @@ impl CountPlan {
 
 /// The moves per ply, averaged over both sides.
 fn branching(context: &Context, ply: &Ply) -> Result<f64> {
-    let mut sample = Sample::draw(context, ply)?;
+    let mut sample = Sample::draw(context, ply, SampleSize::SMALL)?;
     sample.positions =
         sample.positions.iter().copied().step_by(sample.positions.len() / 512 + 1).collect();
     let replies = |position: &Position| {

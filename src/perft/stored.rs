@@ -166,7 +166,6 @@ impl TileVisitor for Part<'_> {
         self.counter.kernel().map_or(Ok(()), |kernel| kernel.set_tile(groups))
     }
 
-    #[inline(always)]
     fn rows<W: Weight>(&mut self, rows: Rows<W>) -> Result<()> {
         self.context.check()?;
         if let Some(kernel) = self.counter.kernel().filter(|_| self.plan.has_whole_shards()) {

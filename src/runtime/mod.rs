@@ -170,6 +170,22 @@ impl Context {
         })
     }
 
+    /// What `work` makes of each item, in the order of the items.
+    pub fn map<I: Sync, T: Send>(
+        &self,
+        items: &[I],
+        work: impl Fn(&I) -> Result<T> + Sync,
+    ) -> Result<Vec<T>> {
+        let numbered: Vec<(usize, &I)> = items.iter().enumerate().collect();
+        let by_worker = self.fold(&numbered, Vec::new, |results, &(number, item)| {
+            results.push((number, work(item)?));
+            Ok(())
+        })?;
+        let mut results: Vec<(usize, T)> = by_worker.into_iter().flatten().collect();
+        results.sort_by_key(|&(number, _)| number);
+        Ok(results.into_iter().map(|(_, result)| result).collect())
+    }
+
     pub fn each<I: Sync>(&self, items: &[I], work: impl Fn(&I) -> Result<()> + Sync) -> Result<()> {
         self.fold(items, || (), |(), item| work(item)).map(drop)
     }

@@ -1,15 +1,16 @@
 //! The CPU paths. One is picked at run time, far above the hot loops.
 //!
-//! Vector code is safe by type: only detection makes a [`Simd`] token, and only a token makes a
-//! [`Vector`], so whoever holds either knows that the instructions exist.
+//! Vector code is safe by type: only detection makes an [`InstructionSet`], and only one of those
+//! makes a [`Vector`], so whoever holds either knows that the instructions exist.
 
 #[cfg(target_arch = "aarch64")]
 mod neon;
+pub mod row;
 mod vector;
 #[cfg(target_arch = "x86_64")]
 mod x86;
 
-pub use vector::{Portable, Simd, Vector, WORDS};
+pub use vector::{InstructionSet, MAX_WORDS, Portable, Simd, Vector};
 
 use crate::error::{Error, Result, excerpt};
 
@@ -29,7 +30,7 @@ pub enum Cpu {
 pub trait Kernel {
     type Output;
 
-    fn run<S: Simd>(self, simd: S) -> Self::Output;
+    fn run<I: InstructionSet>(self, instructions: I) -> Self::Output;
 }
 
 impl Cpu {
@@ -85,7 +86,7 @@ impl Cpu {
         }
     }
 
-    /// Runs plain code with this path's instructions; see [`Simd::tuned`].
+    /// Runs plain code with this path's instructions; see [`InstructionSet::tuned`].
     #[inline(always)]
     pub fn tuned<T>(self, work: impl FnOnce() -> T) -> T {
         match self {
@@ -103,7 +104,7 @@ impl Cpu {
             Cpu::Avx2(token) => token.tuned(work),
             #[cfg(target_arch = "x86_64")]
             Cpu::Avx512(token) => token.avx2().tuned(work),
-            _ => Portable.tuned(work),
+            _ => work(),
         }
     }
 }

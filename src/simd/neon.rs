@@ -2,7 +2,7 @@
 
 use std::arch::aarch64::*;
 
-use super::vector::{Registers, Simd, WORDS, register};
+use super::vector::{InstructionSet, VectorsOf, register};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Neon(());
@@ -17,13 +17,14 @@ impl Neon {
     }
 }
 
-impl Simd for Neon {
-    type Vector = Registers<Quad, 4>;
+impl InstructionSet for Neon {
+    type Register = Quad;
+    type Narrow = VectorsOf<Neon, 1>;
+    type Wide = VectorsOf<Neon, 4>;
 
     #[inline(always)]
-    fn load(self, words: &[u64; WORDS]) -> Self::Vector {
-        let [first, second, third, fourth] = bytemuck::cast(*words);
-        Registers([Quad(first), Quad(second), Quad(third), Quad(fourth)])
+    fn load(self, words: &[u64]) -> Quad {
+        Quad(bytemuck::cast([words[0], words[1]]))
     }
 
     #[inline(always)]

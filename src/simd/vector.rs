@@ -1,23 +1,68 @@
-//! A vector of 512 bits, made of whatever registers the CPU has.
+//! Vectors of bits, made of whatever registers the CPU has.
 
 use std::ops::{BitAnd, BitAndAssign, BitOr, BitOrAssign, BitXor, Not};
 
-/// The 64-bit words in a [`Vector`].
-pub const WORDS: usize = 8;
-
 /// A token that proves that the CPU has an instruction set.
-pub trait Simd: Copy + Send + 'static {
-    type Vector: Vector;
+pub trait InstructionSet: Copy + Send + 'static {
+    type Register: Register;
+    /// Its vectors for little work, and those over which much work spreads its branches best.
+    type Narrow: Simd + From<Self>;
+    type Wide: Simd + From<Self>;
 
-    fn load(self, words: &[u64; WORDS]) -> Self::Vector;
+    /// Loads a register from the start of `words`.
+    fn load(self, words: &[u64]) -> Self::Register;
 
     /// Runs `work` in a function that is compiled for the instruction set. The closure, and all
     /// that it calls in hot loops, must be `#[inline(always)]` to fall inside that function.
     fn tuned<T>(self, work: impl FnOnce() -> T) -> T;
+}
+
+/// The most 64-bit words that a vector has.
+pub const MAX_WORDS: usize = 16;
+
+/// An instruction set, and a width of vectors.
+pub trait Simd: Copy + Send + 'static {
+    type Vector: Vector;
+    const WORDS: usize;
+
+    /// Loads a vector from the start of `words`.
+    fn load(self, words: &[u64]) -> Self::Vector;
+
+    /// See [`InstructionSet::tuned`].
+    fn tuned<T>(self, work: impl FnOnce() -> T) -> T;
 
     #[inline(always)]
     fn splat(self, word: u64) -> Self::Vector {
-        self.load(&[word; WORDS])
+        self.load(&[word; MAX_WORDS])
+    }
+}
+
+/// Vectors of `N` registers.
+#[derive(Clone, Copy)]
+pub struct VectorsOf<I, const N: usize>(I);
+
+impl<I: InstructionSet, const N: usize> From<I> for VectorsOf<I, N> {
+    fn from(instructions: I) -> Self {
+        VectorsOf(instructions)
+    }
+}
+
+impl<I: InstructionSet, const N: usize> Simd for VectorsOf<I, N> {
+    type Vector = Registers<I::Register, N>;
+    const WORDS: usize = N * I::Register::WORDS;
+
+    #[inline(always)]
+    fn load(self, words: &[u64]) -> Self::Vector {
+        let mut registers = [self.0.load(words); N];
+        for (register, words) in registers.iter_mut().zip(words[..Self::WORDS].chunks_exact(I::Register::WORDS)) {
+            *register = self.0.load(words);
+        }
+        Registers(registers)
+    }
+
+    #[inline(always)]
+    fn tuned<T>(self, work: impl FnOnce() -> T) -> T {
+        self.0.tuned(work)
     }
 }
 
@@ -31,7 +76,8 @@ pub trait Vector:
     + BitAndAssign
     + BitOrAssign
 {
-    fn words(self) -> [u64; WORDS];
+    /// The words, and then zeros.
+    fn words(self) -> [u64; MAX_WORDS];
     /// Whether any bit is set.
     fn any(self) -> bool;
     /// Shifts each word.
@@ -41,6 +87,8 @@ pub trait Vector:
 
 /// One register. A value of such a type exists only on a CPU that has its instructions.
 pub trait Register: Copy + Send {
+    const WORDS: usize;
+
     fn and(self, other: Self) -> Self;
     fn or(self, other: Self) -> Self;
     fn xor(self, other: Self) -> Self;
@@ -52,8 +100,7 @@ pub trait Register: Copy + Send {
 }
 
 #[derive(Clone, Copy)]
-#[repr(align(64))]
-pub struct Registers<R, const N: usize>(pub(super) [R; N]);
+pub struct Registers<R, const N: usize>([R; N]);
 
 /// Applies a method to each register. A closure would not inherit the instruction set.
 macro_rules! each_register {
@@ -108,10 +155,10 @@ impl<R: Register, const N: usize> BitOrAssign for Registers<R, N> {
 
 impl<R: Register, const N: usize> Vector for Registers<R, N> {
     #[inline(always)]
-    fn words(self) -> [u64; WORDS] {
-        let mut words = [0; WORDS];
+    fn words(self) -> [u64; MAX_WORDS] {
+        let mut words = [0; MAX_WORDS];
         for index in 0..N {
-            self.0[index].store(&mut words[index * WORDS / N..]);
+            self.0[index].store(&mut words[index * R::WORDS..]);
         }
         words
     }
@@ -140,12 +187,14 @@ impl<R: Register, const N: usize> Vector for Registers<R, N> {
 #[derive(Clone, Copy, Debug)]
 pub struct Portable;
 
-impl Simd for Portable {
-    type Vector = Registers<u64, WORDS>;
+impl InstructionSet for Portable {
+    type Register = u64;
+    type Narrow = VectorsOf<Portable, 2>;
+    type Wide = VectorsOf<Portable, 8>;
 
     #[inline(always)]
-    fn load(self, words: &[u64; WORDS]) -> Self::Vector {
-        Registers(*words)
+    fn load(self, words: &[u64]) -> u64 {
+        words[0]
     }
 
     #[inline(always)]
@@ -158,6 +207,8 @@ impl Simd for Portable {
 }
 
 impl Register for u64 {
+    const WORDS: usize = 1;
+
     #[inline(always)]
     fn and(self, other: u64) -> u64 {
         self & other
@@ -207,6 +258,8 @@ macro_rules! register {
         shift_up: $up:expr, shift_down: $down:expr,
     }) => {
         impl super::vector::Register for $type {
+            const WORDS: usize = $words;
+
             register!(@binary $type, and, $one, $other, $and);
             register!(@binary $type, or, $one, $other, $or);
             register!(@binary $type, xor, $one, $other, $xor);

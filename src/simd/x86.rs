@@ -5,7 +5,8 @@ use std::is_x86_feature_detected as has;
 
 use bytemuck::cast;
 
-use super::vector::{Registers, Simd, WORDS, register};
+use super::row::Row32;
+use super::vector::{InstructionSet, VectorsOf, register};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Avx2(());
@@ -24,6 +25,36 @@ impl Avx2 {
         let bits = has!("bmi1") && has!("bmi2") && has!("lzcnt") && has!("popcnt");
         (has!("avx2") && bits).then_some(Avx2(()))
     }
+
+    #[inline(always)]
+    pub fn lanes_at_least(self, row: &Row32, least: u32) -> u16 {
+        let mut masks = [0; 2];
+        for (mask, half) in masks.iter_mut().zip(cast::<_, [__m256i; 2]>(*row)) {
+            // SAFETY: the token proves the instructions.
+            *mask = unsafe {
+                let larger = _mm256_max_epu32(half, _mm256_set1_epi32(least as i32));
+                _mm256_movemask_ps(_mm256_castsi256_ps(_mm256_cmpeq_epi32(larger, half))) as u8
+            };
+        }
+        u16::from_le_bytes(masks)
+    }
+
+    #[inline(always)]
+    pub fn pack_lanes(self, row: &Row32, lanes: u16) -> [u8; 16] {
+        let [low, high]: [__m256i; 2] = cast(*row);
+        let [low_lanes, high_lanes] = lanes.to_le_bytes();
+        let low_order = u128::from(BYTE_ORDERS[usize::from(low_lanes)]);
+        let high_order = u128::from(BYTE_ORDERS[usize::from(high_lanes)] | 0x0808_0808_0808_0808);
+        let order = low_order | high_order << (8 * low_lanes.count_ones());
+        // SAFETY: the token proves the instructions.
+        unsafe {
+            let limit = _mm256_set1_epi32(u8::MAX.into());
+            let mixed = _mm256_packus_epi32(_mm256_min_epu32(low, limit), _mm256_min_epu32(high, limit));
+            let words = _mm256_permute4x64_epi64::<0b11_01_10_00>(mixed);
+            let [first, second]: [__m128i; 2] = cast(words);
+            cast(_mm_shuffle_epi8(_mm_packus_epi16(first, second), cast(order)))
+        }
+    }
 }
 
 impl Avx512 {
@@ -35,15 +66,45 @@ impl Avx512 {
     pub fn avx2(self) -> Avx2 {
         self.0
     }
-}
-
-impl Simd for Avx2 {
-    type Vector = Registers<Ymm, 2>;
 
     #[inline(always)]
-    fn load(self, words: &[u64; WORDS]) -> Self::Vector {
-        let [low, high] = cast(*words);
-        Registers([Ymm(low), Ymm(high)])
+    pub fn lanes_at_least(self, row: &Row32, least: u32) -> u16 {
+        // SAFETY: the token proves the instructions.
+        unsafe { _mm512_cmpge_epu32_mask(cast(*row), _mm512_set1_epi32(least as i32)) }
+    }
+
+    #[inline(always)]
+    pub fn add_lanes(self, sums: &mut Row32, lanes: u16, row: &Row32) {
+        // SAFETY: the token proves the instructions.
+        *sums = cast(unsafe { _mm512_mask_add_epi32(cast(*sums), lanes, cast(*sums), cast(*row)) });
+    }
+
+    #[inline(always)]
+    pub fn pack_lanes(self, row: &Row32, lanes: u16) -> [u8; 16] {
+        // SAFETY: the token proves the instructions.
+        cast(unsafe { _mm512_cvtusepi32_epi8(_mm512_maskz_compress_epi32(lanes, cast(*row))) })
+    }
+}
+
+/// For each byte, the numbers of its set bits, a byte each, and then zeros.
+static BYTE_ORDERS: [u64; 256] = {
+    let mut table = [0; 256];
+    let mut byte: usize = 1;
+    while byte < 256 {
+        table[byte] = table[byte & (byte - 1)] << 8 | byte.trailing_zeros() as u64;
+        byte += 1;
+    }
+    table
+};
+
+impl InstructionSet for Avx2 {
+    type Register = Ymm;
+    type Narrow = VectorsOf<Avx2, 1>;
+    type Wide = VectorsOf<Avx2, 4>;
+
+    #[inline(always)]
+    fn load(self, words: &[u64]) -> Ymm {
+        Ymm(bytemuck::pod_read_unaligned(bytemuck::cast_slice(&words[..4])))
     }
 
     #[inline(always)]
@@ -57,12 +118,14 @@ impl Simd for Avx2 {
     }
 }
 
-impl Simd for Avx512 {
-    type Vector = Registers<Zmm, 1>;
+impl InstructionSet for Avx512 {
+    type Register = Zmm;
+    type Narrow = VectorsOf<Avx512, 1>;
+    type Wide = VectorsOf<Avx512, 2>;
 
     #[inline(always)]
-    fn load(self, words: &[u64; WORDS]) -> Self::Vector {
-        Registers([Zmm(cast(*words))])
+    fn load(self, words: &[u64]) -> Zmm {
+        Zmm(bytemuck::pod_read_unaligned(bytemuck::cast_slice(&words[..8])))
     }
 
     #[inline(always)]

@@ -41,7 +41,7 @@ pub fn put_delta(out: &mut [u8], before: &Half, half: &Half) -> usize {
 
 /// One bit for each byte that is not zero.
 #[inline(always)]
-pub fn byte_mask(word: u64) -> u8 {
+fn byte_mask(word: u64) -> u8 {
     const LOW: u64 = 0x7f7f_7f7f_7f7f_7f7f;
     let high_bits = (((word & LOW) + LOW) | word) & !LOW;
     (high_bits.wrapping_mul(0x0002_0408_1020_4081) >> 56) as u8
@@ -50,7 +50,7 @@ pub fn byte_mask(word: u64) -> u8 {
 /// Writes the bytes of `word` that `mask` names, and returns their number. The others are zero.
 /// It needs room for eight bytes.
 #[inline(always)]
-pub fn put_squeezed(out: &mut [u8], mut word: u64, mask: u8) -> usize {
+fn put_squeezed(out: &mut [u8], mut word: u64, mask: u8) -> usize {
     for (step, moving) in SQUEEZE[usize::from(mask)].iter().enumerate() {
         word = word & !moving | (word & moving) >> (8 << step);
     }
@@ -119,6 +119,14 @@ impl<'a> Cursor<'a> {
         Some(bytes)
     }
 
+    /// Takes `len` bytes, which come with whatever follows them.
+    #[inline(always)]
+    pub fn first_of<const N: usize>(&mut self, len: usize) -> Option<[u8; N]> {
+        let bytes = *self.bytes.get(self.at..)?.first_chunk()?;
+        self.at += len;
+        Some(bytes)
+    }
+
     #[inline(always)]
     pub fn number(&mut self) -> Option<u128> {
         let &[first, second] = self.bytes.get(self.at..)?.first_chunk()?;
@@ -146,7 +154,7 @@ impl<'a> Cursor<'a> {
 
     /// The inverse of [`put_squeezed`].
     #[inline(always)]
-    pub fn spread(&mut self, mask: u8) -> Option<u64> {
+    fn spread(&mut self, mask: u8) -> Option<u64> {
         let kept = usize::from(KEPT[usize::from(mask)]);
         let bytes = u64::from_le_bytes(*self.bytes.get(self.at..)?.first_chunk()?);
         let mut word = bytes & !(u64::MAX << (4 * kept) << (4 * kept));

@@ -45,6 +45,19 @@ impl Group {
     pub fn hash(&self) -> u64 {
         xxh3_64(&self.0.to_bytes())
     }
+
+    /// A hash of the men from a rank on, of that rank, and of the number of all men.
+    #[inline(always)]
+    fn key(&self, rank: u32) -> u32 {
+        const FACTORS: [u64; 4] =
+            [0x9e37_79b9_7f4a_7c15, 0xc2b2_ae3d_27d4_eb4f, 0xd6e8_feb8_6659_fd93, 0xbf58_476d_1ce4_e5b9];
+        let (men, _) = self.split();
+        let mut sum = u64::from(32 * rank + men.all().count_ones()) << 56;
+        for (plane, factor) in men.planes().into_iter().zip(FACTORS) {
+            sum = sum.wrapping_add((plane >> (8 * rank)).wrapping_mul(factor));
+        }
+        ((sum ^ sum >> 32).wrapping_mul(FACTORS[3]) >> 32) as u32
+    }
 }
 
 
@@ -78,12 +91,82 @@ pub fn member_key(member: &Half) -> u64 {
     (member.king().index() as u64) << 56 | men << 48 | (member.pawns() & !BACK_RANKS) >> 8
 }
 
+/// The ranks, counted from 0, from which on a group's men make its first, second and third key.
+const KEY_RANKS: [u32; 3] = [4, 3, 2];
+
+/// The keys that too many positions have for one shard, by their low 16 bits.
+///
+/// A group's advanced men decide what it has captured and lost, and so which members it can have.
+/// Shards that keep such groups together have smaller dictionaries and fuller tiles.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(from = "Vec<u16>", into = "Vec<u16>")]
+pub struct CrowdedKeys(Box<[u64; 1 << 10]>);
+
+impl CrowdedKeys {
+    /// The keys that more than `most` of a sample of groups have.
+    pub fn find(mut groups: Vec<Group>, most: usize) -> CrowdedKeys {
+        let mut crowded = CrowdedKeys::from(Vec::new());
+        for rank in KEY_RANKS {
+            let mut keys: Vec<u32> = groups.iter().map(|group| group.key(rank)).collect();
+            keys.sort_unstable();
+            for same in keys.chunk_by(u32::eq).filter(|same| same.len() > most) {
+                crowded.insert(same[0] as u16);
+            }
+            groups.retain(|group| crowded.contains(group.key(rank) as u16));
+        }
+        crowded
+    }
+
+    fn insert(&mut self, key: u16) {
+        self.0[usize::from(key / 64)] |= 1 << (key % 64);
+    }
+
+    #[inline(always)]
+    fn contains(&self, key: u16) -> bool {
+        self.0[usize::from(key / 64)] >> (key % 64) & 1 == 1
+    }
+
+    /// The group's first key that is not crowded, or else that of all its men.
+    #[inline(always)]
+    fn key_of(&self, group: &Group) -> u32 {
+        let mut chosen = group.key(0);
+        for rank in KEY_RANKS.into_iter().rev() {
+            let key = group.key(rank);
+            chosen = std::hint::select_unpredictable(self.contains(key as u16), chosen, key);
+        }
+        chosen
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = u16> {
+        (0..=u16::MAX).filter(|&key| self.contains(key))
+    }
+}
+
+impl From<Vec<u16>> for CrowdedKeys {
+    fn from(keys: Vec<u16>) -> CrowdedKeys {
+        let mut crowded = CrowdedKeys(Box::new([0; 1 << 10]));
+        for key in keys {
+            crowded.insert(key);
+        }
+        crowded
+    }
+}
+
+impl From<CrowdedKeys> for Vec<u16> {
+    fn from(crowded: CrowdedKeys) -> Vec<u16> {
+        crowded.iter().collect()
+    }
+}
+
 /// How a ply is cut into shards.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Layout {
     pub shards: u32,
     /// The groups too large for one shard, by planes. Their members are spread over all shards.
     pub heavy: Vec<Group>,
+    /// If present, groups with the same advanced men share a shard. If not, all of a group is hashed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub crowded: Option<CrowdedKeys>,
 }
 
 impl Layout {
@@ -99,7 +182,11 @@ impl Layout {
     /// The shard of all the group's positions, unless it is heavy.
     #[inline(always)]
     pub fn shard_of_group(&self, group: &Group) -> Option<u32> {
-        (!self.is_heavy(group)).then(|| (group.hash() % u64::from(self.shards)) as u32)
+        match &self.crowded {
+            _ if self.is_heavy(group) => None,
+            Some(crowded) => Some(crowded.key_of(group) % self.shards),
+            None => Some((group.hash() % u64::from(self.shards)) as u32),
+        }
     }
 
     #[inline(always)]

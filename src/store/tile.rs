@@ -3,13 +3,14 @@
 //! A ply is a matrix of weights, by group and member. A tile is up to 16 similar groups, one to a
 //! *lane*. Each of its rows is one member's weights in those groups, with 0 for no position.
 
-use std::ops::{BitAnd, BitOr};
-
+use super::codec::{Cursor, put_number};
 use super::layout::{Group, Slice};
 use super::manifest::Totals;
 use crate::chess::bitboard::squares;
 use crate::chess::{Half, Position, Visit, Weighted};
 use crate::error::{Error, Result};
+use crate::simd::Cpu;
+use crate::simd::row::plain;
 
 pub const TILE_LANES: usize = 16;
 
@@ -22,43 +23,88 @@ pub fn lanes_of(set: LaneSet) -> impl Iterator<Item = usize> {
 }
 
 /// `u32`, `u64` or `u128`. Whoever picks the type has shown that no sum can pass it.
-pub trait Weight:
-    Copy + Default + Ord + From<u8> + Into<u128> + BitAnd<Output = Self> + BitOr<Output = Self>
-{
+pub trait Weight: Copy + Default + Ord + From<u8> + Into<u128> {
     const MAX: Self;
 
     fn truncate(wide: u128) -> Self;
-    fn wrapping_add(self, other: Self) -> Self;
+
+    #[inline(always)]
+    fn wrapping_add(self, other: Self) -> Self {
+        Self::truncate(self.into().wrapping_add(other.into()))
+    }
+
     /// `None` past 2^128. There are fewer than 2^32 weights.
-    fn sum(weights: &[Self]) -> Option<u128>;
-}
+    #[inline(always)]
+    fn sum(weights: &[Self]) -> Option<u128> {
+        weights.iter().try_fold(0u128, |sum, &weight| sum.checked_add(weight.into()))
+    }
 
-macro_rules! weight {
-    ($type:ty, |$weights:ident| $sum:expr) => {
-        impl Weight for $type {
-            const MAX: $type = <$type>::MAX;
+    /// The lanes whose weight is at least `least`.
+    #[inline(always)]
+    fn lanes_at_least(_: Cpu, row: &Row<Self>, least: u8) -> LaneSet {
+        plain::lanes_at_least(row, least.into())
+    }
 
-            #[inline(always)]
-            fn truncate(wide: u128) -> $type {
-                wide as $type
-            }
-
-            #[inline(always)]
-            fn wrapping_add(self, other: $type) -> $type {
-                <$type>::wrapping_add(self, other)
-            }
-
-            #[inline(always)]
-            fn sum($weights: &[$type]) -> Option<u128> {
-                $sum
-            }
+    #[inline(always)]
+    fn add_lanes(_: Cpu, sums: &mut Row<Self>, lanes: LaneSet, row: &Row<Self>) {
+        for lane in lanes_of(lanes) {
+            sums[lane] = sums[lane].wrapping_add(row[lane]);
         }
-    };
+    }
+
+    /// The weights in `lanes`, each cut down to at most 255, and then anything.
+    #[inline(always)]
+    fn pack_lanes(_: Cpu, row: &Row<Self>, lanes: LaneSet) -> [u8; TILE_LANES] {
+        plain::pack_lanes(row, lanes)
+    }
 }
 
-weight!(u32, |weights| Some(weights.iter().map(|&one| u64::from(one)).sum::<u64>().into()));
-weight!(u64, |weights| Some(weights.iter().map(|&one| u128::from(one)).sum()));
-weight!(u128, |weights| weights.iter().try_fold(0u128, |sum, &one| sum.checked_add(one)));
+impl Weight for u32 {
+    const MAX: u32 = u32::MAX;
+
+    #[inline(always)]
+    fn truncate(wide: u128) -> u32 {
+        wide as u32
+    }
+
+    #[inline(always)]
+    fn sum(weights: &[u32]) -> Option<u128> {
+        Some(weights.iter().map(|&weight| u64::from(weight)).sum::<u64>().into())
+    }
+
+    #[inline(always)]
+    fn lanes_at_least(cpu: Cpu, row: &Row<u32>, least: u8) -> LaneSet {
+        cpu.lanes_at_least(row, least.into())
+    }
+
+    #[inline(always)]
+    fn add_lanes(cpu: Cpu, sums: &mut Row<u32>, lanes: LaneSet, row: &Row<u32>) {
+        cpu.add_lanes(sums, lanes, row);
+    }
+
+    #[inline(always)]
+    fn pack_lanes(cpu: Cpu, row: &Row<u32>, lanes: LaneSet) -> [u8; TILE_LANES] {
+        cpu.pack_lanes(row, lanes)
+    }
+}
+
+impl Weight for u64 {
+    const MAX: u64 = u64::MAX;
+
+    #[inline(always)]
+    fn truncate(wide: u128) -> u64 {
+        wide as u64
+    }
+}
+
+impl Weight for u128 {
+    const MAX: u128 = u128::MAX;
+
+    #[inline(always)]
+    fn truncate(wide: u128) -> u128 {
+        wide
+    }
+}
 
 /// Which [`Weight`] to work with.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -80,14 +126,30 @@ impl Width {
 
 pub type Row<W> = [W; TILE_LANES];
 
-/// The lanes of a row that hold a position.
+/// A weight is coded as a byte. This one stands for itself or more, and the rest is a number.
+pub const WIDE: u8 = u8::MAX;
+
+/// Writes a byte for each of a row's `lanes`, and returns their number. It needs room for 16.
 #[inline(always)]
-pub fn live_lanes<W: Weight>(row: &Row<W>) -> LaneSet {
-    let mut lanes = 0;
-    for (lane, &weight) in row.iter().enumerate() {
-        lanes |= LaneSet::from(weight != W::default()) << lane;
+pub fn put_bytes<W: Weight>(cpu: Cpu, out: &mut [u8], row: &Row<W>, lanes: LaneSet) -> usize {
+    out[..TILE_LANES].copy_from_slice(&W::pack_lanes(cpu, row, lanes));
+    lanes.count_ones() as usize
+}
+
+/// Writes the rest of each weight in `lanes` that is [`WIDE`], and returns the length.
+#[inline(always)]
+pub fn put_rests<W: Weight>(cpu: Cpu, out: &mut [u8], row: &Row<W>, lanes: LaneSet) -> usize {
+    let mut len = 0;
+    for lane in lanes_of(lanes & W::lanes_at_least(cpu, row, WIDE)) {
+        len += put_number(&mut out[len..], row[lane].into() - u128::from(WIDE));
     }
-    lanes
+    len
+}
+
+/// The weight that a byte stands for. `None` if its rest is malformed.
+#[inline(always)]
+pub fn take_weight(byte: u8, rests: &mut Cursor) -> Option<u128> {
+    if byte == WIDE { rests.number()?.checked_add(WIDE.into()) } else { Some(byte.into()) }
 }
 
 /// Some rows of a tile, in the order of their members. No row is empty.
@@ -113,8 +175,16 @@ impl<'a, W: Weight> Rows<'a, W> {
         self.lanes.iter().map(|lanes| u64::from(lanes.count_ones())).sum()
     }
 
+    #[inline(never)]
+    pub fn totals(&self, cpu: Cpu) -> Result<Totals> {
+        cpu.tuned(
+            #[inline(always)]
+            || self.add_up(),
+        )
+    }
+
     #[inline(always)]
-    pub fn totals(&self) -> Result<Totals> {
+    fn add_up(&self) -> Result<Totals> {
         let weights = self.weights.as_flattened();
         let mut once = 0u32;
         let mut max_weight = W::default();

@@ -8,10 +8,10 @@ use super::{Merge, Misfit};
 use crate::chess::Half;
 use crate::error::Result;
 use crate::runtime::Context;
-use crate::simd::prefetch;
+use crate::simd::{Cpu, prefetch};
 use crate::store::layout::Group;
 use crate::store::manifest::Totals;
-use crate::store::tile::{RowBuffer, TILE_LANES, TileVisitor, Weight, live_lanes};
+use crate::store::tile::{BUFFERED_ROWS, RowBuffer, TILE_LANES, TileVisitor, Weight};
 
 /// How far ahead of their use runs and rows are fetched.
 const FETCH_AHEAD: usize = 12;
@@ -39,7 +39,7 @@ struct Workspace<W> {
 
 impl<W: Weight> Expansion<W> {
     pub fn prepare(merge: &Merge, loaded: Loaded<W>) -> Result<Result<Self, Misfit>> {
-        let Loaded { groups, summaries, parents, blocked, mut members, mut terms, runs } = loaded;
+        let Loaded { groups, summaries, parents, blocked, mut members, mut terms, runs, .. } = loaded;
         let (groups, group_ranks) = order_by_likeness(groups.into_halves(), summaries);
         let (runs, bounds) = sort_by_group(runs, &group_ranks);
         drop(group_ranks);
@@ -100,24 +100,35 @@ impl<W: Weight> Expansion<W> {
         for (tile, groups) in self.groups.chunks(TILE_LANES).enumerate() {
             context.check()?;
             visitor.tile(groups)?;
-            context.cpu.scalar(
-                #[inline(always)]
-                || self.gather(tile * TILE_LANES, groups.len(), &mut space),
-            );
-            context.cpu.tuned(
-                #[inline(always)]
-                || self.add_children(groups, &mut space),
-            );
-            context.cpu.tuned(
-                #[inline(always)]
-                || self.hand_over(&mut space, &mut totals, visitor),
-            )?;
+            self.add_up(context.cpu, tile, &mut space);
+            let mut done = 0;
+            while done < space.ranks.len() {
+                done = space.fill_buffer(context.cpu, done);
+                let rows = space.buffer.take(&self.dictionary);
+                totals.absorb(&rows.totals(context.cpu)?)?;
+                visitor.rows(rows)?;
+            }
         }
         Ok(totals)
     }
 
+    /// Leaves a tile's rows in `space.children`, and their ranks in `space.ranks`.
+    #[inline(never)]
+    fn add_up(&self, cpu: Cpu, tile: usize, space: &mut Workspace<W>) {
+        let first = tile * TILE_LANES;
+        let groups = &self.groups[first..self.groups.len().min(first + TILE_LANES)];
+        self.gather(first, groups.len(), space);
+        cpu.tuned(
+            #[inline(always)]
+            || {
+                self.add_children(cpu, groups, space);
+                space.children.take_ranks(&mut space.ranks);
+            },
+        );
+    }
+
     /// Spreads the terms of a tile's groups into rows.
-    #[inline(always)]
+    #[inline(never)]
     fn gather(&self, first_group: usize, lanes: usize, space: &mut Workspace<W>) {
         let mut sums = [space.children.adder(), space.parents.adder()];
         for lane in 0..lanes {
@@ -136,7 +147,7 @@ impl<W: Weight> Expansion<W> {
     }
 
     #[inline(always)]
-    fn add_children(&self, groups: &[Group], space: &mut Workspace<W>) {
+    fn add_children(&self, cpu: Cpu, groups: &[Group], space: &mut Workspace<W>) {
         let Workspace { parents, children, ranks, enemies, .. } = space;
         parents.take_ranks(ranks);
         if ranks.is_empty() {
@@ -151,9 +162,9 @@ impl<W: Weight> Expansion<W> {
             enemies.each_legal_step(
                 parent,
                 self.table.steps_of(parent),
-                live_lanes(&weights),
+                W::lanes_at_least(cpu, &weights, 1),
                 #[inline(always)]
-                |child, lanes| adder.add_row(child, lanes, &weights),
+                |child, lanes| adder.add_row(cpu, child, lanes, &weights),
             );
         }
     }
@@ -173,28 +184,26 @@ impl<W: Weight> Expansion<W> {
         }
     }
 
-    #[inline(always)]
-    fn hand_over(
-        &self,
-        space: &mut Workspace<W>,
-        totals: &mut Totals,
-        visitor: &mut impl TileVisitor,
-    ) -> Result<()> {
-        let Workspace { children, ranks, buffer, .. } = space;
-        children.take_ranks(ranks);
-        for (index, &rank) in ranks.iter().enumerate() {
-            if let Some(&later) = ranks.get(index + FETCH_AHEAD) {
-                children.fetch(later);
-            }
-            let row = children.take_row(rank);
-            buffer.push(rank, live_lanes(&row), row);
-            if buffer.is_full() || index + 1 == ranks.len() {
-                let rows = buffer.take(&self.dictionary);
-                totals.absorb(&rows.totals()?)?;
-                visitor.rows(rows)?;
-            }
-        }
-        Ok(())
+}
+
+impl<W: Weight> Workspace<W> {
+    /// Moves rows into the buffer, from the `start`th on, and returns how far it got.
+    #[inline(never)]
+    fn fill_buffer(&mut self, cpu: Cpu, start: usize) -> usize {
+        let end = self.ranks.len().min(start + BUFFERED_ROWS);
+        cpu.tuned(
+            #[inline(always)]
+            || {
+                for index in start..end {
+                    if let Some(&later) = self.ranks.get(index + FETCH_AHEAD) {
+                        self.children.fetch(later);
+                    }
+                    let row = self.children.take_row(self.ranks[index]);
+                    self.buffer.push(self.ranks[index], W::lanes_at_least(cpu, &row, 1), row);
+                }
+            },
+        );
+        end
     }
 }
 

@@ -9,11 +9,12 @@ use crate::chess::{Color, Half, Legal, Position};
 use crate::enumerate::partition::record::{Action, Decoder, Incoming, member_after};
 use crate::error::Result;
 use crate::store::codec::Cursor;
-use crate::store::layout::Slice;
-use crate::store::tile::{LaneSet, TILE_LANES, Weight, lanes_of};
+use crate::store::layout::{Group, Slice};
+use crate::simd::prefetch;
+use crate::store::tile::{LaneSet, TILE_LANES, Weight, lanes_of, take_weight};
 
-/// Records that are loaded between two looks at the memory in use.
-const RECORDS_PER_CHECK: usize = 64;
+/// Runs whose groups are looked up together.
+const PENDING_RUNS: usize = 32;
 /// Odd multipliers that make four hashes of a number.
 const MINHASH_FACTORS: [u32; 4] = [0x9e37_79b1, 0x85eb_ca6b, 0xc2b2_ae35, 0x27d4_eb2f];
 
@@ -49,11 +50,19 @@ pub struct Loaded<W: Weight> {
     pub groups: Interner,
     pub summaries: Vec<GroupSummary>,
     pub parents: Interner,
-    /// For each parent, the squares that the enemy occupies in all its records.
+    /// For each parent, squares that the enemy occupies in all its records.
     pub blocked: Vec<Bitboard>,
     pub members: Interner,
     pub terms: Vec<Term<W>>,
     pub runs: Vec<Run>,
+    pending: Vec<PendingRun>,
+}
+
+/// What is known of a run whose group has no number yet.
+struct PendingRun {
+    group: Half,
+    hash: u64,
+    summary: GroupSummary,
 }
 
 /// The numbers that an action gives the halves of the current tile, for the lanes that are `known`.
@@ -63,6 +72,8 @@ struct Numbers {
     tile: u64,
     action: Action,
     known: LaneSet,
+    /// Of parents: the squares that count as blocked for any of them.
+    blocked: Bitboard,
 }
 
 /// Saves looking a half up again for each record of its tile.
@@ -75,7 +86,7 @@ impl NumberCache {
     const ENTRIES: usize = 256;
 
     fn new() -> NumberCache {
-        let unused = Numbers { ids: [0; TILE_LANES], tile: 0, action: Action::Keep, known: 0 };
+        let unused = Numbers { ids: [0; TILE_LANES], tile: 0, action: Action::Keep, known: 0, blocked: 0 };
         NumberCache { entries: vec![unused; NumberCache::ENTRIES], tile: 0 }
     }
 
@@ -107,7 +118,7 @@ impl<W: Weight> Loaded<W> {
             blocked: Vec::new(),
             members: Interner::new(),
             terms: Vec::new(),
-            runs: Vec::new(),
+            runs: Vec::new(), pending: Vec::new(),
         };
         let mut cache = NumberCache::new();
         let flow = merge.spill.read(merge.context, merge.shard, |chunk| {
@@ -147,47 +158,59 @@ impl<W: Weight> Loaded<W> {
         cache: &mut NumberCache,
     ) -> Option<ControlFlow<()>> {
         let mut decoder = Decoder::default();
-        let mut group = None;
-        let mut records = 0;
         while chunk.has_more() {
-            let record = decoder.decode(&mut chunk)?;
-            cache.tile += u64::from(record.is_new_tile);
-            if record.is_new_group {
-                group = slice.has_group(&decoder.group).then(|| self.number_group(&decoder.group.0));
-            }
-            match group {
-                Some(group) if slice.has_all_members() => {
+            while chunk.has_more() && self.pending.len() < PENDING_RUNS {
+                let record = decoder.decode(&mut chunk)?;
+                cache.tile += u64::from(record.is_new_tile);
+                if !slice.has_group(&decoder.group) {
+                    for &byte in &record.bytes[..record.lanes.count_ones() as usize] {
+                        take_weight(byte, &mut chunk)?;
+                    }
+                } else if slice.has_all_members() {
                     let numbers = cache.of(record.action);
                     self.number_halves(&record, &decoder, numbers);
-                    self.add_run(group, &record, &numbers.ids, &mut chunk)?;
-                }
-                Some(group) => self.add_filtered(group, &record, &decoder, slice, &mut chunk)?,
-                None => {
-                    for _ in 0..record.lanes.count_ones() {
-                        chunk.number()?;
-                    }
+                    self.add_run(&decoder.group, &record, &numbers.ids, &mut chunk)?;
+                } else {
+                    self.add_filtered(&record, &decoder, slice, &mut chunk)?;
                 }
             }
-            records += 1;
-            let is_due = records % RECORDS_PER_CHECK == 0 || !slice.has_all_members();
-            if is_due && self.bytes() > memory {
+            self.number_groups();
+            if self.bytes() > memory {
                 return Some(ControlFlow::Break(()));
             }
         }
-        Some(if self.bytes() > memory { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
+        Some(ControlFlow::Continue(()))
     }
 
+    /// Numbers the groups of the latest runs, all at once, so that the cache misses overlap.
     #[inline(always)]
-    fn number_group(&mut self, group: &Half) -> u32 {
-        let id = self.groups.id(group);
-        if id as usize == self.summaries.len() {
-            self.summaries.push(GroupSummary { minhash: [u32::MAX; 4], weight: 0 });
+    fn number_groups(&mut self) {
+        for pending in &self.pending {
+            self.groups.fetch_entry(pending.hash);
         }
-        id
+        let first = self.runs.len() - self.pending.len();
+        for (run, pending) in self.runs[first..].iter_mut().zip(&self.pending) {
+            run.group = self.groups.id_by(&pending.group, pending.hash);
+            prefetch(self.summaries.as_ptr().wrapping_add(run.group as usize));
+        }
+        self.summaries.resize(self.groups.len(), GroupSummary::EMPTY);
+        for (run, pending) in self.runs[first..].iter().zip(&self.pending) {
+            self.summaries[run.group as usize].absorb(&pending.summary);
+        }
+        self.pending.clear();
+    }
+
+    /// Makes the last `len` terms a run of a group.
+    #[inline(always)]
+    fn close_run(&mut self, group: &Group, len: usize, has_parents: bool, summary: GroupSummary) {
+        let start = (self.terms.len() - len) as u32;
+        self.runs.push(Run { group: 0, start, len: len as u8, has_parents });
+        self.pending.push(PendingRun { group: group.0, hash: self.groups.fetch_slot(&group.0), summary });
     }
 
     #[inline(always)]
     fn number_halves(&mut self, record: &Incoming, decoder: &Decoder, numbers: &mut Numbers) {
+        let has_new_lanes = record.lanes & !numbers.known != 0;
         for lane in lanes_of(record.lanes & !numbers.known) {
             let half = &decoder.halves[lane];
             numbers.ids[lane] = match record.action {
@@ -200,8 +223,14 @@ impl<W: Weight> Loaded<W> {
         numbers.known |= record.lanes;
         if record.action == Action::Expand {
             let enemy = decoder.group.split().0.all().swap_bytes();
-            for lane in lanes_of(record.lanes) {
-                self.blocked[(numbers.ids[lane] & !PARENT) as usize] &= enemy;
+            // Squares that are already known to be free in all these lanes change nothing.
+            if numbers.blocked & !enemy != 0 || has_new_lanes {
+                numbers.blocked = 0;
+                for lane in lanes_of(numbers.known) {
+                    let blocked = &mut self.blocked[(numbers.ids[lane] & !PARENT) as usize];
+                    *blocked &= enemy;
+                    numbers.blocked |= *blocked;
+                }
             }
         }
     }
@@ -209,24 +238,19 @@ impl<W: Weight> Loaded<W> {
     #[inline(always)]
     fn add_run(
         &mut self,
-        group: u32,
+        group: &Group,
         record: &Incoming,
         ids: &[u32; TILE_LANES],
         chunk: &mut Cursor,
     ) -> Option<()> {
-        self.runs.push(Run {
-            group,
-            start: self.terms.len() as u32,
-            len: record.lanes.count_ones() as u8,
-            has_parents: record.action == Action::Expand,
-        });
-        let mut summary = self.summaries[group as usize];
-        for lane in lanes_of(record.lanes) {
-            let weight = chunk.number()?;
+        let mut summary = GroupSummary::EMPTY;
+        let len = record.lanes.count_ones() as usize;
+        for (lane, byte) in lanes_of(record.lanes).zip(record.bytes) {
+            let weight = take_weight(byte, chunk)?;
+            summary.absorb(&GroupSummary::of(ids[lane], weight));
             self.terms.push(Term { id: ids[lane], weight: W::truncate(weight) });
-            summary.add(ids[lane], weight);
         }
-        self.summaries[group as usize] = summary;
+        self.close_run(group, len, record.action == Action::Expand, summary);
         Some(())
     }
 
@@ -235,7 +259,6 @@ impl<W: Weight> Loaded<W> {
     #[cold]
     fn add_filtered(
         &mut self,
-        group: u32,
         record: &Incoming,
         decoder: &Decoder,
         slice: &Slice,
@@ -243,7 +266,7 @@ impl<W: Weight> Loaded<W> {
     ) -> Option<()> {
         let them = decoder.group.split().0.flipped();
         let mut members = Vec::new();
-        for lane in lanes_of(record.lanes) {
+        for (lane, byte) in lanes_of(record.lanes).zip(record.bytes) {
             let us = decoder.halves[lane];
             match record.action {
                 Action::Keep => members.push(us),
@@ -254,13 +277,11 @@ impl<W: Weight> Loaded<W> {
                     Legal::new(&parent).each_ordinary(empty, |mv| members.push(us.after(mv)));
                 }
             }
-            let weight = chunk.number()?;
+            let weight = take_weight(byte, chunk)?;
             for member in members.drain(..).filter(|member| slice.has_member(member)) {
                 let id = self.members.id(&member);
-                let start = self.terms.len() as u32;
-                self.runs.push(Run { group, start, len: 1, has_parents: false });
                 self.terms.push(Term { id, weight: W::truncate(weight) });
-                self.summaries[group as usize].add(id, weight);
+                self.close_run(&decoder.group, 1, false, GroupSummary::of(id, weight));
             }
         }
         Some(())
@@ -268,14 +289,19 @@ impl<W: Weight> Loaded<W> {
 }
 
 impl GroupSummary {
+    const EMPTY: GroupSummary = GroupSummary { minhash: [u32::MAX; 4], weight: 0 };
+
+    #[inline(always)]
+    fn of(id: u32, weight: u128) -> GroupSummary {
+        let mixed = (id + 1).wrapping_mul(0x2c1b_3c6d);
+        let minhash = MINHASH_FACTORS.map(|factor| (mixed ^ mixed >> 15).wrapping_mul(factor));
+        GroupSummary { minhash, weight }
+    }
+
     /// The weight may saturate: no position outweighs the ply before, which is below 2^128.
     #[inline(always)]
-    fn add(&mut self, id: u32, weight: u128) {
-        self.weight = self.weight.saturating_add(weight);
-        let mixed = (id + 1).wrapping_mul(0x2c1b_3c6d);
-        let mixed = mixed ^ mixed >> 15;
-        for (least, factor) in self.minhash.iter_mut().zip(MINHASH_FACTORS) {
-            *least = mixed.wrapping_mul(factor).min(*least);
-        }
+    fn absorb(&mut self, other: &GroupSummary) {
+        self.weight = self.weight.saturating_add(other.weight);
+        self.minhash = std::array::from_fn(|index| self.minhash[index].min(other.minhash[index]));
     }
 }

@@ -63,17 +63,20 @@ impl Enemies {
         self.men.prepare(parent.king.bit() | attacks::king(parent.king));
         self.find_restrictions(parent, lanes);
         let (others, king_steps) = steps.split_at(steps.len() - usize::from(parent.king_steps));
-        for step in others {
-            self.reached[step.from.index()] = lanes;
-            let open = self.open[usize::from(step.is_double_step)][step.to.index()];
-            let mut legal = self.reached[step.via.index()] & open;
-            self.reached[step.to.index()] = legal;
-            for restriction in &self.restrictions {
-                let applies = restriction.men >> step.from.index() & 1;
-                let strays = !restriction.allowed >> step.to.index() & 1;
-                legal &= !(restriction.lanes * (applies & strays) as LaneSet);
+        if self.restrictions.is_empty() {
+            for step in others {
+                visit(step.child, self.unblocked(step, lanes));
             }
-            visit(step.child, legal);
+        } else {
+            for step in others {
+                let mut legal = self.unblocked(step, lanes);
+                for restriction in &self.restrictions {
+                    let applies = restriction.men >> step.from.index() & 1;
+                    let strays = !restriction.allowed >> step.to.index() & 1;
+                    legal &= !(restriction.lanes * (applies & strays) as LaneSet);
+                }
+                visit(step.child, legal);
+            }
         }
         // The king cannot hide behind himself.
         let blockers = parent.occupied ^ parent.king.bit();
@@ -84,6 +87,15 @@ impl Enemies {
             }
             visit(step.child, legal);
         }
+    }
+
+    /// Those of `lanes` in which no enemy stands in a step's way.
+    #[inline(always)]
+    fn unblocked(&mut self, step: &Step, lanes: LaneSet) -> LaneSet {
+        self.reached[step.from.index()] = lanes;
+        let open = self.open[usize::from(step.is_double_step)][step.to.index()];
+        self.reached[step.to.index()] = self.reached[step.via.index()] & open;
+        self.reached[step.to.index()]
     }
 
     #[inline(always)]

@@ -1,7 +1,7 @@
 //! Adds up the rows of one tile.
 
 use crate::chess::bitboard::squares;
-use crate::simd::prefetch;
+use crate::simd::{Cpu, prefetch};
 use crate::store::tile::{LaneSet, Row, TILE_LANES, Weight};
 
 /// The rows that one byte of [`Sums::regions`] stands for.
@@ -67,9 +67,17 @@ impl<W: Weight> Sums<W> {
             }
             for middle in squares(take_flags(flags)) {
                 let region = high * REGION + middle.index();
-                for low in squares(take_flags(&mut touched[region])) {
-                    ranks.push((region * REGION + low.index()) as u32);
+                let mut bits = take_flags(&mut touched[region]);
+                let len = ranks.len() + bits.count_ones() as usize;
+                // Eight at a time, with the surplus cut off, spares a branch that is hard to predict.
+                while bits != 0 {
+                    ranks.extend_from_slice(&[(); 8].map(|()| {
+                        let rank = (region * REGION) as u32 + bits.trailing_zeros();
+                        bits &= bits.wrapping_sub(1);
+                        rank
+                    }));
                 }
+                ranks.truncate(len);
             }
         }
     }
@@ -101,15 +109,8 @@ impl<W: Weight> Adder<'_, W> {
         *sum = sum.wrapping_add(weight);
     }
 
-    /// Adds the weights of some lanes, without a branch.
     #[inline(always)]
-    pub fn add_row(&mut self, rank: u32, lanes: LaneSet, weights: &Row<W>) {
-        let sums = self.touch(rank);
-        let mut row = *sums;
-        for lane in 0..TILE_LANES {
-            let keep = if u32::from(lanes) & 1 << lane != 0 { W::MAX } else { W::default() };
-            row[lane] = row[lane].wrapping_add(weights[lane] & keep);
-        }
-        *sums = row;
+    pub fn add_row(&mut self, cpu: Cpu, rank: u32, lanes: LaneSet, weights: &Row<W>) {
+        W::add_lanes(cpu, self.touch(rank), lanes, weights);
     }
 }

@@ -15,6 +15,7 @@ use crate::store::tile::{LaneSet, Row, Rows, TileVisitor, Weight, lanes_of};
 pub type RecordWriter<'a> = SpillWriter<'a, Encoder, MAX_RECORD_BYTES>;
 
 pub struct Router<'a> {
+    cpu: Cpu,
     layout: &'a Layout,
     spill: RecordWriter<'a>,
     /// The tiles that have been numbered.
@@ -22,8 +23,8 @@ pub struct Router<'a> {
 }
 
 impl<'a> Router<'a> {
-    pub fn new(layout: &'a Layout, spill: RecordWriter<'a>) -> Router<'a> {
-        Router { layout, spill, tiles: 0 }
+    pub fn new(cpu: Cpu, layout: &'a Layout, spill: RecordWriter<'a>) -> Router<'a> {
+        Router { cpu, layout, spill, tiles: 0 }
     }
 
     pub fn finish(self) -> Result<()> {
@@ -53,7 +54,7 @@ impl<'a> Router<'a> {
         self.spill.put(
             shard,
             #[inline(always)]
-            |encoder, out| encoder.encode(record, out),
+            |encoder, out| encoder.encode(self.cpu, record, out),
         )
     }
 
@@ -88,7 +89,6 @@ impl<'a> Router<'a> {
 
 /// Routes the children of the tiles that it visits.
 pub struct ChildRouter<'a, 'b> {
-    cpu: Cpu,
     router: &'b mut Router<'a>,
     loud: LoudMoves,
     tile_number: u64,
@@ -97,8 +97,8 @@ pub struct ChildRouter<'a, 'b> {
 }
 
 impl<'a, 'b> ChildRouter<'a, 'b> {
-    pub fn new(cpu: Cpu, router: &'b mut Router<'a>) -> Self {
-        ChildRouter { cpu, router, loud: LoudMoves::new(), tile_number: 0, turns: [0; 2] }
+    pub fn new(router: &'b mut Router<'a>) -> Self {
+        ChildRouter { router, loud: LoudMoves::new(), tile_number: 0, turns: [0; 2] }
     }
 
     #[inline(always)]
@@ -112,12 +112,15 @@ impl<'a, 'b> ChildRouter<'a, 'b> {
         let tile = NumberedTile { number: self.tile_number, halves: self.loud.movers() };
         let men = member.without_passant();
         let group = Group::new(men, waiting);
-        self.router.route(&Outgoing { group, action: Action::Expand, tile, lanes, weights })?;
-        for &(mv, lanes) in &self.loud.found {
-            let group = Group::new(men.without(victim(mv).swap_bytes()), waiting);
-            self.router.route(&Outgoing { group, action: Action::Make(mv), tile, lanes, weights })?;
+        let mut record = Outgoing { group, action: Action::Expand, tile, lanes, weights };
+        let mut moves = self.loud.found.iter();
+        loop {
+            self.router.route(&record)?;
+            let Some(&(mv, lanes)) = moves.next() else { return Ok(()) };
+            record.group = Group::new(men.without(victim(mv).swap_bytes()), waiting);
+            record.action = Action::Make(mv);
+            record.lanes = lanes;
         }
-        Ok(())
     }
 }
 
@@ -140,7 +143,7 @@ impl TileVisitor for ChildRouter<'_, '_> {
     }
 
     fn rows<W: Weight>(&mut self, rows: Rows<W>) -> Result<()> {
-        self.cpu.scalar(
+        self.router.cpu.tuned(
             #[inline(always)]
             || {
                 for turn in Color::BOTH {

@@ -4,12 +4,13 @@
 //! are sent once to each chunk, so most records are a few bytes and the weights.
 
 use crate::chess::{Half, MoveKind, RawMove, Role, Square};
-use crate::store::codec::{Cursor, MAX_DELTA_BYTES, MAX_NUMBER_BYTES, put_delta, put_number};
+use crate::store::codec::{Cursor, MAX_DELTA_BYTES, MAX_NUMBER_BYTES, put_delta};
 use crate::store::layout::Group;
-use crate::store::tile::{LaneSet, Row, TILE_LANES, Weight, lanes_of};
+use crate::store::tile::{LaneSet, Row, TILE_LANES, Weight, lanes_of, put_bytes, put_rests};
+use crate::simd::Cpu;
 
 pub const MAX_RECORD_BYTES: usize =
-    8 + MAX_DELTA_BYTES + TILE_LANES * (MAX_DELTA_BYTES + MAX_NUMBER_BYTES);
+    8 + MAX_DELTA_BYTES + TILE_LANES * (MAX_DELTA_BYTES + 1 + MAX_NUMBER_BYTES);
 
 /// How the halves of a record become members of its group.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -79,7 +80,7 @@ pub struct Encoder {
 impl Encoder {
     /// Returns the record's length.
     #[inline(always)]
-    pub fn encode<W: Weight>(&mut self, record: &Outgoing<W>, out: &mut [u8]) -> usize {
+    pub fn encode<W: Weight>(&mut self, cpu: Cpu, record: &Outgoing<W>, out: &mut [u8]) -> usize {
         let out = &mut out[..MAX_RECORD_BYTES];
         out[1..3].copy_from_slice(&record.lanes.to_le_bytes());
         let mut len = 3;
@@ -108,19 +109,18 @@ impl Encoder {
             self.half = record.tile.halves[lane];
         }
         self.sent |= record.lanes;
-        for lane in lanes_of(record.lanes) {
-            len += put_number(&mut out[len..], record.weights[lane].into());
-        }
-        len
+        len += put_bytes(cpu, &mut out[len..], record.weights, record.lanes);
+        len + put_rests(cpu, &mut out[len..], record.weights, record.lanes)
     }
 }
 
-/// A record without its weights, which follow it in the chunk as a number for each lane.
+/// A record without the rests of its wide weights, which follow it in the chunk.
 pub struct Incoming {
     pub action: Action,
     pub lanes: LaneSet,
+    /// The weights of the lanes, in order.
+    pub bytes: [u8; TILE_LANES],
     pub is_new_tile: bool,
-    pub is_new_group: bool,
 }
 
 #[derive(Default)]
@@ -146,8 +146,7 @@ impl Decoder {
                 Action::Make(RawMove { from: Square::new(from), to: Square::new(to), kind })
             }
         };
-        let is_new_group = head & NEW_GROUP != 0;
-        if is_new_group {
+        if head & NEW_GROUP != 0 {
             self.group.0 = chunk.delta(&self.group.0)?;
         }
         let is_new_tile = head & NEW_TILE != 0;
@@ -159,7 +158,8 @@ impl Decoder {
             self.halves[lane] = self.last_half;
         }
         self.received |= lanes;
-        Some(Incoming { action, lanes, is_new_tile, is_new_group })
+        let bytes = chunk.first_of(lanes.count_ones() as usize)?;
+        Some(Incoming { action, lanes, bytes, is_new_tile })
     }
 }
 

@@ -6,7 +6,7 @@ mod mobility;
 mod scalar;
 mod sliced;
 
-use self::sliced::{LANES, Members, SlicedKernel};
+use self::sliced::{MAX_LANES, Members, SlicedKernel};
 use crate::chess::{Half, Weighted};
 use crate::error::{Error, Result};
 use crate::runtime::{add, add_product};
@@ -40,7 +40,7 @@ struct BatchCounter {
     /// Made when first needed, since the smallest counts never do.
     sliced: Option<Box<dyn SlicedKernel>>,
     buffers: scalar::Buffers,
-    counts: [u32; LANES],
+    counts: [u32; MAX_LANES],
     sum: u128,
 }
 
@@ -77,7 +77,7 @@ impl BatchCounter {
 fn weighted_sum<W: Weight>(weights: &[W], counts: &[u32]) -> Result<u128, Error> {
     let pairs = weights.iter().zip(counts);
     if W::MAX.into() == u128::from(u32::MAX) {
-        // A count is below 2^18, so a batch of 32-bit weights sums to less than 2^59.
+        // A count is below 2^18, so a batch of 32-bit weights sums to less than 2^60.
         let products = pairs.map(|(&weight, &count)| weight.into() as u64 * u64::from(count));
         return Ok(products.sum::<u64>().into());
     }
@@ -100,7 +100,7 @@ pub struct TwoPlies {
 impl TwoPlies {
     pub fn new(cpu: Cpu) -> TwoPlies {
         let buffers = scalar::Buffers::default();
-        let counter = BatchCounter { cpu, sliced: None, buffers, counts: [0; LANES], sum: 0 };
+        let counter = BatchCounter { cpu, sliced: None, buffers, counts: [0; MAX_LANES], sum: 0 };
         TwoPlies { counter, lanes: Vec::new(), king: 0, loose: Vec::new() }
     }
 
@@ -114,7 +114,6 @@ impl TwoPlies {
     }
 
     /// Takes rows of the current tile. A dictionary keeps the members of one king's square together.
-    #[inline(always)]
     pub fn add_rows(&mut self, rows: Rows<impl Weight>) -> Result<()> {
         for &rank in rows.ranks {
             crate::simd::prefetch(rows.dictionary.as_ptr().wrapping_add(rank as usize));
@@ -132,7 +131,7 @@ impl TwoPlies {
                     continue;
                 };
                 batch.push(&member, weight);
-                if batch.members.len() == LANES {
+                if batch.members.len() == MAX_LANES {
                     self.counter.count(batch)?;
                 }
             }
@@ -165,7 +164,7 @@ impl TwoPlies {
         for place in order {
             let Weighted { position, weight } = &self.loose[place as usize % MAX_LOOSE];
             let fits = position.us == batch.mover && position.them.kings() == king;
-            if !fits || batch.members.len() == LANES {
+            if !fits || batch.members.len() == MAX_LANES {
                 self.counter.count(&mut batch)?;
                 batch.mover = position.us;
                 king = position.them.kings();

@@ -1,11 +1,13 @@
 //! The waiting sides of a batch, transposed: a mask of lanes for each square and kind of man.
 //! Squares are as the mover sees them, so these pawns advance down the board.
 
+use std::ops::Range;
+
 use super::Members;
 use super::tally::{LaneTally, transpose};
 use crate::chess::bitboard::{Bitboard, beside, rank, squares};
 use crate::chess::{Color, Direction, Role, Slide, Square, attacks};
-use crate::simd::{Simd, Vector, WORDS};
+use crate::simd::{Simd, Vector};
 
 /// The lanes that have something on each square.
 pub struct Plane<V> {
@@ -73,11 +75,11 @@ impl<S: Simd> Board<S> {
     }
 
     #[inline(always)]
-    pub fn load(&mut self, members: &Members) {
+    pub fn load(&mut self, members: &Members, lanes: Range<usize>) {
         // The planes of the halves are transposed where three of the results will stand.
         let buffers = [&mut self.pawns.lanes, &mut self.knights.lanes, &mut self.marked.lanes];
         for (buffer, words) in buffers.into_iter().zip(&members.planes) {
-            for (row, words) in buffer.iter_mut().zip(words.as_chunks::<WORDS>().0) {
+            for (row, words) in buffer.iter_mut().zip(words[lanes.clone()].chunks_exact(S::WORDS)) {
                 *row = self.simd.load(words);
             }
             transpose(self.simd, buffer);

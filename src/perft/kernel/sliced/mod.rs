@@ -9,27 +9,29 @@ mod king;
 mod moves;
 mod tally;
 
+use std::ops::Range;
+
 use self::board::{Board, count_pawn_move};
 use self::king::{Disturbance, Threats, count_passant};
 use self::moves::{Generator, LaneMove};
 use self::tally::LaneTally;
 use crate::chess::bitboard::{Bitboard, rank, squares};
 use crate::chess::{Color, Half, MoveKind, Position, RawMove, Square, attacks};
-use crate::simd::{Cpu, Kernel, Simd, Vector, WORDS};
+use crate::simd::{Cpu, InstructionSet, Kernel, MAX_WORDS, Simd, Vector};
 
-/// The positions in a full batch. Lane `l` is bit `l / WORDS` of word `l % WORDS` of a vector.
-pub const LANES: usize = 64 * WORDS;
+/// The positions in a full batch.
+pub const MAX_LANES: usize = 64 * MAX_WORDS;
 
 /// Waiting halves, as their owner sees them, whose kings all stand on one square.
 #[repr(align(64))]
 pub struct Members {
-    planes: [[u64; LANES]; 3],
+    planes: [[u64; MAX_LANES]; 3],
     len: usize,
 }
 
 impl Default for Members {
     fn default() -> Members {
-        Members { planes: [[0; LANES]; 3], len: 0 }
+        Members { planes: [[0; MAX_LANES]; 3], len: 0 }
     }
 }
 
@@ -45,7 +47,7 @@ impl Members {
     /// The batch must not be full.
     #[inline(always)]
     pub fn push(&mut self, half: &Half) {
-        let lane = self.len % LANES;
+        let lane = self.len % MAX_LANES;
         self.planes[0][lane] = half.step;
         self.planes[1][lane] = half.diag;
         self.planes[2][lane] = half.orth;
@@ -70,10 +72,10 @@ impl Members {
 
     /// Spare lanes repeat the first, so that they use no further squares.
     #[inline(always)]
-    fn fill_spare_lanes(&mut self) {
+    fn fill_spare_lanes(&mut self, lanes: Range<usize>) {
         for plane in &mut self.planes {
-            let first = plane[0];
-            plane[self.len..].fill(first);
+            let first = plane[lanes.start];
+            plane[self.len.min(lanes.end)..lanes.end].fill(first);
         }
     }
 }
@@ -81,7 +83,7 @@ impl Members {
 /// The kernel, with the type of its vectors hidden.
 pub trait SlicedKernel: Send {
     /// Writes perft(2) of each lane, with `us` to move.
-    fn count(&mut self, us: &Half, members: &mut Members, counts: &mut [u32; LANES]);
+    fn count(&mut self, us: &Half, members: &mut Members, counts: &mut [u32; MAX_LANES]);
 }
 
 pub fn kernel_for(cpu: Cpu) -> Box<dyn SlicedKernel> {
@@ -90,35 +92,64 @@ pub fn kernel_for(cpu: Cpu) -> Box<dyn SlicedKernel> {
     impl Kernel for Make {
         type Output = Box<dyn SlicedKernel>;
 
-        fn run<S: Simd>(self, simd: S) -> Self::Output {
-            Box::new(Sliced { generator: Generator::new(simd), replies: Replies::new(simd) })
+        fn run<I: InstructionSet>(self, instructions: I) -> Self::Output {
+            let narrow = Sliced::new(I::Narrow::from(instructions));
+            let wide = Sliced::new(I::Wide::from(instructions));
+            Box::new(TwoWidths { narrow, wide })
         }
     }
 
     cpu.dispatch(Make)
 }
 
+struct TwoWidths<N: Simd, W: Simd> {
+    narrow: Box<Sliced<N>>,
+    wide: Box<Sliced<W>>,
+}
+
+impl<N: Simd, W: Simd> SlicedKernel for TwoWidths<N, W> {
+    fn count(&mut self, us: &Half, members: &mut Members, counts: &mut [u32; MAX_LANES]) {
+        for start in (0..members.len).step_by(Sliced::<W>::LANES) {
+            if members.len - start <= Sliced::<N>::LANES {
+                self.narrow.count(us, members, start, counts);
+            } else {
+                self.wide.count(us, members, start, counts);
+            }
+        }
+    }
+}
+
+/// Lane `l` of a vector is bit `l / WORDS` of word `l % WORDS`.
 struct Sliced<S: Simd> {
     generator: Generator<S>,
     replies: Replies<S>,
 }
 
-impl<S: Simd> SlicedKernel for Sliced<S> {
-    fn count(&mut self, us: &Half, members: &mut Members, counts: &mut [u32; LANES]) {
+impl<S: Simd> Sliced<S> {
+    const LANES: usize = 64 * S::WORDS;
+
+    fn new(simd: S) -> Box<Self> {
+        Box::new(Sliced { generator: Generator::new(simd), replies: Replies::new(simd) })
+    }
+
+    /// Counts one vector's worth of members, from `start` on.
+    #[inline(never)]
+    fn count(&mut self, us: &Half, members: &mut Members, start: usize, counts: &mut [u32]) {
         let Sliced { generator, replies } = self;
         replies.simd.tuned(
             #[inline(always)]
             || {
-                members.fill_spare_lanes();
-                replies.board.load(members);
+                let lanes = start..start + Self::LANES;
+                members.fill_spare_lanes(lanes.clone());
+                replies.board.load(members, lanes.clone());
                 replies.count_after_pass(us);
                 generator.generate(us, &replies.board);
                 let disturbance = Disturbance::new(us, &replies.board);
                 for legal in &generator.moves {
                     replies.count_after(us, legal, disturbance.includes(legal.mv));
                 }
-                replies.add_up(counts);
-                add_passant_captures(us, members, &replies.board, counts);
+                replies.add_up(&mut counts[lanes.clone()]);
+                add_passant_captures(us, members, lanes, &replies.board, counts);
             },
         );
     }
@@ -238,16 +269,16 @@ impl<S: Simd> Replies<S> {
     }
 
     #[inline(always)]
-    fn add_up(&mut self, counts: &mut [u32; LANES]) {
+    fn add_up(&mut self, counts: &mut [u32]) {
         let pass = self.pass.totals();
         let unchecking = self.unchecking.totals();
         let king_moves = self.king_moves.totals();
         let undisturbing = self.undisturbing.totals();
         let gained = self.gained.totals();
         let lost = self.lost.totals();
-        for lane in 0..LANES {
+        for (lane, count) in counts[..64 * S::WORDS].iter_mut().enumerate() {
             let replies = pass[lane] * unchecking[lane] + king_moves[lane] * undisturbing[lane];
-            counts[lane] = (replies + gained[lane]).wrapping_sub(lost[lane]);
+            *count = (replies + gained[lane]).wrapping_sub(lost[lane]);
         }
         self.pass.clear();
         self.unchecking.clear();
@@ -282,13 +313,14 @@ fn count_recaptures<S: Simd>(
 fn add_passant_captures<S: Simd>(
     us: &Half,
     members: &Members,
+    lanes: Range<usize>,
     board: &Board<S>,
-    counts: &mut [u32; LANES],
+    counts: &mut [u32],
 ) {
     for victim in squares(board.marked.used & rank(4)) {
         for (word, bits) in board.marked.at(victim).words().into_iter().enumerate() {
-            let lanes = squares(bits).map(|bit| bit.index() * WORDS + word);
-            for lane in lanes.take_while(|&lane| lane < members.len) {
+            let open = squares(bits).map(|bit| lanes.start + bit.index() * S::WORDS + word);
+            for lane in open.take_while(|&lane| lane < members.len) {
                 let position = members.position(us, lane);
                 for from in squares(position.passant_capturers(victim.bit())) {
                     let mv = RawMove { from, to: victim.ahead(8), kind: MoveKind::EnPassant };

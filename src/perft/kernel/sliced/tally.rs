@@ -1,7 +1,7 @@
 //! Counting in bit planes, and turning planes into numbers.
 
-use super::LANES;
-use crate::simd::{Simd, Vector, WORDS};
+use super::MAX_LANES;
+use crate::simd::{Simd, Vector};
 
 const PLANES: usize = 16;
 /// Masks are added up this many at a time, by a tree of carry-save adders.
@@ -18,13 +18,13 @@ pub struct LaneTally<S: Simd> {
     planes: [S::Vector; PLANES],
     added: usize,
     /// The counts of the masks before those.
-    totals: [u32; LANES],
+    totals: [u32; MAX_LANES],
 }
 
 impl<S: Simd> LaneTally<S> {
     pub fn new(simd: S) -> Self {
         let planes = [simd.splat(0); PLANES];
-        LaneTally { simd, pending: Vec::new(), planes, added: 0, totals: [0; LANES] }
+        LaneTally { simd, pending: Vec::new(), planes, added: 0, totals: [0; MAX_LANES] }
     }
 
     #[inline(always)]
@@ -66,8 +66,7 @@ impl<S: Simd> LaneTally<S> {
     fn empty_planes(&mut self) {
         transpose(self.simd, &mut self.planes);
         // Each word now holds four counts, of lanes whose bits were 16 apart.
-        let (rows, _) = self.totals.as_chunks_mut::<WORDS>();
-        for (bit, totals) in rows.iter_mut().enumerate() {
+        for (bit, totals) in self.totals[..64 * S::WORDS].chunks_exact_mut(S::WORDS).enumerate() {
             let counts = self.planes[bit % PLANES].shift_down((bit / PLANES * PLANES) as u32);
             for (total, word) in totals.iter_mut().zip(counts.words()) {
                 *total += word as u32 & 0xffff;
@@ -79,7 +78,7 @@ impl<S: Simd> LaneTally<S> {
 
     /// Each lane's count. They stand until [`LaneTally::clear`].
     #[inline(never)]
-    pub fn totals(&mut self) -> &[u32; LANES] {
+    pub fn totals(&mut self) -> &[u32; MAX_LANES] {
         self.simd.tuned(
             #[inline(always)]
             || {
@@ -93,7 +92,7 @@ impl<S: Simd> LaneTally<S> {
 
     #[inline(always)]
     pub fn clear(&mut self) {
-        self.totals = [0; LANES];
+        self.totals[..64 * S::WORDS].fill(0);
     }
 }
 
@@ -148,21 +147,24 @@ fn swap_quarters<S: Simd, const N: usize, const SIDE: usize>(simd: S, rows: &mut
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::simd::Portable;
+    use crate::simd::{InstructionSet, Portable};
+
+    type Wide = <Portable as InstructionSet>::Wide;
+    const WORDS: usize = Wide::WORDS;
 
     #[test]
     fn counts_pass_what_the_planes_hold() {
         let mut rng = fastrand::Rng::with_seed(1);
-        let mut tally = LaneTally::new(Portable);
-        let mut expected = [0; LANES];
+        let mut tally = LaneTally::new(Wide::from(Portable));
+        let mut expected = [0; 64 * WORDS];
         for _ in 0..100_001 {
             let words = [0; WORDS].map(|_| rng.u64(..) | rng.u64(..) | 1);
             for (lane, count) in expected.iter_mut().enumerate() {
                 *count += (words[lane % WORDS] >> (lane / WORDS) & 1) as u32;
             }
-            tally.add(Portable.load(&words));
+            tally.add(Wide::from(Portable).load(&words));
             tally.settle();
         }
-        assert_eq!(tally.totals(), &expected);
+        assert_eq!(tally.totals()[..expected.len()], expected);
     }
 }

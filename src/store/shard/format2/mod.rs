@@ -19,7 +19,6 @@ use crate::store::layout::{Group, Slice};
 use crate::store::tile::TILE_LANES;
 
 const ROW_STREAMS: usize = 5;
-const WIDE: u8 = u8::MAX;
 const TILES_PER_BLOCK: usize = HALVES_PER_BLOCK / TILE_LANES;
 
 #[derive(Serialize, Deserialize)]

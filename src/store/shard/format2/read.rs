@@ -2,17 +2,17 @@
 
 use std::ops::Range;
 
-use super::{ROW_STREAMS, TILES_PER_BLOCK, TileSegment, WIDE};
+use super::{ROW_STREAMS, TILES_PER_BLOCK, TileSegment};
 use crate::chess::Half;
 use crate::chess::bitboard::Bitboard;
 use crate::error::{Error, Result};
-use crate::store::codec::{Cursor, byte_mask};
+use crate::store::codec::Cursor;
 use crate::store::layout::{Group, Slice, is_sound, member_key};
 use crate::store::shard::dictionary::{self, Dictionary, HALVES_PER_BLOCK, Window};
 use crate::store::shard::file::{Block, ShardFile, Streams, entries};
 use crate::store::shard::{Scan, Segment, overlap};
 use crate::store::tile::{
-    LaneSet, Row, RowBuffer, TILE_LANES, TileVisitor, Weight, Width, lanes_of, live_lanes,
+    LaneSet, Row, RowBuffer, TILE_LANES, TileVisitor, Weight, Width, lanes_of, take_weight,
 };
 
 struct StoredRow<W> {
@@ -56,18 +56,16 @@ impl<'a> RowReader<'a> {
         let rank = self.least_rank + u64::from(self.gaps.small_number()?);
         self.least_rank = rank + 1;
 
-        let [low, high] = self.lanes.array()?;
-        let words = [self.bytes.spread(low)?, self.bytes.spread(high)?];
-        let bytes: [u8; TILE_LANES] = bytemuck::cast(words.map(u64::to_le_bytes));
-        let mut weights = bytes.map(W::from);
-        let narrow = LaneSet::from_le_bytes(words.map(|word| byte_mask(!word)));
-        for lane in lanes_of(!narrow) {
-            let weight = self.wide.number()?.checked_add(WIDE.into())?;
-            weights[lane] = (weight <= W::MAX.into()).then(|| W::truncate(weight))?;
+        let lanes = LaneSet::from_le_bytes(self.lanes.array()?);
+        let bytes: [u8; TILE_LANES] = self.bytes.first_of(lanes.count_ones() as usize)?;
+        let mut weights = Row::default();
+        let mut is_valid = lanes != 0;
+        for (lane, byte) in lanes_of(lanes).zip(bytes) {
+            let weight = take_weight(byte, &mut self.wide)?;
+            is_valid &= (1..=W::MAX.into()).contains(&weight);
+            weights[lane] = W::truncate(weight);
         }
-        let lanes = LaneSet::from_le_bytes([low, high]);
-        let is_whole = lanes != 0 && live_lanes(&bytes.map(u32::from)) == lanes;
-        is_whole.then_some(StoredRow { tile: self.tile, rank, lanes, weights })
+        is_valid.then_some(StoredRow { tile: self.tile, rank, lanes, weights })
     }
 
     fn is_done(&self) -> bool {

@@ -2,10 +2,11 @@
 
 use std::path::Path;
 
-use super::{ROW_STREAMS, TileSegment, WIDE};
+use super::{ROW_STREAMS, TileSegment};
 use crate::chess::Half;
 use crate::error::Result;
-use crate::store::codec::{MAX_NUMBER_BYTES, byte_mask, put_number, put_squeezed};
+use crate::simd::Cpu;
+use crate::store::codec::{MAX_NUMBER_BYTES, put_number};
 use crate::store::disk::Disk;
 use crate::store::layout::{Group, Slice};
 use crate::store::manifest::Totals;
@@ -13,7 +14,7 @@ use crate::store::sealed;
 use crate::store::shard::dictionary::{self, HALVES_PER_BLOCK};
 use crate::store::shard::file::{BlockWriter, MAX_STREAM_BYTES};
 use crate::store::shard::{Index, Segment};
-use crate::store::tile::{BUFFERED_ROWS, LaneSet, Rows, TILE_LANES, TileVisitor, Weight, lanes_of};
+use crate::store::tile::{BUFFERED_ROWS, Rows, TILE_LANES, TileVisitor, Weight, put_bytes, put_rests};
 
 /// A block is closed once a stream has this many bytes.
 const FULL_STREAM: usize = 1 << 18;
@@ -24,6 +25,7 @@ const _: () = assert!(FULL_STREAM + SLACK <= MAX_STREAM_BYTES);
 
 /// Only the last tile of a segment may have fewer than 16 groups.
 pub struct ShardWriter<'a> {
+    cpu: Cpu,
     file: BlockWriter<'a>,
     index: Index<TileSegment>,
     segment: Option<TileSegment>,
@@ -58,40 +60,32 @@ impl OpenBlock {
     }
 
     #[inline(always)]
-    fn add<W: Weight>(&mut self, rows: &Rows<W>) {
+    fn add<W: Weight>(&mut self, cpu: Cpu, rows: &Rows<W>) {
         let [_, gaps, lane_sets, bytes, wide] = self.streams.each_mut().map(Vec::as_mut_slice);
         let [runs_len, mut gaps_len, mut lanes_len, mut bytes_len, mut wide_len] = self.lens;
+        let mut least_rank = self.least_rank;
         for ((&rank, lanes), weights) in rows.ranks.iter().zip(rows.lanes).zip(rows.weights) {
-            gaps_len += put_number(&mut gaps[gaps_len..], (rank - self.least_rank).into());
-            self.least_rank = rank + 1;
+            gaps_len += put_number(&mut gaps[gaps_len..], (rank - least_rank).into());
+            least_rank = rank + 1;
             let masks = lanes.to_le_bytes();
             lane_sets[lanes_len..][..masks.len()].copy_from_slice(&masks);
             lanes_len += masks.len();
 
-            let mut capped = [0; TILE_LANES];
-            for (byte, &weight) in capped.iter_mut().zip(weights) {
-                *byte = weight.min(W::from(WIDE)).into() as u8;
-            }
-            let [low, high]: [[u8; 8]; 2] = bytemuck::cast(capped);
-            let words = [u64::from_le_bytes(low), u64::from_le_bytes(high)];
-            bytes_len += put_squeezed(&mut bytes[bytes_len..], words[0], masks[0]);
-            bytes_len += put_squeezed(&mut bytes[bytes_len..], words[1], masks[1]);
-            let narrow = LaneSet::from_le_bytes([byte_mask(!words[0]), byte_mask(!words[1])]);
-            for lane in lanes_of(!narrow) {
-                let rest = weights[lane].into() - u128::from(WIDE);
-                wide_len += put_number(&mut wide[wide_len..], rest);
-            }
+            bytes_len += put_bytes(cpu, &mut bytes[bytes_len..], weights, *lanes);
+            wide_len += put_rests(cpu, &mut wide[wide_len..], weights, *lanes);
         }
         self.lens = [runs_len, gaps_len, lanes_len, bytes_len, wide_len];
+        self.least_rank = least_rank;
         self.run_rows += rows.ranks.len() as u32;
         self.records += rows.positions() as u32;
     }
 }
 
 impl<'a> ShardWriter<'a> {
-    pub fn new(disk: &'a Disk, path: &Path, ply_id: u64, shard: u32) -> Result<ShardWriter<'a>> {
+    pub fn new(cpu: Cpu, disk: &'a Disk, path: &Path, ply_id: u64, shard: u32) -> Result<ShardWriter<'a>> {
         Ok(ShardWriter {
-            file: BlockWriter::new(disk.draft(path)?, TileSegment::VERSION),
+cpu,
+ file: BlockWriter::new(disk.draft(path)?, TileSegment::VERSION),
             index: Index { ply_id, shard, totals: Totals::default(), segments: Vec::new() },
             segment: None,
             tiles: 0,
@@ -170,13 +164,14 @@ impl TileVisitor for ShardWriter<'_> {
         Ok(())
     }
 
-    #[inline(always)]
     fn rows<W: Weight>(&mut self, rows: Rows<W>) -> Result<()> {
         if self.block.records == 0 {
             self.block.first_tile = self.open_tile();
             self.block.last_tile = self.open_tile();
         }
-        self.block.add(&rows);
+        self.cpu.tuned(
+#[inline(always)]
+|| self.block.add(self.cpu, &rows));
         if self.block.lens.iter().any(|&len| len >= FULL_STREAM) {
             self.close_rows()?;
         }
