@@ -1,7 +1,11 @@
 //! The one error type. Every message names the cause and, where there is one, the fix.
 
+use std::panic::AssertUnwindSafe;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::{fmt, io};
+
+use crate::message::{Message, Remedy};
 
 /// A result whose error is an [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -34,11 +38,17 @@ pub enum ErrorKind {
 #[derive(Clone, Debug)]
 pub struct Error(Box<Details>);
 
+type Cause = dyn std::error::Error + Send + Sync;
+
+#[derive(Debug)]
+struct SharedCause(AssertUnwindSafe<Box<Cause>>);
+
 #[derive(Clone, Debug)]
 struct Details {
     kind: ErrorKind,
-    message: String,
+    message: Message,
     file: Option<PathBuf>,
+    source: Option<Arc<SharedCause>>,
 }
 
 impl Error {
@@ -52,9 +62,15 @@ impl Error {
         self.0.file.as_deref()
     }
 
+    /// What the error displays, as a cause and a remedy.
+    pub fn message(&self) -> &Message {
+        &self.0.message
+    }
+
+    /// An error of the caller's own, for a callback to end the work with.
     #[cold]
-    pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Error {
-        Error(Box::new(Details { kind, message: message.into(), file: None }))
+    pub fn new(kind: ErrorKind, message: impl Into<Message>) -> Error {
+        Error(Box::new(Details { kind, message: message.into(), file: None, source: None }))
     }
 
     pub(crate) fn about(mut self, file: &Path) -> Error {
@@ -62,7 +78,17 @@ impl Error {
         self
     }
 
-    pub(crate) fn input(message: impl Into<String>) -> Error {
+    pub(crate) fn with(mut self, remedy: Remedy) -> Error {
+        self.0.message = self.0.message.with(remedy);
+        self
+    }
+
+    pub(crate) fn caused_by(mut self, source: impl Into<Box<Cause>>) -> Error {
+        self.0.source = Some(Arc::new(SharedCause(AssertUnwindSafe(source.into()))));
+        self
+    }
+
+    pub(crate) fn input(message: impl Into<Message>) -> Error {
         Error::new(ErrorKind::Input, message)
     }
 
@@ -76,9 +102,8 @@ impl Error {
     }
 
     pub(crate) fn damaged(file: &Path, cause: impl fmt::Display) -> Error {
-        let message =
-            format!("{} is damaged: {cause}; run `uniqpos verify --repair`", file.display());
-        Error::new(ErrorKind::Damaged, message).about(file)
+        let message = format!("{} is damaged: {cause}", file.display());
+        Error::new(ErrorKind::Damaged, message).with(Remedy::Repair).about(file)
     }
 
     pub(crate) fn io(action: &str, file: &Path, cause: io::Error) -> Error {
@@ -87,11 +112,8 @@ impl Error {
             StorageFull | QuotaExceeded | FileTooLarge => (ErrorKind::Space, "make room"),
             _ => (ErrorKind::Io, "mend that"),
         };
-        let message = format!(
-            "cannot {action} {}: {cause}; {fix} and run the same command again",
-            file.display()
-        );
-        Error::new(kind, message).about(file)
+        let message = format!("cannot {action} {}: {cause}; {fix} and try again", file.display());
+        Error::new(kind, message).about(file).caused_by(cause)
     }
 
     /// For a file that the user named.
@@ -99,36 +121,50 @@ impl Error {
         use io::ErrorKind::{IsADirectory, NotFound, PermissionDenied};
         let fix = match cause.kind() {
             NotFound | IsADirectory | PermissionDenied => "check the path",
+            io::ErrorKind::Unsupported => "unpack it first",
+            _ if cause.kind() == io::ErrorKind::OutOfMemory
+                || cause.to_string().contains("memory limit") =>
+            {
+                let message = format!(
+                    "cannot read {}: it was packed with a window of over a quarter of the memory cap (8G is enough for any)",
+                    file.display()
+                );
+                return Error::input(message).with(Remedy::MoreMemory).about(file);
+            }
             _ if cause.raw_os_error().is_some() => return Error::io("read", file, cause),
-            _ => "check that the file is whole, and that --mem is four times its zstd window",
+            _ => "check that the file is whole",
         };
-        Error::input(format!("cannot read {}: {cause}; {fix}", file.display())).about(file)
+        let message = format!("cannot read {}: {cause}; {fix}", file.display());
+        Error::input(message).about(file).caused_by(cause)
     }
 
     /// For a file that the store should hold: its absence is damage, not an I/O failure.
     pub(crate) fn reading_store(file: &Path, cause: io::Error) -> Error {
         use io::ErrorKind::{IsADirectory, NotADirectory, NotFound, UnexpectedEof};
-        match cause.kind() {
-            NotFound | NotADirectory => Error::damaged(file, "it is missing"),
-            IsADirectory => Error::damaged(file, "it is a folder"),
-            UnexpectedEof => Error::damaged(file, "it is cut short"),
-            _ => Error::io("read", file, cause),
-        }
+        let fault = match cause.kind() {
+            NotFound | NotADirectory => "it is missing",
+            IsADirectory => "it is a folder",
+            UnexpectedEof => "it is cut short",
+            _ => return Error::io("read", file, cause),
+        };
+        Error::damaged(file, fault).caused_by(cause)
     }
 }
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0.message)
+        self.0.message.fmt(f)
     }
 }
 
-impl std::error::Error for Error {}
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        Some(&**self.0.source.as_ref()?.0)
+    }
+}
 
-/// A user's text, made short and harmless enough to quote in a message.
-pub(crate) fn excerpt(text: &str) -> String {
-    let mut chars = text.trim().chars().map(|c| if c.is_control() { ' ' } else { c });
-    let mut short: String = chars.by_ref().take(120).collect();
-    short.extend(chars.next().map(|_| '…'));
-    short
+impl From<Error> for Message {
+    fn from(error: Error) -> Message {
+        error.0.message
+    }
 }

@@ -6,10 +6,11 @@ use std::sync::LazyLock;
 
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
-use crate::formats::pgn::{Batch, GameFilter, Game, Parser, Splitter};
 use crate::book::text::{self, Preamble};
-use crate::enumerate::step::{PlyPlan, ShardCount};
 use crate::chess::{Castling, Record, fen};
+use crate::enumerate::ply_files::{PlyPlan, ShardCount};
+use crate::formats::Lines;
+use crate::formats::pgn::{Game, GameBatch, GameFilter, Parser, Splitter};
 use crate::perft::Measure;
 use crate::perft::counter::Counter;
 use crate::perft::ledger::{CountResult, Subtotal};
@@ -20,7 +21,6 @@ use crate::store::layout::{Group, Slice};
 use crate::store::manifest::{PlyManifest, StoreManifest, Totals};
 use crate::store::sealed::{self, Sealed};
 use crate::store::shard::{Block, HEADER, Index, Segment, Shard};
-use crate::formats::Lines;
 
 static CONTEXT: LazyLock<Context> = LazyLock::new(|| Context::new(32 << 20, Some(1)).unwrap());
 static FILE: LazyLock<PathBuf> =
@@ -30,7 +30,9 @@ static FILE: LazyLock<PathBuf> =
 pub fn fen(data: &[u8]) {
     let text = String::from_utf8_lossy(data);
     for castling in [Castling::Standard, Castling::Chess960] {
-        let Ok(fen::Parsed { position, rest, .. }) = fen::parse(&text, castling) else { continue };
+        let Ok(fen::ParsedFen { position, rest, .. }) = fen::parse(&text, castling) else {
+            continue;
+        };
         assert_eq!(Record::from(&position).position().unwrap(), position);
         let _ = (position.after(rest), crate::formats::epd::operations(rest).count());
         let mut counter = Counter::new(&CONTEXT, Measure::Nodes, 2);
@@ -124,7 +126,7 @@ pub fn shard(data: &[u8]) {
 
 pub fn pgn(data: &[u8]) {
     let (mut splitter, mut batch, mut game, criteria) =
-        (Splitter::new(data), Batch::default(), Game::default(), GameFilter::default());
+        (Splitter::new(data), GameBatch::default(), Game::default(), GameFilter::default());
     while splitter.next_batch(&mut batch).unwrap() {
         for (_, range, fault) in &batch.games {
             assert!(fault.as_ref().is_none_or(|skip| skip.offset <= range.len()));

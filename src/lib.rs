@@ -25,27 +25,49 @@
 //! ```
 
 mod api;
-mod book;
+pub mod book;
 mod chess;
-#[doc(hidden)]
-pub mod cli;
-mod cluster;
+pub mod cluster;
 mod enumerate;
 mod error;
+mod formats;
 #[cfg(fuzzing)]
 #[doc(hidden)]
 pub mod fuzzing;
-mod formats;
 mod job;
-mod query;
-mod simd;
+mod message;
+mod options;
 mod perft;
+mod query;
 mod runtime;
-mod solve;
+mod simd;
+pub mod solve;
 mod store;
-mod uci;
+pub mod uci;
 mod verify;
 
-pub use api::{Options, Ply, Positions, Store, perft};
-pub use chess::{Position, Record};
+pub use api::{
+    Build, Count, Counted, Forecast, Lookup, Origin, Ply, PlyStats, Positions, ShardStats, Store,
+    Verify, breakdown, divide, perft,
+};
+pub use chess::{Castling, Color, Move, Piece, Position, Record, Role, Square};
+pub use enumerate::dry_run::PlyForecast;
 pub use error::{Error, ErrorKind, Result};
+pub use job::{Phase, PhaseState, UnitId};
+pub use message::{Message, Remedy};
+pub use options::{Options, Resources};
+pub use perft::{Breakdown, Divide};
+pub use query::export::{Export, Exported, Format};
+pub use query::select::Bin;
+pub use query::status::{Status, UnfinishedJob};
+pub use runtime::{Progress, units};
+pub use store::layout::MAX_SHARDS;
+pub use store::manifest::{MAX_PLY, Seconds};
+pub use verify::check::{PlyCheck, Verification};
+pub use verify::published::Published;
+pub use verify::recheck::Recheck;
+
+/// The examples of the library's manual run as tests.
+#[cfg(doctest)]
+#[doc = include_str!("../docs/library.md")]
+struct LibraryManual;

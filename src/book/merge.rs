@@ -1,13 +1,14 @@
 //! Spills entries by key, and merges them back in order within the memory cap.
 
+use crate::message::Remedy;
 use std::ops::ControlFlow;
 use std::path::Path;
 
 use super::{Entry, Results};
 use crate::chess::Record;
 use crate::error::{Error, Result};
-use crate::runtime::Context;
 use crate::job::spill::{Spill, SpillWriter};
+use crate::runtime::Context;
 use crate::store::codec::{Cursor, put_number};
 use crate::store::disk::Disk;
 
@@ -20,7 +21,7 @@ const BYTES_PER_ENTRY: usize = size_of::<Entry>() + 100;
 const MAX_ENTRY_BYTES: usize = 96;
 
 /// Entries on disk whose keys share their first `level` digits, in buckets by the next one.
-pub struct Heap<'a> {
+pub struct Buckets<'a> {
     context: &'a Context,
     disk: &'a Disk,
     spill: Spill,
@@ -50,7 +51,8 @@ impl Feeder<'_> {
 }
 
 fn decode(chunk: &mut Cursor) -> Option<Entry> {
-    let (key, record) = (u64::from_le_bytes(chunk.array()?), Record::from_bytes(chunk.array()?));
+    let key = u64::from_le_bytes(chunk.array()?);
+    let record = Record::from_bytes(chunk.array()?);
     let tag = u16::from_le_bytes(chunk.array()?);
     let mut count = || u64::try_from(chunk.number()?).ok();
     let results = Results { white: count()?, black: count()?, draws: count()? };
@@ -74,7 +76,7 @@ fn compact(entries: &mut Vec<Entry>) -> Result<()> {
     outcome
 }
 
-impl<'a> Heap<'a> {
+impl<'a> Buckets<'a> {
     /// Has `units` threads call `feed` with their number, each within `memory` bytes.
     pub fn fill<T: Send>(
         context: &'a Context,
@@ -82,12 +84,12 @@ impl<'a> Heap<'a> {
         folder: &Path,
         (units, memory): (usize, usize),
         feed: impl Fn(usize, &mut Feeder) -> Result<T> + Sync,
-    ) -> Result<(Heap<'a>, Vec<T>)> {
-        let heap = Heap::new(context, disk, folder, units as u32, 0);
+    ) -> Result<(Buckets<'a>, Vec<T>)> {
+        let filled = Buckets::new(context, disk, folder, units as u32, 0);
         let fed = context.on_threads(units, |unit| {
-            heap.feed(unit as u32, memory, |feeder| feed(unit, feeder))
+            filled.feed(unit as u32, memory, |feeder| feed(unit, feeder))
         })?;
-        Ok((heap, fed))
+        Ok((filled, fed))
     }
 
     fn new(
@@ -96,10 +98,10 @@ impl<'a> Heap<'a> {
         folder: &Path,
         units: u32,
         level: u32,
-    ) -> Heap<'a> {
+    ) -> Buckets<'a> {
         let spill =
             Spill { folder: folder.into(), job: level.into(), buckets: 1 << BITS, bands: 8, units };
-        Heap { context, disk, spill, level }
+        Buckets { context, disk, spill, level }
     }
 
     fn feed<T>(
@@ -170,15 +172,15 @@ impl<'a> Heap<'a> {
     }
 
     /// Partitions one bucket again, by the key's next digit.
-    fn split(&self, bucket: u32) -> Result<Heap<'a>> {
+    fn split(&self, bucket: u32) -> Result<Buckets<'a>> {
         if BITS * (self.level + 1) == 64 {
-            return Err(Error::input("too many positions share one key; raise --mem"));
+            return Err(Error::input("too many positions share one key").with(Remedy::MoreMemory));
         }
-        let heap = Heap::new(self.context, self.disk, &self.spill.folder, 1, self.level + 1);
-        heap.feed(0, self.context.worker_memory(), |feeder| {
+        let filled = Buckets::new(self.context, self.disk, &self.spill.folder, 1, self.level + 1);
+        filled.feed(0, self.context.worker_memory(), |feeder| {
             self.each(bucket, |entry| feeder.put(&entry).map(|()| true))
         })?;
-        Ok(heap)
+        Ok(filled)
     }
 }
 
@@ -197,13 +199,14 @@ mod tests {
                 feeder.put(&Entry { key: n << 38, ..Entry::position(record, results) })
             })
         };
-        let (heap, _) = Heap::fill(&context, &disk, folder.path(), (2, 1 << 20), feed).unwrap();
+        let (filled, _) =
+            Buckets::fill(&context, &disk, folder.path(), (2, 1 << 20), feed).unwrap();
         let mut all = Vec::new();
         let mut keep = |part: Vec<Entry>| {
             all.extend(part.iter().map(|entry| (entry.key >> 38, entry.results.games())));
             Ok(())
         };
-        heap.drain(&|entries| Ok(entries.to_vec()), &mut keep).unwrap();
+        filled.drain(&|entries| Ok(entries.to_vec()), &mut keep).unwrap();
         assert!(all.into_iter().eq((0..100_000).map(|n| (n, 6))));
     }
 }

@@ -1,52 +1,53 @@
-//! Opening books: distinct positions whose weight is three numbers.
+//! Opening books, as text or in the Polyglot format.
 //!
-//! Entries are partitioned by the top bits of a 64-bit key and merged bucket by bucket, so they
-//! come out in the order that both book formats are searched in. The key only orders them:
-//! identity is the whole record.
+//! ```
+//! use uniqpos::book::{self, BookMaker};
+//! use uniqpos::{Castling, Options, Position};
+//!
+//! # let folder = tempfile::tempdir().unwrap();
+//! # let games = folder.path().join("games.pgn");
+//! # let out = folder.path().join("book.txt");
+//! # std::fs::write(&games, "1. e4 e5 1-0\n\n1. e4 c5 0-1\n").unwrap();
+//! let options = Options::default();
+//! BookMaker::of_games([games]).write(&out, &options)?;
+//!
+//! let moves = book::probe(&out, &Position::START.into(), Castling::Standard, &options)?;
+//! assert_eq!((moves[0].mv.to_string().as_str(), moves[0].weight), ("e2e4", 2));
+//! # Ok::<(), uniqpos::Error>(())
+//! ```
 
-pub mod make;
+mod entry;
+mod games;
+mod lock;
+mod make;
 mod merge;
-pub mod polyglot;
-pub mod probe;
-pub mod text;
+pub(crate) mod polyglot;
+mod probe;
+pub(crate) mod text;
 
-use crate::chess::{Color, Record};
-use crate::formats::pgn::Results;
+pub use make::{BookMaker, BookSummary};
+pub use probe::{BookMove, BookPosition, Pick, is_polyglot, probe};
 
-
+use self::entry::Entry;
+use crate::chess::Color;
+pub use crate::formats::pgn::{DateRange, GameFilter, Results, SkipReason};
 
 /// Which moves a book keeps, or a probe may choose. A position stands for the move into it.
 #[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
 pub struct MoveFilter {
+    /// The games that a move needs.
     pub min_games: u64,
-    /// For the side that made the move.
+    /// The score that it needs, from 0 to 1, for the side that makes it.
     pub min_score: f64,
+    /// Only this side's moves.
     pub only: Option<Color>,
 }
 
 impl MoveFilter {
-    pub fn admit(&self, results: &Results, mover: Color) -> bool {
+    fn admit(&self, results: &Results, mover: Color) -> bool {
         results.games() >= self.min_games.max(1).into()
             && results.score(mover) >= self.min_score
             && self.only.is_none_or(|only| only == mover)
-    }
-}
-
-/// What the pipeline moves.
-#[derive(Clone, Copy, Debug)]
-pub struct Entry {
-    pub key: u64,
-    pub record: Record,
-    /// The move played from the position as Polyglot codes it, or 0 for none.
-    pub mv: u16,
-    /// False if these games are counted for the position by another entry.
-    pub counts_position: bool,
-    pub results: Results,
-}
-
-impl Entry {
-    /// A position of a text book.
-    pub fn position(record: Record, results: Results) -> Entry {
-        Entry { key: record.hash(), record, mv: 0, counts_position: true, results }
     }
 }

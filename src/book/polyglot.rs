@@ -4,9 +4,9 @@ use std::fs::File;
 use std::path::Path;
 use std::sync::LazyLock;
 
-use super::{Entry, Results, MoveFilter};
+use super::{Entry, MoveFilter, Results};
 use crate::chess::bitboard::{Bitboard, beside, squares};
-use crate::chess::{Color, RawMove, MoveKind, Position, Role};
+use crate::chess::{Color, MoveKind, Position, RawMove, Role};
 use crate::error::{Error, Result};
 use crate::store::disk::read_at;
 
@@ -132,7 +132,8 @@ mod tests {
             ("f4 e6 Kf2 Qf6 f5 g5", 0x2e4a2a43668395e5),
             ("f4 g5 Kf2 e6 f5 Qf6", 0x598c0b8ff9303166),
         ] {
-            let passed = Position::START.parse_raw_line(moves).unwrap().pop().map_or(0, passed_pawn);
+            let passed =
+                Position::START.parse_raw_line(moves).unwrap().pop().map_or(0, passed_pawn);
             assert_eq!(key(&Position::START.after(moves).unwrap(), passed), expected, "{moves}");
         }
     }

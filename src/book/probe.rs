@@ -2,88 +2,130 @@
 
 use std::path::Path;
 
-use super::{Results, MoveFilter, polyglot, text};
+use super::{MoveFilter, Results, polyglot, text};
 use crate::chess::bitboard::Bitboard;
-use crate::chess::{Castling, RawMove, Position};
+use crate::chess::{Castling, Color, Move, Position, fen};
 use crate::error::Result;
-use crate::runtime::Context;
+use crate::options::Options;
 
+/// A position to look up. It also knows of a double step that cannot be taken en passant, since
+/// a Polyglot key may count one.
+#[derive(Clone, Copy, Debug)]
+pub struct BookPosition {
+    position: Position,
+    passed: Bitboard,
+}
+
+impl From<Position> for BookPosition {
+    fn from(position: Position) -> BookPosition {
+        BookPosition { position, passed: 0 }
+    }
+}
+
+impl BookPosition {
+    /// Reads a FEN, and keeps its en passant square.
+    pub fn from_fen(text: &str, castling: Castling) -> Result<BookPosition> {
+        let parsed = fen::parse_alone(text, castling)?;
+        Ok(BookPosition { position: parsed.position, passed: parsed.passed })
+    }
+
+    /// The position after a legal move.
+    pub fn play(&self, mv: Move) -> Result<BookPosition> {
+        let raw = self.position.to_raw(mv)?;
+        Ok(BookPosition { position: self.position.apply(raw), passed: polyglot::passed_pawn(raw) })
+    }
+
+    /// The position itself.
+    pub fn position(&self) -> &Position {
+        &self.position
+    }
+}
+
+/// A move that a book has.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub struct BookMove {
-    pub mv: RawMove,
-    /// A Polyglot book has none.
+    /// The move.
+    pub mv: Move,
+    /// How its games ended. A Polyglot book does not say.
     pub results: Option<Results>,
     /// The games, or Polyglot's weight.
     pub weight: u128,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+/// How to choose among a book's moves.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Pick {
-    /// The highest score
+    /// The highest score.
     Best,
-    /// The most games
+    /// The most games.
     Popular,
-    /// At random, in proportion to games
-    Random,
+    /// At random, in proportion to games.
+    Random {
+        /// The same seed makes the same choice.
+        seed: u64,
+    },
 }
 
+/// Whether a book of this name is in the Polyglot format: whether it ends in `.bin`.
 pub fn is_polyglot(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("bin"))
 }
 
-/// The book's moves, most played first. A text book is asked about the position after each legal
-/// move, so it also knows moves that transpose into it. `passed` is as in [`polyglot::key`].
-pub fn moves(
-    context: &Context,
-    path: &Path,
-    position: &Position,
-    passed: Bitboard,
+/// A book's moves, most played first. A text book is asked about the position after each legal
+/// move, so it also knows moves that transpose into it.
+pub fn probe(
+    book: impl AsRef<Path>,
+    at: &BookPosition,
     castling: Castling,
+    options: &Options,
 ) -> Result<Vec<BookMove>> {
-    let mut found: Vec<BookMove> = if is_polyglot(path) {
-        let entries = polyglot::probe(path, position, polyglot::key(position, passed))?;
-        entries
-            .into_iter()
-            .map(|(mv, weight)| BookMove { mv, results: None, weight: weight.into() })
-            .collect()
+    let book = book.as_ref();
+    let position = &at.position;
+    let mut found = Vec::new();
+    if is_polyglot(book) {
+        for (mv, weight) in polyglot::probe(book, position, polyglot::key(position, at.passed))? {
+            found.push(BookMove { mv: position.to_move(mv), results: None, weight: weight.into() });
+        }
     } else {
         let moves = position.raw_moves();
         let after: Vec<Position> = moves.iter().map(|&mv| position.apply(mv)).collect();
-        let known = moves
-            .into_iter()
-            .zip(text::lookup(context, path, castling, &after)?)
-            .filter(|(_, results)| results.games() > 0);
-        known
-            .map(|(mv, results)| BookMove { mv, results: Some(results), weight: results.games() })
-            .collect()
-    };
-    found.sort_by_cached_key(|found| (!found.weight, position.uci(found.mv, castling)));
+        let results = text::lookup(&options.context()?, book, castling, &after)?;
+        for (mv, results) in moves.into_iter().zip(results) {
+            let weight = results.games();
+            if weight > 0 {
+                found.push(BookMove { mv: position.to_move(mv), results: Some(results), weight });
+            }
+        }
+    }
+    found.sort_by_cached_key(|found| (!found.weight, found.mv.uci(castling)));
     Ok(found)
 }
 
-pub fn choose(
-    position: &Position,
-    moves: &[BookMove],
-    pick: Pick,
-    filter: &MoveFilter,
-    seed: u64,
-) -> Option<RawMove> {
-    let admitted = |found: &&BookMove| {
-        found.weight > 0
-            && found.results.is_none_or(|results| filter.admit(&results, position.turn))
-    };
-    let mut moves = moves.iter().filter(admitted);
-    let score =
-        |found: &BookMove| found.results.map_or(0.0, |results| results.score(position.turn));
-    let chosen = match pick {
-        Pick::Popular => moves.next(),
-        Pick::Best => {
-            moves.reduce(|best, next| if score(next) > score(best) { next } else { best })
-        }
-        Pick::Random => {
-            let total: u128 = moves.clone().map(|found| found.weight).sum();
-            let mut ticket = fastrand::Rng::with_seed(seed).u128(..total.max(1));
-            moves.find(|found| ticket.checked_sub(found.weight).map(|rest| ticket = rest).is_none())
-        }
-    };
-    chosen.map(|found| found.mv)
+impl Pick {
+    /// Chooses among the moves that [`probe`] gave, for the side that is to move.
+    pub fn choose(self, moves: &[BookMove], mover: Color, filter: &MoveFilter) -> Option<Move> {
+        let is_admitted = |found: &&BookMove| {
+            found.weight > 0 && found.results.is_none_or(|results| filter.admit(&results, mover))
+        };
+        let score = |found: &BookMove| found.results.map_or(0.0, |results| results.score(mover));
+        let mut moves = moves.iter().filter(is_admitted);
+        let chosen = match self {
+            Pick::Popular => moves.next(),
+            Pick::Best => {
+                moves.reduce(|best, next| if score(next) > score(best) { next } else { best })
+            }
+            Pick::Random { seed } => {
+                let total: u128 = moves.clone().map(|found| found.weight).sum();
+                let ticket = fastrand::Rng::with_seed(seed).u128(..total.max(1));
+                let mut passed = 0;
+                moves.find(|found| {
+                    passed += found.weight;
+                    ticket < passed
+                })
+            }
+        };
+        chosen.map(|found| found.mv)
+    }
 }

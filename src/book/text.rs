@@ -7,10 +7,10 @@ use std::path::Path;
 use super::Results;
 use crate::chess::{Castling, Position, Record};
 use crate::error::{Error, ErrorKind, Result};
-use crate::runtime::Context;
-use crate::store::disk::read_at;
 use crate::formats::table::Table;
 use crate::formats::{Line, Lines};
+use crate::runtime::Context;
+use crate::store::disk::read_at;
 
 const VERSION: u32 = 1;
 const TITLE: &str = "# uniqpos book, version ";
@@ -63,8 +63,8 @@ impl Preamble {
 }
 
 /// The depth that a book was built to, if its title says.
-pub fn max_ply_of(path: &Path) -> Result<Option<u32>> {
-    let (mut lines, mut preamble) = (Lines::open(path)?, Preamble::default());
+pub fn max_ply_of(path: &Path, memory: u64) -> Result<Option<u32>> {
+    let (mut lines, mut preamble) = (Lines::open(path, memory)?, Preamble::default());
     while let Some(line) = lines.next_line()?.filter(Line::is_comment) {
         preamble.take(&line)?;
     }
@@ -100,7 +100,7 @@ pub fn read(
         context.check()?;
         if line.is_comment() {
             preamble.take(&line)?;
-        } else if let Some(row) = table.row(context, &line)? {
+        } else if let Some(row) = table.row(&line, &|warning| context.warn(warning))? {
             let counts = row.counts.ok_or_else(|| {
                 line.error(format!("expected {} after the FEN", table.expected()))
             })?;
@@ -120,7 +120,7 @@ pub fn lookup(
     castling: Castling,
     positions: &[Position],
 ) -> Result<Vec<Results>> {
-    let bisected = Sealed::open(path)
+    let bisected = SortedBook::open(path)
         .and_then(|book| positions.iter().map(|position| book.find(position)).collect());
     if let Some(found) = bisected {
         return Ok(found);
@@ -128,14 +128,12 @@ pub fn lookup(
     let mut found = vec![Results::default(); positions.len()];
     read(
         context,
-        Lines::open(path)?,
+        Lines::open(path, context.memory)?,
         castling,
         &mut Preamble::default(),
-        &mut |position, results| {
-            positions
-                .iter()
-                .position(|wanted| wanted == position)
-                .map_or(Ok(()), |at| found[at].add(&results))
+        &mut |position, results| match positions.iter().position(|wanted| wanted == position) {
+            Some(at) => found[at].add(&results),
+            None => Ok(()),
         },
     )?;
     Ok(found)
@@ -143,14 +141,14 @@ pub fn lookup(
 
 /// A large book that is as long as we left it. Every method gives `None` at the first sign of an
 /// edit, and the whole book is then read.
-struct Sealed {
+struct SortedBook {
     file: File,
     /// From the end of the line before the first position, to the seal.
     rows: std::ops::Range<u64>,
 }
 
-impl Sealed {
-    fn open(path: &Path) -> Option<Sealed> {
+impl SortedBook {
+    fn open(path: &Path) -> Option<SortedBook> {
         let len = path.metadata().ok().filter(|metadata| metadata.is_file())?.len();
         let file = File::open(path).ok().filter(|_| len >= BISECTED_FROM)?;
         let mut tail = [0; 64];
@@ -167,7 +165,7 @@ impl Sealed {
                 memchr::memmem::find(&head, format!("\n{COLUMNS}").as_bytes()).filter(|_| ours)
             })?;
         (end.checked_add(seal(end).len() as u64) == Some(len))
-            .then(|| Sealed { file, rows: (header + COLUMNS.len()) as u64..end })
+            .then(|| SortedBook { file, rows: (header + COLUMNS.len()) as u64..end })
     }
 
     /// The line that starts after `offset`: where it ends, its place in the order, and its counts.

@@ -1,7 +1,7 @@
 //! Finds the moves that may give check, without making any.
 
 use super::bitboard::{Bitboard, beside, squares};
-use super::{Legal, RawMove, Position, Square, attacks};
+use super::{Legal, Position, RawMove, Square, attacks};
 
 pub struct Checks<'a> {
     position: &'a Position,
@@ -52,7 +52,8 @@ impl<'a> Checks<'a> {
         legal.each_piece(
             #[inline(always)]
             |from, reach| {
-                squares(reach & self.targets(from)).for_each(|to| visit(RawMove::ordinary(from, to)))
+                squares(reach & self.targets(from))
+                    .for_each(|to| visit(RawMove::ordinary(from, to)))
             },
         );
     }

@@ -5,13 +5,14 @@ use std::str::FromStr;
 
 use super::bitboard::{BACK_RANKS, Bitboard, rank, squares};
 use super::{Castling, Color, Half, Position, Role, Square};
-use crate::error::{Error, Result, excerpt};
+use crate::error::{Error, Result};
+use crate::message::{Message, Remedy, excerpt};
 
 /// A position read from text, with what had to be dropped from it.
 #[derive(Debug)]
-pub struct Parsed<'a> {
+pub struct ParsedFen<'a> {
     pub position: Position,
-    pub warnings: Vec<String>,
+    pub warnings: Vec<Message>,
     /// The pawn that has just made a double step, whether it can be taken or not.
     pub passed: Bitboard,
     /// What followed the four fields: clocks or EPD operations.
@@ -19,13 +20,13 @@ pub struct Parsed<'a> {
 }
 
 /// Reads the first four fields of a FEN or EPD line.
-pub fn parse(text: &str, castling: Castling) -> Result<Parsed<'_>> {
+pub fn parse(text: &str, castling: Castling) -> Result<ParsedFen<'_>> {
     read(text, castling)
         .map_err(|cause| Error::input(format!("bad FEN \"{}\": {cause}", excerpt(text))))
 }
 
 /// Reads a text that should hold one position and nothing but clocks or EPD operations after it.
-pub fn parse_alone(text: &str, castling: Castling) -> Result<Parsed<'_>> {
+pub fn parse_alone(text: &str, castling: Castling) -> Result<ParsedFen<'_>> {
     let parsed = parse(text, castling)?;
     if parsed
         .rest
@@ -42,11 +43,11 @@ pub fn parse_alone(text: &str, castling: Castling) -> Result<Parsed<'_>> {
 
 const QUOTES: [char; 6] = ['"', '\'', '“', '”', '‘', '’'];
 
-fn read(text: &str, castling: Castling) -> Result<Parsed<'_>, String> {
+fn read(text: &str, castling: Castling) -> Result<ParsedFen<'_>, String> {
     let mut rest = text.trim_start_matches(|c: char| c.is_whitespace() || QUOTES.contains(&c));
     let mut field = |name: &str| {
         rest = rest.trim_start();
-        let ends = |c: char| c.is_whitespace() || c == ';' || QUOTES.contains(&c);
+        let ends = |c: char| c.is_whitespace() || c == ';' || c == ',' || QUOTES.contains(&c);
         let (word, tail) = rest.split_at(rest.find(ends).unwrap_or(rest.len()));
         rest = tail;
         match word {
@@ -68,7 +69,7 @@ fn read(text: &str, castling: Castling) -> Result<Parsed<'_>, String> {
     setup.grant_castling(field("castling")?, castling)?;
     let passed = setup.passed_pawn(field("en passant")?)?;
     let position = Position::from_sides(setup.sides, turn).with_passant(passed);
-    Ok(Parsed {
+    Ok(ParsedFen {
         position,
         passed,
         warnings: setup.warnings,
@@ -111,7 +112,7 @@ fn placement(field: &str) -> Result<[Half; 2], String> {
 pub(super) struct Setup {
     pub sides: [Half; 2],
     pub turn: Color,
-    pub warnings: Vec<String>,
+    pub warnings: Vec<Message>,
 }
 
 impl Setup {
@@ -151,12 +152,12 @@ impl Setup {
             let rook = castling_rook(&half, color, letter, castling);
             if rook == 0 {
                 let hint = match castling_rook(&half, color, letter, Castling::Chess960) {
-                    0 => "",
-                    _ => "; for Chess960, pass --chess960",
+                    0 => None,
+                    _ => Some(Remedy::Chess960),
                 };
-                self.warnings.push(format!(
-                    "dropped castling right {letter}: its king or rook is not at home{hint}"
-                ));
+                let cause =
+                    format!("dropped castling right {letter}: its king or rook is not at home");
+                self.warnings.push(Message::from(cause).with(hint));
                 continue;
             }
             let wing = if rook > half.kings() { !(half.kings() - 1) } else { half.kings() - 1 };
@@ -186,8 +187,9 @@ impl Setup {
         }
         let victim = skipped >> 8 & position.them.pawns();
         if victim == 0 || (skipped | skipped << 8) & position.occupied() != 0 {
-            self.warnings
-                .push(format!("dropped en passant square {square}: no pawn has just passed it"));
+            self.warnings.push(
+                format!("dropped en passant square {square}: no pawn has just passed it").into(),
+            );
             return Ok(0);
         }
         Ok(victim)
@@ -217,6 +219,13 @@ fn castling_rook(half: &Half, color: Color, letter: char, castling: Castling) ->
 }
 
 impl Position {
+    /// Reads FEN or EPD with the given spelling of castling rights. Rights and en passant squares
+    /// that the placement contradicts are dropped, each with a warning.
+    pub fn from_fen(text: &str, castling: Castling) -> Result<(Position, Vec<Message>)> {
+        let parsed = parse_alone(text, castling)?;
+        Ok((parsed.position, parsed.warnings))
+    }
+
     /// Whether every castling right belongs to a king on the e-file and a rook in a corner.
     pub(crate) fn castles_as_standard(&self) -> bool {
         [self.us, self.them].iter().all(|half| {

@@ -1,7 +1,7 @@
 //! Legal move generation. Moves come as sets of destinations, so one generator counts and expands.
 
 use super::bitboard::{Bitboard, FILE_A, beside, east, rank, several, squares, west};
-use super::{RawMove, MoveKind, Position, Role, Square, attacks};
+use super::{MoveKind, Position, RawMove, Role, Square, attacks};
 
 const LAST_RANK: Bitboard = rank(7);
 

@@ -1,4 +1,4 @@
-//! One move, with its squares as the mover sees them.
+//! One move as the generator makes it: unchecked, with its squares as the mover sees them.
 
 use super::{Role, Square};
 

@@ -1,11 +1,12 @@
 //! Moves as text: UCI and SAN, in and out.
 
 use super::bitboard::Bitboard;
-use super::{Color, Legal, RawMove, MoveKind, Position, Role, Square};
-use crate::error::{Error, Result, excerpt};
+use super::{Color, Legal, MoveKind, Position, RawMove, Role, Square};
+use crate::error::{Error, Result};
+use crate::message::excerpt;
 
 /// How castling is spelled. The rules are the same.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Castling {
     /// `KQkq` mean the corner rooks, and UCI gives the king's destination.
     #[default]
@@ -15,6 +16,7 @@ pub enum Castling {
 }
 
 impl Castling {
+    /// Chess960 if `flag` is set, and else standard.
     pub fn chess960_if(flag: bool) -> Castling {
         if flag { Castling::Chess960 } else { Castling::Standard }
     }
@@ -158,14 +160,7 @@ impl Position {
     }
 
     pub(crate) fn uci(&self, mv: RawMove, castling: Castling) -> String {
-        let standard = castling == Castling::Standard && self.castles_as_standard();
-        let to = match mv.kind {
-            MoveKind::Castle if standard => mv.castled_squares().0,
-            _ => mv.to,
-        };
-        let mut text = format!("{}{}", mv.from.seen_by(self.turn), to.seen_by(self.turn));
-        text.extend(mv.promotion().map(|role| role.letter(Color::Black) as char));
-        text
+        self.to_move(mv).uci(castling)
     }
 
     pub(crate) fn raw_san(&self, mv: RawMove) -> String {
@@ -224,15 +219,5 @@ impl Position {
             position = position.apply(mv);
         }
         words.join(" ")
-    }
-
-    pub(crate) fn uci_line(&self, moves: &[RawMove], castling: Castling) -> Vec<String> {
-        let mut position = *self;
-        let spell = |&mv: &RawMove| {
-            let text = position.uci(mv, castling);
-            position = position.apply(mv);
-            text
-        };
-        moves.iter().map(spell).collect()
     }
 }

@@ -2,6 +2,8 @@
 
 use std::ops::Not;
 
+/// A side. It displays as `White` or `Black`.
+#[allow(missing_docs)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Color {
     White,
@@ -9,13 +11,19 @@ pub enum Color {
 }
 
 impl Color {
-    pub const BOTH: [Color; 2] = [Color::White, Color::Black];
+    pub(crate) const BOTH: [Color; 2] = [Color::White, Color::Black];
 
-    pub const fn name(self) -> &'static str {
+    pub(crate) const fn name(self) -> &'static str {
         match self {
             Color::White => "White",
             Color::Black => "Black",
         }
+    }
+}
+
+impl std::fmt::Display for Color {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.pad(self.name())
     }
 }
 
@@ -31,6 +39,8 @@ impl Not for Color {
     }
 }
 
+/// A kind of man.
+#[allow(missing_docs)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Role {
     Pawn,
@@ -42,12 +52,12 @@ pub enum Role {
 }
 
 impl Role {
-    pub const ALL: [Role; 6] =
+    pub(crate) const ALL: [Role; 6] =
         [Role::Pawn, Role::Knight, Role::Bishop, Role::Rook, Role::Queen, Role::King];
-    pub const PROMOTIONS: [Role; 4] = [Role::Queen, Role::Rook, Role::Bishop, Role::Knight];
+    pub(crate) const PROMOTIONS: [Role; 4] = [Role::Queen, Role::Rook, Role::Bishop, Role::Knight];
 
     /// The FEN letter: upper case for White.
-    pub const fn letter(self, color: Color) -> u8 {
+    pub(crate) const fn letter(self, color: Color) -> u8 {
         let upper = b"PNBRQK"[self as usize];
         match color {
             Color::White => upper,
@@ -55,7 +65,7 @@ impl Role {
         }
     }
 
-    pub const fn from_letter(letter: u8) -> Option<(Role, Color)> {
+    pub(crate) const fn from_letter(letter: u8) -> Option<(Role, Color)> {
         let role = match letter.to_ascii_uppercase() {
             b'P' => Role::Pawn,
             b'N' => Role::Knight,

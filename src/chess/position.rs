@@ -1,7 +1,7 @@
 //! A position, and what a move does to it.
 
 use super::bitboard::{Bitboard, beside, squares};
-use super::{Color, Half, Legal, RawMove, MoveKind, Record, Role, Square, attacks};
+use super::{Color, Half, Legal, MoveKind, RawMove, Record, Role, Square, attacks};
 use crate::error::Result;
 
 /// A legal chess position: placement, side to move, castling rights, and the en passant file

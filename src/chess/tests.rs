@@ -101,9 +101,9 @@ fn an_impossible_capture_is_no_part_of_the_position() {
 }
 
 #[test]
-fn chess960_rights_without_the_flag_name_it() {
+fn chess960_rights_in_standard_chess_come_with_that_remedy() {
     let parsed = fen::parse("3k4/8/8/8/8/8/8/1K4RR w K -", Castling::Standard).unwrap();
-    assert!(parsed.warnings[0].contains("--chess960"));
+    assert_eq!(parsed.warnings[0].remedy(), Some(crate::message::Remedy::Chess960));
 }
 
 #[test]

@@ -2,96 +2,119 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::enumerate::shuffle::Task;
+use crate::api::{Count, Counted};
 use crate::error::{Error, ErrorKind, Result};
+use crate::job::{Task, UnitId};
+use crate::message::Remedy;
+use crate::options::Options;
 use crate::perft::Tally;
-use crate::perft::ledger::{CountResult, Ledger, Subtotal, subtotal_name, subtotal_number};
-use crate::perft::plan::{CountPlan, CountSpec};
-use crate::perft::stored::count_alone;
-use crate::runtime::Context;
+use crate::perft::ledger::{Ledger, Subtotal, is_subtotal_name, subtotal_name};
+use crate::perft::plan::CountPlan;
+use crate::perft::unit::count_alone;
 use crate::store::disk::{Disk, names};
+use crate::store::lock::Access;
 use crate::store::shard::shard_path;
-use crate::store::{MANIFEST, Store, Writer, sealed};
+use crate::store::{MANIFEST, StoreFolder, Writer, sealed};
 
 fn plan_of(ledger: &Ledger) -> Result<CountPlan> {
     ledger.plan()?.ok_or_else(|| {
         let path = ledger.plan_path();
         Error::input(format!(
-            "there is no {}; run the `prepare` unit, and copy what `cluster files` lists",
+            "there is no {}; run the `prepare` unit, and copy the files that its tasks read",
             path.display()
         ))
     })
 }
 
-fn own_units(ledger: &Ledger, task: Task) -> Result<(CountPlan, Vec<u32>)> {
+fn own_units(ledger: &Ledger, task: Task) -> Result<(CountPlan, Vec<UnitId>)> {
     let plan = plan_of(ledger)?;
-    if plan.ahead.is_some() {
-        return Err(Error::input(
-            "these units need the shared spill; plan the count with --standalone",
-        ));
+    if plan.ahead.is_some() || plan.merges_every_ply {
+        return Err(Error::input("these units need the shared spill").with(Remedy::Standalone));
     }
-    let units = (0..plan.units()).filter(|&unit| task.has(unit)).collect();
+    let units = UnitId::all(plan.units()).filter(|&unit| task.has(unit)).collect();
     Ok((plan, units))
 }
 
-/// The files that a task reads, relative to the store.
-pub fn files(store: &Store, question: CountSpec, task: Task) -> Result<Vec<PathBuf>> {
-    let (ledger, folder) = (Ledger::new(store, question), store.ply_folder(question.from_ply));
+fn open_store(count: &Count, dir: &Path, options: &Options) -> Result<StoreFolder> {
+    count.origin.open(&options.context()?, &options.disk)?.open_store(dir)
+}
+
+/// The files that a task of a standalone count reads, relative to the store.
+pub fn files(
+    count: &Count,
+    dir: impl AsRef<Path>,
+    task: Task,
+    options: &Options,
+) -> Result<Vec<PathBuf>> {
+    let store = &open_store(count, dir.as_ref(), options)?;
+    let ledger = Ledger::new(store, count.spec()?);
+    let folder = store.ply_folder(count.from_ply);
     let (plan, units) = own_units(&ledger, task)?;
     let mut files = vec![store.dir.join(MANIFEST), folder.join(MANIFEST), ledger.plan_path()];
-    files.extend(units.iter().map(|&unit| shard_path(&folder, plan.unit(unit).shard)));
+    files.extend(units.iter().map(|&unit| shard_path(&folder, plan.shard_of(unit))));
     files.dedup();
     Ok(files.iter().map(|file| file.strip_prefix(&store.dir).unwrap_or(file).to_owned()).collect())
 }
 
-/// Counts a task's units into `out`, and writes nothing to the store.
+/// Counts a task of a standalone count into the folder `out`, and writes nothing to the store.
 pub fn count_into(
-    context: &Context,
-    store: &Store,
-    question: CountSpec,
+    count: &Count,
+    dir: impl AsRef<Path>,
     task: Task,
-    out: &Path,
+    out: impl AsRef<Path>,
+    options: &Options,
 ) -> Result<()> {
-    let (plan, units) = own_units(&Ledger::new(store, question), task)?;
-    let (ply, disk) = (store.stored_ply(question.from_ply)?, Disk::default());
+    let out = out.as_ref();
+    let store = open_store(count, dir.as_ref(), options)?;
+    let (plan, units) = own_units(&Ledger::new(&store, count.spec()?), task)?;
+    let ply = store.stored_ply(count.from_ply)?;
+    let context = options.context()?;
+    let disk = Disk::default();
     disk.make_folder(out)?;
-    context.each(&units, |&number| {
-        let (unit, path) = (plan.unit(number), out.join(subtotal_name(number)));
+    context.each(&units, |&unit| {
+        let path = out.join(subtotal_name(unit));
         match sealed::read::<Subtotal>(&path)? {
             Some(found) if found == Subtotal::new(&plan, unit, found.tally) => Ok(()),
-            Some(_) => Err(Error::input(format!(
-                "{} is another count's result; use another --out",
-                path.display()
-            ))),
-            None => sealed::draft(
-                &disk,
-                &path,
-                &Subtotal::new(&plan, unit, count_alone(context, &ply, &plan, unit)?),
-            )?
-            .publish(),
+            Some(_) => {
+                let cause = format!("{} is another count's result", path.display());
+                Err(Error::input(cause).with(Remedy::OtherFolder))
+            }
+            None => {
+                let tally = count_alone(&context, &ply, &plan, unit)?;
+                sealed::draft(&disk, &path, &Subtotal::new(&plan, unit, tally))?.publish()
+            }
         }
     })?;
     disk.sync_folder(out)
 }
 
+/// A count that was put together from result files.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Sum {
-    pub finished: CountResult,
+    /// The result.
+    pub counted: Counted,
     /// Units that came more than once, with the same subtotal.
-    pub duplicates: Vec<u32>,
+    pub duplicates: Vec<UnitId>,
 }
 
 /// Adds up the store's subtotals and those in `paths`, which are files or folders. Nothing is
 /// taken into the store unless every unit is there, and all copies agree.
-pub fn sum(writer: &Writer, question: CountSpec, paths: &[PathBuf]) -> Result<Sum> {
-    let ledger = Ledger::new(&writer.store, question);
+pub fn sum(
+    count: &Count,
+    dir: impl AsRef<Path>,
+    paths: &[PathBuf],
+    options: &Options,
+) -> Result<Sum> {
+    let store = open_store(count, dir.as_ref(), options)?;
+    let writer = Writer::open(&store.dir, Some(store.root()), &options.disk, Access::Exclusive)?;
+    let ledger = Ledger::new(&writer.store, count.spec()?);
     let plan = plan_of(&ledger)?;
     let mut files = Vec::new();
     for path in [&ledger.folder].into_iter().chain(paths) {
         if path.is_dir() {
             files.extend(
-                names(path)
-                    .filter(|name| subtotal_number(name).is_some())
-                    .map(|name| path.join(name)),
+                names(path).filter(|name| is_subtotal_name(name)).map(|name| path.join(name)),
             );
         } else {
             files.push(path.clone());
@@ -102,8 +125,8 @@ pub fn sum(writer: &Writer, question: CountSpec, paths: &[PathBuf]) -> Result<Su
     let mut duplicates = Vec::new();
     for file in &files {
         let (unit, tally) = read_result(&plan, file)?;
-        let Some(earlier) = first[unit as usize] else {
-            first[unit as usize] = Some(file);
+        let Some(earlier) = first[unit.0 as usize] else {
+            first[unit.0 as usize] = Some(file);
             continue;
         };
         if read_result(&plan, earlier)?.1 != tally {
@@ -130,21 +153,21 @@ pub fn sum(writer: &Writer, question: CountSpec, paths: &[PathBuf]) -> Result<Su
         sealed::draft(
             &writer.disk,
             &ledger.subtotal_path(unit),
-            &Subtotal::new(&plan, plan.unit(unit), tally),
+            &Subtotal::new(&plan, unit, tally),
         )?
         .publish()?;
     }
     duplicates.sort_unstable();
     duplicates.dedup();
-    Ok(Sum { finished: ledger.close(&writer.disk, &plan)?, duplicates })
+    Ok(Sum { counted: Counted::new(&ledger.close(&writer.disk, &plan)?, false), duplicates })
 }
 
-fn read_result(plan: &CountPlan, file: &Path) -> Result<(u32, Tally)> {
+fn read_result(plan: &CountPlan, file: &Path) -> Result<(UnitId, Tally)> {
     let refuse = |cause: &str| {
         Error::new(ErrorKind::Damaged, format!("{} {cause}", file.display())).about(file)
     };
     match sealed::read::<Subtotal>(file) {
-        Ok(Some(found)) if found.plan_id == plan.id() && found.unit < plan.units() => {
+        Ok(Some(found)) if found.plan_id == plan.id() && found.unit.0 < plan.units() => {
             Ok((found.unit, found.tally))
         }
         Ok(Some(_)) => Err(refuse("is the result of another count; leave it out")),

@@ -1,160 +1,181 @@
-//! The phases of a local run, as work units that any scheduler can run on a shared store.
+//! The phases of a local run, as tasks that any scheduler can run on a shared store.
 //!
-//! A unit only adds files, each under a private name first and then by an atomic link or rename.
-//! So it may be killed anywhere, or run twice at once, and needs no lock.
+//! A task only adds files, each under a private name first and then by an atomic link or rename.
+//! So it may be killed anywhere, or run twice at once.
+//!
+//! ```
+//! use uniqpos::cluster::{Cluster, Work};
+//! use uniqpos::{Build, Options, Store};
+//!
+//! # let folder = tempfile::tempdir().unwrap();
+//! # let dir = folder.path();
+//! let options = Options::default().memory(64 << 20);
+//! let cluster = Cluster::new(Work::Build(Build::to_ply(4)), dir, 3);
+//! for stage in cluster.stages(&options)? {
+//!     for &task in &stage.tasks {
+//!         cluster.run_task(stage.step, task, &options)?; // on any machine
+//!     }
+//! }
+//! assert_eq!(Store::open(dir)?.ply(4)?.unique(), 72_078);
+//! # Ok::<(), uniqpos::Error>(())
+//! ```
 
-pub mod gather;
-pub mod slurm;
-mod unit;
+mod chain;
+mod gather;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-pub use unit::run_unit;
+pub use chain::{Stage, Step};
+pub use gather::{Sum, count_into, files, sum};
 
-use crate::enumerate::Goal;
-use crate::enumerate::shuffle::Task;
-use crate::error::Result;
-use crate::query::status::{Phase as Units, count_phases, ply_phases};
+use self::chain::Chain;
+use crate::api::{Build, Count};
+use crate::enumerate::{Goal, Roots};
+use crate::error::{Error, Result};
+use crate::job::Place;
+pub use crate::job::Task;
+use crate::options::Options;
+use crate::perft::count_job::CountJob;
 use crate::perft::ledger::Ledger;
 use crate::perft::plan::CountSpec;
-use crate::solve::collection::Problem;
-use crate::store::Store;
+use crate::solve::collection::{ProblemSource, SolveJob};
+use crate::solve::{Collection, SplitMate};
+use crate::store::lock::Access;
+use crate::store::{StoreFolder, Writer};
 
-/// Plies below this are quicker to build than to schedule, so `prepare` builds them itself.
-const FIRST_SHARED_PLY: u32 = 4;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
-pub enum Phase {
-    /// Commit the ply before, and plan the next step
-    Prepare,
-    Partition,
-    Deduplicate,
-    Count,
-    Solve,
-    /// Commit the last ply or sum the units, and print the result
-    Finish,
-}
-
-impl Phase {
-    pub fn name(self) -> &'static str {
-        ["prepare", "partition", "deduplicate", "count", "solve", "finish"][self as usize]
-    }
-}
-
+/// What a cluster can do. Once its stages have run, the work's own method returns the result.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
 pub enum Work {
-    /// A build, and then perhaps a count from its last ply.
-    Plies {
-        goal: Goal<'static>,
-        question: Option<CountSpec>,
-    },
-    Problems {
-        problems: Vec<Problem>,
-        seconds: Option<f64>,
-    },
+    /// Plies.
+    Build(Build),
+    /// A count, after the plies that it needs.
+    Count(Count),
+    /// A collection, one problem a unit.
+    Collection(Collection),
+    /// One mate, one first move a unit.
+    Mate(SplitMate),
 }
 
-/// A phase, and those of its tasks that still have work.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Stage {
-    pub phase: Phase,
-    /// The ply being built; none for the count.
-    pub ply: Option<u32>,
-    pub tasks: Vec<Task>,
-}
-
-struct Stages {
-    list: Vec<Stage>,
+/// Some work, cut into tasks.
+#[derive(Clone, Debug)]
+pub struct Cluster {
+    work: Work,
+    dir: PathBuf,
     tasks: u32,
 }
 
-impl Stages {
-    fn single(&mut self, phase: Phase, ply: Option<u32>) {
-        self.list.push(Stage { phase, ply, tasks: vec![Task::ALL] });
+/// What to do with the chain of jobs, whichever kind it is.
+#[derive(Clone, Copy)]
+enum Request {
+    Stages,
+    Run(Step, Task),
+}
+
+impl Cluster {
+    /// Work in the shared folder `dir`, with each phase cut into `tasks` tasks.
+    pub fn new(work: Work, dir: impl Into<PathBuf>, tasks: u32) -> Cluster {
+        Cluster { work, dir: dir.into(), tasks: tasks.max(1) }
     }
 
-    /// The tasks that own the missing units; all of them if the units are not planned yet.
-    fn shared(&mut self, phase: Phase, ply: Option<u32>, missing: Option<&[u32]>) {
-        let all = (0..self.tasks).map(|index| Task { index, of: self.tasks });
-        let tasks: Vec<Task> = all
-            .filter(|task| missing.is_none_or(|units| units.iter().any(|&unit| task.has(unit))))
-            .collect();
-        self.list.extend((!tasks.is_empty()).then_some(Stage { phase, ply, tasks }));
+    /// All that is left to do, in order. It is empty once the work is finished.
+    pub fn stages(&self, options: &Options) -> Result<Vec<Stage>> {
+        self.serve(Request::Stages, options)
     }
 
-    /// A step's phases. Tasks own units by number, so they can be submitted before K is known.
-    fn step(&mut self, ply: Option<u32>, phases: &[Phase], planned: Option<Vec<Units>>) {
-        if planned.is_none() {
-            self.single(Phase::Prepare, ply);
+    /// Runs one task of one step. The stages before it must have ended.
+    pub fn run_task(&self, step: Step, task: Task, options: &Options) -> Result<()> {
+        self.serve(Request::Run(step, task), options).map(drop)
+    }
+
+    fn serve(&self, request: Request, options: &Options) -> Result<Vec<Stage>> {
+        if options.disk.max_disk.is_some() {
+            return Err(Error::input(
+                "cluster jobs spill a whole ply at once, and take no disk limit",
+            ));
         }
-        for &phase in phases {
-            let missing = |planned: &[Units]| {
-                planned.iter().find(|it| it.phase == phase.name()).map(|it| it.missing.clone())
+        match &self.work {
+            Work::Build(build) => self.serve_plies(request, build, None, options),
+            Work::Count(count) => {
+                let origin = count.origin.clone();
+                let build = Build { origin, ..Build::to_ply(count.from_ply) };
+                self.serve_plies(request, &build, Some(count.spec()?), options)
+            }
+            Work::Collection(collection) => {
+                let source = collection.source(options.context()?.memory, options)?;
+                self.serve_problems(request, &source, collection.time, options)
+            }
+            Work::Mate(mate) => self.serve_problems(request, &mate.source()?, mate.time, options),
+        }
+    }
+
+    fn place<'a>(&'a self, options: &'a Options) -> Place<'a> {
+        Place { dir: &self.dir, tmp: options.disk.tmp.as_deref() }
+    }
+
+    fn serve_plies(
+        &self,
+        request: Request,
+        build: &Build,
+        count: Option<CountSpec>,
+        options: &Options,
+    ) -> Result<Vec<Stage>> {
+        options.run(|context| {
+            let origin = build.origin.open(context, &options.disk)?;
+            let goal = self.goal(build, origin.roots())?;
+            let Request::Run(step, task) = request else {
+                let jobs = unfinished(origin.find_store(&self.dir)?.as_ref(), goal, count)?;
+                return chain::stages(&jobs, self.place(options), self.tasks);
             };
-            self.shared(
-                phase,
-                ply,
-                planned.as_deref().map(|planned| missing(planned).unwrap_or_default()).as_deref(),
-            );
-        }
+            let writer =
+                Writer::open(&self.dir, origin.root.as_ref(), &options.disk, Access::Shared)?;
+            let jobs = || unfinished(Some(&writer.store), goal, count);
+            chain::run_task(context, &writer, jobs, step, task)?;
+            Ok(Vec::new())
+        })
+    }
+
+    fn goal<'a>(&self, build: &Build, roots: Option<&'a dyn Roots>) -> Result<Goal<'a>> {
+        let mut goal = build.goal(roots)?;
+        goal.hints.tasks = self.tasks;
+        Ok(goal)
+    }
+
+    fn serve_problems(
+        &self,
+        request: Request,
+        source: &ProblemSource,
+        time: Option<std::time::Duration>,
+        options: &Options,
+    ) -> Result<Vec<Stage>> {
+        let jobs = || -> Result<Chain<Path>> {
+            Ok(vec![Box::new(SolveJob { source, time, report: None })])
+        };
+        let Request::Run(step, task) = request else {
+            return chain::stages(&jobs()?, self.place(options), self.tasks);
+        };
+        options.run(|context| chain::run_task(context, self.dir.as_path(), jobs, step, task))?;
+        Ok(Vec::new())
     }
 }
 
-impl Work {
-    /// All that is left to do, in order. Empty once the work is finished.
-    pub fn stages(&self, dir: &Path, tmp: Option<&Path>, tasks: u32) -> Result<Vec<Stage>> {
-        let mut stages = Stages { list: Vec::new(), tasks };
-        match self {
-            Work::Problems { problems, seconds } => {
-                let mut missing = Vec::new();
-                for (number, problem) in (0..).zip(problems) {
-                    missing.extend(problem.recall(dir, *seconds)?.is_none().then_some(number));
-                }
-                stages.shared(Phase::Solve, None, Some(&missing));
-                if missing.is_empty() {
-                    return Ok(Vec::new());
-                }
-            }
-            Work::Plies { goal, question } => {
-                let store = Store::find(dir)?;
-                let ledger = store
-                    .as_ref()
-                    .zip(*question)
-                    .map(|(store, question)| Ledger::new(store, question));
-                let base = store.as_ref().map(|store| goal.base(store)).transpose()?.flatten();
-                let next = base.as_ref().map_or(0, |ply| ply.number() + 1);
-                let finished = match &ledger {
-                    Some(ledger) => ledger.result()?.is_some(),
-                    None => next > goal.ply,
-                };
-                if finished {
-                    return Ok(Vec::new());
-                }
-                for ply in next.max(FIRST_SHARED_PLY)..=goal.ply {
-                    let current = store.as_ref().zip(base.as_ref()).filter(|_| ply == next);
-                    let planned = current
-                        .map(|(store, base)| ply_phases(store, tmp, Some(base), goal.stores(ply)))
-                        .transpose()?;
-                    stages.step(
-                        Some(ply),
-                        &[Phase::Partition, Phase::Deduplicate],
-                        planned.flatten(),
-                    );
-                }
-                if let Some(question) = question {
-                    let current = store.as_ref().zip(ledger.as_ref()).filter(|_| next > goal.ply);
-                    let planned = current
-                        .map(|(store, ledger)| count_phases(store, tmp, ledger))
-                        .transpose()?;
-                    let phases = [Phase::Partition, Phase::Count];
-                    stages.step(
-                        None,
-                        &phases[usize::from(!question.may_shuffle())..],
-                        planned.flatten(),
-                    );
-                }
-            }
-        }
-        stages.single(Phase::Finish, None);
-        Ok(stages.list)
+/// The plies that are missing, and then the count.
+fn unfinished<'a>(
+    store: Option<&StoreFolder>,
+    goal: Goal<'a>,
+    count: Option<CountSpec>,
+) -> Result<Chain<'a, Writer>> {
+    let mut chain: Chain<Writer> = Vec::new();
+    if let (Some(store), Some(spec)) = (store, count)
+        && Ledger::new(store, spec).result()?.is_some()
+    {
+        return Ok(chain);
     }
+    for ply in goal.jobs(store)? {
+        chain.push(Box::new(ply));
+    }
+    if let Some(spec) = count {
+        chain.push(Box::new(CountJob { hints: goal.hints, ..CountJob::new(spec) }));
+    }
+    Ok(chain)
 }

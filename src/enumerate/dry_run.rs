@@ -1,61 +1,73 @@
 //! What a build would take, found without writing anything.
 
-use std::path::Path;
-
-use serde::Serialize;
-
 use super::Goal;
-use super::forecast::{Estimate, Trend};
-use super::plan::MAX_BANDS;
+use super::estimate::{Estimate, Trend};
 use super::sample::{Sample, SampleSize};
 use crate::error::Result;
+use crate::job::Place;
+use crate::job::forecast::{Cost, DiskBudget};
 use crate::runtime::Context;
-use crate::store::disk::Disk;
-use crate::store::manifest::Root;
-use crate::store::{DiskOptions, Store};
+use crate::store::StoreFolder;
+use crate::store::manifest::{PlyManifest, Root};
 
 /// One ply of a forecast.
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct PlyForecast {
+    /// Which ply.
     pub ply: u32,
     /// False for a ply that is already there.
     pub estimated: bool,
+    /// Its distinct positions.
     pub unique: u64,
+    /// The shards that it is cut into.
     pub shards: u32,
+    /// Its size on disk.
     pub bytes: u64,
     /// The store and its spill together, at their largest during this ply.
     pub peak_disk: u64,
+    /// How often the ply before is read.
     pub passes: u64,
+    /// The time that it takes.
     pub seconds: f64,
+    /// Whether the disk, and its limit, have room.
     pub fits: bool,
+}
+
+impl PlyForecast {
+    fn of_built(manifest: &PlyManifest, earlier_bytes: u64) -> PlyForecast {
+        PlyForecast {
+            ply: manifest.ply,
+            estimated: false,
+            unique: manifest.totals.unique,
+            shards: manifest.layout.shards,
+            bytes: manifest.bytes(),
+            peak_disk: earlier_bytes + manifest.bytes(),
+            passes: 0,
+            seconds: 0.0,
+            fits: true,
+        }
+    }
 }
 
 pub fn forecast(
     context: &Context,
-    dir: &Path,
+    place: Place,
+    max_disk: Option<u64>,
     root: &Root,
     goal: &Goal,
-    options: &DiskOptions,
 ) -> Result<Vec<PlyForecast>> {
-    let (mut trend, mut forecasts, mut held) = (Trend::new(), Vec::new(), 0);
-    if let Some(store) = Store::find(dir)? {
+    let mut trend = Trend::new();
+    let mut plies: Vec<PlyForecast> = Vec::new();
+    let held = |plies: &[PlyForecast]| plies.last().map_or(0, |last| last.peak_disk);
+    let store = StoreFolder::find(place.dir)?;
+    if let Some(store) = &store {
         store.expect_root(root)?;
-        if let Some(base) = goal.base(&store)? {
+        if let Some(base) = goal.base(store)? {
             for ply in store.plies().take(base.number() as usize + 1) {
                 let manifest = ply?.manifest;
-                trend.learn(&manifest, context);
-                held += manifest.bytes();
-                forecasts.push(PlyForecast {
-                    ply: manifest.ply,
-                    estimated: false,
-                    unique: manifest.totals.unique,
-                    shards: manifest.layout.shards,
-                    bytes: manifest.bytes(),
-                    peak_disk: held,
-                    passes: 0,
-                    seconds: 0.0,
-                    fits: true,
-                });
+                trend.learn(&manifest, context.workers());
+                plies.push(PlyForecast::of_built(&manifest, held(&plies)));
             }
             if base.number() < goal.ply {
                 trend.observe(&Sample::draw(context, &base, SampleSize::SMALL)?);
@@ -66,44 +78,33 @@ pub fn forecast(
         trend.pilot(&position, goal.ply, context)?;
     }
 
-    let room = |folder: &Path| Disk::default().room(folder);
-    let limit = options.max_disk.unwrap_or(u64::MAX);
-    let capacity = room(dir).saturating_add(held).min(limit);
-    for ply in forecasts.len()..=goal.ply as usize {
-        let estimate = match (ply, trend.unique.get(ply)) {
-            (0, _) => Estimate::of_ready(goal.roots.map_or(1, |roots| roots.count())),
-            (_, Some(&known)) => trend.estimate(trend.unique[ply - 1], known),
-            (_, None) => trend.advance(),
+    let mut budget = DiskBudget::new(place, max_disk, held(&plies));
+    for job in goal.jobs(store.as_ref())? {
+        let estimate = match job.ply {
+            0 => Estimate::of_ready(goal.roots.map_or(1, |roots| roots.count())),
+            ply => trend.estimate_of(ply as usize),
         };
         if trend.unique.is_empty() {
             trend.unique.push(estimate.unique as f64);
         }
-        let bytes = if goal.stores(ply as u32) { estimate.bytes } else { 0 };
-        let after = held.saturating_add(bytes);
-        let for_spill = match &options.tmp {
-            Some(tmp) => room(tmp).min(limit.saturating_sub(after)),
-            None => capacity.saturating_sub(held.saturating_add(bytes / 2)),
-        };
-        let passes = estimate.spill.div_ceil(for_spill.max(1)).max(1);
-        let fits = after <= capacity && passes <= MAX_BANDS.into();
-        // What cannot fit is costed as if there were room, since that is what the user must find.
-        let passes = if fits { passes } else { 1 };
-        // Spill is freed as shards are written, so the two overlap only in part.
-        let (spill, earlier_passes) = (estimate.spill / passes, bytes - bytes / passes);
-        let growth =
-            earlier_passes.saturating_add(spill.max(bytes / passes)).saturating_add(bytes / 8);
-        forecasts.push(PlyForecast {
-            ply: ply as u32,
+        let bytes = if goal.stores(job.ply) { estimate.bytes } else { 0 };
+        let prospect = budget.add(Cost {
+            output: bytes,
+            spill: estimate.spill,
+            seconds: estimate.seconds / context.workers() as f64,
+            replaces_earlier: goal.keep_last && bytes > 0,
+        });
+        plies.push(PlyForecast {
+            ply: job.ply,
             estimated: true,
             unique: estimate.unique,
             shards: goal.hints.shards.unwrap_or_else(|| estimate.shards(context, 1)),
             bytes,
-            peak_disk: held.saturating_add(growth),
-            passes,
-            seconds: estimate.seconds / context.workers() as f64 * (0.85 + 0.15 * passes as f64),
-            fits,
+            peak_disk: prospect.peak_disk,
+            passes: prospect.passes,
+            seconds: prospect.seconds,
+            fits: prospect.fits,
         });
-        held = if goal.keep_last && bytes > 0 { bytes } else { after };
     }
-    Ok(forecasts)
+    Ok(plies)
 }

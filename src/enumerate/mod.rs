@@ -1,27 +1,28 @@
 //! From one ply to the next: partition into spill, then deduplicate shard by shard.
 
 pub mod dry_run;
-mod forecast;
-pub mod roots;
-pub mod shuffle;
+mod estimate;
 pub mod merge;
-pub mod plan;
 mod partition;
-mod tile_men;
+pub mod plan;
+pub mod ply_files;
+pub mod ply_job;
+pub mod roots;
 pub mod sample;
-pub mod step;
+pub mod shuffle;
 #[cfg(test)]
 mod tests;
+mod tile_men;
 
-use crate::store::tile::Width;
-use crate::chess::{Visit, Weighted};
-use self::shuffle::timed;
 use self::plan::PlanHints;
-use self::step::Step;
+use self::ply_job::PlyJob;
+use crate::chess::{Visit, Weighted};
 use crate::error::{Error, Result};
+use crate::job;
 use crate::runtime::Context;
-use crate::store::manifest::{MAX_PLY, Seconds};
-use crate::store::{Ply, Store, Writer};
+use crate::store::manifest::MAX_PLY;
+use crate::store::tile::Width;
+use crate::store::{FinishedPly, StoreFolder, Writer};
 
 /// The positions of ply 0. They may repeat, and can be gone through more than once.
 pub trait Roots: Sync {
@@ -39,18 +40,27 @@ impl Roots for Weighted {
     }
 }
 
-/// What a step deduplicates.
-#[derive(Clone, Copy)]
+/// What a shuffle deduplicates.
 pub enum Source<'a> {
-    Roots(&'a dyn Roots),
+    Roots(Box<dyn Roots + 'a>),
     /// Every move of every position of a ply.
-    Children(&'a Ply),
+    Children(FinishedPly),
     /// A ply's positions, stripped to their diagrams.
-    Placements(&'a Ply),
+    Placements(FinishedPly),
+}
+
+impl<R: Roots + ?Sized> Roots for &R {
+    fn count(&self) -> u64 {
+        R::count(self)
+    }
+
+    fn each(&self, visit: Visit) -> Result<()> {
+        R::each(self, visit)
+    }
 }
 
 impl Source<'_> {
-    pub fn ply(&self) -> Option<&Ply> {
+    pub fn ply(&self) -> Option<&FinishedPly> {
         match self {
             Source::Roots(_) => None,
             Source::Children(ply) | Source::Placements(ply) => Some(ply),
@@ -70,7 +80,7 @@ impl Source<'_> {
     }
 }
 
-/// What `build` is asked for.
+/// What a build is asked for.
 #[derive(Clone, Copy, Default)]
 pub struct Goal<'a> {
     pub ply: u32,
@@ -83,16 +93,17 @@ pub struct Goal<'a> {
     pub roots: Option<&'a dyn Roots>,
 }
 
-impl Goal<'_> {
+impl<'a> Goal<'a> {
+    pub fn of_ply(ply: u32) -> Goal<'a> {
+        Goal { ply, ..Goal::default() }
+    }
+
     pub fn stores(&self, ply: u32) -> bool {
         ply < self.ply || !self.count_only || ply == 0
     }
 
     /// The highest ply that the goal can start from, or that meets it.
-    pub fn base(&self, store: &Store) -> Result<Option<Ply>> {
-        if self.ply > MAX_PLY {
-            return Err(Error::input(format!("the highest ply is {MAX_PLY}")));
-        }
+    pub fn base(&self, store: &StoreFolder) -> Result<Option<FinishedPly>> {
         let mut base = None;
         for ply in store.plies().take(self.ply as usize + 1) {
             let ply = ply?;
@@ -103,42 +114,21 @@ impl Goal<'_> {
         Ok(base)
     }
 
-    /// Runs `work` on the step that follows `parent`, or that makes ply 0.
-    pub fn with_step<T>(
-        &self,
-        context: &Context,
-        writer: &Writer,
-        parent: Option<&Ply>,
-        work: impl FnOnce(&Step, Seconds) -> Result<T>,
-    ) -> Result<T> {
-        let single =
-            writer.store.root().position().map(|position| Weighted { position, weight: 1 });
-        let source = match (parent, self.roots, &single) {
-            (Some(parent), ..) => Source::Children(parent),
-            (None, Some(roots), _) => Source::Roots(roots),
-            (None, None, Some(single)) => Source::Roots(single),
-            (None, None, None) => {
-                return Err(Error::input(
-                    "ply 0 comes from a file; run `uniqpos build` with the same --roots",
-                ));
-            }
-        };
-        let (store, mut seconds) =
-            (self.stores(parent.map_or(0, |ply| ply.number() + 1)), Seconds::default());
-        let step =
-            timed(&mut seconds.plan, || Step::open(context, writer, source, store, self.hints))?;
-        work(&step, seconds)
+    /// The job that makes one ply from the ply before.
+    pub fn job(&self, ply: u32) -> PlyJob<'a> {
+        PlyJob { goal: *self, ply }
     }
 
-    /// Makes the ply that follows `parent`.
-    pub fn advance(&self, context: &Context, writer: &Writer, parent: Option<&Ply>) -> Result<Ply> {
-        self.with_step(context, writer, parent, |step, Seconds { plan, .. }| {
-            step.commit(Seconds { plan, ..step.job().run()? })
-        })
+    /// A job for each ply that is still missing.
+    pub fn jobs(&self, store: Option<&StoreFolder>) -> Result<Vec<PlyJob<'a>>> {
+        check_ply(self.ply)?;
+        let base = store.map(|store| self.base(store)).transpose()?.flatten();
+        let first = base.map_or(0, |base| base.number() + 1);
+        Ok((first..=self.ply).map(|ply| self.job(ply)).collect())
     }
 
-    /// Drops the plies that `--keep last` no longer needs once `ply` is finished.
-    pub fn tidy(&self, writer: &Writer, ply: &Ply) -> Result<()> {
+    /// Drops the plies that `keep_last` no longer needs once `ply` is finished.
+    fn drop_earlier(&self, writer: &Writer, ply: &FinishedPly) -> Result<()> {
         if self.keep_last {
             let kept = ply.number() - u32::from(!ply.manifest.stored);
             for earlier in 1..kept {
@@ -149,19 +139,22 @@ impl Goal<'_> {
     }
 
     /// Builds whatever is missing, and returns the ply asked for.
-    pub fn reach(&self, context: &Context, writer: &Writer) -> Result<Ply> {
-        let mut ply = match self.base(&writer.store)? {
-            Some(base) => base,
-            None => self.advance(context, writer, None)?,
-        };
-        // A crash may have come between the ply's commit and this.
-        writer.record_finished(ply.number())?;
-        loop {
-            self.tidy(writer, &ply)?;
-            if ply.number() == self.ply {
-                return Ok(ply);
-            }
-            ply = self.advance(context, writer, Some(&ply))?;
+    pub fn reach(&self, context: &Context, writer: &Writer) -> Result<FinishedPly> {
+        if let Some(base) = self.base(&writer.store)? {
+            // A crash may have come between a ply's commit and these.
+            writer.record_finished(base.number())?;
+            self.drop_earlier(writer, &base)?;
         }
+        for ply in self.jobs(Some(&writer.store))? {
+            job::run(context, &ply, writer)?;
+        }
+        writer.store.finished_ply(self.ply)
     }
+}
+
+pub fn check_ply(ply: u32) -> Result<()> {
+    if ply > MAX_PLY {
+        return Err(Error::input(format!("the highest ply, and the greatest depth, is {MAX_PLY}")));
+    }
+    Ok(())
 }

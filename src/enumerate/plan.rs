@@ -3,19 +3,18 @@
 use serde::{Deserialize, Serialize};
 
 use super::Source;
-use super::forecast::{Estimate, Trend};
+use super::estimate::{Estimate, Trend};
 use super::sample::{Sample, SampleSize};
 use crate::chess::Position;
 use crate::error::Result;
+use crate::job::spill::{MAX_BANDS, MIN_CHUNK_BYTES};
 use crate::runtime::Context;
-use crate::job::spill::MIN_CHUNK_BYTES;
-use crate::store::{Ply, Writer};
 use crate::store::layout::{CrowdedKeys, Layout};
+use crate::store::{FinishedPly, Writer};
 
 const MAX_UNITS: u32 = 4096;
-pub const MAX_BANDS: u32 = 256;
 /// Positions in a unit of partitioning: at most some seconds, at least worth a file.
-const UNIT: std::ops::RangeInclusive<u64> = 20_000..=32_000_000;
+const UNIT_POSITIONS: std::ops::RangeInclusive<u64> = 20_000..=32_000_000;
 
 /// What the user may fix about a plan.
 #[derive(Clone, Copy, Debug)]
@@ -32,7 +31,7 @@ impl Default for PlanHints {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Plan {
+pub struct ShufflePlan {
     pub layout: Layout,
     /// The runs of the source that are partitioned separately.
     pub units: u32,
@@ -41,13 +40,13 @@ pub struct Plan {
     pub estimate: Estimate,
 }
 
-impl Plan {
+impl ShufflePlan {
     pub fn make(
         context: &Context,
         writer: &Writer,
         source: &Source,
         hints: PlanHints,
-    ) -> Result<Plan> {
+    ) -> Result<ShufflePlan> {
         let shards = |estimate: &Estimate| {
             hints.shards.unwrap_or_else(|| estimate.shards(context, hints.tasks))
         };
@@ -56,12 +55,12 @@ impl Plan {
             let sample = Sample::draw(context, parent, SampleSize::SMALL)?;
             let mut trend = Trend::new();
             for ply in writer.store.plies().take(parent.number() as usize + 1) {
-                trend.learn(&ply?.manifest, context);
+                trend.learn(&ply?.manifest, context.workers());
             }
             trend.observe(&sample);
             estimate = trend.advance();
-            let share;
-            (heavy, share) = sample.groups_over(1.0 / f64::from(shards(&estimate)));
+            let (groups, share) = sample.groups_over(1.0 / f64::from(shards(&estimate)));
+            heavy = groups;
             estimate = estimate
                 .with_heavy(share, parent.unique() as f64 * sample.mean(Position::count_moves));
         }
@@ -69,7 +68,9 @@ impl Plan {
         let busy = context.workers() as u64 * u64::from(hints.tasks.max(4));
         let units = match source {
             Source::Roots(_) => 1,
-            _ => busy.min(source.len() / UNIT.start()).max(source.len().div_ceil(*UNIT.end())),
+            _ => busy
+                .min(source.len() / UNIT_POSITIONS.start())
+                .max(source.len().div_ceil(*UNIT_POSITIONS.end())),
         };
         // Bands are the grain of passes: leave room to halve them if the estimate is short.
         let room = writer.disk.room(&writer.spill).max(1);
@@ -81,7 +82,7 @@ impl Plan {
             Source::Children(parent) => crowded_keys(context, parent, shards)?,
             _ => None,
         };
-        Ok(Plan {
+        Ok(ShufflePlan {
             layout: Layout { shards, heavy, crowded },
             units: units.clamp(1, MAX_UNITS.into()) as u32,
             bands: usual.max(for_disk).max(for_memory).min(MAX_BANDS).min(shards),
@@ -98,7 +99,11 @@ impl Plan {
 
 /// `None` where hashing whole groups is as good: with few shards each holds enough similar groups
 /// anyway, and with very many no sample shows which keys are crowded.
-fn crowded_keys(context: &Context, parent: &Ply, shards: u32) -> Result<Option<CrowdedKeys>> {
+fn crowded_keys(
+    context: &Context,
+    parent: &FinishedPly,
+    shards: u32,
+) -> Result<Option<CrowdedKeys>> {
     /// No key holds more than this part of a shard, which keeps the shards about even.
     const KEYS_PER_SHARD: usize = 16;
     const MIN_HITS: usize = 3;

@@ -1,28 +1,23 @@
 //! A file of positions as ply 0: FEN or EPD lines, CSV, or any of our own exports.
 
-use crate::chess::{Visit, Weighted};
-use std::io::{self, Read};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use tempfile::TempDir;
-
-use crate::formats::{binary, parquet};
-use crate::enumerate::Roots;
-use crate::chess::Castling;
+use super::Roots;
+use crate::chess::{Castling, Visit, Weighted};
 use crate::error::{Error, Result};
+use crate::formats::input::{self, Rereadable};
+use crate::formats::table::{Table, WEIGHT_NAMES};
+use crate::formats::{Line, Lines, binary, parquet};
+use crate::message::Message;
 use crate::runtime::{Context, add};
+use crate::store::DiskOptions;
 use crate::store::manifest::Root;
-use crate::store::{DiskOptions};
-use crate::formats::table::Table;
-use crate::formats::{Line, Lines};
 
 pub struct RootsFile<'a> {
     context: &'a Context,
-    path: PathBuf,
+    file: Rereadable,
     count: u64,
     pub root: Root,
-    /// Holds the copy of a pipe, which could be read only once.
-    _copy: Option<TempDir>,
 }
 
 impl<'a> RootsFile<'a> {
@@ -33,27 +28,20 @@ impl<'a> RootsFile<'a> {
         castling: Castling,
         options: &DiskOptions,
     ) -> Result<RootsFile<'a>> {
-        let (mut path, mut copy) = (path.to_owned(), None);
-        if !path.is_file() {
-            let mut pipe = crate::formats::open(&path, 1)?;
-            let kept = copy.insert(options.scratch_folder(Path::new("."))?).path().join("input");
-            let copied =
-                std::fs::File::create(&kept).and_then(|mut file| io::copy(&mut pipe, &mut file));
-            copied.map_err(|cause| Error::io("copy the roots to", &kept, cause))?;
-            path = kept;
-        }
+        let file = Rereadable::new(path, options)?;
         let root =
             Root { fen: None, chess960: castling == Castling::Chess960, digest: 0, paths: 0 };
-        let mut file = RootsFile { context, path, count: 0, root, _copy: copy };
-        (file.count, file.root) = file.read(&mut |_| Ok(()))?;
-        if file.count == 0 {
-            return Err(Error::input(format!("{} holds no positions", file.path.display())));
+        let unread = RootsFile { context, file, count: 0, root };
+        let (count, root) = unread.read(&|warning| context.warn(warning), &mut |_| Ok(()))?;
+        if count == 0 {
+            return Err(Error::input(format!("{} holds no positions", path.display())));
         }
-        Ok(file)
+        Ok(RootsFile { count, root, ..unread })
     }
 
-    fn read(&self, visit: Visit) -> Result<(u64, Root)> {
-        let (mut count, mut root) = (0, Root { digest: 0, paths: 0, ..self.root.clone() });
+    fn read(&self, warn: &dyn Fn(Message), visit: Visit) -> Result<(u64, Root)> {
+        let mut count = 0;
+        let mut root = Root { digest: 0, paths: 0, ..self.root.clone() };
         let mut take = |batch: &[Weighted]| {
             for one in batch {
                 count += 1;
@@ -63,26 +51,23 @@ impl<'a> RootsFile<'a> {
             self.context.check()?;
             visit(batch)
         };
-        let mut head = Vec::new();
-        let opened =
-            std::fs::File::open(&self.path).and_then(|file| file.take(24).read_to_end(&mut head));
-        opened.map_err(|cause| Error::reading_input(&self.path, cause))?;
+        let name = &self.file.name;
+        let mut reader = input::open_bytes(&self.file.path, self.context.memory)?.reader;
+        let head = input::peek(&mut reader).map_err(|cause| Error::reading_input(name, cause))?;
         if head.starts_with(parquet::MAGIC) {
-            parquet::read(&self.path, &mut take)?;
+            parquet::read(&self.file, self.root.castling(), warn, &mut take)?;
         } else if binary::starts_file(&head) {
-            binary::read(&self.path, &mut take)?;
+            binary::read(name, reader, &mut take)?;
         } else {
-            self.read_text(&mut take)?;
+            self.read_text(Lines::new(name, Box::new(input::decode(reader))), warn, &mut take)?;
         }
         Ok((count, root))
     }
 
-    fn read_text(&self, visit: Visit) -> Result<()> {
-        let mut table =
-            Table::new([&["weight", "weights", "paths", "count"]], self.root.castling());
-        let mut lines = Lines::open(&self.path)?;
+    fn read_text(&self, mut lines: Lines, warn: &dyn Fn(Message), visit: Visit) -> Result<()> {
+        let mut table = Table::new([WEIGHT_NAMES], self.root.castling());
         while let Some(line) = lines.next_line()? {
-            if let Some(row) = table.row(self.context, &line)? {
+            if let Some(row) = table.row(&line, warn)? {
                 visit(&[Weighted { position: row.position, weight: weight(&line, row.counts)? }])?;
             }
         }
@@ -106,10 +91,10 @@ impl Roots for RootsFile<'_> {
     }
 
     fn each(&self, visit: Visit) -> Result<()> {
-        if self.read(visit)? != (self.count, self.root.clone()) {
+        if self.read(&drop, visit)? != (self.count, self.root.clone()) {
             return Err(Error::input(format!(
                 "{} changed while it was being read",
-                self.path.display()
+                self.file.name.display()
             )));
         }
         Ok(())

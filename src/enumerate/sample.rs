@@ -1,11 +1,11 @@
 //! A quick look at a ply, to size the step from it.
 
-use crate::store::tile::{Reporting, Rows, TILE_LANES, TileVisitor, Weight, lanes_of};
 use crate::chess::{Legal, Position};
 use crate::error::Result;
 use crate::runtime::Context;
-use crate::store::Ply;
+use crate::store::FinishedPly;
 use crate::store::layout::Group;
+use crate::store::tile::{Reporting, Rows, TILE_LANES, TileVisitor, Weight, lanes_of};
 
 /// How thorough a sample is.
 #[derive(Clone, Copy)]
@@ -60,7 +60,7 @@ impl TileVisitor for Picker {
 
 impl Sample {
     /// The same ply always gives the same sample.
-    pub fn draw(context: &Context, ply: &Ply, size: SampleSize) -> Result<Sample> {
+    pub fn draw(context: &Context, ply: &FinishedPly, size: SampleSize) -> Result<Sample> {
         let mut shards = Vec::new();
         let mut records = 0;
         for (number, shard) in (0..).zip(&ply.manifest.shards) {
@@ -72,7 +72,8 @@ impl Sample {
         let mean_gap = records.div_ceil(size.positions).max(1);
         let parts = context.map(&shards, |&number| {
             let rng = fastrand::Rng::with_seed(number.into());
-            let mut picker = Picker { rng, mean_gap, gap: 0, groups: Vec::new(), picked: Vec::new() };
+            let mut picker =
+                Picker { rng, mean_gap, gap: 0, groups: Vec::new(), picked: Vec::new() };
             let mut visitor = Reporting(&mut picker, |_| context.check());
             ply.shard(number)?.scan(0..u64::MAX, context.worker_memory() / 2, &mut visitor)?;
             Ok(picker.picked)

@@ -6,17 +6,17 @@ use super::merge::Merge;
 use super::*;
 use crate::chess::testing::{KIWIPETE, played, scattered};
 use crate::chess::{Castling, Position};
-use crate::simd::Cpu;
 use crate::error::ErrorKind;
-use crate::verify::check::verify;
 use crate::perft::Measure;
 use crate::perft::plan::CountSpec;
 use crate::perft::stored::Count;
+use crate::simd::Cpu;
 use crate::store::DiskOptions;
 use crate::store::disk::Disk;
 use crate::store::lock::Access;
 use crate::store::manifest::Root;
 use crate::store::shard::{Shard, ShardWriter};
+use crate::verify::check::verify;
 
 type Layer = HashMap<Position, u128>;
 
@@ -51,7 +51,11 @@ fn collect(scan: impl FnOnce(Visit) -> Result<()>) -> Layer {
 }
 
 fn goal(ply: u32, shards: u32) -> Goal<'static> {
-    Goal { ply, hints: PlanHints { shards: Some(shards), ..PlanHints::default() }, ..Goal::default() }
+    Goal {
+        ply,
+        hints: PlanHints { shards: Some(shards), ..PlanHints::default() },
+        ..Goal::default()
+    }
 }
 
 #[test]
@@ -95,9 +99,8 @@ fn a_shard_too_large_for_memory_is_sliced() {
         let (context, root) = (context(), fen.parse().unwrap());
         let writer = scratch(&root);
         let parent = goal(2, 1).reach(&context, &writer).unwrap();
-        let step =
-            Step::open(&context, &writer, Source::Children(&parent), true, goal(3, 1).hints)
-                .unwrap();
+        let step = Step::open(&context, &writer, Source::Children(&parent), true, goal(3, 1).hints)
+            .unwrap();
         let job = step.job();
         job.partition(&[0], shuffle::Task::ALL).unwrap();
 
@@ -131,9 +134,8 @@ fn run_with_fault(dir: &Path, failing: u64) -> (Result<u128>, bool) {
             Err(error) => return (Err(error), true),
         };
     let nodes = Goal { keep_last: true, ..goal(3, 2) }.reach(&context, &writer).and_then(|ply| {
-        let question =
-            CountSpec { from_ply: 3, depth: 2, measure: Measure::Nodes, standalone: false };
-        Ok(Count::open(&context, &writer, &ply, question, PlanHints::default(), false)?
+        let spec = CountSpec { from_ply: 3, depth: 2, measure: Measure::Nodes, standalone: false };
+        Ok(Count::open(&context, &writer, &ply, spec, PlanHints::default(), false)?
             .run()?
             .tally
             .nodes())

@@ -4,7 +4,6 @@
 //! empty board), the weight as a little-endian `u128`, and four zeros.
 
 use crate::chess::{Visit, Weighted};
-use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 
@@ -26,9 +25,9 @@ pub fn starts_file(head: &[u8]) -> bool {
     head.first_chunk().is_some_and(|&bytes| Record::from_bytes(bytes).position().is_ok())
 }
 
-pub fn read(path: &Path, visit: Visit) -> Result<()> {
+pub fn read(path: &Path, reader: impl Read, visit: Visit) -> Result<()> {
     let failed = |cause| Error::reading_input(path, cause);
-    let mut reader = BufReader::new(File::open(path).map_err(failed)?);
+    let mut reader = BufReader::new(reader);
     for number in 1u64.. {
         if reader.fill_buf().map_err(failed)?.is_empty() {
             break;

@@ -1,17 +1,15 @@
 //! EPD: a position, then operations such as `D1 20;` or `bm #3;`.
 
-use std::path::Path;
+use super::Line;
+use crate::chess::Castling;
+use crate::chess::fen::{self, ParsedFen};
+use crate::error::Result;
 
-use super::{Line, Lines};
-use crate::chess::{Castling, Position, fen};
-use crate::error::{Error, Result};
-use crate::runtime::Context;
+/// The opcodes of the EPD standard whose operands are numbers. None is a weight or a perft.
+const NUMERIC_OPCODES: [&str; 9] = ["acd", "acn", "acs", "ce", "dm", "fmvn", "hmvc", "id", "rc"];
 
-/// Suites and collections are checked whole before any work starts, so they are held in memory.
-const BYTES_PER_ENTRY: u64 = 4096;
-
-/// Splits what follows a position into opcodes and their operands. Clocks are skipped.
-pub fn operations(rest: &str) -> impl Iterator<Item = (&str, &str)> {
+/// What follows a position, cut at each `;` outside quotes. Clocks and a `#` comment are dropped.
+pub fn segments(rest: &str) -> impl Iterator<Item = &str> {
     let mut quoted = false;
     let ends = move |c: char| {
         quoted ^= c == '"';
@@ -20,53 +18,34 @@ pub fn operations(rest: &str) -> impl Iterator<Item = (&str, &str)> {
     // A quote that closes the whole FEN is no start of a string.
     let rest =
         rest.trim_start_matches(|c: char| c.is_ascii_digit() || c.is_whitespace() || c == '"');
-    rest.split(ends).map(str::trim).take_while(|operation| !operation.starts_with('#')).filter_map(
-        |operation| {
-            let (opcode, operand) =
-                operation.split_once(char::is_whitespace).unwrap_or((operation, ""));
-            (!opcode.is_empty()).then_some((opcode, operand.trim().trim_matches('"')))
-        },
-    )
+    let segments = rest.split(ends).map(str::trim).filter(|segment| !segment.is_empty());
+    segments.take_while(|segment| !segment.starts_with('#'))
 }
 
-/// Reads the position that starts a text, and returns what follows it. Warnings become notes.
-pub fn position<'a>(
-    context: &Context,
-    line: &Line,
-    text: &'a str,
-    castling: Castling,
-) -> Result<(Position, &'a str)> {
-    let parsed = fen::parse(text, castling).map_err(|cause| line.error(cause))?;
-    parsed
-        .warnings
-        .iter()
-        .for_each(|warning| context.note(format!("warning: {}", line.locate(warning))));
-    Ok((parsed.position, parsed.rest))
+/// A segment's opcode, in lower case, and its operands. People also put `:` or `=` between them.
+pub fn operation(segment: &str) -> (String, &str) {
+    let is_gap = |c: char| c.is_whitespace() || c == ':' || c == '=';
+    let (opcode, operands) = segment.split_once(is_gap).unwrap_or((segment, ""));
+    (opcode.to_lowercase(), operands.trim_start_matches(is_gap).trim_matches('"'))
 }
 
-/// Reads a whole file, making an entry of each position and its operations.
-pub fn read<T>(
-    context: &Context,
-    path: &Path,
-    castling: Castling,
-    entry: impl Fn(&Line, Position, &str) -> Result<T>,
-) -> Result<Vec<T>> {
-    let (mut lines, mut entries) = (Lines::open(path)?, Vec::new());
-    let most = context.memory / BYTES_PER_ENTRY;
-    while let Some(line) = lines.next_line()? {
-        if line.is_comment() {
-            continue;
-        }
-        if entries.len() as u64 == most {
-            return Err(line.error(format!(
-                "this --mem allows {most} positions; raise it, or split the file"
-            )));
-        }
-        let (position, rest) = position(context, &line, line.text, castling)?;
-        entries.push(entry(&line, position, rest)?);
+pub fn operations(rest: &str) -> impl Iterator<Item = (String, &str)> {
+    segments(rest).map(operation)
+}
+
+/// Whether an operation holds a number that the standard does not account for.
+pub fn is_unexplained_number(opcode: &str, operands: &str) -> bool {
+    let is_comment = matches!(opcode.as_bytes(), [b'c' | b'v', b'0'..=b'9']);
+    let is_number = operands.starts_with(|c: char| c.is_ascii_digit())
+        && !operands.contains(char::is_alphabetic);
+    is_number && !is_comment && !NUMERIC_OPCODES.contains(&opcode)
+}
+
+/// Reads the position that starts a text. Errors and warnings name the line.
+pub fn position<'a>(line: &Line, text: &'a str, castling: Castling) -> Result<ParsedFen<'a>> {
+    let mut parsed = fen::parse(text, castling).map_err(|cause| line.error(cause))?;
+    for warning in &mut parsed.warnings {
+        *warning = line.locate(warning.clone());
     }
-    if entries.is_empty() {
-        return Err(Error::input(format!("{} holds no positions", path.display())));
-    }
-    Ok(entries)
+    Ok(parsed)
 }

@@ -1,10 +1,13 @@
-//! Users' text files, as editors, spreadsheets and other chess tools really save them.
+//! What users bring and take: files, as editors, spreadsheets and other chess tools really save them.
 
+mod archive;
 pub mod binary;
 pub mod epd;
+pub mod input;
+mod lines;
 pub mod parquet;
 pub mod pgn;
-mod lines;
+pub mod suite;
 pub mod table;
 
-pub use lines::{Line, Lines, open};
+pub use lines::{Line, Lines};

@@ -1,9 +1,13 @@
 //! Lines that hold a FEN and some counts, with any common separator and an optional header.
 
 use super::{Line, epd};
-use crate::chess::{Castling, Position, fen};
-use crate::error::{Error, Result, excerpt};
-use crate::runtime::Context;
+use crate::chess::{Castling, Position};
+use crate::error::{Error, Result};
+use crate::message::{Message, excerpt};
+
+/// What a column may be called, as [`plain_name`] spells it.
+pub const FEN_NAMES: &[&str] = &["fen", "epd", "position"];
+pub const WEIGHT_NAMES: &[&str] = &["weight", "weights", "paths", "count"];
 
 const SEPARATORS: [char; 4] = ['\t', ';', '|', ','];
 /// Lines of title that may stand above a header.
@@ -12,15 +16,16 @@ const MAX_TITLE_LINES: u32 = 8;
 /// Reads rows with `N` counts. Each count has a list of names that a header may call it by.
 pub struct Table<const N: usize> {
     names: [&'static [&'static str]; N],
-    /// Once a header is seen: its width, and each count's column if it has one.
-    header: Option<(usize, [Option<usize>; N])>,
+    /// Once a header is seen: its width, and each count's column.
+    header: Option<(usize, [usize; N])>,
     /// The first line that could be a title; it is an error unless a header follows.
     title: Option<(Error, u32)>,
     started: bool,
+    has_warned: bool,
     castling: Castling,
 }
 
-pub struct Row<const N: usize> {
+pub struct TableRow<const N: usize> {
     pub position: Position,
     /// `None` if the line has no counts at all.
     pub counts: Option<[u128; N]>,
@@ -42,6 +47,10 @@ fn cells(text: &str) -> Vec<&str> {
     let whole = |cell: &&str| !is_fen(cell) || cell.split_whitespace().nth(3).is_some();
     let mut splits = SEPARATORS.into_iter().map(split);
     splits.find(|cells| cells.len() > 1 && cells.iter().all(whole)).unwrap_or_else(|| split('\n'))
+}
+
+pub fn plain_name(name: &str) -> String {
+    name.to_lowercase().replace([' ', '_', '-'], "")
 }
 
 fn is_fen(cell: &str) -> bool {
@@ -76,75 +85,41 @@ pub fn parse_count(text: &str) -> Result<u128, String> {
 
 impl<const N: usize> Table<N> {
     pub fn new(names: [&'static [&'static str]; N], castling: Castling) -> Table<N> {
-        Table { names, header: None, title: None, started: false, castling }
+        Table { names, header: None, title: None, started: false, has_warned: false, castling }
     }
 
     /// `None` for a comment, a title or a header.
-    pub fn row(&mut self, context: &Context, line: &Line) -> Result<Option<Row<N>>> {
+    pub fn row(&mut self, line: &Line, warn: &dyn Fn(Message)) -> Result<Option<TableRow<N>>> {
         if line.is_comment() {
             return Ok(None);
         }
-        let mut cells = cells(line.text.split_once(" # ").map_or(line.text, |(row, _)| row));
+        let cells = cells(line.text.split_once(" # ").map_or(line.text, |(row, _)| row));
         let Some(at) = cells.iter().position(|cell| is_fen(cell)) else {
             return self.other_line(line, &cells).map(|()| None);
         };
         self.finish()?;
         self.started = true;
-        let (position, rest) = epd::position(context, line, cells[at], self.castling)?;
-        let count = |text: &str| parse_count(text).map_err(|cause| line.error(cause));
+        let parsed = epd::position(line, cells[at], self.castling)?;
+        parsed.warnings.into_iter().for_each(warn);
 
-        let words: Vec<&str> = rest.split_whitespace().collect();
-        let is_operation = |cell: &&str| cell.starts_with(char::is_alphabetic);
-        let is_epd = at == 0
-            && (words.iter().any(is_operation)
-                || self.header.is_none()
-                    && line.text.contains(';')
-                    && cells.get(1).is_some_and(|cell| is_operation(cell) && cell.contains(' ')));
-        let found: Vec<&str> = match self.header {
-            _ if is_epd => {
-                let rest =
-                    fen::parse(line.text, self.castling).map_err(|cause| line.error(cause))?.rest;
-                let named = |names: &&[&str]| {
-                    epd::operations(rest).find(|(opcode, _)| names.contains(opcode))
-                };
-                self.names.iter().filter_map(named).map(|(_, operand)| operand).collect()
-            }
-            Some((width, columns)) if cells.len() > 1 => {
-                if cells.iter().skip(width).any(|cell| !cell.is_empty()) {
-                    return Err(line.error(format!(
-                        "the line has {} cells, but the header {width}",
-                        cells.len()
-                    )));
-                }
-                columns
-                    .iter()
-                    .flatten()
-                    .map(|&column| cells.get(column).copied().unwrap_or_default())
-                    .collect()
-            }
-            _ if cells.len() > 1 => {
-                cells.remove(at);
-                cells.truncate(
-                    cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1),
-                );
-                cells
-            }
-            // With spaces alone, only the number of words tells the clocks from the counts.
-            _ => {
-                let clocks = if words.len() == N || words.len() < 2 { 0 } else { 2 };
-                let mut order: Vec<_> = (0..words.len() - clocks).collect();
-                if let Some((_, columns)) = self.header.filter(|_| order.len() == N) {
-                    order = columns
-                        .map(|own| columns.iter().filter(|&&other| other < own).count())
-                        .to_vec();
-                }
-                order.into_iter().map(|place| words[clocks + place]).collect()
-            }
+        let words: Vec<&str> = parsed.rest.split_whitespace().collect();
+        let is_operation = |text: &&str| text.starts_with(char::is_alphabetic);
+        let has_operation_cell = self.header.is_none()
+            && line.text.contains(';')
+            && cells.get(1).is_some_and(is_operation);
+        let found = if at == 0 && (words.iter().any(is_operation) || has_operation_cell) {
+            self.operands(line, warn)?
+        } else if cells.len() > 1 {
+            self.cells_with_counts(line, cells, at)?
+        } else {
+            self.words_with_counts(&words)
         };
+        let count = |text: &str| parse_count(text).map_err(|cause| line.error(cause));
         let counts = found.into_iter().map(count).collect::<Result<Vec<_>>>()?;
+        let position = parsed.position;
         match <[u128; N]>::try_from(counts) {
-            Ok(counts) => Ok(Some(Row { position, counts: Some(counts) })),
-            Err(counts) if counts.is_empty() => Ok(Some(Row { position, counts: None })),
+            Ok(counts) => Ok(Some(TableRow { position, counts: Some(counts) })),
+            Err(counts) if counts.is_empty() => Ok(Some(TableRow { position, counts: None })),
             Err(counts) => Err(line.error(format!(
                 "expected {} after the FEN, but found {} numbers",
                 self.expected(),
@@ -153,29 +128,82 @@ impl<const N: usize> Table<N> {
         }
     }
 
+    /// The operands of the EPD operations that name the counts.
+    fn operands<'a>(&mut self, line: &Line<'a>, warn: &dyn Fn(Message)) -> Result<Vec<&'a str>> {
+        let rest = epd::position(line, line.text, self.castling)?.rest;
+        let mut found = [None; N];
+        for (opcode, operands) in epd::operations(rest) {
+            if let Some(place) = self.names.iter().position(|names| names.contains(&&*opcode)) {
+                if found[place].replace(operands).is_some() {
+                    return Err(line.error(format!("the {} is given twice", self.names[place][0])));
+                }
+            } else if epd::is_unexplained_number(&opcode, operands) && !self.has_warned {
+                self.has_warned = true;
+                let cause = format!(
+                    "`{}` is not read as {}, here or below",
+                    excerpt(&opcode),
+                    self.expected()
+                );
+                warn(line.locate(cause));
+            }
+        }
+        Ok(found.into_iter().flatten().collect())
+    }
+
+    fn cells_with_counts<'a>(
+        &self,
+        line: &Line,
+        mut cells: Vec<&'a str>,
+        fen_at: usize,
+    ) -> Result<Vec<&'a str>> {
+        while cells.last() == Some(&"") {
+            cells.pop();
+        }
+        let Some((width, columns)) = self.header else {
+            cells.remove(fen_at);
+            return Ok(cells);
+        };
+        if cells.len() > width {
+            let cause = format!("the line has {} cells, but the header {width}", cells.len());
+            return Err(line.error(cause));
+        }
+        Ok(columns.map(|column| cells.get(column).copied().unwrap_or_default()).to_vec())
+    }
+
+    /// With spaces alone, only the number of words tells the clocks from the counts.
+    fn words_with_counts<'a>(&self, words: &[&'a str]) -> Vec<&'a str> {
+        let clocks = if words.len() == N || words.len() < 2 { 0 } else { 2 };
+        let counts = &words[clocks..];
+        match self.header {
+            Some((_, columns)) if counts.len() == N => {
+                let place = |own: usize| columns.iter().filter(|&&other| other < own).count();
+                columns.map(|column| counts[place(column)]).to_vec()
+            }
+            _ => counts.to_vec(),
+        }
+    }
+
     pub fn expected(&self) -> String {
         self.names.map(|names| names[0]).join(", ")
     }
 
     fn other_line(&mut self, line: &Line, cells: &[&str]) -> Result<()> {
-        let plain = |cell: &str| cell.to_lowercase().replace([' ', '_', '-'], "");
         let words: Vec<String> = match cells {
-            [one] => one.split_whitespace().map(plain).filter(|word| word != "wins").collect(),
-            _ => cells.iter().map(|cell| plain(cell)).collect(),
+            [one] => one.split_whitespace().map(plain_name).filter(|word| word != "wins").collect(),
+            _ => cells.iter().copied().map(plain_name).collect(),
         };
-        if words.iter().any(|word| ["fen", "epd", "position"].contains(&word.as_str()))
-            && words.len() <= cells.len().max(N + 1)
-        {
-            let columns = self
-                .names
-                .map(|names| words.iter().position(|word| names.contains(&word.as_str())));
-            if columns.contains(&None) && words.iter().filter(|word| !word.is_empty()).count() > 1 {
-                return Err(line.error(format!(
-                    "the header should name the columns fen, {}",
-                    self.expected()
-                )));
+        let column_of =
+            |names: &[&str]| words.iter().position(|word| names.contains(&word.as_str()));
+        if column_of(FEN_NAMES).is_some() && words.len() <= cells.len().max(N + 1) {
+            let columns: Vec<usize> =
+                self.names.iter().filter_map(|names| column_of(names)).collect();
+            self.header = columns.try_into().ok().map(|columns| (words.len(), columns));
+            self.title = None;
+            // A header of `fen` alone says nothing about the counts.
+            if self.header.is_none() && words.iter().filter(|word| !word.is_empty()).count() > 1 {
+                let cause = format!("the header should name the columns fen, {}", self.expected());
+                return Err(line.error(cause));
             }
-            (self.header, self.title) = (Some((words.len(), columns)), None);
             return Ok(());
         }
         let error = line.error(format!("expected a FEN, but found \"{}\"", excerpt(line.text)));

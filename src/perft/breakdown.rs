@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::chess::bitboard::several;
 use crate::chess::checks::Checks;
-use crate::chess::{Legal, RawMove, MoveKind, Position};
+use crate::chess::{Legal, MoveKind, Position, RawMove};
 use crate::error::Result;
 use crate::runtime::{add, add_product};
 use crate::store::sealed::decimal;
@@ -25,33 +25,56 @@ pub enum Column {
     Mates,
 }
 
-/// The JSON key of each [`Column`].
-pub const COLUMNS: [&str; 9] = [
-    "nodes",
-    "captures",
-    "en_passant",
-    "castles",
-    "promotions",
-    "checks",
-    "discovered",
-    "double",
-    "mates",
-];
+/// The move sequences of one length, by what their last move is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Breakdown {
+    /// All of them: the perft.
+    pub nodes: u128,
+    /// Captures, en passant included.
+    pub captures: u128,
+    /// Captures en passant.
+    pub en_passant: u128,
+    /// Castling moves.
+    pub castles: u128,
+    /// Promotions.
+    pub promotions: u128,
+    /// Checks, mates included.
+    pub checks: u128,
+    /// Checks by one man that did not move, and that are no mate.
+    pub discovered: u128,
+    /// Checks by two men that are no mate.
+    pub double: u128,
+    /// Checkmates.
+    pub mates: u128,
+}
+
+impl From<Tally> for Breakdown {
+    fn from(tally: Tally) -> Breakdown {
+        let [nodes, captures, en_passant, castles, promotions, checks, discovered, double, mates] =
+            tally.0.map(|count| count.0);
+        Breakdown {
+            nodes,
+            captures,
+            en_passant,
+            castles,
+            promotions,
+            checks,
+            discovered,
+            double,
+            mates,
+        }
+    }
+}
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Count(#[serde(with = "decimal")] pub u128);
+pub struct Decimal(#[serde(with = "decimal")] pub u128);
 
 /// A count for each [`Column`]. A plain perft fills in only the nodes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Tally(pub [Count; 9]);
+pub struct Tally(pub [Decimal; 9]);
 
 impl Tally {
-    pub fn of_nodes(nodes: u128) -> Tally {
-        let mut tally = Tally::default();
-        tally.0[0].0 = nodes;
-        tally
-    }
-
     pub fn get(&self, column: Column) -> u128 {
         self.0[column as usize].0
     }

@@ -5,9 +5,9 @@ use serde::{Deserialize, Serialize};
 use super::breakdown::{MoveCounts, Tally};
 use super::kernel::TwoPlies;
 use crate::chess::Position;
+use crate::chess::Weighted;
 use crate::error::Result;
 use crate::runtime::{Context, add, add_product};
-use crate::chess::Weighted;
 
 /// What is counted.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

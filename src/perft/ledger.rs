@@ -1,5 +1,6 @@
 //! The files of one count: its plan, a checksummed subtotal for each unit, and the result.
 
+use crate::job::UnitId;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -7,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::Tally;
 use super::plan::{CountPlan, CountSpec};
 use crate::error::{Error, ErrorKind, Result};
-use crate::store::Store;
+use crate::store::StoreFolder;
 use crate::store::disk::{Disk, names, numbered};
 use crate::store::manifest::Root;
 use crate::store::sealed::{self, Sealed, decimal};
@@ -18,8 +19,14 @@ pub struct Subtotal {
     #[serde(with = "decimal")]
     pub plan_id: u64,
     pub round: u32,
-    pub unit: u32,
+    pub unit: UnitId,
     pub tally: Tally,
+}
+
+impl Subtotal {
+    pub fn new(plan: &CountPlan, unit: UnitId, tally: Tally) -> Subtotal {
+        Subtotal { plan_id: plan.id(), round: plan.round, unit, tally }
+    }
 }
 
 impl Sealed for Subtotal {
@@ -30,7 +37,8 @@ impl Sealed for Subtotal {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct CountResult {
     pub root: Root,
-    pub question: CountSpec,
+    #[serde(rename = "question")]
+    pub spec: CountSpec,
     pub round: u32,
     pub units: u32,
     pub tally: Tally,
@@ -40,35 +48,32 @@ impl Sealed for CountResult {
     const KIND: &'static str = "perft result";
 }
 
-pub struct Ledger<'a> {
-    store: &'a Store,
-    question: CountSpec,
+#[derive(Clone)]
+pub struct Ledger {
+    store: StoreFolder,
+    pub spec: CountSpec,
     pub folder: PathBuf,
 }
 
-pub fn subtotal_name(unit: u32) -> String {
+pub fn subtotal_name(unit: UnitId) -> String {
     format!("unit-{unit:07}.json")
 }
 
-pub fn subtotal_number(name: &str) -> Option<u32> {
-    numbered(name, "unit-", ".json")
+pub fn is_subtotal_name(name: &str) -> bool {
+    numbered(name, "unit-", ".json").is_some()
 }
 
-impl<'a> Ledger<'a> {
-    pub fn new(store: &'a Store, question: CountSpec) -> Ledger<'a> {
-        Ledger { store, question, folder: store.dir.join(question.name()) }
+impl Ledger {
+    pub fn new(store: &StoreFolder, spec: CountSpec) -> Ledger {
+        Ledger { store: store.clone(), spec, folder: store.dir.join(spec.name()) }
     }
 
     /// Every count that the store has begun.
-    pub fn all(store: &'a Store) -> Vec<Ledger<'a>> {
+    pub fn all(store: &StoreFolder) -> Vec<Ledger> {
         let names = names(&store.dir);
-        let mut questions: Vec<_> = names.filter_map(|name| CountSpec::from_name(&name)).collect();
-        questions.sort_by_key(|question| (question.from_ply, question.depth, question.name()));
-        questions.into_iter().map(|question| Ledger::new(store, question)).collect()
-    }
-
-    pub fn question(&self) -> CountSpec {
-        self.question
+        let mut specs: Vec<_> = names.filter_map(|name| CountSpec::from_name(&name)).collect();
+        specs.sort_by_key(|spec| (spec.from_ply, spec.depth, spec.name()));
+        specs.into_iter().map(|spec| Ledger::new(store, spec)).collect()
     }
 
     pub fn plan_path(&self) -> PathBuf {
@@ -79,32 +84,34 @@ impl<'a> Ledger<'a> {
         self.folder.join("result.json")
     }
 
-    pub fn subtotal_path(&self, unit: u32) -> PathBuf {
+    pub fn subtotal_path(&self, unit: UnitId) -> PathBuf {
         self.folder.join(subtotal_name(unit))
+    }
+
+    pub fn has_subtotal(&self, unit: UnitId) -> bool {
+        self.subtotal_path(unit).exists()
     }
 
     /// The plan, unless there is none for the ply as it is now cut.
     pub fn plan(&self) -> Result<Option<CountPlan>> {
         let Some(plan) = sealed::read::<CountPlan>(&self.plan_path())? else { return Ok(None) };
-        if plan.question != self.question {
+        if plan.spec != self.spec {
             return Err(foreign(&self.plan_path()));
         }
-        let ply = self.store.ply(self.question.from_ply)?;
+        let ply = self.store.ply(self.spec.from_ply)?;
         Ok(ply.filter(|ply| ply.manifest.id() == plan.ply_id).map(|_| plan))
     }
 
     pub fn result(&self) -> Result<Option<CountResult>> {
         match sealed::read::<CountResult>(&self.result_path())? {
-            Some(found)
-                if found.question != self.question || !found.root.same_as(self.store.root()) =>
-            {
+            Some(found) if found.spec != self.spec || !found.root.same_as(self.store.root()) => {
                 Err(foreign(&self.result_path()))
             }
             found => Ok(found),
         }
     }
 
-    pub fn subtotal(&self, plan: &CountPlan, unit: u32) -> Result<Tally> {
+    pub fn subtotal(&self, plan: &CountPlan, unit: UnitId) -> Result<Tally> {
         let path = self.subtotal_path(unit);
         let found: Subtotal = sealed::require(&path)?;
         if (found.plan_id, found.round, found.unit) != (plan.id(), plan.round, unit) {
@@ -115,15 +122,16 @@ impl<'a> Ledger<'a> {
 
     pub fn sum(&self, plan: &CountPlan) -> Result<Tally> {
         let mut tally = Tally::default();
-        (0..plan.units()).try_for_each(|unit| tally.absorb(&self.subtotal(plan, unit)?))?;
+        for unit in UnitId::all(plan.units()) {
+            tally.absorb(&self.subtotal(plan, unit)?)?;
+        }
         Ok(tally)
     }
 
     pub fn forget_subtotals(&self, disk: &Disk) -> Result<()> {
-        let names = names(&self.folder).filter(|name| subtotal_number(name).is_some());
-        names
-            .into_iter()
-            .try_for_each(|name| disk.discard(&self.folder.join(name), sealed::START))?;
+        for name in names(&self.folder).filter(|name| is_subtotal_name(name)) {
+            disk.discard(&self.folder.join(name), sealed::START)?;
+        }
         disk.sync_folder(&self.folder)
     }
 
@@ -139,13 +147,8 @@ impl<'a> Ledger<'a> {
             );
             return Err(Error::new(ErrorKind::Disagreement, message));
         }
-        let finished = CountResult {
-            root,
-            question: self.question,
-            round: plan.round,
-            units: plan.units(),
-            tally,
-        };
+        let finished =
+            CountResult { root, spec: self.spec, round: plan.round, units: plan.units(), tally };
         disk.sync_folder(&self.folder)?;
         sealed::replace(disk, &self.result_path(), &finished)?;
         Ok(finished)

@@ -1,42 +1,38 @@
 //! Counting: perft(P + D) is the sum of weight x perft(D) over ply P.
 
 mod breakdown;
+pub mod count_job;
 pub mod counter;
+mod divide;
 mod kernel;
 pub mod ledger;
 pub mod plan;
-pub mod stored;
 #[cfg(test)]
 mod tests;
+pub mod unit;
 
-use crate::chess::{Weighted};
+use crate::chess::Weighted;
 use std::path::Path;
 
-pub use breakdown::{COLUMNS, Tally};
+pub use breakdown::{Breakdown, Tally};
 pub use counter::Measure;
+pub use divide::Divide;
 
+use self::count_job::CountJob;
 use self::counter::{Counter, each_descendant};
 use self::plan::CountSpec;
-use self::stored::Count;
-use crate::enumerate::Goal;
-use crate::enumerate::plan::PlanHints;
-use crate::chess::{Castling, RawMove, Position};
-use crate::error::{Error, ErrorKind, Result};
+use crate::chess::{Castling, Position, RawMove};
+use crate::enumerate::{Goal, Roots, check_ply};
+use crate::error::{ErrorKind, Result};
+use crate::job;
 use crate::runtime::Context;
-use crate::store::manifest::{MAX_PLY, Root};
+use crate::store::manifest::Root;
 use crate::store::{DiskOptions, Writer};
 
 /// Bulk counts, roughly, up to which one thread is quicker than starting several.
 const ONE_THREAD: f64 = 2e4;
 /// Bulk counts up to which the plain tree is quicker than a store.
 const IN_MEMORY: f64 = 7e5;
-
-pub fn check_depth(depth: u32) -> Result<()> {
-    if depth > MAX_PLY {
-        return Err(Error::input(format!("the greatest depth is {MAX_PLY}")));
-    }
-    Ok(())
-}
 
 /// perft from nothing. A large one goes through a store of its own, which is then removed.
 pub fn perft(
@@ -46,7 +42,7 @@ pub fn perft(
     measure: Measure,
     options: &DiskOptions,
 ) -> Result<Tally> {
-    check_depth(depth)?;
+    check_ply(depth)?;
     let plies = depth.saturating_sub(measure.bulk_plies());
     let mut replies = 0.0;
     each_descendant(root, plies.min(2), &mut |position| {
@@ -60,29 +56,34 @@ pub fn perft(
     }
 
     let writer = Writer::scratch(&Root::single(root, Castling::Standard), Path::new("."), options)?;
-    let goal = Goal { ply: plies - 1, keep_last: true, ..Goal::default() };
-    let mut ply = goal.advance(context, &writer, None)?;
-    while ply.number() < goal.ply {
-        ply = match goal.advance(context, &writer, Some(&ply)) {
+    through_scratch_store(context, &writer, None, depth, measure)
+}
+
+/// Deduplicates every ply short of the bulk count, of which there is at least one.
+fn through_scratch_store(
+    context: &Context,
+    writer: &Writer,
+    roots: Option<&dyn Roots>,
+    depth: u32,
+    measure: Measure,
+) -> Result<Tally> {
+    let goal = Goal { keep_last: true, roots, ..Goal::of_ply(depth - measure.bulk_plies() - 1) };
+    let mut from_ply = 0;
+    for ply in 0..=goal.ply {
+        match job::run(context, &goal.job(ply), writer) {
+            Ok(()) => from_ply = ply,
             // A shallower split is slower, but gives the same number.
-            Err(error) if error.kind() == ErrorKind::Space => {
-                context.note(format!(
-                    "the disk is short, so counting starts from ply {}",
-                    ply.number()
-                ));
+            Err(error) if error.kind() == ErrorKind::Space && ply > 0 => {
+                context.note(format!("the disk is short, so counting starts from ply {from_ply}"));
                 break;
             }
-            next => next?,
-        };
-        goal.tidy(&writer, &ply)?;
+            Err(error) => return Err(error),
+        }
     }
-    let question = CountSpec {
-        from_ply: ply.number(),
-        depth: depth - ply.number(),
-        measure,
-        standalone: false,
-    };
-    Ok(Count::open(context, &writer, &ply, question, PlanHints::default(), false)?.run()?.tally)
+    // With no room for another ply, there is none for its spill or for a further store.
+    let standalone = from_ply < goal.ply;
+    let spec = CountSpec { from_ply, depth: depth - from_ply, measure, standalone };
+    Ok(CountJob::new(spec).run(context, writer)?.tally)
 }
 
 /// Shares the positions `split` plies down among the threads.

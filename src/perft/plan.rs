@@ -6,23 +6,35 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::Measure;
 use super::counter::each_descendant;
-use crate::enumerate::Source;
-use crate::enumerate::shuffle::Unit;
-use crate::enumerate::plan::{Plan, PlanHints};
-use crate::enumerate::sample::{Sample, SampleSize};
 use crate::chess::Position;
+use crate::enumerate::Source;
+use crate::enumerate::plan::{PlanHints, ShufflePlan};
+use crate::enumerate::sample::{Sample, SampleSize};
 use crate::error::{Error, Result};
+use crate::job::UnitId;
+use crate::message::Remedy;
 use crate::runtime::Context;
+use crate::store::id::IdBuilder;
 use crate::store::layout::Group;
 use crate::store::manifest::MAX_PLY;
-use crate::store::sealed::{Sealed, decimal, fingerprint};
-use crate::store::{Ply, Writer};
+use crate::store::sealed::{Sealed, decimal};
+use crate::store::{FinishedPly, Writer};
 
 pub const MAX_UNITS: u32 = 1 << 20;
 /// Positions counted in bulk by one unit: at most some seconds, at least worth a file.
-const UNIT_WORK: std::ops::RangeInclusive<f64> = 5e6..=4e8;
+const UNIT_WORK: std::ops::RangeInclusive<f64> = 5e5..=4e8;
 /// Below this many positions, a ply has too few transpositions to pay for a shuffle.
 const WORTH_MERGING: u64 = 10_000;
+
+/// With so few men there are far fewer positions than lines, so past this many lines every ply
+/// is worth deduplicating.
+const FEW_MEN: u32 = 5;
+const MANY_LINES: f64 = 1e9;
+/// Units that keep a cluster busy, however few the shards.
+const WANTED_UNITS: f64 = 256.0;
+/// Every part goes through its whole shard, so it must count this many times as many positions.
+const MIN_WORK_PER_SCANNED: f64 = 8.0;
+const MIN_POSITIONS_PER_PART: f64 = 32.0;
 
 /// Which count.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -36,13 +48,23 @@ pub struct CountSpec {
 
 impl CountSpec {
     pub fn checked(self) -> Result<CountSpec> {
-        super::check_depth(self.from_ply.saturating_add(self.depth))?;
+        crate::enumerate::check_ply(self.total_depth())?;
         if self.measure == Measure::Breakdown && self.depth == 0 && self.from_ply > 0 {
             return Err(Error::input(
                 "a breakdown needs the last move: count depth 1 from the ply before",
             ));
         }
         Ok(self)
+    }
+
+    pub fn total_depth(&self) -> u32 {
+        self.from_ply.saturating_add(self.depth)
+    }
+
+    /// The advice to run this count.
+    pub fn remedy(&self) -> Remedy {
+        let CountSpec { from_ply, depth, measure, standalone } = *self;
+        Remedy::Count { from_ply, depth, breakdown: measure == Measure::Breakdown, standalone }
     }
 
     /// Whether it is deep enough, and free, to deduplicate one more ply on the fly.
@@ -59,36 +81,42 @@ impl CountSpec {
     /// The inverse of [`CountSpec::name`].
     pub fn from_name(name: &str) -> Option<CountSpec> {
         let (from_ply, rest) = name.strip_prefix("perft-")?.split_once('+')?;
-        let question = CountSpec {
+        let spec = CountSpec {
             from_ply: from_ply.parse().ok()?,
             depth: rest.split('-').next()?.parse().ok()?,
             measure: if rest.contains("-breakdown") { Measure::Breakdown } else { Measure::Nodes },
             standalone: rest.ends_with("-standalone"),
         };
-        (question.name() == name).then_some(question)
+        (spec.name() == name).then_some(spec)
     }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct CountPlan {
-    pub question: CountSpec,
+    #[serde(rename = "question")]
+    pub spec: CountSpec,
     /// The stored ply, and how it is cut.
     #[serde(with = "decimal")]
     pub ply_id: u64,
     /// If set, one more ply is deduplicated on the fly, and the units are its shards.
-    pub ahead: Option<Plan>,
+    pub ahead: Option<ShufflePlan>,
     pub shards: u32,
     /// Each shard's descendants `split` plies down are dealt by hash into `parts` units.
     pub split: u32,
     pub parts: u32,
-    /// Raised by `--fresh`, which so disowns all earlier subtotals.
+    /// Raised by a fresh count, which so disowns all earlier subtotals.
     pub round: u32,
+    /// If set, each unit deduplicates every ply below its shard, in a store of its own.
+    #[serde(default)]
+    pub merges_every_ply: bool,
     /// For showing a rate.
     pub estimated_nodes: f64,
 }
 
 impl Sealed for CountPlan {
     const KIND: &'static str = "perft plan";
+    /// Version 2 adds the crowded keys of a layout, and `merges_every_ply`.
+    const VERSION: u32 = 2;
 
     fn fault(&self) -> Option<&'static str> {
         let valid = self
@@ -99,8 +127,8 @@ impl Sealed for CountPlan {
                 .shards
                 .checked_mul(self.parts)
                 .is_some_and(|units| (1..=MAX_UNITS).contains(&units))
-            && self.question.depth <= MAX_PLY
-            && self.question.depth.checked_sub(self.ahead.iter().len() as u32) >= Some(self.split);
+            && self.spec.depth <= MAX_PLY
+            && self.spec.depth.checked_sub(self.ahead.iter().len() as u32) >= Some(self.split);
         (!valid).then_some("its numbers are out of range")
     }
 }
@@ -109,63 +137,81 @@ impl CountPlan {
     pub fn make(
         context: &Context,
         writer: &Writer,
-        ply: &Ply,
-        question: CountSpec,
+        ply: &FinishedPly,
+        spec: CountSpec,
         hints: PlanHints,
     ) -> Result<CountPlan> {
-        let mut plies = question.depth.saturating_sub(question.measure.bulk_plies());
-        let merges = question.may_shuffle() && ply.unique() >= WORTH_MERGING;
-        let ahead = merges
-            .then(|| Plan::make(context, writer, &Source::Children(ply), hints))
-            .transpose()?;
-        let (shards, positions) = match &ahead {
-            Some(plan) => (plan.layout.shards, plan.estimate.unique),
-            None => (ply.manifest.layout.shards, ply.unique()),
-        };
-        plies -= u32::from(merges);
-
-        let branching = branching(context, ply)?;
-        let estimated_nodes =
-            (ply.manifest.totals.paths as f64 * branching.powi(question.depth as i32)).min(1e39);
-        let positions = (positions as f64 / f64::from(shards)).max(1.0);
-        let work = positions * branching.powi(plies as i32);
-        // Every part goes through its whole shard, so it must have far more to count than that.
-        let for_cores =
-            (256.0 / f64::from(shards)).min(work / UNIT_WORK.start()).min(work / positions / 8.0);
-        let parts =
-            for_cores.max(work / UNIT_WORK.end()).clamp(1.0, f64::from(MAX_UNITS / shards));
-        let parts = ((parts.ceil() as u32).next_power_of_two()).min(MAX_UNITS / shards);
-        let enough =
-            |&split: &u32| positions * branching.powi(split as i32) >= 32.0 * f64::from(parts - 1);
-        let split = (0..plies).find(enough).unwrap_or(plies);
-        Ok(CountPlan {
-            question,
+        let sample = Sample::draw(context, ply, SampleSize::SMALL)?;
+        let branching = branching(&sample);
+        let nodes = ply.manifest.totals.paths as f64 * branching.powi(spec.depth as i32);
+        let mut plan = CountPlan {
+            spec,
             ply_id: ply.manifest.id(),
-            ahead,
-            shards,
-            split,
-            parts,
+            ahead: None,
+            shards: ply.manifest.layout.shards,
+            split: 0,
+            parts: 1,
             round: 0,
-            estimated_nodes,
-        })
+            merges_every_ply: false,
+            estimated_nodes: nodes.min(u128::MAX as f64),
+        };
+        let plies = spec.depth.saturating_sub(spec.measure.bulk_plies());
+        let lines = ply.unique() as f64 * branching.powi(plies as i32);
+        let has_few_men = |position: &Position| position.occupied().count_ones() <= FEW_MEN;
+        if spec.may_shuffle()
+            && plies > 2
+            && lines > MANY_LINES
+            && sample.positions.iter().all(has_few_men)
+        {
+            plan.merges_every_ply = true;
+        } else if spec.may_shuffle() && ply.unique() >= WORTH_MERGING {
+            let ahead = ShufflePlan::make(context, writer, &Source::Children(ply.clone()), hints)?;
+            plan.shards = ahead.layout.shards;
+            plan.cut_into_parts(ahead.estimate.unique, plies - 1, branching);
+            plan.ahead = Some(ahead);
+        } else {
+            plan.cut_into_parts(ply.unique(), plies, branching);
+        }
+        Ok(plan)
+    }
+
+    /// `plies` are made from each of the shards' `positions`, before the bulk count.
+    fn cut_into_parts(&mut self, positions: u64, plies: u32, branching: f64) {
+        let in_shard = (positions as f64 / f64::from(self.shards)).max(1.0);
+        let work = in_shard * branching.powi(plies as i32);
+        let for_cores = (WANTED_UNITS / f64::from(self.shards))
+            .min(work / UNIT_WORK.start())
+            .min(work / in_shard / MIN_WORK_PER_SCANNED);
+        let max_parts = MAX_UNITS / self.shards;
+        let parts = for_cores.max(work / UNIT_WORK.end()).clamp(1.0, f64::from(max_parts));
+        self.parts = (parts.ceil() as u32).next_power_of_two().min(max_parts);
+        let needed = MIN_POSITIONS_PER_PART * f64::from(self.parts - 1);
+        let is_enough = |&split: &u32| in_shard * branching.powi(split as i32) >= needed;
+        self.split = (0..plies).find(is_enough).unwrap_or(plies);
     }
 
     /// The same on every machine whose subtotals are comparable.
     pub fn id(&self) -> u64 {
-        let layout = self.ahead.as_ref().map(|plan| &plan.layout);
-        fingerprint(&(self.question, self.ply_id, layout, self.shards, self.split, self.parts))
+        let CountSpec { from_ply, depth, measure, standalone } = self.spec;
+        let measure = if measure == Measure::Breakdown { "breakdown" } else { "nodes" };
+        let mut id = IdBuilder::default();
+        id.item(format!(
+            r#"{{"from_ply":{from_ply},"depth":{depth},"measure":"{measure}","standalone":{standalone}}}"#
+        ));
+        id.number(self.ply_id);
+        match &self.ahead {
+            Some(ahead) => id.layout(&ahead.layout),
+            None => id.nothing(),
+        };
+        id.number(self.shards.into()).number(self.split.into()).number(self.parts.into()).finish()
     }
 
     pub fn units(&self) -> u32 {
         self.shards * self.parts
     }
 
-    pub fn unit(&self, number: u32) -> Unit {
-        Unit { shard: number / self.parts, part: number % self.parts }
-    }
-
-    pub fn number_of(&self, unit: Unit) -> u32 {
-        unit.shard * self.parts + unit.part
+    pub fn shard_of(&self, unit: UnitId) -> u32 {
+        unit.0 / self.parts
     }
 
     /// Whether each unit is one shard, with nothing dealt.
@@ -175,7 +221,7 @@ impl CountPlan {
 
     /// The plies left to count below the positions that are dealt to parts.
     pub fn depth_left(&self) -> u32 {
-        self.question.depth - u32::from(self.ahead.is_some()) - self.split
+        self.spec.depth - u32::from(self.ahead.is_some()) - self.split
     }
 
     /// Visits the descendants of one of a shard's positions, each with its part.
@@ -197,12 +243,11 @@ impl CountPlan {
 }
 
 /// The moves per ply, averaged over both sides.
-fn branching(context: &Context, ply: &Ply) -> Result<f64> {
-    let mut sample = Sample::draw(context, ply, SampleSize::SMALL)?;
-    sample.positions =
-        sample.positions.iter().copied().step_by(sample.positions.len() / 512 + 1).collect();
+fn branching(sample: &Sample) -> f64 {
+    const ENOUGH: usize = 512;
+    let positions = sample.positions.iter().copied().step_by(sample.positions.len() / ENOUGH + 1);
     let replies = |position: &Position| {
         position.raw_moves().iter().map(|&mv| position.apply(mv).count_moves()).sum()
     };
-    Ok(sample.mean(replies).sqrt().max(1.0))
+    Sample { positions: positions.collect() }.mean(replies).sqrt().max(1.0)
 }

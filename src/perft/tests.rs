@@ -1,8 +1,8 @@
 use super::breakdown::MoveCounts;
 use super::kernel::TwoPlies;
 use super::*;
-use crate::simd::Cpu;
 use crate::chess::testing::{naive_perft, played, scattered};
+use crate::simd::Cpu;
 
 fn assorted(count: usize) -> Vec<Position> {
     [played(11, count), scattered(12, count, 16), scattered(13, count, 8), scattered(14, count, 4)]

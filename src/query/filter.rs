@@ -1,14 +1,15 @@
-//! The conditions of `--where`.
+//! The conditions of an export.
 
-use crate::chess::{Weighted};
+use crate::chess::Weighted;
 use std::ops::RangeInclusive;
 
 use crate::chess::bitboard::{beside, rank, squares};
-use crate::chess::{Color, Half, RawMove, MoveKind, Position, Role};
-use crate::error::{Error, Result, excerpt};
-use crate::store::{Ply, Store};
+use crate::chess::{Color, Half, MoveKind, Position, RawMove, Role};
+use crate::error::{Error, Result};
+use crate::message::excerpt;
+use crate::store::{FinishedPly, StoreFolder};
 
-pub const HELP: &str = "check, mate, stalemate, ep, ep-denied, weight>=N, weight=A..B, men<N or material=KQPvKR, each perhaps after `not`";
+const SYNTAX: &str = "check, mate, stalemate, ep, ep-denied, weight>=N, weight=A..B, men<N or material=KQPvKR, each perhaps after `not`";
 
 #[derive(Clone, Debug)]
 enum Test {
@@ -30,12 +31,12 @@ enum Test {
 pub struct Filter {
     /// Each test, and the outcome wanted of it.
     tests: Vec<(Test, bool)>,
-    previous: Option<Ply>,
+    previous: Option<FinishedPly>,
 }
 
 impl Filter {
     /// Conditions are separated by commas or `and`.
-    pub fn parse(texts: &[String], store: &Store, ply: u32) -> Result<Filter> {
+    pub fn parse(texts: &[String], store: &StoreFolder, ply: u32) -> Result<Filter> {
         let mut filter = Filter::default();
         for term in
             texts.iter().flat_map(|text| text.split(',')).flat_map(|text| text.split(" and "))
@@ -44,7 +45,7 @@ impl Filter {
             let negated = ["not-", "not", "no-", "!"].iter().find_map(|not| bare.strip_prefix(not));
             let test = Test::parse(negated.unwrap_or(&bare)).ok_or_else(|| {
                 Error::input(format!(
-                    "--where does not understand \"{}\"; it takes {HELP}",
+                    "the condition \"{}\" is not understood; there are {SYNTAX}",
                     excerpt(term)
                 ))
             })?;
@@ -102,8 +103,7 @@ impl Filter {
             let open = squares(before.them.pawns() & rank(4))
                 .map(|victim| before.with_passant(victim.bit()));
             for candidate in open.filter(|open| *open != before).chain([before]) {
-                if previous.weight_of(&candidate)?.0 > 0 && candidate.raw_moves().contains(&step)
-                {
+                if previous.weight_of(&candidate)?.0 > 0 && candidate.raw_moves().contains(&step) {
                     return Ok(true);
                 }
             }

@@ -6,7 +6,7 @@
 use std::collections::HashSet;
 
 use crate::chess::bitboard::{rank, squares};
-use crate::chess::{Color, Half, RawMove, Position, Role, Square, attacks};
+use crate::chess::{Half, Position, RawMove, Role, Square, attacks};
 use crate::error::Result;
 use crate::runtime::Context;
 
@@ -20,12 +20,18 @@ pub fn each_line(
     plies: u32,
     visit: &mut dyn FnMut(&[RawMove]) -> Result<bool>,
 ) -> Result<()> {
-    let mut search =
-        Search { context, target, dead_ends: HashSet::new(), line: Vec::new(), visit, done: false };
+    let mut search = LineSearch {
+        context,
+        target,
+        dead_ends: HashSet::new(),
+        line: Vec::new(),
+        visit,
+        done: false,
+    };
     search.descend(root, plies).map(drop)
 }
 
-struct Search<'a> {
+struct LineSearch<'a> {
     context: &'a Context,
     target: &'a Position,
     dead_ends: HashSet<(Position, u32)>,
@@ -34,7 +40,7 @@ struct Search<'a> {
     done: bool,
 }
 
-impl Search<'_> {
+impl LineSearch<'_> {
     /// Whether any line was found.
     fn descend(&mut self, position: &Position, plies: u32) -> Result<bool> {
         if plies == 0 {
@@ -118,22 +124,6 @@ fn distance(now: &Half, role: Role, from: Square, to: Square) -> u32 {
         _ if attacks::piece(role, from, 0) & to.bit() != 0 => 1,
         _ => 2,
     }
-}
-
-/// The board as text, from White's side.
-pub fn draw(position: &Position) -> String {
-    let mut text = String::new();
-    for (rank, row) in position.letters().chunks(8).enumerate().rev() {
-        text += &format!("{} ", rank + 1);
-        text.extend(
-            row.iter().flat_map(|&letter| [' ', if letter == 0 { '.' } else { letter as char }]),
-        );
-        if rank == if position.turn == Color::White { 0 } else { 7 } {
-            text += &format!("   {} to move", position.turn.name());
-        }
-        text.push('\n');
-    }
-    text + "   a b c d e f g h\n"
 }
 
 #[cfg(test)]

@@ -1,12 +1,12 @@
 //! One self-contained HTML page about a store. It has no scripts and loads nothing.
 
-use crate::verify::published::Published;
 use super::select::{heaviest, histogram};
 use crate::chess::{Color, Position, Role};
 use crate::error::Result;
 use crate::runtime::Context;
 use crate::runtime::units::{bytes, duration, grouped};
-use crate::store::{Ply, Store};
+use crate::store::{FinishedPly, StoreFolder};
+use crate::verify::published::Published;
 
 const STYLE: &str = include_str!("report.css");
 const BOARDS: u64 = 8;
@@ -16,9 +16,10 @@ fn escape(text: &str) -> String {
 }
 
 /// Looks closely at `focus`, or else at the last stored ply that has positions.
-pub fn report(context: &Context, store: &Store, focus: Option<u32>) -> Result<String> {
-    let plies: Vec<Ply> = store.plies().collect::<Result<_>>()?;
-    let last = plies.iter().rfind(|ply| ply.manifest.stored && ply.unique() > 0).map(Ply::number);
+pub fn report(context: &Context, store: &StoreFolder, focus: Option<u32>) -> Result<String> {
+    let plies: Vec<FinishedPly> = store.plies().collect::<Result<_>>()?;
+    let last =
+        plies.iter().rfind(|ply| ply.manifest.stored && ply.unique() > 0).map(FinishedPly::number);
     let focus = store.stored_ply(focus.or(last).unwrap_or(0))?;
     let (root, number) = (escape(&store.root().describe()), focus.number());
     let sections = [
@@ -41,12 +42,12 @@ pub fn report(context: &Context, store: &Store, focus: Option<u32>) -> Result<St
     ))
 }
 
-fn published(ply: &Ply) -> Published {
-    Published::at(&ply.manifest.root, ply.number())
+fn published(ply: &FinishedPly) -> Published {
+    Published::for_store(&ply.manifest.root, ply.number())
 }
 
-fn counts(plies: &[Ply]) -> String {
-    let row = |ply: &Ply| {
+fn counts(plies: &[FinishedPly]) -> String {
+    let row = |ply: &FinishedPly| {
         let checked =
             published(ply).beside(&ply.manifest.totals).map(
                 |(_, ours, published)| match published {
@@ -94,10 +95,10 @@ fn bars(caption: &str, bars: impl Iterator<Item = String>) -> String {
     format!("<p>{caption}</p><div class=bars>\n{}</div>", bars.collect::<String>())
 }
 
-fn growth(plies: &[Ply]) -> String {
+fn growth(plies: &[FinishedPly]) -> String {
     let log = |count: f64| (count + 1.0).ln();
     let most = plies.iter().map(|ply| log(ply.unique() as f64)).fold(1.0, f64::max);
-    let row = |ply: &Ply| {
+    let row = |ply: &FinishedPly| {
         let mark = published(ply).unique.map(|known| (log(known as f64) / most).min(1.0));
         bar(
             &format!("ply {}", ply.number()),
@@ -112,9 +113,9 @@ fn growth(plies: &[Ply]) -> String {
     )
 }
 
-fn times(plies: &[Ply]) -> String {
+fn times(plies: &[FinishedPly]) -> String {
     let most = plies.iter().map(|ply| ply.manifest.seconds.total()).fold(1e-9, f64::max);
-    let row = |ply: &Ply| {
+    let row = |ply: &FinishedPly| {
         let seconds = ply.manifest.seconds;
         let shares =
             [seconds.deduplicate, seconds.partition, seconds.plan].map(|phase| phase / most);
@@ -131,7 +132,7 @@ fn times(plies: &[Ply]) -> String {
     )
 }
 
-fn balance(ply: &Ply) -> String {
+fn balance(ply: &FinishedPly) -> String {
     let records: Vec<u64> = ply.manifest.shards.iter().map(|shard| shard.records).collect();
     let (most, count) =
         (records.iter().max().map_or(1.0, |&most| most.max(1) as f64), records.len());
@@ -155,7 +156,7 @@ fn balance(ply: &Ply) -> String {
     )
 }
 
-fn weights(context: &Context, ply: &Ply) -> Result<String> {
+fn weights(context: &Context, ply: &FinishedPly) -> Result<String> {
     let bins = histogram(context, ply)?;
     let most = bins.iter().map(|bin| bin.positions).max().unwrap_or(1) as f64;
     let rows = bins.iter().map(|bin| {
@@ -164,7 +165,7 @@ fn weights(context: &Context, ply: &Ply) -> Result<String> {
     Ok(bars("Positions, by the number of move orders that reach them.", rows))
 }
 
-fn boards(context: &Context, ply: &Ply) -> Result<String> {
+fn boards(context: &Context, ply: &FinishedPly) -> Result<String> {
     let figures = heaviest(context, ply, BOARDS)?.into_iter().map(|one| {
         let (fen, weight) = (escape(&one.position.to_string()), grouped(one.weight));
         let board = board(&one.position);

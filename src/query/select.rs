@@ -4,15 +4,13 @@
 use crate::chess::{Visit, Weighted};
 use std::collections::BinaryHeap;
 
-use serde::Serialize;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::filter::Filter;
 use crate::chess::Record;
 use crate::error::Result;
 use crate::runtime::Context;
-use crate::store::sealed::decimal;
-use crate::store::{Ply};
+use crate::store::FinishedPly;
 
 /// An order of positions; ties go by record.
 #[derive(Clone, Copy, Debug)]
@@ -53,7 +51,7 @@ impl Order {
 /// memory together, the ply is scanned once for each batch that does.
 pub fn first(
     context: &Context,
-    ply: &Ply,
+    ply: &FinishedPly,
     filter: &Filter,
     order: Order,
     mut count: u64,
@@ -97,7 +95,7 @@ pub fn first(
     Ok(())
 }
 
-pub fn heaviest(context: &Context, ply: &Ply, count: u64) -> Result<Vec<Weighted>> {
+pub fn heaviest(context: &Context, ply: &FinishedPly, count: u64) -> Result<Vec<Weighted>> {
     let mut found = Vec::new();
     first(context, ply, &Filter::default(), Order::Heaviest, count, &mut |batch| {
         found.extend_from_slice(batch);
@@ -107,16 +105,19 @@ pub fn heaviest(context: &Context, ply: &Ply, count: u64) -> Result<Vec<Weighted
 }
 
 /// The positions with weights from `from` to `to`.
-#[derive(Clone, Copy, Debug, Serialize)]
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub struct Bin {
-    #[serde(with = "decimal")]
+    /// The least weight.
     pub from: u128,
-    #[serde(with = "decimal")]
+    /// The greatest weight.
     pub to: u128,
+    /// The number of positions.
     pub positions: u64,
 }
 
 impl Bin {
+    /// The weights in a few characters, such as `4-7` or `from 2^30`.
     pub fn label(&self) -> String {
         match self.from.ilog2() {
             0 => "1".into(),
@@ -127,7 +128,7 @@ impl Bin {
 }
 
 /// Bins that double in width, from the lightest position to the heaviest.
-pub fn histogram(context: &Context, ply: &Ply) -> Result<Vec<Bin>> {
+pub fn histogram(context: &Context, ply: &FinishedPly) -> Result<Vec<Bin>> {
     let parts = ply.fold(
         context,
         "histogram",

@@ -1,160 +1,128 @@
 //! What a store is in the middle of. It is read from the files, so it needs no running process.
 
 use std::path::Path;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::enumerate::Source;
-use crate::enumerate::shuffle::spill_of;
-use crate::enumerate::plan::Plan;
-use crate::enumerate::step::{PlyPlan, is_merged, spill_name};
+use crate::enumerate::Goal;
 use crate::error::Result;
+use crate::job::{Job, JobState, PhaseState, Place};
+use crate::options::watch;
+use crate::perft::count_job::CountJob;
 use crate::perft::ledger::Ledger;
-use crate::runtime::Snapshot;
+use crate::runtime::{Context, Progress};
 use crate::store::disk::Disk;
-use crate::store::lock::Lock;
+use crate::store::lock::{Access, Lock};
+use crate::store::manifest::Root;
 use crate::store::sealed::{self, Sealed};
-use crate::store::{Ply, Store};
+use crate::store::{DiskOptions, StoreFolder, Writer};
 
 const HEARTBEAT: &str = "progress.json";
+const HEARTBEAT_INTERVAL: Duration = Duration::from_millis(500);
 
 /// What a local run last said of itself. It is advice only, and is ignored if damaged.
 #[derive(Serialize, Deserialize)]
-struct Heartbeat(Snapshot);
+struct Heartbeat {
+    title: String,
+    phase: String,
+    share: f64,
+    rate: Option<f64>,
+    noun: String,
+    seconds_left: Option<f64>,
+    #[serde(default)]
+    pass: u32,
+}
 
 impl Sealed for Heartbeat {
     const KIND: &'static str = "progress report";
 }
 
-/// Records a run's progress, or with `None` that it is over. Failing to is harmless.
-pub fn beat(dir: &Path, snapshot: Option<Snapshot>) {
-    let (disk, path) = (Disk::scratch(), dir.join(HEARTBEAT));
-    if sealed::read::<Heartbeat>(&path).is_ok() {
-        let _ = match snapshot {
-            Some(snapshot) => sealed::replace(&disk, &path, &Heartbeat(snapshot)),
-            None => disk.remove(&path),
-        };
-    }
+/// Runs `work` as a store's one writer, and keeps the store's progress file fresh meanwhile.
+/// That file stays behind if the work is cut short.
+pub fn write_to_store<T>(
+    context: &Context,
+    dir: &Path,
+    root: Option<&Root>,
+    disk: &DiskOptions,
+    work: impl FnOnce(&Writer) -> Result<T>,
+) -> Result<T> {
+    let writer = Writer::open(dir, root, disk, Access::Exclusive)?;
+    let report = |progress: &Progress| beat(dir, Some(progress.clone()));
+    let result = watch(context, HEARTBEAT_INTERVAL, &report, || work(&writer));
+    beat(dir, context.progress.snapshot().filter(|_| result.is_err()));
+    result
 }
 
+/// Records a run's progress, or with `None` that it is over. Failing to is harmless.
+fn beat(dir: &Path, progress: Option<Progress>) {
+    let disk = Disk::scratch();
+    let path = dir.join(HEARTBEAT);
+    if sealed::read::<Heartbeat>(&path).is_err() {
+        return; // Somebody's own file of this name is left alone.
+    }
+    let _ = match progress {
+        Some(Progress { title, phase, share, rate, noun, seconds_left, pass }) => {
+            let heartbeat = Heartbeat { title, phase, share, rate, noun, seconds_left, pass };
+            sealed::replace(&disk, &path, &heartbeat)
+        }
+        None => disk.remove(&path),
+    };
+}
+
+fn last_beat(dir: &Path) -> Option<Progress> {
+    let Heartbeat { title, phase, share, rate, noun, seconds_left, pass } =
+        sealed::read(&dir.join(HEARTBEAT)).ok()??;
+    Some(Progress { title, phase, share, rate, noun, seconds_left, pass })
+}
+
+/// What a store holds, and what is under way in it.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Status {
     /// The process that is writing, if one is.
     pub holder: Option<String>,
+    /// The number of finished plies, ply 0 included.
     pub finished_plies: u32,
-    pub unfinished: Vec<Unfinished>,
+    /// The jobs that are planned and not finished.
+    pub unfinished: Vec<UnfinishedJob>,
     /// The depth and nodes of each finished count.
     pub counts: Vec<(u32, u128)>,
-    pub last_report: Option<Snapshot>,
+    /// What a local run last reported, if that still holds.
+    pub last_progress: Option<Progress>,
 }
 
-pub struct Unfinished {
+/// A job that is planned and not finished.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct UnfinishedJob {
+    /// Such as `ply 9` or `perft(11)`.
     pub title: String,
-    pub phases: Vec<Phase>,
+    /// Its phases, in order.
+    pub phases: Vec<PhaseState>,
 }
 
-#[derive(Serialize)]
-pub struct Phase {
-    pub phase: &'static str,
-    pub units: u32,
-    pub done: u32,
-    pub missing: Vec<u32>,
-}
-
-impl Phase {
-    fn new(phase: &'static str, units: u32, is_done: impl Fn(u32) -> bool) -> Phase {
-        let missing: Vec<u32> = (0..units).filter(|&unit| !is_done(unit)).collect();
-        Phase { phase, units, done: units - missing.len() as u32, missing }
-    }
-}
-
-impl Unfinished {
-    pub fn phase(&self) -> &'static str {
-        self.phases
-            .iter()
-            .find(|phase| !phase.missing.is_empty())
-            .map_or("commit", |phase| phase.phase)
-    }
-
-    pub fn share(&self) -> f64 {
-        let shares = self.phases.iter().map(|phase| f64::from(phase.done) / f64::from(phase.units));
-        shares.sum::<f64>() / self.phases.len() as f64
-    }
-}
-
-/// Partitioning is done for a unit once each band has its spill, or no longer needs it.
-fn partition(
-    store: &Store,
-    tmp: Option<&Path>,
-    name: &str,
-    parent: &Ply,
-    plan: &Plan,
-    merged: &Phase,
-) -> Phase {
-    let spill = spill_of(store, &store.spill_folder(tmp), name, &Source::Children(parent), plan);
-    let parts = merged.units / plan.layout.shards;
-    let mut bands: Vec<u32> =
-        merged.missing.iter().map(|unit| spill.band_of(unit / parts)).collect();
-    bands.dedup();
-    Phase::new("partition", plan.units, |unit| spill.missing(unit, &bands).is_empty())
-}
-
-/// The phases of the ply after `parent`, if it is planned. To be `stored`, a count will not do.
-pub fn ply_phases(
-    store: &Store,
-    tmp: Option<&Path>,
-    parent: Option<&Ply>,
-    stored: bool,
-) -> Result<Option<Vec<Phase>>> {
-    let ply = parent.map_or(0, |parent| parent.number() + 1);
-    let Some(PlyPlan { plan, .. }) = PlyPlan::read(store, ply)? else { return Ok(None) };
-    let folder = store.ply_folder(ply);
-    let merged =
-        Phase::new("deduplicate", plan.layout.shards, |shard| is_merged(&folder, shard, stored));
-    let spilled =
-        parent.map(|parent| partition(store, tmp, &spill_name(ply), parent, &plan, &merged));
-    Ok(Some(spilled.into_iter().chain([merged]).collect()))
-}
-
-/// The phases of a count, if it is planned and its current round is not finished.
-pub fn count_phases(
-    store: &Store,
-    tmp: Option<&Path>,
-    ledger: &Ledger,
-) -> Result<Option<Vec<Phase>>> {
-    let (question, result) = (ledger.question(), ledger.result()?);
-    let Some(plan) = ledger.plan()?.filter(|plan| result.is_none_or(|it| it.round != plan.round))
-    else {
-        return Ok(None);
-    };
-    let (parent, counted) = (
-        store.finished_ply(question.from_ply)?,
-        Phase::new("count", plan.units(), |unit| ledger.subtotal_path(unit).exists()),
-    );
-    let spilled =
-        plan.ahead.map(|ahead| partition(store, tmp, &question.name(), &parent, &ahead, &counted));
-    Ok(Some(spilled.into_iter().chain([counted]).collect()))
-}
-
-pub fn status(store: &Store, tmp: Option<&Path>) -> Result<Status> {
-    let last = store.plies().try_fold(None, |_, ply| ply.map(Some))?;
-    let next = last.as_ref().map_or(0, |ply| ply.number() + 1);
-    let building = ply_phases(store, tmp, last.as_ref(), false)?;
-    let mut unfinished =
-        Vec::from_iter(building.map(|phases| Unfinished { title: format!("ply {next}"), phases }));
+pub fn status(store: &StoreFolder, tmp: Option<&Path>) -> Result<Status> {
+    let finished_plies = store.count_plies()?;
+    let next_ply = Goal { count_only: true, ..Goal::of_ply(finished_plies) }.job(finished_plies);
+    let mut jobs: Vec<Box<dyn Job<Writer>>> = vec![Box::new(next_ply)];
     let mut counts = Vec::new();
     for ledger in Ledger::all(store) {
-        let depth = ledger.question().from_ply.saturating_add(ledger.question().depth);
-        counts.extend(ledger.result()?.map(|result| (depth, result.tally.nodes())));
-        let counting = count_phases(store, tmp, &ledger)?;
-        unfinished
-            .extend(counting.map(|phases| Unfinished { title: format!("perft({depth})"), phases }));
+        if let Some(result) = ledger.result()? {
+            counts.push((result.spec.total_depth(), result.tally.nodes()));
+        }
+        jobs.push(Box::new(CountJob::new(ledger.spec)));
     }
 
+    let mut unfinished = Vec::new();
+    for job in jobs {
+        if let JobState::Planned(phases) = job.state(Place { dir: &store.dir, tmp })? {
+            unfinished.push(UnfinishedJob { title: job.title(), phases });
+        }
+    }
     let holder = Lock::holder(&store.dir);
-    let report =
-        sealed::read::<Heartbeat>(&store.dir.join(HEARTBEAT)).ok().flatten().map(|beat| beat.0);
-    let last_report = report.filter(|report| {
-        holder.is_some() || unfinished.iter().any(|job| job.title == report.title)
+    let last_progress = last_beat(&store.dir).filter(|progress| {
+        holder.is_some() || unfinished.iter().any(|job| job.title == progress.title)
     });
-    Ok(Status { holder, finished_plies: next, unfinished, counts, last_report })
+    Ok(Status { holder, finished_plies, unfinished, counts, last_progress })
 }

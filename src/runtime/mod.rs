@@ -3,14 +3,15 @@
 mod progress;
 pub mod units;
 
+use crate::message::{Message, Remedy};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, mpsc};
 use std::time::Duration;
 
-pub use progress::{Progress, Snapshot};
+pub use progress::{Progress, ProgressMeter};
 
-use crate::simd::Cpu;
 use crate::error::{Error, ErrorKind, Result};
+use crate::simd::Cpu;
 
 pub const MIB: u64 = 1 << 20;
 pub const MIN_MEMORY: u64 = 32 * MIB;
@@ -24,13 +25,17 @@ const WORKER_OVERHEAD: u64 = 4 * MIB;
 const HUGE_PAGE_SLACK: u64 = 24 * MIB;
 const MIN_WORKER: u64 = 8 * MIB;
 
+pub type NoteHandler = Arc<dyn Fn(&Message) + Send + Sync>;
+
 pub struct Context {
     pub memory: u64,
     /// The threads asked for; [`Context::workers`] may be fewer.
     pub threads: usize,
     pub cpu: Cpu,
     pub stop: Arc<AtomicBool>,
-    pub progress: Arc<Progress>,
+    pub progress: ProgressMeter,
+    /// Receives notes and warnings, on any thread.
+    pub on_note: Option<NoteHandler>,
     /// Set while one worker's failure winds the others down.
     failed: AtomicBool,
     /// Set while the time limit of [`Context::within`] has run out.
@@ -57,7 +62,8 @@ impl Context {
             threads,
             cpu: Cpu::choose()?,
             stop: Arc::default(),
-            progress: Arc::default(),
+            progress: ProgressMeter::default(),
+            on_note: None,
             failed: AtomicBool::new(false),
             expired: AtomicBool::new(false),
             pool: OnceLock::new(),
@@ -97,12 +103,12 @@ impl Context {
     /// Runs `work` under a time limit; `None` means that the time ran out.
     pub fn within<T>(
         &self,
-        seconds: Option<f64>,
+        limit: Option<Duration>,
         work: impl FnOnce() -> Result<T>,
     ) -> Result<Option<T>> {
         let (finished, wait) = mpsc::channel::<()>();
         let result = std::thread::scope(|scope| {
-            if let Some(limit) = seconds.map(Duration::from_secs_f64) {
+            if let Some(limit) = limit {
                 scope.spawn(move || {
                     self.expired.store(
                         wait.recv_timeout(limit) == Err(mpsc::RecvTimeoutError::Timeout),
@@ -120,8 +126,14 @@ impl Context {
         }
     }
 
-    pub fn note(&self, message: impl Into<String>) {
-        self.progress.note(message.into());
+    pub fn note(&self, message: impl Into<Message>) {
+        if let Some(handle) = &self.on_note {
+            handle(&message.into());
+        }
+    }
+
+    pub fn warn(&self, message: impl Into<Message>) {
+        self.note(message.into().after("warning"));
     }
 
     /// Runs `work` once on each of `count` threads, at most [`Context::workers`].
@@ -135,21 +147,27 @@ impl Context {
             return Ok(vec![work(0)?]);
         }
         let pool = self.pool.get_or_init(|| {
-            rayon::ThreadPoolBuilder::new().num_threads(self.workers()).build().map_err(|cause| {
-                Error::new(ErrorKind::Io, format!("cannot start threads: {cause}; lower --threads"))
-            })
+            rayon::ThreadPoolBuilder::new().num_threads(self.workers()).build().map_err(no_threads)
         });
-        let first = OnceLock::new();
+        let first_error = OnceLock::new();
         let results = pool.as_ref().map_err(Error::clone)?.broadcast(|thread| {
-            let result = (thread.index() < count).then(|| work(thread.index()))?;
-            let fail = |error| {
-                first.get_or_init(|| error);
-                self.failed.store(true, Relaxed);
-            };
-            result.map_err(fail).ok()
+            if thread.index() >= count {
+                return None;
+            }
+            match work(thread.index()) {
+                Ok(result) => Some(result),
+                Err(error) => {
+                    first_error.get_or_init(|| error);
+                    self.failed.store(true, Relaxed);
+                    None
+                }
+            }
         });
         self.failed.store(false, Relaxed);
-        first.into_inner().map_or_else(|| Ok(results.into_iter().flatten().collect()), Err)
+        match first_error.into_inner() {
+            Some(error) => Err(error),
+            None => Ok(results.into_iter().flatten().collect()),
+        }
     }
 
     /// Hands out `items` in order to the workers, each of which folds its share into a state.
@@ -189,6 +207,11 @@ impl Context {
     pub fn each<I: Sync>(&self, items: &[I], work: impl Fn(&I) -> Result<()> + Sync) -> Result<()> {
         self.fold(items, || (), |(), item| work(item)).map(drop)
     }
+}
+
+pub fn no_threads(cause: rayon::ThreadPoolBuildError) -> Error {
+    let error = Error::new(ErrorKind::Io, format!("cannot start threads: {cause}"));
+    error.with(Remedy::FewerThreads).caused_by(cause)
 }
 
 /// Locks a mutex. A panic elsewhere ends the program anyway, so poison carries no news.

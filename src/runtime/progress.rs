@@ -4,47 +4,53 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Instant;
 
-use serde::{Deserialize, Serialize};
-
 use super::lock;
 
 /// Shares are kept in fixed point, so that adding to them takes no lock.
 const WHOLE: f64 = (1u64 << 52) as f64;
-/// Notes beyond this many, unread, are dropped: a library user may never read them.
-const MAX_NOTES: usize = 256;
 
 #[derive(Default)]
-pub struct Progress {
-    job: Mutex<Option<Job>>,
+pub struct ProgressMeter {
+    job: Mutex<Option<Activity>>,
     share: AtomicU64,
-    notes: Mutex<Vec<String>>,
 }
 
-struct Job {
+struct Activity {
     title: String,
     phase: &'static str,
+    pass: u32,
     size: f64,
     noun: &'static str,
     /// When, and from what share, this process took the job up.
     began: Option<(Instant, f64)>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Snapshot {
+/// How far the current job is.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Progress {
+    /// The job, such as `ply 9` or `perft(11)`.
     pub title: String,
+    /// What it is doing now.
     pub phase: String,
+    /// The share of the job that is done, from 0 to 1.
     pub share: f64,
-    /// Of `noun`, each second.
+    /// How many of `noun` it does each second.
     pub rate: Option<f64>,
+    /// What the rate counts, such as `positions`.
     pub noun: String,
+    /// The time to the end of the job.
     pub seconds_left: Option<f64>,
+    /// The passes over its source that this run has begun; 0 for work that makes none.
+    pub pass: u32,
 }
 
-impl Progress {
+impl ProgressMeter {
     /// Starts a job of about `size` things.
     pub fn begin(&self, title: impl Into<String>, size: f64, noun: &'static str) {
         self.share.store(0, Relaxed);
-        *lock(&self.job) = Some(Job { title: title.into(), phase: "", size, noun, began: None });
+        *lock(&self.job) =
+            Some(Activity { title: title.into(), phase: "", size, noun, began: None, pass: 0 });
     }
 
     /// Enters a phase, with `share` of the whole job done.
@@ -56,35 +62,31 @@ impl Progress {
         }
     }
 
+    pub fn count_pass(&self) {
+        if let Some(job) = &mut *lock(&self.job) {
+            job.pass += 1;
+        }
+    }
+
     pub fn advance(&self, share: f64) {
         self.share.fetch_add((share * WHOLE) as u64, Relaxed);
     }
 
-    pub fn snapshot(&self) -> Option<Snapshot> {
+    pub fn snapshot(&self) -> Option<Progress> {
         let job = lock(&self.job);
         let job = job.as_ref()?;
         let (since, from) = job.began?;
         let share = (self.share.load(Relaxed) as f64 / WHOLE).min(1.0);
         let pace =
             Some((share - from) / since.elapsed().as_secs_f64()).filter(|&pace| pace > 1e-12);
-        Some(Snapshot {
+        Some(Progress {
             title: job.title.clone(),
             phase: job.phase.to_owned(),
             share,
+            pass: job.pass,
             rate: pace.map(|pace| pace * job.size),
             noun: job.noun.to_owned(),
             seconds_left: pace.map(|pace| (1.0 - share) / pace),
         })
-    }
-
-    pub(super) fn note(&self, message: String) {
-        let mut notes = lock(&self.notes);
-        if notes.len() < MAX_NOTES {
-            notes.push(message);
-        }
-    }
-
-    pub fn take_notes(&self) -> Vec<String> {
-        std::mem::take(&mut lock(&self.notes))
     }
 }

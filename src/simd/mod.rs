@@ -12,7 +12,8 @@ mod x86;
 
 pub use vector::{InstructionSet, MAX_WORDS, Portable, Simd, Vector};
 
-use crate::error::{Error, Result, excerpt};
+use crate::error::{Error, Result};
+use crate::message::excerpt;
 
 /// A path that this CPU supports.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -29,7 +29,8 @@ impl Cpu {
             _ => {
                 let [low, high] = lanes.to_le_bytes().map(|byte| &BYTE_MASKS[usize::from(byte)]);
                 let masks: Row32 = bytemuck::cast([*low, *high]);
-                *sums = std::array::from_fn(|lane| sums[lane].wrapping_add(row[lane] & masks[lane]));
+                *sums =
+                    std::array::from_fn(|lane| sums[lane].wrapping_add(row[lane] & masks[lane]));
             }
         }
     }
@@ -71,7 +72,8 @@ pub mod plain {
     pub fn pack_lanes<T: Copy + Into<u128>>(row: &[T; 16], mut lanes: u16) -> [u8; 16] {
         let mut bytes = [0; 16];
         for byte in &mut bytes[..lanes.count_ones() as usize] {
-            *byte = u8::try_from(row[lanes.trailing_zeros() as usize % 16].into()).unwrap_or(u8::MAX);
+            *byte =
+                u8::try_from(row[lanes.trailing_zeros() as usize % 16].into()).unwrap_or(u8::MAX);
             lanes &= lanes - 1;
         }
         bytes

@@ -54,7 +54,9 @@ impl<I: InstructionSet, const N: usize> Simd for VectorsOf<I, N> {
     #[inline(always)]
     fn load(self, words: &[u64]) -> Self::Vector {
         let mut registers = [self.0.load(words); N];
-        for (register, words) in registers.iter_mut().zip(words[..Self::WORDS].chunks_exact(I::Register::WORDS)) {
+        for (register, words) in
+            registers.iter_mut().zip(words[..Self::WORDS].chunks_exact(I::Register::WORDS))
+        {
             *register = self.0.load(words);
         }
         Registers(registers)

@@ -49,7 +49,8 @@ impl Avx2 {
         // SAFETY: the token proves the instructions.
         unsafe {
             let limit = _mm256_set1_epi32(u8::MAX.into());
-            let mixed = _mm256_packus_epi32(_mm256_min_epu32(low, limit), _mm256_min_epu32(high, limit));
+            let mixed =
+                _mm256_packus_epi32(_mm256_min_epu32(low, limit), _mm256_min_epu32(high, limit));
             let words = _mm256_permute4x64_epi64::<0b11_01_10_00>(mixed);
             let [first, second]: [__m128i; 2] = cast(words);
             cast(_mm_shuffle_epi8(_mm_packus_epi16(first, second), cast(order)))

@@ -1,85 +1,160 @@
 //! Twin searches on one table. The anchor deepens at the root; the scout works where the user
 //! points, and what it proves there is waiting when the anchor arrives.
 
+use crate::options::Options;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Condvar, Mutex, PoisonError};
+use std::time::Duration;
 
-use super::direct::{Solution, Until, solve};
+use super::direct::{MateProof, Solution, Until, solve};
 use super::search::Proved;
 use super::{MAX_MATE_LENGTH, Solver};
-use crate::chess::{RawMove, Position};
+use crate::chess::{Move, Position, RawMove};
 use crate::error::Result;
 use crate::runtime::{Context, lock};
 
+/// Two searches for forced mate that share what they prove. The anchor deepens at the root, and
+/// the scout works where it is pointed.
 pub struct Analysis<'a> {
-    pub root: Position,
+    context: &'a Context,
+    root: Position,
     /// With no limit, the anchor ends at the shortest mate.
-    pub limit: Option<u8>,
-    pub anchor: Solver<'a>,
-    pub scout: Solver<'a>,
-    state: Mutex<State>,
+    limit: Option<u8>,
+    anchor: Solver<'a>,
+    scout: Solver<'a>,
+    state: Mutex<Shared>,
     changed: Condvar,
 }
 
-#[derive(Clone, Debug, Default)]
-pub struct State {
-    pub solution: Solution,
-    pub anchor_done: bool,
-    /// Where the user points.
-    pub line: Vec<RawMove>,
-    /// For the line's end: the attacker's moves searched there, and whether they mate.
-    pub at_end: Option<(u8, bool)>,
-    /// How far down the line the scout is now, and to how many moves it searches; `None` if idle.
-    pub scouting: Option<(usize, u8)>,
+#[derive(Default)]
+struct Shared {
+    solution: Solution,
+    anchor_done: bool,
+    line: Vec<RawMove>,
+    at_end: Option<ScoutResult>,
+    scouting: Option<(usize, u8)>,
     closed: bool,
 }
 
-impl<'a> Analysis<'a> {
-    pub fn new(context: &'a Context, root: Position, limit: Option<u8>) -> Result<Analysis<'a>> {
+/// What the scout has proved at the end of its line.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ScoutResult {
+    /// The side that moves at the root mates in this many more moves.
+    MateIn(u8),
+    /// It does not mate within this many more moves.
+    NoMateWithin(u8),
+}
+
+/// An [`Analysis`] at one moment.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct AnalysisState {
+    /// What the anchor has proved. It is complete once the anchor is done.
+    pub proof: MateProof,
+    /// The length to which the anchor has searched every first move.
+    pub searched: u8,
+    /// Where the scout is pointed.
+    pub line: Vec<Move>,
+    /// What is proved at the end of that line.
+    pub at_end: Option<ScoutResult>,
+    /// How far down the line the scout is now, and to how many moves it searches; `None` if idle.
+    pub scouting: Option<(usize, u8)>,
+    /// The positions that the anchor has searched.
+    pub anchor_nodes: u64,
+    /// Those that the scout has.
+    pub scout_nodes: u64,
+    /// The anchor's nodes when it found its first key.
+    pub nodes_to_first_key: Option<u64>,
+    /// The anchor's positions that the table settled.
+    pub hits: u64,
+    /// Those of them that the scout's work settled.
+    pub hits_from_scout: u64,
+}
+
+impl Analysis<'_> {
+    /// Keeps both searches going for as long as `steer` runs, or until `time` is up, and returns
+    /// the last state. The scout starts on `line`. With no `limit` of moves, the anchor ends at
+    /// the shortest mate.
+    pub fn run(
+        root: &Position,
+        line: &[Move],
+        limit: Option<u8>,
+        time: Option<Duration>,
+        options: &Options,
+        steer: impl FnOnce(&Analysis) -> Result<()>,
+    ) -> Result<AnalysisState> {
+        limit.map_or(Ok(()), super::check_length)?;
+        let context = &options.context()?;
         let threads = context.workers();
         let anchor = Solver::new(context, limit.unwrap_or(MAX_MATE_LENGTH), threads.div_ceil(2))?;
-        let scout = anchor.scout(threads / 2)?;
-        Ok(Analysis {
-            root,
+        let analysis = Analysis {
+            context,
+            root: *root,
             limit,
+            scout: anchor.scout(threads / 2)?,
             anchor,
-            scout,
             state: Mutex::default(),
             changed: Condvar::new(),
-        })
+        };
+        analysis.point(line)?;
+        context.within(time, || {
+            std::thread::scope(|scope| {
+                scope.spawn(|| analysis.hold_the_root());
+                scope.spawn(|| analysis.follow_the_user());
+                let steered = steer(&analysis);
+                analysis.close();
+                steered
+            })
+        })?;
+        Ok(analysis.state())
     }
 
-    pub fn state(&self) -> State {
-        lock(&self.state).clone()
+    /// Fails once the time is up, or the work is to stop. Whoever steers should then return that.
+    pub fn check(&self) -> Result<()> {
+        self.context.check()
     }
 
-    /// Sends the scout to the end of a line.
-    pub fn point(&self, line: Vec<RawMove>) {
+    /// What is known now.
+    pub fn state(&self) -> AnalysisState {
+        let state = lock(&self.state);
+        AnalysisState {
+            proof: state.solution.proof(&self.root, state.anchor_done),
+            searched: state.solution.searched,
+            line: self.root.to_line(&state.line),
+            at_end: state.at_end,
+            scouting: state.scouting,
+            anchor_nodes: self.anchor.nodes(),
+            scout_nodes: self.scout.nodes(),
+            nodes_to_first_key: state.solution.nodes_to_first_key,
+            hits: self.anchor.counters.hits.load(Relaxed),
+            hits_from_scout: self.anchor.counters.scout_hits.load(Relaxed),
+        }
+    }
+
+    /// Sends the scout to the end of a line from the root.
+    pub fn point(&self, line: &[Move]) -> Result<()> {
+        let line = self.root.to_raw_line(line)?;
         let mut state = lock(&self.state);
-        (state.scouting, state.at_end) = ((!line.is_empty()).then_some((line.len(), 0)), None);
+        state.scouting = (!line.is_empty()).then_some((line.len(), 0));
+        state.at_end = None;
         state.line = line;
+        self.scout.cancel.store(true, Relaxed);
+        self.changed.notify_all();
+        Ok(())
+    }
+
+    fn close(&self) {
+        let mut state = lock(&self.state);
+        state.closed = true;
+        self.anchor.cancel.store(true, Relaxed);
         self.scout.cancel.store(true, Relaxed);
         self.changed.notify_all();
     }
 
-    /// Keeps both searches going for as long as `steer` runs.
-    pub fn run<T>(&self, steer: impl FnOnce() -> T) -> T {
-        std::thread::scope(|scope| {
-            scope.spawn(|| self.hold_the_root());
-            scope.spawn(|| self.follow_the_user());
-            let result = steer();
-            let mut state = lock(&self.state);
-            state.closed = true;
-            [&self.anchor, &self.scout]
-                .iter()
-                .for_each(|solver| solver.cancel.store(true, Relaxed));
-            self.changed.notify_all();
-            result
-        })
-    }
-
     fn hold_the_root(&self) {
-        let goal = self.limit.map_or((MAX_MATE_LENGTH, Until::Shortest), |limit| (limit, Until::AllKeys));
+        let goal =
+            self.limit.map_or((MAX_MATE_LENGTH, Until::Shortest), |limit| (limit, Until::AllKeys));
         let watch = |solution: &Solution| lock(&self.state).solution = solution.clone();
         let ended = solve(
             &self.anchor,
@@ -111,7 +186,7 @@ impl<'a> Analysis<'a> {
     }
 
     /// Reports, unless the user has pointed elsewhere meanwhile.
-    fn tell(&self, news: impl FnOnce(&mut State)) {
+    fn tell(&self, news: impl FnOnce(&mut Shared)) {
         let mut state = lock(&self.state);
         if !self.scout.cancel.load(Relaxed) {
             news(&mut state);
@@ -122,7 +197,9 @@ impl<'a> Analysis<'a> {
     /// as long as the mate holds. Past a refutation, the line is of no use at that length.
     fn walk_back(&self, line: &[RawMove]) -> Proved<()> {
         let mut positions = vec![self.root];
-        line.iter().for_each(|&mv| positions.push(positions[positions.len() - 1].apply(mv)));
+        for (ply, &mv) in line.iter().enumerate() {
+            positions.push(positions[ply].apply(mv));
+        }
         for length in 1..=self.limit.unwrap_or(MAX_MATE_LENGTH) {
             let mut holds = true;
             for ply in (1..=line.len()).rev() {
@@ -140,7 +217,11 @@ impl<'a> Analysis<'a> {
                 };
                 if ply == line.len() {
                     self.tell(|state| {
-                        state.at_end = state.at_end.filter(|end| end.1).or(Some((left, holds)))
+                        if !matches!(state.at_end, Some(ScoutResult::MateIn(_))) {
+                            let result =
+                                if holds { ScoutResult::MateIn } else { ScoutResult::NoMateWithin };
+                            state.at_end = Some(result(left));
+                        }
                     });
                 }
             }

@@ -2,7 +2,7 @@
 
 use super::Solver;
 use super::search::Proved;
-use crate::chess::{RawMove, Position};
+use crate::chess::{Move, Position, RawMove};
 
 /// What is proved so far. It only grows, so it can be shown at any moment.
 #[derive(Clone, Debug, Default)]
@@ -13,6 +13,51 @@ pub struct Solution {
     pub searched: u8,
     /// The solver's nodes when it found the first key.
     pub nodes_to_first_key: Option<u64>,
+    /// If the defender is to move: the moves in which he is mated.
+    pub mated_in: Option<u8>,
+}
+
+/// A first move that forces mate.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Key {
+    /// The move.
+    pub mv: Move,
+    /// The fewest moves in which it mates, itself included.
+    pub moves: u8,
+}
+
+/// What is proved of a direct mate.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct MateProof {
+    /// The first moves that force mate, the quickest first.
+    pub keys: Vec<Key>,
+    /// For a problem with the defender to move: the attacker's moves that mate him.
+    pub mated_in: Option<u8>,
+    /// There is no mate in this many moves or fewer.
+    pub no_mate_within: u8,
+    /// Whether the search ran to its end, so that there are no further keys.
+    pub is_complete: bool,
+}
+
+impl MateProof {
+    /// The length of the shortest mate by the side to move.
+    pub fn shortest(&self) -> Option<u8> {
+        self.keys.first().map(|key| key.moves)
+    }
+
+    /// The proof of a whole problem, from those of its first moves.
+    pub(crate) fn join(parts: &[MateProof], moves: u8) -> MateProof {
+        let no_mate_within = parts.iter().map(|part| part.no_mate_within).min().unwrap_or(moves);
+        let unfinished = parts.iter().filter(|part| !part.is_complete && part.keys.is_empty());
+        let searched = unfinished.map(|part| part.no_mate_within).min().unwrap_or(moves);
+        let mut keys: Vec<Key> = parts.iter().flat_map(|part| part.keys.iter().copied()).collect();
+        keys.sort_by_key(|key| key.moves);
+        // A longer key is not yet known to be the shortest.
+        keys.retain(|key| key.moves - 1 <= searched);
+        MateProof { keys, mated_in: None, no_mate_within, is_complete: searched == moves }
+    }
 }
 
 impl Solution {
@@ -21,9 +66,15 @@ impl Solution {
         self.keys.first().map(|&(_, length)| length)
     }
 
-    /// There is no mate in this many moves or fewer.
-    pub fn none_within(&self) -> u8 {
-        self.shortest().map_or(self.searched, |length| length - 1)
+    pub fn proof(&self, root: &Position, is_complete: bool) -> MateProof {
+        let key = |&(mv, moves)| Key { mv: root.to_move(mv), moves };
+        let shortest = self.shortest().or(self.mated_in);
+        MateProof {
+            keys: self.keys.iter().map(key).collect(),
+            mated_in: self.mated_in,
+            no_mate_within: shortest.map_or(self.searched, |length| length.saturating_sub(1)),
+            is_complete,
+        }
     }
 }
 
@@ -89,4 +140,59 @@ pub fn tries(solver: &Solver, root: &Position, moves: u8) -> Proved<Vec<(RawMove
         }
     }
     Ok(found)
+}
+
+/// With the defender to move, deepens until he is mated, up to `limit` moves of the attacker.
+pub fn solve_defence(
+    solver: &Solver,
+    root: &Position,
+    limit: u8,
+    solution: &mut Solution,
+) -> Proved<()> {
+    for length in 0..=limit {
+        let is_mated = solver.loses(root, length)?;
+        solution.searched = length;
+        if is_mated {
+            solution.mated_in = Some(length);
+            break;
+        }
+    }
+    Ok(())
+}
+
+/// Appends a key, the longest defence to it, and so on to the mate. If the search is cancelled,
+/// the line is there as far as it got.
+pub fn principal_variation(
+    solver: &Solver,
+    root: &Position,
+    (key, length): (RawMove, u8),
+    line: &mut Vec<RawMove>,
+) -> Proved<()> {
+    line.push(key);
+    let mut position = root.apply(key);
+    for left in (1..length).rev() {
+        let delays = |mv| Ok(!solver.mates(&position.apply(mv), left - 1)?);
+        let Some(defence) = first_move_that(&position, delays)? else { break };
+        position = position.apply(defence);
+        line.push(defence);
+        let mates = |mv| solver.loses(&position.apply(mv), left - 1);
+        let Some(attack) = first_move_that(&position, mates)? else { break };
+        position = position.apply(attack);
+        line.push(attack);
+    }
+    Ok(())
+}
+
+fn first_move_that(
+    position: &Position,
+    holds: impl Fn(RawMove) -> Proved,
+) -> Proved<Option<RawMove>> {
+    let mut moves = position.raw_moves();
+    moves.sort_by_key(|&mv| position.apply(mv).count_moves());
+    for mv in moves {
+        if holds(mv)? {
+            return Ok(Some(mv));
+        }
+    }
+    Ok(None)
 }

@@ -10,16 +10,20 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use rayon::prelude::*;
 
 use super::MAX_MATE_LENGTH;
-use super::table::{MateBounds, Table};
+use super::table::{MateBounds, ProofTable};
 use crate::chess::bitboard::Bitboard;
 use crate::chess::checks::Checks;
-use crate::chess::{Legal, RawMove, MoveKind, Position, Square};
-use crate::error::{Error, ErrorKind, Result};
-use crate::runtime::Context;
+use crate::chess::{Legal, MoveKind, Position, RawMove, Square};
+use crate::error::{Error, Result};
+use crate::runtime::{Context, no_threads};
 
 /// Sub-problems of at least this many moves are offered to idle threads.
 const SHARED_FROM: u8 = 3;
-const STACK: usize = 16 << 20;
+const STACK_BYTES: usize = 16 << 20;
+/// Moves a defence that the table settles to the very front or back of the order.
+const SETTLED: i32 = 10_000;
+/// A thread adds its counts to the shared ones after this many nodes.
+const REPORT_AFTER: u64 = 1 << 12;
 
 /// The search was called off, and has proved nothing.
 #[derive(Clone, Copy, Debug)]
@@ -44,12 +48,14 @@ pub struct Counters {
 /// A team of threads on a table.
 pub struct Solver<'a> {
     context: &'a Context,
-    table: Arc<Table>,
+    table: Arc<ProofTable>,
     pool: Option<rayon::ThreadPool>,
     is_scout: bool,
     pub counters: Counters,
     /// Set to call off this team's search alone.
     pub cancel: AtomicBool,
+    /// The search is cancelled once it has about this many nodes.
+    pub max_nodes: u64,
 }
 
 impl<'a> Solver<'a> {
@@ -57,7 +63,7 @@ impl<'a> Solver<'a> {
     pub fn new(context: &'a Context, moves: u8, threads: usize) -> Result<Solver<'a>> {
         let wanted = 1u64 << (7 + 4 * u32::from(moves)).min(50);
         let room = context.usable_memory().saturating_sub((context.workers() as u64) << 20);
-        Solver::on(context, Arc::new(Table::new(wanted.min(room - room / 8))?), threads, false)
+        Solver::on(context, Arc::new(ProofTable::new(wanted.min(room - room / 8))?), threads, false)
     }
 
     /// A second team on the same table.
@@ -67,16 +73,14 @@ impl<'a> Solver<'a> {
 
     fn on(
         context: &'a Context,
-        table: Arc<Table>,
+        table: Arc<ProofTable>,
         threads: usize,
         is_scout: bool,
     ) -> Result<Solver<'a>> {
         let pool = (threads > 1).then(|| {
-            rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK).build()
+            rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES).build()
         });
-        let pool = pool
-            .transpose()
-            .map_err(|cause| Error::new(ErrorKind::Io, format!("cannot start threads: {cause}")))?;
+        let pool = pool.transpose().map_err(no_threads)?;
         Ok(Solver {
             context,
             table,
@@ -84,6 +88,7 @@ impl<'a> Solver<'a> {
             is_scout,
             counters: Counters::default(),
             cancel: AtomicBool::new(false),
+            max_nodes: u64::MAX,
         })
     }
 
@@ -107,11 +112,12 @@ impl<'a> Solver<'a> {
 
     /// The length of the shortest mate, if there is one within `moves`.
     pub fn shortest(&self, position: &Position, moves: u8) -> Proved<Option<u8>> {
-        (1..=moves)
-            .find_map(|length| {
-                self.mates(position, length).map(|mates| mates.then_some(length)).transpose()
-            })
-            .transpose()
+        for length in 1..=moves {
+            if self.mates(position, length)? {
+                return Ok(Some(length));
+            }
+        }
+        Ok(None)
     }
 
     /// Whether the table alone shows that the side to move loses.
@@ -145,8 +151,10 @@ struct Search<'a> {
     killers: Killers,
     /// The moves of all open nodes, each with its place in the order.
     stack: Vec<(i32, RawMove)>,
-    /// Not yet added to the solver's nodes, hits and scout hits.
-    counts: [u64; 3],
+    /// Not yet added to the solver's counters.
+    nodes: u64,
+    hits: u64,
+    scout_hits: u64,
 }
 
 impl Drop for Search<'_> {
@@ -161,30 +169,42 @@ impl<'a> Search<'a> {
         decided: Option<&'a Decided<'a>>,
         killers: Killers,
     ) -> Search<'a> {
-        Search { solver, decided, killers, stack: Vec::with_capacity(256), counts: [0; 3] }
+        Search {
+            solver,
+            decided,
+            killers,
+            stack: Vec::with_capacity(256),
+            nodes: 0,
+            hits: 0,
+            scout_hits: 0,
+        }
     }
 
     fn report(&mut self) {
         let Counters { nodes, hits, scout_hits } = &self.solver.counters;
-        for (total, count) in
-            [nodes, hits, scout_hits].into_iter().zip(std::mem::take(&mut self.counts))
-        {
-            total.fetch_add(count, Relaxed);
-        }
+        nodes.fetch_add(std::mem::take(&mut self.nodes), Relaxed);
+        hits.fetch_add(std::mem::take(&mut self.hits), Relaxed);
+        scout_hits.fetch_add(std::mem::take(&mut self.scout_hits), Relaxed);
     }
 
     fn go_on(&mut self) -> Proved<()> {
-        if self.counts[0] > 1 << 12 {
+        if self.nodes > REPORT_AFTER {
             self.report();
         }
         let mut chain = std::iter::successors(self.decided, |decided| decided.parent);
-        let halted = self.solver.context.check().is_err() || self.solver.cancel.load(Relaxed);
-        if halted || chain.any(|decided| decided.flag.load(Relaxed)) { Err(Cancelled) } else { Ok(()) }
+        let halted = self.solver.context.check().is_err()
+            || self.solver.cancel.load(Relaxed)
+            || self.solver.nodes() + self.nodes > self.solver.max_nodes;
+        if halted || chain.any(|decided| decided.flag.load(Relaxed)) {
+            Err(Cancelled)
+        } else {
+            Ok(())
+        }
     }
 
     /// Whether the side to move mates within `moves`. Shorter mates are cheap, and are tried first.
     fn attack(&mut self, position: &Position, moves: u8) -> Proved {
-        self.counts[0] += 1;
+        self.nodes += 1;
         let (table, cpu) = (&self.solver.table, self.solver.context.cpu);
         let at_once = || {
             cpu.scalar(
@@ -197,18 +217,19 @@ impl<'a> Search<'a> {
         }
         let known = table.probe(position);
         if let Some(mates) = known.settles(moves) {
-            self.counts[1] += 1;
-            self.counts[2] += u64::from(known.by_scout);
+            self.hits += 1;
+            self.scout_hits += u64::from(known.by_scout);
             return Ok(mates);
         }
         self.go_on()?;
         let mut proved = MateBounds { by_scout: self.solver.is_scout, ..known };
         for length in known.none_within + 1..=moves {
             let mates = if length == 1 { at_once() } else { self.try_attacks(position, length)? };
-            *if mates { &mut proved.mate_within } else { &mut proved.none_within } = length;
             if mates {
+                proved.mate_within = length;
                 break;
             }
+            proved.none_within = length;
         }
         table.store(position, proved);
         Ok(proved.mate_within <= moves)
@@ -239,12 +260,13 @@ impl<'a> Search<'a> {
 
     /// Whether the side to move is mated now, or within `moves` more of the attacker's.
     fn loses(&mut self, position: &Position, moves: u8) -> Proved {
-        self.counts[0] += 1;
+        self.nodes += 1;
         if moves == 0 {
             return Ok(position.is_checkmate());
         }
         let cpu = self.solver.context.cpu;
-        let saves = |search: &mut Search, mv: RawMove| Ok(!search.attack(&position.apply(mv), moves)?);
+        let saves =
+            |search: &mut Search, mv: RawMove| Ok(!search.attack(&position.apply(mv), moves)?);
         let killer =
             self.killers[usize::from(moves)].filter(|&mv| moves == 1 && is_legal(position, mv));
         if killer.map_or(Ok(false), |mv| saves(self, mv))? {
@@ -286,13 +308,8 @@ impl<'a> Search<'a> {
             for (place, mv) in &mut self.stack[start..] {
                 let next = position.apply(*mv);
                 *place += match self.solver.table.probe(&next).settles(moves) {
-                    Some(mates) => {
-                        if mates {
-                            10_000
-                        } else {
-                            -10_000
-                        }
-                    }
+                    Some(true) => SETTLED,
+                    Some(false) => -SETTLED,
                     None => next.count_moves() as i32 - 4 * flights(&next),
                 };
             }

@@ -4,6 +4,7 @@
 //! theorem: losing an entry costs time and never changes an answer. Boards are held as the mover
 //! sees them, so a position and its colour-reversed twin rightly share one entry.
 
+use crate::message::Remedy;
 use std::sync::atomic::{AtomicU64, Ordering::*, fence};
 
 use memmap2::MmapMut;
@@ -24,7 +25,8 @@ pub struct MateBounds {
 }
 
 impl MateBounds {
-    pub const NOTHING: MateBounds = MateBounds { none_within: 0, mate_within: u8::MAX, by_scout: false };
+    pub const NOTHING: MateBounds =
+        MateBounds { none_within: 0, mate_within: u8::MAX, by_scout: false };
 
     /// Whether there is a mate within `moves`, if that is known.
     pub fn settles(self, moves: u8) -> Option<bool> {
@@ -53,13 +55,13 @@ impl MateBounds {
 
 /// A sequence lock: `version` is odd during a write, and a reader that sees it change, misses.
 #[repr(C, align(64))]
-struct Entry {
+struct Slot {
     version: AtomicU64,
     known: AtomicU64,
     key: [AtomicU64; 6],
 }
 
-impl Entry {
+impl Slot {
     #[inline(always)]
     fn read(&self, key: &[u64; 6]) -> Option<MateBounds> {
         let version = self.version.load(Acquire);
@@ -81,32 +83,33 @@ impl Entry {
     }
 }
 
-pub struct Table {
+pub struct ProofTable {
     /// Zero pages, which become resident only when touched.
     _memory: MmapMut,
-    buckets: *const [Entry; WAYS],
+    buckets: *const [Slot; WAYS],
     len: usize,
 }
 
 // SAFETY: the pointer leads only to atomics, in memory that the table owns.
-unsafe impl Sync for Table {}
+unsafe impl Sync for ProofTable {}
 // SAFETY: as above.
-unsafe impl Send for Table {}
+unsafe impl Send for ProofTable {}
 
-impl Table {
-    pub fn new(bytes: u64) -> Result<Table> {
+impl ProofTable {
+    pub fn new(bytes: u64) -> Result<ProofTable> {
         let len =
-            (usize::try_from(bytes).unwrap_or(usize::MAX / 4) / size_of::<[Entry; WAYS]>()).max(1);
-        let mut memory = MmapMut::map_anon(len * size_of::<[Entry; WAYS]>()).map_err(|cause| {
-            Error::new(ErrorKind::Io, format!("cannot reserve the table: {cause}; lower --mem"))
+            (usize::try_from(bytes).unwrap_or(usize::MAX / 4) / size_of::<[Slot; WAYS]>()).max(1);
+        let mut memory = MmapMut::map_anon(len * size_of::<[Slot; WAYS]>()).map_err(|cause| {
+            Error::new(ErrorKind::Io, format!("cannot reserve the table: {cause}"))
+                .with(Remedy::LessMemory)
         })?;
         #[cfg(target_os = "linux")]
         let _ = memory.advise(memmap2::Advice::HugePage);
-        Ok(Table { buckets: memory.as_mut_ptr().cast(), _memory: memory, len })
+        Ok(ProofTable { buckets: memory.as_mut_ptr().cast(), _memory: memory, len })
     }
 
     #[inline(always)]
-    fn find(&self, Position { us, them, .. }: &Position) -> ([u64; 6], &[Entry; WAYS]) {
+    fn find(&self, Position { us, them, .. }: &Position) -> ([u64; 6], &[Slot; WAYS]) {
         let hash = xxh3_64_with_seed(&them.to_bytes(), xxh3_64(&us.to_bytes()));
         let index = ((u128::from(hash) * self.len as u128) >> 64) as usize;
         // SAFETY: `index` is below `len`, the map is page-aligned, and zeros are valid atomics.
@@ -129,7 +132,7 @@ impl Table {
             known.mate_within = known.mate_within.min(old.mate_within);
             return entry.write(&key, known);
         }
-        let worth = |entry: &Entry| MateBounds::unpack(entry.known.load(Relaxed)).none_within;
+        let worth = |entry: &Slot| MateBounds::unpack(entry.known.load(Relaxed)).none_within;
         bucket[usize::from(worth(&bucket[1]) < worth(&bucket[0]))].write(&key, known);
     }
 }

@@ -1,8 +1,8 @@
 use super::direct::{Solution, Until, solve, tries};
-use super::helpmate::Helpmate;
+use super::helpmate::Helpmates;
 use super::*;
 use crate::chess::testing::scattered;
-use crate::chess::{RawMove, MoveKind, Position, Role};
+use crate::chess::{MoveKind, Position, RawMove, Role};
 use crate::runtime::Context;
 use crate::store::DiskOptions;
 
@@ -98,8 +98,7 @@ fn a_try_has_exactly_one_defence() {
                 .collect();
             (saving.len() == 1).then(|| (mv, saving[0]))
         };
-        let expected: Vec<_> =
-            position.raw_moves().into_iter().filter_map(only_defence).collect();
+        let expected: Vec<_> = position.raw_moves().into_iter().filter_map(only_defence).collect();
         assert_eq!(tries(&Solver::new(&context, 2, 1).unwrap(), &position, 2).unwrap(), expected);
         seen += expected.len();
     }
@@ -113,7 +112,7 @@ fn helpmates_from_the_start_are_counted_and_listed() {
         [(3, 0, None), (4, 8, Some(4)), (5, 347, Some(5)), (6, 10_828, Some(4))]
     {
         let found =
-            Helpmate::solve(&context, &Position::START, plies, &DiskOptions::default()).unwrap();
+            Helpmates::solve(&context, &Position::START, plies, &DiskOptions::default()).unwrap();
         let mut lines = std::collections::HashSet::new();
         found.each(&context, &mut Vec::new(), &mut |line| Ok(lines.insert(line.to_vec()))).unwrap();
         assert_eq!(

@@ -1,23 +1,27 @@
 //! The solution tree: every defence, and every quickest answer to it.
 
 use super::Solver;
-use crate::chess::{Castling, Color, RawMove, Position};
+use crate::chess::{Color, Move, Position, RawMove};
 use crate::error::{Error, Result};
+use crate::message::Remedy;
 
 const MAX_NODES: usize = 50_000;
 
-pub struct Node {
-    pub san: String,
+#[derive(Debug)]
+struct Node {
+    san: String,
     /// The longest resistance comes first, so first children make the main line.
-    pub children: Vec<Node>,
+    children: Vec<Node>,
     mv: RawMove,
     /// The attacker's moves that are still needed after this one.
     left: u8,
 }
 
-pub struct Tree {
+/// The keys of a mate, every defence, and every quickest answer to it.
+#[derive(Debug)]
+pub struct SolutionTree {
     root: Position,
-    pub keys: Vec<Node>,
+    keys: Vec<Node>,
 }
 
 struct Grower<'a> {
@@ -34,7 +38,8 @@ impl Grower<'_> {
         mut children: Vec<Node>,
     ) -> Result<Node> {
         self.room = self.room.checked_sub(1).ok_or_else(|| {
-            Error::input(format!("the solution tree has over {MAX_NODES} moves; lower --tree"))
+            Error::input(format!("the solution tree has over {MAX_NODES} moves"))
+                .with(Remedy::SmallerTree)
         })?;
         children.sort_by(|one, other| (other.left, &one.san).cmp(&(one.left, &other.san)));
         Ok(Node { san: position.raw_san(mv), children, mv, left })
@@ -57,14 +62,19 @@ impl Grower<'_> {
     }
 }
 
-impl Tree {
-    pub fn grow(solver: &Solver, root: &Position, keys: &[(RawMove, u8)], plies: u32) -> Result<Tree> {
+impl SolutionTree {
+    pub(crate) fn grow(
+        solver: &Solver,
+        root: &Position,
+        keys: &[(RawMove, u8)],
+        plies: u32,
+    ) -> Result<SolutionTree> {
         let mut grower = Grower { solver, room: MAX_NODES };
         let keys = keys
             .iter()
             .filter(|_| plies > 0)
             .map(|&(mv, length)| grower.attack(root, mv, length - 1, plies));
-        Ok(Tree { root: *root, keys: keys.collect::<Result<_>>()? })
+        Ok(SolutionTree { root: *root, keys: keys.collect::<Result<_>>()? })
     }
 
     /// The number before a move `ply` half-moves from the root.
@@ -90,6 +100,7 @@ impl Tree {
 
     /// One game, with every other line as a variation.
     pub fn pgn(&self, event: &str) -> String {
+        let event = event.replace(char::is_control, " ").replace('\\', "\\\\").replace('"', "\\\"");
         let mut text = format!(
             "[Event \"{event}\"]\n[Site \"?\"]\n[Date \"????.??.??\"]\n[Round \"?\"]\n[White \"?\"]\n[Black \"?\"]\n[Result \"*\"]\n"
         );
@@ -121,12 +132,12 @@ impl Tree {
         self.variations(&main.children, ply + 1, words);
     }
 
-    /// The first key, the longest defence to it, and so on, in UCI.
-    pub fn main_line(&self, castling: Castling) -> Vec<String> {
+    /// The first key, the longest defence to it, and so on.
+    pub fn main_line(&self) -> Vec<Move> {
         let line: Vec<RawMove> =
             std::iter::successors(self.keys.first(), |node| node.children.first())
                 .map(|node| node.mv)
                 .collect();
-        self.root.uci_line(&line, castling)
+        self.root.to_line(&line)
     }
 }

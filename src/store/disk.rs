@@ -1,6 +1,7 @@
-//! Every change to the disk goes through here: it is counted against `--max-disk`, synced in the
+//! Every change to the disk goes through here: it is counted against the disk limit, synced in the
 //! right order, and can be made to fail in tests.
 
+use crate::message::Remedy;
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -52,11 +53,9 @@ impl Disk {
         let Some(limit) = self.limit else { return Ok(()) };
         let within = |used: u64| used.checked_add(bytes).filter(|&used| used <= limit);
         self.used.fetch_update(Relaxed, Relaxed, within).map(drop).map_err(|_| {
-            let limit = units::bytes(limit);
-            let message = format!(
-                "the work does not fit in --max-disk {limit}; raise it, or use --keep last or --count-only, and run again"
-            );
-            Error::new(ErrorKind::Space, message)
+            let cause =
+                format!("the work does not fit in the disk limit of {}", units::bytes(limit));
+            Error::new(ErrorKind::Space, cause).with(Remedy::MoreDisk)
         })
     }
 
@@ -95,7 +94,14 @@ impl Disk {
             || if self.scratch || !cfg!(unix) { Ok(()) } else { File::open(folder)?.sync_all() };
         self.attempt("sync", folder, || match sync() {
             // Some network file systems have no such call, and commit names on the server at once.
-            Err(cause) if cause.kind() == io::ErrorKind::InvalidInput => Ok(()),
+            Err(cause)
+                if matches!(
+                    cause.kind(),
+                    io::ErrorKind::InvalidInput | io::ErrorKind::Unsupported
+                ) =>
+            {
+                Ok(())
+            }
             other => other,
         })
     }
@@ -186,12 +192,12 @@ impl Draft<'_> {
         let Some(temp) = self.temp.take() else { return Ok(()) };
         self.disk.attempt("publish", &self.target, || match temp.persist_noclobber(&self.target) {
             // NFS may also fail a link that succeeded, if the reply was lost.
-            Err(failure)
-                if failure.error.kind() == io::ErrorKind::AlreadyExists
-                    || self.target.is_file() =>
-            {
-                Ok(())
+            Err(_) if self.target.is_file() => Ok(()),
+            // Without links there is only the plain rename. A twin's file has the same meaning.
+            Err(failure) if lacks_links(&failure.error) => {
+                failure.path.persist(&self.target).map_err(|failure| failure.error)
             }
+            Err(failure) if failure.error.kind() == io::ErrorKind::AlreadyExists => Ok(()),
             other => other.map_err(|failure| failure.error),
         })
     }
@@ -216,6 +222,11 @@ impl Drop for Draft<'_> {
             self.disk.refund(self.len + BLOCK);
         }
     }
+}
+
+/// FAT and some network file systems refuse a hard link in one of these ways.
+fn lacks_links(error: &io::Error) -> bool {
+    matches!(error.kind(), io::ErrorKind::Unsupported | io::ErrorKind::PermissionDenied)
 }
 
 /// The folder that holds a path; `.` for a bare name.

@@ -6,6 +6,7 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 use crate::chess::bitboard::BACK_RANKS;
 use crate::chess::{Color, Half, Position};
 
+/// The most shards that a ply can have.
 pub const MAX_SHARDS: u32 = 1 << 16;
 
 /// The side to move: its men, as it sees them, and its colour. Positions that share it form a
@@ -28,7 +29,6 @@ impl Group {
         (Group::new(self.0, turn).0, turn)
     }
 
-
     /// A position's group and member.
     #[inline(always)]
     pub fn of(position: &Position) -> (Group, Half) {
@@ -49,8 +49,12 @@ impl Group {
     /// A hash of the men from a rank on, of that rank, and of the number of all men.
     #[inline(always)]
     fn key(&self, rank: u32) -> u32 {
-        const FACTORS: [u64; 4] =
-            [0x9e37_79b9_7f4a_7c15, 0xc2b2_ae3d_27d4_eb4f, 0xd6e8_feb8_6659_fd93, 0xbf58_476d_1ce4_e5b9];
+        const FACTORS: [u64; 4] = [
+            0x9e37_79b9_7f4a_7c15,
+            0xc2b2_ae3d_27d4_eb4f,
+            0xd6e8_feb8_6659_fd93,
+            0xbf58_476d_1ce4_e5b9,
+        ];
         let (men, _) = self.split();
         let mut sum = u64::from(32 * rank + men.all().count_ones()) << 56;
         for (plane, factor) in men.planes().into_iter().zip(FACTORS) {
@@ -59,8 +63,6 @@ impl Group {
         ((sum ^ sum >> 32).wrapping_mul(FACTORS[3]) >> 32) as u32
     }
 }
-
-
 
 impl From<[u64; 3]> for Group {
     fn from(planes: [u64; 3]) -> Group {

@@ -1,11 +1,13 @@
 //! One writer per store. The operating system holds the lock, so a crash leaves none behind.
 
+use crate::message::Remedy;
 use std::fs::{File, OpenOptions, TryLockError};
 use std::io::Write;
 use std::path::Path;
 use std::time::Duration;
 
-use crate::error::{Error, ErrorKind, Result, excerpt};
+use crate::error::{Error, ErrorKind, Result};
+use crate::message::excerpt;
 
 const NAME: &str = "lock";
 const HOLDER: &str = "uniqpos process ";
@@ -38,14 +40,15 @@ impl Lock {
             match outcome {
                 Ok(()) => break,
                 Err(TryLockError::Error(_)) if access == Access::Shared => break,
-                Err(TryLockError::Error(cause)) => return Err(Error::io("lock", &path, cause)),
+                Err(TryLockError::Error(cause)) => return Err(cannot_lock(&path, cause)),
                 Err(_) if patience > 0 => std::thread::sleep(Duration::from_millis(20)),
                 Err(_) => {
-                    let (dir, holder) = (dir.display(), describe_holder(&path));
-                    let message = format!(
-                        "the store {dir} is locked by {holder}; wait for it, stop it, or use another --dir"
+                    let holder = describe_holder(&path);
+                    let cause = format!(
+                        "the store {} is locked by {holder}, which you can wait for or stop",
+                        dir.display()
                     );
-                    return Err(Error::new(ErrorKind::Locked, message));
+                    return Err(Error::new(ErrorKind::Locked, cause).with(Remedy::OtherFolder));
                 }
             }
         }
@@ -57,9 +60,23 @@ impl Lock {
     /// Who is writing to the store now, if anyone.
     pub fn holder(dir: &Path) -> Option<String> {
         let path = dir.join(NAME);
-        let busy = matches!(File::open(&path).ok()?.try_lock(), Err(TryLockError::WouldBlock));
+        // NFS grants an exclusive lock only on a file that is open for writing. A reader who may
+        // not write still sees a local run, through a shared lock.
+        let outcome = match OpenOptions::new().read(true).write(true).open(&path) {
+            Ok(file) => file.try_lock(),
+            Err(_) => File::open(&path).ok()?.try_lock_shared(),
+        };
+        let busy = matches!(outcome, Err(TryLockError::WouldBlock));
         busy.then(|| describe_holder(&path))
     }
+}
+
+pub fn cannot_lock(path: &Path, cause: std::io::Error) -> Error {
+    let message = format!(
+        "cannot lock {}: {cause}; its file system must support file locks (flock)",
+        path.display()
+    );
+    Error::new(ErrorKind::Io, message).about(path).caused_by(cause)
 }
 
 fn sign(mut file: &File, path: &Path) -> std::io::Result<()> {

@@ -2,12 +2,14 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::id::IdBuilder;
 use super::layout::Layout;
-use super::sealed::{Sealed, decimal, fingerprint};
+use super::sealed::{Sealed, decimal};
 use crate::chess::{Castling, Position, Record};
 use crate::error::{Error, Result};
 use crate::runtime::add;
 
+/// The highest ply, and the greatest depth of a count.
 pub const MAX_PLY: u32 = 999;
 
 /// What ply 0 holds.
@@ -16,10 +18,10 @@ pub struct Root {
     /// Absent if ply 0 came from a file of positions.
     pub fen: Option<String>,
     pub chess960: bool,
-    /// Ply 0's digest.
+    /// FinishedPly 0's digest.
     #[serde(with = "decimal")]
     pub digest: u64,
-    /// Ply 0's weight.
+    /// FinishedPly 0's weight.
     #[serde(with = "decimal")]
     pub paths: u128,
 }
@@ -55,7 +57,16 @@ impl Root {
 
     /// Ties a shard to one ply of this root, cut one way.
     pub fn ply_id(&self, ply: u32, layout: &Layout) -> u64 {
-        fingerprint(&(&self.fen, self.digest, self.paths.to_string(), ply, layout))
+        let mut id = IdBuilder::default();
+        match &self.fen {
+            Some(fen) => id.text(fen),
+            None => id.nothing(),
+        };
+        id.number(self.digest)
+            .text(&self.paths.to_string())
+            .number(ply.into())
+            .layout(layout)
+            .finish()
     }
 
     fn fault(&self) -> Option<&'static str> {
@@ -66,7 +77,7 @@ impl Root {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct StoreManifest {
     pub root: Root,
-    /// Random, so that stores which share a `--tmp` folder keep apart.
+    /// Random, so that stores which share a folder for spill keep apart.
     #[serde(with = "decimal")]
     pub nonce: u64,
     /// At least this many plies are finished; it makes a lost ply noticed.
@@ -75,6 +86,8 @@ pub struct StoreManifest {
 
 impl Sealed for StoreManifest {
     const KIND: &'static str = "store manifest";
+    /// Version 2 says that the store may hold shards of format 2.
+    const VERSION: u32 = 2;
 
     fn fault(&self) -> Option<&'static str> {
         self.root.fault().or((self.plies > MAX_PLY + 1).then_some("it has too many plies"))
@@ -119,13 +132,18 @@ pub struct ShardEntry {
 
 /// Wall time of the run that finished a ply.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Seconds {
+    /// Sampling the ply before, and planning.
     pub plan: f64,
+    /// Sending positions toward their shards.
     pub partition: f64,
+    /// Merging and writing the shards.
     pub deduplicate: f64,
 }
 
 impl Seconds {
+    /// All phases together.
     pub fn total(&self) -> f64 {
         self.plan + self.partition + self.deduplicate
     }
@@ -158,6 +176,8 @@ impl PlyManifest {
 
 impl Sealed for PlyManifest {
     const KIND: &'static str = "ply manifest";
+    /// Version 2 adds the crowded keys of a layout.
+    const VERSION: u32 = 2;
 
     fn fault(&self) -> Option<&'static str> {
         let sum = |field: fn(&ShardEntry) -> u64| {

@@ -3,6 +3,7 @@
 
 pub mod codec;
 pub mod disk;
+pub mod id;
 pub mod layout;
 pub mod lock;
 pub mod manifest;
@@ -13,46 +14,45 @@ pub mod shard;
 pub mod tile;
 mod writer;
 
+use crate::message::Remedy;
 use std::path::{Path, PathBuf};
 
-pub use ply::Ply;
+pub use ply::FinishedPly;
 pub use writer::{DiskOptions, Writer};
 
 use self::manifest::{MAX_PLY, PlyManifest, Root, StoreManifest};
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 
 pub const MANIFEST: &str = "manifest.json";
 
-
-
 /// A store, open for reading. That takes no lock, and works during a run.
 #[derive(Clone, Debug)]
-pub struct Store {
+pub struct StoreFolder {
     pub dir: PathBuf,
     pub manifest: StoreManifest,
 }
 
-impl Store {
+impl StoreFolder {
     /// `None` if the folder holds no store.
-    pub fn find(dir: &Path) -> Result<Option<Store>> {
+    pub fn find(dir: &Path) -> Result<Option<StoreFolder>> {
         let path = dir.join(MANIFEST);
         if dir.exists() && !dir.is_dir() {
-            return Err(Error::input(format!("{} is a file; --dir takes a folder", dir.display())));
+            return Err(Error::input(format!(
+                "{} is a file, and a store is a folder",
+                dir.display()
+            )));
         }
         // Looked at first: a store being created gets its manifest before any ply.
         let has_plies = ply_folder(dir, 0).join(MANIFEST).exists();
         match sealed::read(&path)? {
             None if has_plies => Err(Error::damaged(&path, "it is missing")),
-            manifest => Ok(manifest.map(|manifest| Store { dir: dir.into(), manifest })),
+            manifest => Ok(manifest.map(|manifest| StoreFolder { dir: dir.into(), manifest })),
         }
     }
 
-    pub fn open(dir: &Path) -> Result<Store> {
-        Store::find(dir)?.ok_or_else(|| {
-            let dir = dir.display();
-            Error::input(format!(
-                "there is no store in {dir}; run `uniqpos build`, or name one with --dir"
-            ))
+    pub fn open(dir: &Path) -> Result<StoreFolder> {
+        StoreFolder::find(dir)?.ok_or_else(|| {
+            Error::input(format!("there is no store in {}", dir.display())).with(Remedy::BuildStore)
         })
     }
 
@@ -69,11 +69,12 @@ impl Store {
             self.ply(0)?;
         }
         Err(Error::input(format!(
-            "the store {} has a different root, {}; use another --dir for {}",
+            "the store {} has a different root, {}, and not {}",
             self.dir.display(),
             self.root().describe(),
             root.describe()
-        )))
+        ))
+        .with(Remedy::OtherFolder))
     }
 
     pub fn ply_folder(&self, ply: u32) -> PathBuf {
@@ -85,14 +86,14 @@ impl Store {
     }
 
     /// A finished ply, stored or only counted.
-    pub fn ply(&self, ply: u32) -> Result<Option<Ply>> {
+    pub fn ply(&self, ply: u32) -> Result<Option<FinishedPly>> {
         let folder = self.ply_folder(ply);
         let path = folder.join(MANIFEST);
         match sealed::read::<PlyManifest>(&path)? {
             None if ply < self.manifest.plies => Err(Error::damaged(&path, "it is missing")),
             None => Ok(None),
             Some(manifest) if manifest.ply == ply && manifest.root.same_as(self.root()) => {
-                Ok(Some(Ply { folder, manifest }))
+                Ok(Some(FinishedPly { folder, manifest }))
             }
             Some(manifest) => {
                 let cause = format!(
@@ -107,22 +108,35 @@ impl Store {
     }
 
     /// The finished plies, from ply 0.
-    pub fn plies(&self) -> impl Iterator<Item = Result<Ply>> {
+    pub fn plies(&self) -> impl Iterator<Item = Result<FinishedPly>> {
         (0..=MAX_PLY).map_while(|ply| self.ply(ply).transpose())
     }
 
-    pub fn finished_ply(&self, ply: u32) -> Result<Ply> {
-        self.ply(ply)?.ok_or_else(|| {
-            Error::input(format!("ply {ply} is not built; run `uniqpos build --ply {ply}`"))
-        })
+    pub fn count_plies(&self) -> Result<u32> {
+        self.plies().try_fold(0, |count, ply| ply.map(|_| count + 1))
+    }
+
+    pub fn finished_ply(&self, ply: u32) -> Result<FinishedPly> {
+        let unbuilt =
+            || Error::input(format!("ply {ply} is not built")).with(Remedy::BuildPly(ply));
+        self.ply(ply)?.ok_or_else(unbuilt)
     }
 
     /// A ply whose positions can be read.
-    pub fn stored_ply(&self, ply: u32) -> Result<Ply> {
-        Some(self.finished_ply(ply)?).filter(|found| found.manifest.stored).ok_or_else(|| {
-            Error::input(format!(
-                "only the statistics of ply {ply} are kept; run `uniqpos build --ply {ply}` to store it"
-            ))
+    pub fn stored_ply(&self, ply: u32) -> Result<FinishedPly> {
+        let found = self.finished_ply(ply)?;
+        if !found.manifest.stored {
+            let cause = format!("only the statistics of ply {ply} are kept");
+            return Err(Error::input(cause).with(Remedy::BuildPly(ply)));
+        }
+        Ok(found)
+    }
+
+    /// A ply that an earlier job has stored. If it is gone, a twin has moved on and dropped it.
+    pub fn source_ply(&self, ply: u32) -> Result<FinishedPly> {
+        self.stored_ply(ply).map_err(|error| match error.kind() {
+            ErrorKind::Input => Error::new(ErrorKind::Io, error),
+            _ => error,
         })
     }
 }

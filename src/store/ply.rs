@@ -13,12 +13,12 @@ use crate::error::{Error, Result};
 use crate::runtime::Context;
 
 #[derive(Clone, Debug)]
-pub struct Ply {
+pub struct FinishedPly {
     pub folder: PathBuf,
     pub manifest: PlyManifest,
 }
 
-impl Ply {
+impl FinishedPly {
     pub fn number(&self) -> u32 {
         self.manifest.ply
     }
@@ -62,7 +62,7 @@ impl Ply {
         Ok(())
     }
 
-    /// As [`Ply::scan_tiles`], position by position.
+    /// As [`FinishedPly::scan_tiles`], position by position.
     pub fn scan(&self, records: Range<u64>, memory: usize, visit: Visit) -> Result<()> {
         self.scan_tiles(records, memory, &mut AsPositions::new(visit))
     }

@@ -1,5 +1,6 @@
 //! Small JSON files that carry their kind, their version and a checksum.
 
+use crate::message::Remedy;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
@@ -7,7 +8,7 @@ use std::path::Path;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
-use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::disk::{Disk, Draft, parent};
 use crate::error::{Error, ErrorKind, Result};
@@ -40,19 +41,11 @@ fn checksum(version: u32, body: &str) -> String {
     format!("{:016x}", xxh3_64_with_seed(body.as_bytes(), version.into()))
 }
 
-fn to_json(value: &impl Serialize) -> String {
-    serde_json::to_string(value).expect("our types have no map keys or paths that JSON lacks")
-}
-
-/// A hash of any value, which ties files to the job that they belong to.
-pub fn fingerprint(value: &impl Serialize) -> u64 {
-    xxh3_64(to_json(value).as_bytes())
-}
-
 pub fn encode<T: Sealed>(value: &T) -> Vec<u8> {
     let body = serde_json::value::to_raw_value(value).expect("JSON can hold all of our types");
     let checksum = checksum(T::VERSION, body.get());
-    let envelope = Envelope { uniqpos: T::KIND, version: T::VERSION, checksum: &checksum, body: &body };
+    let envelope =
+        Envelope { uniqpos: T::KIND, version: T::VERSION, checksum: &checksum, body: &body };
     let mut bytes = serde_json::to_vec(&envelope).expect("JSON can hold an envelope");
     bytes.push(b'\n');
     bytes
@@ -63,11 +56,9 @@ pub fn decode<T: Sealed>(bytes: &[u8], path: &Path) -> Result<T> {
     let envelope: Envelope = serde_json::from_slice(bytes).map_err(|_| foreign())?;
     let version = envelope.version;
     let is_intact = envelope.checksum == checksum(version, envelope.body.get());
-    if !is_intact && version > T::VERSION {
-        let cause = format!(
-            "its checksum is wrong, unless a newer uniqpos (format version {version}) wrote it"
-        );
-        return Err(Error::damaged(path, cause));
+    // A newer version may have another checksum as well.
+    if envelope.uniqpos == T::KIND && version > T::VERSION {
+        return Err(newer(path, version, T::VERSION));
     }
     if !is_intact {
         return Err(Error::damaged(path, "its checksum is wrong"));
@@ -75,19 +66,22 @@ pub fn decode<T: Sealed>(bytes: &[u8], path: &Path) -> Result<T> {
     if envelope.uniqpos != T::KIND || version == 0 {
         return Err(foreign());
     }
-    if version > T::VERSION {
-        return Err(newer(path, version, T::VERSION));
-    }
     let value: T = serde_json::from_str(envelope.body.get()).map_err(|_| foreign())?;
     value.fault().map_or(Ok(value), |fault| Err(Error::damaged(path, fault)))
 }
 
 pub fn newer(path: &Path, version: u32, known: u32) -> Error {
     let message = format!(
-        "{} has format version {version}, from a newer uniqpos; this one reads up to version {known}, so upgrade it",
+        "{} has format version {version}, from a newer uniqpos; this one reads up to version {known}",
         path.display()
     );
-    Error::new(ErrorKind::Newer, message).about(path)
+    Error::new(ErrorKind::Newer, message).with(Remedy::UpgradeOrRepair).about(path)
+}
+
+/// Whether a file is there in the version that is written.
+pub fn is_current<T: Sealed>(path: &Path) -> bool {
+    let bytes = std::fs::read(path).unwrap_or_default();
+    serde_json::from_slice(&bytes).is_ok_and(|envelope: Envelope| envelope.version == T::VERSION)
 }
 
 /// The file's content, or `None` if there is no such file.

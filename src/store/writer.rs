@@ -8,7 +8,7 @@ use super::disk::{Disk, names};
 use super::lock::{Access, Lock};
 use super::manifest::{PlyManifest, Root, ShardEntry, StoreManifest};
 use super::shard::is_shard_name;
-use super::{MANIFEST, Ply, Store, sealed};
+use super::{FinishedPly, MANIFEST, StoreFolder, sealed};
 use crate::chess::{Castling, Position};
 use crate::error::{Error, Result};
 
@@ -36,7 +36,7 @@ impl DiskOptions {
 
 #[derive(Debug)]
 pub struct Writer {
-    pub store: Store,
+    pub store: StoreFolder,
     pub disk: Disk,
     pub access: Access,
     /// Where this store's spill goes.
@@ -79,16 +79,16 @@ impl Writer {
         mut disk: Disk,
     ) -> Result<Writer> {
         // Refuse a foreign folder before leaving anything in it.
-        Store::find(dir)?;
+        StoreFolder::find(dir)?;
         disk.make_folder(dir)?;
         let lock = Lock::acquire(dir, access)?;
-        if Store::find(dir)?.is_none() {
+        if StoreFolder::find(dir)?.is_none() {
             let start = || Root::single(&Position::START, Castling::Standard);
             let root = root.cloned().unwrap_or_else(start);
             let manifest = StoreManifest { root, nonce: fastrand::u64(..), plies: 0 };
             sealed::publish(&disk, &dir.join(MANIFEST), &manifest)?;
         }
-        let store = Store::open(dir)?;
+        let store = StoreFolder::open(dir)?;
         root.map_or(Ok(()), |root| store.expect_root(root))?;
 
         let spill = store.spill_folder(options.tmp.as_deref());
@@ -101,8 +101,17 @@ impl Writer {
         Ok(Writer { store, disk, access, spill, _lock: lock, _scratch: None })
     }
 
+    /// Makes older releases refuse the store, before it gets a shard that they cannot read.
+    pub fn mark_as_current_format(&self) -> Result<()> {
+        let path = self.store.dir.join(MANIFEST);
+        if !sealed::is_current::<StoreManifest>(&path) {
+            sealed::replace(&self.disk, &path, &StoreFolder::open(&self.store.dir)?.manifest)?;
+        }
+        Ok(())
+    }
+
     /// Makes a ply visible, once its shards are safe.
-    pub fn commit(&self, manifest: &PlyManifest) -> Result<Ply> {
+    pub fn commit(&self, manifest: &PlyManifest) -> Result<FinishedPly> {
         let folder = self.store.ply_folder(manifest.ply);
         self.disk.sync_folder(&folder)?;
         // Twins build from the same published shards, so either's manifest is right.
@@ -113,7 +122,7 @@ impl Writer {
 
     /// Notes in the store's manifest that a ply is finished.
     pub fn record_finished(&self, ply: u32) -> Result<()> {
-        let mut manifest = Store::open(&self.store.dir)?.manifest;
+        let mut manifest = StoreFolder::open(&self.store.dir)?.manifest;
         if manifest.plies <= ply {
             manifest.plies = ply + 1;
             sealed::replace(&self.disk, &self.store.dir.join(MANIFEST), &manifest)?;
@@ -122,7 +131,7 @@ impl Writer {
     }
 
     /// Removes a ply's shards and keeps its statistics.
-    pub fn drop_shards(&self, ply: &Ply) -> Result<()> {
+    pub fn drop_shards(&self, ply: &FinishedPly) -> Result<()> {
         if ply.manifest.stored {
             let mut manifest = PlyManifest { stored: false, ..ply.manifest.clone() };
             for shard in &mut manifest.shards {

@@ -8,31 +8,30 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use crate::chess::{Castling, Position, Square};
-use crate::error::{Error, Result, excerpt};
+use crate::error::{Error, Result};
+use crate::message::{Message, Remedy, excerpt};
 use crate::runtime::{Context, units};
 
-/// Without `--timeout`, an engine gets this long, and a second for each million nodes.
+/// Without a timeout, an engine gets this long, and a second for each million nodes.
 const PATIENCE: f64 = 10.0;
 const MAX_MOVES: usize = 1024;
 
 #[derive(Debug)]
-pub enum Failure {
+pub enum EngineFailure {
     Hung { command: String, seconds: f64 },
     Died { command: String, how: String },
 }
 
-impl fmt::Display for Failure {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+impl EngineFailure {
+    pub fn message(&self) -> Message {
         match self {
-            Failure::Hung { command, seconds } => {
-                write!(
-                    f,
-                    "the engine hangs: no answer to `{command}` in {} (see --timeout)",
-                    units::duration(*seconds)
-                )
+            EngineFailure::Hung { command, seconds } => {
+                let waited = units::duration(*seconds);
+                let cause = format!("the engine hangs: no answer to `{command}` in {waited}");
+                Message::from(cause).with(Remedy::LongerTimeout)
             }
-            Failure::Died { command, how } => {
-                write!(f, "the engine died ({how}) after `{command}`")
+            EngineFailure::Died { command, how } => {
+                format!("the engine died ({how}) after `{command}`").into()
             }
         }
     }
@@ -48,14 +47,14 @@ pub struct Engine {
     child: Child,
     lines: Receiver<String>,
     castling: Castling,
-    timeout: Option<f64>,
+    timeout: Option<Duration>,
     /// What the engine was last told, once it has answered `uci`.
     mode: Option<Castling>,
 }
 
 impl Engine {
     /// `command` is a program's path, or a program and its arguments as a shell would split them.
-    pub fn start(command: &str, castling: Castling, timeout: Option<f64>) -> Result<Engine> {
+    pub fn start(command: &str, castling: Castling, timeout: Option<Duration>) -> Result<Engine> {
         let cannot = |cause: &dyn fmt::Display| {
             Error::input(format!("cannot start the engine \"{}\": {cause}", excerpt(command)))
         };
@@ -67,11 +66,19 @@ impl Engine {
         let Some([program, arguments @ ..]) = words.as_deref() else {
             return Err(cannot(&"it is empty, or a quote is not closed"));
         };
-        let spawned = Command::new(program)
-            .args(arguments)
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .spawn();
+        let spawn = |program: &Path| {
+            Command::new(program)
+                .args(arguments)
+                .stdin(Stdio::piped())
+                .stdout(Stdio::piped())
+                .spawn()
+        };
+        // A bare name is looked up as a shell would, and then in the working folder.
+        let in_working_folder = Path::new(".").join(program);
+        let spawned = match spawn(Path::new(program)) {
+            Err(_) if in_working_folder.is_file() => spawn(&in_working_folder),
+            spawned => spawned,
+        };
         let mut child = spawned.map_err(|cause| cannot(&cause))?;
         let (sender, lines) = mpsc::sync_channel(256);
         let mut output =
@@ -98,12 +105,12 @@ impl Engine {
         lines: &str,
         seconds: f64,
         mut done: impl FnMut(&str) -> bool,
-    ) -> Result<Result<(), Failure>> {
+    ) -> Result<Result<(), EngineFailure>> {
         // An engine that has died is noticed below, where its output ends.
         let _ = self.child.stdin.as_mut().map(|input| writeln!(input, "{lines}"));
         let (command, start) =
             (lines.lines().last().unwrap_or_default().to_owned(), Instant::now());
-        let seconds = self.timeout.unwrap_or(seconds);
+        let seconds = self.timeout.map_or(seconds, |timeout| timeout.as_secs_f64());
         while start.elapsed().as_secs_f64() < seconds {
             context.check()?;
             match self.lines.recv_timeout(Duration::from_millis(50)) {
@@ -113,12 +120,12 @@ impl Engine {
                     let status = self.child.try_wait().ok().flatten();
                     let how =
                         status.map_or("it closed its output".into(), |status| status.to_string());
-                    return Ok(Err(Failure::Died { command, how }));
+                    return Ok(Err(EngineFailure::Died { command, how }));
                 }
                 _ => {}
             }
         }
-        Ok(Err(Failure::Hung { command, seconds }))
+        Ok(Err(EngineFailure::Hung { command, seconds }))
     }
 
     /// Asks for `go perft`, which should take about `nodes`.
@@ -129,7 +136,7 @@ impl Engine {
         moves: &[String],
         depth: u32,
         nodes: u128,
-    ) -> Result<Result<Reply, Failure>> {
+    ) -> Result<Result<Reply, EngineFailure>> {
         if self.mode.is_none()
             && let Err(failure) = self.ask(context, "uci", PATIENCE, |line| line == "uciok")?
         {

@@ -1,114 +1,190 @@
-//! Perft suites, and checking another engine against our counter.
+//! Checks a perft suite, with our counter or with another engine.
 
+use std::path::PathBuf;
+use std::time::Duration;
 
-use std::collections::BTreeMap;
-use std::path::Path;
-
-use super::client::{Engine, Failure};
-
-use crate::chess::{Castling, RawMove, Position};
-use crate::error::{Result, excerpt};
-use crate::perft;
+use super::client::{Engine, EngineFailure};
+use super::fault::{Fault, find_fault};
+use crate::chess::{Castling, Position};
+use crate::error::{Error, Result};
+use crate::formats::Lines;
+use crate::formats::suite::{Case, SuiteReader};
+use crate::message::Message;
+use crate::options::Options;
+use crate::perft::{Measure, perft};
 use crate::runtime::Context;
 use crate::store::DiskOptions;
-use crate::store::manifest::MAX_PLY;
-use crate::formats::epd;
-use crate::formats::table::parse_count;
 
-/// A line of a suite.
-pub struct Case {
+/// After an engine has hung or died this often, the remaining counts are skipped.
+const MAX_BREAKDOWNS: u32 = 3;
+
+/// A file of positions with their perft counts.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Suite {
+    /// Lines such as `FEN ;D1 20 ;D2 400`. `-` is the standard input.
+    pub file: PathBuf,
+    /// How castling is read, and spelled to the engine.
+    pub castling: Castling,
+    /// Leave out counts deeper than this.
+    pub max_depth: Option<u32>,
+    /// The engine whose `go perft` is checked instead of our counter: a path, or a command line.
+    pub engine: Option<String>,
+    /// How long to wait for each answer. The default is 10 s, and 1 s for each million nodes.
+    pub timeout: Option<Duration>,
+}
+
+/// A count that came out wrong, or not at all.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct SuiteFailure {
+    /// Its line in the file.
     pub line: u64,
+    /// Its position.
     pub position: Position,
-    /// Depths and their counts, shallowest first.
-    pub counts: Vec<(u32, u128)>,
+    /// Its depth.
+    pub depth: u32,
+    /// What the file says.
+    pub expected: u128,
+    /// What was counted, unless the engine hung or died.
+    pub nodes: Option<u128>,
+    /// What went wrong.
+    pub message: Message,
+    /// Where the engine goes wrong. It is absent if our counter agrees with the engine.
+    pub fault: Option<Fault>,
 }
 
-/// Reads lines such as `FEN ;D1 20 ;D2 400`.
-pub fn read_suite(context: &Context, path: &Path, castling: Castling) -> Result<Vec<Case>> {
-    epd::read(context, path, castling, |line, position, rest| {
-        let mut counts = Vec::new();
-        for (opcode, operand) in epd::operations(rest) {
-            let Some(depth) = opcode
-                .strip_prefix(['D', 'd'])
-                .filter(|depth| depth.starts_with(|c: char| c.is_ascii_digit()))
-            else {
+/// How a suite's counts came out.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct SuiteSummary {
+    /// Counts that are right.
+    pub passed: u64,
+    /// Counts that are not.
+    pub failed: u64,
+    /// Counts that were not tried, since the engine kept failing.
+    pub skipped: u64,
+    /// Lines that could not be read.
+    pub bad_lines: u64,
+}
+
+impl Suite {
+    /// All counts of a file, for our own counter.
+    pub fn new(file: impl Into<PathBuf>) -> Suite {
+        let castling = Castling::Standard;
+        Suite { file: file.into(), castling, max_depth: None, engine: None, timeout: None }
+    }
+
+    /// Checks every count, and hands `report` each failure, or the error that costs a line.
+    pub fn check(
+        &self,
+        options: &Options,
+        mut report: impl FnMut(Result<SuiteFailure>) -> Result<()>,
+    ) -> Result<SuiteSummary> {
+        options.run(|context| {
+            let mut reader =
+                SuiteReader::new(Lines::open(&self.file, context.memory)?, self.castling);
+            let engine = self.start_engine()?;
+            let mut checker =
+                Checker { suite: self, context, disk: &options.disk, engine, breakdowns: 0 };
+            let mut summary = SuiteSummary::default();
+            let mut has_counts = false;
+            while let Some(case) = reader.next_case()? {
+                match case {
+                    Ok(case) => {
+                        has_counts |= !case.counts.is_empty();
+                        checker.check_case(case, &mut summary, &mut report)?;
+                    }
+                    Err(bad_line) => {
+                        summary.bad_lines += 1;
+                        report(Err(bad_line))?;
+                    }
+                }
+            }
+            if !has_counts {
+                return Err(Error::input(format!("{} holds no counts", self.file.display())));
+            }
+            Ok(summary)
+        })
+    }
+
+    fn start_engine(&self) -> Result<Option<Engine>> {
+        let start = |command: &String| Engine::start(command, self.castling, self.timeout);
+        self.engine.as_ref().map(start).transpose()
+    }
+}
+
+struct Checker<'a> {
+    suite: &'a Suite,
+    context: &'a Context,
+    disk: &'a DiskOptions,
+    engine: Option<Engine>,
+    breakdowns: u32,
+}
+
+impl Checker<'_> {
+    fn check_case(
+        &mut self,
+        case: Case,
+        summary: &mut SuiteSummary,
+        report: &mut impl FnMut(Result<SuiteFailure>) -> Result<()>,
+    ) -> Result<()> {
+        self.context.check()?;
+        for warning in case.warnings {
+            self.context.warn(warning);
+        }
+        for (depth, expected) in case.counts {
+            if self.suite.max_depth.is_some_and(|most| depth > most) {
                 continue;
+            }
+            if self.breakdowns == MAX_BREAKDOWNS {
+                summary.skipped += 1;
+                continue;
+            }
+            let (nodes, fault, message) = match self.count(&case.position, depth, expected)? {
+                Ok((nodes, _)) if nodes == expected => {
+                    summary.passed += 1;
+                    continue;
+                }
+                Ok((nodes, fault)) => {
+                    (Some(nodes), fault, format!("counted {nodes}, expected {expected}").into())
+                }
+                Err(failure) => (None, None, self.restart_after(&failure)?),
             };
-            let depth = depth.parse().ok().filter(|&depth| depth <= MAX_PLY);
-            let depth = depth.ok_or_else(|| {
-                line.error(format!("\"{}\" is no depth from D0 to D{MAX_PLY}", excerpt(opcode)))
-            })?;
-            counts.push((depth, parse_count(operand).map_err(|cause| line.error(cause))?));
+            summary.failed += 1;
+            let Case { line, position, .. } = case;
+            report(Ok(SuiteFailure { line, position, depth, expected, nodes, message, fault }))?;
         }
-        if counts.is_empty() {
-            return Err(
-                line.error("no counts follow the position; expected the form `;D1 20 ;D2 400`")
-            );
-        }
-        counts.sort_unstable();
-        Ok(Case { line: line.number, position, counts })
-    })
-}
+        Ok(())
+    }
 
-/// The place where an engine's count first goes wrong.
-pub struct Fault {
-    /// The moves from the suite's position, in UCI.
-    pub moves: Vec<String>,
-    pub position: Position,
-    pub description: String,
-}
-
-/// Follows the first move whose count differs, down to a move that is missing or illegal.
-/// `None` if the engine agrees with our counter.
-pub fn find_fault(
-    context: &Context,
-    options: &DiskOptions,
-    engine: &mut Engine,
-    root: &Position,
-    depth: u32,
-) -> Result<Result<Option<Fault>, Failure>> {
-    let (mut position, mut moves) = (*root, Vec::new());
-    for depth in (1..=depth).rev() {
-        let counts = perft::divide(context, &position, depth, options)?;
-        let spell = |(mv, count)| (position.uci(mv, engine.castling_for(root)), (mv, count));
-        let ours: BTreeMap<String, (RawMove, u128)> = counts.into_iter().map(spell).collect();
-        let nodes = ours.values().fold(0u128, |sum, (_, count)| sum.saturating_add(*count));
-        let theirs = match engine.perft(context, root, &moves, depth, nodes)? {
-            Ok(theirs) => theirs,
+    /// The count, and if an engine's is not the one expected, where it goes wrong.
+    fn count(
+        &mut self,
+        position: &Position,
+        depth: u32,
+        expected: u128,
+    ) -> Result<Result<(u128, Option<Fault>), EngineFailure>> {
+        let Some(engine) = self.engine.as_mut().filter(|_| depth > 0) else {
+            let tally = perft(self.context, position, depth, Measure::Nodes, self.disk)?;
+            return Ok(Ok((tally.nodes(), None)));
+        };
+        let nodes = match engine.perft(self.context, position, &[], depth, expected)? {
+            Ok(reply) if reply.nodes == expected => return Ok(Ok((expected, None))),
+            Ok(reply) => reply.nodes,
             Err(failure) => return Ok(Err(failure)),
         };
-        let listed = |uci: &String| theirs.divide.iter().filter(|(their, _)| their == uci).count();
-        let differs = |uci: &String, count| {
-            theirs.divide.iter().any(|(their, theirs)| their == uci && *theirs != count)
-        };
-        let description = if theirs.divide.is_empty() && theirs.nodes > 0 {
-            "the engine lists no moves, so the fault cannot be followed".into()
-        } else if let Some((uci, _)) = theirs.divide.iter().find(|(uci, _)| !ours.contains_key(uci))
-        {
-            format!("the engine plays the illegal move {uci}")
-        } else if let Some(uci) = ours.keys().find(|uci| listed(uci) != 1) {
-            format!(
-                "the engine {} the legal move {uci}",
-                if listed(uci) == 0 { "misses" } else { "repeats" }
-            )
-        } else if let Some((uci, &(mv, _))) =
-            ours.iter().find(|(uci, (_, count))| differs(uci, *count))
-        {
-            moves.push(uci.clone());
-            position = position.apply(mv);
-            continue;
-        } else if theirs.nodes != nodes {
-            format!(
-                "the engine's moves are right, but its total is {} and not {nodes}",
-                theirs.nodes
-            )
-        } else if moves.is_empty() {
-            return Ok(Ok(None));
-        } else {
-            "the engine is right when started here, but not on the way: suspect undoing moves, or its hash table".into()
-        };
-        return Ok(Ok(Some(Fault { moves, position, description })));
+        let fault = find_fault(self.context, self.disk, engine, position, depth)?;
+        Ok(fault.map(|fault| (nodes, fault)))
     }
-    let description = "the engine counts the last move more or less than once".into();
-    Ok(Ok((depth > 0).then_some(Fault { moves, position, description })))
+
+    fn restart_after(&mut self, failure: &EngineFailure) -> Result<Message> {
+        self.engine = self.suite.start_engine()?;
+        self.breakdowns += 1;
+        if self.breakdowns == MAX_BREAKDOWNS {
+            self.context
+                .note("The engine has hung or died three times; the remaining counts are skipped.");
+        }
+        Ok(failure.message())
+    }
 }

@@ -1,42 +1,59 @@
 //! The full check of a store. It goes on past damage, so as to name all of it.
 
+use crate::chess::Weighted;
+use crate::job::UnitId;
 use crate::store::tile::AsPositions;
-use crate::chess::{Weighted};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use crate::enumerate::step::{PLAN, PlyPlan, ShardCount};
 use crate::chess::Legal;
+use crate::enumerate::ply_files::{PLAN, PlyPlan, ShardCount};
 use crate::error::{Error, ErrorKind, Result};
 use crate::perft::ledger::Ledger;
 use crate::runtime::Context;
 use crate::store::layout::{Group, Layout};
 use crate::store::manifest::{MAX_PLY, PlyManifest, Root, StoreManifest, Totals};
 use crate::store::shard::{Shard, shard_path};
-use crate::store::{MANIFEST, Ply, Store, ply_folder, sealed};
+use crate::store::{FinishedPly, MANIFEST, StoreFolder, ply_folder, sealed};
 
-#[derive(Default)]
+/// What checking a store found.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct Verification {
+    /// Each ply that was checked.
     pub plies: Vec<PlyCheck>,
-    /// Each names a file.
+    /// An error for each file that is damaged, which names it.
     pub damage: Vec<Error>,
+    /// The files that were damaged, and have been made again.
+    pub repaired: Vec<PathBuf>,
 }
 
+/// What checking one ply found.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct PlyCheck {
+    /// Which ply.
     pub ply: u32,
-    /// Absent if the ply is damaged or not stored.
+    /// The sum of weight x hash over its positions; absent if it is damaged or not stored.
     pub digest: Option<u64>,
     /// The digest as the ply before gives it, if that was asked for and can be done.
     pub derived: Option<u64>,
+    /// Whether any of its files is damaged.
     pub damaged: bool,
 }
 
 impl PlyCheck {
+    /// Whether both digests are there, and differ.
     pub fn disagrees(&self) -> bool {
         self.digest.zip(self.derived).is_some_and(|(digest, derived)| digest != derived)
     }
 }
 
 impl Verification {
+    /// Whether nothing is damaged, and no ply disagrees with the one before.
+    pub fn is_sound(&self) -> bool {
+        self.damage.is_empty() && !self.plies.iter().any(PlyCheck::disagrees)
+    }
+
     /// Keeps damage for the report, and passes any other failure on.
     fn note<T>(&mut self, result: Result<T>) -> Result<Option<T>> {
         match result {
@@ -49,10 +66,9 @@ impl Verification {
     }
 }
 
-
 /// Opens a store. If its manifest is at fault, that is noted, and the plies say what the root is.
-pub fn open_for_checking(dir: &Path, findings: &mut Verification) -> Result<Option<Store>> {
-    let opened = findings.note(Store::open(dir))?;
+pub fn open_for_checking(dir: &Path, findings: &mut Verification) -> Result<Option<StoreFolder>> {
+    let opened = findings.note(StoreFolder::open(dir))?;
     let manifests = (0..4).filter_map(|ply| {
         sealed::read::<PlyManifest>(&ply_folder(dir, ply).join(MANIFEST)).ok()?
     });
@@ -65,13 +81,21 @@ pub fn open_for_checking(dir: &Path, findings: &mut Verification) -> Result<Opti
         findings.damage.push(Error::damaged(&dir.join(MANIFEST), "it belongs to another store"));
     }
     let manifest = |root| StoreManifest { root, nonce: fastrand::u64(..), plies: 0 };
-    Ok(roots.into_iter().next().map(|root| Store { dir: dir.into(), manifest: manifest(root) }))
+    Ok(roots
+        .into_iter()
+        .next()
+        .map(|root| StoreFolder { dir: dir.into(), manifest: manifest(root) }))
 }
 
-pub fn verify(context: &Context, dir: &Path, only: Option<u32>, deep: bool) -> Result<Verification> {
+pub fn verify(
+    context: &Context,
+    dir: &Path,
+    only: Option<u32>,
+    deep: bool,
+) -> Result<Verification> {
     let mut findings = Verification::default();
     let Some(store) = open_for_checking(dir, &mut findings)? else { return Ok(findings) };
-    let mut parent: Option<Ply> = None;
+    let mut parent: Option<FinishedPly> = None;
     let first = only.map_or(0, |ply| ply.saturating_sub(deep.into()));
     for number in first..=only.unwrap_or(MAX_PLY) {
         let before = findings.damage.len();
@@ -116,9 +140,9 @@ pub fn verify(context: &Context, dir: &Path, only: Option<u32>, deep: bool) -> R
 /// Checks a ply's files; of an unfinished one, those that are there. Returns a stored ply's digest.
 fn check_ply(
     context: &Context,
-    store: &Store,
+    store: &StoreFolder,
     number: u32,
-    ply: Option<&Ply>,
+    ply: Option<&FinishedPly>,
     findings: &mut Verification,
 ) -> Result<Option<u64>> {
     let folder = store.ply_folder(number);
@@ -137,7 +161,7 @@ fn check_ply(
     };
     let ply_id = store.root().ply_id(number, layout);
 
-    let unique = stored.map_or(0, Ply::unique) as f64;
+    let unique = stored.map_or(0, FinishedPly::unique) as f64;
     context.progress.begin(format!("ply {number}"), unique, "positions");
     context.progress.phase("verify", 0.0);
     let shards: Vec<u32> = (0..layout.shards).collect();
@@ -214,7 +238,7 @@ fn check_shard(context: &Context, shard: &Shard, layout: &Layout) -> Result<(Tot
 }
 
 /// The next ply's digest, from every move of every position and with no deduplication.
-fn derive_digest(context: &Context, parent: &Ply) -> Result<u64> {
+fn derive_digest(context: &Context, parent: &FinishedPly) -> Result<u64> {
     let add_children = |digest: &mut u64, batch: &[Weighted]| {
         let mut moves = Vec::with_capacity(64);
         context.cpu.scalar(
@@ -223,8 +247,9 @@ fn derive_digest(context: &Context, parent: &Ply) -> Result<u64> {
                 for one in batch {
                     Legal::new(&one.position).each(|mv| moves.push(mv));
                     for mv in moves.drain(..) {
-                        let child = Weighted { position: one.position.apply(mv), weight: one.weight };
-*digest = digest.wrapping_add(child.digest());
+                        let child =
+                            Weighted { position: one.position.apply(mv), weight: one.weight };
+                        *digest = digest.wrapping_add(child.digest());
                     }
                 }
             },
@@ -241,7 +266,7 @@ fn check_ledger(ledger: &Ledger, findings: &mut Verification) -> Result<()> {
     let (result, before) =
         (result.filter(|result| result.round == plan.round), findings.damage.len());
     for unit in
-        (0..plan.units()).filter(|&unit| result.is_some() || ledger.subtotal_path(unit).exists())
+        UnitId::all(plan.units()).filter(|&unit| result.is_some() || ledger.has_subtotal(unit))
     {
         findings.note(ledger.subtotal(&plan, unit))?;
     }

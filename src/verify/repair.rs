@@ -1,10 +1,12 @@
 //! Rebuilds the files that verifying found damaged, and nothing else.
 
+use crate::job;
+use crate::message::{Message, Remedy};
 use std::path::Path;
 
 use super::check::{Verification, open_for_checking};
-use crate::enumerate::plan::{Plan, PlanHints};
-use crate::enumerate::step::{PLAN, PlyPlan};
+use crate::enumerate::plan::{PlanHints, ShufflePlan};
+use crate::enumerate::ply_files::{PLAN, PlyPlan};
 use crate::enumerate::{Goal, Roots, Source};
 use crate::error::{Error, ErrorKind, Result};
 use crate::perft::ledger::Ledger;
@@ -13,7 +15,7 @@ use crate::store::disk::{Disk, names, parent};
 use crate::store::lock::{Access, Lock};
 use crate::store::manifest::MAX_PLY;
 use crate::store::shard::{MAGIC, is_shard_name};
-use crate::store::{DiskOptions, MANIFEST, Ply, Writer, sealed};
+use crate::store::{DiskOptions, FinishedPly, MANIFEST, Writer, sealed};
 
 /// Takes the store for writing, first restoring its manifest from the plies' if need be.
 pub fn open_for_repair(dir: &Path, options: &DiskOptions) -> Result<Writer> {
@@ -22,11 +24,9 @@ pub fn open_for_repair(dir: &Path, options: &DiskOptions) -> Result<Writer> {
     if !findings.damage.is_empty() {
         let path = dir.join(MANIFEST);
         let store = store.ok_or_else(|| {
-            let message = format!(
-                "{} is damaged and no ply is left to restore it from; build in another --dir",
-                path.display()
-            );
-            Error::new(ErrorKind::Damaged, message).about(&path)
+            let message =
+                format!("{} is damaged and no ply is left to restore it from", path.display());
+            Error::new(ErrorKind::Damaged, message).with(Remedy::OtherFolder).about(&path)
         })?;
         let (_lock, disk) = (Lock::acquire(dir, Access::Exclusive)?, Disk::default());
         disk.discard(&path, sealed::START)?;
@@ -61,11 +61,8 @@ pub fn repair(
         // Without its plan a result cannot be rechecked, but it is still right, and stays.
         if damaged.iter().any(|file| *file != ledger.plan_path()) {
             discard(writer, &[&ledger.result_path()])?;
-            let question = ledger.question();
-            let (from, depth) = (question.from_ply, question.depth);
-            context.note(format!(
-                "`uniqpos perft --from-ply {from} --depth {depth}` will recount what it has lost"
-            ));
+            let lost = format!("{} has lost units", ledger.folder.display());
+            context.note(Message::from(lost).with(ledger.spec.remedy()));
         }
     }
     Ok(())
@@ -93,12 +90,10 @@ fn repair_ply(
         Ok(_) => return discard(writer, damaged),
     };
     if number == 0 && roots.is_none() && store.root().fen.is_none() {
-        return Err(Error::input(
-            "ply 0 is damaged and came from a file; pass the same --roots to repair it",
-        ));
+        return Err(Error::input("ply 0 is damaged and came from a file").with(Remedy::SameRoots));
     }
     // A dropped parent has to be built again for the while.
-    let dropped: Vec<Ply> =
+    let dropped: Vec<FinishedPly> =
         store.plies().take(number as usize).flatten().filter(|ply| !ply.manifest.stored).collect();
     let reach = |ply| Goal { ply, roots, ..Goal::default() }.reach(context, writer);
     let parent = number.checked_sub(1).map(reach).transpose()?;
@@ -107,21 +102,19 @@ fn repair_ply(
     discard(writer, damaged)?;
     if let Some(ply) = ply.filter(|_| !folder.join(PLAN).exists()) {
         // The sound shards are kept, so the plan must cut the ply as they do.
-        let source = parent.as_ref().map_or(Source::Placements(&ply), Source::Children);
+        let source = parent
+            .as_ref()
+            .map_or(Source::Placements(ply.clone()), |parent| Source::Children(parent.clone()));
         let hints = PlanHints { shards: Some(ply.manifest.layout.shards), ..PlanHints::default() };
-        let plan = Plan::make(context, writer, &source, hints)?;
+        let plan = ShufflePlan::make(context, writer, &source, hints)?;
         let units = if parent.is_some() { plan.units } else { 1 };
-        let plan = Plan { layout: ply.manifest.layout.clone(), units, ..plan };
+        let plan = ShufflePlan { layout: ply.manifest.layout.clone(), units, ..plan };
         sealed::replace(
             &writer.disk,
             &folder.join(PLAN),
             &PlyPlan { ply_id: ply.manifest.id(), plan },
         )?;
     }
-    Goal { ply: number, count_only, roots, ..Goal::default() }.advance(
-        context,
-        writer,
-        parent.as_ref(),
-    )?;
+    job::run(context, &Goal { count_only, roots, ..Goal::of_ply(number) }.job(number), writer)?;
     dropped.iter().try_for_each(|ply| writer.drop_shards(&store.finished_ply(ply.number())?))
 }

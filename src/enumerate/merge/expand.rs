@@ -39,7 +39,8 @@ struct Workspace<W> {
 
 impl<W: Weight> Expansion<W> {
     pub fn prepare(merge: &Merge, loaded: Loaded<W>) -> Result<Result<Self, Misfit>> {
-        let Loaded { groups, summaries, parents, blocked, mut members, mut terms, runs, .. } = loaded;
+        let Loaded { groups, summaries, parents, blocked, mut members, mut terms, runs, .. } =
+            loaded;
         let (groups, group_ranks) = order_by_likeness(groups.into_halves(), summaries);
         let (runs, bounds) = sort_by_group(runs, &group_ranks);
         drop(group_ranks);
@@ -183,7 +184,6 @@ impl<W: Weight> Expansion<W> {
             children.fetch(step.child);
         }
     }
-
 }
 
 impl<W: Weight> Workspace<W> {

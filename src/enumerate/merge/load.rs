@@ -8,9 +8,9 @@ use crate::chess::bitboard::Bitboard;
 use crate::chess::{Color, Half, Legal, Position};
 use crate::enumerate::partition::record::{Action, Decoder, Incoming, member_after};
 use crate::error::Result;
+use crate::simd::prefetch;
 use crate::store::codec::Cursor;
 use crate::store::layout::{Group, Slice};
-use crate::simd::prefetch;
 use crate::store::tile::{LaneSet, TILE_LANES, Weight, lanes_of, take_weight};
 
 /// Runs whose groups are looked up together.
@@ -86,7 +86,8 @@ impl NumberCache {
     const ENTRIES: usize = 256;
 
     fn new() -> NumberCache {
-        let unused = Numbers { ids: [0; TILE_LANES], tile: 0, action: Action::Keep, known: 0, blocked: 0 };
+        let unused =
+            Numbers { ids: [0; TILE_LANES], tile: 0, action: Action::Keep, known: 0, blocked: 0 };
         NumberCache { entries: vec![unused; NumberCache::ENTRIES], tile: 0 }
     }
 
@@ -118,7 +119,8 @@ impl<W: Weight> Loaded<W> {
             blocked: Vec::new(),
             members: Interner::new(),
             terms: Vec::new(),
-            runs: Vec::new(), pending: Vec::new(),
+            runs: Vec::new(),
+            pending: Vec::new(),
         };
         let mut cache = NumberCache::new();
         let flow = merge.spill.read(merge.context, merge.shard, |chunk| {
@@ -205,7 +207,11 @@ impl<W: Weight> Loaded<W> {
     fn close_run(&mut self, group: &Group, len: usize, has_parents: bool, summary: GroupSummary) {
         let start = (self.terms.len() - len) as u32;
         self.runs.push(Run { group: 0, start, len: len as u8, has_parents });
-        self.pending.push(PendingRun { group: group.0, hash: self.groups.fetch_slot(&group.0), summary });
+        self.pending.push(PendingRun {
+            group: group.0,
+            hash: self.groups.fetch_slot(&group.0),
+            summary,
+        });
     }
 
     #[inline(always)]

@@ -14,6 +14,7 @@ use self::expand::Expansion;
 use self::load::Loaded;
 use crate::error::{Error, Result};
 use crate::job::spill::Spill;
+use crate::message::Remedy;
 use crate::runtime::Context;
 use crate::store::layout::Slice;
 use crate::store::manifest::Totals;
@@ -70,7 +71,8 @@ impl Merge<'_> {
                     let count = (1.2 / seen).ceil().clamp(2.0, 8.0) as u64;
                     let pieces = slice.cut(count, several_groups);
                     if pieces.len() == 1 {
-                        return Err(Error::input("one position is repeated too often to merge; raise --mem"));
+                        return Err(Error::input("one position is repeated too often to merge")
+                            .with(Remedy::MoreMemory));
                     }
                     slices.extend(pieces.into_iter().rev());
                 }

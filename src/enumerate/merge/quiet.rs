@@ -1,6 +1,6 @@
 //! Which of a parent's quiet moves are legal, against each group of a tile at once.
 
-use super::steps::{Parent, Step};
+use super::steps::{Parent, QuietMove};
 use crate::chess::bitboard::{Bitboard, beside, rank, several, squares};
 use crate::chess::{Half, attacks};
 use crate::enumerate::tile_men::{Facing, TileMen};
@@ -56,7 +56,7 @@ impl Enemies {
     pub fn each_legal_step(
         &mut self,
         parent: &Parent,
-        steps: &[Step],
+        steps: &[QuietMove],
         lanes: LaneSet,
         mut visit: impl FnMut(u32, LaneSet),
     ) {
@@ -91,7 +91,7 @@ impl Enemies {
 
     /// Those of `lanes` in which no enemy stands in a step's way.
     #[inline(always)]
-    fn unblocked(&mut self, step: &Step, lanes: LaneSet) -> LaneSet {
+    fn unblocked(&mut self, step: &QuietMove, lanes: LaneSet) -> LaneSet {
         self.reached[step.from.index()] = lanes;
         let open = self.open[usize::from(step.is_double_step)][step.to.index()];
         self.reached[step.to.index()] = self.reached[step.via.index()] & open;

@@ -7,7 +7,7 @@ use crate::chess::{Half, Role, Slide, Square, attacks};
 /// A quiet move that a half could make if the enemy let it, and the member that results.
 #[derive(Clone, Copy)]
 #[repr(C, align(8))]
-pub struct Step {
+pub struct QuietMove {
     pub child: u32,
     pub from: Square,
     pub to: Square,
@@ -30,7 +30,7 @@ pub struct Parent {
 #[derive(Default)]
 pub struct StepTable {
     pub parents: Vec<Parent>,
-    pub steps: Vec<Step>,
+    pub steps: Vec<QuietMove>,
     /// The children of the last steps, with their hashes: new, located, and fetched.
     stages: [Vec<(Half, u64)>; 3],
     numbered: usize,
@@ -97,7 +97,7 @@ impl StepTable {
     #[inline(always)]
     fn add_step(&mut self, half: &Half, [from, via, to]: [Square; 3], members: &mut Interner) {
         let is_double_step = half.pawns() & from.bit() != 0 && via != from;
-        self.steps.push(Step { child: 0, from, to, via, is_double_step });
+        self.steps.push(QuietMove { child: 0, from, to, via, is_double_step });
         let child = half.moved(from, to);
         self.stages[0].push((child, members.fetch_slot(&child)));
     }
@@ -124,7 +124,7 @@ impl StepTable {
     }
 
     #[inline(always)]
-    pub fn steps_of(&self, parent: &Parent) -> &[Step] {
+    pub fn steps_of(&self, parent: &Parent) -> &[QuietMove] {
         &self.steps[parent.start as usize..][..parent.len.into()]
     }
 }

@@ -196,7 +196,8 @@ impl RowMoves<'_> {
             let mut lanes = 0;
             for lane in lanes_of(self.lanes) {
                 let position = Position { us: movers[lane], them: *self.them, turn: Color::White };
-                lanes |= LaneSet::from(position.passant_capturers(victim) & from.bit() != 0) << lane;
+                lanes |=
+                    LaneSet::from(position.passant_capturers(victim) & from.bit() != 0) << lane;
             }
             self.add(RawMove { from, to, kind: MoveKind::EnPassant }, lanes);
         }

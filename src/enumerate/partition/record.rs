@@ -4,10 +4,10 @@
 //! are sent once to each chunk, so most records are a few bytes and the weights.
 
 use crate::chess::{Half, MoveKind, RawMove, Role, Square};
+use crate::simd::Cpu;
 use crate::store::codec::{Cursor, MAX_DELTA_BYTES, MAX_NUMBER_BYTES, put_delta};
 use crate::store::layout::Group;
 use crate::store::tile::{LaneSet, Row, TILE_LANES, Weight, lanes_of, put_bytes, put_rests};
-use crate::simd::Cpu;
 
 pub const MAX_RECORD_BYTES: usize =
     8 + MAX_DELTA_BYTES + TILE_LANES * (MAX_DELTA_BYTES + 1 + MAX_NUMBER_BYTES);

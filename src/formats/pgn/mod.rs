@@ -5,65 +5,81 @@ mod results;
 mod split;
 #[cfg(test)]
 mod tests;
+mod tokens;
+mod words;
 
-pub use parse::{GameFilter, Game, Parser, parse_date};
+pub use parse::{DateRange, Game, GameFilter, Parser};
 pub use results::Results;
-pub use split::{Batch, Splitter};
+pub use split::{GameBatch, Splitter};
 
-/// Why a game is not in the book.
+/// Why a game is not in a book.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Reason {
+#[non_exhaustive]
+pub enum SkipReason {
+    /// A move is illegal.
     IllegalMove,
+    /// A move could be either of two.
     AmbiguousMove,
+    /// The main line has a null move.
     NullMove,
+    /// A word or a tag cannot be read.
     Unreadable,
+    /// A comment is not closed.
     UnclosedComment,
+    /// A variation is not closed, not opened, or nested too deeply.
     BadVariation,
+    /// The game is over 1 MiB or 18,000 plies long.
     TooLong,
+    /// The `FEN` tag is no position.
     BadFen,
+    /// The `Result` tag and the result after the moves differ.
     ConflictingResult,
+    /// It is a game of another variant.
     OtherVariant,
+    /// It is unfinished, or a forfeit.
     NoResult,
+    /// A rating is missing, or outside those wanted.
     Rating,
+    /// The date is missing, or outside those wanted.
     Date,
 }
 
-impl Reason {
-    /// The JSON key.
+impl SkipReason {
+    /// The name in snake case.
     pub fn name(self) -> &'static str {
-        [
-            "illegal_move",
-            "ambiguous_move",
-            "null_move",
-            "unreadable",
-            "unclosed_comment",
-            "bad_variation",
-            "too_long",
-            "bad_fen",
-            "conflicting_result",
-            "other_variant",
-            "no_result",
-            "rating",
-            "date",
-        ][self as usize]
+        match self {
+            SkipReason::IllegalMove => "illegal_move",
+            SkipReason::AmbiguousMove => "ambiguous_move",
+            SkipReason::NullMove => "null_move",
+            SkipReason::Unreadable => "unreadable",
+            SkipReason::UnclosedComment => "unclosed_comment",
+            SkipReason::BadVariation => "bad_variation",
+            SkipReason::TooLong => "too_long",
+            SkipReason::BadFen => "bad_fen",
+            SkipReason::ConflictingResult => "conflicting_result",
+            SkipReason::OtherVariant => "other_variant",
+            SkipReason::NoResult => "no_result",
+            SkipReason::Rating => "rating",
+            SkipReason::Date => "date",
+        }
     }
 
     /// Whether the game is bad, and not just unwanted.
     pub fn is_fault(self) -> bool {
-        self < Reason::OtherVariant
+        self < SkipReason::OtherVariant
     }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Skip {
-    pub reason: Reason,
+    pub reason: SkipReason,
     /// In the game's text.
     pub offset: usize,
     pub detail: String,
 }
 
 impl Skip {
-    fn new(reason: Reason, offset: usize, detail: impl Into<String>) -> Skip {
+    fn new(reason: SkipReason, offset: usize, detail: impl Into<String>) -> Skip {
         Skip { reason, offset, detail: detail.into() }
     }
 }
@@ -75,39 +91,53 @@ fn line(text: &[u8]) -> &[u8] {
     &text[..memchr::memchr(b'\n', text).unwrap_or(text.len())]
 }
 
-/// Reads `[Name "value"]` at the start of a text: the name, the value, and the length.
-/// The value ends at the first `"]` that ends the line or that another tag or a move follows, so
-/// quotes in it may be escaped or not.
-fn tag(text: &[u8]) -> Option<(&[u8], &[u8], usize)> {
-    let line = line(&text[..text.len().min(1 << 16)]);
-    let inner = line.strip_prefix(b"[")?.trim_ascii_start();
-    let (name, rest) = inner.split_at(
-        inner.iter().position(|&byte| !byte.is_ascii_alphanumeric() && !b"_-+".contains(&byte))?,
-    );
+/// A tag's name and value, and the length of its text.
+pub struct Tag<'a> {
+    name: &'a [u8],
+    value: &'a [u8],
+    len: usize,
+}
+
+/// The lines that the value of a tag may be broken over.
+const MAX_TAG_LINES: usize = 8;
+const MAX_TAG_BYTES: usize = 1 << 16;
+
+/// Reads `[Name "value"]` at the start of a text.
+fn tag(text: &[u8]) -> Option<Tag<'_>> {
+    let text = &text[..text.len().min(MAX_TAG_BYTES)];
+    let first_line = line(text);
+    let inner = first_line.strip_prefix(b"[")?.trim_ascii_start();
+    let is_in_name = |byte: &u8| byte.is_ascii_alphanumeric() || b"_-+".contains(byte);
+    let (name, rest) = inner.split_at(inner.iter().position(|byte| !is_in_name(byte))?);
     // Text copied from a web page has no-break spaces.
     let gap = rest.iter().position(|&byte| byte > b' ' && !matches!(byte, 0xc2 | 0xa0))?;
     let value = rest[gap..].strip_prefix(b"\"").filter(|_| !name.is_empty())?;
-    memchr::memchr_iter(b'"', value).find_map(|quote| {
-        let after = value[quote + 1..].trim_ascii_start().strip_prefix(b"]")?;
-        let escaped = value[..quote].ends_with(b"\\") && after.contains(&b'"');
-        (!escaped).then_some((name, &value[..quote], line.len() - after.len()))
-    })
+    let start = first_line.len() - value.len();
+
+    let mut at = start;
+    for _ in 0..MAX_TAG_LINES {
+        let part = line(text.get(at..)?);
+        if at > start && part.trim_ascii().first().is_none_or(|&byte| byte == b'[') {
+            return None;
+        }
+        if let Some((value_end, tag_end)) = end_of_value(part) {
+            return Some(Tag { name, value: &text[start..at + value_end], len: at + tag_end });
+        }
+        at += part.len() + 1;
+    }
+    None
 }
 
-/// The games' results that a token or tag value means: White's wins, Black's and draws.
-fn result(text: &[u8]) -> Option<Results> {
-    let [white, black, draws] = match text {
-        b"1-0" | b"1\xe2\x80\x930" | b"1\x960" | b"1:0" => [1, 0, 0],
-        b"0-1" | b"0\xe2\x80\x931" | b"0\x961" | b"0:1" => [0, 1, 0],
-        b"1/2-1/2"
-        | b"1/2\xe2\x80\x931/2"
-        | b"1/2"
-        | b"0.5-0.5"
-        | b"\xbd-\xbd"
-        | b"\xbd\x96\xbd" => [0, 0, 1],
-        b"\xc2\xbd-\xc2\xbd" | b"\xc2\xbd\xe2\x80\x93\xc2\xbd" => [0, 0, 1],
-        b"*" => [0, 0, 0],
-        _ => return None,
-    };
-    Some(Results { white, black, draws })
+/// Where a value and its tag end in a line. That is at the first `"]` that is not escaped, so
+/// quotes in a value may be escaped or not. If the quote is missing, a `]` that ends the line does.
+fn end_of_value(line: &[u8]) -> Option<(usize, usize)> {
+    for quote in memchr::memchr_iter(b'"', line) {
+        if let Some(after) = line[quote + 1..].trim_ascii_start().strip_prefix(b"]")
+            && !(line[..quote].ends_with(b"\\") && after.contains(&b'"'))
+        {
+            return Some((quote, line.len() - after.len()));
+        }
+    }
+    let value = line.trim_ascii_end().strip_suffix(b"]")?;
+    Some((value.len(), value.len() + 1))
 }

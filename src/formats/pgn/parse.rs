@@ -2,11 +2,12 @@
 
 use std::ops::RangeInclusive;
 
-use super::{BOM, Reason, Skip, line, result, tag};
-use super::Results;
-use crate::chess::notation::BadMove;
-use crate::chess::{Castling, RawMove, Position, fen};
-use crate::error::excerpt;
+use super::tokens::{Token, Tokens};
+use super::words::{self, Ending, read_move};
+use super::{Results, Skip, SkipReason};
+use crate::chess::{Castling, Position, RawMove, fen};
+use crate::error::{Error, Result};
+use crate::message::Message;
 
 const MAX_VARIATION_DEPTH: u32 = 255;
 /// More than the rules allow with every draw declined.
@@ -14,14 +15,44 @@ const MAX_GAME_PLIES: usize = 18_000;
 
 /// Which games are wanted, and how much of each.
 #[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct GameFilter {
-    /// Moves past this are not looked at.
+    /// Moves past this ply are not looked at.
     pub max_ply: Option<u32>,
-    /// For both players.
+    /// Both players have a rating in this range.
     pub rating: Option<RangeInclusive<u32>>,
-    /// As YYYYMMDD.
-    pub date: Option<RangeInclusive<u32>>,
+    /// The game is not from before these days.
+    pub since: Option<DateRange>,
+    /// The game is not from after these days.
+    pub until: Option<DateRange>,
+    /// How `FEN` tags are read. Games of Chess960 are taken only if this is Chess960.
     pub castling: Castling,
+}
+
+/// A year, a month or a day. It parses from `2024`, `2024-05`, `2024-05-17` or `2024.05.??`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct DateRange {
+    first: [u32; 3],
+    last: [u32; 3],
+}
+
+impl std::str::FromStr for DateRange {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<DateRange> {
+        let bad = || Error::input("expected a date such as 2024, 2024-05 or 2024-05-17");
+        let mut range = DateRange { first: [1000, 1, 1], last: [9999, 12, 31] };
+        for (index, part) in text.trim().split(['.', '-', '/']).take(3).enumerate() {
+            if index > 0 && matches!(part, "??" | "?" | "00") {
+                continue;
+            }
+            let allowed = range.first[index]..=range.last[index];
+            let number = part.parse().ok().filter(|it| allowed.contains(it)).ok_or_else(bad)?;
+            range.first[index] = number;
+            range.last[index] = number;
+        }
+        Ok(range)
+    }
 }
 
 #[derive(Debug, Default)]
@@ -29,22 +60,10 @@ pub struct Game {
     /// Every position up to the last ply wanted, with the move played from it.
     pub plies: Vec<(Position, Option<RawMove>)>,
     pub result: Results,
-}
-
-/// The earliest and latest day that `2024.05.??`, `2024-05` or `2024` can mean, as YYYYMMDD.
-pub fn parse_date(text: &str) -> Option<RangeInclusive<u32>> {
-    let mut parts = text.trim().split(['.', '-', '/']);
-    let year: u32 = parts.next()?.parse().ok().filter(|year| (1000..=9999).contains(year))?;
-    let mut part = |most: u32| match parts.next() {
-        None | Some("??" | "?" | "00") => Some((1, most)),
-        Some(text) => text
-            .parse()
-            .ok()
-            .filter(|number| (1..=most).contains(number))
-            .map(|number| (number, number)),
-    };
-    let (month, day) = (part(12)?, part(31)?);
-    Some(year * 10_000 + month.0 * 100 + day.0..=year * 10_000 + month.1 * 100 + day.1)
+    /// The length of the mate that a tag announces, as in `[Event "#2"]`.
+    pub stipulation: Option<u32>,
+    /// About its `FEN` tag. They are there even if the game is skipped.
+    pub warnings: Vec<Message>,
 }
 
 #[derive(Default)]
@@ -52,231 +71,238 @@ struct Tags<'a> {
     any: bool,
     fen: Option<(usize, &'a [u8])>,
     variant: &'a [u8],
-    result: Option<Results>,
+    ending: Option<Ending>,
     ratings: [&'a [u8]; 2],
     dates: [&'a [u8]; 2],
+    stipulation: Option<u32>,
+}
+
+/// The length in `#2` or `Mate in 2`.
+fn stipulation(value: &[u8]) -> Option<u32> {
+    let is_spelled_out =
+        value.get(..8).is_some_and(|start| start.eq_ignore_ascii_case(b"mate in "));
+    let digits = if is_spelled_out { &value[8..] } else { value.strip_prefix(b"#")? };
+    std::str::from_utf8(digits).ok()?.parse().ok()
 }
 
 /// Reads the games in a text, which is one unless several share a line.
 pub struct Parser<'a> {
-    text: &'a [u8],
-    at: usize,
-    criteria: &'a GameFilter,
+    tokens: Tokens<'a>,
+    filter: &'a GameFilter,
+    takes_open_games: bool,
 }
 
-enum Token<'a> {
-    Tag(&'a [u8], &'a [u8]),
-    Word(&'a [u8]),
-    Open,
-    Close,
+/// One game's moves so far. After a fault they are only passed over, to find the game's end.
+struct Movetext {
+    position: Result<Position, Skip>,
+    /// The variations that are open, and where the outermost starts.
+    depth: u32,
+    opened: usize,
+    /// Whether it has a tag or something like a move.
+    is_game: bool,
+}
+
+impl Movetext {
+    fn fail(&mut self, reason: SkipReason, offset: usize, detail: &str) {
+        if self.position.is_ok() {
+            self.position = Err(Skip::new(reason, offset, detail));
+        }
+    }
+
+    fn open_variation(&mut self, offset: usize) {
+        if self.depth == MAX_VARIATION_DEPTH {
+            return self.fail(SkipReason::BadVariation, offset, "variations nest over 255 deep");
+        }
+        if self.depth == 0 {
+            self.opened = offset;
+        }
+        self.depth += 1;
+    }
+
+    fn close_variation(&mut self, offset: usize) {
+        match self.depth.checked_sub(1) {
+            Some(depth) => self.depth = depth,
+            None => self.fail(SkipReason::BadVariation, offset, "a `)` closes no variation"),
+        }
+    }
+
+    /// Notes the first words of a game without tags, which may be the tail of the one before.
+    fn begin_without_tags(&mut self, word: &[u8], offset: usize) {
+        let (number, rest) = words::split_number(word);
+        self.is_game = word.contains(&b'.') && !number.is_empty()
+            || words::names_square(rest)
+            || word[0] == b'[';
+        if self.is_game && !matches!(number, b"" | b"1") {
+            self.fail(SkipReason::Unreadable, offset, "moves go on after the game's result");
+        }
+    }
+
+    #[inline(always)]
+    fn play(&mut self, word: &[u8], offset: usize, game: &mut Game) {
+        let Ok(position) = self.position else { return };
+        match read_move(&position, word, offset) {
+            Ok(Some(_)) if game.plies.len() == MAX_GAME_PLIES => {
+                self.fail(SkipReason::TooLong, offset, "the game has over 18,000 plies");
+            }
+            Ok(Some(mv)) => {
+                game.plies.push((position, Some(mv)));
+                self.position = Ok(position.apply(mv));
+            }
+            Ok(None) => {}
+            Err(skip) => self.position = Err(skip),
+        }
+    }
 }
 
 impl<'a> Parser<'a> {
-    pub fn new(text: &'a [u8], criteria: &'a GameFilter) -> Parser<'a> {
-        Parser { text, at: 0, criteria }
+    pub fn new(text: &'a [u8], filter: &'a GameFilter) -> Parser<'a> {
+        Parser { tokens: Tokens::new(text), filter, takes_open_games: false }
     }
 
-    /// The next token and where it starts. Comments are passed over.
-    #[inline(always)]
-    fn token(&mut self) -> Option<(usize, Token<'a>)> {
-        loop {
-            let (start, rest) = (self.at, self.text.get(self.at..)?);
-            let line_start =
-                || start == 0 || self.text[start - 1] == b'\n' || self.text[..start].ends_with(BOM);
-            let (len, token) = match *rest {
-                [] => return None,
-                [0..=b' ', ..] => (1, None),
-                [b'{', ..] => (memchr::memchr(b'}', rest).map_or(rest.len(), |end| end + 1), None),
-                [byte @ (b';' | b'%'), ..] if byte == b';' || line_start() => {
-                    (line(rest).len(), None)
-                }
-                [b'(', ..] => (1, Some(Token::Open)),
-                [b')', ..] => (1, Some(Token::Close)),
-                [0xef, 0xbb, 0xbf, ..] | [0xe2, 0x80, 0x8b | 0xa6, ..] => (3, None),
-                [0xc2, 0xa0, ..] => (2, None),
-                [b'[', ..] => match tag(rest) {
-                    Some((name, value, len)) => (len, Some(Token::Tag(name, value))),
-                    None => (line(rest).len(), Some(Token::Word(line(rest)))),
-                },
-                _ => {
-                    let ends = |&at: &usize| {
-                        matches!(
-                            rest[at..],
-                            [0..=b' ' | b'{' | b'(' | b')' | b';' | b'[' | b'$' | 0xef, ..]
-                                | [0xc2, 0xa0, ..]
-                        )
-                    };
-                    let len = (1..rest.len()).find(ends).unwrap_or(rest.len());
-                    (len, Some(Token::Word(&rest[..len])))
-                }
-            };
-            self.at += len;
-            if let Some(token) = token {
-                return Some((start, token));
-            }
-        }
+    /// Games with no result are read too.
+    pub fn with_open_games(self) -> Parser<'a> {
+        Parser { takes_open_games: true, ..self }
     }
 
     fn tags(&mut self) -> Tags<'a> {
         let mut tags = Tags::default();
-        loop {
-            let before = self.at;
-            let Some((start, Token::Tag(name, value))) = self.token() else {
-                self.at = before;
-                return tags;
-            };
-            let value = value.trim_ascii();
+        while let Some((offset, tag)) = self.tokens.next_tag() {
+            let value = tag.value.trim_ascii();
             tags.any = true;
-            match name {
-                b"Result" | b"result" | b"RESULT" => tags.result = result(value),
-                b"FEN" | b"Fen" | b"fen" => {
-                    tags.fen = Some((start, value)).filter(|_| !value.is_empty())
-                }
+            match tag.name {
+                b"Result" | b"result" | b"RESULT" => tags.ending = words::ending(value),
+                b"FEN" | b"Fen" | b"fen" if !value.is_empty() => tags.fen = Some((offset, value)),
                 b"Variant" | b"variant" | b"VARIANT" => tags.variant = value,
                 b"WhiteElo" => tags.ratings[0] = value,
                 b"BlackElo" => tags.ratings[1] = value,
                 b"Date" => tags.dates[0] = value,
                 b"UTCDate" => tags.dates[1] = value,
+                b"Stipulation" | b"Event" | b"White" | b"Black" if self.takes_open_games => {
+                    tags.stipulation = tags.stipulation.or(stipulation(value));
+                }
                 _ => {}
             }
         }
+        tags
+    }
+
+    fn check_wanted(&self, tags: &Tags) -> Result<(), Skip> {
+        let text = String::from_utf8_lossy;
+        let GameFilter { rating, since, until, castling, .. } = self.filter;
+        let is_wanted_variant =
+            match text(tags.variant).to_lowercase().replace([' ', '-'], "").as_str() {
+                "" | "?" | "standard" | "chess" | "normal" | "classical" | "orthodox"
+                | "fromposition" => true,
+                "chess960" | "960" | "frc" | "fischerandom" | "fischerrandom"
+                | "fischerrandomchess" | "freestyle" | "freestylechess" => {
+                    *castling == Castling::Chess960
+                }
+                _ => false,
+            };
+        if !is_wanted_variant {
+            return Err(Skip::new(SkipReason::OtherVariant, 0, "it is a game of another variant"));
+        }
+        if let Some(range) = rating
+            && !tags.ratings.iter().all(|it| text(it).parse().is_ok_and(|it| range.contains(&it)))
+        {
+            return Err(Skip::new(SkipReason::Rating, 0, ""));
+        }
+        if since.is_some() || until.is_some() {
+            let is_inside = |days: DateRange| {
+                since.is_none_or(|since| since.first <= days.first)
+                    && until.is_none_or(|until| days.last <= until.last)
+            };
+            if !tags.dates.iter().find_map(|date| text(date).parse().ok()).is_some_and(is_inside) {
+                return Err(Skip::new(SkipReason::Date, 0, ""));
+            }
+        }
+        if tags.ending == Some(Ending::Forfeit) {
+            return Err(Skip::new(SkipReason::NoResult, 0, "it is a forfeit"));
+        }
+        Ok(())
     }
 
     /// The position that the game starts from, if the game is wanted.
-    fn start(&self, tags: &Tags) -> Result<Position, Skip> {
-        let text = String::from_utf8_lossy;
-        let castling = match text(tags.variant).to_lowercase().replace([' ', '-'], "").as_str() {
-            "" | "standard" | "chess" | "normal" | "fromposition" | "?" => self.criteria.castling,
-            "chess960" | "fischerandom" | "fischerrandom" | "960"
-                if self.criteria.castling == Castling::Chess960 =>
-            {
-                Castling::Chess960
-            }
-            _ => return Err(Skip::new(Reason::OtherVariant, 0, "")),
-        };
-        if let Some(range) = &self.criteria.rating
-            && !tags
-                .ratings
-                .iter()
-                .all(|rating| text(rating).parse().is_ok_and(|rating| range.contains(&rating)))
-        {
-            return Err(Skip::new(Reason::Rating, 0, ""));
-        }
-        if let Some(range) = &self.criteria.date {
-            let days = tags.dates.iter().find_map(|date| parse_date(&text(date)));
-            if !days.is_some_and(|days| range.contains(days.start()) && range.contains(days.end()))
-            {
-                return Err(Skip::new(Reason::Date, 0, ""));
-            }
-        }
+    fn start(&self, tags: &Tags, game: &mut Game) -> Result<Position, Skip> {
+        self.check_wanted(tags)?;
         let Some((offset, value)) = tags.fen else { return Ok(Position::START) };
-        let parsed = fen::parse(&text(value), castling).map(|parsed| parsed.position);
-        parsed.map_err(|cause| Skip::new(Reason::BadFen, offset, cause.to_string()))
+        let text = String::from_utf8_lossy(value);
+        let parsed = fen::parse(&text, self.filter.castling)
+            .map_err(|cause| Skip::new(SkipReason::BadFen, offset, cause.to_string()))?;
+        game.warnings = parsed.warnings;
+        Ok(parsed.position)
+    }
+
+    /// Reads up to the game's result, and returns that with its place.
+    #[inline(always)]
+    fn read_moves(&mut self, moves: &mut Movetext, game: &mut Game) -> Option<(usize, Ending)> {
+        let wanted = self.filter.max_ply.map_or(usize::MAX, |plies| plies as usize);
+        loop {
+            let (offset, token) = self.tokens.next()?;
+            match token {
+                Token::Open => moves.open_variation(offset),
+                Token::Close => moves.close_variation(offset),
+                Token::Tag(_) => {
+                    moves.is_game = true;
+                    moves.fail(SkipReason::Unreadable, offset, "stray text stands before this tag");
+                }
+                _ if moves.depth > 0 => {}
+                Token::Ending(ending) => return Some((offset, ending)),
+                Token::Word(word) => {
+                    if !moves.is_game {
+                        moves.begin_without_tags(word, offset);
+                    }
+                    if moves.is_game && (game.plies.len() < wanted || word[0] == b'[') {
+                        moves.play(word, offset, game);
+                    }
+                }
+            }
+        }
     }
 
     /// Reads the next game into `game`. `None` if no game is left.
     #[inline(always)]
     pub fn next_game(&mut self, game: &mut Game) -> Option<Result<(), Skip>> {
-        let tags = self.tags();
-        game.plies.clear();
-        // After a fault the moves are only passed over, to find the game's end.
-        let mut state = self.start(&tags);
-        let wanted = self.criteria.max_ply.map_or(usize::MAX, |plies| plies as usize);
-        let (mut depth, mut opened, mut ending, mut any) = (0, 0, None, tags.any);
-        let fail = |state: &mut Result<Position, Skip>, reason, offset, detail: &str| {
-            if state.is_ok() {
-                *state = Err(Skip::new(reason, offset, detail));
+        loop {
+            let tags = self.tags();
+            game.plies.clear();
+            game.warnings.clear();
+            game.stipulation = tags.stipulation;
+            let position = self.start(&tags, game);
+            let mut moves = Movetext { position, depth: 0, opened: 0, is_game: tags.any };
+            let written = self.read_moves(&mut moves, game);
+            if moves.is_game {
+                return Some(self.end_game(tags.ending, written, moves, game));
             }
-        };
-        while ending.is_none() {
-            let Some((offset, token)) = self.token() else { break };
-            any = true;
-            match token {
-                Token::Open if depth == MAX_VARIATION_DEPTH => {
-                    fail(&mut state, Reason::BadVariation, offset, "variations nest over 255 deep")
-                }
-                Token::Open => {
-                    (opened, depth) = (if depth == 0 { offset } else { opened }, depth + 1)
-                }
-                Token::Close if depth == 0 => {
-                    fail(&mut state, Reason::BadVariation, offset, "a `)` closes no variation")
-                }
-                Token::Close => depth -= 1,
-                Token::Tag(..) => fail(
-                    &mut state,
-                    Reason::Unreadable,
-                    offset,
-                    "stray text stands before this tag",
-                ),
-                Token::Word(_) if depth > 0 => {}
-                Token::Word(word) => {
-                    ending = result(word).map(|result| (offset, result));
-                    if let (None, Ok(position)) = (ending, state.as_ref().copied())
-                        && (game.plies.len() < wanted || word[0] == b'[')
-                    {
-                        match read_move(&position, word, offset) {
-                            Ok(Some(_)) if game.plies.len() == MAX_GAME_PLIES => fail(
-                                &mut state,
-                                Reason::TooLong,
-                                offset,
-                                "the game has over 18,000 plies",
-                            ),
-                            Ok(Some(mv)) => {
-                                game.plies.push((position, Some(mv)));
-                                state = Ok(position.apply(mv));
-                            }
-                            Ok(None) => {}
-                            Err(skip) => state = Err(skip),
-                        }
-                    }
-                }
-            }
+            // A remark or a second result after a game is no game of its own.
+            written?;
         }
-        if depth > 0 {
-            fail(&mut state, Reason::BadVariation, opened, "a variation is not closed");
-        }
-        let decided = |result: &Results| result.games() > 0;
-        match (tags.result.filter(decided), ending.filter(|(_, result)| decided(result))) {
-            (Some(tagged), Some((offset, written))) if tagged != written => {
-                fail(
-                    &mut state,
-                    Reason::ConflictingResult,
-                    offset,
-                    "the result differs from the Result tag",
-                );
-            }
-            (Some(result), _) | (None, Some((_, result))) => game.result = result,
-            (None, None) => fail(&mut state, Reason::NoResult, 0, ""),
-        }
-        any.then(|| state.map(|last| game.plies.push((last, None))))
     }
-}
 
-/// `None` for a move number or an annotation.
-#[inline(always)]
-fn read_move(position: &Position, word: &[u8], offset: usize) -> Result<Option<RawMove>, Skip> {
-    let digits = word.iter().take_while(|byte| byte.is_ascii_digit()).count();
-    let mut text = if word.starts_with(b"0-0") || word == b"0000" { word } else { &word[digits..] };
-    while let [b'.', rest @ ..] | [0xe2, 0x80, 0xa6, rest @ ..] = text {
-        text = rest;
-    }
-    let skip = |reason, why: &str| {
-        let (word, side) = (excerpt(&String::from_utf8_lossy(word)), position.turn.name());
-        Err(Skip::new(reason, offset, format!("\"{word}\" is {why}, with {side} to move")))
-    };
-    match text {
-        b"" | b"ep" | b"e.p." | b"e.p.+" | b"N" | [b'$', ..] => Ok(None),
-        b"--" | b"Z0" | b"0000" | b"@@@@" | b"null" => skip(Reason::NullMove, "a null move"),
-        [b'!' | b'?' | b'+' | b'-' | b'=' | b'#' | b'~' | 0x80..=0xff, ..]
-            if !text.iter().any(u8::is_ascii_alphanumeric) =>
-        {
-            Ok(None)
+    fn end_game(
+        &self,
+        tagged: Option<Ending>,
+        written: Option<(usize, Ending)>,
+        mut moves: Movetext,
+        game: &mut Game,
+    ) -> Result<(), Skip> {
+        if moves.depth > 0 {
+            moves.fail(SkipReason::BadVariation, moves.opened, "a variation is not closed");
         }
-        _ => match position.find_raw_move(text) {
-            Ok(mv) => Ok(Some(mv)),
-            Err(bad @ BadMove::Illegal) => skip(Reason::IllegalMove, bad.describe()),
-            Err(bad @ BadMove::Ambiguous) => skip(Reason::AmbiguousMove, bad.describe()),
-            Err(bad @ BadMove::Unreadable) => skip(Reason::Unreadable, bad.describe()),
-        },
+        match (tagged, written) {
+            (Some(Ending::Decided(one)), Some((offset, Ending::Decided(other))))
+                if one != other =>
+            {
+                let cause = "the result differs from the Result tag";
+                moves.fail(SkipReason::ConflictingResult, offset, cause);
+            }
+            (Some(Ending::Decided(result)), _) | (_, Some((_, Ending::Decided(result)))) => {
+                game.result = result;
+            }
+            _ if self.takes_open_games => game.result = Results::default(),
+            _ => moves.fail(SkipReason::NoResult, 0, ""),
+        }
+        game.plies.push((moves.position?, None));
+        Ok(())
     }
 }

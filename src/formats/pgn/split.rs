@@ -3,7 +3,8 @@
 use std::io::{self, Read};
 use std::ops::Range;
 
-use super::{BOM, Reason, Skip, line, result, tag};
+use super::words::{Ending, ending, names_square};
+use super::{BOM, MAX_TAG_BYTES, Skip, SkipReason, line, tag};
 
 /// The most text that one game may have.
 pub const MAX_GAME_BYTES: usize = 1 << 20;
@@ -11,10 +12,18 @@ const BATCH: usize = 1 << 17;
 
 /// Some games' text, for one worker.
 #[derive(Default)]
-pub struct Batch {
+pub struct GameBatch {
     pub text: Vec<u8>,
-    /// Each game's first line, its place in the text, and what is already known to be wrong.
-    pub games: Vec<(u64, Range<usize>, Option<Skip>)>,
+    pub games: Vec<GameText>,
+}
+
+pub struct GameText {
+    /// The line of the file on which it starts.
+    pub line: u64,
+    /// Its place in the batch's text.
+    pub range: Range<usize>,
+    /// What is already known to be wrong with it.
+    pub fault: Option<Skip>,
 }
 
 pub struct Splitter<R> {
@@ -23,13 +32,27 @@ pub struct Splitter<R> {
     at: usize,
     line: u64,
     ended: bool,
+    is_cut_short: bool,
     /// Set after an overlong game, until the next one's first tag.
     lost: bool,
 }
 
 impl<R: Read> Splitter<R> {
     pub fn new(reader: R) -> Splitter<R> {
-        Splitter { reader, buffer: Vec::new(), at: 0, line: 1, ended: false, lost: false }
+        Splitter {
+            reader,
+            buffer: Vec::new(),
+            at: 0,
+            line: 1,
+            ended: false,
+            is_cut_short: false,
+            lost: false,
+        }
+    }
+
+    /// Whether the stream is a packed file that ends too early. Its last, partial game is left out.
+    pub fn is_cut_short(&self) -> bool {
+        self.is_cut_short
     }
 
     /// Keeps a longest game's worth ahead, so that no decision depends on where a read ended.
@@ -40,8 +63,14 @@ impl<R: Read> Splitter<R> {
         self.buffer.drain(..std::mem::take(&mut self.at));
         let (old, wanted) = (self.buffer.len(), MAX_GAME_BYTES * 2 - self.buffer.len());
         self.buffer.reserve_exact(wanted + 64);
-        self.ended =
-            self.reader.by_ref().take(wanted as u64).read_to_end(&mut self.buffer)? < wanted;
+        match self.reader.by_ref().take(wanted as u64).read_to_end(&mut self.buffer) {
+            Ok(len) => self.ended = len < wanted,
+            Err(cause) if cause.kind() == io::ErrorKind::UnexpectedEof => {
+                self.ended = true;
+                self.is_cut_short = true;
+            }
+            Err(cause) => return Err(cause),
+        }
         if memchr::memchr(b'\r', &self.buffer[old..]).is_some() {
             for at in old.saturating_sub(1)..self.buffer.len() - 1 {
                 if self.buffer[at] == b'\r' && !matches!(self.buffer[at + 1], b'\n' | b'\r') {
@@ -53,7 +82,7 @@ impl<R: Read> Splitter<R> {
     }
 
     /// False when the stream is used up.
-    pub fn next_batch(&mut self, batch: &mut Batch) -> io::Result<bool> {
+    pub fn next_batch(&mut self, batch: &mut GameBatch) -> io::Result<bool> {
         batch.text.clear();
         batch.games.clear();
         while batch.text.len() < BATCH && batch.games.len() < BATCH / 64 {
@@ -71,10 +100,18 @@ impl<R: Read> Splitter<R> {
                 found.unwrap_or(if is_last { window.len() } else { window.len() / 2 })
             } else {
                 let (len, fault) = measure(window, is_last);
-                self.lost = fault.as_ref().is_some_and(|skip| skip.reason == Reason::TooLong);
+                if self.is_cut_short && is_last && len == window.len() && !ends_in_result(window) {
+                    self.at += len;
+                    break;
+                }
+                self.lost = fault.as_ref().is_some_and(|skip| skip.reason == SkipReason::TooLong);
                 let start = batch.text.len();
                 batch.text.extend_from_slice(&window[..len]);
-                batch.games.push((self.line, start..batch.text.len(), fault));
+                batch.games.push(GameText {
+                    line: self.line,
+                    range: start..batch.text.len(),
+                    fault,
+                });
                 len
             };
             self.line += memchr::memchr_iter(b'\n', &window[..len]).count() as u64;
@@ -104,80 +141,129 @@ fn next_game(text: &[u8]) -> Option<usize> {
     })
 }
 
-/// Whether a word names a square or is a result.
-fn is_movetext(word: &[u8]) -> bool {
-    word.windows(2).any(|pair| matches!(pair, [b'a'..=b'h', b'1'..=b'8'])) || result(word).is_some()
+fn is_result(word: &[u8]) -> bool {
+    matches!(ending(word), Some(Ending::Decided(_) | Ending::Open))
+}
+
+fn ends_in_result(text: &[u8]) -> bool {
+    text.trim_ascii_end().rsplit(u8::is_ascii_whitespace).next().is_some_and(is_result)
 }
 
 /// The length of the game that starts the window, and its fault if it has one.
-fn measure(window: &[u8], is_last: bool) -> (usize, Option<Skip>) {
-    let too_long = |at: usize| {
-        (
-            at.max(1),
-            Some(Skip::new(
-                Reason::TooLong,
-                at,
-                "the game, or a line or comment in it, is over 1 MiB",
-            )),
-        )
-    };
-    let (mut at, mut word) = (0, 0..0);
-    let (mut first_tag, mut after_blank, mut in_moves): (Option<&[u8]>, _, _) =
-        (None, false, false);
-    while let Some(&byte) = window.get(at) {
-        let line_start = at == 0 || window[at - 1] == b'\n' || window[..at].ends_with(BOM);
-        match byte {
-            b'\n' if result(&window[word.clone()]).is_some() => return (at + 1, None),
-            b'\n' => after_blank |= line_start || window[..at].ends_with(b"\n\r"),
-            b';' | b'%' if byte == b';' || line_start => at += line(&window[at..]).len() - 1,
-            b'[' => match tag(&window[at..]) {
-                Some((name, ..))
-                    if in_moves
-                        || first_tag.is_some_and(|first| {
-                            first == name || after_blank && name == b"Event"
-                        }) =>
-                {
-                    return (at, None);
-                }
-                Some((name, _, len)) => {
-                    (first_tag, after_blank, at) = (first_tag.or(Some(name)), false, at + len - 1)
-                }
-                // A broken tag: the parser reports it, and the tags below still belong to this game.
-                None if !in_moves => at += line(&window[at..]).len() - 1,
-                None => {}
-            },
-            b'{' => {
-                let close = memchr::memchr(b'}', &window[at..]);
-                let comment = &window[at..at + close.unwrap_or(window.len() - at)];
-                // A tag in a comment is only text, unless the brace that closes it is another's.
-                let swallowed = tag_lines(comment)
-                    .next()
-                    .filter(|&tag| close.is_none() || comment[tag..].contains(&b'{'));
-                match (swallowed.or((close.is_none() && is_last).then_some(comment.len())), close) {
-                    (Some(end), _) => {
-                        return (
-                            at + end,
-                            Some(Skip::new(Reason::UnclosedComment, at, "a comment is not closed")),
-                        );
-                    }
-                    (None, Some(close)) => at += close,
-                    (None, None) => return too_long(at),
-                }
-            }
-            0xef if window[at..].starts_with(BOM) => at += BOM.len() - 1,
-            ..=b' ' => {}
-            _ => {
-                let ends = |&byte: &u8| byte <= b' ' || matches!(byte, b'{' | b'[' | b';' | 0xef);
-                word = at..at
-                    + 1
-                    + window[at + 1..].iter().position(ends).unwrap_or(window.len() - at - 1);
-                // Stray text among the tags must not make two games of one.
-                in_moves |=
-                    first_tag.is_none() || after_blank || is_movetext(&window[word.clone()]);
-                at = word.end - 1;
-            }
+fn measure(window: &[u8], is_last: bool) -> GameEnd {
+    let mut scanner = GameScanner { window, is_last, ..GameScanner::default() };
+    while scanner.at < window.len() {
+        if let Some(end) = scanner.step() {
+            return end;
         }
-        at += 1;
     }
-    if is_last { (window.len(), None) } else { too_long(window.len() - (1 << 16)) }
+    if is_last { (window.len(), None) } else { too_long(window.len() - MAX_TAG_BYTES) }
+}
+
+type GameEnd = (usize, Option<Skip>);
+
+fn too_long(at: usize) -> GameEnd {
+    let cause = "the game, or a line or comment in it, is over 1 MiB";
+    (at.max(1), Some(Skip::new(SkipReason::TooLong, at, cause)))
+}
+
+#[derive(Default)]
+struct GameScanner<'a> {
+    window: &'a [u8],
+    is_last: bool,
+    at: usize,
+    last_word: &'a [u8],
+    first_tag: Option<&'a [u8]>,
+    is_after_blank: bool,
+    is_in_moves: bool,
+    /// The variations that are open.
+    depth: usize,
+}
+
+impl GameScanner<'_> {
+    /// Passes over one thing, unless the game ends there.
+    #[inline(always)]
+    fn step(&mut self) -> Option<GameEnd> {
+        let (before, rest) = self.window.split_at(self.at);
+        let is_line_start =
+            || before.is_empty() || before.ends_with(b"\n") || before.ends_with(BOM);
+        match *rest {
+            [b'\n', ..] => {
+                let is_blank = is_line_start() || before.ends_with(b"\n\r");
+                // A result in a variation ends only that, unless the variation is never closed.
+                if is_result(self.last_word) && (self.depth == 0 || is_blank) {
+                    return Some((self.at + 1, None));
+                }
+                self.is_after_blank |= is_blank;
+                self.at += 1;
+            }
+            [..=b' ', ..] => self.at += 1,
+            [b';', ..] => self.at += line(rest).len(),
+            [b'%', ..] if is_line_start() => self.at += line(rest).len(),
+            [b'[', ..] => return self.pass_tag(),
+            [b'{', ..] => return self.pass_comment(),
+            [0xef, 0xbb, 0xbf, ..] => self.at += BOM.len(),
+            [b'(', ..] => {
+                self.depth += 1;
+                self.at += 1;
+            }
+            [b')', ..] => {
+                self.depth = self.depth.saturating_sub(1);
+                self.last_word = &[];
+                self.at += 1;
+            }
+            _ => self.pass_word(),
+        }
+        None
+    }
+
+    #[inline(always)]
+    fn pass_word(&mut self) {
+        let rest = &self.window[self.at..];
+        let ends = |byte: &u8| matches!(byte, 0..=b' ' | b'{' | b'[' | b';' | b'(' | b')' | 0xef);
+        self.last_word = &rest[..1 + rest[1..].iter().position(ends).unwrap_or(rest.len() - 1)];
+        self.at += self.last_word.len();
+        // Stray text among the tags must not make two games of one.
+        self.is_in_moves = self.is_in_moves
+            || self.first_tag.is_none()
+            || self.is_after_blank
+            || names_square(self.last_word)
+            || is_result(self.last_word);
+    }
+
+    fn pass_tag(&mut self) -> Option<GameEnd> {
+        let rest = &self.window[self.at..];
+        let Some(tag) = tag(rest) else {
+            // A broken tag: the parser reports it, and the tags below still belong to this game.
+            self.at += if self.is_in_moves { 1 } else { line(rest).len() };
+            return None;
+        };
+        let starts_again = |first| first == tag.name || self.is_after_blank && tag.name == b"Event";
+        if self.is_in_moves || self.first_tag.is_some_and(starts_again) {
+            return Some((self.at, None));
+        }
+        self.first_tag.get_or_insert(tag.name);
+        self.is_after_blank = false;
+        self.at += tag.len;
+        None
+    }
+
+    fn pass_comment(&mut self) -> Option<GameEnd> {
+        let rest = &self.window[self.at..];
+        let close = memchr::memchr(b'}', rest);
+        let comment = &rest[..close.unwrap_or(rest.len())];
+        // A tag in a comment is only text, unless the brace that closes it is another's.
+        let is_swallowed = |&tag: &usize| close.is_none() || comment[tag..].contains(&b'{');
+        let len = match (tag_lines(comment).next().filter(is_swallowed), close) {
+            (Some(next_game), _) => next_game,
+            (None, Some(close)) => {
+                self.at += close + 1;
+                return None;
+            }
+            (None, None) if self.is_last => comment.len(),
+            (None, None) => return Some(too_long(self.at)),
+        };
+        let fault = Skip::new(SkipReason::UnclosedComment, self.at, "a comment is not closed");
+        Some((self.at + len, Some(fault)))
+    }
 }

@@ -2,9 +2,9 @@ use super::*;
 use crate::chess::Position;
 
 /// Each game's last position and White's half points, or why it was skipped.
-fn read(text: impl AsRef<[u8]>) -> Vec<Result<(Position, u128), Reason>> {
+fn read(text: impl AsRef<[u8]>) -> Vec<Result<(Position, u128), SkipReason>> {
     let (mut splitter, mut batch, mut found) =
-        (Splitter::new(text.as_ref()), Batch::default(), Vec::new());
+        (Splitter::new(text.as_ref()), GameBatch::default(), Vec::new());
     let (criteria, mut game) = (GameFilter::default(), Game::default());
     while splitter.next_batch(&mut batch).unwrap() {
         for (_, range, fault) in &batch.games {
@@ -27,7 +27,7 @@ fn read(text: impl AsRef<[u8]>) -> Vec<Result<(Position, u128), Reason>> {
     found
 }
 
-fn won(moves: &str) -> Result<(Position, u128), Reason> {
+fn won(moves: &str) -> Result<(Position, u128), SkipReason> {
     Ok((Position::START.after(moves).unwrap(), 2))
 }
 
@@ -79,24 +79,27 @@ fn moves_are_read_as_people_mean_them() {
 #[test]
 fn a_bad_game_costs_that_game_and_no_more() {
     for (bad, reason) in [
-        ("1.e4 e6 2.Nc3 d5 3.Ne2 1-0".into(), Reason::AmbiguousMove),
-        ("1.e5 1-0".into(), Reason::IllegalMove),
-        ("1.e4 -- 2.d4 1-0".into(), Reason::NullMove),
-        ("1.e4 what 1-0".into(), Reason::Unreadable),
-        ("1.e4 { never closed 1-0".into(), Reason::UnclosedComment),
-        ("1.e4 ( 1.d4 1-0".into(), Reason::BadVariation),
-        (format!("1.e4 {}{} 1-0", "(".repeat(300), ")".repeat(300)), Reason::BadVariation),
-        (format!("1.e4 {{{}}} 1-0", "x".repeat(5 << 20)), Reason::TooLong),
-        (format!("[White \"{}\"]\n[Black \"b\"]\n1.e4 1-0", "x".repeat(3 << 20)), Reason::TooLong),
-        ("[FEN \"8/8\"]\n1.e4 1-0".into(), Reason::BadFen),
-        ("[Variant \"Atomic\"]\n1.e4 1-0".into(), Reason::OtherVariant),
-        ("[Result \"0-1\"]\n1.e4 1-0".into(), Reason::ConflictingResult),
-        ("[Result \"1-0\"] партия\n[Site \"s\"]\n1.e4 1-0".into(), Reason::Unreadable),
+        ("1.e4 e6 2.Nc3 d5 3.Ne2 1-0".into(), SkipReason::AmbiguousMove),
+        ("1.e5 1-0".into(), SkipReason::IllegalMove),
+        ("1.e4 -- 2.d4 1-0".into(), SkipReason::NullMove),
+        ("1.e4 what 1-0".into(), SkipReason::Unreadable),
+        ("1.e4 { never closed 1-0".into(), SkipReason::UnclosedComment),
+        ("1.e4 ( 1.d4 1-0".into(), SkipReason::BadVariation),
+        (format!("1.e4 {}{} 1-0", "(".repeat(300), ")".repeat(300)), SkipReason::BadVariation),
+        (format!("1.e4 {{{}}} 1-0", "x".repeat(5 << 20)), SkipReason::TooLong),
+        (
+            format!("[White \"{}\"]\n[Black \"b\"]\n1.e4 1-0", "x".repeat(3 << 20)),
+            SkipReason::TooLong,
+        ),
+        ("[FEN \"8/8\"]\n1.e4 1-0".into(), SkipReason::BadFen),
+        ("[Variant \"Atomic\"]\n1.e4 1-0".into(), SkipReason::OtherVariant),
+        ("[Result \"0-1\"]\n1.e4 1-0".into(), SkipReason::ConflictingResult),
+        ("[Result \"1-0\"] партия\n[Site \"s\"]\n1.e4 1-0".into(), SkipReason::Unreadable),
         (
             "[FEN \"4k3/8/8/8/8/8/4P3/4K3 w - -\"]\nround 2\n[Site \"s\"]\n1.e4 1-0".into(),
-            Reason::Unreadable,
+            SkipReason::Unreadable,
         ),
-        ("1.e4 *".into(), Reason::NoResult),
+        ("1.e4 *".into(), SkipReason::NoResult),
     ] {
         let bad: String = bad;
         let found = read(format!("{GOOD}[Event \"bad\"]\n{bad}\n\n{GOOD}{GOOD}"));

@@ -20,6 +20,7 @@ use crate::store::disk::{Disk, names, parent};
 
 /// Part of every checksum, so spill of another version counts as damaged and is made again.
 const VERSION: u64 = 2;
+pub const MAX_BANDS: u32 = 256;
 const MAX_CHUNK_BYTES: usize = 1 << 18;
 /// Chunks smaller than this would cost more in overhead than another pass does.
 pub const MIN_CHUNK_BYTES: usize = 1 << 12;

@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{MAX_CHUNK_BYTES, Link, Spill};
+use super::{Link, MAX_CHUNK_BYTES, Spill};
 use crate::error::{Error, ErrorKind, Result};
 use crate::runtime::Context;
 use crate::store::codec::{Cursor, Unpacker};

@@ -2,9 +2,9 @@
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{MAX_CHUNK_BYTES, Link, Spill};
-use crate::simd::prefetch;
+use super::{Link, MAX_CHUNK_BYTES, Spill};
 use crate::error::Result;
+use crate::simd::prefetch;
 use crate::store::codec::Packer;
 use crate::store::disk::{Disk, Draft};
 
@@ -66,18 +66,10 @@ impl<'a, S: Default, const MAX_RECORD_BYTES: usize> SpillWriter<'a, S, MAX_RECOR
             }
         }
         // The odd cache line keeps the buckets' ends from all meeting in one cache set.
-        let chunk = (memory / buckets.len().max(1)).clamp(2 * MAX_RECORD_BYTES, MAX_CHUNK_BYTES - 64);
+        let chunk =
+            (memory / buckets.len().max(1)).clamp(2 * MAX_RECORD_BYTES, MAX_CHUNK_BYTES - 64);
         let arena = vec![0; chunk * buckets.len()];
-        Ok(SpillWriter {
-            spill,
-            unit,
-            places,
-            buckets,
-            arena,
-            chunk,
-            files,
-            packer: Packer::new(),
-        })
+        Ok(SpillWriter { spill, unit, places, buckets, arena, chunk, files, packer: Packer::new() })
     }
 
     /// Lets `encode` write one record and return its length, unless the bucket is for another pass.

@@ -4,7 +4,7 @@
 use super::mobility::{Mobility, Slider};
 use crate::chess::bitboard::{Bitboard, FILE_A, beside, rank, squares};
 use crate::chess::legal::castling_path;
-use crate::chess::{Legal, RawMove, Position, attacks};
+use crate::chess::{Legal, Position, RawMove, attacks};
 
 /// The moves that may trouble the waiting king: his steps, his castling, checks or pins.
 struct KingZone {
@@ -34,7 +34,8 @@ impl KingZone {
             }
         }
         // A slider that looks through one man at the king would pin it.
-        let mut diagonal_threats = attacks::bishop(king, occupied & !attacks::bishop(king, occupied));
+        let mut diagonal_threats =
+            attacks::bishop(king, occupied & !attacks::bishop(king, occupied));
         let mut straight_threats = attacks::rook(king, occupied & !attacks::rook(king, occupied));
         let mut sensitive = zone;
         for square in squares(zone) {

@@ -4,9 +4,9 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use super::{Encoded, Export, Exported, Format, encode_lines, in_parallel, parquet};
+use crate::chess::Weighted;
 use crate::error::{Error, Result};
 use crate::runtime::{Context, add};
-use crate::chess::Weighted;
 use crate::store::output::{OutputFile, stream_error};
 
 pub struct Files<'a> {
@@ -36,7 +36,7 @@ impl<'a> Files<'a> {
     }
 
     pub fn write(&mut self, mut positions: &[Weighted]) -> Result<()> {
-        let most = self.export.split.unwrap_or(u64::MAX);
+        let most = self.export.split.map_or(u64::MAX, u64::from);
         while !positions.is_empty() {
             let mut open = self.open.take().map_or_else(|| self.begin(), Ok)?;
             let (now, later) =
@@ -75,7 +75,7 @@ impl<'a> Files<'a> {
     fn emit(&mut self, file: &mut Option<OutputFile>, bytes: &[u8]) -> Result<()> {
         match file {
             Some(file) => file.write(bytes),
-            None => self.stream.write_all(bytes).map_err(|cause| stream_error(cause)),
+            None => self.stream.write_all(bytes).map_err(stream_error),
         }
     }
 
@@ -86,7 +86,7 @@ impl<'a> Files<'a> {
         });
         if self.done.files.len() == MAX_FILES {
             return Err(Error::input(format!(
-                "--split would make over {MAX_FILES} files; raise it"
+                "the export would be over {MAX_FILES} files; put more positions in each"
             )));
         }
         let mut file = path.as_deref().map(OutputFile::create).transpose()?;
@@ -107,21 +107,48 @@ impl<'a> Files<'a> {
         }
         match file {
             Some(file) => file.commit(),
-            None => self.stream.flush().map_err(|cause| stream_error(cause)),
+            None => self.stream.flush().map_err(stream_error),
         }
     }
 
     pub fn finish(mut self) -> Result<Exported> {
-        // An empty export is still a file with its header, unless it was to be split.
         if self.done.positions == 0 && self.export.split.is_none() {
-            self.open = Some(self.begin()?);
+            // An empty export is still a file with its header, but takes the place of no other.
+            match self.export.out.as_deref().filter(|out| holds_data(out)) {
+                Some(out) => self.context.warn(format!(
+                    "there is no position to write, so {} stays as it is",
+                    out.display()
+                )),
+                None => self.open = Some(self.begin()?),
+            }
         }
-        self.open.take().map_or(Ok(()), |open| self.end(open))?;
+        if let Some(open) = self.open.take() {
+            self.end(open)?;
+        }
+        self.warn_of_stale_parts();
         Ok(self.done)
+    }
+
+    fn warn_of_stale_parts(&self) {
+        let (Some(out), Some(_)) = (&self.export.out, self.export.split) else { return };
+        let later = (self.done.files.len()..MAX_FILES).map(|number| numbered(out, number));
+        let mut stale = later.take_while(|path| path.exists());
+        if let Some(first) = stale.next() {
+            let last = stale.last().map(|last| format!(" to {}", last.display()));
+            self.context.warn(format!(
+                "stale files of an earlier export lie beside this one: {}{}; remove them",
+                first.display(),
+                last.unwrap_or_default()
+            ));
+        }
     }
 }
 
 const MAX_FILES: usize = 100_000;
+
+fn holds_data(path: &Path) -> bool {
+    !path.starts_with("/dev") && path.metadata().is_ok_and(|file| file.is_file() && file.len() > 0)
+}
 
 /// `units.epd` becomes `units-00007.epd`.
 fn numbered(out: &Path, number: usize) -> PathBuf {

@@ -3,36 +3,55 @@
 
 mod files;
 
-use crate::chess::{Weighted};
+use crate::chess::Weighted;
+use std::num::NonZeroU64;
 use std::path::PathBuf;
 
 use self::files::Files;
 use super::filter::Filter;
 use super::select::{self, Order};
-use crate::formats::{binary, parquet};
 use crate::error::Result;
+use crate::formats::{binary, parquet};
 use crate::runtime::Context;
-use crate::store::{Ply};
+use crate::store::StoreFolder;
 
 /// A position in a round: itself, its filtered copy, and its text with room to grow.
 const BYTES_PER_POSITION: u64 = 512;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+/// The form of an export.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Format {
+    /// A line for each position, with a `weight` operation.
+    #[default]
     Epd,
+    /// The columns `fen` and `weight`.
     Csv,
+    /// A [`Record`](crate::Record) and a weight for each position.
     Bin,
+    /// The columns `fen` and `weight`. It needs the crate's `parquet` feature.
     Parquet,
 }
 
+/// Which of a ply's positions to write, and where. The default is all, as EPD, to the stream.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct Export {
+    /// Their form.
     pub format: Format,
-    pub filter: Filter,
-    pub sample: Option<(u64, Order)>,
-    /// With none, the stream is written to.
+    /// What they must all meet: `check`, `mate`, `stalemate`, `ep`, `ep-denied`, `weight>=N`,
+    /// `weight=A..B`, `men<N` or `material=KQPvKR`, each perhaps after `not`.
+    pub conditions: Vec<String>,
+    /// Draw this many different positions.
+    pub sample: Option<u64>,
+    /// The same seed draws the same sample, however the ply was built.
+    pub seed: u64,
+    /// Draw in proportion to weight, not uniformly.
+    pub by_weight: bool,
+    /// The file to write. With none, the stream is written to.
     pub out: Option<PathBuf>,
-    /// Positions to a file.
-    pub split: Option<u64>,
+    /// Write numbered files of this many positions.
+    pub split: Option<NonZeroU64>,
 }
 
 /// Some positions, ready to be written.
@@ -41,20 +60,28 @@ enum Encoded {
     RowGroup(parquet::RowGroup),
 }
 
-#[derive(Default)]
+/// What an export wrote.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct Exported {
+    /// The number of positions.
     pub positions: u64,
+    /// The sum of their weights.
     pub paths: u128,
+    /// The files, in order.
     pub files: Vec<PathBuf>,
 }
 
 impl Export {
-    pub fn run(
+    pub(crate) fn run(
         &self,
         context: &Context,
-        ply: &Ply,
+        store: &StoreFolder,
+        ply: u32,
         stream: &mut (dyn std::io::Write + Send),
     ) -> Result<Exported> {
+        let ply = &store.stored_ply(ply)?;
+        let filter = Filter::parse(&self.conditions, store, ply.number())?;
         // Text is quickest in pieces that stay in the cache; Parquet wants few, large row groups.
         let piece = if self.format == Format::Parquet { 1 << 19 } else { 1 << 13 };
         let round = (context.usable_memory() / 3 / BYTES_PER_POSITION)
@@ -65,8 +92,8 @@ impl Export {
         let mut files = Files::new(context, self, schema, stream);
         let mut pending: Vec<Weighted> = Vec::new();
         let mut flush = |pending: &mut Vec<Weighted>| {
-            if self.sample.is_none() && !self.filter.is_empty() {
-                *pending = in_parallel(context, pending, |part| self.passing(part))?.concat();
+            if self.sample.is_none() && !filter.is_empty() {
+                *pending = in_parallel(context, pending, |part| passing(&filter, part))?.concat();
             }
             files.write(pending)?;
             pending.clear();
@@ -77,9 +104,7 @@ impl Export {
             if pending.len() >= round { flush(&mut pending) } else { context.check() }
         };
         match self.sample {
-            Some((count, order)) => {
-                select::first(context, ply, &self.filter, order, count, &mut take)?
-            }
+            Some(count) => select::first(context, ply, &filter, self.order(), count, &mut take)?,
             None => {
                 context.progress.begin(
                     format!("ply {}", ply.number()),
@@ -97,13 +122,20 @@ impl Export {
         files.finish()
     }
 
-    fn passing(&self, part: &[Weighted]) -> Result<Vec<Weighted>> {
-        part.iter()
-            .filter_map(|one| {
-                self.filter.passes(one).map(|passes| passes.then_some(*one)).transpose()
-            })
-            .collect()
+    fn order(&self) -> Order {
+        let seed = self.seed;
+        if self.by_weight { Order::ShuffledByWeight { seed } } else { Order::Shuffled { seed } }
     }
+}
+
+fn passing(filter: &Filter, part: &[Weighted]) -> Result<Vec<Weighted>> {
+    let mut kept = Vec::new();
+    for one in part {
+        if filter.passes(one)? {
+            kept.push(*one);
+        }
+    }
+    Ok(kept)
 }
 
 /// Cuts positions into a part for each worker, and returns what `work` makes of each, in order.

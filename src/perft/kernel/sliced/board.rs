@@ -161,8 +161,11 @@ impl<S: Simd> Board<S> {
             let mut origins = sliders.used;
             while origins != 0 {
                 // One sweep from the rearmost slider serves all the sliders that it passes.
-                let first =
-                    if direction.is_ascending() { origins.trailing_zeros() } else { origins.ilog2() };
+                let first = if direction.is_ascending() {
+                    origins.trailing_zeros()
+                } else {
+                    origins.ilog2()
+                };
                 let mut square = Square::new(first as u8);
                 let ray = direction.ray(square, ours | self.always);
                 origins &= !(square.bit() | ray & !self.always);

@@ -245,7 +245,12 @@ impl<S: Simd> Replies<S> {
 
     /// Counts how a move changes the replies to a pass. `others` are our men that stay.
     #[inline(always)]
-    fn count_difference(&mut self, others: Bitboard, legal: &LaneMove<S::Vector>, lanes: S::Vector) {
+    fn count_difference(
+        &mut self,
+        others: Bitboard,
+        legal: &LaneMove<S::Vector>,
+        lanes: S::Vector,
+    ) {
         let Replies { board, gained, lost, .. } = self;
         let RawMove { from, to, .. } = legal.mv;
         let captures = lanes & board.occupied.at(to);

@@ -14,7 +14,9 @@ use crate::store::sealed;
 use crate::store::shard::dictionary::{self, HALVES_PER_BLOCK};
 use crate::store::shard::file::{BlockWriter, MAX_STREAM_BYTES};
 use crate::store::shard::{Index, Segment};
-use crate::store::tile::{BUFFERED_ROWS, Rows, TILE_LANES, TileVisitor, Weight, put_bytes, put_rests};
+use crate::store::tile::{
+    BUFFERED_ROWS, Rows, TILE_LANES, TileVisitor, Weight, put_bytes, put_rests,
+};
 
 /// A block is closed once a stream has this many bytes.
 const FULL_STREAM: usize = 1 << 18;
@@ -82,10 +84,16 @@ impl OpenBlock {
 }
 
 impl<'a> ShardWriter<'a> {
-    pub fn new(cpu: Cpu, disk: &'a Disk, path: &Path, ply_id: u64, shard: u32) -> Result<ShardWriter<'a>> {
+    pub fn new(
+        cpu: Cpu,
+        disk: &'a Disk,
+        path: &Path,
+        ply_id: u64,
+        shard: u32,
+    ) -> Result<ShardWriter<'a>> {
         Ok(ShardWriter {
-cpu,
- file: BlockWriter::new(disk.draft(path)?, TileSegment::VERSION),
+            cpu,
+            file: BlockWriter::new(disk.draft(path)?, TileSegment::VERSION),
             index: Index { ply_id, shard, totals: Totals::default(), segments: Vec::new() },
             segment: None,
             tiles: 0,
@@ -150,7 +158,8 @@ impl TileVisitor for ShardWriter<'_> {
         for halves in members.chunks(HALVES_PER_BLOCK) {
             dictionary.push(dictionary::write_block(&mut self.file, halves)?);
         }
-        self.segment = Some(TileSegment { slice, dictionary, groups: Vec::new(), rows: Vec::new() });
+        self.segment =
+            Some(TileSegment { slice, dictionary, groups: Vec::new(), rows: Vec::new() });
         Ok(())
     }
 
@@ -170,8 +179,9 @@ impl TileVisitor for ShardWriter<'_> {
             self.block.last_tile = self.open_tile();
         }
         self.cpu.tuned(
-#[inline(always)]
-|| self.block.add(self.cpu, &rows));
+            #[inline(always)]
+            || self.block.add(self.cpu, &rows),
+        );
         if self.block.lens.iter().any(|&len| len >= FULL_STREAM) {
             self.close_rows()?;
         }

@@ -1,0 +1,87 @@
+//! Building plies, and foreseeing what that takes.
+
+use std::path::Path;
+
+use super::{Origin, Store};
+use crate::chess::{Castling, Position};
+use crate::enumerate::dry_run::{self, PlyForecast};
+use crate::enumerate::plan::PlanHints;
+use crate::enumerate::{Goal, Roots};
+use crate::error::{Error, Result};
+use crate::job::Place;
+use crate::options::Options;
+use crate::query::status::write_to_store;
+use crate::store::layout::MAX_SHARDS;
+use crate::store::manifest::Root;
+
+/// A build of every ply up to some ply. It goes on from what its store already has.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Build {
+    /// Where ply 0 comes from.
+    pub origin: Origin,
+    /// The last ply.
+    pub ply: u32,
+    /// The shards of each new ply, up to [`MAX_SHARDS`]. By default the memory cap decides.
+    pub shards: Option<u32>,
+    /// Count the last ply without storing it.
+    pub count_only: bool,
+    /// Drop the positions of each ply once the next is stored. Its statistics stay.
+    pub keep_last: bool,
+}
+
+/// What a [`Build`] would take.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Forecast {
+    /// The root, as [`Store::root_name`] gives it.
+    pub root_name: String,
+    /// Every ply, from ply 0.
+    pub plies: Vec<PlyForecast>,
+}
+
+impl Build {
+    /// A build that stores every ply up to this one.
+    pub fn to_ply(ply: u32) -> Build {
+        Build { origin: Origin::AsStored, ply, shards: None, count_only: false, keep_last: false }
+    }
+
+    /// Opens or creates the store in `dir`, and builds what is missing.
+    pub fn run(&self, dir: impl AsRef<Path>, options: &Options) -> Result<Store> {
+        let dir = dir.as_ref();
+        options.run(|context| {
+            let origin = self.origin.open(context, &options.disk)?;
+            let goal = self.goal(origin.roots())?;
+            write_to_store(context, dir, origin.root.as_ref(), &options.disk, |writer| {
+                goal.reach(context, writer)
+            })
+        })?;
+        Store::open(dir)
+    }
+
+    /// Estimates positions, shards, disk and time, and writes nothing.
+    pub fn forecast(&self, dir: impl AsRef<Path>, options: &Options) -> Result<Forecast> {
+        let place = Place { dir: dir.as_ref(), tmp: options.disk.tmp.as_deref() };
+        let context = options.context()?;
+        let origin = self.origin.open(&context, &options.disk)?;
+        let stored_root = origin.find_store(place.dir)?.map(|store| store.manifest.root);
+        let root = origin.root.clone().or(stored_root);
+        let root = root.unwrap_or_else(|| Root::single(&Position::START, Castling::Standard));
+        let goal = self.goal(origin.roots())?;
+        let plies = dry_run::forecast(&context, place, options.disk.max_disk, &root, &goal)?;
+        Ok(Forecast { root_name: root.describe(), plies })
+    }
+
+    pub(crate) fn goal<'a>(&self, roots: Option<&'a dyn Roots>) -> Result<Goal<'a>> {
+        if self.shards.is_some_and(|shards| !(1..=MAX_SHARDS).contains(&shards)) {
+            return Err(Error::input(format!("a ply has from 1 to {MAX_SHARDS} shards")));
+        }
+        Ok(Goal {
+            ply: self.ply,
+            count_only: self.count_only,
+            keep_last: self.keep_last,
+            hints: PlanHints { shards: self.shards, ..PlanHints::default() },
+            roots,
+        })
+    }
+}

@@ -1,0 +1,47 @@
+//! The library's interface to counts and stores. All of it keeps working in every release.
+
+mod build;
+mod count;
+mod origin;
+mod ply;
+mod store;
+mod verify;
+
+pub use build::{Build, Forecast};
+pub use count::{Count, Counted};
+pub use origin::Origin;
+pub use ply::{Lookup, Ply, PlyStats, Positions, ShardStats};
+pub use store::Store;
+pub use verify::Verify;
+
+use crate::chess::Position;
+use crate::error::Result;
+use crate::options::Options;
+use crate::perft::{self, Breakdown, Divide, Measure, Tally};
+
+/// The number of move sequences of exactly `depth` plies. A large count goes through a temporary
+/// store, in the working folder unless [`Options::tmp`] names another.
+///
+/// ```
+/// use uniqpos::{Options, Position, perft};
+///
+/// assert_eq!(perft(&Position::START, 5, &Options::default())?, 4_865_609);
+/// # Ok::<(), uniqpos::Error>(())
+/// ```
+pub fn perft(root: &Position, depth: u32, options: &Options) -> Result<u128> {
+    Ok(tally(root, depth, Measure::Nodes, options)?.nodes())
+}
+
+/// As [`perft()`], for each first move.
+pub fn divide(root: &Position, depth: u32, options: &Options) -> Result<Divide> {
+    Divide::count(root, depth, options)
+}
+
+/// As [`perft()`], with the captures, checks, mates and so on among the last moves.
+pub fn breakdown(root: &Position, depth: u32, options: &Options) -> Result<Breakdown> {
+    Ok(tally(root, depth, Measure::Breakdown, options)?.into())
+}
+
+fn tally(root: &Position, depth: u32, measure: Measure, options: &Options) -> Result<Tally> {
+    options.run(|context| perft::perft(context, root, depth, measure, &options.disk))
+}

@@ -1,0 +1,72 @@
+//! Where a store's ply 0 comes from.
+
+use std::path::{Path, PathBuf};
+
+use crate::chess::{Castling, Position};
+use crate::enumerate::Roots;
+use crate::enumerate::roots::RootsFile;
+use crate::error::Result;
+use crate::runtime::Context;
+use crate::store::manifest::Root;
+use crate::store::{DiskOptions, StoreFolder};
+
+/// Where a store's ply 0 comes from. A store that has another root is refused.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub enum Origin {
+    /// Whatever the store has; for a new store, the start position.
+    #[default]
+    AsStored,
+    /// One position.
+    Position(Position, Castling),
+    /// A file of positions, with weights or without: FEN, EPD, CSV or any export.
+    File(PathBuf, Castling),
+}
+
+/// An origin whose file, if it has one, has been read through.
+pub struct OpenOrigin<'a> {
+    pub root: Option<Root>,
+    file: Option<RootsFile<'a>>,
+}
+
+impl Origin {
+    pub(crate) fn open<'a>(
+        &self,
+        context: &'a Context,
+        disk: &DiskOptions,
+    ) -> Result<OpenOrigin<'a>> {
+        Ok(match self {
+            Origin::AsStored => OpenOrigin { root: None, file: None },
+            Origin::Position(position, castling) => {
+                OpenOrigin { root: Some(Root::single(position, *castling)), file: None }
+            }
+            Origin::File(path, castling) => {
+                let file = RootsFile::open(context, path, *castling, disk)?;
+                OpenOrigin { root: Some(file.root.clone()), file: Some(file) }
+            }
+        })
+    }
+}
+
+impl OpenOrigin<'_> {
+    pub fn roots(&self) -> Option<&dyn Roots> {
+        Some(self.file.as_ref()?)
+    }
+
+    pub fn check(&self, store: &StoreFolder) -> Result<()> {
+        self.root.as_ref().map_or(Ok(()), |root| store.expect_root(root))
+    }
+
+    /// The store in a folder, if there is one. It must have this origin.
+    pub fn find_store(&self, dir: &Path) -> Result<Option<StoreFolder>> {
+        let Some(store) = StoreFolder::find(dir)? else { return Ok(None) };
+        self.check(&store)?;
+        Ok(Some(store))
+    }
+
+    pub fn open_store(&self, dir: &Path) -> Result<StoreFolder> {
+        let store = StoreFolder::open(dir)?;
+        self.check(&store)?;
+        Ok(store)
+    }
+}

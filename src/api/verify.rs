@@ -1,0 +1,48 @@
+//! Checking a store, and mending it.
+
+use std::path::Path;
+
+use super::Origin;
+use crate::error::{Error, ErrorKind, Result};
+use crate::options::Options;
+use crate::verify::check::{Verification, verify};
+use crate::verify::repair::{open_for_repair, repair};
+
+/// A check of every byte of a store. The default checks all plies, and changes nothing.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Verify {
+    /// Where ply 0 came from. A file of roots is needed only to repair that ply.
+    pub origin: Origin,
+    /// Only this ply.
+    pub ply: Option<u32>,
+    /// Also derive each digest from the ply before, without deduplicating, and compare.
+    pub deep: bool,
+    /// Rebuild the damaged files, and only those.
+    pub repair: bool,
+}
+
+impl Verify {
+    /// Checks the store in `dir`. Damage is reported in the result, not as an error.
+    pub fn run(&self, dir: impl AsRef<Path>, options: &Options) -> Result<Verification> {
+        let dir = dir.as_ref();
+        options.run(|context| {
+            let origin = self.origin.open(context, &options.disk)?;
+            if let Err(error) = origin.open_store(dir)
+                && error.kind() != ErrorKind::Damaged
+            {
+                return Err(error);
+            }
+            let findings = verify(context, dir, self.ply, self.deep)?;
+            if !self.repair || findings.damage.is_empty() {
+                return Ok(findings);
+            }
+            let writer = open_for_repair(dir, &options.disk)?;
+            origin.check(&writer.store)?;
+            repair(context, &writer, &findings, origin.roots())?;
+            let repaired =
+                findings.damage.iter().filter_map(Error::file).map(Path::to_owned).collect();
+            Ok(Verification { repaired, ..verify(context, dir, self.ply, self.deep)? })
+        })
+    }
+}

@@ -1,0 +1,177 @@
+//! `uniqpos cluster`
+
+use std::path::Path;
+
+use serde::Serialize;
+use uniqpos::cluster::{self, Cluster, Stage, Step, Task, Work};
+use uniqpos::{Error, ErrorKind, Phase, Result, Store};
+
+use crate::cluster_args::{ClusterCommand, SharedJob};
+use crate::perft::CountReport;
+use crate::session::{Session, bad_usage};
+use crate::slurm::{self, SbatchOptions, Submission};
+use crate::unit_command::{UnitCommand, spell};
+use crate::verdict::Verdict;
+use crate::{Outcome, solve, stats};
+
+#[derive(Serialize)]
+struct PlanJson {
+    phase: Option<&'static str>,
+    ply: Option<u32>,
+    units: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct UnitJson {
+    phase: &'static str,
+    done: bool,
+}
+
+#[derive(Serialize)]
+struct FilesJson {
+    files: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct ScriptJson {
+    script: String,
+}
+
+#[derive(Serialize)]
+struct SubmittedJson {
+    jobs: Vec<slurm::Queued>,
+}
+
+pub fn run(session: &Session, command: &ClusterCommand) -> Result<Outcome> {
+    let dir = &session.common.dir;
+    match command {
+        ClusterCommand::Submit { dry_run, sbatch, job } => submit(session, job, sbatch, *dry_run)?,
+        ClusterCommand::Plan(job) => plan(session, job)?,
+        ClusterCommand::Unit { phase, at, task, out, job } => {
+            return unit(session, job, Step { phase: *phase, ply: *at }, task.task, out.as_deref());
+        }
+        ClusterCommand::Files { task, count } => {
+            let files = cluster::files(&count.count(session)?, dir, task.task, &session.options)?;
+            let json =
+                FilesJson { files: files.iter().map(|it| it.display().to_string()).collect() };
+            session.print(&json, || as_lines(&json.files))?;
+        }
+        ClusterCommand::Sum { results, count } => {
+            let sum = cluster::sum(&count.count(session)?, dir, results, &session.options)?;
+            if !sum.duplicates.is_empty() {
+                let count = sum.duplicates.len();
+                session.say(&format!("{count} units came more than once, and their copies agree."));
+            }
+            return CountReport::new(&sum.counted, Some(sum.duplicates)).print(session);
+        }
+    }
+    Ok(Outcome::Done)
+}
+
+fn as_lines(items: &[String]) -> String {
+    items.iter().map(|item| format!("{item}\n")).collect()
+}
+
+fn stages(session: &Session, job: &SharedJob, tasks: u32) -> Result<Vec<Stage>> {
+    let cluster = Cluster::new(job.job.work(session)?, &session.common.dir, tasks);
+    let stages = cluster.stages(&session.options)?;
+    if stages.is_empty() {
+        session.inform("Nothing is left to do.");
+    }
+    Ok(stages)
+}
+
+fn plan(session: &Session, job: &SharedJob) -> Result<()> {
+    let command = UnitCommand::new(session, &job.job, job.tasks)?;
+    let mut json = PlanJson { phase: None, ply: None, units: Vec::new() };
+    if let Some(Stage { step, tasks, .. }) = stages(session, job, job.tasks)?.first() {
+        json.phase = Some(step.phase.name());
+        json.ply = step.ply;
+        json.units = tasks.iter().map(|task| command.unit(*step, task)).collect();
+    }
+    session.print(&json, || as_lines(&json.units))
+}
+
+fn submit(session: &Session, job: &SharedJob, sbatch: &[String], dry_run: bool) -> Result<()> {
+    let options = SbatchOptions::parse(sbatch)?;
+    let largest_array = slurm::largest_array(&options).unwrap_or(u32::MAX);
+    let has_arrays = largest_array > 0;
+    let tasks = if has_arrays { job.tasks.min(largest_array) } else { job.tasks };
+    if tasks < job.tasks {
+        session.inform(&format!(
+            "This site allows arrays of {tasks} tasks, so each task takes more units."
+        ));
+    }
+    let logs = spell(&session.common.dir.join("slurm-logs"))?;
+    let submission = Submission {
+        command: UnitCommand::new(session, &job.job, tasks)?,
+        memory: session.common.mem,
+        threads: session.common.threads.unwrap_or(1),
+        logs: &logs,
+        options,
+        has_arrays,
+    };
+    let chain = submission.chain(&stages(session, job, tasks)?);
+    if dry_run {
+        let json = ScriptJson { script: slurm::script(&chain, &logs) };
+        return session.print(&json, || json.script.clone());
+    }
+    std::fs::create_dir_all(&logs)
+        .map_err(|cause| Error::new(ErrorKind::Io, format!("cannot create {logs}: {cause}")))?;
+    let mut jobs = Vec::new();
+    if let Err(error) = slurm::submit(&chain, &mut jobs) {
+        let ids: Vec<&str> = jobs.iter().map(|job| job.id.as_str()).collect();
+        session.say(&format!("Submitted before the failure, and safe to let run: {ids:?}"));
+        return Err(error);
+    }
+    let json = SubmittedJson { jobs };
+    session.print(&json, || {
+        json.jobs.iter().map(|job| format!("{} {} x{}\n", job.id, job.name, job.tasks)).collect()
+    })
+}
+
+fn unit(
+    session: &Session,
+    job: &SharedJob,
+    step: Step,
+    task: Task,
+    out: Option<&Path>,
+) -> Result<Outcome> {
+    let dir = &session.common.dir;
+    let work = job.job.work(session)?;
+    match (&work, out) {
+        (Work::Count(count), Some(out)) if step.phase == Phase::Count => {
+            cluster::count_into(count, dir, task, out, &session.options)?;
+        }
+        (_, Some(_)) => return Err(bad_usage("--out is for the count phase of a perft")),
+        (_, None) => {
+            Cluster::new(work.clone(), dir, job.tasks).run_task(step, task, &session.options)?
+        }
+    }
+    if step.phase == Phase::Finish {
+        return print_result(session, &work);
+    }
+    session.print(&UnitJson { phase: step.phase.name(), done: true }, String::new)?;
+    Ok(Outcome::Done)
+}
+
+fn print_result(session: &Session, work: &Work) -> Result<Outcome> {
+    let dir = &session.common.dir;
+    match work {
+        Work::Build(build) => stats::print_up_to(session, &Store::open(dir)?, build.ply),
+        Work::Count(count) => {
+            let mut counted = count.run(dir, &session.options)?;
+            // It is these tasks that have just counted it.
+            counted.cached = false;
+            CountReport::new(&counted, None).print(session)
+        }
+        Work::Collection(collection) => solve::run_collection(session, collection),
+        Work::Mate(mate) => {
+            let proof = mate.solve(dir, &session.options)?;
+            let verdict = Verdict::new(&mate.position, session.castling(), &proof)?;
+            session.print(&verdict, || format!("{}\n", verdict.text))?;
+            Ok(verdict.outcome())
+        }
+        _ => Ok(Outcome::Done),
+    }
+}

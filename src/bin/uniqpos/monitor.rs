@@ -1,0 +1,87 @@
+//! Shows progress: a bar on a terminal, and a plain line now and then in a log.
+
+use std::io::IsTerminal;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use indicatif::{ProgressBar, ProgressStyle};
+use uniqpos::{Progress, units};
+
+use crate::output;
+
+const FIRST_LOG_LINE: Duration = Duration::from_secs(5);
+const LOG_INTERVAL: Duration = Duration::from_secs(30);
+const BAR_STEPS: f64 = 1000.0;
+
+pub struct Monitor(Mutex<Screen>);
+
+struct Screen {
+    is_quiet: bool,
+    bar: Option<ProgressBar>,
+    next_line: Instant,
+}
+
+impl Monitor {
+    pub fn new(is_quiet: bool) -> Monitor {
+        Monitor(Mutex::new(Screen {
+            is_quiet,
+            bar: None,
+            next_line: Instant::now() + FIRST_LOG_LINE,
+        }))
+    }
+
+    fn screen(&self) -> MutexGuard<'_, Screen> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn show(&self, progress: &Progress) {
+        let mut screen = self.screen();
+        if screen.is_quiet {
+            return;
+        }
+        let label = format!("{}: {}", progress.title, progress.phase);
+        if std::io::stderr().is_terminal() {
+            let bar = screen.bar.get_or_insert_with(new_bar);
+            bar.update(|state| state.set_pos((progress.share * BAR_STEPS) as u64));
+            bar.set_prefix(label);
+            bar.set_message(figures(progress));
+        } else if Instant::now() >= screen.next_line {
+            output::say(&format!("{label}, {}", figures(progress)));
+            screen.next_line = Instant::now() + LOG_INTERVAL;
+        }
+    }
+
+    /// Runs `work` with the bar off the screen.
+    pub fn pause<T>(&self, work: impl FnOnce() -> T) -> T {
+        let mut screen = self.screen();
+        if let Some(bar) = screen.bar.take() {
+            bar.finish_and_clear();
+        }
+        work()
+    }
+
+    /// Shows no more progress.
+    pub fn silence(&self) {
+        self.screen().is_quiet = true;
+        self.pause(|| ());
+    }
+
+    pub fn say(&self, message: &str) {
+        self.pause(|| output::say(message));
+    }
+}
+
+fn new_bar() -> ProgressBar {
+    let style = ProgressStyle::with_template("{prefix:20} [{wide_bar}] {msg:52}");
+    let style = style.unwrap_or_else(|_| ProgressStyle::default_bar());
+    ProgressBar::new(BAR_STEPS as u64).with_style(style.progress_chars("=> "))
+}
+
+pub fn figures(progress: &Progress) -> String {
+    let mut text = format!("{:.1}%", 100.0 * progress.share);
+    if let Some((rate, left)) = progress.rate.zip(progress.seconds_left) {
+        let left = units::duration(left);
+        text += &format!(", {} {}/s, {left} left", units::roughly(rate), progress.noun);
+    }
+    text
+}

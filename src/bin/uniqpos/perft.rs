@@ -1,0 +1,226 @@
+//! `uniqpos perft`
+
+use std::collections::BTreeMap;
+use std::time::Instant;
+
+use clap::Args;
+use serde::{Serialize, Serializer};
+use uniqpos::{Breakdown, Count, Counted, Divide, Position, Published, Result, UnitId, units};
+
+use crate::output::Quoted;
+use crate::session::Session;
+use crate::{Outcome, args, output};
+
+#[derive(Args)]
+#[command(after_help = "Examples:
+  uniqpos perft --depth 9                      from nothing; leaves nothing behind
+  uniqpos perft --from-ply 8 --depth 3         perft(11), resumable, from the store
+  uniqpos perft --from-ply 8 --depth 3 --recheck 1%
+  uniqpos perft --depth 4 --divide --moves \"e2e4 e7e5\"")]
+pub struct PerftArgs {
+    /// Plies to count, from the root or from --from-ply
+    #[arg(long, value_name = "D", value_parser = args::plies())]
+    depth: u32,
+    /// Count perft(P + D) from this ply of the store, first building what is missing
+    #[arg(long, value_name = "P", value_parser = args::plies())]
+    from_ply: Option<u32>,
+    /// Give the count after each first move
+    #[arg(long, conflicts_with = "from_ply")]
+    divide: bool,
+    /// Also count captures, checks, mates and so on at the last ply
+    #[arg(long)]
+    breakdown: bool,
+    /// Recount this share of the units (0.01 or 1%) by an independent route
+    #[arg(long, value_name = "SHARE", requires = "from_ply", value_parser = args::share)]
+    recheck: Option<f64>,
+    /// Picks the units to recheck [default: random]
+    #[arg(long, requires = "recheck")]
+    seed: Option<u64>,
+    /// Count everything again, and compare with any earlier result
+    #[arg(long, requires = "from_ply")]
+    fresh: bool,
+    /// Count each shard on its own: no spill, but slower at depth 3 and more
+    #[arg(long, requires = "from_ply")]
+    standalone: bool,
+}
+
+/// A count, ready to print.
+pub struct CountReport {
+    root: Option<Position>,
+    depth: u32,
+    nodes: u128,
+    divide: Option<Divide>,
+    breakdown: Option<Breakdown>,
+    stored: Option<StoredJson>,
+}
+
+#[derive(Serialize)]
+struct CountJson<'a> {
+    depth: u32,
+    nodes: Quoted<u128>,
+    #[serde(flatten)]
+    stored: Option<&'a StoredJson>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    divide: Option<BTreeMap<String, Quoted<u128>>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    breakdown: Option<Columns>,
+}
+
+#[derive(Serialize)]
+struct StoredJson {
+    from_ply: u32,
+    units: u32,
+    cached: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    recheck: Option<RecheckJson>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    duplicates: Option<Vec<UnitId>>,
+}
+
+#[derive(Serialize)]
+struct RecheckJson {
+    ok: bool,
+    units: u32,
+    seed: Quoted<u64>,
+    disagreeing: Vec<UnitId>,
+}
+
+/// A breakdown's counts, by name.
+struct Columns([(&'static str, u128); 8]);
+
+impl From<Breakdown> for Columns {
+    fn from(breakdown: Breakdown) -> Columns {
+        Columns([
+            ("captures", breakdown.captures),
+            ("en_passant", breakdown.en_passant),
+            ("castles", breakdown.castles),
+            ("promotions", breakdown.promotions),
+            ("checks", breakdown.checks),
+            ("discovered", breakdown.discovered),
+            ("double", breakdown.double),
+            ("mates", breakdown.mates),
+        ])
+    }
+}
+
+impl Serialize for Columns {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.0.map(|(name, count)| (name, Quoted(count))))
+    }
+}
+
+pub fn run(session: &Session, args: &PerftArgs) -> Result<Outcome> {
+    let start = Instant::now();
+    let report = match args.from_ply {
+        Some(from_ply) => from_store(session, args, from_ply)?,
+        None => from_nothing(session, args)?,
+    };
+    let outcome = report.print(session)?;
+    let seconds = start.elapsed().as_secs_f64();
+    let mut timing = units::duration(seconds);
+    if report.stored.is_none_or(|stored| !stored.cached) {
+        timing += &format!(", {} nodes/s", units::roughly(report.nodes as f64 / seconds));
+    }
+    session.inform(&format!("{timing} ({})", session.resources.cpu_path));
+    Ok(outcome)
+}
+
+fn from_nothing(session: &Session, args: &PerftArgs) -> Result<CountReport> {
+    let root = session.position()?;
+    let depth = args.depth;
+    let options = &session.options;
+    let divide = args.divide.then(|| uniqpos::divide(&root, depth, options)).transpose()?;
+    let breakdown =
+        args.breakdown.then(|| uniqpos::breakdown(&root, depth, options)).transpose()?;
+    let nodes = match (&breakdown, &divide) {
+        (Some(breakdown), _) => breakdown.nodes,
+        (None, Some(divide)) => divide.nodes,
+        (None, None) => uniqpos::perft(&root, depth, options)?,
+    };
+    Ok(CountReport { root: Some(root), depth, nodes, divide, breakdown, stored: None })
+}
+
+fn from_store(session: &Session, args: &PerftArgs, from_ply: u32) -> Result<CountReport> {
+    let mut count = Count::new(from_ply, args.depth);
+    count.origin = session.origin(None)?;
+    count.breakdown = args.breakdown;
+    count.standalone = args.standalone;
+    count.fresh = args.fresh;
+    let counted = count.run(&session.common.dir, &session.options)?;
+    if counted.cached {
+        session.say("This count was finished earlier; --fresh counts it again.");
+    }
+    let mut report = CountReport::new(&counted, None);
+    if let (Some(share), Some(stored)) = (args.recheck, &mut report.stored) {
+        let seed = args.seed.unwrap_or_else(|| fastrand::u32(..).into());
+        stored.recheck = Some(recheck(session, &count, share, seed)?);
+    }
+    Ok(report)
+}
+
+fn recheck(session: &Session, count: &Count, share: f64, seed: u64) -> Result<RecheckJson> {
+    let found = count.recheck(&session.common.dir, share, seed, &session.options)?;
+    let ok = found.agrees();
+    let verdict = if ok {
+        "all agree".into()
+    } else {
+        let units: Vec<u32> = found.disagreeing.iter().map(|unit| unit.0).collect();
+        format!("units {units:?} DISAGREE, or do not sum to the result; do not publish it")
+    };
+    session.say(&format!(
+        "Rechecked {} of {} units (seed {seed}): {verdict}.",
+        found.checked, found.units
+    ));
+    Ok(RecheckJson { ok, units: found.checked, seed: Quoted(seed), disagreeing: found.disagreeing })
+}
+
+impl CountReport {
+    pub fn new(counted: &Counted, duplicates: Option<Vec<UnitId>>) -> CountReport {
+        let Counted { root, from_ply, total_depth, nodes, breakdown, units, cached, .. } = *counted;
+        let stored = StoredJson { from_ply, units, cached, recheck: None, duplicates };
+        CountReport {
+            root,
+            depth: total_depth,
+            nodes,
+            divide: None,
+            breakdown,
+            stored: Some(stored),
+        }
+    }
+
+    pub fn print(&self, session: &Session) -> Result<Outcome> {
+        let by_uci = |divide: &Divide| {
+            let moves = divide.moves.iter();
+            moves.map(|&(mv, count)| (mv.uci(session.castling()), Quoted(count))).collect()
+        };
+        let json = CountJson {
+            depth: self.depth,
+            nodes: Quoted(self.nodes),
+            stored: self.stored.as_ref(),
+            divide: self.divide.as_ref().map(by_uci),
+            breakdown: self.breakdown.map(Columns::from),
+        };
+        session.print(&json, || self.text(session))?;
+
+        let published = self.root.and_then(|root| Published::at(&root, self.depth).paths);
+        if let Some(published) = published.filter(|&published| published != self.nodes) {
+            session.say(&format!("error: the published count is {published}"));
+            return Ok(Outcome::Negative);
+        }
+        let recheck = self.stored.as_ref().and_then(|stored| stored.recheck.as_ref());
+        Ok(Outcome::done_if(recheck.is_none_or(|recheck| recheck.ok)))
+    }
+
+    fn text(&self, session: &Session) -> String {
+        let mut text = match &self.divide {
+            Some(divide) => divide.listing(session.castling()),
+            None => format!("perft({}) = {}\n", self.depth, self.nodes),
+        };
+        if let Some(Columns(columns)) = self.breakdown.map(Columns::from) {
+            let row =
+                |&(name, count): &(&str, u128)| vec![name.replace('_', " "), units::grouped(count)];
+            text += &output::table(&["<last move", "count"], columns.iter().map(row));
+        }
+        text
+    }
+}

@@ -1,0 +1,153 @@
+//! The common flags, turned into what the library works with.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use serde::Serialize;
+use uniqpos::{Castling, Error, ErrorKind, Options, Origin, Position, Resources, Result, Store};
+
+use crate::args::Common;
+use crate::monitor::Monitor;
+use crate::{allocator, output, process, wording};
+
+pub struct Session {
+    pub common: Common,
+    pub options: Options,
+    pub resources: Resources,
+    pub monitor: Arc<Monitor>,
+    has_reader_left: AtomicBool,
+}
+
+pub fn bad_usage(message: impl Into<String>) -> Error {
+    Error::new(ErrorKind::Input, message.into())
+}
+
+impl Session {
+    pub fn start(common: Common) -> Result<Session> {
+        let monitor = Arc::new(Monitor::new(common.quiet));
+        let for_progress = Arc::clone(&monitor);
+        let for_notes = Arc::clone(&monitor);
+        let mut options = Options::default()
+            .memory(common.mem)
+            .stop_when(process::stop_on_signals())
+            .on_progress(move |progress| for_progress.show(progress))
+            .on_note(move |note| for_notes.say(&wording::of(note)));
+        if let Some(threads) = common.threads {
+            options = options.threads(threads);
+        }
+        if let Some(tmp) = &common.tmp {
+            options = options.tmp(tmp);
+        }
+        if let Some(bytes) = common.max_disk {
+            options = options.max_disk(bytes);
+        }
+        let resources = options.resources()?;
+        allocator::use_huge_pages(resources.affords_huge_pages);
+        Ok(Session { common, options, resources, monitor, has_reader_left: AtomicBool::new(false) })
+    }
+
+    pub fn castling(&self) -> Castling {
+        Castling::chess960_if(self.common.chess960)
+    }
+
+    /// The text of `--fen`, unless it stands for the start position.
+    pub fn fen(&self) -> Option<&str> {
+        self.common.fen.as_deref().filter(|text| text.trim() != "startpos")
+    }
+
+    pub fn moves(&self) -> &str {
+        self.common.moves.as_deref().unwrap_or_default()
+    }
+
+    /// The position that `--fen` and `--moves` name, starting from `default` if there is no FEN.
+    pub fn position_from(&self, default: Position, castling: Castling) -> Result<Position> {
+        let Some(text) = self.fen() else {
+            let start = if self.common.fen.is_some() { Position::START } else { default };
+            return start.after(self.moves());
+        };
+        let (start, warnings) = Position::from_fen(text, castling)?;
+        for warning in warnings {
+            self.warn(&wording::of(&warning));
+        }
+        start.after(self.moves())
+    }
+
+    pub fn position(&self) -> Result<Position> {
+        self.position_from(Position::START, self.castling())
+    }
+
+    pub fn names_position(&self) -> bool {
+        self.common.fen.is_some() || self.common.moves.is_some()
+    }
+
+    /// The root that the flags name, or a file of roots.
+    pub fn origin(&self, roots: Option<&Path>) -> Result<Origin> {
+        match (roots, self.names_position()) {
+            (Some(_), true) => Err(bad_usage("--roots cannot be used with --fen or --moves")),
+            (Some(file), false) => Ok(Origin::File(file.into(), self.castling())),
+            (None, true) => Ok(Origin::Position(self.position()?, self.castling())),
+            (None, false) => Ok(Origin::AsStored),
+        }
+    }
+
+    /// Opens the store for reading, refusing it if the flags name another root.
+    pub fn store(&self) -> Result<Store> {
+        let origin = self.origin(None)?;
+        let store = Store::open(&self.common.dir)?;
+        if let Origin::Position(root, _) = origin {
+            store.expect_root(&root)?;
+        }
+        Ok(store)
+    }
+
+    pub fn say(&self, message: &str) {
+        self.monitor.say(message);
+    }
+
+    pub fn warn(&self, message: &str) {
+        self.say(&format!("warning: {message}"));
+    }
+
+    /// Names an error that does not end the command.
+    pub fn complain(&self, error: &Error) {
+        self.say(&format!("error: {}", wording::of(error.message())));
+    }
+
+    /// Tells the user something that is no result, unless `--quiet` is set.
+    pub fn inform(&self, message: &str) {
+        if !self.common.quiet {
+            self.say(message);
+        }
+    }
+
+    /// Prints the result in the form that was asked for.
+    pub fn print(&self, json: &impl Serialize, text: impl FnOnce() -> String) -> Result<()> {
+        self.print_text(&if self.common.json { output::to_json(json)? + "\n" } else { text() })
+    }
+
+    /// If the reader has left, the text is dropped. The exit code still tells the outcome.
+    pub fn print_text(&self, text: &str) -> Result<()> {
+        match self.monitor.pause(|| output::print(text)) {
+            Err(error) if error.kind() == ErrorKind::Stopped => {
+                self.has_reader_left.store(true, Relaxed);
+                Ok(())
+            }
+            result => result,
+        }
+    }
+
+    /// Ends work that is only output, once nobody reads it.
+    pub fn check_reader(&self) -> Result<()> {
+        if self.has_reader_left.load(Relaxed) {
+            return Err(Error::new(ErrorKind::Stopped, "stopped"));
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Session {
+    fn drop(&mut self) {
+        self.monitor.silence();
+    }
+}

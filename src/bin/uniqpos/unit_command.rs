@@ -1,0 +1,135 @@
+//! The command lines by which a scheduler runs this program again, for the same job.
+
+use std::fmt::Display;
+use std::path::Path;
+
+use uniqpos::cluster::Step;
+use uniqpos::{Error, ErrorKind, Result};
+
+use crate::build::Keep;
+use crate::cluster_args::JobArgs;
+use crate::session::{Session, bad_usage};
+
+/// Both parts are quoted for a shell.
+pub struct UnitCommand {
+    program: String,
+    job: String,
+}
+
+/// A word that any POSIX shell reads back exactly.
+pub fn quote(word: &str) -> String {
+    shell_escape::unix::escape(word.into()).into_owned()
+}
+
+/// An absolute path, as one line of text.
+pub fn spell(path: &Path) -> Result<String> {
+    let absolute = std::path::absolute(path).ok();
+    let text =
+        absolute.as_deref().and_then(Path::to_str).filter(|it| !it.contains(char::is_control));
+    text.map(str::to_owned).ok_or_else(|| {
+        bad_usage(format!(
+            "{path:?} cannot stand in a script: use a path in UTF-8, without control characters"
+        ))
+    })
+}
+
+#[derive(Default)]
+struct Words(Vec<String>);
+
+impl Words {
+    fn word(&mut self, word: &str) {
+        self.0.push(quote(word));
+    }
+
+    fn flag(&mut self, name: &str, value: impl Display) {
+        self.word(name);
+        self.word(&value.to_string());
+    }
+
+    fn optional(&mut self, name: &str, value: Option<impl Display>) {
+        if let Some(value) = value {
+            self.flag(name, value);
+        }
+    }
+
+    fn switch(&mut self, name: &str, is_on: bool) {
+        if is_on {
+            self.word(name);
+        }
+    }
+
+    fn job(&mut self, job: &JobArgs) -> Result<()> {
+        match job {
+            JobArgs::Build(args) => {
+                self.word("build");
+                self.flag("--ply", args.ply);
+                self.optional("--shards", args.shards);
+                self.switch("--count-only", args.count_only);
+                self.optional("--keep", (args.keep == Keep::Last).then_some("last"));
+            }
+            JobArgs::Perft(args) => {
+                self.word("perft");
+                self.flag("--from-ply", args.from_ply);
+                self.flag("--depth", args.depth);
+                self.switch("--breakdown", args.breakdown);
+                self.switch("--standalone", args.standalone);
+            }
+            JobArgs::Solve { mate, epd, time } => {
+                self.word("solve");
+                self.optional("--mate", *mate);
+                self.optional("--epd", epd.as_deref().map(spell).transpose()?);
+                self.optional("--time", time.map(|time| time.as_secs_f64()));
+            }
+        }
+        Ok(())
+    }
+}
+
+impl UnitCommand {
+    pub fn new(session: &Session, job: &JobArgs, tasks: u32) -> Result<UnitCommand> {
+        let common = &session.common;
+        let mut words = Words::default();
+        words.flag("--tasks", tasks);
+        words.job(job)?;
+        words.flag("--dir", spell(&common.dir)?);
+        words.optional("--tmp", common.tmp.as_deref().map(spell).transpose()?);
+        if session.names_position() {
+            words.flag("--fen", session.position()?);
+        }
+        words.switch("--chess960", common.chess960);
+        words.flag("--mem", format!("{}M", common.mem >> 20));
+        // This machine's cores say nothing of the others'.
+        words.flag("--threads", common.threads.unwrap_or(1));
+        words.switch("--quiet", common.quiet);
+        let program = std::env::current_exe().map_err(|cause| {
+            Error::new(ErrorKind::Io, format!("cannot find this program: {cause}"))
+        })?;
+        Ok(UnitCommand { program: quote(&spell(&program)?), job: words.0.join(" ") })
+    }
+
+    /// `task` is shell text.
+    pub fn unit(&self, step: Step, task: impl Display) -> String {
+        let UnitCommand { program, job } = self;
+        let at = step.ply.map(|ply| format!(" --at {ply}")).unwrap_or_default();
+        format!("{program} cluster unit --phase {}{at} --task {task} {job}", step.phase.name())
+    }
+
+    /// Submits what is left of the job.
+    pub fn submit(&self, sbatch: &[String]) -> String {
+        let options: String =
+            sbatch.iter().map(|it| quote(&format!("--sbatch={it}")) + " ").collect();
+        format!("{} cluster submit {options}{}", self.program, self.job)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn quoted_words_come_back_unchanged() {
+        for word in ["", "plain", "a b", "it's \"here\"", "$(x) `y` \\ * ~ ; !"] {
+            assert_eq!(shlex::split(&quote(word)), Some(vec![word.to_owned()]));
+        }
+    }
+}

@@ -1,0 +1,98 @@
+//! `uniqpos verify`
+
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use serde::Serialize;
+use uniqpos::{Error, PlyCheck, Result, Verify};
+
+use crate::session::Session;
+use crate::{Outcome, args, output};
+
+#[derive(Args)]
+pub struct VerifyArgs {
+    /// Only this ply
+    #[arg(long, value_name = "N", value_parser = args::plies())]
+    ply: Option<u32>,
+    /// Also derive each digest from the ply before, without deduplicating, and compare
+    #[arg(long)]
+    deep: bool,
+    /// Rebuild the damaged files, and only those
+    #[arg(long)]
+    repair: bool,
+    /// The file that ply 0 came from, if that ply needs repair
+    #[arg(long, value_name = "FILE", requires = "repair")]
+    roots: Option<PathBuf>,
+}
+
+#[derive(Serialize)]
+struct VerifyJson {
+    ok: bool,
+    plies: Vec<DigestsJson>,
+    damaged: Vec<String>,
+    repaired: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct DigestsJson {
+    ply: u32,
+    digest: Option<String>,
+    derived_digest: Option<String>,
+}
+
+pub fn run(session: &Session, args: &VerifyArgs) -> Result<Outcome> {
+    let mut verify = Verify::default();
+    verify.origin = session.origin(args.roots.as_deref())?;
+    verify.ply = args.ply;
+    verify.deep = args.deep;
+    verify.repair = args.repair;
+    let findings = verify.run(&session.common.dir, &session.options)?;
+    for error in &findings.damage {
+        session.complain(error);
+    }
+
+    let name = |file: &Path| file.display().to_string();
+    let digests = |found: &PlyCheck| DigestsJson {
+        ply: found.ply,
+        digest: found.digest.map(hex),
+        derived_digest: found.derived.map(hex),
+    };
+    let json = VerifyJson {
+        ok: findings.is_sound(),
+        plies: findings.plies.iter().map(digests).collect(),
+        damaged: findings.damage.iter().filter_map(Error::file).map(name).collect(),
+        repaired: findings.repaired.iter().map(|file| name(file)).collect(),
+    };
+    session.print(&json, || {
+        let rows = findings.plies.iter().map(|found| {
+            vec![
+                found.ply.to_string(),
+                found.digest.map_or("-".into(), hex),
+                state(found, args.deep),
+            ]
+        });
+        let repaired: String =
+            json.repaired.iter().map(|file| format!("repaired {file}\n")).collect();
+        let verdict = if json.ok { "The store is sound." } else { "The store is NOT sound." };
+        format!("{repaired}{}{verdict}\n", output::table(&["ply", "<digest", "<state"], rows))
+    })?;
+    Ok(if findings.damage.is_empty() { Outcome::done_if(json.ok) } else { Outcome::Damaged })
+}
+
+fn hex(digest: u64) -> String {
+    format!("{digest:016x}")
+}
+
+fn state(found: &PlyCheck, is_deep: bool) -> String {
+    match (found.digest, found.derived.map(hex)) {
+        _ if found.damaged => "DAMAGED".into(),
+        (Some(_), Some(derived)) if found.disagrees() => {
+            format!("DISAGREES with the derived {derived}")
+        }
+        (Some(_), Some(_)) => "ok, and equals the derived digest".into(),
+        (Some(_), None) if is_deep => "ok; the ply before is not there to derive from".into(),
+        (Some(_), None) => "ok".into(),
+        (None, Some(derived)) => format!("not stored; derived as {derived}"),
+        (None, None) => "not stored".into(),
+    }
+}

@@ -1,0 +1,26 @@
+//! A book in the making: distinct positions whose weight is three numbers.
+//!
+//! Entries are partitioned by the top bits of a 64-bit key and merged bucket by bucket, so they
+//! come out in the order that both book formats are searched in. The key only orders them:
+//! identity is the whole record.
+
+use super::Results;
+use crate::chess::Record;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Entry {
+    pub key: u64,
+    pub record: Record,
+    /// The move played from the position as Polyglot codes it, or 0 for none.
+    pub mv: u16,
+    /// False if these games are counted for the position by another entry.
+    pub counts_position: bool,
+    pub results: Results,
+}
+
+impl Entry {
+    /// A position of a text book.
+    pub fn position(record: Record, results: Results) -> Entry {
+        Entry { key: record.hash(), record, mv: 0, counts_position: true, results }
+    }
+}

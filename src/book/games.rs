@@ -1,0 +1,194 @@
+//! Turns the games of PGN files into entries, on any number of threads.
+
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
+
+use super::merge::Feeder;
+use super::{BookMaker, BookSummary, Entry, polyglot};
+use crate::chess::{Position, RawMove, Record};
+use crate::error::{Error, Result};
+use crate::formats::input::{self, Reader};
+use crate::formats::pgn::{Game, GameBatch, Parser, Skip, Splitter};
+use crate::message::{Message, Remedy};
+use crate::runtime::{Context, MIB, lock};
+
+/// Bad games beyond this many are counted, but not each reported.
+const MAX_REPORTS: u64 = 200;
+
+pub struct Games<'a> {
+    context: &'a Context,
+    maker: &'a BookMaker,
+    is_polyglot: bool,
+    total_bytes: u64,
+    supply: Mutex<Supply<'a>>,
+    reports: AtomicU64,
+}
+
+struct Supply<'a> {
+    unopened: std::slice::Iter<'a, PathBuf>,
+    open: Option<OpenPgn<'a>>,
+}
+
+struct OpenPgn<'a> {
+    path: &'a Path,
+    splitter: Splitter<Reader>,
+    consumed: Arc<AtomicU64>,
+}
+
+/// The positions and moves of a game since its last capture or pawn move.
+type Seen = Vec<(Position, Option<RawMove>)>;
+
+impl<'a> Games<'a> {
+    pub fn new(context: &'a Context, maker: &'a BookMaker, is_polyglot: bool) -> Games<'a> {
+        let files = maker.games.iter().filter_map(|path| path.metadata().ok());
+        let total_bytes: u64 = files.map(|file| file.len()).sum();
+        context.progress.begin("book", total_bytes as f64, "B");
+        context.progress.phase("read", 0.0);
+        let supply = Mutex::new(Supply { unopened: maker.games.iter(), open: None });
+        Games { context, maker, is_polyglot, total_bytes, supply, reports: AtomicU64::new(0) }
+    }
+
+    /// One thread's share of the work.
+    pub fn feed(&self, feeder: &mut Feeder) -> Result<BookSummary> {
+        let mut summary = BookSummary::default();
+        let mut batch = GameBatch::default();
+        while let Some(path) = self.next_batch(&mut batch)? {
+            self.context.cpu.scalar(
+                #[inline(always)]
+                || self.read(path, &batch, feeder, &mut summary),
+            )?;
+        }
+        Ok(summary)
+    }
+
+    /// Fills `batch`, and tells which file its games are from.
+    fn next_batch(&self, batch: &mut GameBatch) -> Result<Option<&'a Path>> {
+        self.context.check()?;
+        let mut supply = lock(&self.supply);
+        loop {
+            if let Some(OpenPgn { path, splitter, consumed }) = &mut supply.open {
+                if splitter.next_batch(batch).map_err(|cause| Error::reading_input(path, cause))? {
+                    let bytes = consumed.swap(0, Relaxed);
+                    self.context.progress.advance(bytes as f64 / self.total_bytes.max(MIB) as f64);
+                    return Ok(Some(path));
+                }
+                if splitter.is_cut_short() {
+                    let cause = format!("{} is cut short", path.display());
+                    self.refuse_if_strict(&cause)?;
+                    self.context.warn(format!("{cause}; its whole games are used"));
+                }
+            }
+            supply.open = None;
+            let Some(path) = supply.unopened.next() else { return Ok(None) };
+            let input = input::open_text(path, self.context.memory)?;
+            let splitter = Splitter::new(input.reader);
+            supply.open = Some(OpenPgn { path, splitter, consumed: input.consumed });
+        }
+    }
+
+    #[inline(always)]
+    fn read(
+        &self,
+        path: &Path,
+        batch: &GameBatch,
+        feeder: &mut Feeder,
+        summary: &mut BookSummary,
+    ) -> Result<()> {
+        let mut game = Game::default();
+        let mut seen = Seen::new();
+        for found in &batch.games {
+            let text = &batch.text[found.range.clone()];
+            let place = |offset: usize| {
+                let lines_before = memchr::memchr_iter(b'\n', &text[..offset]).count();
+                format!("{}:{}", path.display(), found.line + lines_before as u64)
+            };
+            if let Some(skip) = &found.fault {
+                self.skip(skip, place, summary)?;
+                continue;
+            }
+            let mut parser = Parser::new(text, &self.maker.game_filter);
+            while let Some(outcome) = parser.next_game(&mut game) {
+                if let Err(skip) = outcome {
+                    self.skip(&skip, place, summary)?;
+                    continue;
+                }
+                for warning in &game.warnings {
+                    self.report(warning.after(place(0)));
+                }
+                summary.used += 1;
+                self.add(&game, &mut seen, feeder)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn skip(
+        &self,
+        skip: &Skip,
+        place: impl Fn(usize) -> String,
+        summary: &mut BookSummary,
+    ) -> Result<()> {
+        *summary.skipped.entry(skip.reason).or_default() += 1;
+        if skip.reason.is_fault() {
+            let place = place(skip.offset);
+            self.refuse_if_strict(&format!("{place}: {}", skip.detail))?;
+            self.report(format!("{place}: game skipped: {}", skip.detail).into());
+        }
+        Ok(())
+    }
+
+    fn refuse_if_strict(&self, cause: &str) -> Result<()> {
+        if self.maker.strict {
+            return Err(Error::input(cause).with(Remedy::NotStrict));
+        }
+        Ok(())
+    }
+
+    fn report(&self, warning: Message) {
+        match self.reports.fetch_add(1, Relaxed) {
+            ..MAX_REPORTS => self.context.warn(warning),
+            MAX_REPORTS => self.context.warn("further bad games are only counted"),
+            _ => {}
+        }
+    }
+
+    /// A position counts once in a game, and so does each move from it.
+    #[inline(always)]
+    fn add(&self, game: &Game, seen: &mut Seen, feeder: &mut Feeder) -> Result<()> {
+        seen.clear();
+        let mut passed = 0;
+        for &(position, mv) in &game.plies {
+            // Nothing from before a capture or a pawn's move can come again.
+            let frame =
+                |it: &Position| (it.occupied().count_ones(), it.sides().map(|half| half.pawns()));
+            if seen.last().is_some_and(|(last, _)| frame(last) != frame(&position)) {
+                seen.clear();
+            }
+            let is_new = !seen.iter().any(|(earlier, _)| *earlier == position);
+            let record = Record::from(&position);
+            if !self.is_polyglot {
+                if is_new {
+                    feeder.put(&Entry::position(record, game.result))?;
+                }
+            } else if is_new || !seen.contains(&(position, mv)) {
+                let mut entry = Entry {
+                    key: polyglot::key(&position, passed),
+                    record,
+                    mv: mv.map_or(0, |mv| polyglot::code(&position, mv)),
+                    counts_position: is_new,
+                    results: game.result,
+                };
+                // An illegal en passant gives the position a second key. It is counted under its own.
+                if passed & !position.them.passant_pawn() != 0 {
+                    feeder.put(&Entry { key: polyglot::key(&position, 0), mv: 0, ..entry })?;
+                    entry.counts_position = false;
+                }
+                feeder.put(&entry)?;
+            }
+            seen.push((position, mv));
+            passed = mv.map_or(0, polyglot::passed_pawn);
+        }
+        Ok(())
+    }
+}

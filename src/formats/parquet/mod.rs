@@ -1,0 +1,18 @@
+//! Parquet with the columns `fen` and `weight`. Without the `parquet` feature it is refused.
+
+#[cfg(not(feature = "parquet"))]
+mod absent;
+#[cfg(feature = "parquet")]
+mod read;
+#[cfg(feature = "parquet")]
+mod write;
+
+#[cfg(not(feature = "parquet"))]
+pub use absent::{FileWriter, RowGroup, Schema, read};
+#[cfg(feature = "parquet")]
+pub use {
+    read::read,
+    write::{FileWriter, RowGroup, Schema},
+};
+
+pub const MAGIC: &[u8] = b"PAR1";

@@ -1,0 +1,102 @@
+//! Cuts one game's text into tokens. Comments are passed over.
+
+use super::words::{Ending, ending_at, len_before_ending};
+use super::{BOM, Tag, line, tag};
+
+pub enum Token<'a> {
+    Tag(Tag<'a>),
+    Word(&'a [u8]),
+    Ending(Ending),
+    Open,
+    Close,
+}
+
+#[derive(Clone)]
+pub struct Tokens<'a> {
+    text: &'a [u8],
+    at: usize,
+}
+
+impl<'a> Tokens<'a> {
+    pub fn new(text: &'a [u8]) -> Tokens<'a> {
+        Tokens { text, at: 0 }
+    }
+
+    /// The next token and where it starts.
+    #[inline(always)]
+    pub fn next(&mut self) -> Option<(usize, Token<'a>)> {
+        loop {
+            let start = self.at;
+            let (before, rest) = self.text.split_at_checked(start)?;
+            let is_line_start = || start == 0 || before.ends_with(b"\n") || before.ends_with(BOM);
+            let (len, token) = match *rest {
+                [] => return None,
+                [0..=b' ', ..] => (1, None),
+                [b'{', ..] => (memchr::memchr(b'}', rest).map_or(rest.len(), |end| end + 1), None),
+                [b';', ..] => (line(rest).len(), None),
+                [b'%', ..] if is_line_start() => (line(rest).len(), None),
+                [b'(', ..] => (1, Some(Token::Open)),
+                [b')', ..] => (1, Some(Token::Close)),
+                // A byte order mark, a space of no width, an ellipsis, and a no-break space.
+                [0xef, 0xbb, 0xbf, ..] | [0xe2, 0x80, 0x8b | 0xa6, ..] => (3, None),
+                [0xc2, 0xa0, ..] => (2, None),
+                [b'[', ..] => bracket(rest),
+                _ => word(rest),
+            };
+            self.at += len;
+            if let Some(token) = token {
+                return Some((start, token));
+            }
+        }
+    }
+
+    /// The next token, only if it is a tag.
+    pub fn next_tag(&mut self) -> Option<(usize, Tag<'a>)> {
+        let mut ahead = self.clone();
+        let (offset, Token::Tag(tag)) = ahead.next()? else { return None };
+        *self = ahead;
+        Some((offset, tag))
+    }
+}
+
+/// A tag, a time such as `[1:30]`, or else a broken tag, which is a word that no move matches.
+fn bracket(text: &[u8]) -> (usize, Option<Token<'_>>) {
+    if let Some(tag) = tag(text) {
+        return (tag.len, Some(Token::Tag(tag)));
+    }
+    let line = line(text);
+    match memchr::memchr(b']', line) {
+        Some(end) if matches!(line[1], b'0'..=b'9' | b'%') => (end + 1, None),
+        _ => (line.len(), Some(Token::Word(line))),
+    }
+}
+
+#[inline(always)]
+fn word(text: &[u8]) -> (usize, Option<Token<'_>>) {
+    if let Some((ending, len)) = ending_at(text) {
+        let is_castling = ending == Ending::Forfeit && text[0] == b'0' && text[len - 1] == b'0';
+        if !is_castling {
+            return (len, Some(Token::Ending(ending)));
+        }
+    }
+    let ends = |&at: &usize| {
+        matches!(
+            text[at..],
+            [0..=b' ' | b'{' | b'(' | b')' | b';' | b'[' | b'$', ..]
+                | [0xef, 0xbb, ..]
+                | [0xc2, 0xa0, ..]
+        )
+    };
+    let len = match (1..text.len()).find(ends).unwrap_or(text.len()) {
+        // Scoresheets put a promotion in brackets.
+        len if matches!(
+            text[len - 1..],
+            [b'1' | b'8', b'(', b'Q' | b'R' | b'B' | b'N', b')', ..]
+        ) =>
+        {
+            len + 3
+        }
+        len => len_before_ending(&text[..len]),
+    };
+    (len, Some(Token::Word(&text[..len])))
+}

@@ -1,0 +1,69 @@
+//! The disk and the time that a chain of jobs would take, found without writing anything.
+
+use super::Place;
+use super::spill::MAX_BANDS;
+use crate::store::disk::Disk;
+
+/// The part of a job's time that each further pass takes again.
+const PASS_COST: f64 = 0.25;
+
+/// What one job is expected to need.
+#[derive(Clone, Copy)]
+pub struct Cost {
+    /// The bytes that it leaves behind.
+    pub output: u64,
+    /// Its spill, if all were written in one pass.
+    pub spill: u64,
+    pub seconds: f64,
+    /// Whether the output of earlier jobs is dropped once this one is finished.
+    pub replaces_earlier: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct Prospect {
+    /// The store and its spill together, at their largest during this job.
+    pub peak_disk: u64,
+    pub passes: u64,
+    pub seconds: f64,
+    pub fits: bool,
+}
+
+/// The disk, as the jobs so far would leave it.
+pub struct DiskBudget {
+    held: u64,
+    /// For the store, with what it holds already.
+    capacity: u64,
+    limit: u64,
+    /// For spill, if that has a folder of its own.
+    spill_room: Option<u64>,
+}
+
+impl DiskBudget {
+    /// `held` is the size of what the store has already.
+    pub fn new(place: Place, limit: Option<u64>, held: u64) -> DiskBudget {
+        let limit = limit.unwrap_or(u64::MAX);
+        let disk = Disk::default();
+        let capacity = disk.room(place.dir).saturating_add(held).min(limit);
+        DiskBudget { held, capacity, limit, spill_room: place.tmp.map(|tmp| disk.room(tmp)) }
+    }
+
+    pub fn add(&mut self, cost: Cost) -> Prospect {
+        let after = self.held.saturating_add(cost.output);
+        let for_spill = match self.spill_room {
+            Some(room) => room.min(self.limit.saturating_sub(after)),
+            None => self.capacity.saturating_sub(self.held.saturating_add(cost.output / 2)),
+        };
+        let passes = cost.spill.div_ceil(for_spill.max(1)).max(1);
+        let fits = after <= self.capacity && passes <= MAX_BANDS.into();
+        // What cannot fit is costed as if there were room, since that is what the user must find.
+        let passes = if fits { passes } else { 1 };
+        // Spill is freed as output is written, so the two overlap only in part.
+        let last_output = cost.output / passes;
+        let last_pass = (cost.spill / passes).max(last_output).saturating_add(cost.output / 4);
+        let peak_disk =
+            self.held.saturating_add(cost.output - last_output).saturating_add(last_pass);
+        self.held = if cost.replaces_earlier { cost.output } else { after };
+        let seconds = cost.seconds * (1.0 + PASS_COST * (passes - 1) as f64);
+        Prospect { peak_disk, passes, seconds, fits }
+    }
+}

@@ -1,0 +1,51 @@
+//! Runs a job in this process.
+
+use std::time::Instant;
+
+use super::{Job, Phase, PlannedJob, Task};
+use crate::error::Result;
+use crate::runtime::Context;
+use crate::store::manifest::Seconds;
+
+/// Runs whatever is missing of a job, and finishes it.
+pub fn run<Site: ?Sized>(context: &Context, job: &dyn Job<Site>, site: &Site) -> Result<()> {
+    let start = Instant::now();
+    let planned = job.plan(context, site)?;
+    let plan = start.elapsed().as_secs_f64();
+    run_planned(context, &*planned, Seconds { plan, ..Seconds::default() })
+}
+
+/// Runs a planned job to its end, in as many passes as it asks for.
+pub fn run_planned(context: &Context, job: &dyn PlannedJob, mut seconds: Seconds) -> Result<()> {
+    let mut is_first = true;
+    while job.begin_pass(is_first)? {
+        is_first = false;
+        for phase in job.phases() {
+            let start = Instant::now();
+            let outcome = run_phase(context, job, phase, Task::ALL);
+            let spent = start.elapsed().as_secs_f64();
+            match phase {
+                Phase::Partition => seconds.partition += spent,
+                _ => seconds.deduplicate += spent,
+            }
+            if let Err(error) = outcome {
+                job.recover(error)?;
+                break;
+            }
+        }
+    }
+    job.tidy()?;
+    job.finish(seconds)
+}
+
+/// Runs a task's missing units of one phase.
+pub fn run_phase(context: &Context, job: &dyn PlannedJob, phase: Phase, task: Task) -> Result<()> {
+    let mut units = job.missing(phase)?;
+    units.retain(|&unit| task.has(unit));
+    context.progress.phase(phase.name(), job.share_done());
+    if job.has_parallel_units() {
+        context.each(&units, |&unit| job.run_unit(phase, unit))
+    } else {
+        units.into_iter().try_for_each(|unit| job.run_unit(phase, unit))
+    }
+}

@@ -1,0 +1,158 @@
+//! What the caller grants a piece of work, and how it hears from it.
+
+use std::fmt;
+use std::panic::AssertUnwindSafe;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
+
+use crate::error::Result;
+use crate::message::Message;
+use crate::runtime::{Context, MIB, Progress};
+use crate::store::DiskOptions;
+
+const DEFAULT_MEMORY: u64 = 1 << 30;
+/// How often progress is reported.
+const TICK: Duration = Duration::from_millis(200);
+/// Small workers make small shards, which pack badly. Under a disk limit each gets this much.
+const WORKER_MEMORY_UNDER_DISK_LIMIT: u64 = 64 * MIB;
+
+/// What a job may use. The default is 1 GiB, all cores, and as much disk as there is.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    memory: Option<u64>,
+    threads: Option<usize>,
+    pub(crate) disk: DiskOptions,
+    pub(crate) stop: Arc<AtomicBool>,
+    on_progress: Option<Callback<Progress>>,
+    on_note: Option<Callback<Message>>,
+}
+
+type Handler<T> = Arc<dyn Fn(&T) + Send + Sync>;
+
+struct Callback<T>(AssertUnwindSafe<Handler<T>>);
+
+impl<T> Clone for Callback<T> {
+    fn clone(&self) -> Self {
+        Callback(AssertUnwindSafe(Arc::clone(&self.0)))
+    }
+}
+
+impl<T> fmt::Debug for Callback<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Callback")
+    }
+}
+
+/// What some [`Options`] come to on this machine.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Resources {
+    /// The memory cap.
+    pub memory: u64,
+    /// The threads that may work.
+    pub threads: usize,
+    /// The vector instructions in use: `avx512`, `avx2`, `neon` or `portable`.
+    pub cpu_path: &'static str,
+    /// Whether the cap has room for an allocator to round large tables up to huge pages.
+    pub affords_huge_pages: bool,
+}
+
+impl Options {
+    /// The memory that the job plans with; at least 32 MiB.
+    #[must_use]
+    pub fn memory(self, bytes: u64) -> Options {
+        Options { memory: Some(bytes), ..self }
+    }
+
+    /// The number of worker threads.
+    #[must_use]
+    pub fn threads(self, threads: usize) -> Options {
+        Options { threads: Some(threads), ..self }
+    }
+
+    /// The folder for spill and other temporary files.
+    #[must_use]
+    pub fn tmp(mut self, folder: impl Into<PathBuf>) -> Options {
+        self.disk.tmp = Some(folder.into());
+        self
+    }
+
+    /// A limit on the store and its spill together.
+    #[must_use]
+    pub fn max_disk(mut self, bytes: u64) -> Options {
+        self.disk.max_disk = Some(bytes);
+        self
+    }
+
+    /// Once `flag` is true, the job soon ends with [`ErrorKind::Stopped`](crate::ErrorKind).
+    #[must_use]
+    pub fn stop_when(self, flag: Arc<AtomicBool>) -> Options {
+        Options { stop: flag, ..self }
+    }
+
+    /// Calls `report` about five times a second during long work, from another thread.
+    #[must_use]
+    pub fn on_progress(self, report: impl Fn(&Progress) + Send + Sync + 'static) -> Options {
+        Options { on_progress: Some(Callback(AssertUnwindSafe(Arc::new(report)))), ..self }
+    }
+
+    /// Calls `report` with each warning or note, from any thread. Without it they are lost.
+    #[must_use]
+    pub fn on_note(self, report: impl Fn(&Message) + Send + Sync + 'static) -> Options {
+        Options { on_note: Some(Callback(AssertUnwindSafe(Arc::new(report)))), ..self }
+    }
+
+    /// What these options come to, or an error if they cannot be used.
+    pub fn resources(&self) -> Result<Resources> {
+        let context = self.context()?;
+        Ok(Resources {
+            memory: context.memory,
+            threads: context.threads,
+            cpu_path: context.cpu.name(),
+            affords_huge_pages: context.affords_huge_pages(),
+        })
+    }
+
+    pub(crate) fn context(&self) -> Result<Context> {
+        let mut context = Context::new(self.memory.unwrap_or(DEFAULT_MEMORY), self.threads)?;
+        if self.disk.max_disk.is_some() {
+            let roomy_workers = context.memory / WORKER_MEMORY_UNDER_DISK_LIMIT;
+            context.threads = context.threads.min(roomy_workers.max(2) as usize);
+        }
+        context.stop = Arc::clone(&self.stop);
+        context.on_note = self.on_note.as_ref().map(|callback| Arc::clone(&callback.0));
+        Ok(context)
+    }
+
+    /// Runs `work`, and reports its progress to the caller.
+    pub(crate) fn run<T>(&self, work: impl FnOnce(&Context) -> Result<T>) -> Result<T> {
+        let context = self.context()?;
+        let Some(report) = &self.on_progress else { return work(&context) };
+        watch(&context, TICK, &**report.0, || work(&context))
+    }
+}
+
+/// Runs `work`, while another thread hands its progress to `report` at intervals.
+pub(crate) fn watch<T>(
+    context: &Context,
+    interval: Duration,
+    report: &(dyn Fn(&Progress) + Sync),
+    work: impl FnOnce() -> T,
+) -> T {
+    let (finished, wait) = mpsc::channel::<()>();
+    std::thread::scope(|scope| {
+        // The work matters more than its display, so it goes on if no thread can be had.
+        let _ = std::thread::Builder::new().spawn_scoped(scope, move || {
+            while wait.recv_timeout(interval) == Err(RecvTimeoutError::Timeout) {
+                if let Some(progress) = context.progress.snapshot() {
+                    report(&progress);
+                }
+            }
+        });
+        let _finished = finished;
+        work()
+    })
+}

@@ -1,0 +1,92 @@
+//! One direct mate, with all that is shown of it.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use super::direct::{MateProof, Solution, Until, solve, tries};
+use super::{SolutionTree, Solver, check_length};
+use crate::chess::{Move, Position};
+use crate::error::Result;
+use crate::options::Options;
+use crate::store::output::OutputFile;
+
+/// A search for every first move that forces mate within some number of moves.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct MateSearch {
+    /// The attacker's moves, from 1 to [`MAX_MATE_LENGTH`](super::MAX_MATE_LENGTH).
+    pub moves: u8,
+    /// Give up after this long, with what is proved by then.
+    pub time: Option<Duration>,
+    /// Also find the moves that fail to exactly one defence.
+    pub tries: bool,
+    /// How deep the solution tree goes; 3 unless changed.
+    pub tree_plies: u32,
+    /// A file to write the tree to, as PGN with variations.
+    pub pgn: Option<PathBuf>,
+}
+
+/// A first move that fails to exactly one defence.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Try {
+    /// The move.
+    pub mv: Move,
+    /// The one reply that saves.
+    pub defence: Move,
+}
+
+/// What a [`MateSearch`] found.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Mate {
+    /// The keys, and how far the search got.
+    pub proof: MateProof,
+    /// The positions that were searched.
+    pub nodes: u64,
+    /// The tries, if they were asked for and there was time.
+    pub tries: Option<Vec<Try>>,
+    /// The solution, if there was time.
+    pub tree: Option<SolutionTree>,
+}
+
+impl MateSearch {
+    /// A search within this many moves, with no limit of time.
+    pub fn within(moves: u8) -> MateSearch {
+        MateSearch { moves, time: None, tries: false, tree_plies: 3, pgn: None }
+    }
+
+    /// Searches a position, with the attacker to move.
+    pub fn run(&self, root: &Position, options: &Options) -> Result<Mate> {
+        check_length(self.moves)?;
+        let context = &options.context()?;
+        let pgn = self.pgn.as_deref().map(OutputFile::create).transpose()?;
+        let solver = Solver::new(context, self.moves, context.workers())?;
+        let mut solution = Solution::default();
+        let mut found_tries = None;
+        let tree = context.within(self.time, || {
+            let goal = (self.moves, Until::AllKeys);
+            solve(&solver, root, root.raw_moves(), goal, &mut solution, &|_| ())?;
+            solution.keys.sort_by_key(|&(mv, length)| (length, root.to_move(mv).to_string()));
+            if self.tries {
+                found_tries = Some(tries(&solver, root, self.moves)?);
+            }
+            SolutionTree::grow(&solver, root, &solution.keys, self.tree_plies)
+        })?;
+        // Without a key there is nothing to take the place of an older file.
+        if let (Some(mut file), Some(tree)) = (pgn, &tree)
+            && (!solution.keys.is_empty() || self.pgn.as_ref().is_some_and(|path| !path.is_file()))
+        {
+            file.write(tree.pgn(&format!("Mate in {}", self.moves)).as_bytes())?;
+            file.commit()?;
+        }
+        let to_try =
+            |(mv, defence)| Try { mv: root.to_move(mv), defence: root.apply(mv).to_move(defence) };
+        Ok(Mate {
+            proof: solution.proof(root, solution.searched == self.moves),
+            nodes: solver.nodes(),
+            tries: found_tries.map(|found| found.into_iter().map(to_try).collect()),
+            tree,
+        })
+    }
+}

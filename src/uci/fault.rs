@@ -1,0 +1,100 @@
+//! Finds the place where another engine's perft goes wrong.
+
+use std::collections::BTreeMap;
+
+use super::client::{Engine, EngineFailure, Reply};
+use crate::chess::{Position, RawMove};
+use crate::error::Result;
+use crate::perft;
+use crate::runtime::{Context, add};
+use crate::store::DiskOptions;
+
+/// The place where an engine's count first goes wrong.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Fault {
+    /// The moves from the suite's position, in UCI as the engine was given them.
+    pub moves: Vec<String>,
+    /// The position that they lead to.
+    pub position: Position,
+    /// What the engine does wrong there.
+    pub description: String,
+}
+
+/// Our count after each move, by the move in UCI.
+type Divide = BTreeMap<String, (RawMove, u128)>;
+
+enum Comparison {
+    Same,
+    /// The moves are right, but the count after this one is not.
+    DiffersAfter(String, RawMove),
+    Wrong(String),
+}
+
+fn compare(ours: &Divide, nodes: u128, theirs: &Reply) -> Comparison {
+    if theirs.divide.is_empty() && theirs.nodes > 0 {
+        return Comparison::Wrong(
+            "the engine lists no moves, so the fault cannot be followed".into(),
+        );
+    }
+    if let Some((uci, _)) = theirs.divide.iter().find(|(uci, _)| !ours.contains_key(uci)) {
+        return Comparison::Wrong(format!("the engine plays the illegal move {uci}"));
+    }
+    for uci in ours.keys() {
+        match theirs.divide.iter().filter(|(their, _)| their == uci).count() {
+            0 => return Comparison::Wrong(format!("the engine misses the legal move {uci}")),
+            1 => {}
+            _ => return Comparison::Wrong(format!("the engine repeats the legal move {uci}")),
+        }
+    }
+    for (uci, &(mv, count)) in ours {
+        if !theirs.divide.contains(&(uci.clone(), count)) {
+            return Comparison::DiffersAfter(uci.clone(), mv);
+        }
+    }
+    if theirs.nodes != nodes {
+        let total = theirs.nodes;
+        return Comparison::Wrong(format!(
+            "the engine's moves are right, but its total is {total} and not {nodes}"
+        ));
+    }
+    Comparison::Same
+}
+
+/// Follows the first move whose count differs, down to a move that is missing or illegal.
+/// `None` if the engine agrees with our counter. `depth` is at least 1.
+pub fn find_fault(
+    context: &Context,
+    options: &DiskOptions,
+    engine: &mut Engine,
+    root: &Position,
+    depth: u32,
+) -> Result<Result<Option<Fault>, EngineFailure>> {
+    let mut position = *root;
+    let mut moves = Vec::new();
+    let mut description = "the engine counts the last move more or less than once".to_owned();
+    for depth in (1..=depth).rev() {
+        let mut ours = Divide::new();
+        let mut nodes = 0;
+        for (mv, count) in perft::divide(context, &position, depth, options)? {
+            ours.insert(position.uci(mv, engine.castling_for(root)), (mv, count));
+            add(&mut nodes, count)?;
+        }
+        let theirs = match engine.perft(context, root, &moves, depth, nodes)? {
+            Ok(theirs) => theirs,
+            Err(failure) => return Ok(Err(failure)),
+        };
+        description = match compare(&ours, nodes, &theirs) {
+            Comparison::DiffersAfter(uci, mv) => {
+                moves.push(uci);
+                position = position.apply(mv);
+                continue;
+            }
+            Comparison::Same if moves.is_empty() => return Ok(Ok(None)),
+            Comparison::Same => "the engine is right when started here, but not on the way: suspect undoing moves, or its hash table".into(),
+            Comparison::Wrong(description) => description,
+        };
+        break;
+    }
+    Ok(Ok(Some(Fault { moves, position, description })))
+}

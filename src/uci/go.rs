@@ -1,0 +1,153 @@
+//! The `go` command: its limits, and a search for mate that always ends in a move.
+
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+use crate::chess::{Castling, Color, Position, RawMove};
+use crate::error::{Error, ErrorKind, Result};
+use crate::message::excerpt;
+use crate::runtime::Context;
+use crate::solve::direct::{Solution, Until, principal_variation, solve};
+use crate::solve::search::mates_at_once;
+use crate::solve::{MAX_MATE_LENGTH, Solver};
+
+/// Mates this short take no time to speak of, so they are looked for even after `stop`.
+const ALWAYS_SEARCHED: u8 = 2;
+/// The moves that a clock is shared among, unless `movestogo` says.
+const MOVES_TO_GO: u64 = 40;
+const POLL: Duration = Duration::from_millis(2);
+
+const KEYWORDS: [&str; 12] = [
+    "searchmoves",
+    "ponder",
+    "wtime",
+    "btime",
+    "winc",
+    "binc",
+    "movestogo",
+    "depth",
+    "nodes",
+    "mate",
+    "movetime",
+    "infinite",
+];
+
+pub struct Limits {
+    moves: u8,
+    nodes: u64,
+    time: Option<Duration>,
+    /// Whether the best move waits for `stop`, even if the search has ended.
+    is_infinite: bool,
+    /// The legal moves, or those that `searchmoves` names.
+    first_moves: Vec<RawMove>,
+}
+
+impl Limits {
+    /// What cannot be read goes to `complain`, and the rest still holds.
+    pub fn parse(words: &[&str], root: &Position, mut complain: impl FnMut(String)) -> Limits {
+        let after = |keyword: &str| {
+            words.iter().position(|&word| word == keyword).map(|at| &words[at + 1..])
+        };
+        let mut first_moves = Vec::new();
+        let named = after("searchmoves").unwrap_or_default().iter();
+        for word in named.take_while(|word| !KEYWORDS.contains(word)) {
+            match root.find_raw_move(word.as_bytes()) {
+                Ok(mv) => first_moves.push(mv),
+                Err(bad) => complain(format!("\"{}\" is {}", excerpt(word), bad.describe())),
+            }
+        }
+        if first_moves.is_empty() {
+            first_moves = root.raw_moves();
+        }
+        // A clock that has run out is negative, and a limit that is no number allows the least.
+        let mut value = |keyword: &str| {
+            let text = after(keyword)?.first().unwrap_or(&"");
+            Some(text.parse::<i64>().map_or_else(
+                |_| {
+                    complain(format!("{keyword} \"{}\" is not a number", excerpt(text)));
+                    0
+                },
+                |number| number.max(0) as u64,
+            ))
+        };
+        let by_depth = value("depth").map(|plies| plies.div_ceil(2));
+        let moves = by_depth.into_iter().chain(value("mate")).min().unwrap_or(u64::MAX);
+        let [clock, increment] =
+            if root.turn == Color::White { ["wtime", "winc"] } else { ["btime", "binc"] };
+        let to_go = value("movestogo").unwrap_or(MOVES_TO_GO).max(2);
+        let increment = value(increment).unwrap_or(0);
+        let by_clock = value(clock).map(|left| (left / to_go + increment / 2).min(left / 2));
+        Limits {
+            moves: moves.clamp(1, MAX_MATE_LENGTH.into()) as u8,
+            nodes: value("nodes").unwrap_or(u64::MAX),
+            time: by_clock.into_iter().chain(value("movetime")).min().map(Duration::from_millis),
+            is_infinite: after("infinite").or(after("ponder")).is_some(),
+            first_moves,
+        }
+    }
+
+    /// Waits for `stop` if the protocol says so.
+    pub fn hold_answer(&self, stop: &AtomicBool) {
+        while self.is_infinite && !stop.load(Relaxed) {
+            std::thread::sleep(POLL);
+        }
+    }
+
+    /// A move to play when no mate is known: one that allows no mate in one, if there is any.
+    pub fn any_move(&self, root: &Position, castling: Castling) -> String {
+        let risk = |&&mv: &&RawMove| (mates_at_once(&root.apply(mv)), !root.is_capture(mv));
+        self.first_moves.iter().min_by_key(risk).map_or("0000".into(), |&mv| root.uci(mv, castling))
+    }
+}
+
+pub struct Answer {
+    /// Whole `info` lines.
+    pub info: String,
+    pub key: Option<String>,
+}
+
+/// `context` can be stopped, and `unstoppable` serves for the first moves.
+pub fn search(
+    [context, unstoppable]: [&Context; 2],
+    root: &Position,
+    castling: Castling,
+    limits: &Limits,
+) -> Result<Answer> {
+    let start = Instant::now();
+    let mut solution = Solution::default();
+    let mut line = Vec::new();
+    let mut nodes = 0;
+    for (context, moves) in
+        [(unstoppable, limits.moves.min(ALWAYS_SEARCHED)), (context, limits.moves)]
+    {
+        if !solution.keys.is_empty() || solution.searched == moves || context.check().is_err() {
+            break;
+        }
+        let mut solver = Solver::new(context, moves, context.workers())?;
+        solver.max_nodes = limits.nodes.saturating_sub(nodes);
+        let time = limits.time.filter(|_| !limits.is_infinite && moves > ALWAYS_SEARCHED);
+        let searched = context.within(time, || {
+            let goal = (moves, Until::FirstKey);
+            solve(&solver, root, limits.first_moves.clone(), goal, &mut solution, &|_| ())?;
+            if let Some(&key) = solution.keys.first() {
+                principal_variation(&solver, root, key, &mut line)?;
+            }
+            Ok(())
+        });
+        nodes += solver.nodes();
+        searched.or_else(|error: Error| match error.kind() {
+            ErrorKind::Stopped => Ok(None),
+            _ => Err(error),
+        })?;
+    }
+
+    let effort = format!("nodes {nodes} time {}", start.elapsed().as_millis());
+    let Some(&(key, length)) = solution.keys.first() else {
+        let info = format!("info {effort}\ninfo string no mate within {}\n", solution.searched);
+        return Ok(Answer { info, key: None });
+    };
+    let pv: Vec<String> = root.to_line(&line).into_iter().map(|mv| mv.uci(castling)).collect();
+    let depth = 2 * u32::from(length) - 1;
+    let info = format!("info depth {depth} score mate {length} {effort} pv {}\n", pv.join(" "));
+    Ok(Answer { info, key: Some(root.uci(key, castling)) })
+}
