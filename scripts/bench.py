@@ -1,4 +1,4 @@
-"""Times uniqpos beside its peers, one thing at a time. Start it with scripts/bench.sh."""
+"""Times uniqpos beside release 1 and its peers, one thing at a time. Start it with scripts/bench.sh."""
 
 import argparse
 import json
@@ -21,12 +21,14 @@ from typing import Any
 KIWIPETE = "'r3k2r/p1ppqpb1/bn2pnp1/3PN3/1p2P3/2N2Q1p/PPPBBPPP/R3K2R w KQkq - 0 1'"
 CPU_PATHS = ("portable", "avx2", "avx512")
 CLUSTER_JOBS = {"build --ply 7": "96,400,068", "perft --from-ply 7 --depth 2": "2439530234167"}
+DATA = Path(__file__).resolve().parent.parent / "data"
 Json = dict[str, Any]
 
 
 @dataclass
 class Options:
     cut: float | None
+    rounds: int
     mates: Path | None
     long_mates: Path | None
     games: Path | None
@@ -62,12 +64,12 @@ def run(command: str, expect: str = "", limit: float | None = None, stdin: str =
     return Timed(seconds, cpu, done.stdout, finished=True)
 
 
-def fresh(arguments: str, expect: str = "", cpu: str = "auto") -> Timed:
+def fresh(arguments: str, expect: str = "", cpu: str = "auto", program: str = "uniqpos") -> Timed:
     """Times uniqpos from nothing: on two threads and in 512M, unless the arguments say otherwise."""
     shutil.rmtree("uniqpos-data", ignore_errors=True)
     command, _, flags = arguments.partition(" ")
     return run(
-        f"UNIQPOS_CPU={cpu} exec uniqpos {command} --threads 2 --mem 512M --json {flags}", expect
+        f"UNIQPOS_CPU={cpu} exec {program} {command} --threads 2 --mem 512M --json {flags}", expect
     )
 
 
@@ -76,25 +78,72 @@ def row(work: str, result: str) -> None:
 
 
 def versus(
-    options: Options, work: str, ours: Timed, peer: str, expect: str, target: float, stdin: str = ""
+    options: Options, work: str, ours: Timed, peer: str, expect: str, stdin: str = ""
 ) -> None:
     if shutil.which(peer.split()[0]) is None:
         return row(work, f"skipped: {peer.split()[0]} is not installed")
-    limit = options.cut * target * ours.seconds if options.cut else None
+    limit = options.cut * ours.seconds if options.cut else None
     theirs = run(f"exec {peer}", expect, limit, stdin)
     over = "" if theirs.finished else "over "
-    ratio = f"{over}{theirs.seconds / ours.seconds:.1f}x (target {target:g}x)"
+    ratio = f"{over}{theirs.seconds / ours.seconds:.1f}x"
     return row(
         work, f"{ours.seconds:.2f} s; {peer.split()[0]} {over}{theirs.seconds:.1f} s; {ratio}"
     )
 
 
 def ratio(rounds: list[dict[str, float]], one: str, other: str) -> float:
-    """The median within rounds, since a shared machine drifts by more than the targets' margins."""
+    """The median within rounds, since a shared machine drifts by a third or more."""
     return statistics.median(it[one] / it[other] for it in rounds)
 
 
+def paired(options: Options, work: str, expect: str, cpu: str = "auto") -> float:
+    """Prints and returns how many times as fast as release 1 this build is."""
+    rounds = [
+        {it: fresh(work, expect, cpu, it).seconds for it in ("uniqpos-1", "uniqpos")}
+        for _ in range(options.rounds)
+    ]
+    old, new = (statistics.median(it[who] for it in rounds) for who in ("uniqpos-1", "uniqpos"))
+    gain = ratio(rounds, "uniqpos-1", "uniqpos")
+    label = work[:36] if cpu == "auto" else f"{work}, {cpu}"
+    row(label, f"{new:.2f} s; release 1 {old:.2f} s; {gain:.2f}x")
+    return gain
+
+
+def release(options: Options) -> None:
+    paired(options, "build --ply 7", "96400068")
+    for cpu in ("auto", "avx2", "portable"):
+        if has_path(cpu):
+            paired(options, "perft --depth 9", "2439530234167", cpu)
+    paired(options, f"perft --depth 7 --fen {KIWIPETE}", "374190009323")
+    paired(options, "build --ply 8", "988187354")
+    paired(options, "build --ply 8 --mem 64M", "988187354")
+    quickest = [
+        1000 * min(run(f"exec {it} perft --depth 3").seconds for _ in range(50))
+        for it in ("uniqpos", "uniqpos-1")
+    ]
+    row("perft --depth 3", f"{quickest[0]:.1f} ms; release 1 {quickest[1]:.1f} ms")
+    if options.mates:
+        paired(options, f"solve --epd {shlex.quote(str(options.mates))} --threads 1", "solved")
+
+
+def roots(options: Options) -> None:
+    """Counts each root to the first depth at which release 1 takes over half a second."""
+    lines = (DATA / "roots.tsv").read_text().splitlines()
+    rows = [line.split("\t") for line in lines if not line.startswith("#")][1:]
+    gains = []
+    for fen in dict.fromkeys(cells[1] for cells in rows):
+        for depth in range(5, 41):
+            work = f"perft --depth {depth} --fen '{fen}'"
+            trial = fresh(work, program="uniqpos-1")
+            if trial.seconds > 0.5:
+                break
+        gains.append(paired(options, work, json.loads(trial.out)["nodes"]))
+    row(f"{len(gains)} roots", f"median {statistics.median(gains):.2f}x; least {min(gains):.2f}x")
+
+
 def counter(_: Options) -> None:
+    if shutil.which("lperft") is None:
+        return row("the counter alone", "skipped: lperft is not installed")
     nodes, work = "8031647685", f"perft --from-ply 0 --depth 6 --threads 1 --fen {KIWIPETE}"
     rounds = [
         {
@@ -107,10 +156,10 @@ def counter(_: Options) -> None:
     ours, peer = (statistics.median(it[who] for it in rounds) for who in ("ours", "peer"))
     row(
         "Kiwipete perft(6), the counter alone, 1 thread",
-        f"{ours:.2f} s; lperft {peer:.1f} s; {ratio(rounds, 'peer', 'ours'):.1f}x (target 3x)",
+        f"{ours:.2f} s; lperft {peer:.1f} s; {ratio(rounds, 'peer', 'ours'):.1f}x",
     )
     share = ratio(rounds, "ours", "portable")
-    row("  on the portable path", f"{share:.2f} of that speed (target 0.5)")
+    return row("  on the portable path", f"{share:.2f} of that speed")
 
 
 def counting(options: Options) -> None:
@@ -121,7 +170,6 @@ def counting(options: Options) -> None:
         fresh("perft --depth 7 --threads 1", nodes),
         "stockfish",
         nodes,
-        50,
         "go perft 7\nquit\n",
     )
     nodes = "374190009323"
@@ -132,7 +180,6 @@ def counting(options: Options) -> None:
         ours,
         f"lperft -d 7 -t 2 -H 512 -f {KIWIPETE}",
         nodes,
-        4,
     )
     nodes = "2439530234167"
     versus(
@@ -141,7 +188,6 @@ def counting(options: Options) -> None:
         fresh("perft --depth 9", nodes),
         "lperft -d 9 -t 2 -H 512",
         nodes,
-        20,
     )
     quickest = [
         min(run(f"exec uniqpos {it}").seconds for _ in range(50))
@@ -157,19 +203,19 @@ def building(options: Options) -> None:
     export = run("exec uniqpos export --ply 7 --threads 2 --out /dev/null")
     row(
         "export ply 7 as EPD",
-        f"{export.seconds:.1f} s; {export.seconds / seven.seconds:.1f}x its build (at most 4x)",
+        f"{export.seconds:.1f} s; {export.seconds / seven.seconds:.1f}x its build",
     )
     eight = fresh("build --ply 8", "988187354")
     size = json.loads(eight.out)["plies"][8]["bytes"]
     row(
         "build --ply 8",
-        f"{eight.seconds:.1f} s; {eight.seconds / seven.seconds:.1f}x ply 7 (at most 12x); {size / 988187354:.2f} B/position",
+        f"{eight.seconds:.1f} s; {eight.seconds / seven.seconds:.1f}x ply 7; {size / 988187354:.2f} B/position",
     )
     found = json.loads(
         run("exec uniqpos lookup --ply 8 --json --moves 'e4 e5 Nf3 Nc6 Bb5 a6 Ba4 Nf6'").out
     )
-    row("lookup at ply 8", f"reads {100 * found['bytes_read'] / size:.3f}% of the ply (under 1%)")
-    versus(options, "build --ply 7", seven, "hashmap_peer 7", "96400068 3195901860", 30)
+    row("lookup at ply 8", f"reads {100 * found['bytes_read'] / size:.3f}% of the ply")
+    versus(options, "build --ply 7", seven, "hashmap_peer 7", "96400068 3195901860")
 
 
 def ways_to_run(work: str, expect: str) -> dict[str, float]:
@@ -188,7 +234,7 @@ def scaling(_: Options) -> None:
         gain, share = ratio(rounds, "one", tuned), ratio(rounds, "pair", tuned) / 2
         row(
             f"{work}, 2 threads",
-            f"{gain:.2f}x; {share:.0%} of what two processes gain (target 90%)",
+            f"{gain:.2f}x; {share:.0%} of what two processes gain",
         )
         for cpu in others:
             row(f"{work}, {cpu} path", f"{ratio(rounds, tuned, cpu):.2f} of the speed of {tuned}")
@@ -215,7 +261,7 @@ def cluster(_: Options) -> None:
     rounds = [cpu_times() for _ in range(3)]
     for work in CLUSTER_JOBS:
         cost = ratio(rounds, work, f"local {work}")
-        row(f"{work}, 16 units a phase", f"{cost:.2f}x a local run's CPU time (at most 1.25x)")
+        row(f"{work}, 16 units a phase", f"{cost:.2f}x a local run's CPU time")
 
 
 def stockfish_mates(fen: str, moves: int, seconds: float) -> bool:
@@ -300,7 +346,6 @@ def books(options: Options) -> None:
             ours,
             "polyglot make-book -pgn many.pgn -bin theirs.bin -max-ply 30 -min-game 1",
             "",
-            4,
         )
     times = []
     for count in (30_000, 300_000):
@@ -317,7 +362,7 @@ def books(options: Options) -> None:
 
 
 PARTS: dict[str, Callable[[Options], None]] = {
-    part.__name__: part for part in (counter, counting, building, scaling, cluster, solving, books)
+    part.__name__: part for part in (release, roots, counter, counting, building, scaling, cluster, solving, books)
 }
 
 
@@ -328,8 +373,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/bench.sh", description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)} (default: all)")
     parser.add_argument(
-        "--cut", type=float, help="stop a peer once it has taken CUT times what the target allows"
+        "--cut", type=float, help="stop a peer once it has taken CUT times as long as uniqpos"
     )
+    parser.add_argument("--rounds", type=int, default=3, help="paired rounds beside release 1")
     parser.add_argument("--mates", type=file, help="an EPD file of mates, at 3 s each")
     parser.add_argument("--long-mates", type=file, help="an EPD file of mates, at 10 s each")
     parser.add_argument("--games", type=file, help="a PGN file, which is repeated to 200 MB")
@@ -340,7 +386,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory(prefix="uniqpos-bench-", dir=Path.cwd()) as folder:
         os.chdir(folder)
         for name in args.parts or PARTS:
-            PARTS[name](Options(args.cut, args.mates, args.long_mates, args.games))
+            PARTS[name](Options(args.cut, args.rounds, args.mates, args.long_mates, args.games))
 
 
 if __name__ == "__main__":

@@ -36,7 +36,7 @@ pub enum ErrorKind {
 
 /// Why an operation failed.
 #[derive(Clone, Debug)]
-pub struct Error(Box<Details>);
+pub struct Error(Box<ErrorParts>);
 
 type Cause = dyn std::error::Error + Send + Sync;
 
@@ -44,7 +44,7 @@ type Cause = dyn std::error::Error + Send + Sync;
 struct SharedCause(AssertUnwindSafe<Box<Cause>>);
 
 #[derive(Clone, Debug)]
-struct Details {
+struct ErrorParts {
     kind: ErrorKind,
     message: Message,
     file: Option<PathBuf>,
@@ -70,7 +70,7 @@ impl Error {
     /// An error of the caller's own, for a callback to end the work with.
     #[cold]
     pub fn new(kind: ErrorKind, message: impl Into<Message>) -> Error {
-        Error(Box::new(Details { kind, message: message.into(), file: None, source: None }))
+        Error(Box::new(ErrorParts { kind, message: message.into(), file: None, source: None }))
     }
 
     pub(crate) fn about(mut self, file: &Path) -> Error {

@@ -1,6 +1,12 @@
 //! Entry points for `tests/fuzz`; compiled only under `--cfg fuzzing`. Where a checksum would
 //! stop the fuzzer at the door, the input is sealed first, so that the parsers behind it are met.
 
+use crate::chess::Weighted;
+use crate::formats::suite::SuiteReader;
+use crate::formats::table::{Table, WEIGHT_NAMES};
+use crate::job::UnitId;
+use crate::store::tile::AsPositions;
+use serde_json::json;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
@@ -20,7 +26,7 @@ use crate::store::codec::{Cursor, Packer};
 use crate::store::layout::{Group, Slice};
 use crate::store::manifest::{PlyManifest, StoreManifest, Totals};
 use crate::store::sealed::{self, Sealed};
-use crate::store::shard::{Block, HEADER, Index, Segment, Shard};
+use crate::store::shard::{MAGIC, Shard};
 
 static CONTEXT: LazyLock<Context> = LazyLock::new(|| Context::new(32 << 20, Some(1)).unwrap());
 static FILE: LazyLock<PathBuf> =
@@ -36,18 +42,23 @@ pub fn fen(data: &[u8]) {
         assert_eq!(Record::from(&position).position().unwrap(), position);
         let _ = (position.after(rest), crate::formats::epd::operations(rest).count());
         let mut counter = Counter::new(&CONTEXT, Measure::Nodes, 2);
-        counter.add(crate::chess::Weighted { position, weight: 1 }).unwrap();
+        counter.add(Weighted { position, weight: 1 }).unwrap();
         let replies: u32 =
             position.raw_moves().into_iter().map(|mv| position.apply(mv).count_moves()).sum();
         assert_eq!(counter.finish().unwrap().nodes(), replies.into());
     }
 }
 
+fn seal(kind: &str, version: u32, body: &[u8]) -> Vec<u8> {
+    let checksum = xxh3_64_with_seed(body, version.into());
+    let head =
+        format!(r#"{{"uniqpos":"{kind}","version":{version},"checksum":"{checksum:016x}","body":"#);
+    [head.as_bytes(), body, b"}"].concat()
+}
+
 fn unseal<T: Sealed>(body: &[u8]) -> Option<T> {
     let _ = sealed::decode::<T>(body, Path::new("raw"));
-    let (kind, checksum) = (T::KIND, xxh3_64_with_seed(body, 1));
-    let head = format!(r#"{{"uniqpos":"{kind}","version":1,"checksum":"{checksum:016x}","body":"#);
-    sealed::decode(&[head.as_bytes(), body, b"}"].concat(), Path::new("sealed")).ok()
+    sealed::decode(&seal(T::KIND, T::VERSION, body), Path::new("sealed")).ok()
 }
 
 /// The body of any sealed file.
@@ -56,22 +67,26 @@ pub fn manifest(data: &[u8]) {
     let _ = unseal::<PlyManifest>(data).map(|it| {
         (it.id(), it.bytes(), it.layout.shard_of(&Group::default(), &Default::default()))
     });
-    let _ = unseal::<CountPlan>(data).map(|it| (it.id(), it.unit(it.units() - 1), it.depth_left()));
+    let _ = unseal::<CountPlan>(data)
+        .map(|it| (it.id(), it.shard_of(UnitId(it.units() - 1)), it.depth_left()));
     let _ = (
         unseal::<PlyPlan>(data),
         unseal::<ShardCount>(data),
         unseal::<Subtotal>(data),
         unseal::<CountResult>(data),
     );
-    let _ = unseal::<Index>(data).map(|it| it.halves());
 }
 
-/// Wraps two counts and four raw streams, each after its length, in a shard with true checksums.
+/// Wraps a format, three counts and raw streams, each after its length, in a shard with true
+/// checksums.
 fn forge_shard(data: &[u8]) -> Option<Vec<u8>> {
-    let (&[halves, records], mut rest) = data.split_first_chunk()?;
-    let (mut file, mut packer) = (HEADER.to_vec(), Packer::new(1));
+    let (&[format, halves, groups, records], mut rest) = data.split_first_chunk()?;
+    let version = 1 + u32::from(format % 2);
+    let mut file = [&MAGIC[..], &version.to_le_bytes()].concat();
+    let mut packer = Packer::new(1);
     let mut block = |streams: usize, count: u8| {
-        let (offset, mut first) = (file.len(), None);
+        let offset = file.len();
+        let mut first = None;
         for _ in 0..streams {
             let (&len, tail) = rest.split_first()?;
             let (raw, tail) = tail.split_at_checked(len.into())?;
@@ -79,57 +94,53 @@ fn forge_shard(data: &[u8]) -> Option<Vec<u8>> {
             packer.pack(raw, &mut file);
             rest = tail;
         }
-        let (len, checksum) = ((file.len() - offset) as u32, xxh3_64(&file[offset..]));
-        Some(vec![Block {
-            offset: offset as u64,
-            len,
-            checksum,
-            count: count.into(),
-            first: Group(first?),
-        }])
+        let first = if streams == 5 { json!(0) } else { json!(Group(first?)) };
+        let checksum = xxh3_64(&file[offset..]).to_string();
+        let len = file.len() - offset;
+        Some(
+            json!([{"offset": offset, "len": len, "checksum": checksum, "count": count, "first": first}]),
+        )
     };
-    let segments = vec![Segment {
-        slice: Slice::ALL,
-        dictionary: block(1, halves)?,
-        rows: block(3, records)?,
-    }];
-    let index = sealed::encode(&Index {
-        ply_id: 0,
-        shard: 0,
-        totals: Totals { unique: records.into(), ..Totals::default() },
-        segments,
-    });
+    let mut segment = json!({"slice": Slice::ALL, "dictionary": block(1, halves)?});
+    if version == 2 {
+        segment["groups"] = block(1, groups)?;
+    }
+    segment["rows"] = block(if version == 2 { 5 } else { 3 }, records)?;
+    let totals =
+        Totals { unique: records.into(), max_weight: 1 << (format / 2), ..Totals::default() };
+    let body = json!({"ply_id": "0", "shard": 0, "totals": totals, "segments": [segment]});
+    let index = seal("shard index", version, body.to_string().as_bytes());
     Some([&file, &index, &(index.len() as u64).to_le_bytes()[..]].concat())
 }
 
 /// A whole shard file, or the raw streams of one.
 pub fn shard(data: &[u8]) {
-    std::fs::write(
-        &*FILE,
-        forge_shard(data).filter(|_| !data.starts_with(HEADER)).as_deref().unwrap_or(data),
-    )
-    .unwrap();
+    let forged = forge_shard(data).filter(|_| !data.starts_with(MAGIC));
+    std::fs::write(&*FILE, forged.as_deref().unwrap_or(data)).unwrap();
     let Ok(shard) = Shard::open(&FILE, 0, 0) else { return };
     let mut counter = Counter::new(&CONTEXT, Measure::Nodes, 2);
-    let _ = shard.scan(0..u64::MAX, 0, &mut |batch| {
+    let mut visit = |batch: &[Weighted]| {
         for one in batch.iter().take(2) {
             let (group, member) = Group::of(&one.position);
-            let _ = (
-                one.position.to_string(),
-                Record::from(&one.position),
-                shard.weight_of(&group, &member),
-            );
+            let _ = (one.position.to_string(), Record::from(&one.position));
+            let _ = shard.weight_of(&group, &member);
         }
-        counter.add_batch(batch)
-    });
+        batch.iter().try_for_each(|&one| counter.add(one))
+    };
+    let _ = shard.scan(0..u64::MAX, 0, &mut AsPositions::new(&mut visit));
+    let _ = counter.finish();
+    let _ = shard.check_distinct(1 << 20);
 }
 
 pub fn pgn(data: &[u8]) {
-    let (mut splitter, mut batch, mut game, criteria) =
-        (Splitter::new(data), GameBatch::default(), Game::default(), GameFilter::default());
+    let mut splitter = Splitter::new(data);
+    let mut batch = GameBatch::default();
+    let mut game = Game::default();
+    let criteria = GameFilter::default();
     while splitter.next_batch(&mut batch).unwrap() {
-        for (_, range, fault) in &batch.games {
-            assert!(fault.as_ref().is_none_or(|skip| skip.offset <= range.len()));
+        for text in &batch.games {
+            let range = &text.range;
+            assert!(text.fault.as_ref().is_none_or(|skip| skip.offset <= range.len()));
             let mut parser = Parser::new(&batch.text[range.clone()], &criteria);
             while let Some(outcome) = parser.next_game(&mut game) {
                 assert!(
@@ -149,4 +160,16 @@ pub fn book(data: &[u8]) {
         text::read(&CONTEXT, lines, Castling::Standard, &mut Preamble::default(), &mut |_, _| {
             Ok(())
         });
+}
+
+/// Lines of a suite, and of a file of roots.
+pub fn lines(data: &[u8]) {
+    let open = || Lines::new(Path::new("lines"), Box::new(std::io::Cursor::new(data.to_vec())));
+    let mut suite = SuiteReader::new(open(), Castling::Standard);
+    while let Ok(Some(_)) = suite.next_case() {}
+    let mut table = Table::new([WEIGHT_NAMES], Castling::Standard);
+    let mut lines = open();
+    while let Ok(Some(line)) = lines.next_line() {
+        let _ = table.row(&line, &drop);
+    }
 }

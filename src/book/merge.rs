@@ -134,7 +134,8 @@ impl<'a> Buckets<'a> {
 
     /// A bucket's distinct entries in order, unless there are too many.
     fn load(&self, bucket: u32) -> Result<Option<Vec<Entry>>> {
-        let (most, mut entries) = (self.context.worker_memory() / BYTES_PER_ENTRY, Vec::new());
+        let most = self.context.worker_memory() / BYTES_PER_ENTRY;
+        let mut entries = Vec::new();
         let fits = self.each(bucket, |entry| {
             entries.push(entry);
             Ok(entries.len() < most
@@ -190,10 +191,11 @@ mod tests {
 
     #[test]
     fn an_oversize_bucket_is_split_and_still_comes_out_in_order() {
-        let (context, disk) = (Context::new(32 << 20, Some(2)).unwrap(), Disk::scratch());
+        let context = Context::new(32 << 20, Some(2)).unwrap();
+        let disk = Disk::scratch();
         let folder = tempfile::tempdir().unwrap();
-        let (record, results) =
-            (Record::from_bytes([0; 24]), Results { white: 1, black: 0, draws: 2 });
+        let record = Record::from_bytes([0; 24]);
+        let results = Results { white: 1, black: 0, draws: 2 };
         let feed = |_, feeder: &mut Feeder| {
             (0..100_000).try_for_each(|n| {
                 feeder.put(&Entry { key: n << 38, ..Entry::position(record, results) })

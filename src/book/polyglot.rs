@@ -32,7 +32,8 @@ pub fn passed_pawn(mv: RawMove) -> Bitboard {
 
 /// The key, given the pawn that has just made a double step, if one has.
 pub fn key(position: &Position, passed: Bitboard) -> u64 {
-    let (random, mut key) = (&RANDOM[..], 0);
+    let random = &RANDOM[..];
+    let mut key = 0;
     for (side, half) in position.sides().iter().enumerate() {
         for role in Role::ALL {
             let kind = 2 * role as usize + 1 - side;
@@ -93,7 +94,9 @@ pub fn probe(path: &Path, position: &Position, key: u64) -> Result<Vec<(RawMove,
         let entry = u128::from_be_bytes(bytes);
         Ok::<_, Error>(((entry >> 64) as u64, (entry >> 48) as u16, (entry >> 32) as u16))
     };
-    let (mut low, mut high, mut bounds) = (0, len / ENTRY, 0..=u64::MAX);
+    let mut low = 0;
+    let mut high = len / ENTRY;
+    let mut bounds = 0..=u64::MAX;
     while low < high {
         let middle = low.midpoint(high);
         match entry(middle)?.0 {

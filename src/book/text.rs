@@ -64,7 +64,8 @@ impl Preamble {
 
 /// The depth that a book was built to, if its title says.
 pub fn max_ply_of(path: &Path, memory: u64) -> Result<Option<u32>> {
-    let (mut lines, mut preamble) = (Lines::open(path, memory)?, Preamble::default());
+    let mut lines = Lines::open(path, memory)?;
+    let mut preamble = Preamble::default();
     while let Some(line) = lines.next_line()?.filter(Line::is_comment) {
         preamble.take(&line)?;
     }
@@ -174,7 +175,8 @@ impl SortedBook {
             vec![0; WINDOW.min(usize::try_from(self.rows.end - offset).unwrap_or(WINDOW))];
         read_at(&self.file, offset, &mut window).ok()?;
         let mut ends = memchr::memchr_iter(b'\n', &window);
-        let (start, end) = (ends.next()? + 1, ends.next()?);
+        let start = ends.next()? + 1;
+        let end = ends.next()?;
         let mut cells = std::str::from_utf8(&window[start..end]).ok()?.split(',');
         let record = Record::from(&cells.next()?.parse().ok()?);
         let mut count = || cells.next()?.parse().ok();
@@ -185,8 +187,10 @@ impl SortedBook {
     fn find(&self, position: &Position) -> Option<Results> {
         let record = Record::from(position);
         let wanted = (record.hash(), record);
-        let (mut low, mut high, mut below, mut above) =
-            (self.rows.start, self.rows.end, None, None);
+        let mut low = self.rows.start;
+        let mut high = self.rows.end;
+        let mut below = None;
+        let mut above = None;
         while low + 1 < self.rows.end {
             let bisecting = high.saturating_sub(low) > 4 * WINDOW as u64;
             let from = if bisecting { low.midpoint(high) } else { low };

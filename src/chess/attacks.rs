@@ -8,7 +8,8 @@ use super::{Role, Square};
 
 /// The squares met from `square` in steps of (`files`, `ranks`), up to and with a blocker.
 pub(super) const fn ray(square: usize, files: i32, ranks: i32, blockers: Bitboard) -> Bitboard {
-    let (mut file, mut rank) = (square as i32 % 8 + files, square as i32 / 8 + ranks);
+    let mut file = square as i32 % 8 + files;
+    let mut rank = square as i32 / 8 + ranks;
     let mut met = 0;
     while file >= 0 && file < 8 && rank >= 0 && rank < 8 && met & blockers == 0 {
         met |= 1 << (rank * 8 + file);
@@ -69,7 +70,8 @@ static ALONG: [[Bitboard; 64]; 8] = table!(8, [0; 64], |rank| {
 /// The ray from the first square through the second, to the edge; empty if there is none.
 static TOWARD: [[Bitboard; 64]; 64] = table!(64, [0; 64], |from| {
     table!(64, 0, |to| {
-        let (files, ranks) = (to as i32 % 8 - from as i32 % 8, to as i32 / 8 - from as i32 / 8);
+        let files = to as i32 % 8 - from as i32 % 8;
+        let ranks = to as i32 / 8 - from as i32 / 8;
         let aligned = files == 0 || ranks == 0 || files.abs() == ranks.abs();
         if from != to && aligned { ray(from, files.signum(), ranks.signum(), 0) } else { 0 }
     })
@@ -107,7 +109,8 @@ pub fn knight(square: Square) -> Bitboard {
 
 #[inline(always)]
 pub const fn knights(set: Bitboard) -> Bitboard {
-    let (one, two) = (beside(set), west(west(set)) | east(east(set)));
+    let one = beside(set);
+    let two = west(west(set)) | east(east(set));
     one << 16 | one >> 16 | two << 8 | two >> 8
 }
 

@@ -17,7 +17,9 @@ pub struct Checks<'a> {
 impl<'a> Checks<'a> {
     #[inline(always)]
     pub fn new(position: &'a Position) -> Checks<'a> {
-        let (us, king, occupied) = (&position.us, position.them.king(), position.occupied());
+        let us = &position.us;
+        let king = position.them.king();
+        let occupied = position.occupied();
         let aligned =
             attacks::diagonals(king) & us.diagonal() | attacks::straights(king) & us.straight();
         let gaps = squares(aligned).map(|slider| attacks::between(king, slider) & occupied);

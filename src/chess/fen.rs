@@ -134,7 +134,8 @@ impl Setup {
             }
         }
         if Position::from_sides(self.sides, !self.turn).is_check() {
-            let (waiting, mover) = ((!self.turn).name(), self.turn.name());
+            let waiting = (!self.turn).name();
+            let mover = self.turn.name();
             return Err(format!("the waiting side is in check: {waiting}, with {mover} to move"));
         }
         Ok(())
@@ -200,7 +201,8 @@ impl Setup {
 fn castling_rook(half: &Half, color: Color, letter: char, castling: Castling) -> Bitboard {
     let at = |file: u8| Square::at(file, 0).seen_by(color).bit();
     let home = at(0) * 0xff;
-    let (king, rooks) = (half.kings(), half.of(Role::Rook) & home);
+    let king = half.kings();
+    let rooks = half.of(Role::Rook) & home;
     if king & home == 0 {
         return 0;
     }
@@ -254,7 +256,8 @@ impl Position {
         out.extend_from_slice(&text[..end - 1]);
         out.extend_from_slice(if self.turn == Color::White { b" w " } else { b" b " });
 
-        let (start, standard) = (out.len(), self.castles_as_standard());
+        let start = out.len();
+        let standard = self.castles_as_standard();
         for (half, case) in self.sides().iter().zip([0, b'a' - b'A']) {
             let mut rooks = half.castling_rooks();
             while rooks != 0 {

@@ -26,13 +26,17 @@ pub struct Legal<'a> {
 impl<'a> Legal<'a> {
     #[inline(always)]
     pub fn new(position: &'a Position) -> Legal<'a> {
-        let (us, them) = (&position.us, &position.them);
-        let (own, foes) = (us.all(), them.all());
-        let (occupied, king) = (own | foes, us.king());
+        let us = &position.us;
+        let them = &position.them;
+        let own = us.all();
+        let foes = them.all();
+        let occupied = own | foes;
+        let king = us.king();
 
         let mut checkers =
             attacks::knight(king) & them.knights() | beside(king.bit()) << 8 & them.pawns();
-        let (mut pinned, mut blocks) = (0, 0);
+        let mut pinned = 0;
+        let mut blocks = 0;
         let aligned =
             attacks::diagonals(king) & them.diagonal() | attacks::straights(king) & them.straight();
         for slider in squares(aligned) {

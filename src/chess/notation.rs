@@ -93,7 +93,8 @@ fn bare(mut text: &[u8]) -> &[u8] {
 impl Position {
     /// The one legal move that `text` names, in UCI or SAN.
     pub(crate) fn find_raw_move(&self, text: &[u8]) -> Result<RawMove, BadMove> {
-        let (legal, text) = (Legal::new(self), bare(text));
+        let legal = Legal::new(self);
+        let text = bare(text);
         let castle = |fits: &dyn Fn(RawMove) -> bool| {
             let mut found = Err(BadMove::Illegal);
             legal.each_rare(|mv| {
@@ -145,7 +146,9 @@ impl Position {
                 continue;
             }
             let mv = position.find_raw_move(text.as_bytes()).map_err(|bad| {
-                let (number, text, why) = (moves.len() + 1, excerpt(text), bad.describe());
+                let number = moves.len() + 1;
+                let text = excerpt(text);
+                let why = bad.describe();
                 Error::input(format!("move {number}, \"{text}\", is {why} in {position}"))
             })?;
             moves.push(mv);
@@ -206,7 +209,8 @@ impl Position {
 
     /// A line in SAN with move numbers, counting from 1.
     pub(crate) fn raw_san_line(&self, moves: &[RawMove]) -> String {
-        let (mut position, mut number) = (*self, 1);
+        let mut position = *self;
+        let mut number = 1;
         let mut words = Vec::new();
         for &mv in moves {
             let san = position.raw_san(mv);

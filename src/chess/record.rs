@@ -37,7 +37,8 @@ impl From<&Position> for Record {
             white.orth | black.orth,
         ]);
         let mover = if position.turn == Color::Black { black.kings() } else { 0 };
-        let (marked, kings) = (both.marked(), both.kings());
+        let marked = both.marked();
+        let kings = both.kings();
         let rooks = both.of(Role::Rook) & !marked;
         let planes = [
             black.all() & !marked | white.castling_rooks(),

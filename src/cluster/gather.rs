@@ -141,7 +141,8 @@ pub fn sum(
     }
     let missing: Vec<usize> = (0..first.len()).filter(|&unit| first[unit].is_none()).collect();
     if !missing.is_empty() {
-        let (count, some) = (missing.len(), &missing[..missing.len().min(16)]);
+        let count = missing.len();
+        let some = &missing[..missing.len().min(16)];
         let message = format!(
             "{count} of {} units are missing, among them {some:?}; run those and sum again",
             first.len()

@@ -53,7 +53,8 @@ impl Estimate {
     /// Enough shards that each fits the cap as plain records, that all workers fit it together,
     /// and that no core idles.
     pub fn shards(&self, context: &Context, tasks: u32) -> u32 {
-        let (unique, workers) = (self.unique as f64, context.workers() as f64);
+        let unique = self.unique as f64;
+        let workers = context.workers() as f64;
         let plain = IMBALANCE * unique * PLAIN_RECORD / context.memory as f64;
         let merging = IMBALANCE * self.memory as f64 / context.worker_memory() as f64;
         let busy = (workers * f64::from(tasks.max(4))).min(unique / MIN_SHARD_POSITIONS);

@@ -50,7 +50,8 @@ impl ShufflePlan {
         let shards = |estimate: &Estimate| {
             hints.shards.unwrap_or_else(|| estimate.shards(context, hints.tasks))
         };
-        let (mut estimate, mut heavy) = (Estimate::of_ready(source.len()), Vec::new());
+        let mut estimate = Estimate::of_ready(source.len());
+        let mut heavy = Vec::new();
         if let Source::Children(parent) = source {
             let sample = Sample::draw(context, parent, SampleSize::SMALL)?;
             let mut trend = Trend::new();

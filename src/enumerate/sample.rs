@@ -102,7 +102,8 @@ impl Sample {
     /// The children of a position that are spilled in full: captures and rare moves.
     pub fn mean_spilled_children(&self) -> f64 {
         self.mean(|position| {
-            let (legal, mut count) = (Legal::new(position), 0);
+            let legal = Legal::new(position);
+            let mut count = 0;
             legal.each_ordinary(position.them.all(), |_| count += 1);
             legal.each_rare(|_| count += 1);
             count

@@ -1,21 +1,29 @@
+use crate::store::layout::{Group, Slice, member_key};
+use crate::store::tile::{AsPositions, TileVisitor};
 use std::collections::HashMap;
 use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::merge::Merge;
+use super::ply_files::PlyPlan;
+use super::shuffle::spill_of;
 use super::*;
 use crate::chess::testing::{KIWIPETE, played, scattered};
 use crate::chess::{Castling, Position};
 use crate::error::ErrorKind;
+use crate::job::{Job, Phase, Task};
 use crate::perft::Measure;
+use crate::perft::count_job::CountJob;
 use crate::perft::plan::CountSpec;
-use crate::perft::stored::Count;
 use crate::simd::Cpu;
 use crate::store::DiskOptions;
 use crate::store::disk::Disk;
+use crate::store::disk::names;
 use crate::store::lock::Access;
 use crate::store::manifest::Root;
+use crate::store::shard::shard_path;
 use crate::store::shard::{Shard, ShardWriter};
+use crate::store::{MANIFEST, sealed};
 use crate::verify::check::verify;
 
 type Layer = HashMap<Position, u128>;
@@ -63,7 +71,8 @@ fn many_shard_builds_equal_a_plain_map() {
     let roots = played(21, 2000).into_iter().step_by(125).chain(scattered(22, 24, 6));
     let mut rng = fastrand::Rng::with_seed(23);
     for (root, cpu) in roots.zip(Cpu::available().into_iter().cycle()) {
-        let (mut context, writer) = (context(), scratch(&root));
+        let mut context = context();
+        let writer = scratch(&root);
         context.cpu = cpu;
         let mut layer = Layer::from([(root, 1)]);
         for number in 1..6 {
@@ -93,34 +102,49 @@ fn heavy_groups_spread_over_all_shards() {
     assert!(ply.unique() == 252_388 && largest < 3 * ply.unique() / 64, "{largest}");
 }
 
+/// Partitions the goal's last ply, and returns its spill.
+fn partition(context: &Context, writer: &Writer, goal: Goal) -> crate::job::spill::Spill {
+    let parent = Goal { ply: goal.ply - 1, ..goal }.reach(context, writer).unwrap();
+    let ply_job = goal.job(goal.ply);
+    let planned = ply_job.plan(context, writer).unwrap();
+    job::run_phase(context, &*planned, Phase::Partition, Task::ALL).unwrap();
+    let plan = PlyPlan::read(&writer.store, goal.ply).unwrap().unwrap().plan;
+    spill_of(&writer.spill, &format!("ply-{:02}", goal.ply), Some(&parent), &plan)
+}
+
 #[test]
 fn a_shard_too_large_for_memory_is_sliced() {
+    let mut by_members = false;
+    let mut by_groups = false;
     for fen in ["4k3/8/8/8/8/8/8/RNBQKBNR w KQ -", KIWIPETE] {
-        let (context, root) = (context(), fen.parse().unwrap());
+        let context = context();
+        let root = fen.parse().unwrap();
         let writer = scratch(&root);
-        let parent = goal(2, 1).reach(&context, &writer).unwrap();
-        let step = Step::open(&context, &writer, Source::Children(&parent), true, goal(3, 1).hints)
-            .unwrap();
-        let job = step.job();
-        job.partition(&[0], shuffle::Task::ALL).unwrap();
-
-        let path = writer.store.dir.join("sliced");
-        let mut file = ShardWriter::new(&writer.disk, &path, 0, 0).unwrap();
-        let merge = Merge {
-            context: &context,
-            spill: &job.spill,
-            shard: 0,
-            weight_bound: 1 << 70,
-            memory: 30_000,
-        };
-        let (totals, _) = merge.run(&mut file).unwrap();
-        file.finish(totals).unwrap();
-
-        let shard = Shard::open(&path, 0, 0).unwrap();
-        assert!(shard.index.segments.iter().any(|segment| !segment.slice.has_all_members()));
+        let spill = partition(&context, &writer, goal(3, 1));
         let expected = expand(&expand(&expand(&Layer::from([(root, 1)]))));
-        assert!(collect(|visit| shard.scan(0..u64::MAX, 0, visit)) == expected);
+        for (memory, width) in [(8_000, Width::U32), (30_000, Width::U128), (60_000, Width::U64)] {
+            let folder = tempfile::tempdir().unwrap();
+            let path = folder.path().join("sliced");
+            let mut file = ShardWriter::new(context.cpu, &writer.disk, &path, 0, 0).unwrap();
+            let merge = Merge { context: &context, spill: &spill, shard: 0, width, memory };
+            let merged = merge.run(&mut file).unwrap();
+            file.finish(merged.totals).unwrap();
+
+            let shard = Shard::open(&path, 0, 0).unwrap();
+            for (slice, _) in shard.slices() {
+                by_members |= slice.members != Slice::ALL.members;
+                by_groups |= slice.groups != Slice::ALL.groups;
+            }
+            let found = collect(|visit| shard.scan(0..u64::MAX, 0, &mut AsPositions::new(visit)));
+            assert!(found == expected, "{fen} in {memory} bytes");
+            shard.check_distinct(1 << 20).unwrap();
+            for (position, &weight) in expected.iter().take(50) {
+                let (group, member) = Group::of(position);
+                assert_eq!(shard.weight_of(&group, &member).unwrap(), weight);
+            }
+        }
     }
+    assert!(by_members && by_groups);
 }
 
 /// Builds ply 3 with `--keep last` and counts perft(5), on a disk that fails once.
@@ -133,13 +157,10 @@ fn run_with_fault(dir: &Path, failing: u64) -> (Result<u128>, bool) {
             Ok(writer) => writer,
             Err(error) => return (Err(error), true),
         };
-    let nodes = Goal { keep_last: true, ..goal(3, 2) }.reach(&context, &writer).and_then(|ply| {
-        let spec = CountSpec { from_ply: 3, depth: 2, measure: Measure::Nodes, standalone: false };
-        Ok(Count::open(&context, &writer, &ply, spec, PlanHints::default(), false)?
-            .run()?
-            .tally
-            .nodes())
-    });
+    let spec = CountSpec { from_ply: 3, depth: 2, measure: Measure::Nodes, standalone: false };
+    let nodes = Goal { keep_last: true, ..goal(3, 2) }
+        .reach(&context, &writer)
+        .and_then(|_| Ok(CountJob::new(spec).run(&context, &writer)?.tally.nodes()));
     (nodes, writer.disk.fault.as_ref().is_some_and(|(_, count)| count.load(Relaxed) > failing))
 }
 
@@ -170,16 +191,39 @@ fn every_failed_write_sync_and_rename_leaves_a_store_that_resumes() {
 
 #[test]
 fn damaged_spill_is_made_again() {
-    let (context, writer) = (context(), scratch(&Position::START));
-    let parent = goal(3, 2).reach(&context, &writer).unwrap();
-    let step =
-        Step::open(&context, &writer, Source::Children(&parent), true, goal(4, 2).hints).unwrap();
-    let job = step.job();
-    job.partition(&job.pending_bands(), shuffle::Task::ALL).unwrap();
-    let path = job.spill.path(0, 0);
+    let context = context();
+    let writer = scratch(&Position::START);
+    let path = partition(&context, &writer, goal(4, 2)).path(0, 0);
     let mut bytes = std::fs::read(&path).unwrap();
     bytes[100] ^= 1;
     std::fs::write(&path, bytes).unwrap();
-    assert_eq!(step.commit(job.run().unwrap()).unwrap().unique(), 72_078);
-    assert!(!writer.spill.exists());
+    assert_eq!(goal(4, 2).reach(&context, &writer).unwrap().unique(), 72_078);
+    assert_eq!(names(&writer.spill).count(), 0);
+}
+
+#[test]
+fn only_a_deep_check_finds_wrong_positions_under_true_checksums() {
+    let context = context();
+    let writer = scratch(&Position::START);
+    let mut ply = goal(1, 1).reach(&context, &writer).unwrap();
+    // White has the same twenty moves here, so every total is the same.
+    let other = scratch(&"rnbqkbnr/1ppppppp/8/8/8/8/PPPPPPPP/RNBQKBNR w KQkq -".parse().unwrap());
+    let wrong = goal(1, 1).reach(&context, &other).unwrap().shard(0).unwrap();
+
+    let path = shard_path(&ply.folder, 0);
+    std::fs::remove_file(&path).unwrap();
+    let id = ply.manifest.id();
+    let mut file = ShardWriter::new(context.cpu, &writer.disk, &path, id, 0).unwrap();
+    let positions = collect(|visit| wrong.scan(0..u64::MAX, 0, &mut AsPositions::new(visit)));
+    let mut members: Vec<_> = positions.keys().map(|position| Group::of(position).1).collect();
+    members.sort_by_key(|member| (member_key(member), *member));
+    file.segment(Slice::ALL, &members).unwrap();
+    wrong.scan(0..u64::MAX, 1 << 20, &mut file).unwrap();
+    file.finish(wrong.totals).unwrap();
+    ply.manifest.shards[0] = Shard::open(&path, id, 0).unwrap().entry;
+    sealed::replace(&writer.disk, &ply.folder.join(MANIFEST), &ply.manifest).unwrap();
+
+    assert!(verify(&context, &writer.store.dir, None, false).unwrap().is_sound());
+    let deep = verify(&context, &writer.store.dir, None, true).unwrap();
+    assert!(deep.damage.is_empty() && deep.plies[1].disagrees());
 }

@@ -9,27 +9,29 @@ use super::input::{Reader, decode};
 
 const PIECE_BYTES: u64 = 1 << 16;
 
-type Piece = io::Result<Vec<u8>>;
+type ArchiveChunk = io::Result<Vec<u8>>;
 
 /// Archive readers lend each member out, so a thread of its own walks them and sends their bytes.
-struct Members {
-    pieces: Receiver<Piece>,
+struct ArchiveReader {
+    pieces: Receiver<ArchiveChunk>,
     current: io::Cursor<Vec<u8>>,
 }
 
-impl Members {
-    fn start(walk: impl FnOnce(&SyncSender<Piece>) -> io::Result<()> + Send + 'static) -> Reader {
+impl ArchiveReader {
+    fn start(
+        walk: impl FnOnce(&SyncSender<ArchiveChunk>) -> io::Result<()> + Send + 'static,
+    ) -> Reader {
         let (sender, pieces) = mpsc::sync_channel(2);
         std::thread::spawn(move || {
             if let Err(error) = walk(&sender) {
                 let _ = sender.send(Err(error));
             }
         });
-        Box::new(Members { pieces, current: io::Cursor::default() })
+        Box::new(ArchiveReader { pieces, current: io::Cursor::default() })
     }
 }
 
-impl Read for Members {
+impl Read for ArchiveReader {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         while self.current.position() == self.current.get_ref().len() as u64 {
             let Ok(piece) = self.pieces.recv() else { return Ok(0) };
@@ -40,7 +42,7 @@ impl Read for Members {
 }
 
 /// Sends a member and a blank line, unless it is a hidden file such as macOS adds to archives.
-fn send(name: &Path, member: impl Read, to: &SyncSender<Piece>) -> io::Result<()> {
+fn send(name: &Path, member: impl Read, to: &SyncSender<ArchiveChunk>) -> io::Result<()> {
     if name.file_name().is_none_or(|name| name.as_encoded_bytes().starts_with(b".")) {
         return Ok(());
     }
@@ -56,7 +58,7 @@ fn send(name: &Path, member: impl Read, to: &SyncSender<Piece>) -> io::Result<()
 
 pub fn zip_members(file: File) -> io::Result<Reader> {
     let mut archive = zip::ZipArchive::new(file)?;
-    Ok(Members::start(move |sender| {
+    Ok(ArchiveReader::start(move |sender| {
         for index in 0..archive.len() {
             let member = archive.by_index(index)?;
             if member.is_file() {
@@ -68,7 +70,7 @@ pub fn zip_members(file: File) -> io::Result<Reader> {
 }
 
 pub fn tar_members(reader: Reader) -> Reader {
-    Members::start(move |sender| {
+    ArchiveReader::start(move |sender| {
         for member in tar::Archive::new(reader).entries()? {
             let member = member?;
             if member.header().entry_type().is_file() {

@@ -119,7 +119,8 @@ impl MoveCounts {
     /// By making only the rare moves, and those that may give check.
     #[inline(always)]
     pub fn quickly(position: &Position) -> MoveCounts {
-        let (legal, mut kinds) = (Legal::new(position), MoveCounts::default());
+        let legal = Legal::new(position);
+        let mut kinds = MoveCounts::default();
         kinds.0[Column::Nodes as usize] = legal.count();
         legal.each_ordinary(position.them.all(), |_| kinds.note(Column::Captures, true));
         legal.each_rare(|mv| {

@@ -137,7 +137,8 @@ impl Ledger {
 
     /// Adds up the subtotals, all of which must be there, and records the result.
     pub fn close(&self, disk: &Disk, plan: &CountPlan) -> Result<CountResult> {
-        let (root, tally) = (self.store.root().clone(), self.sum(plan)?);
+        let root = self.store.root().clone();
+        let tally = self.sum(plan)?;
         if let Some(earlier) = self.result()?.filter(|earlier| earlier.tally != tally) {
             let message = format!(
                 "the recount gives {} nodes, but {} says {}; suspect this machine's memory, and count on another",

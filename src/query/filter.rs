@@ -96,7 +96,8 @@ impl Filter {
             & empty >> 8
             & empty >> 16;
         for pawn in squares(stepped).filter(|pawn| position.passant_capturers(pawn.bit()) == 0) {
-            let (mut before, to) = (position.passed(), pawn.seen_by(Color::Black));
+            let mut before = position.passed();
+            let to = pawn.seen_by(Color::Black);
             let step = RawMove { from: to.back(16), to, kind: MoveKind::Passing };
             before.us = before.us.moved(to, step.from);
             // The step may have passed up an en passant capture of its own.

@@ -21,7 +21,8 @@ pub fn report(context: &Context, store: &StoreFolder, focus: Option<u32>) -> Res
     let last =
         plies.iter().rfind(|ply| ply.manifest.stored && ply.unique() > 0).map(FinishedPly::number);
     let focus = store.stored_ply(focus.or(last).unwrap_or(0))?;
-    let (root, number) = (escape(&store.root().describe()), focus.number());
+    let root = escape(&store.root().describe());
+    let number = focus.number();
     let sections = [
         ("Counts".into(), counts(&plies)),
         ("Growth".into(), growth(&plies)),
@@ -60,8 +61,8 @@ fn counts(plies: &[FinishedPly]) -> String {
             );
         let size =
             if ply.manifest.stored { bytes(ply.manifest.bytes()) } else { "not stored".into() };
-        let (heaviest, shards) =
-            (grouped(ply.manifest.totals.max_weight), ply.manifest.layout.shards);
+        let heaviest = grouped(ply.manifest.totals.max_weight);
+        let shards = ply.manifest.layout.shards;
         format!(
             "<tr><td>{}{}<td>{heaviest}<td>{shards}<td>{size}\n",
             ply.number(),
@@ -134,8 +135,8 @@ fn times(plies: &[FinishedPly]) -> String {
 
 fn balance(ply: &FinishedPly) -> String {
     let records: Vec<u64> = ply.manifest.shards.iter().map(|shard| shard.records).collect();
-    let (most, count) =
-        (records.iter().max().map_or(1.0, |&most| most.max(1) as f64), records.len());
+    let most = records.iter().max().map_or(1.0, |&most| most.max(1) as f64);
+    let count = records.len();
     let mean = ply.unique().max(1) as f64 / count as f64;
     let column = |(index, &held): (usize, &u64)| {
         let height = held as f64 / most;
@@ -167,7 +168,8 @@ fn weights(context: &Context, ply: &FinishedPly) -> Result<String> {
 
 fn boards(context: &Context, ply: &FinishedPly) -> Result<String> {
     let figures = heaviest(context, ply, BOARDS)?.into_iter().map(|one| {
-        let (fen, weight) = (escape(&one.position.to_string()), grouped(one.weight));
+        let fen = escape(&one.position.to_string());
+let weight = grouped(one.weight);
         let board = board(&one.position);
         format!("<figure><div class=board role=img aria-label=\"{fen}\">{board}</div><figcaption>{weight} ways<br><code>{fen}</code></figcaption></figure>\n")
     });
@@ -182,10 +184,8 @@ fn board(position: &Position) -> String {
             return format!("<span class=\"{shade}\"></span>");
         };
         // The selector keeps the pawn from turning into an emoji.
-        let (glyph, ink) = (
-            ['♟', '♞', '♝', '♜', '♛', '♚'][role as usize],
-            if color == Color::White { " w" } else { "" },
-        );
+        let glyph = ['♟', '♞', '♝', '♜', '♛', '♚'][role as usize];
+        let ink = if color == Color::White { " w" } else { "" };
         format!("<span class=\"{shade}{ink}\">{glyph}\u{fe0e}</span>")
     };
     (0..64).map(square).collect()

@@ -178,14 +178,14 @@ impl Job<Path> for SolveJob<'_, '_> {
     fn plan<'a>(&'a self, context: &'a Context, dir: &'a Path) -> Result<Box<dyn PlannedJob + 'a>> {
         let units = self.units(dir)?;
         context.progress.begin(self.title(), units.units.into(), "problems");
-        let cursor = Mutex::new(Cursor { problems: self.source.open()?, next: 0 });
+        let cursor = Mutex::new(ProblemCursor { problems: self.source.open()?, next: 0 });
         let answers = Answers { dir, time: self.time };
         Ok(Box::new(PlannedSolve { job: *self, context, answers, units, cursor }))
     }
 }
 
 /// Units run in order, so the file is read once however long it is.
-struct Cursor {
+struct ProblemCursor {
     problems: Problems,
     next: u32,
 }
@@ -196,7 +196,7 @@ struct PlannedSolve<'a, 'r> {
     answers: Answers<'a>,
     /// As they were when the job was planned.
     units: PhaseState,
-    cursor: Mutex<Cursor>,
+    cursor: Mutex<ProblemCursor>,
 }
 
 impl PlannedSolve<'_, '_> {

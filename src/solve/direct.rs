@@ -129,7 +129,8 @@ pub fn solve(
 pub fn tries(solver: &Solver, root: &Position, moves: u8) -> Proved<Vec<(RawMove, RawMove)>> {
     let mut found = Vec::new();
     for mv in root.raw_moves() {
-        let (next, mut defences) = (root.apply(mv), Vec::new());
+        let next = root.apply(mv);
+        let mut defences = Vec::new();
         for defence in next.raw_moves() {
             if defences.len() < 2 && !solver.mates(&next.apply(defence), moves - 1)? {
                 defences.push(defence);

@@ -205,7 +205,8 @@ impl<'a> Search<'a> {
     /// Whether the side to move mates within `moves`. Shorter mates are cheap, and are tried first.
     fn attack(&mut self, position: &Position, moves: u8) -> Proved {
         self.nodes += 1;
-        let (table, cpu) = (&self.solver.table, self.solver.context.cpu);
+        let table = &self.solver.table;
+        let cpu = self.solver.context.cpu;
         let at_once = || {
             cpu.scalar(
                 #[inline(always)]
@@ -289,9 +290,11 @@ impl<'a> Search<'a> {
 
     #[inline(always)]
     fn order_defences(&mut self, position: &Position, moves: u8) {
-        let (legal, checks, killer) =
-            (Legal::new(position), Checks::new(position), self.killers[usize::from(moves)]);
-        let (them, start) = (&position.them, self.stack.len());
+        let legal = Legal::new(position);
+        let checks = Checks::new(position);
+        let killer = self.killers[usize::from(moves)];
+        let them = &position.them;
+        let start = self.stack.len();
         legal.each(|mv| {
             let on = |men: Bitboard, worth: i32| if men & mv.to.bit() != 0 { worth } else { 0 };
             let taken = on(them.all(), 6)
@@ -338,7 +341,9 @@ impl<'a> Search<'a> {
         }
         if matches!(found, Ok(None)) && split < end {
             let decided = Decided { flag: AtomicBool::new(false), parent: self.decided };
-            let (solver, killers, halted) = (self.solver, self.killers, AtomicBool::new(false));
+            let solver = self.solver;
+            let killers = self.killers;
+            let halted = AtomicBool::new(false);
             let begin = || Search::new(solver, Some(&decided), killers);
             let tried = self.stack[split..].par_iter().with_max_len(4).map_init(
                 begin,
@@ -375,7 +380,8 @@ fn is_legal(position: &Position, mv: RawMove) -> bool {
 
 #[inline(always)]
 pub fn mates_at_once(position: &Position) -> bool {
-    let (legal, mut mates) = (Legal::new(position), false);
+    let legal = Legal::new(position);
+    let mut mates = false;
     let mut candidates = [RawMove::ordinary(Square::new(0), Square::new(0)); 16];
     let mut len = 0;
     let mut consider = |mv: RawMove| match candidates.get_mut(len) {

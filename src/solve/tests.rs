@@ -3,8 +3,8 @@ use super::helpmate::Helpmates;
 use super::*;
 use crate::chess::testing::scattered;
 use crate::chess::{MoveKind, Position, RawMove, Role};
+use crate::options::Options;
 use crate::runtime::Context;
-use crate::store::DiskOptions;
 
 /// Plain minimax: whether a move forces mate within `moves`.
 fn forces(position: &Position, mv: RawMove, moves: u8) -> bool {
@@ -44,7 +44,8 @@ fn keys_and_lengths_equal_minimax_whatever_the_memory_and_threads() {
         .map(|position| (position, 4));
     let contexts = [(32 << 20, 1), (32 << 20, 2), (1 << 30, 1), (1 << 30, 2)];
     let contexts = contexts.map(|(memory, threads)| Context::new(memory, Some(threads)).unwrap());
-    let (mut kinds, mut stalemates) = (Vec::new(), 0);
+    let mut kinds = Vec::new();
+    let mut stalemates = 0;
     for (position, moves) in special.chain(random).chain(deep) {
         let length = |mv| {
             (1..=moves).find(|&length| forces(&position, mv, length)).map(|length| (mv, length))
@@ -54,8 +55,8 @@ fn keys_and_lengths_equal_minimax_whatever_the_memory_and_threads() {
         stalemates +=
             position.raw_moves().iter().filter(|&&mv| position.apply(mv).is_stalemate()).count();
         for context in &contexts {
-            let (solver, mut solution) =
-                (Solver::new(context, moves + 2, context.threads).unwrap(), Solution::default());
+            let solver = Solver::new(context, moves + 2, context.threads).unwrap();
+            let mut solution = Solution::default();
             solve(
                 &solver,
                 &position,
@@ -87,7 +88,8 @@ fn keys_and_lengths_equal_minimax_whatever_the_memory_and_threads() {
 
 #[test]
 fn a_try_has_exactly_one_defence() {
-    let (context, mut seen) = (Context::new(32 << 20, Some(1)).unwrap(), 0);
+    let context = Context::new(32 << 20, Some(1)).unwrap();
+    let mut seen = 0;
     for position in scattered(43, 200, 7) {
         let only_defence = |mv| {
             let next = position.apply(mv);
@@ -107,14 +109,13 @@ fn a_try_has_exactly_one_defence() {
 
 #[test]
 fn helpmates_from_the_start_are_counted_and_listed() {
-    let context = Context::new(32 << 20, Some(2)).unwrap();
+    let options = Options::default().memory(32 << 20).threads(2);
     for (plies, count, shortest) in
         [(3, 0, None), (4, 8, Some(4)), (5, 347, Some(5)), (6, 10_828, Some(4))]
     {
-        let found =
-            Helpmates::solve(&context, &Position::START, plies, &DiskOptions::default()).unwrap();
+        let found = Helpmates::solve(&Position::START, plies, None, &options).unwrap().unwrap();
         let mut lines = std::collections::HashSet::new();
-        found.each(&context, &mut Vec::new(), &mut |line| Ok(lines.insert(line.to_vec()))).unwrap();
+        found.each_line(&options, |line| Ok(lines.insert(line.to_vec()))).unwrap();
         assert_eq!(
             (found.solutions, lines.len() as u128, found.shortest),
             (count, count, shortest)

@@ -47,9 +47,11 @@ impl Grower<'_> {
 
     /// An attacker's move after which mate takes `left` more, shown to `plies` with itself.
     fn attack(&mut self, position: &Position, mv: RawMove, left: u8, plies: u32) -> Result<Node> {
-        let (next, mut defences) = (position.apply(mv), Vec::new());
+        let next = position.apply(mv);
+        let mut defences = Vec::new();
         for defence in next.raw_moves().into_iter().filter(|_| plies > 1) {
-            let (after, mut answers) = (next.apply(defence), Vec::new());
+            let after = next.apply(defence);
+            let mut answers = Vec::new();
             let length = self.solver.shortest(&after, left)?.unwrap_or(left);
             for answer in after.raw_moves().into_iter().filter(|_| plies > 2) {
                 if self.solver.loses(&after.apply(answer), length - 1)? {

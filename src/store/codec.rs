@@ -15,7 +15,8 @@ pub fn put_number(out: &mut [u8], value: u128) -> usize {
         out[..2].copy_from_slice(&[value as u8 & 127 | u8::from(long) << 7, (value >> 7) as u8]);
         return 1 + usize::from(long);
     }
-    let (mut rest, mut len) = (value, 0);
+    let mut rest = value;
+    let mut len = 0;
     while rest >= 128 {
         out[len] = rest as u8 | 128;
         (rest, len) = (rest >> 7, len + 1);
@@ -63,7 +64,8 @@ static SQUEEZE: [[u64; 3]; 256] = {
     let mut table = [[0; 3]; 256];
     let mut index = 0;
     while index < 256 * 8 {
-        let (mask, byte) = (index / 8, index % 8);
+        let mask = index / 8;
+        let byte = index % 8;
         let gaps = (!mask & ((1usize << byte) - 1)).count_ones() as usize;
         let mut step = 0;
         while step < 3 && mask >> byte & 1 == 1 {
@@ -238,7 +240,8 @@ mod tests {
             let before = [0; 3].map(|_| rng.u64(..));
             let change = [0; 3].map(|_| [0; 8].map(|_| if rng.bool() { rng.u8(..) } else { 0 }));
             let after = [0, 1, 2].map(|plane| before[plane] ^ u64::from_le_bytes(change[plane]));
-            let (before, after) = (Half::from_planes(before), Half::from_planes(after));
+            let before = Half::from_planes(before);
+            let after = Half::from_planes(after);
             let mut bytes = [0; MAX_DELTA_BYTES + PADDING];
             let len = put_delta(&mut bytes, &before, &after);
             let changed: Vec<u8> = change.concat().into_iter().filter(|&byte| byte != 0).collect();

@@ -227,8 +227,8 @@ impl Slice {
         within(self.members, member)
     }
 
-    pub fn has_all_members(&self) -> bool {
-        self.members == FULL
+    pub fn has_several_groups(&self) -> bool {
+        self.groups[0] < self.groups[1]
     }
 
     pub fn overlaps(&self, other: &Slice) -> bool {
@@ -236,18 +236,20 @@ impl Slice {
         meet(self.groups, other.groups) && meet(self.members, other.members)
     }
 
-    /// Cuts the slice in up to `pieces`: between groups if that can help, else between members.
-    pub fn cut(&self, pieces: u64, several_groups: bool) -> Vec<Slice> {
-        let by_group = several_groups && self.groups[0] < self.groups[1];
+    /// Cuts the slice in up to `pieces`, between groups or between members.
+    pub fn cut(&self, pieces: u64, by_group: bool) -> Vec<Slice> {
         let [low, high] = if by_group { self.groups } else { self.members }.map(u64::from);
         let width = high - low + 1;
         let pieces = pieces.min(width);
         let edge = |piece: u64| low + width * piece / pieces;
         (0..pieces)
             .map(|piece| [edge(piece) as u32, (edge(piece + 1) - 1) as u32])
-            .map(|range| match by_group {
-                true => Slice { groups: range, ..*self },
-                false => Slice { members: range, ..*self },
+            .map(|range| {
+                if by_group {
+                    Slice { groups: range, ..*self }
+                } else {
+                    Slice { members: range, ..*self }
+                }
             })
             .collect()
     }

@@ -108,8 +108,8 @@ impl Engine {
     ) -> Result<Result<(), EngineFailure>> {
         // An engine that has died is noticed below, where its output ends.
         let _ = self.child.stdin.as_mut().map(|input| writeln!(input, "{lines}"));
-        let (command, start) =
-            (lines.lines().last().unwrap_or_default().to_owned(), Instant::now());
+        let command = lines.lines().last().unwrap_or_default().to_owned();
+        let start = Instant::now();
         let seconds = self.timeout.map_or(seconds, |timeout| timeout.as_secs_f64());
         while start.elapsed().as_secs_f64() < seconds {
             context.check()?;
@@ -142,7 +142,8 @@ impl Engine {
         {
             return Ok(Err(failure));
         }
-        let (mode, mut setup) = (self.castling_for(root), String::new());
+        let mode = self.castling_for(root);
+        let mut setup = String::new();
         if self.mode.replace(mode).unwrap_or_default() != mode {
             setup = format!("setoption name UCI_Chess960 value {}\n", mode == Castling::Chess960);
         }

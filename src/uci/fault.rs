@@ -22,43 +22,45 @@ pub struct Fault {
 }
 
 /// Our count after each move, by the move in UCI.
-type Divide = BTreeMap<String, (RawMove, u128)>;
+type CountsByMove = BTreeMap<String, (RawMove, u128)>;
 
-enum Comparison {
+enum DivideComparison {
     Same,
     /// The moves are right, but the count after this one is not.
     DiffersAfter(String, RawMove),
     Wrong(String),
 }
 
-fn compare(ours: &Divide, nodes: u128, theirs: &Reply) -> Comparison {
+fn compare(ours: &CountsByMove, nodes: u128, theirs: &Reply) -> DivideComparison {
     if theirs.divide.is_empty() && theirs.nodes > 0 {
-        return Comparison::Wrong(
+        return DivideComparison::Wrong(
             "the engine lists no moves, so the fault cannot be followed".into(),
         );
     }
     if let Some((uci, _)) = theirs.divide.iter().find(|(uci, _)| !ours.contains_key(uci)) {
-        return Comparison::Wrong(format!("the engine plays the illegal move {uci}"));
+        return DivideComparison::Wrong(format!("the engine plays the illegal move {uci}"));
     }
     for uci in ours.keys() {
         match theirs.divide.iter().filter(|(their, _)| their == uci).count() {
-            0 => return Comparison::Wrong(format!("the engine misses the legal move {uci}")),
+            0 => return DivideComparison::Wrong(format!("the engine misses the legal move {uci}")),
             1 => {}
-            _ => return Comparison::Wrong(format!("the engine repeats the legal move {uci}")),
+            _ => {
+                return DivideComparison::Wrong(format!("the engine repeats the legal move {uci}"));
+            }
         }
     }
     for (uci, &(mv, count)) in ours {
         if !theirs.divide.contains(&(uci.clone(), count)) {
-            return Comparison::DiffersAfter(uci.clone(), mv);
+            return DivideComparison::DiffersAfter(uci.clone(), mv);
         }
     }
     if theirs.nodes != nodes {
         let total = theirs.nodes;
-        return Comparison::Wrong(format!(
+        return DivideComparison::Wrong(format!(
             "the engine's moves are right, but its total is {total} and not {nodes}"
         ));
     }
-    Comparison::Same
+    DivideComparison::Same
 }
 
 /// Follows the first move whose count differs, down to a move that is missing or illegal.
@@ -74,7 +76,7 @@ pub fn find_fault(
     let mut moves = Vec::new();
     let mut description = "the engine counts the last move more or less than once".to_owned();
     for depth in (1..=depth).rev() {
-        let mut ours = Divide::new();
+        let mut ours = CountsByMove::new();
         let mut nodes = 0;
         for (mv, count) in perft::divide(context, &position, depth, options)? {
             ours.insert(position.uci(mv, engine.castling_for(root)), (mv, count));
@@ -85,14 +87,14 @@ pub fn find_fault(
             Err(failure) => return Ok(Err(failure)),
         };
         description = match compare(&ours, nodes, &theirs) {
-            Comparison::DiffersAfter(uci, mv) => {
+            DivideComparison::DiffersAfter(uci, mv) => {
                 moves.push(uci);
                 position = position.apply(mv);
                 continue;
             }
-            Comparison::Same if moves.is_empty() => return Ok(Ok(None)),
-            Comparison::Same => "the engine is right when started here, but not on the way: suspect undoing moves, or its hash table".into(),
-            Comparison::Wrong(description) => description,
+            DivideComparison::Same if moves.is_empty() => return Ok(Ok(None)),
+            DivideComparison::Same => "the engine is right when started here, but not on the way: suspect undoing moves, or its hash table".into(),
+            DivideComparison::Wrong(description) => description,
         };
         break;
     }

@@ -100,7 +100,7 @@ impl Limits {
     }
 }
 
-pub struct Answer {
+pub struct GoAnswer {
     /// Whole `info` lines.
     pub info: String,
     pub key: Option<String>,
@@ -112,7 +112,7 @@ pub fn search(
     root: &Position,
     castling: Castling,
     limits: &Limits,
-) -> Result<Answer> {
+) -> Result<GoAnswer> {
     let start = Instant::now();
     let mut solution = Solution::default();
     let mut line = Vec::new();
@@ -144,10 +144,10 @@ pub fn search(
     let effort = format!("nodes {nodes} time {}", start.elapsed().as_millis());
     let Some(&(key, length)) = solution.keys.first() else {
         let info = format!("info {effort}\ninfo string no mate within {}\n", solution.searched);
-        return Ok(Answer { info, key: None });
+        return Ok(GoAnswer { info, key: None });
     };
     let pv: Vec<String> = root.to_line(&line).into_iter().map(|mv| mv.uci(castling)).collect();
     let depth = 2 * u32::from(length) - 1;
     let info = format!("info depth {depth} score mate {length} {effort} pv {}\n", pv.join(" "));
-    Ok(Answer { info, key: Some(root.uci(key, castling)) })
+    Ok(GoAnswer { info, key: Some(root.uci(key, castling)) })
 }

@@ -49,7 +49,7 @@ impl Output<'_> {
     }
 }
 
-struct Command {
+struct GuiCommand {
     words: Vec<String>,
     stop: Arc<AtomicBool>,
 }
@@ -81,7 +81,7 @@ pub fn serve(
         castling,
         position: Some(*position),
     };
-    let (sender, commands) = mpsc::sync_channel::<Command>(MAX_WAITING);
+    let (sender, commands) = mpsc::sync_channel::<GuiCommand>(MAX_WAITING);
     std::thread::scope(|scope| {
         let worker =
             scope.spawn(move || commands.iter().try_for_each(|command| engine.take(&command)));
@@ -129,7 +129,7 @@ impl Listener<'_, '_> {
     fn listen(
         &mut self,
         lines: &Receiver<Result<String>>,
-        worker: SyncSender<Command>,
+        worker: SyncSender<GuiCommand>,
     ) -> Result<()> {
         while !self.interrupt.load(Relaxed) {
             let line = match lines.recv_timeout(POLL) {
@@ -159,7 +159,7 @@ impl Listener<'_, '_> {
                             .push(Outstanding { stop: Arc::downgrade(&stop), is_count });
                     }
                     let words = words.into_iter().map(String::from).collect();
-                    if worker.send(Command { words, stop }).is_err() {
+                    if worker.send(GuiCommand { words, stop }).is_err() {
                         break;
                     }
                 }
@@ -181,7 +181,7 @@ struct OwnEngine<'a, 'o> {
 
 impl OwnEngine<'_, '_> {
     /// Fails only if the output does.
-    fn take(&mut self, command: &Command) -> Result<()> {
+    fn take(&mut self, command: &GuiCommand) -> Result<()> {
         let words: Vec<&str> = command.words.iter().map(String::as_str).collect();
         let options = self.options.clone().stop_when(Arc::clone(&command.stop));
         let answer = match words[..] {
@@ -286,7 +286,7 @@ impl OwnEngine<'_, '_> {
         format!("bestmove {}\n", best.unwrap_or_else(|| limits.any_move(&root, self.castling)))
     }
 
-    fn search(&self, root: &Position, limits: &Limits, options: &Options) -> Result<go::Answer> {
+    fn search(&self, root: &Position, limits: &Limits, options: &Options) -> Result<go::GoAnswer> {
         let unstoppable = options.clone().threads(1).stop_when(Arc::default()).context()?;
         go::search([&options.context()?, &unstoppable], root, self.castling, limits)
     }

@@ -183,7 +183,9 @@ fn check_ply(
         Ok(())
     })?;
 
-    let (mut damage, mut totals, mut digest) = (Vec::new(), Totals::default(), 0u64);
+    let mut damage = Vec::new();
+    let mut totals = Totals::default();
+    let mut digest = 0u64;
     for (found, more, part) in by_worker {
         damage.extend(found.damage);
         totals.absorb(&more)?;
@@ -263,8 +265,8 @@ fn derive_digest(context: &Context, parent: &FinishedPly) -> Result<u64> {
 fn check_ledger(ledger: &Ledger, findings: &mut Verification) -> Result<()> {
     let result = findings.note(ledger.result())?.flatten();
     let Some(Some(plan)) = findings.note(ledger.plan())? else { return Ok(()) };
-    let (result, before) =
-        (result.filter(|result| result.round == plan.round), findings.damage.len());
+    let result = result.filter(|result| result.round == plan.round);
+    let before = findings.damage.len();
     for unit in
         UnitId::all(plan.units()).filter(|&unit| result.is_some() || ledger.has_subtotal(unit))
     {

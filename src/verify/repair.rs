@@ -28,7 +28,8 @@ pub fn open_for_repair(dir: &Path, options: &DiskOptions) -> Result<Writer> {
                 format!("{} is damaged and no ply is left to restore it from", path.display());
             Error::new(ErrorKind::Damaged, message).with(Remedy::OtherFolder).about(&path)
         })?;
-        let (_lock, disk) = (Lock::acquire(dir, Access::Exclusive)?, Disk::default());
+        let _lock = Lock::acquire(dir, Access::Exclusive)?;
+        let disk = Disk::default();
         disk.discard(&path, sealed::START)?;
         sealed::replace(&disk, &path, &store.manifest)?;
     }
@@ -82,7 +83,8 @@ fn repair_ply(
     damaged: &[&Path],
     roots: Option<&dyn Roots>,
 ) -> Result<()> {
-    let (store, folder) = (&writer.store, writer.store.ply_folder(number));
+    let store = &writer.store;
+    let folder = writer.store.ply_folder(number);
     let ply = match store.ply(number) {
         Ok(Some(ply)) if ply.manifest.stored => Some(ply),
         Err(_) => None,

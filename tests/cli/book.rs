@@ -80,7 +80,8 @@ fn a_polyglot_book_has_the_moves_that_scored() {
 
 #[test]
 fn a_book_edited_by_hand_is_read_and_keeps_its_comments() {
-    let (sandbox, e4) = (with_games(), "rnbqkbnr/pppppppp/8/8/4P3/8/PPPP1PPP/RNBQKBNR b KQkq");
+    let sandbox = with_games();
+    let e4 = "rnbqkbnr/pppppppp/8/8/4P3/8/PPPP1PPP/RNBQKBNR b KQkq";
     sandbox.write("mine.txt", format!("# my lines\r\n{e4} e3 0 1 1 2 3\r\n{e4} -; 10; 20; 30\nfen\tdraws\twhite\tblack\n{e4} - 0 1\t300\t100\t200\n"));
     assert_eq!(results(&sandbox.json("book probe --book mine.txt"), "e4"), [111, 333, 222]);
     sandbox.text("book merge mine.txt mine.txt --out mine.txt");

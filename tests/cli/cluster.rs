@@ -70,7 +70,8 @@ fn the_dry_run_is_a_script_that_does_the_job() {
 
 #[test]
 fn machines_without_the_disk_send_results_that_are_checked() {
-    let (sandbox, count) = (Sandbox::new(), "--from-ply 3 --depth 3 --standalone");
+    let sandbox = Sandbox::new();
+    let count = "--from-ply 3 --depth 3 --standalone";
     sandbox.text("build --ply 3 --shards 4");
     sandbox.text(&format!("cluster unit --phase prepare perft {count}"));
     for (task, machine) in [("0/2", "a"), ("1/2", "b"), ("0/4", "c")] {
@@ -110,7 +111,8 @@ fn machines_without_the_disk_send_results_that_are_checked() {
 
 #[test]
 fn a_problem_splits_at_its_first_moves() {
-    let (sandbox, job) = (Sandbox::new(), "solve --mate 2 --fen 'kbK5/pp6/1P6/8/8/8/8/R7 w - -'");
+    let sandbox = Sandbox::new();
+    let job = "solve --mate 2 --fen 'kbK5/pp6/1P6/8/8/8/8/R7 w - -'";
     run_plan(&sandbox, job, 99);
     assert_eq!(
         sandbox.json(&format!("cluster unit --phase finish {job}"))["keys"],

@@ -32,7 +32,8 @@ fn every_root_gives_its_counts_digest_and_diagrams() {
 
 #[test]
 fn the_breakdown_is_the_published_one() {
-    let (sandbox, roots) = (Sandbox::new(), table(include_str!("../../data/roots.tsv")));
+    let sandbox = Sandbox::new();
+    let roots = table(include_str!("../../data/roots.tsv"));
     for row in table(include_str!("../../data/breakdown.tsv"))
         .iter()
         .filter(|row| row[2].parse::<u64>().unwrap() < MOST_NODES)
@@ -74,7 +75,8 @@ fn every_split_and_path_gives_the_same_perft() {
 
 #[test]
 fn a_finished_count_is_remembered_and_can_be_checked() {
-    let (sandbox, count) = (Sandbox::new(), "perft --from-ply 4 --depth 3");
+    let sandbox = Sandbox::new();
+    let count = "perft --from-ply 4 --depth 3";
     assert_eq!(sandbox.json(count)["cached"], false);
     assert_eq!(sandbox.json(count)["cached"], true);
     assert_eq!(sandbox.json(&format!("{count} --fresh"))["cached"], false);
@@ -100,7 +102,8 @@ fn a_count_past_128_bits_is_refused_and_harms_nothing() {
 
 #[test]
 fn plies_after_the_end_of_the_game_are_empty() {
-    let (sandbox, stalemate) = (Sandbox::new(), "--fen '7k/5Q2/6K1/8/8/8/8/8 b - -'");
+    let sandbox = Sandbox::new();
+    let stalemate = "--fen '7k/5Q2/6K1/8/8/8/8/8 b - -'";
     assert_eq!(sandbox.json(&format!("build --ply 3 {stalemate}"))["plies"][3]["paths"], "0");
     assert_eq!(sandbox.json("perft --from-ply 2 --depth 4")["nodes"], "0");
     assert_eq!(sandbox.json(&format!("perft --depth 30 {stalemate}"))["nodes"], "0");

@@ -8,7 +8,9 @@ use crate::support::*;
 
 #[test]
 fn killed_runs_resume_to_the_right_result() {
-    let (sandbox, mut rng, mut kills) = (Sandbox::new(), fastrand::Rng::with_seed(1), 0);
+    let sandbox = Sandbox::new();
+    let mut rng = fastrand::Rng::with_seed(1);
+    let mut kills = 0;
     for job in ["build --ply 6", "perft --from-ply 5 --depth 3"] {
         for attempt in 1.. {
             let flags =
@@ -47,8 +49,9 @@ fn a_run_keeps_out_writers_admits_readers_and_stops_on_a_signal() {
     for (signal, code) in [("INT", 130), ("TERM", 143)] {
         let sandbox = Sandbox::new();
         let mut child = endless(&sandbox);
-        let (second, stats, status) =
-            (sandbox.run("build --ply 3"), sandbox.run("stats"), sandbox.run("status --json"));
+        let second = sandbox.run("build --ply 3");
+        let stats = sandbox.run("stats");
+        let status = sandbox.run("status --json");
         sandbox.shell(&format!("kill -{signal} {}", child.id()));
         assert_eq!(child.wait().unwrap().code(), Some(code));
 

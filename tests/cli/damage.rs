@@ -23,16 +23,17 @@ fn small_store(flags: &str) -> Sandbox {
 
 #[test]
 fn a_thousand_corruptions_give_exit_4_or_the_right_answer() {
-    let (sandbox, other, mut rng) =
-        (small_store(""), small_store("--moves d4"), fastrand::Rng::with_seed(1));
+    let sandbox = small_store("");
+    let other = small_store("--moves d4");
+    let mut rng = fastrand::Rng::with_seed(1);
     let right = COMMANDS.map(|command| sandbox.text(command));
     let [ours, foreign] = [&sandbox, &other].map(|it| files(&it.path("uniqpos-data")));
     let saved: Vec<_> = ours.iter().map(|file| (file, fs::read(file).unwrap())).collect();
     let mut refused = 0;
     for round in 0..1000 {
         let (file, mut bytes) = saved[rng.usize(..saved.len())].clone();
-        let (at, (partner, partners)) =
-            (rng.usize(..bytes.len()), &saved[rng.usize(..saved.len())]);
+        let at = rng.usize(..bytes.len());
+        let (partner, partners) = &saved[rng.usize(..saved.len())];
         match rng.u8(..8) {
             0..3 => bytes[at] ^= 1 << rng.u8(..8),
             3 => bytes.truncate(at),
@@ -97,8 +98,8 @@ fn repair_rebuilds_only_the_damaged_shard() {
     let sandbox = small_store("");
     let [sound, lost] =
         [0, 1].map(|shard| sandbox.path(&format!("uniqpos-data/ply-03/shard-0000{shard}.ups")));
-    let (written, bytes) =
-        (sound.metadata().unwrap().modified().unwrap(), fs::read(&lost).unwrap());
+    let written = sound.metadata().unwrap().modified().unwrap();
+    let bytes = fs::read(&lost).unwrap();
     fs::remove_file(&lost).unwrap();
     assert_eq!(sandbox.json("verify --repair")["repaired"].as_array().unwrap().len(), 1);
     assert_eq!(
@@ -110,13 +111,61 @@ fn repair_rebuilds_only_the_damaged_shard() {
 #[test]
 fn a_newer_store_is_refused_and_not_repaired() {
     let sandbox = small_store("");
-    let checksum = xxhash_rust::xxh3::xxh3_64_with_seed(b"{}", 2);
+    let checksum = xxhash_rust::xxh3::xxh3_64_with_seed(b"{}", 3);
     let manifest = format!(
-        r#"{{"uniqpos":"store manifest","version":2,"checksum":"{checksum:016x}","body":{{}}}}"#
+        r#"{{"uniqpos":"store manifest","version":3,"checksum":"{checksum:016x}","body":{{}}}}"#
     );
     sandbox.write("uniqpos-data/manifest.json", &manifest);
     ["stats", "build --ply 4", "verify --repair"]
         .iter()
         .for_each(|command| sandbox.fails(command, 4, "newer"));
     assert_eq!(sandbox.read("uniqpos-data/manifest.json"), manifest);
+}
+
+#[test]
+fn a_newer_shard_is_never_touched() {
+    let sandbox = small_store("");
+    let path = sandbox.path("uniqpos-data/ply-03/shard-00001.ups");
+    let mut bytes = fs::read(&path).unwrap();
+    bytes[8] = 9;
+    fs::write(&path, &bytes).unwrap();
+    sandbox.fails("verify --repair", 4, "newer");
+    assert_eq!(fs::read(&path).unwrap(), bytes);
+}
+
+#[test]
+fn damage_is_exit_4_even_if_nobody_reads_the_output() {
+    let sandbox = small_store("");
+    fs::remove_file(sandbox.path("uniqpos-data/ply-03/shard-00001.ups")).unwrap();
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    assert_eq!(finish(sandbox.command("verify").stdout(writer), "").code, 4);
+}
+
+/// Adds one node to the tally in a sealed file, and makes its checksum true again.
+fn add_a_node(path: &std::path::Path) {
+    let mut file: serde_json::Value = serde_json::from_slice(&fs::read(path).unwrap()).unwrap();
+    let nodes = &mut file["body"]["tally"][0];
+    *nodes = (digits(nodes).parse::<u64>().unwrap() + 1).to_string().into();
+    let body = file["body"].to_string();
+    let checksum =
+        xxhash_rust::xxh3::xxh3_64_with_seed(body.as_bytes(), file["version"].as_u64().unwrap());
+    file["checksum"] = format!("{checksum:016x}").into();
+    fs::write(path, file.to_string()).unwrap();
+}
+
+#[test]
+fn a_recheck_finds_a_wrong_subtotal_under_true_checksums() {
+    // From this root, no published count gives the error away.
+    let sandbox = small_store("--moves 'a3 h6'");
+    let all = files(&sandbox.path("uniqpos-data"));
+    for prefix in ["unit-", "result"] {
+        let is_wanted = |file: &&std::path::PathBuf| {
+            file.file_name().unwrap().to_string_lossy().starts_with(prefix)
+        };
+        add_a_node(all.iter().find(is_wanted).unwrap());
+    }
+    sandbox.text("perft --from-ply 3 --depth 1");
+    let run = sandbox.run("perft --from-ply 3 --depth 1 --recheck 1 --json");
+    assert_eq!((run.code, &run.json()["recheck"]["disagreeing"]), (1, &serde_json::json!([0])));
 }

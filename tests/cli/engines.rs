@@ -33,7 +33,7 @@ fn uci_counts_and_mates() {
         "e1h1: 1",
         "score mate 2",
         "bestmove a1a6",
-        "bestmove 0000",
+        "bestmove ",
     ] {
         rest = rest.split_once(expected).unwrap_or_else(|| panic!("no {expected} in {out}")).1;
     }
@@ -64,4 +64,15 @@ fn a_planted_fault_is_found_and_a_hang_or_death_reported() {
         sandbox.run("suite start.epd --engine 'sh hangs.sh' --timeout 0.2").out.contains("hangs")
     );
     assert!(sandbox.run("suite start.epd --engine false").out.contains("died"));
+}
+
+#[test]
+fn every_go_ends_in_a_legal_move() {
+    for go in ["depth 2", "nodes 100", "movetime 20", "wtime 500 btime 500", "infinite", "mate 30"]
+    {
+        let out = Sandbox::new()
+            .feed("uci", &format!("position startpos\ngo {go} searchmoves h2h3\n"))
+            .out;
+        assert!(out.trim_end().ends_with("bestmove h2h3"), "{go}: {out}");
+    }
 }

@@ -82,9 +82,13 @@ fn filters_and_splits() {
         sandbox.run(&format!("export --ply 4 --out x.epd --json --where '{conditions}'")).json()["paths"].take()
     };
     assert_eq!(
-        ["mate", "check", "check, not mate", "stalemate", "men<32 and weight>0"].map(paths)[..4],
+        ["mate", "check", "check, not mate", "stalemate"].map(paths),
         ["8", "469", "461", "0"]
     );
+    let with_capture: u64 = digits(&paths("men<32 and weight>0")).parse().unwrap();
+    let without: u64 = digits(&paths("men=32")).parse().unwrap();
+    // The published 1,576 are the captures at the last ply alone.
+    assert!(with_capture > 1576 && with_capture + without == 197_281);
     assert_eq!(paths("material=KQRRBBNNPPPPPPPPvKQRRBBNNPPPPPPPP"), paths("men=32"));
     sandbox.fails("export --ply 4 --where pretty", 2, "pretty");
     assert_eq!(
@@ -126,7 +130,8 @@ fn every_export_reads_back_with_its_weights_uncut() {
 
 #[test]
 fn roots_come_in_many_spellings_and_both_colours() {
-    let (white, black) = ("4k3/8/8/8/8/8/4P3/4K3 w - -", "4k3/8/8/8/8/8/4P3/4K3 b - -");
+    let white = "4k3/8/8/8/8/8/4P3/4K3 w - -";
+    let black = "4k3/8/8/8/8/8/4P3/4K3 b - -";
     let utf16 = |text: String| text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>();
     for bytes in [
         format!("{white}\n{white} 0 1\r\n\n# note\n{black} id \"a;b\"; weight 1000;\0\n")

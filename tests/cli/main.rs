@@ -8,6 +8,8 @@ mod damage;
 mod disk;
 mod engines;
 mod fixtures;
+mod inputs;
 mod inspect;
+mod limits;
 mod solve;
 mod support;

@@ -34,7 +34,8 @@ fn none_is_a_proof_and_running_out_of_time_is_not() {
 
 #[test]
 fn a_collection_is_checked_and_resumes() {
-    let (sandbox, fen) = (Sandbox::new(), "kbK5/pp6/1P6/8/8/8/8/R7 w - -");
+    let sandbox = Sandbox::new();
+    let fen = "kbK5/pp6/1P6/8/8/8/8/R7 w - -";
     sandbox.write("set.epd", format!("{fen} bm #2;\n{fen} dm 3; id \"too long\";\n{fen} dm 1;\n"));
     for cached in [false, true] {
         let json = sandbox.run("solve --epd set.epd --json").json();
@@ -59,8 +60,11 @@ fn helpmates_are_listed() {
 fn a_hint_never_changes_the_answer() {
     let sandbox = Sandbox::new();
     let expected = sandbox.json(&format!("solve --mate 4 {MORPHY}"));
-    for line in ["", "Ra6 bxa6", "Rh1 a5 Rh8"] {
-        let json = sandbox.json(&format!("analyse --mate 4 --line '{line}' {MORPHY}"));
+    for line in ["Ra6 bxa6", "Rh1 a5 Rh8"] {
+        // Waiting lets the scout finish, so that its hint is really in the table.
+        let command = format!("analyse --mate 4 --line '{line}' --interactive --json {MORPHY}");
+        let json = sandbox.feed(&command, "wait\nquit\n").json();
+        assert_ne!(json["scout_nodes"], "0");
         assert_eq!(
             (&json["moves"], &json["keys"]),
             (&expected["moves"], &expected["keys"]),

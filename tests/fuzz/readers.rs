@@ -11,7 +11,8 @@ static READER: LazyLock<fn(&[u8])> = LazyLock::new(|| match std::env::var("READE
     Ok("shard") => fuzzing::shard,
     Ok("pgn") => fuzzing::pgn,
     Ok("book") => fuzzing::book,
-    _ => panic!("set READER to fen, manifest, shard, pgn or book"),
+    Ok("lines") => fuzzing::lines,
+    _ => panic!("set READER to fen, manifest, shard, pgn, book or lines"),
 });
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| READER(data));

@@ -119,6 +119,7 @@ pub fn share(text: &str) -> Result<f64, &'static str> {
 /// Reads `512M`, `512MB`, `512MiB`, `1.5g` and so on. Every unit is a power of 1024.
 fn size(text: &str) -> Result<u64, &'static str> {
     const LIMIT: u64 = 1 << 62;
+    let text = if text.starts_with('.') { format!("0{text}") } else { text.into() };
     let size = parse_size::Config::new().with_binary().parse_size(text).ok();
     size.filter(|&size| size < LIMIT).ok_or("expected a size such as 512M or 1.5G")
 }

@@ -12,7 +12,7 @@ pub fn of(message: &Message) -> String {
 fn advice(remedy: Remedy) -> String {
     let advice = match remedy {
         Remedy::MoreMemory => "raise --mem",
-        Remedy::LessMemory => "lower --mem",
+        Remedy::LessMemory => "lower --mem, or raise the limit of the system (ulimit -v)",
         Remedy::FewerThreads => "lower --threads",
         Remedy::MoreDisk => {
             "make room, raise --max-disk, or try --count-only, --keep last or --tmp on another disk"

@@ -1,15 +1,16 @@
 //! Turns loaded records into distinct positions, one tile at a time.
 
+use super::interner::Interner;
 use super::load::{GroupSummary, Loaded, PARENT, Run, Term};
 use super::quiet::Enemies;
 use super::steps::StepTable;
 use super::sums::Sums;
-use super::{Merge, Misfit};
+use super::{Merge, Misfit, OUTSIDE};
 use crate::chess::Half;
 use crate::error::Result;
 use crate::runtime::Context;
 use crate::simd::{Cpu, prefetch};
-use crate::store::layout::Group;
+use crate::store::layout::{Group, Slice};
 use crate::store::manifest::Totals;
 use crate::store::tile::{BUFFERED_ROWS, RowBuffer, TILE_LANES, TileVisitor, Weight};
 
@@ -37,8 +38,44 @@ struct Workspace<W> {
     buffer: Box<RowBuffer<W>>,
 }
 
+/// The memory of an expansion in the making.
+struct Budget {
+    memory: usize,
+    /// What the records take.
+    fixed: usize,
+    per_member: usize,
+    several_groups: bool,
+}
+
+impl Budget {
+    /// Cutting by members leaves all records and steps in each slice. That pays only while they
+    /// leave this share of the memory to the dictionary.
+    const LEAST_FOR_MEMBERS: f64 = 0.25;
+
+    /// Why the expansion does not fit, given that `seen` of its parents have their steps.
+    #[inline]
+    fn misfit(&self, table: &StepTable, members: &Interner, seen: f64) -> Option<Misfit> {
+        let for_members = members.bytes().max(members.len() * self.per_member);
+        if self.fixed + table.bytes() + for_members <= self.memory {
+            return None;
+        }
+        let memory = self.memory as f64;
+        let for_records = self.fixed as f64 + table.bytes() as f64 / seen;
+        let for_members = for_members as f64 / seen;
+        if memory - for_records >= Budget::LEAST_FOR_MEMBERS * memory {
+            return Some(Misfit::TooManyMembers(for_members / (memory - for_records)));
+        }
+        let seen = memory / (for_records + for_members);
+        Some(Misfit::TooManyRecords { seen, several_groups: self.several_groups })
+    }
+}
+
 impl<W: Weight> Expansion<W> {
-    pub fn prepare(merge: &Merge, loaded: Loaded<W>) -> Result<Result<Self, Misfit>> {
+    pub fn prepare(
+        merge: &Merge,
+        loaded: Loaded<W>,
+        slice: &Slice,
+    ) -> Result<Result<Self, Misfit>> {
         let Loaded { groups, summaries, parents, blocked, mut members, mut terms, runs, .. } =
             loaded;
         let (groups, group_ranks) = order_by_likeness(groups.into_halves(), summaries);
@@ -50,7 +87,13 @@ impl<W: Weight> Expansion<W> {
             + size_of_val(&runs[..])
             + groups.len() * (size_of::<Group>() + size_of::<u32>())
             + parents.len() * Sums::<W>::BYTES_PER_ROW;
-        let mut table = StepTable::default();
+        let budget = Budget {
+            memory: merge.memory,
+            fixed,
+            per_member: size_of::<Half>() + Sums::<W>::BYTES_PER_ROW,
+            several_groups: groups.len() > 1,
+        };
+        let mut table = StepTable::new(*slice);
         let mut parent_ranks = vec![0; parents.len()];
         for (rank, parent) in parents.iter().enumerate() {
             parent_ranks[parent.id as usize] = rank as u32;
@@ -58,19 +101,16 @@ impl<W: Weight> Expansion<W> {
                 #[inline(always)]
                 || table.add(&parent.half, blocked[parent.id as usize], &mut members),
             );
-            let rows = members.len() * (size_of::<Half>() + Sums::<W>::BYTES_PER_ROW);
-            if fixed + table.bytes() + members.bytes().max(rows) > merge.memory {
-                let seen = rank as f64 / parents.len() as f64;
-                return Ok(Err(Misfit::TooLarge { seen, several_groups: groups.len() > 1 }));
+            let seen = (rank + 1) as f64 / parents.len() as f64;
+            if let Some(misfit) = budget.misfit(&table, &members, seen) {
+                return Ok(Err(misfit));
             }
             merge.context.check()?;
         }
         table.finish(&mut members);
         drop((parents, blocked));
-        let rows = members.len() * (size_of::<Half>() + Sums::<W>::BYTES_PER_ROW);
-        if fixed + table.bytes() + rows > merge.memory {
-            let seen = merge.memory as f64 / (fixed + table.bytes() + rows) as f64;
-            return Ok(Err(Misfit::TooLarge { seen, several_groups: groups.len() > 1 }));
+        if let Some(misfit) = budget.misfit(&table, &members, 1.0) {
+            return Ok(Err(misfit));
         }
 
         let members = members.into_sorted();
@@ -78,12 +118,16 @@ impl<W: Weight> Expansion<W> {
         for (rank, member) in members.iter().enumerate() {
             member_ranks[member.id as usize] = rank as u32;
         }
+        // What lies outside the slice is added to one more row, which is thrown away.
+        let spare_row = members.len() as u32;
+        let rank_of = |id: u32| if id == OUTSIDE { spare_row } else { member_ranks[id as usize] };
         for step in &mut table.steps {
-            step.child = member_ranks[step.child as usize];
+            step.child = rank_of(step.child);
         }
         for term in &mut terms {
-            let ranks = if term.id & PARENT != 0 { &parent_ranks } else { &member_ranks };
-            term.id = ranks[(term.id & !PARENT) as usize];
+            let id = term.id;
+            term.id =
+                if id & PARENT != 0 { parent_ranks[(id & !PARENT) as usize] } else { rank_of(id) };
         }
         let dictionary = members.iter().map(|member| member.half).collect();
         Ok(Ok(Expansion { dictionary, groups, bounds, runs, terms, table }))
@@ -93,15 +137,19 @@ impl<W: Weight> Expansion<W> {
         let mut totals = Totals::default();
         let mut space = Workspace {
             parents: Sums::new(self.table.parents.len()),
-            children: Sums::new(self.dictionary.len()),
+            children: Sums::new(self.dictionary.len() + 1),
             ranks: Vec::new(),
             enemies: Enemies::new(),
             buffer: RowBuffer::new(),
         };
         for (tile, groups) in self.groups.chunks(TILE_LANES).enumerate() {
             context.check()?;
-            visitor.tile(groups)?;
             self.add_up(context.cpu, tile, &mut space);
+            if let Some(spare) = space.ranks.pop_if(|rank| *rank as usize == self.dictionary.len())
+            {
+                space.children.take_row(spare);
+            }
+            visitor.tile(groups)?;
             let mut done = 0;
             while done < space.ranks.len() {
                 done = space.fill_buffer(context.cpu, done);

@@ -62,7 +62,8 @@ impl Interner {
     #[inline(always)]
     pub fn id_by(&mut self, half: &Half, hash: u64) -> u32 {
         let mask = self.slots.len() as u32 - 1;
-        let (mut at, tag) = (hash as u32 & mask, (hash >> 32) as u32 & !mask);
+        let mut at = hash as u32 & mask;
+        let tag = (hash >> 32) as u32 & !mask;
         loop {
             let slot = self.slots[at as usize];
             if slot == 0 {
@@ -84,7 +85,8 @@ impl Interner {
     #[cold]
     fn grow(&mut self) {
         let len = 2 * std::mem::take(&mut self.slots).len();
-        let (mut slots, mask) = (vec![0; len], len as u32 - 1);
+        let mut slots = vec![0; len];
+        let mask = len as u32 - 1;
         for (index, entry) in self.entries.iter().enumerate() {
             if let Some(later) = self.entries.get(index + 16) {
                 prefetch(&slots[(later.half.quick_hash() as u32 & mask) as usize]);

@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 
 use super::interner::Interner;
-use super::{Merge, Misfit};
+use super::{Merge, Misfit, OUTSIDE, Part};
 use crate::chess::bitboard::Bitboard;
 use crate::chess::{Color, Half, Legal, Position};
 use crate::enumerate::partition::record::{Action, Decoder, Incoming, member_after};
@@ -111,7 +111,7 @@ impl NumberCache {
 }
 
 impl<W: Weight> Loaded<W> {
-    pub fn read(merge: &Merge, slice: Slice) -> Result<Result<Self, Misfit>> {
+    pub fn read(merge: &Merge, part: Part) -> Result<Result<Self, Misfit>> {
         let mut loaded = Loaded {
             groups: Interner::new(),
             summaries: Vec::new(),
@@ -126,14 +126,14 @@ impl<W: Weight> Loaded<W> {
         let flow = merge.spill.read(merge.context, merge.shard, |chunk| {
             merge.context.cpu.scalar(
                 #[inline(always)]
-                || loaded.add_chunk(chunk, &slice, merge.memory, &mut cache),
+                || loaded.add_chunk(chunk, &part, merge.memory, &mut cache),
             )
         })?;
         let heaviest = loaded.summaries.iter().map(|group| group.weight).max().unwrap_or(0);
         Ok(match flow {
             _ if heaviest > W::MAX.into() => Err(Misfit::TooHeavy(heaviest)),
             ControlFlow::Break(seen) => {
-                Err(Misfit::TooLarge { seen, several_groups: loaded.groups.len() > 1 })
+                Err(Misfit::TooManyRecords { seen, several_groups: loaded.groups.len() > 1 })
             }
             ControlFlow::Continue(()) => Ok(loaded),
         })
@@ -155,7 +155,7 @@ impl<W: Weight> Loaded<W> {
     fn add_chunk(
         &mut self,
         mut chunk: Cursor,
-        slice: &Slice,
+        Part { slice, streams_parents }: &Part,
         memory: usize,
         cache: &mut NumberCache,
     ) -> Option<ControlFlow<()>> {
@@ -168,9 +168,9 @@ impl<W: Weight> Loaded<W> {
                     for &byte in &record.bytes[..record.lanes.count_ones() as usize] {
                         take_weight(byte, &mut chunk)?;
                     }
-                } else if slice.has_all_members() {
+                } else if !streams_parents {
                     let numbers = cache.of(record.action);
-                    self.number_halves(&record, &decoder, numbers);
+                    self.number_halves(&record, &decoder, slice, numbers);
                     self.add_run(&decoder.group, &record, &numbers.ids, &mut chunk)?;
                 } else {
                     self.add_filtered(&record, &decoder, slice, &mut chunk)?;
@@ -215,14 +215,20 @@ impl<W: Weight> Loaded<W> {
     }
 
     #[inline(always)]
-    fn number_halves(&mut self, record: &Incoming, decoder: &Decoder, numbers: &mut Numbers) {
+    fn number_halves(
+        &mut self,
+        record: &Incoming,
+        decoder: &Decoder,
+        slice: &Slice,
+        numbers: &mut Numbers,
+    ) {
         let has_new_lanes = record.lanes & !numbers.known != 0;
         for lane in lanes_of(record.lanes & !numbers.known) {
             let half = &decoder.halves[lane];
             numbers.ids[lane] = match record.action {
                 Action::Expand => self.parents.id(half) | PARENT,
-                Action::Keep => self.members.id(half),
-                Action::Make(mv) => self.members.id(&member_after(half, mv)),
+                Action::Keep => self.number_member(half, slice),
+                Action::Make(mv) => self.number_member(&member_after(half, mv), slice),
             };
             self.blocked.resize(self.parents.len(), !0);
         }
@@ -239,6 +245,11 @@ impl<W: Weight> Loaded<W> {
                 }
             }
         }
+    }
+
+    #[inline(always)]
+    fn number_member(&mut self, member: &Half, slice: &Slice) -> u32 {
+        if slice.has_member(member) { self.members.id(member) } else { OUTSIDE }
     }
 
     #[inline(always)]
@@ -260,8 +271,7 @@ impl<W: Weight> Loaded<W> {
         Some(())
     }
 
-    /// For a group that alone overflows memory: any parent may have children in the slice, so
-    /// parents are expanded as they stream by.
+    /// Keeps only the children that are in the slice, and no parent.
     #[cold]
     fn add_filtered(
         &mut self,

@@ -23,10 +23,24 @@ use crate::store::tile::{TileVisitor, Weight, Width};
 /// Keeps every number and offset below 2^31.
 pub const MAX_MEMORY: usize = 1 << 31;
 
+/// The number of every member that is not in the slice.
+const OUTSIDE: u32 = (1 << 31) - 1;
+
+/// A slice, and how it is read.
+#[derive(Clone, Copy)]
+struct Part {
+    slice: Slice,
+    /// For a group whose parents alone overflow memory: they are expanded as they stream by.
+    streams_parents: bool,
+}
+
 /// Why a slice cannot be merged as it is.
 enum Misfit {
-    /// It needs more memory. `seen` is roughly the share of it that fitted.
-    TooLarge { seen: f64, several_groups: bool },
+    /// Its records, or the moves of their parents, need more memory. `seen` is roughly the share
+    /// of them that fitted.
+    TooManyRecords { seen: f64, several_groups: bool },
+    /// Its dictionary needs about this many times the memory that is left for it.
+    TooManyMembers(f64),
     /// Its weights need more bits, to hold this.
     TooHeavy(u128),
 }
@@ -51,51 +65,60 @@ impl Merge<'_> {
     pub fn run(&self, visitor: &mut impl TileVisitor) -> Result<Merged> {
         let mut merged = Merged::default();
         let mut width = self.width;
-        let mut slices = vec![Slice::ALL];
-        while let Some(slice) = slices.pop() {
+        let mut parts = vec![Part { slice: Slice::ALL, streams_parents: false }];
+        while let Some(part) = parts.pop() {
             let outcome = match width {
-                Width::U32 => self.run_slice::<u32>(slice, visitor)?,
-                Width::U64 => self.run_slice::<u64>(slice, visitor)?,
-                Width::U128 => self.run_slice::<u128>(slice, visitor)?,
+                Width::U32 => self.run_part::<u32>(part, visitor)?,
+                Width::U64 => self.run_part::<u64>(part, visitor)?,
+                Width::U128 => self.run_part::<u128>(part, visitor)?,
             };
             match outcome {
-                Ok(part) => {
-                    merged.totals.absorb(&part.totals)?;
-                    merged.halves += part.halves;
+                Ok(done) => {
+                    merged.totals.absorb(&done.totals)?;
+                    merged.halves += done.halves;
                 }
                 Err(Misfit::TooHeavy(weight)) => {
                     width = Width::holding(weight);
-                    slices.push(slice);
+                    parts.push(part);
                 }
-                Err(Misfit::TooLarge { seen, several_groups }) => {
-                    let count = (1.2 / seen).ceil().clamp(2.0, 8.0) as u64;
-                    let pieces = slice.cut(count, several_groups);
-                    if pieces.len() == 1 {
-                        return Err(Error::input("one position is repeated too often to merge")
-                            .with(Remedy::MoreMemory));
-                    }
-                    slices.extend(pieces.into_iter().rev());
+                Err(Misfit::TooManyMembers(excess)) => parts.extend(part.cut(excess, false)?),
+                Err(Misfit::TooManyRecords { seen, several_groups }) => {
+                    let by_group = several_groups && part.slice.has_several_groups();
+                    let streams_parents = part.streams_parents || !by_group;
+                    parts.extend(Part { streams_parents, ..part }.cut(1.2 / seen, by_group)?);
                 }
             }
         }
         Ok(merged)
     }
 
-    fn run_slice<W: Weight>(
+    fn run_part<W: Weight>(
         &self,
-        slice: Slice,
+        part: Part,
         visitor: &mut impl TileVisitor,
     ) -> Result<Result<Merged, Misfit>> {
-        let prepared = match Loaded::<W>::read(self, slice)? {
-            Ok(loaded) => Expansion::prepare(self, loaded)?,
+        let prepared = match Loaded::<W>::read(self, part)? {
+            Ok(loaded) => Expansion::prepare(self, loaded, &part.slice)?,
             Err(misfit) => Err(misfit),
         };
         let expansion = match prepared {
             Ok(expansion) => expansion,
             Err(misfit) => return Ok(Err(misfit)),
         };
-        visitor.segment(slice, &expansion.dictionary)?;
+        visitor.segment(part.slice, &expansion.dictionary)?;
         let totals = expansion.run(self.context, visitor)?;
         Ok(Ok(Merged { totals, halves: expansion.dictionary.len() as u64 }))
+    }
+}
+
+impl Part {
+    /// About `count` smaller parts, last first.
+    fn cut(self, count: f64, by_group: bool) -> Result<impl Iterator<Item = Part>> {
+        let slices = self.slice.cut(count.ceil().clamp(2.0, 8.0) as u64, by_group);
+        if slices.len() == 1 {
+            let error = Error::input("one position is repeated too often to merge");
+            return Err(error.with(Remedy::MoreMemory));
+        }
+        Ok(slices.into_iter().rev().map(move |slice| Part { slice, ..self }))
     }
 }

@@ -1,8 +1,10 @@
 //! Each parent's quiet moves, worked out once for all the groups that it meets.
 
+use super::OUTSIDE;
 use super::interner::Interner;
 use crate::chess::bitboard::{Bitboard, rank, squares};
 use crate::chess::{Half, Role, Slide, Square, attacks};
+use crate::store::layout::Slice;
 
 /// A quiet move that a half could make if the enemy let it, and the member that results.
 #[derive(Clone, Copy)]
@@ -27,16 +29,25 @@ pub struct Parent {
 }
 
 /// Lookups go through three stages, a parent apart, so that no stage waits for memory.
-#[derive(Default)]
 pub struct StepTable {
+    slice: Slice,
     pub parents: Vec<Parent>,
     pub steps: Vec<QuietMove>,
-    /// The children of the last steps, with their hashes: new, located, and fetched.
-    stages: [Vec<(Half, u64)>; 3],
-    numbered: usize,
+    /// The children of the last steps: new, located, and fetched.
+    stages: [Vec<Unnumbered>; 3],
+}
+
+struct Unnumbered {
+    child: Half,
+    hash: u64,
+    step: usize,
 }
 
 impl StepTable {
+    pub fn new(slice: Slice) -> StepTable {
+        StepTable { slice, parents: Vec::new(), steps: Vec::new(), stages: Default::default() }
+    }
+
     pub fn bytes(&self) -> usize {
         size_of_val(&self.parents[..]) + size_of_val(&self.steps[..])
     }
@@ -97,22 +108,23 @@ impl StepTable {
     #[inline(always)]
     fn add_step(&mut self, half: &Half, [from, via, to]: [Square; 3], members: &mut Interner) {
         let is_double_step = half.pawns() & from.bit() != 0 && via != from;
-        self.steps.push(QuietMove { child: 0, from, to, via, is_double_step });
         let child = half.moved(from, to);
-        self.stages[0].push((child, members.fetch_slot(&child)));
+        if self.slice.has_member(&child) {
+            let hash = members.fetch_slot(&child);
+            self.stages[0].push(Unnumbered { child, hash, step: self.steps.len() });
+        }
+        self.steps.push(QuietMove { child: OUTSIDE, from, to, via, is_double_step });
     }
 
     #[inline(always)]
     fn advance(&mut self, members: &mut Interner) {
         let [_, located, fetched] = &mut self.stages;
-        for &(_, hash) in &*located {
-            members.fetch_entry(hash);
+        for entry in &*located {
+            members.fetch_entry(entry.hash);
         }
-        for (step, (child, hash)) in self.steps[self.numbered..].iter_mut().zip(&*fetched) {
-            step.child = members.id_by(child, *hash);
+        for entry in fetched.drain(..) {
+            self.steps[entry.step].child = members.id_by(&entry.child, entry.hash);
         }
-        self.numbered += fetched.len();
-        fetched.clear();
         self.stages.rotate_right(1);
     }
 

@@ -61,7 +61,8 @@ impl<R: Read> Splitter<R> {
             return Ok(());
         }
         self.buffer.drain(..std::mem::take(&mut self.at));
-        let (old, wanted) = (self.buffer.len(), MAX_GAME_BYTES * 2 - self.buffer.len());
+        let old = self.buffer.len();
+        let wanted = MAX_GAME_BYTES * 2 - self.buffer.len();
         self.buffer.reserve_exact(wanted + 64);
         match self.reader.by_ref().take(wanted as u64).read_to_end(&mut self.buffer) {
             Ok(len) => self.ended = len < wanted,

@@ -3,11 +3,13 @@ use crate::chess::Position;
 
 /// Each game's last position and White's half points, or why it was skipped.
 fn read(text: impl AsRef<[u8]>) -> Vec<Result<(Position, u128), SkipReason>> {
-    let (mut splitter, mut batch, mut found) =
-        (Splitter::new(text.as_ref()), GameBatch::default(), Vec::new());
-    let (criteria, mut game) = (GameFilter::default(), Game::default());
+    let mut splitter = Splitter::new(text.as_ref());
+    let mut batch = GameBatch::default();
+    let mut found = Vec::new();
+    let criteria = GameFilter::default();
+    let mut game = Game::default();
     while splitter.next_batch(&mut batch).unwrap() {
-        for (_, range, fault) in &batch.games {
+        for split::GameText { range, fault, .. } in &batch.games {
             if let Some(fault) = fault {
                 found.push(Err(fault.reason));
                 continue;

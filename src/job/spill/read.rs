@@ -24,7 +24,9 @@ impl Spill {
     ) -> Result<ControlFlow<f64>> {
         let band = self.band_of(bucket);
         let from_end = u64::from(self.buckets_of(band).end - bucket) * TABLE_ENTRY as u64;
-        let (mut packed, mut raw, mut unpacker) = (Vec::new(), Vec::new(), Unpacker::default());
+        let mut packed = Vec::new();
+        let mut raw = Vec::new();
+        let mut unpacker = Unpacker::default();
         for unit in 0..self.units {
             let path = self.path(band, unit);
             let damaged = || {
@@ -50,7 +52,8 @@ impl Spill {
                 context.check()?;
                 packed.resize((link.len as usize).min(2 * MAX_CHUNK_BYTES), 0);
                 read_at(&file, link.offset, &mut packed).map_err(failed)?;
-                let (mut rest, intact) = (&packed[..], xxh3_64(&packed) == link.checksum);
+                let mut rest = &packed[..];
+                let intact = xxh3_64(&packed) == link.checksum;
                 link = Link::take(&mut rest).filter(|_| intact).ok_or_else(damaged)?;
                 unpacker.unpack(&mut rest, MAX_CHUNK_BYTES, &mut raw).ok_or_else(damaged)?;
                 if visit(Cursor::new(&raw)).ok_or_else(damaged)?.is_break() {

@@ -48,7 +48,8 @@ impl<'a, S: Default, const MAX_RECORD_BYTES: usize> SpillWriter<'a, S, MAX_RECOR
     ) -> Result<Self> {
         disk.make_folder(&spill.folder)?;
         let mut places = vec![UNWANTED; spill.buckets as usize];
-        let (mut buckets, mut files) = (Vec::new(), Vec::new());
+        let mut buckets = Vec::new();
+        let mut files = Vec::new();
         for (file, &band) in (0..).zip(bands) {
             files.push(BandFile {
                 draft: disk.draft(&spill.path(band, unit))?,

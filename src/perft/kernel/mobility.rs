@@ -39,8 +39,10 @@ impl<'a> Mobility<'a> {
     /// `passed` holds the replies to a pass, as the waiting side sees them.
     #[inline(always)]
     pub fn new(position: &Position, passed: &Legal, room: &'a mut Vec<Slider>) -> Mobility<'a> {
-        let (them, occupied) = (&position.them, position.occupied());
-        let (king, pinned) = (them.king(), passed.pinned.swap_bytes());
+        let them = &position.them;
+        let occupied = position.occupied();
+        let king = them.king();
+        let pinned = passed.pinned.swap_bytes();
         let free = |line: Bitboard| them.pawns() & (!pinned | line);
         let pawns =
             [FILE_A << king.file(), attacks::rising(king), attacks::falling(king)].map(free);
@@ -101,7 +103,8 @@ impl<'a> Mobility<'a> {
     #[inline(always)]
     pub fn after(&self, from: Square, to: Square) -> u32 {
         let both = from.bit() | to.bit();
-        let (ours, taken) = (self.ours ^ both, self.theirs & both);
+        let ours = self.ours ^ both;
+        let taken = self.theirs & both;
         let open = !(self.theirs ^ taken);
         let mut count = self.piece_moves + self.pawn_moves(ours, taken);
         if taken != 0 {

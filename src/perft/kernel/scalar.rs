@@ -23,7 +23,9 @@ struct KingZone {
 impl KingZone {
     #[inline(always)]
     fn new(position: &Position, passed: &Position) -> KingZone {
-        let (us, them, occupied) = (&position.us, &position.them, position.occupied());
+        let us = &position.us;
+        let them = &position.them;
+        let occupied = position.occupied();
         let king = them.king();
         // The zone: every square whose being attacked or occupied matters to the king.
         let mut zone = king.bit() | attacks::king(king) & !them.all();
@@ -56,7 +58,8 @@ impl KingZone {
             }
         }
 
-        let (pawn_threats, knight_threats) = (beside(zone) >> 8, attacks::knights(zone));
+        let pawn_threats = beside(zone) >> 8;
+        let knight_threats = attacks::knights(zone);
         let row = zone | beside(zone);
         let king_threats = row | row << 8 | row >> 8;
         let threatening = us.pawns() & pawn_threats
@@ -87,7 +90,9 @@ pub struct Buffers {
 
 #[inline(always)]
 pub fn count(position: &Position, Buffers { to_make, sliders }: &mut Buffers) -> u32 {
-    let (passed, legal, us) = (position.passed(), Legal::new(position), &position.us);
+    let passed = position.passed();
+    let legal = Legal::new(position);
+    let us = &position.us;
     let zone = KingZone::new(position, &passed);
     let mobility = Mobility::new(position, &Legal::new(&passed), sliders);
     let (watched, barred) = mobility.watched();
@@ -102,7 +107,8 @@ pub fn count(position: &Position, Buffers { to_make, sliders }: &mut Buffers) ->
                 | all_if(us.kings()) & zone.king_threats
                 | all_if(us.diagonal()) & zone.diagonal_threats
                 | all_if(us.straight()) & zone.straight_threats;
-            let (harmless, felt) = (targets & !disturbing, barred | all_if(watched));
+            let harmless = targets & !disturbing;
+            let felt = barred | all_if(watched);
             count += mobility.after_calm(harmless & !felt);
             for to in squares(harmless & felt) {
                 count += mobility.after(from, to);

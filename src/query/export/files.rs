@@ -41,7 +41,9 @@ impl<'a> Files<'a> {
             let mut open = self.open.take().map_or_else(|| self.begin(), Ok)?;
             let (now, later) =
                 positions.split_at((most - open.positions).min(positions.len() as u64) as usize);
-            let (format, schema, cpu) = (self.export.format, &self.schema, self.context.cpu);
+            let format = self.export.format;
+            let schema = &self.schema;
+            let cpu = self.context.cpu;
             let encode = |part: &[Weighted]| match schema {
                 Some(schema) => schema.encode(part).map(Encoded::RowGroup),
                 None => Ok(Encoded::Bytes(cpu.scalar(

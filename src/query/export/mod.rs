@@ -150,7 +150,8 @@ fn in_parallel<T: Send>(
 
 #[inline(always)]
 fn encode_lines(format: Format, part: &[Weighted]) -> Vec<u8> {
-    let (mut out, mut digits) = (Vec::with_capacity(part.len() * 80), itoa::Buffer::new());
+    let mut out = Vec::with_capacity(part.len() * 80);
+    let mut digits = itoa::Buffer::new();
     for one in part {
         match format {
             Format::Bin => binary::write(one, &mut out),

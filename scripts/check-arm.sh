@@ -1,0 +1,31 @@
+#!/usr/bin/env bash
+# Builds for aarch64 Linux, and under qemu checks ply 5, perft counts and a store made on this machine.
+# Needs Rust's standard library for aarch64-unknown-linux-gnu, and Debian's gcc-aarch64-linux-gnu,
+# libc6-dev-arm64-cross and qemu-user.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+native=${UNIQPOS:-uniqpos}
+target=aarch64-unknown-linux-gnu
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+
+CC_aarch64_unknown_linux_gnu=aarch64-linux-gnu-gcc \
+  CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=aarch64-linux-gnu-gcc \
+  cargo build --locked --no-default-features --features cli --target "$target"
+arm() {
+  UNIQPOS_CPU=neon qemu-aarch64 -L /usr/aarch64-linux-gnu \
+    "${CARGO_TARGET_DIR:-target}/$target/debug/uniqpos" "$@" --quiet
+}
+
+"$native" build --ply 5 --dir "$work/native" --quiet >/dev/null
+arm build --ply 5 --dir "$work/arm"
+expected=$("$native" verify --json --dir "$work/native")
+for store in native arm; do
+  [ "$(arm verify --json --dir "$work/$store")" = "$expected" ]
+done
+[ "$(arm perft --from-ply 5 --depth 2 --dir "$work/native")" = "perft(7) = 3195901860" ]
+
+# The paths of each row of the table are a perft count.
+awk -F'\t' '!/^#/ && $1 != "name" { print $2 " ;D" $3 " " $5 }' data/roots.tsv >"$work/suite.epd"
+arm suite "$work/suite.epd" --max-depth 6 --tmp "$work"
+echo "aarch64 agrees"
