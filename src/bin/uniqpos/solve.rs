@@ -116,7 +116,7 @@ enum Length {
 
 impl Length {
     fn of_plies(plies: u32) -> Length {
-        if plies % 2 == 0 {
+        if plies.is_multiple_of(2) {
             Length::Whole(plies / 2)
         } else {
             Length::WithHalf(f64::from(plies) / 2.0)

@@ -63,10 +63,10 @@ impl Budget {
         let for_records = self.fixed as f64 + table.bytes() as f64 / seen;
         let for_members = for_members as f64 / seen;
         if memory - for_records >= Budget::LEAST_FOR_MEMBERS * memory {
-            return Some(Misfit::TooManyMembers(for_members / (memory - for_records)));
+            return Some(Misfit::DictionaryOverflows(for_members / (memory - for_records)));
         }
         let seen = memory / (for_records + for_members);
-        Some(Misfit::TooManyRecords { seen, several_groups: self.several_groups })
+        Some(Misfit::RecordsOverflow { seen, several_groups: self.several_groups })
     }
 }
 

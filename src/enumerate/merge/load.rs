@@ -131,9 +131,9 @@ impl<W: Weight> Loaded<W> {
         })?;
         let heaviest = loaded.summaries.iter().map(|group| group.weight).max().unwrap_or(0);
         Ok(match flow {
-            _ if heaviest > W::MAX.into() => Err(Misfit::TooHeavy(heaviest)),
+            _ if heaviest > W::MAX.into() => Err(Misfit::WeightsOverflow(heaviest)),
             ControlFlow::Break(seen) => {
-                Err(Misfit::TooManyRecords { seen, several_groups: loaded.groups.len() > 1 })
+                Err(Misfit::RecordsOverflow { seen, several_groups: loaded.groups.len() > 1 })
             }
             ControlFlow::Continue(()) => Ok(loaded),
         })

@@ -38,11 +38,11 @@ struct Part {
 enum Misfit {
     /// Its records, or the moves of their parents, need more memory. `seen` is roughly the share
     /// of them that fitted.
-    TooManyRecords { seen: f64, several_groups: bool },
+    RecordsOverflow { seen: f64, several_groups: bool },
     /// Its dictionary needs about this many times the memory that is left for it.
-    TooManyMembers(f64),
+    DictionaryOverflows(f64),
     /// Its weights need more bits, to hold this.
-    TooHeavy(u128),
+    WeightsOverflow(u128),
 }
 
 pub struct Merge<'a> {
@@ -77,12 +77,12 @@ impl Merge<'_> {
                     merged.totals.absorb(&done.totals)?;
                     merged.halves += done.halves;
                 }
-                Err(Misfit::TooHeavy(weight)) => {
+                Err(Misfit::WeightsOverflow(weight)) => {
                     width = Width::holding(weight);
                     parts.push(part);
                 }
-                Err(Misfit::TooManyMembers(excess)) => parts.extend(part.cut(excess, false)?),
-                Err(Misfit::TooManyRecords { seen, several_groups }) => {
+                Err(Misfit::DictionaryOverflows(excess)) => parts.extend(part.cut(excess, false)?),
+                Err(Misfit::RecordsOverflow { seen, several_groups }) => {
                     let by_group = several_groups && part.slice.has_several_groups();
                     let streams_parents = part.streams_parents || !by_group;
                     parts.extend(Part { streams_parents, ..part }.cut(1.2 / seen, by_group)?);

@@ -34,7 +34,7 @@ impl<V: Vector> Plane<V> {
 }
 
 pub struct Board<S: Simd> {
-    simd: S,
+    pub simd: S,
     pub king: Square,
     pub occupied: Plane<S::Vector>,
     /// The squares that are occupied in every lane.

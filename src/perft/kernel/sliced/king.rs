@@ -127,7 +127,7 @@ impl<V: Vector> Threats<V> {
                 continue;
             }
             let mut open = lanes;
-            let mut one_between = lanes ^ lanes;
+            let mut one_between = board.simd.splat(0);
             for square in squares(gap & board.occupied.used) {
                 let occupied = board.occupied.at(square);
                 one_between = one_between & !occupied | open & occupied;
