@@ -362,7 +362,8 @@ def books(options: Options) -> None:
 
 
 PARTS: dict[str, Callable[[Options], None]] = {
-    part.__name__: part for part in (release, roots, counter, counting, building, scaling, cluster, solving, books)
+    part.__name__: part
+    for part in (release, roots, counter, counting, building, scaling, cluster, solving, books)
 }
 
 

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Starts a private one-node Slurm on 127.0.0.1, runs a build and a count on it with one task
-# cancelled, compares them with a local run, and stops what it started. Run it as root.
+# cancelled, compares them with a local run, runs a job too long to queue at once, and stops what it
+# started. Run it as root.
 # Needs Debian's slurmctld, slurmd, slurm-client and munge. Usage: scripts/slurm-test.sh [PLY]
 set -euo pipefail
 uniqpos=${UNIQPOS:-uniqpos}
@@ -96,3 +97,12 @@ fi
 expected=$(facts "$work/local")
 [ "$(facts "$store")" = "$expected" ]
 echo "Slurm and the local run agree: $(tr '\n' ' ' <<<"$expected")"
+
+# Two kings to ply 25 make 199 tasks, which must not all be queued at once.
+kings=(build --ply 25 --fen "4k3/8/8/8/8/8/8/4K3 w - -" --mem 64M --dir "$work/kings")
+"$uniqpos" cluster submit --sbatch="--quiet --mem-per-cpu=64M --array=%4" "${kings[@]}" >"$work/queued"
+grep -q uniqpos-submit "$work/queued"
+[ "$(squeue -h -r | wc -l)" -le 191 ]
+await is_empty
+[ -z "$("$uniqpos" cluster plan "${kings[@]}")" ]
+echo "A long job is queued a part at a time."
