@@ -36,7 +36,8 @@ const COMMANDS: [&str; 12] = [
 ];
 /// The commands that may wait their turn. Beyond them, reading waits too.
 const MAX_WAITING: usize = 64;
-/// At the end of the input a search gets this long, so that a short one can be piped in.
+/// Short work can be piped in: a search gets this long after the end of the input, and a count
+/// after a `stop` that follows a later `go`.
 const GRACE: Duration = Duration::from_secs(1);
 const POLL: Duration = Duration::from_millis(10);
 
@@ -58,6 +59,14 @@ struct GuiCommand {
 struct Outstanding {
     stop: Weak<AtomicBool>,
     is_count: bool,
+    /// When it is to be stopped.
+    deadline: Option<Instant>,
+}
+
+impl Outstanding {
+    fn is_overdue(&self) -> bool {
+        self.deadline.is_some_and(|deadline| Instant::now() >= deadline)
+    }
 }
 
 /// Speaks UCI until `quit` or the end of the input, starting from `position`.
@@ -90,7 +99,9 @@ pub fn serve(
         let deadline = Instant::now() + GRACE;
         while !worker.is_finished() {
             let has_failed = listened.is_err() || options.stop.load(Relaxed);
-            listener.stop(|go| has_failed || !go.is_count && Instant::now() > deadline);
+            listener.stop(|go| {
+                has_failed || go.is_overdue() || !go.is_count && Instant::now() > deadline
+            });
             std::thread::sleep(POLL / 10);
         }
         let worked = worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
@@ -126,12 +137,21 @@ impl Listener<'_, '_> {
         }
     }
 
+    fn obey_stop(&mut self) {
+        let now = Instant::now();
+        for (age, go) in self.outstanding.iter_mut().rev().enumerate() {
+            go.deadline.get_or_insert(if go.is_count && age > 0 { now + GRACE } else { now });
+        }
+        self.stop(Outstanding::is_overdue);
+    }
+
     fn listen(
         &mut self,
         lines: &Receiver<Result<String>>,
         worker: SyncSender<GuiCommand>,
     ) -> Result<()> {
         while !self.interrupt.load(Relaxed) {
+            self.stop(Outstanding::is_overdue);
             let line = match lines.recv_timeout(POLL) {
                 Ok(line) => line?,
                 Err(RecvTimeoutError::Timeout) => continue,
@@ -143,7 +163,7 @@ impl Listener<'_, '_> {
             words.drain(..words.iter().position(|word| COMMANDS.contains(word)).unwrap_or(0));
             let is_searching = self.outstanding.iter().any(|go| !go.is_count);
             match words[..] {
-                ["stop", ..] => self.stop(|_| true),
+                ["stop", ..] => self.obey_stop(),
                 ["ponderhit", ..] => self.stop(|go| !go.is_count),
                 // As in Stockfish, a count is finished first, so that one can be piped in.
                 ["quit", ..] => {
@@ -155,8 +175,11 @@ impl Listener<'_, '_> {
                     let stop = Arc::default();
                     if let ["go" | "perft", ..] = words[..] {
                         let is_count = words.contains(&"perft");
-                        self.outstanding
-                            .push(Outstanding { stop: Arc::downgrade(&stop), is_count });
+                        self.outstanding.push(Outstanding {
+                            stop: Arc::downgrade(&stop),
+                            is_count,
+                            deadline: None,
+                        });
                     }
                     let words = words.into_iter().map(String::from).collect();
                     if worker.send(GuiCommand { words, stop }).is_err() {
