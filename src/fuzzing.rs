@@ -83,7 +83,7 @@ fn forge_shard(data: &[u8]) -> Option<Vec<u8>> {
     let (&[format, halves, groups, records], mut rest) = data.split_first_chunk()?;
     let version = 1 + u32::from(format % 2);
     let mut file = [&MAGIC[..], &version.to_le_bytes()].concat();
-    let mut packer = Packer::new(1);
+    let mut packer = Packer::new();
     let mut block = |streams: usize, count: u8| {
         let offset = file.len();
         let mut first = None;
