@@ -6,12 +6,12 @@ use serde::{Deserialize, Serialize};
 
 use super::dictionary::{Dictionary, Window};
 use super::file::{Block, ShardFile, Streams, entries};
-use super::{Scan, Segment, overlap};
+use super::{Segment, overlap};
 use crate::chess::Half;
 use crate::error::Result;
 use crate::store::codec::Cursor;
 use crate::store::layout::{Group, Slice, is_sound};
-use crate::store::tile::{Row, RowBuffer, TileVisitor, Weight, Width};
+use crate::store::tile::{Row, RowBuffer, TileVisitor, Weight};
 
 #[derive(Serialize, Deserialize)]
 pub struct GroupSegment {
@@ -75,7 +75,29 @@ impl<'a> RecordReader<'a> {
     }
 }
 
-impl GroupSegment {
+impl Segment for GroupSegment {
+    const VERSION: u32 = 1;
+
+    fn slice(&self) -> Slice {
+        self.slice
+    }
+
+    fn dictionary(&self) -> &[Block<Group>] {
+        &self.dictionary
+    }
+
+    fn records(&self) -> u64 {
+        entries(&self.rows)
+    }
+
+    fn extents(&self) -> impl Iterator<Item = Range<u64>> {
+        self.dictionary.iter().chain(&self.rows).map(Block::extent)
+    }
+
+    fn is_valid(&self) -> bool {
+        self.rows.is_empty() || !self.dictionary.is_empty()
+    }
+
     fn members<'a>(&'a self, file: &'a ShardFile) -> Dictionary<'a> {
         Dictionary { file, blocks: &self.dictionary, key: sort_key }
     }
@@ -131,37 +153,6 @@ impl GroupSegment {
             }
         }
         visitor.rows(buffer.take(window.halves))
-    }
-}
-
-impl Segment for GroupSegment {
-    const VERSION: u32 = 1;
-
-    fn slice(&self) -> Slice {
-        self.slice
-    }
-
-    fn dictionary(&self) -> &[Block<Group>] {
-        &self.dictionary
-    }
-
-    fn records(&self) -> u64 {
-        entries(&self.rows)
-    }
-
-    fn extents(&self) -> impl Iterator<Item = Range<u64>> {
-        self.dictionary.iter().chain(&self.rows).map(Block::extent)
-    }
-
-    fn is_valid(&self) -> bool {
-        self.rows.is_empty() || !self.dictionary.is_empty()
-    }
-
-    fn scan(&self, file: &ShardFile, scan: &Scan, visitor: &mut impl TileVisitor) -> Result<()> {
-        self.members(file).each_window(scan.memory, |window| match scan.width {
-            Width::U32 => self.scan_window::<u32>(file, window, &scan.records, visitor),
-            _ => self.scan_window::<u128>(file, window, &scan.records, visitor),
-        })
     }
 
     fn weight_of(&self, file: &ShardFile, group: &Group, member: &Half) -> Result<u128> {

@@ -15,12 +15,13 @@ use std::path::{Path, PathBuf};
 pub use format2::ShardWriter;
 use serde::{Deserialize, Serialize};
 
+use self::dictionary::{Dictionary, Window};
 use self::file::{Block, ShardFile, entries};
 use super::disk::numbered;
 use super::layout::{Group, Slice};
 use super::manifest::{ShardEntry, Totals};
 use super::sealed::{self, Sealed, decimal};
-use super::tile::{TileVisitor, Width};
+use super::tile::{TileVisitor, Weight, Width};
 use crate::chess::Half;
 use crate::error::{Error, Result};
 
@@ -46,8 +47,24 @@ trait Segment: Serialize + serde::de::DeserializeOwned {
     fn extents(&self) -> impl Iterator<Item = Range<u64>>;
     fn is_valid(&self) -> bool;
 
+    fn members<'a>(&'a self, file: &'a ShardFile) -> Dictionary<'a>;
+    /// As [`Segment::scan`], for the members in one window of the dictionary.
+    fn scan_window<W: Weight>(
+        &self,
+        file: &ShardFile,
+        window: &Window,
+        wanted: &Range<u64>,
+        visitor: &mut impl TileVisitor,
+    ) -> Result<()>;
+
     /// Visits the rows whose first record has a number in `scan.records`.
-    fn scan(&self, file: &ShardFile, scan: &Scan, visitor: &mut impl TileVisitor) -> Result<()>;
+    fn scan(&self, file: &ShardFile, scan: &Scan, visitor: &mut impl TileVisitor) -> Result<()> {
+        self.members(file).each_window(scan.memory, |window| match scan.width {
+            Width::U32 => self.scan_window::<u32>(file, window, &scan.records, visitor),
+            _ => self.scan_window::<u128>(file, window, &scan.records, visitor),
+        })
+    }
+
     fn weight_of(&self, file: &ShardFile, group: &Group, member: &Half) -> Result<u128>;
     /// Checks whatever else than scanning does to show that no position comes twice.
     fn check_distinct(&self, file: &ShardFile, memory: usize) -> Result<()>;

@@ -10,9 +10,9 @@ use crate::store::codec::Cursor;
 use crate::store::layout::{Group, Slice, is_sound, member_key};
 use crate::store::shard::dictionary::{self, Dictionary, HALVES_PER_BLOCK, Window};
 use crate::store::shard::file::{Block, ShardFile, Streams, entries};
-use crate::store::shard::{Scan, Segment, overlap};
+use crate::store::shard::{Segment, overlap};
 use crate::store::tile::{
-    LaneSet, Row, RowBuffer, TILE_LANES, TileVisitor, Weight, Width, lanes_of, take_weight,
+    LaneSet, Row, RowBuffer, TILE_LANES, TileVisitor, Weight, lanes_of, take_weight,
 };
 
 struct StoredRow<W> {
@@ -124,12 +124,44 @@ fn occupancy(groups: &[Group]) -> [Bitboard; TILE_LANES] {
 }
 
 impl TileSegment {
-    fn members<'a>(&'a self, file: &'a ShardFile) -> Dictionary<'a> {
-        Dictionary { file, blocks: &self.dictionary, key: member_key }
-    }
-
     fn tiles<'a>(&'a self, file: &'a ShardFile) -> Tiles<'a> {
         Tiles { file, blocks: &self.groups, loaded: None, groups: Vec::new() }
+    }
+}
+
+impl Segment for TileSegment {
+    const VERSION: u32 = 2;
+
+    fn slice(&self) -> Slice {
+        self.slice
+    }
+
+    fn dictionary(&self) -> &[Block<Group>] {
+        &self.dictionary
+    }
+
+    fn records(&self) -> u64 {
+        entries(&self.rows)
+    }
+
+    /// Blocks of groups and of rows are written as each fills, so they are mixed in the file.
+    fn extents(&self) -> impl Iterator<Item = Range<u64>> {
+        let halves = self.dictionary.iter().chain(&self.groups).map(Block::extent);
+        let mut extents: Vec<_> = halves.chain(self.rows.iter().map(Block::extent)).collect();
+        extents.sort_unstable_by_key(|extent| extent.start);
+        extents.into_iter()
+    }
+
+    fn is_valid(&self) -> bool {
+        let is_full = |block: &Block<Group>| block.count as usize == HALVES_PER_BLOCK;
+        dictionary::fits(&self.groups)
+            && self.groups.iter().rev().skip(1).all(is_full)
+            && self.rows.iter().all(|block| block.count > 0)
+            && (self.rows.is_empty() || !self.dictionary.is_empty())
+    }
+
+    fn members<'a>(&'a self, file: &'a ShardFile) -> Dictionary<'a> {
+        Dictionary { file, blocks: &self.dictionary, key: member_key }
     }
 
     /// Rows are checked to be in order of tile and rank, and so distinct.
@@ -185,45 +217,6 @@ impl TileSegment {
             }
         }
         visitor.rows(buffer.take(window.halves))
-    }
-}
-
-impl Segment for TileSegment {
-    const VERSION: u32 = 2;
-
-    fn slice(&self) -> Slice {
-        self.slice
-    }
-
-    fn dictionary(&self) -> &[Block<Group>] {
-        &self.dictionary
-    }
-
-    fn records(&self) -> u64 {
-        entries(&self.rows)
-    }
-
-    /// Blocks of groups and of rows are written as each fills, so they are mixed in the file.
-    fn extents(&self) -> impl Iterator<Item = Range<u64>> {
-        let halves = self.dictionary.iter().chain(&self.groups).map(Block::extent);
-        let mut extents: Vec<_> = halves.chain(self.rows.iter().map(Block::extent)).collect();
-        extents.sort_unstable_by_key(|extent| extent.start);
-        extents.into_iter()
-    }
-
-    fn is_valid(&self) -> bool {
-        let is_full = |block: &Block<Group>| block.count as usize == HALVES_PER_BLOCK;
-        dictionary::fits(&self.groups)
-            && self.groups.iter().rev().skip(1).all(is_full)
-            && self.rows.iter().all(|block| block.count > 0)
-            && (self.rows.is_empty() || !self.dictionary.is_empty())
-    }
-
-    fn scan(&self, file: &ShardFile, scan: &Scan, visitor: &mut impl TileVisitor) -> Result<()> {
-        self.members(file).each_window(scan.memory, |window| match scan.width {
-            Width::U32 => self.scan_window::<u32>(file, window, &scan.records, visitor),
-            _ => self.scan_window::<u128>(file, window, &scan.records, visitor),
-        })
     }
 
     fn weight_of(&self, file: &ShardFile, group: &Group, member: &Half) -> Result<u128> {
