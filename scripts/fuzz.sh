@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Coverage-guided fuzzing of one reader. Needs `cargo install cargo-fuzz`.
-# Usage: scripts/fuzz.sh fen|manifest|shard|pgn|book|lines [SECONDS]
+# Usage: scripts/fuzz.sh fen|manifest|shard|pgn|book|lines|popeye [SECONDS]
 set -euo pipefail
 cd "$(dirname "$0")/.."
 export READER=${1:?name a reader}
@@ -18,6 +18,7 @@ shard)
   printf '\21\1\1\1\5\1\0\1\20\20\5\1\0\1\20\20\2\0\1\1\0\2\1\0\1\1\0' >"$corpus/seed-2"
   ;;
 lines) cp tests/inputs/*.epd "$corpus" ;;
+popeye) cp tests/inputs/*.inp "$corpus" ;;
 pgn) printf '[Event "a \\"b\\""]\n[FEN "4k3/P7/8/8/8/8/8/4K2R w K -"]\n[Result "1-0"]\n\n1. O-O {c} (1. a8=Q+) Kd7 2.a8Q!? ; d\n1-0\n%%e\n1.e4 1/2-1/2' >"$corpus/seed" ;;
 book) printf '# uniqpos book, version 1, max-ply 2\nfen,white,black,draws\n4k3/8/8/8/8/8/8/4K3 w - - 0 1,1,"2,000",3\n4k3/8/8/8/8/8/8/4K3 b - - 1 2 3\n' >"$corpus/seed" ;;
 esac

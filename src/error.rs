@@ -30,6 +30,8 @@ pub enum ErrorKind {
     Newer,
     /// Two routes to one result disagreed.
     Disagreement,
+    /// Another engine died, hung or talked nonsense.
+    Engine,
     /// The work was asked to stop.
     Stopped,
 }

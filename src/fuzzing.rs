@@ -1,32 +1,34 @@
 //! Entry points for `tests/fuzz`; compiled only under `--cfg fuzzing`. Where a checksum would
 //! stop the fuzzer at the door, the input is sealed first, so that the parsers behind it are met.
 
-use crate::chess::Weighted;
-use crate::formats::suite::SuiteReader;
-use crate::formats::table::{Table, WEIGHT_NAMES};
-use crate::job::UnitId;
-use crate::store::tile::AsPositions;
-use serde_json::json;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
+use serde_json::json;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use crate::book::text::{self, Preamble};
-use crate::chess::{Castling, Record, fen};
+use crate::certificate::Certificate;
+use crate::chess::{Castling, Record, Weighted, fen};
 use crate::enumerate::ply_files::{PlyPlan, ShardCount};
 use crate::formats::Lines;
 use crate::formats::pgn::{Game, GameBatch, GameFilter, Parser, Splitter};
+use crate::formats::popeye::PopeyeReader;
+use crate::formats::suite::SuiteReader;
+use crate::formats::table::{Table, WEIGHT_NAMES};
+use crate::job::UnitId;
 use crate::perft::Measure;
 use crate::perft::counter::Counter;
 use crate::perft::ledger::{CountResult, Subtotal};
 use crate::perft::plan::CountPlan;
 use crate::runtime::Context;
+use crate::solve::problems::{Reading, Terms};
 use crate::store::codec::{Cursor, Packer};
 use crate::store::layout::{Group, Slice};
 use crate::store::manifest::{PlyManifest, StoreManifest, Totals};
 use crate::store::sealed::{self, Sealed};
 use crate::store::shard::{MAGIC, Shard};
+use crate::store::tile::AsPositions;
 
 static CONTEXT: LazyLock<Context> = LazyLock::new(|| Context::new(32 << 20, Some(1)).unwrap());
 static FILE: LazyLock<PathBuf> =
@@ -61,8 +63,9 @@ fn unseal<T: Sealed>(body: &[u8]) -> Option<T> {
     sealed::decode(&seal(T::KIND, T::VERSION, body), Path::new("sealed")).ok()
 }
 
-/// The body of any sealed file.
+/// The body of any sealed file, or a certificate.
 pub fn manifest(data: &[u8]) {
+    let _ = Certificate::parse(&String::from_utf8_lossy(data));
     let _ = unseal::<StoreManifest>(data).map(|it| it.root.describe());
     let _ = unseal::<PlyManifest>(data).map(|it| {
         (it.id(), it.bytes(), it.layout.shard_of(&Group::default(), &Default::default()))
@@ -136,7 +139,15 @@ pub fn pgn(data: &[u8]) {
     let mut splitter = Splitter::new(data);
     let mut batch = GameBatch::default();
     let mut game = Game::default();
-    let criteria = GameFilter::default();
+    let takes_all = data.len() % 2 == 1;
+    let time_controls =
+        data.ends_with(b"!").then(|| "blitz".parse().unwrap()).into_iter().collect();
+    let criteria = GameFilter {
+        variations: takes_all,
+        unfinished: takes_all,
+        time_controls,
+        ..GameFilter::default()
+    };
     while splitter.next_batch(&mut batch).unwrap() {
         for text in &batch.games {
             let range = &text.range;
@@ -162,7 +173,7 @@ pub fn book(data: &[u8]) {
         });
 }
 
-/// Lines of a suite, and of a file of roots.
+/// Lines of a suite, of a file of roots, and of a collection of problems.
 pub fn lines(data: &[u8]) {
     let open = || Lines::new(Path::new("lines"), Box::new(std::io::Cursor::new(data.to_vec())));
     let mut suite = SuiteReader::new(open(), Castling::Standard);
@@ -170,6 +181,17 @@ pub fn lines(data: &[u8]) {
     let mut table = Table::new([WEIGHT_NAMES], Castling::Standard);
     let mut lines = open();
     while let Ok(Some(line)) = lines.next_line() {
-        let _ = table.row(&line, &drop);
+        let _ = (table.row(&line, &drop), reading().epd(&line));
+    }
+}
+
+fn reading() -> Reading {
+    Reading { castling: Castling::Standard, stipulation: None, terms: Terms::default() }
+}
+
+pub fn popeye(data: &[u8]) {
+    let lines = Lines::new(Path::new("problems"), Box::new(std::io::Cursor::new(data.to_vec())));
+    for problem in PopeyeReader::new(Path::new("problems"), lines).map_while(Result::ok).flatten() {
+        let _ = [false, true].map(|is_reversed| reading().popeye(&problem, is_reversed));
     }
 }

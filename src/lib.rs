@@ -24,8 +24,10 @@
 //! # Ok::<(), uniqpos::Error>(())
 //! ```
 
+pub mod analysis;
 mod api;
 pub mod book;
+mod certificate;
 mod chess;
 pub mod cluster;
 mod enumerate;
@@ -47,24 +49,30 @@ pub mod uci;
 mod verify;
 
 pub use api::{
-    Build, Count, Counted, Forecast, Lookup, Origin, Ply, PlyStats, Positions, ShardStats, Store,
+    Build, Census, Count, Counted, Forecast, Lookup, Origin, Ply, Positions, ShardStats, Store,
     Verify, breakdown, divide, perft,
 };
+pub use certificate::{Certificate, Check, Checked};
 pub use chess::{Castling, Color, Move, Piece, Position, Record, Role, Square};
 pub use enumerate::dry_run::PlyForecast;
 pub use error::{Error, ErrorKind, Result};
+pub use formats::scoresheet::Scoresheet;
 pub use job::{Phase, PhaseState, UnitId};
 pub use message::{Message, Remedy};
 pub use options::{Options, Resources};
+pub use perft::dry_run::CountForecast;
 pub use perft::{Breakdown, Divide};
+pub use query::census::CensusCounts;
 pub use query::export::{Export, Exported, Format};
 pub use query::select::Bin;
+pub use query::stats::{CensusRow, PlyStats};
 pub use query::status::{Status, UnfinishedJob};
 pub use runtime::{Progress, units};
 pub use store::layout::MAX_SHARDS;
 pub use store::manifest::{MAX_PLY, Seconds};
 pub use verify::check::{PlyCheck, Verification};
-pub use verify::published::Published;
+pub use verify::diff::{Difference, StoreDiff};
+pub use verify::published::{Comparison, Published};
 pub use verify::recheck::Recheck;
 
 /// The examples of the library's manual run as tests.

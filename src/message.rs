@@ -33,7 +33,7 @@ pub enum Remedy {
     VerifyDeeply,
     /// Run this count again.
     #[allow(missing_docs)]
-    Count { from_ply: u32, depth: u32, breakdown: bool, standalone: bool },
+    Count { from_ply: u32, depth: u32, breakdown: bool, certificate: bool, standalone: bool },
     /// Count again from scratch.
     CountAfresh,
     /// Plan the count as a standalone one.

@@ -3,16 +3,15 @@
 use std::path::Path;
 
 use super::{Origin, Store};
-use crate::chess::{Castling, Position};
 use crate::enumerate::dry_run::{self, PlyForecast};
 use crate::enumerate::plan::PlanHints;
 use crate::enumerate::{Goal, Roots};
 use crate::error::{Error, Result};
 use crate::job::Place;
 use crate::options::Options;
+use crate::perft::dry_run::CountForecast;
 use crate::query::status::write_to_store;
 use crate::store::layout::MAX_SHARDS;
-use crate::store::manifest::Root;
 
 /// A build of every ply up to some ply. It goes on from what its store already has.
 #[derive(Clone, Debug)]
@@ -30,7 +29,7 @@ pub struct Build {
     pub keep_last: bool,
 }
 
-/// What a [`Build`] would take.
+/// What a [`Build`] or a [`Count`](super::Count) would take.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Forecast {
@@ -38,6 +37,8 @@ pub struct Forecast {
     pub root_name: String,
     /// Every ply, from ply 0.
     pub plies: Vec<PlyForecast>,
+    /// For a count, what follows the plies.
+    pub count: Option<CountForecast>,
 }
 
 impl Build {
@@ -64,12 +65,10 @@ impl Build {
         let place = Place { dir: dir.as_ref(), tmp: options.disk.tmp.as_deref() };
         let context = options.context()?;
         let origin = self.origin.open(&context, &options.disk)?;
-        let stored_root = origin.find_store(place.dir)?.map(|store| store.manifest.root);
-        let root = origin.root.clone().or(stored_root);
-        let root = root.unwrap_or_else(|| Root::single(&Position::START, Castling::Standard));
+        let root = origin.root_in(place.dir)?;
         let goal = self.goal(origin.roots())?;
         let plies = dry_run::forecast(&context, place, options.disk.max_disk, &root, &goal)?;
-        Ok(Forecast { root_name: root.describe(), plies })
+        Ok(Forecast { root_name: root.describe(), plies, count: None })
     }
 
     pub(crate) fn goal<'a>(&self, roots: Option<&'a dyn Roots>) -> Result<Goal<'a>> {

@@ -1,6 +1,7 @@
 //! The library's interface to counts and stores. All of it keeps working in every release.
 
 mod build;
+mod census;
 mod count;
 mod origin;
 mod ply;
@@ -8,9 +9,10 @@ mod store;
 mod verify;
 
 pub use build::{Build, Forecast};
+pub use census::Census;
 pub use count::{Count, Counted};
 pub use origin::Origin;
-pub use ply::{Lookup, Ply, PlyStats, Positions, ShardStats};
+pub use ply::{Lookup, Ply, Positions, ShardStats};
 pub use store::Store;
 pub use verify::Verify;
 
@@ -39,7 +41,7 @@ pub fn divide(root: &Position, depth: u32, options: &Options) -> Result<Divide> 
 
 /// As [`perft()`], with the captures, checks, mates and so on among the last moves.
 pub fn breakdown(root: &Position, depth: u32, options: &Options) -> Result<Breakdown> {
-    Ok(tally(root, depth, Measure::Breakdown, options)?.into())
+    Ok(Breakdown::from(&tally(root, depth, Measure::Breakdown, options)?))
 }
 
 fn tally(root: &Position, depth: u32, measure: Measure, options: &Options) -> Result<Tally> {

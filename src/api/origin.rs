@@ -64,6 +64,13 @@ impl OpenOrigin<'_> {
         Ok(Some(store))
     }
 
+    /// The root that a store in this folder has, or would get.
+    pub fn root_in(&self, dir: &Path) -> Result<Root> {
+        let stored = self.find_store(dir)?.map(|store| store.manifest.root);
+        let root = self.root.clone().or(stored);
+        Ok(root.unwrap_or_else(|| Root::single(&Position::START, Castling::Standard)))
+    }
+
     pub fn open_store(&self, dir: &Path) -> Result<StoreFolder> {
         let store = StoreFolder::open(dir)?;
         self.check(&store)?;

@@ -5,59 +5,14 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::message::Remedy;
 use crate::options::Options;
 use crate::query::diagrams::count_diagrams;
-use crate::query::lines::each_line;
 use crate::query::select::{self, Bin};
+use crate::solve::helped::search::{LineSearch, Memo, Target};
 use crate::store::FinishedPly;
-use crate::store::manifest::{PlyManifest, Seconds};
-use crate::verify::published::Published;
 
 /// The distinct positions after some number of half-moves, each with its weight: the number of
 /// move sequences that reach it.
 #[derive(Clone, Debug)]
 pub struct Ply(pub(super) FinishedPly);
-
-/// What a store knows of a finished ply, even if its positions are not kept.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct PlyStats {
-    /// Which ply.
-    pub ply: u32,
-    /// Its distinct positions.
-    pub unique: u64,
-    /// The sum of their weights.
-    pub paths: u128,
-    /// The positions of weight 1.
-    pub once: u64,
-    /// The greatest weight.
-    pub max_weight: u128,
-    /// The shards that it is cut into.
-    pub shards: u32,
-    /// Its size on disk.
-    pub bytes: u64,
-    /// Whether its positions are kept.
-    pub stored: bool,
-    /// The time that it took.
-    pub seconds: Seconds,
-    /// The counts that others have published for it.
-    pub published: Published,
-}
-
-impl PlyStats {
-    pub(super) fn of(manifest: &PlyManifest) -> PlyStats {
-        PlyStats {
-            ply: manifest.ply,
-            unique: manifest.totals.unique,
-            paths: manifest.totals.paths,
-            once: manifest.totals.once,
-            max_weight: manifest.totals.max_weight,
-            shards: manifest.layout.shards,
-            bytes: manifest.bytes(),
-            stored: manifest.stored,
-            seconds: manifest.seconds,
-            published: Published::for_store(&manifest.root, manifest.ply),
-        }
-    }
-}
 
 /// The size of one shard.
 #[derive(Clone, Copy, Debug)]
@@ -115,7 +70,10 @@ impl Ply {
         let wanted = weight.min(most.into());
         let mut listed = 0;
         if wanted > 0 {
-            each_line(&options.context()?, &root, position, self.0.number(), &mut |line| {
+            let context = options.context()?;
+            let memo = Memo::new(&context, Target::Position(*position));
+            let mut search = LineSearch::new(&context, &memo);
+            search.each_line(&root, self.0.number(), &mut Vec::new(), &mut |line| {
                 visit(&root.to_line(line))?;
                 listed += 1;
                 Ok(listed < wanted)

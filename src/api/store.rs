@@ -3,16 +3,18 @@
 use std::io::Write;
 use std::path::Path;
 
-use super::{Build, Count, Origin, Ply, PlyStats, ShardStats};
+use super::{Build, Count, Origin, Ply, ShardStats};
 use crate::chess::{Castling, Position};
 use crate::error::Result;
 use crate::options::Options;
 use crate::query::export::{Export, Exported};
 use crate::query::report::report;
+use crate::query::stats::PlyStats;
 use crate::query::status::{Status, status};
 use crate::store::StoreFolder;
 use crate::store::manifest::Root;
 use crate::store::output::OutputFile;
+use crate::verify::diff::{StoreDiff, diff};
 
 /// A folder of plies from one root; the same as the command line's `--dir`.
 #[derive(Clone, Debug)]
@@ -82,6 +84,18 @@ impl Store {
         // The folder may have been given to another store since it was opened.
         StoreFolder::open(&self.0.dir)?.expect_root(self.0.root())?;
         Ok(Count::new(from_ply, depth).run(&self.0.dir, options)?.nodes)
+    }
+
+    /// Compares the positions and weights of `ply`, or else of all plies that both stores have, up
+    /// to the first that differs. At most `limit` positions are listed.
+    pub fn diff(
+        &self,
+        other: &Store,
+        ply: Option<u32>,
+        limit: usize,
+        options: &Options,
+    ) -> Result<StoreDiff> {
+        options.run(|context| diff(context, [&self.0, &other.0], ply, limit, &options.disk))
     }
 
     /// How far a running or stopped job is. Spill is looked for where `options` puts it.

@@ -5,7 +5,7 @@ use std::path::Path;
 use super::Origin;
 use crate::error::{Error, ErrorKind, Result};
 use crate::options::Options;
-use crate::verify::check::{Verification, verify};
+use crate::verify::check::{Scope, Verification, verify};
 use crate::verify::repair::{open_for_repair, repair};
 
 /// A check of every byte of a store. The default checks all plies, and changes nothing.
@@ -23,6 +23,10 @@ pub struct Verify {
 }
 
 impl Verify {
+    pub(crate) fn scope(&self) -> Scope {
+        Scope { only: self.ply, deep: self.deep }
+    }
+
     /// Checks the store in `dir`. Damage is reported in the result, not as an error.
     pub fn run(&self, dir: impl AsRef<Path>, options: &Options) -> Result<Verification> {
         let dir = dir.as_ref();
@@ -33,7 +37,7 @@ impl Verify {
             {
                 return Err(error);
             }
-            let findings = verify(context, dir, self.ply, self.deep)?;
+            let findings = verify(context, dir, self.scope())?;
             if !self.repair || findings.damage.is_empty() {
                 return Ok(findings);
             }
@@ -42,7 +46,7 @@ impl Verify {
             repair(context, &writer, &findings, origin.roots())?;
             let repaired =
                 findings.damage.iter().filter_map(Error::file).map(Path::to_owned).collect();
-            Ok(Verification { repaired, ..verify(context, dir, self.ply, self.deep)? })
+            Ok(Verification { repaired, ..verify(context, dir, self.scope())? })
         })
     }
 }

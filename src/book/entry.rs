@@ -1,11 +1,12 @@
-//! A book in the making: distinct positions whose weight is three numbers.
+//! A book in the making: distinct positions whose weight is their results.
 //!
 //! Entries are partitioned by the top bits of a 64-bit key and merged bucket by bucket, so they
 //! come out in the order that both book formats are searched in. The key only orders them:
 //! identity is the whole record.
 
-use super::Results;
-use crate::chess::Record;
+use super::{Results, polyglot};
+use crate::chess::bitboard::Bitboard;
+use crate::chess::{Position, RawMove, Record};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Entry {
@@ -19,6 +20,22 @@ pub struct Entry {
 }
 
 impl Entry {
+    /// A move of a Polyglot book, given the pawn that has just made a double step, if one has.
+    pub fn polyglot_move(
+        position: &Position,
+        passed: Bitboard,
+        mv: RawMove,
+        results: Results,
+    ) -> Entry {
+        Entry {
+            key: polyglot::key(position, passed),
+            record: Record::from(position),
+            mv: polyglot::code(position, mv),
+            counts_position: false,
+            results,
+        }
+    }
+
     /// A position of a text book.
     pub fn position(record: Record, results: Results) -> Entry {
         Entry { key: record.hash(), record, mv: 0, counts_position: true, results }

@@ -1,11 +1,13 @@
 //! Turns the games of PGN files into entries, on any number of threads.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 use super::merge::Feeder;
-use super::{BookMaker, BookSummary, Entry, polyglot};
+use super::repeats::SeenGames;
+use super::{BookMaker, BookSummary, Entry, GameFilter, Results, SkipReason, polyglot};
 use crate::chess::{Position, RawMove, Record};
 use crate::error::{Error, Result};
 use crate::formats::input::{self, Reader};
@@ -20,6 +22,9 @@ pub struct Games<'a> {
     context: &'a Context,
     maker: &'a BookMaker,
     is_polyglot: bool,
+    /// To tell repeated games, they are read to their end.
+    filter: GameFilter,
+    seen_games: Option<Mutex<SeenGames>>,
     total_bytes: u64,
     supply: Mutex<Supply<'a>>,
     reports: AtomicU64,
@@ -40,13 +45,25 @@ struct OpenPgn<'a> {
 type Seen = Vec<(Position, Option<RawMove>)>;
 
 impl<'a> Games<'a> {
-    pub fn new(context: &'a Context, maker: &'a BookMaker, is_polyglot: bool) -> Games<'a> {
+    pub fn new(
+        context: &'a Context,
+        maker: &'a BookMaker,
+        is_polyglot: bool,
+        scratch: &Path,
+    ) -> Result<Games<'a>> {
         let files = maker.games.iter().filter_map(|path| path.metadata().ok());
         let total_bytes: u64 = files.map(|file| file.len()).sum();
         context.progress.begin("book", total_bytes as f64, "B");
         context.progress.phase("read", 0.0);
         let supply = Mutex::new(Supply { unopened: maker.games.iter(), open: None });
-        Games { context, maker, is_polyglot, total_bytes, supply, reports: AtomicU64::new(0) }
+        let mut filter = maker.game_filter.clone();
+        let mut seen_games = None;
+        if maker.unique_games {
+            filter.max_ply = None;
+            seen_games = Some(Mutex::new(SeenGames::new(scratch, context.worker_memory() / 4)?));
+        }
+        let reports = AtomicU64::new(0);
+        Ok(Games { context, maker, is_polyglot, filter, seen_games, total_bytes, supply, reports })
     }
 
     /// One thread's share of the work.
@@ -107,7 +124,7 @@ impl<'a> Games<'a> {
                 self.skip(skip, place, summary)?;
                 continue;
             }
-            let mut parser = Parser::new(text, &self.maker.game_filter);
+            let mut parser = Parser::new(text, &self.filter);
             while let Some(outcome) = parser.next_game(&mut game) {
                 if let Err(skip) = outcome {
                     self.skip(&skip, place, summary)?;
@@ -116,11 +133,28 @@ impl<'a> Games<'a> {
                 for warning in &game.warnings {
                     self.report(warning.after(place(0)));
                 }
+                if self.is_repeated(&mut game)? {
+                    *summary.skipped.entry(SkipReason::Repeated).or_default() += 1;
+                    continue;
+                }
                 summary.used += 1;
                 self.add(&game, &mut seen, feeder)?;
+                if !game.side_moves.is_empty() {
+                    self.add_side_lines(&game, feeder)?;
+                }
             }
         }
         Ok(())
+    }
+
+    /// It also cuts the game to the plies that are wanted.
+    fn is_repeated(&self, game: &mut Game) -> Result<bool> {
+        let Some(seen_games) = &self.seen_games else { return Ok(false) };
+        let identity = SeenGames::identity(game);
+        if let Some(plies) = self.maker.game_filter.max_ply {
+            game.cut_at(plies);
+        }
+        Ok(!lock(seen_games).insert(&identity)?)
     }
 
     fn skip(
@@ -187,7 +221,31 @@ impl<'a> Games<'a> {
                 feeder.put(&entry)?;
             }
             seen.push((position, mv));
-            passed = mv.map_or(0, polyglot::passed_pawn);
+            passed = mv.map_or(0, RawMove::passed_pawn);
+        }
+        Ok(())
+    }
+
+    /// The game's result says nothing of them, so they count as unfinished.
+    fn add_side_lines(&self, game: &Game, feeder: &mut Feeder) -> Result<()> {
+        let mut positions: HashSet<Position> = game.plies.iter().map(|ply| ply.0).collect();
+        let mut moves: HashSet<_> = game.plies.iter().copied().collect();
+        for side in &game.side_moves {
+            let after = side.before.apply(side.mv);
+            if positions.insert(after) {
+                let entry = Entry::position(Record::from(&after), Results::UNFINISHED);
+                let key = if self.is_polyglot { polyglot::key(&after, 0) } else { entry.key };
+                feeder.put(&Entry { key, ..entry })?;
+            }
+            if self.is_polyglot && moves.insert((side.before, Some(side.mv))) {
+                let passed = side.previous.map_or(0, RawMove::passed_pawn);
+                feeder.put(&Entry::polyglot_move(
+                    &side.before,
+                    passed,
+                    side.mv,
+                    Results::UNFINISHED,
+                ))?;
+            }
         }
         Ok(())
     }

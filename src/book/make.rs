@@ -5,18 +5,15 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use super::games::Games;
-use super::lock::BookLock;
-use super::merge::{Buckets, Feeder};
+use super::merge::Feeder;
 use super::text::{self, Preamble};
-use super::{Entry, GameFilter, MoveFilter, Results, SkipReason, is_polyglot, polyglot};
+use super::write::{BookFile, expect_text};
+use super::{Entry, GameFilter, MoveFilter, SkipReason, is_polyglot};
 use crate::chess::Position;
 use crate::error::{Error, Result};
 use crate::formats::Lines;
 use crate::options::Options;
 use crate::runtime::{Context, lock};
-use crate::store::DiskOptions;
-use crate::store::disk::{Disk, parent};
-use crate::store::output::OutputFile;
 
 /// What goes into a book.
 #[derive(Clone, Debug, Default)]
@@ -30,6 +27,8 @@ pub struct BookMaker {
     pub game_filter: GameFilter,
     /// Which moves are kept.
     pub move_filter: MoveFilter,
+    /// Count a game once, however often its moves and result come. All its moves are then checked.
+    pub unique_games: bool,
     /// Stop at the first bad game, and write nothing.
     pub strict: bool,
 }
@@ -46,13 +45,6 @@ pub struct BookSummary {
     pub positions: u64,
 }
 
-/// A stretch of the book's file.
-#[derive(Default)]
-struct Rendered {
-    bytes: Vec<u8>,
-    positions: u64,
-}
-
 impl BookMaker {
     /// A book of every game in some PGN files.
     pub fn of_games(files: impl IntoIterator<Item = impl Into<PathBuf>>) -> BookMaker {
@@ -63,30 +55,31 @@ impl BookMaker {
     /// gives Polyglot.
     pub fn write(&self, out: impl AsRef<Path>, options: &Options) -> Result<BookSummary> {
         self.check_files(out.as_ref())?;
-        options.run(|context| self.make(context, out.as_ref(), &options.disk))
+        options.run(|context| self.make(BookFile::create(context, out.as_ref(), &options.disk)?))
     }
 
-    /// Adds to a text book. Games are taken to the book's own depth, unless the filter has one.
+    /// Adds to a text book, or starts it. Games are taken to the book's own depth, unless the filter has one.
     pub fn add_to(&self, book: impl AsRef<Path>, options: &Options) -> Result<BookSummary> {
         let book = book.as_ref();
-        let mut maker = self.clone();
-        maker.books.insert(0, book.into());
-        maker.check_files(book)?;
-        if maker.game_filter.max_ply.is_none() {
-            maker.game_filter.max_ply = text::max_ply_of(book, options.context()?.memory)?;
-        }
-        maker.write(book, options)
+        expect_text(book)?;
+        self.check_files(book)?;
+        options.run(|context| {
+            // Only the holder of the lock can tell whether the book is there.
+            let file = BookFile::create(context, book, &options.disk)?;
+            let mut maker = self.clone();
+            if book.exists() {
+                maker.books.insert(0, book.into());
+                if maker.game_filter.max_ply.is_none() {
+                    maker.game_filter.max_ply = text::max_ply_of(book, context.memory)?;
+                }
+            }
+            maker.make(file)
+        })
     }
 
     fn check_files(&self, out: &Path) -> Result<()> {
-        let mut books = self.books.iter().map(PathBuf::as_path).chain([out]);
-        if !self.books.is_empty()
-            && let Some(path) = books.find(|path| is_polyglot(path))
-        {
-            return Err(Error::input(format!(
-                "{} is a Polyglot book, which holds no results; learn and merge take text books",
-                path.display()
-            )));
+        for book in &self.books {
+            expect_text(book).and(expect_text(out))?;
         }
         for path in self.games.iter().chain(&self.books).filter(|path| *path != Path::new("-")) {
             path.metadata().map_err(|cause| Error::reading_input(path, cause))?;
@@ -98,56 +91,27 @@ impl BookMaker {
         Ok(())
     }
 
-    fn make(&self, context: &Context, out: &Path, options: &DiskOptions) -> Result<BookSummary> {
-        let mut file = OutputFile::create(out)?;
-        let _lock = BookLock::acquire(context, out)?;
-        let near = if out.starts_with("/dev") { Path::new(".") } else { parent(out) };
-        let folder = options.scratch_folder(near)?;
-        let mut disk = Disk::scratch();
-        disk.set_limit(options.max_disk, &[]);
-
-        let is_polyglot = is_polyglot(out);
-        let games = Games::new(context, self, is_polyglot);
+    fn make(&self, file: BookFile) -> Result<BookSummary> {
+        let context = file.context;
+        let games = Games::new(context, self, is_polyglot(file.path), file.scratch_folder())?;
         let preamble = Mutex::new(Preamble::default());
+        let summary = Mutex::new(BookSummary::default());
         let feed = |thread: usize, feeder: &mut Feeder| {
             if thread == 0 {
                 *lock(&preamble) = self.read_books(context, feeder)?;
             }
-            games.feed(feeder)
-        };
-        // One reader keeps "the first bad game" the same in every run.
-        let threads = if self.strict { 1 } else { context.workers() };
-        let memory = context.worker_memory() / 3;
-        let (buckets, parts) =
-            Buckets::fill(context, &disk, folder.path(), (threads, memory), feed)?;
-        let mut summary = BookSummary::default();
-        for part in parts {
+            let part = games.feed(feeder)?;
+            let mut summary = lock(&summary);
             summary.used += part.used;
             for (reason, count) in part.skipped {
                 *summary.skipped.entry(reason).or_default() += count;
             }
-        }
-
-        context.progress.begin("book", 256.0, "buckets");
-        context.progress.phase("merge", 0.0);
-        let head = if is_polyglot { String::new() } else { lock(&preamble).render() };
-        file.write(head.as_bytes())?;
-        let mut len = head.len() as u64;
-        buckets.drain(&|entries| self.render(entries, is_polyglot), &mut |part: Rendered| {
-            len += part.bytes.len() as u64;
-            summary.positions += part.positions;
-            file.write(&part.bytes)
-        })?;
-        if !is_polyglot {
-            file.write(text::seal(len).as_bytes())?;
-        } else if len == 0 {
-            // A position without a move is not in a Polyglot book.
-            summary.positions = 0;
-        }
-        if summary.positions > 0 || !out.exists() {
-            file.commit()?;
-        }
-        Ok(summary)
+            Ok(())
+        };
+        // One reader keeps "the first bad game" the same in every run.
+        let threads = if self.strict { 1 } else { context.workers() };
+        let written = file.write(threads, &feed, &preamble, &self.move_filter)?;
+        Ok(BookSummary { positions: written.positions, ..std::mem::take(&mut *lock(&summary)) })
     }
 
     /// Feeds in the books, and returns the preamble of the new one.
@@ -168,29 +132,5 @@ impl BookMaker {
         let limits: Option<Vec<u32>> = depths.into_iter().collect();
         preamble.max_ply = limits.and_then(|limits| limits.into_iter().max());
         Ok(preamble)
-    }
-
-    fn render(&self, entries: &[Entry], is_polyglot: bool) -> Result<Rendered> {
-        let mut out = Rendered::default();
-        for same_key in entries.chunk_by(|one, next| one.key == next.key) {
-            if is_polyglot {
-                polyglot::render(same_key, &self.move_filter, &mut out.bytes)?;
-            }
-            for same_position in same_key.chunk_by(|one, next| one.record == next.record) {
-                let record = same_position[0].record;
-                let mut results = Results::default();
-                for entry in same_position.iter().filter(|entry| entry.counts_position) {
-                    results.add(&entry.results)?;
-                }
-                if !self.move_filter.admit(&results, !record.turn()) {
-                    continue;
-                }
-                out.positions += 1;
-                if !is_polyglot && let Some(position) = record.trusted_position() {
-                    text::write_line(&position, &results, &mut out.bytes);
-                }
-            }
-        }
-        Ok(out)
     }
 }

@@ -1,6 +1,5 @@
 //! Spills entries by key, and merges them back in order within the memory cap.
 
-use crate::message::Remedy;
 use std::ops::ControlFlow;
 use std::path::Path;
 
@@ -8,6 +7,7 @@ use super::{Entry, Results};
 use crate::chess::Record;
 use crate::error::{Error, Result};
 use crate::job::spill::{Spill, SpillWriter};
+use crate::message::Remedy;
 use crate::runtime::Context;
 use crate::store::codec::{Cursor, put_number};
 use crate::store::disk::Disk;
@@ -17,8 +17,8 @@ const BITS: u32 = 8;
 /// An entry in memory, with the line that it may become.
 const BYTES_PER_ENTRY: usize = size_of::<Entry>() + 100;
 
-/// An entry on disk: key, record, move and three counts.
-const MAX_ENTRY_BYTES: usize = 96;
+/// An entry on disk: key, record, move and counts.
+const MAX_ENTRY_BYTES: usize = 112;
 
 /// Entries on disk whose keys share their first `level` digits, in buckets by the next one.
 pub struct Buckets<'a> {
@@ -28,13 +28,23 @@ pub struct Buckets<'a> {
     level: u32,
 }
 
+/// What has been put into buckets.
+#[derive(Clone, Copy, Default)]
+pub struct Fed {
+    pub entries: u64,
+    pub has_marks: bool,
+}
+
 pub struct Feeder<'a> {
     writer: SpillWriter<'a, (), MAX_ENTRY_BYTES>,
     level: u32,
+    pub fed: Fed,
 }
 
 impl Feeder<'_> {
     pub fn put(&mut self, entry: &Entry) -> Result<()> {
+        self.fed.entries += 1;
+        self.fed.has_marks |= entry.results.has_marks();
         let bucket = (entry.key << (BITS * self.level) >> (64 - BITS)) as u32;
         self.writer.put(bucket, |(), out| {
             out[..8].copy_from_slice(&entry.key.to_le_bytes());
@@ -42,10 +52,8 @@ impl Feeder<'_> {
             out[32..34].copy_from_slice(
                 &(entry.mv | u16::from(entry.counts_position) << 15).to_le_bytes(),
             );
-            let Results { white, black, draws } = entry.results;
-            [white, black, draws]
-                .into_iter()
-                .fold(34, |len, count| len + put_number(&mut out[len..], count.into()))
+            let cells = entry.results.cells().into_iter();
+            cells.fold(34, |len, count| len + put_number(&mut out[len..], count.into()))
         })
     }
 }
@@ -55,7 +63,7 @@ fn decode(chunk: &mut Cursor) -> Option<Entry> {
     let record = Record::from_bytes(chunk.array()?);
     let tag = u16::from_le_bytes(chunk.array()?);
     let mut count = || u64::try_from(chunk.number()?).ok();
-    let results = Results { white: count()?, black: count()?, draws: count()? };
+    let results = Results::from_cells([count()?, count()?, count()?, count()?, count()?]);
     Some(Entry { key, record, mv: tag & 0x7fff, counts_position: tag >> 15 == 1, results })
 }
 
@@ -112,7 +120,7 @@ impl<'a> Buckets<'a> {
     ) -> Result<T> {
         let bands: Vec<u32> = (0..self.spill.bands).collect();
         let writer = SpillWriter::new(&self.spill, self.disk, unit, &bands, memory.min(16 << 20))?;
-        let mut feeder = Feeder { writer, level: self.level };
+        let mut feeder = Feeder { writer, level: self.level, fed: Fed::default() };
         let fed = feed(&mut feeder)?;
         feeder.writer.finish().map(|()| fed)
     }
@@ -195,7 +203,7 @@ mod tests {
         let disk = Disk::scratch();
         let folder = tempfile::tempdir().unwrap();
         let record = Record::from_bytes([0; 24]);
-        let results = Results { white: 1, black: 0, draws: 2 };
+        let results = Results::from_cells([1, 0, 2, 0, 0]);
         let feed = |_, feeder: &mut Feeder| {
             (0..100_000).try_for_each(|n| {
                 feeder.put(&Entry { key: n << 38, ..Entry::position(record, results) })

@@ -16,23 +16,35 @@
 //! # Ok::<(), uniqpos::Error>(())
 //! ```
 
+mod audit;
+mod convert;
 mod entry;
 mod games;
+mod graph;
+mod index;
 mod lock;
 mod make;
 mod merge;
+mod player;
 pub(crate) mod polyglot;
 mod probe;
+mod repeats;
 pub(crate) mod text;
+mod write;
 
+pub use audit::{Audit, AuditSummary, Exit, ExitVerdict};
+pub use convert::Conversion;
 pub use make::{BookMaker, BookSummary};
+pub use player::BookPlayer;
 pub use probe::{BookMove, BookPosition, Pick, is_polyglot, probe};
+pub use write::Written;
 
 use self::entry::Entry;
 use crate::chess::Color;
-pub use crate::formats::pgn::{DateRange, GameFilter, Results, SkipReason};
+pub use crate::formats::pgn::{DateRange, GameFilter, Results, SkipReason, TimeControl};
 
-/// Which moves a book keeps, or a probe may choose. A position stands for the move into it.
+/// Which moves a book keeps, or a probe may choose. A position stands for the move into it. An
+/// engine's move needs no games and no score.
 #[derive(Clone, Copy, Debug, Default)]
 #[non_exhaustive]
 pub struct MoveFilter {
@@ -46,8 +58,8 @@ pub struct MoveFilter {
 
 impl MoveFilter {
     fn admit(&self, results: &Results, mover: Color) -> bool {
-        results.games() >= self.min_games.max(1).into()
-            && results.score(mover) >= self.min_score
-            && self.only.is_none_or(|only| only == mover)
+        let has_record = results.games() >= self.min_games.max(1).into()
+            && results.score(mover) >= self.min_score;
+        (has_record || results.by_engine) && self.only.is_none_or(|only| only == mover)
     }
 }

@@ -6,11 +6,11 @@ use std::sync::LazyLock;
 
 use super::{Entry, MoveFilter, Results};
 use crate::chess::bitboard::{Bitboard, beside, squares};
-use crate::chess::{Color, MoveKind, Position, RawMove, Role};
+use crate::chess::{Color, Position, RawMove, Role};
 use crate::error::{Error, Result};
 use crate::store::disk::read_at;
 
-const ENTRY: u64 = 16;
+pub const ENTRY: u64 = 16;
 /// Large weights are scaled down to this, which every small ratio divides.
 const TOP_WEIGHT: u128 = 65_520;
 const CASTLING: usize = 768;
@@ -23,12 +23,6 @@ static RANDOM: LazyLock<Vec<u64>> = LazyLock::new(|| {
     let lines = include_str!("../../data/polyglot-random64.txt").lines();
     lines.filter_map(|line| u64::from_str_radix(line, 16).ok()).collect()
 });
-
-/// The pawn that Polyglot counts as open to en passant after a move, on the new board. Unlike
-/// us, it does not ask whether the capture is legal.
-pub fn passed_pawn(mv: RawMove) -> Bitboard {
-    if mv.kind == MoveKind::Passing { mv.to.bit().swap_bytes() } else { 0 }
-}
 
 /// The key, given the pawn that has just made a double step, if one has.
 pub fn key(position: &Position, passed: Bitboard) -> u64 {
@@ -54,8 +48,13 @@ pub fn code(position: &Position, mv: RawMove) -> u16 {
     mv.promotion().map_or(0, |role| role as u16) << 12 | from << 6 | to
 }
 
-/// Appends the moves of entries that share one key, best first. A move weighs two for a win and
-/// one for a draw; one that never scored is left out, as Polyglot leaves it out.
+/// Two for a win and one for a draw. What has no result counts as little as it can and be played.
+pub fn worth(results: &Results, mover: Color) -> u128 {
+    results.half_points(mover) + u128::from(results.unfinished) + u128::from(results.by_engine)
+}
+
+/// Appends the moves of entries that share one key, best first. A move that never scored is left
+/// out, as Polyglot leaves it out.
 pub fn render(entries: &[Entry], filter: &MoveFilter, out: &mut Vec<u8>) -> Result<()> {
     let mut moves: Vec<(u16, Results, Color)> = Vec::new();
     for entry in entries.iter().filter(|entry| entry.mv != 0) {
@@ -64,14 +63,12 @@ pub fn render(entries: &[Entry], filter: &MoveFilter, out: &mut Vec<u8>) -> Resu
             None => moves.push((entry.mv, entry.results, entry.record.turn())),
         }
     }
-    moves.retain(|(_, results, mover)| {
-        filter.admit(results, *mover) && results.half_points(*mover) > 0
-    });
-    moves.sort_by_key(|&(mv, results, mover)| (!results.half_points(mover), mv));
+    moves.retain(|(_, results, mover)| filter.admit(results, *mover) && worth(results, *mover) > 0);
+    moves.sort_by_key(|&(mv, results, mover)| (!worth(&results, mover), mv));
     let most =
-        moves.first().map_or(0, |(_, results, mover)| results.half_points(*mover)).max(TOP_WEIGHT);
+        moves.first().map_or(0, |(_, results, mover)| worth(results, *mover)).max(TOP_WEIGHT);
     for (mv, results, mover) in moves {
-        let weight = ((results.half_points(mover) * TOP_WEIGHT + most / 2) / most).max(1) as u16;
+        let weight = ((worth(&results, mover) * TOP_WEIGHT + most / 2) / most).max(1) as u16;
         out.extend_from_slice(&entries[0].key.to_be_bytes());
         out.extend_from_slice(&[mv.to_be_bytes(), weight.to_be_bytes(), [0; 2], [0; 2]].concat());
     }
@@ -135,8 +132,11 @@ mod tests {
             ("f4 e6 Kf2 Qf6 f5 g5", 0x2e4a2a43668395e5),
             ("f4 g5 Kf2 e6 f5 Qf6", 0x598c0b8ff9303166),
         ] {
-            let passed =
-                Position::START.parse_raw_line(moves).unwrap().pop().map_or(0, passed_pawn);
+            let passed = Position::START
+                .parse_raw_line(moves)
+                .unwrap()
+                .pop()
+                .map_or(0, RawMove::passed_pawn);
             assert_eq!(key(&Position::START.after(moves).unwrap(), passed), expected, "{moves}");
         }
     }

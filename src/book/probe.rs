@@ -4,8 +4,9 @@ use std::path::Path;
 
 use super::{MoveFilter, Results, polyglot, text};
 use crate::chess::bitboard::Bitboard;
-use crate::chess::{Castling, Color, Move, Position, fen};
+use crate::chess::{Castling, Color, Move, Position};
 use crate::error::Result;
+use crate::formats::scoresheet::Scoresheet;
 use crate::options::Options;
 
 /// A position to look up. It also knows of a double step that cannot be taken en passant, since
@@ -22,19 +23,14 @@ impl From<Position> for BookPosition {
     }
 }
 
+/// The end of a game.
+impl From<&Scoresheet> for BookPosition {
+    fn from(game: &Scoresheet) -> BookPosition {
+        BookPosition { position: game.end(), passed: game.passed_pawn(game.plies()) }
+    }
+}
+
 impl BookPosition {
-    /// Reads a FEN, and keeps its en passant square.
-    pub fn from_fen(text: &str, castling: Castling) -> Result<BookPosition> {
-        let parsed = fen::parse_alone(text, castling)?;
-        Ok(BookPosition { position: parsed.position, passed: parsed.passed })
-    }
-
-    /// The position after a legal move.
-    pub fn play(&self, mv: Move) -> Result<BookPosition> {
-        let raw = self.position.to_raw(mv)?;
-        Ok(BookPosition { position: self.position.apply(raw), passed: polyglot::passed_pawn(raw) })
-    }
-
     /// The position itself.
     pub fn position(&self) -> &Position {
         &self.position
@@ -59,6 +55,8 @@ pub struct BookMove {
 pub enum Pick {
     /// The highest score.
     Best,
+    /// The highest [lower bound](Results::lower_bound) of the score.
+    Safe,
     /// The most games.
     Popular,
     /// At random, in proportion to games.
@@ -93,7 +91,7 @@ pub fn probe(
         let after: Vec<Position> = moves.iter().map(|&mv| position.apply(mv)).collect();
         let results = text::lookup(&options.context()?, book, castling, &after)?;
         for (mv, results) in moves.into_iter().zip(results) {
-            let weight = results.games();
+            let weight = results.weight();
             if weight > 0 {
                 found.push(BookMove { mv: position.to_move(mv), results: Some(results), weight });
             }
@@ -109,11 +107,12 @@ impl Pick {
         let is_admitted = |found: &&BookMove| {
             found.weight > 0 && found.results.is_none_or(|results| filter.admit(&results, mover))
         };
-        let score = |found: &BookMove| found.results.map_or(0.0, |results| results.score(mover));
+        let rate = if self == Pick::Safe { Results::lower_bound } else { Results::score };
+        let score = |found: &BookMove| found.results.map_or(0.0, |results| rate(&results, mover));
         let mut moves = moves.iter().filter(is_admitted);
         let chosen = match self {
             Pick::Popular => moves.next(),
-            Pick::Best => {
+            Pick::Best | Pick::Safe => {
                 moves.reduce(|best, next| if score(next) > score(best) { next } else { best })
             }
             Pick::Random { seed } => {

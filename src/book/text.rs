@@ -12,15 +12,24 @@ use crate::formats::{Line, Lines};
 use crate::runtime::Context;
 use crate::store::disk::read_at;
 
-const VERSION: u32 = 1;
+/// Version 2 has two more columns. It is written only if they are used.
+const VERSION: u32 = 2;
 const TITLE: &str = "# uniqpos book, version ";
 const MAX_PLY: &str = ", max-ply ";
-const COLUMNS: &str = "fen,white,black,draws\n";
+/// By version.
+const COLUMNS: [&str; 2] = ["fen,white,black,draws\n", "fen,white,black,draws,unfinished,engine\n"];
+const NAMES: [&[&str]; 5] = [
+    &["white", "whitewins", "w"],
+    &["black", "blackwins", "b"],
+    &["draws", "draw", "d"],
+    &["unfinished"],
+    &["engine"],
+];
 const SEAL: &str = "# In key order up to byte ";
 /// A smaller book is simply read whole, which no edit can fool.
 const BISECTED_FROM: u64 = 1 << 20;
 /// Two of our longest lines.
-const WINDOW: usize = 384;
+const WINDOW: usize = 448;
 const MAX_COMMENTS: usize = 1 << 20;
 
 /// What a book holds besides positions.
@@ -32,9 +41,10 @@ pub struct Preamble {
 }
 
 impl Preamble {
-    pub fn render(&self) -> String {
+    pub fn render(&self, has_marks: bool) -> String {
         let max_ply = self.max_ply.map(|plies| format!("{MAX_PLY}{plies}")).unwrap_or_default();
-        format!("{TITLE}{VERSION}{max_ply}\n{}{COLUMNS}", self.comments)
+        let version = 1 + usize::from(has_marks);
+        format!("{TITLE}{version}{max_ply}\n{}{}", self.comments, COLUMNS[version - 1])
     }
 
     fn take(&mut self, line: &Line) -> Result<()> {
@@ -77,9 +87,9 @@ pub fn seal(len: u64) -> String {
     format!("{SEAL}{len}\n")
 }
 
-pub fn write_line(position: &Position, results: &Results, out: &mut Vec<u8>) {
+pub fn write_line(position: &Position, results: &Results, has_marks: bool, out: &mut Vec<u8>) {
     position.write_fen(out);
-    for count in [results.white, results.black, results.draws] {
+    for count in results.cells().into_iter().take(if has_marks { 5 } else { 3 }) {
         out.push(b',');
         out.extend_from_slice(itoa::Buffer::new().format(count).as_bytes());
     }
@@ -94,24 +104,44 @@ pub fn read(
     preamble: &mut Preamble,
     visit: &mut dyn FnMut(&Position, Results) -> Result<()>,
 ) -> Result<()> {
-    let names: [&[&str]; 3] =
-        [&["white", "whitewins", "w"], &["black", "blackwins", "b"], &["draws", "draw", "d"]];
-    let mut table = Table::new(names, castling);
+    let mut plain = Table::new([NAMES[0], NAMES[1], NAMES[2]], castling);
+    let mut marked = Table::new(NAMES, castling);
+    let mut has_marks = false;
     while let Some(line) = lines.next_line()? {
         context.check()?;
         if line.is_comment() {
+            has_marks |= line.text.trim_start_matches('"').starts_with(&format!("{TITLE}2"));
             preamble.take(&line)?;
-        } else if let Some(row) = table.row(&line, &|warning| context.warn(warning))? {
-            let counts = row.counts.ok_or_else(|| {
-                line.error(format!("expected {} after the FEN", table.expected()))
-            })?;
-            let [Ok(white), Ok(black), Ok(draws)] = counts.map(u64::try_from) else {
-                return Err(line.error("a count in a book is below 2^64"));
-            };
-            visit(&row.position, Results { white, black, draws })?;
+            continue;
+        }
+        // A header has the last word on the columns.
+        if !line.text.contains('/') && line.text.to_lowercase().contains(NAMES[2][1]) {
+            has_marks = line.text.to_lowercase().contains(NAMES[3][0]);
+        }
+        let row = if has_marks {
+            read_row(context, &mut marked, &line)
+        } else {
+            read_row(context, &mut plain, &line)
+        };
+        if let Some((position, results)) = row? {
+            visit(&position, results)?;
         }
     }
-    table.finish()
+    plain.finish().and(marked.finish())
+}
+
+fn read_row<const N: usize>(
+    context: &Context,
+    table: &mut Table<N>,
+    line: &Line,
+) -> Result<Option<(Position, Results)>> {
+    let Some(row) = table.row(line, &|warning| context.warn(warning))? else { return Ok(None) };
+    let missing = || line.error(format!("expected {} after the FEN", table.expected()));
+    let mut cells = [0; 5];
+    for (cell, count) in cells.iter_mut().zip(row.counts.ok_or_else(missing)?) {
+        *cell = u64::try_from(count).map_err(|_| line.error("a count in a book is below 2^64"))?;
+    }
+    Ok(Some((row.position, Results::from_cells(cells))))
 }
 
 /// The results of each of some positions.
@@ -156,17 +186,20 @@ impl SortedBook {
         read_at(&file, len - 64, &mut tail).ok()?;
         let end: u64 =
             std::str::from_utf8(&tail).ok()?.rsplit_once(SEAL)?.1.trim_end().parse().ok()?;
-        let header =
-            [4096, len.min(2 * MAX_COMMENTS as u64) as usize].into_iter().find_map(|size| {
-                let mut head = vec![0; size];
-                read_at(&file, 0, &mut head)
-                    .ok()
-                    .filter(|()| head.starts_with(format!("{TITLE}{VERSION}").as_bytes()))?;
-                let ours = matches!(head[TITLE.len() + 1], b',' | b'\n');
-                memchr::memmem::find(&head, format!("\n{COLUMNS}").as_bytes()).filter(|_| ours)
-            })?;
-        (end.checked_add(seal(end).len() as u64) == Some(len))
-            .then(|| SortedBook { file, rows: (header + COLUMNS.len()) as u64..end })
+        let header_end = |size: usize| {
+            let mut head = vec![0; size];
+            read_at(&file, 0, &mut head).ok()?;
+            let &[version @ b'1'..=b'2', b',' | b'\n', ..] = head.strip_prefix(TITLE.as_bytes())?
+            else {
+                return None;
+            };
+            let columns = COLUMNS[usize::from(version - b'1')];
+            Some(memchr::memmem::find(&head, format!("\n{columns}").as_bytes())? + columns.len())
+        };
+        let start =
+            header_end(4096).or_else(|| header_end(len.min(2 * MAX_COMMENTS as u64) as usize))?;
+        let is_as_left = end.checked_add(seal(end).len() as u64) == Some(len);
+        is_as_left.then_some(SortedBook { file, rows: start as u64..end })
     }
 
     /// The line that starts after `offset`: where it ends, its place in the order, and its counts.
@@ -179,8 +212,10 @@ impl SortedBook {
         let end = ends.next()?;
         let mut cells = std::str::from_utf8(&window[start..end]).ok()?.split(',');
         let record = Record::from(&cells.next()?.parse().ok()?);
-        let mut count = || cells.next()?.parse().ok();
-        let results = Results { white: count()?, black: count()?, draws: count()? };
+        let results = match cells.map(|cell| cell.parse().ok()).collect::<Option<Vec<u64>>>()?[..] {
+            [white, black, draws] => Results::from_cells([white, black, draws, 0, 0]),
+            ref all => Results::from_cells(all.try_into().ok()?),
+        };
         Some((offset + end as u64, (record.hash(), record), results))
     }
 

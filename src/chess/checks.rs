@@ -6,12 +6,12 @@ use super::{Legal, Position, RawMove, Square, attacks};
 pub struct Checks<'a> {
     position: &'a Position,
     /// The squares from which each kind of man attacks the waiting king.
-    pawn: Bitboard,
-    knight: Bitboard,
-    diagonal: Bitboard,
-    straight: Bitboard,
+    pub pawn: Bitboard,
+    pub knight: Bitboard,
+    pub diagonal: Bitboard,
+    pub straight: Bitboard,
     /// Our men that alone stand between the king and one of our sliders.
-    discoverers: Bitboard,
+    pub discoverers: Bitboard,
 }
 
 impl<'a> Checks<'a> {

@@ -276,6 +276,15 @@ impl Position {
         }
     }
 
+    /// A FEN with these clocks. It names the square that `passed` has skipped, whether or not that
+    /// pawn can be taken.
+    pub(crate) fn fen_with(mut self, passed: Bitboard, [clock, number]: [u32; 2]) -> String {
+        self.them = self.them.with_marks(passed);
+        let mut text = Vec::new();
+        self.write_epd(&mut text);
+        format!("{} {clock} {number}", String::from_utf8_lossy(&text))
+    }
+
     /// Appends a six-field FEN whose clocks are always `0 1`.
     pub(crate) fn write_fen(&self, out: &mut Vec<u8>) {
         self.write_epd(out);

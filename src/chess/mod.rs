@@ -9,6 +9,7 @@ pub mod checks;
 mod direction;
 pub mod fen;
 pub mod half;
+pub mod hash;
 pub mod legal;
 pub mod moves;
 pub mod notation;

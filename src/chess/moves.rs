@@ -1,5 +1,6 @@
 //! One move as the generator makes it: unchecked, with its squares as the mover sees them.
 
+use super::bitboard::Bitboard;
 use super::{Role, Square};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -33,6 +34,12 @@ impl RawMove {
     pub fn castled_squares(self) -> (Square, Square) {
         let (king, rook) = if self.to > self.from { (6, 5) } else { (2, 3) };
         (Square::new(king), Square::new(rook))
+    }
+
+    /// The pawn that FEN and Polyglot count as open to en passant after this move, on the new
+    /// board. Unlike us, they do not ask whether the capture is legal.
+    pub fn passed_pawn(self) -> Bitboard {
+        if self.kind == MoveKind::Passing { self.to.bit().swap_bytes() } else { 0 }
     }
 
     pub fn promotion(self) -> Option<Role> {

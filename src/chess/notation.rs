@@ -209,8 +209,12 @@ impl Position {
 
     /// A line in SAN with move numbers, counting from 1.
     pub(crate) fn raw_san_line(&self, moves: &[RawMove]) -> String {
+        self.numbered_san(1, moves).join(" ")
+    }
+
+    /// Each move of a line in SAN. The first, and each of White's, has its number.
+    pub(crate) fn numbered_san(&self, mut number: u32, moves: &[RawMove]) -> Vec<String> {
         let mut position = *self;
-        let mut number = 1;
         let mut words = Vec::new();
         for &mv in moves {
             let san = position.raw_san(mv);
@@ -222,6 +226,6 @@ impl Position {
             number += u32::from(position.turn == Color::Black);
             position = position.apply(mv);
         }
-        words.join(" ")
+        words
     }
 }

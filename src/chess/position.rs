@@ -68,6 +68,13 @@ impl Position {
         Position { us, them: self.us.flipped(), turn: !self.turn }
     }
 
+    /// The same placement and turn, with no right to castle or to take en passant.
+    #[inline(always)]
+    pub(crate) fn without_rights(&self) -> Position {
+        let them = self.them.without_passant().without_castling(!0);
+        Position { us: self.us.without_castling(!0), them, turn: self.turn }
+    }
+
     /// The waiting side's men that attack a square, given these blockers.
     #[inline(always)]
     pub(crate) fn attackers(&self, square: Square, occupied: Bitboard) -> Bitboard {

@@ -2,9 +2,10 @@
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::bitboard::squares;
+use super::attacks::table;
+use super::bitboard::{Bitboard, squares};
 use super::fen::Setup;
-use super::{Castling, Color, Half, Position, Role, fen};
+use super::{Castling, Color, Half, Position, Role, Square, fen};
 use crate::error::{Error, Result};
 
 /// A position in 24 bytes: the occupied squares as a big-endian `u64`, then a nibble for each.
@@ -47,19 +48,60 @@ impl From<&Position> for Record {
             both.of(Role::Queen) | kings | marked,
         ];
         let mut nibbles = 0u128;
-        let mut rest = both.all();
-        while rest != 0 {
-            let at = rest.ilog2();
-            rest ^= 1 << at;
-            let bit = |plane: usize| (planes[plane] >> at & 1) << plane;
-            nibbles = nibbles << 4 | u128::from(bit(0) | bit(1) | bit(2) | bit(3));
+        for rank in (0..8).rev() {
+            let of_rank = |set: Bitboard| usize::from(set.to_le_bytes()[rank]);
+            let mut codes = 0;
+            for (bit, plane) in planes.into_iter().enumerate() {
+                codes |= SPREAD[of_rank(plane)] << bit;
+            }
+            let RankPacking { moving, bits } = PACKINGS[of_rank(both.all())];
+            for (step, moving) in moving.into_iter().enumerate() {
+                codes = codes & !moving | (codes & moving) >> (4 << step);
+            }
+            nibbles = nibbles << (bits % 64) | u128::from(codes);
         }
-        let mut bytes = [0; 24];
-        bytes[..8].copy_from_slice(&both.all().to_be_bytes());
-        bytes[8..].copy_from_slice(&nibbles.to_le_bytes());
-        Record(bytes)
+        Record::join(both.all(), nibbles)
     }
 }
+
+/// Each bit of a byte, as the low bit of a nibble.
+static SPREAD: [u32; 256] = table!(256, 0, |byte| {
+    let mut nibbles = 0;
+    let mut file = 0;
+    while file < 8 {
+        nibbles |= (byte as u32 >> file & 1) << (4 * file);
+        file += 1;
+    }
+    nibbles
+});
+
+/// How the gaps between a rank's men are closed.
+#[derive(Clone, Copy)]
+struct RankPacking {
+    /// The nibbles that move down by one, two and four places.
+    moving: [u32; 3],
+    /// The length of what is left.
+    bits: u32,
+}
+
+/// By the rank's occupied squares.
+static PACKINGS: [RankPacking; 256] = table!(256, RankPacking { moving: [0; 3], bits: 0 }, |men| {
+    let mut moving = [0; 3];
+    let mut index = 0;
+    while index < 8 * 3 {
+        let file = index / 3;
+        let step = index % 3;
+        let gaps = (!men & ((1usize << file) - 1)).count_ones() as usize;
+        if men >> file & gaps >> step & 1 == 1 {
+            moving[step] |= 15 << (4 * (file - gaps % (1 << step)));
+        }
+        index += 1;
+    }
+    RankPacking { moving, bits: 4 * men.count_ones() }
+});
+
+/// The first so many nibbles.
+static FIRST_NIBBLES: [u128; 32] = table!(32, 0, |count| (1 << (4 * count)) - 1);
 
 impl Record {
     /// Wraps bytes without checking them; [`Record::position`] does that.
@@ -70,6 +112,32 @@ impl Record {
     /// The 24 bytes.
     pub const fn as_bytes(&self) -> &[u8; 24] {
         &self.0
+    }
+
+    #[inline(always)]
+    fn join(occupied: Bitboard, nibbles: u128) -> Record {
+        let mut bytes = [0; 24];
+        bytes[..8].copy_from_slice(&occupied.to_be_bytes());
+        bytes[8..].copy_from_slice(&nibbles.to_le_bytes());
+        Record(bytes)
+    }
+
+    /// Carries a man's nibble to another square, in place of any that is there. Nothing else
+    /// changes: not the turn, and no right.
+    #[inline(always)]
+    pub(crate) fn with_man_moved(&self, from: Square, to: Square) -> Record {
+        let occupied = u64::from_be_bytes(std::array::from_fn(|index| self.0[index]));
+        let nibbles = u128::from_le_bytes(std::array::from_fn(|index| self.0[8 + index]));
+        let others = occupied ^ from.bit();
+        let place = |square: Square| (others & (square.bit() - 1)).count_ones() as usize % 32;
+
+        let code = nibbles >> (4 * place(from)) & 15;
+        let below = FIRST_NIBBLES[place(from)];
+        let nibbles = nibbles & below | nibbles >> 4 & !below;
+
+        let below = FIRST_NIBBLES[place(to)];
+        let above = if others & to.bit() == 0 { nibbles << 4 } else { nibbles } & !below << 4;
+        Record::join(others | to.bit(), nibbles & below | code << (4 * place(to)) | above)
     }
 
     pub(crate) fn turn(&self) -> Color {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::error::{Error, ErrorKind, Result};
-use crate::job::{self, Job, JobState, Phase, PhaseState, Place, Task};
+use crate::job::{self, Job, JobState, Phase, PhaseState, Place, Subject, Task};
 use crate::message::Remedy;
 use crate::runtime::Context;
 use crate::store::manifest::Seconds;
@@ -20,8 +20,8 @@ pub type Chain<'a, Site> = Vec<Box<dyn Job<Site> + 'a>>;
 pub struct Step {
     /// The phase.
     pub phase: Phase,
-    /// The ply being built, if the job builds one.
-    pub ply: Option<u32>,
+    /// The job.
+    pub subject: Subject,
 }
 
 /// A step, and those of its tasks that still have work. They can all run at once.
@@ -37,7 +37,7 @@ pub struct Stage {
 /// All that is left to do, in order. Tasks own units by number, so the stages of a job can be
 /// submitted before it is planned.
 pub fn stages<Site: ?Sized>(chain: &Chain<Site>, place: Place, tasks: u32) -> Result<Vec<Stage>> {
-    let alone = |phase, ply| Stage { step: Step { phase, ply }, tasks: vec![Task::ALL] };
+    let alone = |phase, subject| Stage { step: Step { phase, subject }, tasks: vec![Task::ALL] };
     let mut stages = Vec::new();
     let mut is_waiting = false;
     for job in chain {
@@ -52,7 +52,7 @@ pub fn stages<Site: ?Sized>(chain: &Chain<Site>, place: Place, tasks: u32) -> Re
             continue;
         }
         if planned.is_none() {
-            stages.push(alone(Phase::Prepare, job.ply()));
+            stages.push(alone(Phase::Prepare, job.subject()));
         }
         for &phase in job.phases() {
             let all = (0..tasks).map(|index| Task { index, of: tasks });
@@ -60,12 +60,12 @@ pub fn stages<Site: ?Sized>(chain: &Chain<Site>, place: Place, tasks: u32) -> Re
                 |&task: &Task| planned.as_ref().is_none_or(|it| has_work(it, phase, task));
             let tasks: Vec<Task> = all.filter(is_busy).collect();
             if !tasks.is_empty() {
-                stages.push(Stage { step: Step { phase, ply: job.ply() }, tasks });
+                stages.push(Stage { step: Step { phase, subject: job.subject() }, tasks });
             }
         }
     }
     if is_waiting {
-        stages.push(alone(Phase::Finish, None));
+        stages.push(alone(Phase::Finish, Subject::Whole));
     }
     Ok(stages)
 }
@@ -109,7 +109,9 @@ fn attempt<Site: ?Sized>(
     if step.phase == Phase::Finish {
         return jobs.iter().try_for_each(|job| finish(context, site, &**job));
     }
-    let Some(index) = jobs.iter().position(|job| job.ply() == step.ply) else { return Ok(()) };
+    let Some(index) = jobs.iter().position(|job| job.subject() == step.subject) else {
+        return Ok(());
+    };
     let job = &jobs[index];
     if step.phase == Phase::Prepare {
         jobs[..index].iter().try_for_each(|earlier| job::run(context, &**earlier, site))?;

@@ -48,7 +48,7 @@ pub fn files(
 ) -> Result<Vec<PathBuf>> {
     let store = &open_store(count, dir.as_ref(), options)?;
     let ledger = Ledger::new(store, count.spec()?);
-    let folder = store.ply_folder(count.from_ply);
+    let folder = store.ply_folder(ledger.spec.from_ply);
     let (plan, units) = own_units(&ledger, task)?;
     let mut files = vec![store.dir.join(MANIFEST), folder.join(MANIFEST), ledger.plan_path()];
     files.extend(units.iter().map(|&unit| shard_path(&folder, plan.shard_of(unit))));
@@ -67,14 +67,14 @@ pub fn count_into(
     let out = out.as_ref();
     let store = open_store(count, dir.as_ref(), options)?;
     let (plan, units) = own_units(&Ledger::new(&store, count.spec()?), task)?;
-    let ply = store.stored_ply(count.from_ply)?;
+    let ply = store.stored_ply(plan.spec.from_ply)?;
     let context = options.context()?;
     let disk = Disk::default();
     disk.make_folder(out)?;
     context.each(&units, |&unit| {
         let path = out.join(subtotal_name(unit));
         match sealed::read::<Subtotal>(&path)? {
-            Some(found) if found == Subtotal::new(&plan, unit, found.tally) => Ok(()),
+            Some(found) if found == Subtotal::new(&plan, unit, found.tally.clone()) => Ok(()),
             Some(_) => {
                 let cause = format!("{} is another count's result", path.display());
                 Err(Error::input(cause).with(Remedy::OtherFolder))

@@ -29,18 +29,23 @@ pub use chain::{Stage, Step};
 pub use gather::{Sum, count_into, files, sum};
 
 use self::chain::Chain;
-use crate::api::{Build, Count};
-use crate::enumerate::{Goal, Roots};
+use crate::api::{Build, Census, Count, Origin, Verify};
+use crate::certificate::Check;
+use crate::chess::Castling;
+use crate::enumerate::plan::PlanHints;
+use crate::enumerate::{Goal, Roots, check_ply};
 use crate::error::{Error, Result};
-use crate::job::Place;
-pub use crate::job::Task;
+use crate::job::scan::ScanJob;
+use crate::job::{Job, JobState, Place};
+pub use crate::job::{Subject, Task};
 use crate::options::Options;
 use crate::perft::count_job::CountJob;
 use crate::perft::ledger::Ledger;
-use crate::perft::plan::CountSpec;
+use crate::query::census::CensusJob;
 use crate::solve::collection::{ProblemSource, SolveJob};
-use crate::solve::{Collection, SplitMate};
+use crate::solve::{Collection, SplitProblem};
 use crate::store::lock::Access;
+use crate::store::manifest::PlyManifest;
 use crate::store::{StoreFolder, Writer};
 
 /// What a cluster can do. Once its stages have run, the work's own method returns the result.
@@ -51,10 +56,16 @@ pub enum Work {
     Build(Build),
     /// A count, after the plies that it needs.
     Count(Count),
+    /// A census, after the plies that it needs.
+    Census(Census),
+    /// A recount of a certificate's classes, after the plies that it needs.
+    Check(Box<Check>),
+    /// The digests of a deep verification. Its own method then checks the files, which is quick.
+    Verify(Verify),
     /// A collection, one problem a unit.
     Collection(Collection),
-    /// One mate, one first move a unit.
-    Mate(SplitMate),
+    /// One problem, one first move a unit.
+    Problem(SplitProblem),
 }
 
 /// Some work, cut into tasks.
@@ -65,13 +76,6 @@ pub struct Cluster {
     tasks: u32,
 }
 
-/// What to do with the chain of jobs, whichever kind it is.
-#[derive(Clone, Copy)]
-enum Request {
-    Stages,
-    Run(Step, Task),
-}
-
 impl Cluster {
     /// Work in the shared folder `dir`, with each phase cut into `tasks` tasks.
     pub fn new(work: Work, dir: impl Into<PathBuf>, tasks: u32) -> Cluster {
@@ -80,102 +84,135 @@ impl Cluster {
 
     /// All that is left to do, in order. It is empty once the work is finished.
     pub fn stages(&self, options: &Options) -> Result<Vec<Stage>> {
-        self.serve(Request::Stages, options)
+        let place = self.place(options)?;
+        if let Some(problems) = self.problems(options)? {
+            return chain::stages(&solving(&problems), place, self.tasks);
+        }
+        options.run(|context| {
+            let origin = self.origin().open(context, &options.disk)?;
+            let store = origin.find_store(&self.dir)?;
+            let jobs = self.unfinished(store.as_ref(), origin.roots(), place)?;
+            chain::stages(&jobs, place, self.tasks)
+        })
     }
 
     /// Runs one task of one step. The stages before it must have ended.
     pub fn run_task(&self, step: Step, task: Task, options: &Options) -> Result<()> {
-        self.serve(Request::Run(step, task), options).map(drop)
+        let place = self.place(options)?;
+        options.run(|context| {
+            if let Some(problems) = self.problems(options)? {
+                let jobs = || Ok(solving(&problems));
+                return chain::run_task(context, place.dir, jobs, step, task);
+            }
+            let origin = self.origin().open(context, &options.disk)?;
+            let writer =
+                Writer::open(place.dir, origin.root.as_ref(), &options.disk, Access::Shared)?;
+            let jobs = || self.unfinished(Some(&writer.store), origin.roots(), place);
+            chain::run_task(context, &writer, jobs, step, task)
+        })
     }
 
-    fn serve(&self, request: Request, options: &Options) -> Result<Vec<Stage>> {
+    fn place<'a>(&'a self, options: &'a Options) -> Result<Place<'a>> {
         if options.disk.max_disk.is_some() {
             return Err(Error::input(
                 "cluster jobs spill a whole ply at once, and take no disk limit",
             ));
         }
+        Ok(Place { dir: &self.dir, tmp: options.disk.tmp.as_deref() })
+    }
+
+    /// `None` for work in a store.
+    fn problems(&self, options: &Options) -> Result<Option<ProblemSource>> {
         match &self.work {
-            Work::Build(build) => self.serve_plies(request, build, None, options),
-            Work::Count(count) => {
-                let origin = count.origin.clone();
-                let build = Build { origin, ..Build::to_ply(count.from_ply) };
-                self.serve_plies(request, &build, Some(count.spec()?), options)
-            }
-            Work::Collection(collection) => {
-                let source = collection.source(options.context()?.memory, options)?;
-                self.serve_problems(request, &source, collection.time, options)
-            }
-            Work::Mate(mate) => self.serve_problems(request, &mate.source()?, mate.time, options),
+            Work::Collection(collection) => collection.source(options).map(Some),
+            Work::Problem(problem) => problem.source().map(Some),
+            _ => Ok(None),
         }
     }
 
-    fn place<'a>(&'a self, options: &'a Options) -> Place<'a> {
-        Place { dir: &self.dir, tmp: options.disk.tmp.as_deref() }
+    fn origin(&self) -> Origin {
+        match &self.work {
+            Work::Build(Build { origin, .. })
+            | Work::Count(Count { origin, .. })
+            | Work::Census(Census { origin, .. })
+            | Work::Verify(Verify { origin, .. }) => origin.clone(),
+            Work::Check(check) => Origin::Position(check.certificate.root(), Castling::Standard),
+            Work::Collection(_) | Work::Problem(_) => Origin::AsStored,
+        }
     }
 
-    fn serve_plies(
-        &self,
-        request: Request,
-        build: &Build,
-        count: Option<CountSpec>,
-        options: &Options,
-    ) -> Result<Vec<Stage>> {
-        options.run(|context| {
-            let origin = build.origin.open(context, &options.disk)?;
-            let goal = self.goal(build, origin.roots())?;
-            let Request::Run(step, task) = request else {
-                let jobs = unfinished(origin.find_store(&self.dir)?.as_ref(), goal, count)?;
-                return chain::stages(&jobs, self.place(options), self.tasks);
-            };
-            let writer =
-                Writer::open(&self.dir, origin.root.as_ref(), &options.disk, Access::Shared)?;
-            let jobs = || unfinished(Some(&writer.store), goal, count);
-            chain::run_task(context, &writer, jobs, step, task)?;
-            Ok(Vec::new())
-        })
-    }
-
-    fn goal<'a>(&self, build: &Build, roots: Option<&'a dyn Roots>) -> Result<Goal<'a>> {
-        let mut goal = build.goal(roots)?;
-        goal.hints.tasks = self.tasks;
-        Ok(goal)
-    }
-
-    fn serve_problems(
-        &self,
-        request: Request,
-        source: &ProblemSource,
-        time: Option<std::time::Duration>,
-        options: &Options,
-    ) -> Result<Vec<Stage>> {
-        let jobs = || -> Result<Chain<Path>> {
-            Ok(vec![Box::new(SolveJob { source, time, report: None })])
-        };
-        let Request::Run(step, task) = request else {
-            return chain::stages(&jobs()?, self.place(options), self.tasks);
-        };
-        options.run(|context| chain::run_task(context, self.dir.as_path(), jobs, step, task))?;
-        Ok(Vec::new())
+    /// The jobs in a store that are still to do, each after those that it needs.
+    fn unfinished<'a>(
+        &'a self,
+        store: Option<&StoreFolder>,
+        roots: Option<&'a dyn Roots>,
+        place: Place,
+    ) -> Result<Chain<'a, Writer>> {
+        let hints = PlanHints { tasks: self.tasks, ..PlanHints::default() };
+        let goal = |ply| Goal { roots, hints, ..Goal::of_ply(ply) };
+        let mut chain: Chain<Writer> = Vec::new();
+        match &self.work {
+            Work::Build(build) => {
+                let mut goal = build.goal(roots)?;
+                goal.hints.tasks = self.tasks;
+                chain = building(goal, store)?;
+            }
+            Work::Count(count) => {
+                let spec = count.spec()?;
+                let result = store.map(|store| Ledger::new(store, spec).result()).transpose()?;
+                if result.flatten().is_none() {
+                    chain = building(goal(spec.from_ply), store)?;
+                    chain.push(Box::new(CountJob { hints, ..CountJob::new(spec) }));
+                }
+            }
+            Work::Census(census) => {
+                check_ply(census.ply)?;
+                for ply in 0..=census.ply {
+                    push_unless_finished(&mut chain, goal(ply).job(ply), place)?;
+                    push_unless_finished(&mut chain, CensusJob { ply, hints }, place)?;
+                }
+            }
+            Work::Check(check) => {
+                let ply = check.source_ply();
+                chain = building(goal(ply), store)?;
+                push_unless_finished(
+                    &mut chain,
+                    ScanJob { scan: Box::new(check.scan()?), ply },
+                    place,
+                )?;
+            }
+            Work::Verify(verify) => {
+                let store = StoreFolder::open(place.dir)?;
+                let scope = verify.scope();
+                for ply in store.plies() {
+                    let PlyManifest { ply, stored, .. } = ply?.manifest;
+                    if stored && scope.plies().contains(&ply) {
+                        let scan = Box::new(scope.scan_of(&store, ply));
+                        push_unless_finished(&mut chain, ScanJob { scan, ply }, place)?;
+                    }
+                }
+            }
+            Work::Collection(_) | Work::Problem(_) => {}
+        }
+        Ok(chain)
     }
 }
 
-/// The plies that are missing, and then the count.
-fn unfinished<'a>(
-    store: Option<&StoreFolder>,
-    goal: Goal<'a>,
-    count: Option<CountSpec>,
-) -> Result<Chain<'a, Writer>> {
-    let mut chain: Chain<Writer> = Vec::new();
-    if let (Some(store), Some(spec)) = (store, count)
-        && Ledger::new(store, spec).result()?.is_some()
-    {
-        return Ok(chain);
+fn solving(source: &ProblemSource) -> Chain<'_, Path> {
+    vec![Box::new(SolveJob { source, report: None })]
+}
+
+fn building<'a>(goal: Goal<'a>, store: Option<&StoreFolder>) -> Result<Chain<'a, Writer>> {
+    Ok(goal.jobs(store)?.into_iter().map(|job| Box::new(job) as Box<dyn Job<Writer>>).collect())
+}
+
+fn push_unless_finished<'a>(
+    chain: &mut Chain<'a, Writer>,
+    job: impl Job<Writer> + 'a,
+    place: Place,
+) -> Result<()> {
+    if !matches!(job.state(place)?, JobState::Finished) {
+        chain.push(Box::new(job));
     }
-    for ply in goal.jobs(store)? {
-        chain.push(Box::new(ply));
-    }
-    if let Some(spec) = count {
-        chain.push(Box::new(CountJob { hints: goal.hints, ..CountJob::new(spec) }));
-    }
-    Ok(chain)
+    Ok(())
 }

@@ -3,6 +3,7 @@
 pub mod dry_run;
 mod estimate;
 pub mod merge;
+pub mod overlay;
 mod partition;
 pub mod plan;
 pub mod ply_files;
@@ -14,6 +15,7 @@ pub mod shuffle;
 mod tests;
 mod tile_men;
 
+use self::overlay::Overlay;
 use self::plan::PlanHints;
 use self::ply_job::PlyJob;
 use crate::chess::{Visit, Weighted};
@@ -45,8 +47,7 @@ pub enum Source<'a> {
     Roots(Box<dyn Roots + 'a>),
     /// Every move of every position of a ply.
     Children(FinishedPly),
-    /// A ply's positions, stripped to their diagrams.
-    Placements(FinishedPly),
+    Overlay(Overlay),
 }
 
 impl<R: Roots + ?Sized> Roots for &R {
@@ -60,23 +61,34 @@ impl<R: Roots + ?Sized> Roots for &R {
 }
 
 impl Source<'_> {
-    pub fn ply(&self) -> Option<&FinishedPly> {
+    pub fn plies(&self) -> Vec<&FinishedPly> {
         match self {
-            Source::Roots(_) => None,
-            Source::Children(ply) | Source::Placements(ply) => Some(ply),
+            Source::Roots(_) => Vec::new(),
+            Source::Children(ply) => vec![ply],
+            Source::Overlay(overlay) => overlay.layers.iter().map(|layer| &layer.ply).collect(),
         }
     }
 
-    fn len(&self) -> u64 {
+    pub fn len(&self) -> u64 {
         match self {
             Source::Roots(roots) => roots.count(),
-            Source::Children(ply) | Source::Placements(ply) => ply.unique(),
+            _ => self.plies().into_iter().map(FinishedPly::unique).sum(),
         }
     }
 
     /// A guess at the width that merging needs.
     fn width(&self) -> Width {
-        self.ply().map_or(Width::U32, |ply| Width::holding(ply.manifest.totals.max_weight))
+        match self {
+            Source::Roots(_) => Width::U32,
+            Source::Children(ply) => Width::holding(ply.manifest.totals.max_weight),
+            Source::Overlay(overlay) => {
+                let heaviest =
+                    |layer: &overlay::Layer| (layer.recode)(layer.ply.manifest.totals.max_weight);
+                Width::holding(
+                    u128::from(overlay.layers.iter().map(heaviest).max().unwrap_or(0)) << 8,
+                )
+            }
+        }
     }
 }
 

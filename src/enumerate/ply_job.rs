@@ -9,7 +9,7 @@ use super::shuffle::{Shuffle, ShuffleUnits, Sink, spill_of};
 use super::{Goal, Source};
 use crate::chess::Weighted;
 use crate::error::{Error, ErrorKind, Result};
-use crate::job::{Job, JobState, Phase, Place, PlannedJob, UnitId};
+use crate::job::{Job, JobState, Phase, Place, PlannedJob, Subject, UnitId};
 use crate::message::Remedy;
 use crate::runtime::{Context, units};
 use crate::simd::Cpu;
@@ -125,8 +125,8 @@ impl Job<Writer> for PlyJob<'_> {
         format!("ply {}", self.ply)
     }
 
-    fn ply(&self) -> Option<u32> {
-        Some(self.ply)
+    fn subject(&self) -> Subject {
+        Subject::Builds(self.ply)
     }
 
     fn phases(&self) -> &'static [Phase] {
@@ -162,7 +162,7 @@ impl Job<Writer> for PlyJob<'_> {
             None => self.publish_plan(context, writer, &source)?,
         };
         context.progress.begin(self.title(), plan.estimate.unique as f64, "positions");
-        let units = self.units(&writer.store, &writer.spill, source.ply(), &plan);
+        let units = self.units(&writer.store, &writer.spill, source.plies().pop(), &plan);
         let sink = PlySink {
             job: *self,
             cpu: context.cpu,

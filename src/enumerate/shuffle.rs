@@ -6,7 +6,8 @@ use std::sync::Mutex;
 
 use super::Source;
 use super::merge::{MAX_MEMORY, Merge};
-use super::partition::{ChildRouter, Router, placement};
+use super::overlay::LayerRouter;
+use super::partition::{ChildRouter, Router};
 use super::plan::{ShufflePlan, most_shards_in_pass, spill_memory};
 use crate::error::{Error, ErrorKind, Result};
 use crate::job::spill::{Spill, SpillWriter};
@@ -36,15 +37,15 @@ pub struct ShuffleUnits<'a> {
 }
 
 /// A shuffle's spill. Units are runs of the source's very bytes, so its checksums are in the id.
-pub fn spill_of(
+pub fn spill_of<'a>(
     folder: &Path,
     name: &str,
-    source: Option<&FinishedPly>,
+    source: impl IntoIterator<Item = &'a FinishedPly>,
     plan: &ShufflePlan,
 ) -> Spill {
     let mut id = IdBuilder::default();
     id.text(name).layout(&plan.layout).number(plan.units.into()).number(plan.bands.into());
-    for shard in source.iter().flat_map(|ply| &ply.manifest.shards) {
+    for shard in source.into_iter().flat_map(|ply| &ply.manifest.shards) {
         id.number(shard.checksum);
     }
     Spill {
@@ -172,11 +173,12 @@ impl<'a, S: Sink> Shuffle<'a, S> {
                 report(batch.len() as u64)?;
                 router.send_positions(batch.iter().copied())
             })?,
-            Source::Placements(ply) => {
-                ply.scan(ply.run(unit, self.plan.units), memory, &mut |batch| {
-                    report(batch.len() as u64)?;
-                    router.send_positions(batch.iter().map(placement))
-                })?;
+            Source::Overlay(overlay) => {
+                for layer in &overlay.layers {
+                    let mut routing = LayerRouter::new(&mut router, layer, overlay.likeness);
+                    let run = layer.ply.run(unit, self.plan.units);
+                    layer.ply.scan_tiles(run, memory, &mut Reporting(&mut routing, report))?;
+                }
             }
             Source::Children(ply) => {
                 let mut visitor = Reporting(&mut ChildRouter::new(&mut router), report);

@@ -24,7 +24,7 @@ use crate::store::manifest::Root;
 use crate::store::shard::shard_path;
 use crate::store::shard::{Shard, ShardWriter};
 use crate::store::{MANIFEST, sealed};
-use crate::verify::check::verify;
+use crate::verify::check::{Scope, verify};
 
 type Layer = HashMap<Position, u128>;
 
@@ -179,7 +179,7 @@ fn every_failed_write_sync_and_rename_leaves_a_store_that_resumes() {
         actions.insert(error.to_string().split(' ').nth(1).unwrap().to_owned());
 
         assert_eq!(run_with_fault(&dir, u64::MAX).0.unwrap(), 4_865_609, "after {error}");
-        let findings = verify(&context(), &dir, None, false).unwrap();
+        let findings = verify(&context(), &dir, Scope { only: None, deep: false }).unwrap();
         assert!(findings.damage.is_empty(), "after {error}");
         assert_eq!(findings.plies[3].digest, Some(0x13ac_0d38_82b5_f5e5));
     }
@@ -223,7 +223,9 @@ fn only_a_deep_check_finds_wrong_positions_under_true_checksums() {
     ply.manifest.shards[0] = Shard::open(&path, id, 0).unwrap().entry;
     sealed::replace(&writer.disk, &ply.folder.join(MANIFEST), &ply.manifest).unwrap();
 
-    assert!(verify(&context, &writer.store.dir, None, false).unwrap().is_sound());
-    let deep = verify(&context, &writer.store.dir, None, true).unwrap();
+    assert!(
+        verify(&context, &writer.store.dir, Scope { only: None, deep: false }).unwrap().is_sound()
+    );
+    let deep = verify(&context, &writer.store.dir, Scope { only: None, deep: true }).unwrap();
     assert!(deep.damage.is_empty() && deep.plies[1].disagrees());
 }

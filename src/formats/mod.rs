@@ -7,6 +7,8 @@ pub mod input;
 mod lines;
 pub mod parquet;
 pub mod pgn;
+pub mod popeye;
+pub mod scoresheet;
 pub mod suite;
 pub mod table;
 

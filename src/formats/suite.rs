@@ -4,19 +4,22 @@
 //! - `FEN,20,400` or `FEN;20;400`, from depth 1 on;
 //! - a line `epd FEN` or `fen FEN`, and then lines `perft 1 20`.
 
+use super::scoresheet::Scoresheet;
 use super::table::parse_count;
 use super::{Line, Lines, epd};
-use crate::chess::{Castling, Position};
-use crate::error::{Error, Result};
+use crate::chess::Castling;
+use crate::error::Result;
 use crate::message::{Message, excerpt};
 use crate::store::manifest::MAX_PLY;
 
 /// The counts of one line.
 pub struct Case {
     pub line: u64,
-    pub position: Position,
+    pub start: Scoresheet,
     /// Depths and their counts, shallowest first.
     pub counts: Vec<(u32, u128)>,
+    /// Whether the line is a FEN and nothing else.
+    pub is_bare: bool,
     pub warnings: Vec<Message>,
 }
 
@@ -24,7 +27,7 @@ pub struct SuiteReader {
     lines: Lines,
     castling: Castling,
     /// The position of the current block.
-    block: Option<Position>,
+    block: Option<Scoresheet>,
 }
 
 impl SuiteReader {
@@ -44,13 +47,12 @@ impl SuiteReader {
                 }
                 "epd" | "fen" if rest.contains('/') => {
                     let case = read_position(&line, rest, self.castling);
-                    self.block = case.as_ref().ok().map(|case| case.position);
+                    self.block = case.as_ref().ok().map(|case| case.start.clone());
                     case
                 }
-                "perft" => read_block_line(&line, self.block),
-                _ => read_position(&line, line.text, self.castling).and_then(|case| {
-                    if case.counts.is_empty() { Err(no_counts(&line)) } else { Ok(case) }
-                }),
+                "perft" => read_block_line(&line, self.block.clone()),
+                _ => read_position(&line, line.text, self.castling)
+                    .map(|case| Case { is_bare: case.counts.is_empty(), ..case }),
             };
             return Ok(Some(case));
         }
@@ -58,15 +60,10 @@ impl SuiteReader {
     }
 }
 
-fn no_counts(line: &Line) -> Error {
-    line.error("no counts follow the position; expected the form `;D1 20 ;D2 400`")
-}
-
-fn read_block_line(line: &Line, block: Option<Position>) -> Result<Case> {
-    let position =
-        block.ok_or_else(|| line.error("no sound `epd` line stands above this count"))?;
+fn read_block_line(line: &Line, block: Option<Scoresheet>) -> Result<Case> {
+    let start = block.ok_or_else(|| line.error("no sound `epd` line stands above this count"))?;
     let counts = read_counts(line.text).map_err(|cause| line.error(cause))?;
-    Ok(Case { line: line.number, position, counts, warnings: Vec::new() })
+    Ok(Case { line: line.number, start, counts, is_bare: false, warnings: Vec::new() })
 }
 
 fn read_position(line: &Line, text: &str, castling: Castling) -> Result<Case> {
@@ -84,7 +81,8 @@ fn read_position(line: &Line, text: &str, castling: Castling) -> Result<Case> {
         None => read_counts(after_clocks),
     };
     let counts = counts.map_err(|cause| line.error(cause))?;
-    Ok(Case { line: line.number, position: parsed.position, counts, warnings: parsed.warnings })
+    let start = Scoresheet::starting(parsed.position, parsed.passed);
+    Ok(Case { line: line.number, start, counts, is_bare: false, warnings: parsed.warnings })
 }
 
 fn read_counts(text: &str) -> Result<Vec<(u32, u128)>, String> {

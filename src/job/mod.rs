@@ -6,6 +6,7 @@
 
 pub mod forecast;
 mod run;
+pub mod scan;
 pub mod spill;
 
 use std::fmt;
@@ -29,6 +30,8 @@ pub enum Phase {
     Deduplicate,
     /// Counts move sequences.
     Count,
+    /// Goes through a stored ply, to confirm a result.
+    Check,
     /// Solves problems.
     Solve,
     /// Commits a ply, or sums up the units.
@@ -42,6 +45,7 @@ impl Phase {
         Phase::Partition,
         Phase::Deduplicate,
         Phase::Count,
+        Phase::Check,
         Phase::Solve,
         Phase::Finish,
     ];
@@ -53,6 +57,7 @@ impl Phase {
             Phase::Partition => "partition",
             Phase::Deduplicate => "deduplicate",
             Phase::Count => "count",
+            Phase::Check => "check",
             Phase::Solve => "solve",
             Phase::Finish => "finish",
         }
@@ -147,6 +152,28 @@ impl PhaseState {
     }
 }
 
+/// Which job of a chain.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Subject {
+    /// The one that builds this ply.
+    Builds(u32),
+    /// The one that examines this ply.
+    Examines(u32),
+    /// The one that gives the result.
+    Whole,
+}
+
+impl Subject {
+    /// The ply that the job builds or examines.
+    pub fn ply(self) -> Option<u32> {
+        match self {
+            Subject::Builds(ply) | Subject::Examines(ply) => Some(ply),
+            Subject::Whole => None,
+        }
+    }
+}
+
 pub enum JobState {
     Unplanned,
     Planned(Vec<PhaseState>),
@@ -164,9 +191,9 @@ pub struct Place<'a> {
 pub trait Job<Site: ?Sized> {
     fn title(&self) -> String;
 
-    /// The ply that it builds, by which cluster units tell it from the other jobs of a chain.
-    fn ply(&self) -> Option<u32> {
-        None
+    /// What cluster units tell it by, from the other jobs of a chain.
+    fn subject(&self) -> Subject {
+        Subject::Whole
     }
 
     /// The phases with units that it may turn out to have.

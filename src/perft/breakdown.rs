@@ -1,13 +1,9 @@
 //! The last ply's moves by kind, as the Chess Programming Wiki tabulates them.
 
-use serde::{Deserialize, Serialize};
-
+use super::tally::{COLUMNS, Tally};
 use crate::chess::bitboard::several;
 use crate::chess::checks::Checks;
 use crate::chess::{Legal, MoveKind, Position, RawMove};
-use crate::error::Result;
-use crate::runtime::{add, add_product};
-use crate::store::sealed::decimal;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Column {
@@ -49,10 +45,10 @@ pub struct Breakdown {
     pub mates: u128,
 }
 
-impl From<Tally> for Breakdown {
-    fn from(tally: Tally) -> Breakdown {
+impl From<&Tally> for Breakdown {
+    fn from(tally: &Tally) -> Breakdown {
         let [nodes, captures, en_passant, castles, promotions, checks, discovered, double, mates] =
-            tally.0.map(|count| count.0);
+            tally.columns;
         Breakdown {
             nodes,
             captures,
@@ -67,42 +63,9 @@ impl From<Tally> for Breakdown {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Decimal(#[serde(with = "decimal")] pub u128);
-
-/// A count for each [`Column`]. A plain perft fills in only the nodes.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Tally(pub [Decimal; 9]);
-
-impl Tally {
-    pub fn get(&self, column: Column) -> u128 {
-        self.0[column as usize].0
-    }
-
-    pub fn nodes(&self) -> u128 {
-        self.get(Column::Nodes)
-    }
-
-    pub fn nodes_mut(&mut self) -> &mut u128 {
-        &mut self.0[Column::Nodes as usize].0
-    }
-
-    pub fn absorb(&mut self, other: &Tally) -> Result<()> {
-        self.0.iter_mut().zip(other.0).try_for_each(|(sum, more)| add(&mut sum.0, more.0))
-    }
-
-    #[inline(always)]
-    pub fn add_moves(&mut self, moves: &MoveCounts, weight: u128) -> Result<()> {
-        self.0
-            .iter_mut()
-            .zip(moves.0)
-            .try_for_each(|(sum, count)| add_product(&mut sum.0, weight, count.into()))
-    }
-}
-
 /// One position's moves, by [`Column`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct MoveCounts([u32; 9]);
+pub struct MoveCounts(pub [u32; COLUMNS]);
 
 impl MoveCounts {
     /// By making every move.

@@ -23,7 +23,7 @@ const MIN_SPILL: u64 = 2 << 30;
 /// Partitioning's share of the time, when the kernel follows at once, and how much further plies
 /// multiply the rest.
 const PARTITION_SHARE: f64 = 0.1;
-const TYPICAL_MOVES: f64 = 25.0;
+pub const TYPICAL_MOVES: f64 = 25.0;
 
 #[derive(Clone, Copy)]
 pub struct CountJob {

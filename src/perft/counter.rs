@@ -2,12 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::breakdown::{MoveCounts, Tally};
+use super::Tally;
+use super::breakdown::MoveCounts;
+use super::class::class_of;
 use super::kernel::TwoPlies;
-use crate::chess::Position;
-use crate::chess::Weighted;
+use crate::chess::{Position, Weighted};
 use crate::error::Result;
-use crate::runtime::{Context, add, add_product};
+use crate::runtime::{Context, product};
 
 /// What is counted.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -16,13 +17,27 @@ pub enum Measure {
     #[default]
     Nodes,
     Breakdown,
+    /// Nodes, by the class of the position two plies before the end.
+    Classes,
 }
 
 impl Measure {
+    fn empty_tally(self) -> Tally {
+        if self == Measure::Classes { Tally::with_classes() } else { Tally::default() }
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Measure::Nodes => "nodes",
+            Measure::Breakdown => "breakdown",
+            Measure::Classes => "classes",
+        }
+    }
+
     /// The plies that are counted in bulk, without making their moves.
     pub fn bulk_plies(self) -> u32 {
         match self {
-            Measure::Nodes => 2,
+            Measure::Nodes | Measure::Classes => 2,
             Measure::Breakdown => 1,
         }
     }
@@ -38,13 +53,13 @@ pub struct Counter<'a> {
 
 impl<'a> Counter<'a> {
     pub fn new(context: &'a Context, measure: Measure, depth: u32) -> Counter<'a> {
-        let two_plies = TwoPlies::new(context.cpu);
-        Counter { context, measure, depth, two_plies, tally: Tally::default() }
+        let two_plies = TwoPlies::new(context.cpu, measure.empty_tally());
+        Counter { context, measure, depth, two_plies, tally: measure.empty_tally() }
     }
 
     /// The kernel, if the positions that are fed go straight to it.
     pub fn kernel(&mut self) -> Option<&mut TwoPlies> {
-        (self.measure == Measure::Nodes && self.depth == 2).then_some(&mut self.two_plies)
+        (self.measure != Measure::Breakdown && self.depth == 2).then_some(&mut self.two_plies)
     }
 
     pub fn add(&mut self, one: Weighted) -> Result<()> {
@@ -54,19 +69,21 @@ impl<'a> Counter<'a> {
     fn descend(&mut self, position: &Position, weight: u128, depth: u32) -> Result<()> {
         let cpu = self.context.cpu;
         match (self.measure, depth) {
-            (_, 0) => add(self.tally.nodes_mut(), weight),
-            (Measure::Nodes, 1) => {
-                let moves = cpu.scalar(
-                    #[inline(always)]
-                    || position.count_moves(),
-                );
-                add_product(self.tally.nodes_mut(), weight, moves.into())
-            }
+            (_, 0) => self.tally.add_nodes(weight, || class_of(&position.us)),
             (Measure::Breakdown, 1) => cpu.scalar(
                 #[inline(always)]
                 || self.tally.add_moves(&MoveCounts::quickly(position), weight),
             ),
-            (Measure::Nodes, 2) => self.two_plies.add(Weighted { position: *position, weight }),
+            (_, 1) => {
+                let moves = cpu.scalar(
+                    #[inline(always)]
+                    || position.count_moves(),
+                );
+                self.tally.add_nodes(product(weight, moves.into())?, || class_of(&position.us))
+            }
+            (Measure::Nodes | Measure::Classes, 2) => {
+                self.two_plies.add(Weighted { position: *position, weight })
+            }
             _ => {
                 self.context.check()?;
                 for mv in position.raw_moves() {
@@ -78,7 +95,7 @@ impl<'a> Counter<'a> {
     }
 
     pub fn finish(mut self) -> Result<Tally> {
-        add(self.tally.nodes_mut(), self.two_plies.finish()?)?;
+        self.tally.absorb(&self.two_plies.finish()?)?;
         Ok(self.tally)
     }
 }
@@ -96,7 +113,8 @@ pub fn each_descendant(
     moves.try_for_each(|mv| each_descendant(&position.apply(mv), depth - 1, visit))
 }
 
-/// The independent route: the general generator, with no vectors and no shortcuts.
+/// The independent route: the general generator, with no vectors and no shortcuts. It adds to the
+/// columns of a tally.
 pub fn count_plainly(
     context: &Context,
     measure: Measure,
@@ -104,14 +122,17 @@ pub fn count_plainly(
     depth: u32,
     tally: &mut Tally,
 ) -> Result<()> {
-    let Some(inner) = depth.checked_sub(1) else { return add(tally.nodes_mut(), one.weight) };
+    let class = || class_of(&one.position.us);
+    let Some(inner) = depth.checked_sub(1) else { return tally.add_nodes(one.weight, class) };
     each_descendant(&one.position, inner, &mut |position| {
         context.check()?;
-        match measure {
-            Measure::Nodes => {
-                add_product(tally.nodes_mut(), one.weight, position.count_moves().into())
-            }
-            Measure::Breakdown => tally.add_moves(&MoveCounts::plainly(position), one.weight),
+        if measure == Measure::Breakdown {
+            return tally.add_moves(&MoveCounts::plainly(position), one.weight);
         }
+        let moves = context.cpu.scalar(
+            #[inline(always)]
+            || position.count_moves(),
+        );
+        tally.add_nodes(product(one.weight, moves.into())?, class)
     })
 }

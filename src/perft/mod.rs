@@ -1,12 +1,15 @@
 //! Counting: perft(P + D) is the sum of weight x perft(D) over ply P.
 
 mod breakdown;
+pub mod class;
 pub mod count_job;
 pub mod counter;
 mod divide;
+pub mod dry_run;
 mod kernel;
 pub mod ledger;
 pub mod plan;
+mod tally;
 #[cfg(test)]
 mod tests;
 pub mod unit;
@@ -14,9 +17,10 @@ pub mod unit;
 use crate::chess::Weighted;
 use std::path::Path;
 
-pub use breakdown::{Breakdown, Tally};
+pub use breakdown::Breakdown;
 pub use counter::Measure;
 pub use divide::Divide;
+pub use tally::{COLUMNS, Tally};
 
 use self::count_job::CountJob;
 use self::counter::{Counter, each_descendant};

@@ -64,7 +64,9 @@ impl CountSpec {
     /// The advice to run this count.
     pub fn remedy(&self) -> Remedy {
         let CountSpec { from_ply, depth, measure, standalone } = *self;
-        Remedy::Count { from_ply, depth, breakdown: measure == Measure::Breakdown, standalone }
+        let breakdown = measure == Measure::Breakdown;
+        let certificate = measure == Measure::Classes;
+        Remedy::Count { from_ply, depth, breakdown, certificate, standalone }
     }
 
     /// Whether it is deep enough, and free, to deduplicate one more ply on the fly.
@@ -73,7 +75,10 @@ impl CountSpec {
     }
 
     pub fn name(&self) -> String {
-        let measure = if self.measure == Measure::Breakdown { "-breakdown" } else { "" };
+        let measure = match self.measure {
+            Measure::Nodes => String::new(),
+            other => format!("-{}", other.name()),
+        };
         let standalone = if self.standalone { "-standalone" } else { "" };
         format!("perft-{}+{}{measure}{standalone}", self.from_ply, self.depth)
     }
@@ -81,10 +86,11 @@ impl CountSpec {
     /// The inverse of [`CountSpec::name`].
     pub fn from_name(name: &str) -> Option<CountSpec> {
         let (from_ply, rest) = name.strip_prefix("perft-")?.split_once('+')?;
+        let mut measures = [Measure::Breakdown, Measure::Classes].into_iter();
         let spec = CountSpec {
             from_ply: from_ply.parse().ok()?,
             depth: rest.split('-').next()?.parse().ok()?,
-            measure: if rest.contains("-breakdown") { Measure::Breakdown } else { Measure::Nodes },
+            measure: measures.find(|measure| rest.contains(measure.name())).unwrap_or_default(),
             standalone: rest.ends_with("-standalone"),
         };
         (spec.name() == name).then_some(spec)
@@ -193,7 +199,7 @@ impl CountPlan {
     /// The same on every machine whose subtotals are comparable.
     pub fn id(&self) -> u64 {
         let CountSpec { from_ply, depth, measure, standalone } = self.spec;
-        let measure = if measure == Measure::Breakdown { "breakdown" } else { "nodes" };
+        let measure = measure.name();
         let mut id = IdBuilder::default();
         id.item(format!(
             r#"{{"from_ply":{from_ply},"depth":{depth},"measure":"{measure}","standalone":{standalone}}}"#

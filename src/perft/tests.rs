@@ -20,11 +20,11 @@ fn assert_kernels_match(positions: &[Position]) {
     let batch: Vec<_> = positions.iter().map(weigh).collect();
     let expected: u128 = batch.iter().map(|one| one.weight * two_plies(&one.position)).sum();
     for cpu in Cpu::available() {
-        let mut kernel = TwoPlies::new(cpu);
+        let mut kernel = TwoPlies::new(cpu, Tally::default());
         for &one in &batch {
             kernel.add(one).unwrap();
         }
-        assert_eq!(kernel.finish().unwrap(), expected, "{cpu:?} from {}", positions[0]);
+        assert_eq!(kernel.finish().unwrap().nodes(), expected, "{cpu:?} from {}", positions[0]);
     }
 }
 

@@ -1,9 +1,10 @@
 //! Questions about a store and its positions.
 
+pub mod census;
 pub mod diagrams;
 pub mod export;
 pub mod filter;
-pub mod lines;
 pub mod report;
 pub mod select;
+pub mod stats;
 pub mod status;

@@ -1,14 +1,20 @@
 //! One self-contained HTML page about a store. It has no scripts and loads nothing.
 
+use super::census::CensusCounts;
 use super::select::{heaviest, histogram};
+use super::stats::{CensusRow, PlyStats};
 use crate::chess::{Color, Position, Role};
 use crate::error::Result;
+use crate::job::scan::run_in_memory;
+use crate::perft::ledger::Ledger;
 use crate::runtime::Context;
 use crate::runtime::units::{bytes, duration, grouped};
 use crate::store::{FinishedPly, StoreFolder};
-use crate::verify::published::Published;
+use crate::verify::digest::DigestScan;
+use crate::verify::published::{Comparison, Published};
 
 const STYLE: &str = include_str!("report.css");
+const VERSION: &str = env!("CARGO_PKG_VERSION");
 const BOARDS: u64 = 8;
 
 fn escape(text: &str) -> String {
@@ -24,7 +30,9 @@ pub fn report(context: &Context, store: &StoreFolder, focus: Option<u32>) -> Res
     let root = escape(&store.root().describe());
     let number = focus.number();
     let sections = [
-        ("Counts".into(), counts(&plies)),
+        ("Counts".into(), counts(context, &plies)?),
+        ("Perft".into(), perft_results(store)?),
+        ("Census".into(), census(store, &plies)?),
         ("Growth".into(), growth(&plies)),
         ("Time per phase".into(), times(&plies)),
         (format!("Shard balance at ply {number}"), balance(&focus)),
@@ -39,7 +47,7 @@ pub fn report(context: &Context, store: &StoreFolder, focus: Option<u32>) -> Res
         "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n\
          <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\
          <title>uniqpos report</title>\n<style>\n{STYLE}</style>\n\
-         <h1>Distinct positions by ply</h1>\n<p>From <code>{root}</code></p>\n{body}</html>\n"
+         <h1>Distinct positions by ply</h1>\n<p>From <code>{root}</code>, by uniqpos {VERSION}</p>\n{body}</html>\n"
     ))
 }
 
@@ -47,37 +55,80 @@ fn published(ply: &FinishedPly) -> Published {
     Published::for_store(&ply.manifest.root, ply.number())
 }
 
-fn counts(plies: &[FinishedPly]) -> String {
-    let row = |ply: &FinishedPly| {
-        let checked =
-            published(ply).beside(&ply.manifest.totals).map(
-                |(_, ours, published)| match published {
-                    Some(known) if known == ours => {
-                        format!("<td>{} <span class=good>✓</span>", grouped(ours))
-                    }
-                    Some(known) => format!("<td class=bad>{} ✗ {}", grouped(ours), grouped(known)),
-                    None => format!("<td>{}", grouped(ours)),
-                },
-            );
-        let size =
-            if ply.manifest.stored { bytes(ply.manifest.bytes()) } else { "not stored".into() };
-        let heaviest = grouped(ply.manifest.totals.max_weight);
-        let shards = ply.manifest.layout.shards;
-        format!(
-            "<tr><td>{}{}<td>{heaviest}<td>{shards}<td>{size}\n",
-            ply.number(),
-            checked.concat()
-        )
-    };
+fn checked_cell(count: Comparison) -> String {
+    let ours = grouped(count.ours);
+    match count.published {
+        Some(known) if known == count.ours => format!("<td>{ours} <span class=good>✓</span>"),
+        Some(known) => format!("<td class=bad>{ours} ✗ {}", grouped(known)),
+        None => format!("<td>{ours}"),
+    }
+}
+
+fn table(caption: &str, headings: &str, rows: &str) -> String {
+    format!("<p>{caption}</p><div class=scroll><table><tr><th>{headings}\n{rows}</table></div>")
+}
+
+fn counts(context: &Context, plies: &[FinishedPly]) -> Result<String> {
+    let mut rows = String::new();
+    for ply in plies {
+        let stats = PlyStats::of(&ply.manifest);
+        let checked = stats.comparisons().map(checked_cell).concat();
+        let heaviest = grouped(stats.max_weight);
+        rows += &format!("<tr><td>{}{checked}<td>{heaviest}<td>{}", stats.ply, stats.shards);
+        if stats.stored {
+            let scan = DigestScan { ply: stats.ply, with_children: false };
+            let digest = DigestScan::own(&run_in_memory(context, &scan, ply)?);
+            rows += &format!("<td>{}<td><code>{digest:016x}</code>\n", bytes(stats.bytes));
+        } else {
+            rows += "<td>not stored<td>\n";
+        }
+    }
     let legend = if published(&plies[0]).unique.is_some() {
         "✓ agrees with the published count."
     } else {
         "No counts are published for this root."
     };
-    format!(
-        "<p>{legend}</p><div class=scroll><table><tr><th>ply<th>unique<th>paths<th>reached once<th>largest weight<th>shards<th>size\n{}</table></div>",
-        plies.iter().map(row).collect::<String>()
-    )
+    let headings =
+        "ply<th>unique<th>paths<th>reached once<th>largest weight<th>shards<th>size<th>digest";
+    Ok(table(legend, headings, &rows))
+}
+
+fn perft_results(store: &StoreFolder) -> Result<String> {
+    let mut rows = String::new();
+    for ledger in Ledger::all(store) {
+        let Some(result) = ledger.result()? else { continue };
+        let depth = result.spec.total_depth();
+        let published = Published::for_store(store.root(), depth).paths;
+        let nodes = checked_cell(Comparison::new("paths", result.tally.nodes(), published));
+        rows += &format!(
+            "<tr><td>perft({depth}){nodes}<td>{}<td>{}\n",
+            result.spec.from_ply, result.units
+        );
+    }
+    if rows.is_empty() {
+        return Ok("<p>No count has been finished in this store.</p>".into());
+    }
+    Ok(table(
+        "Move sequences, counted from a stored ply.",
+        "count<th>nodes<th>from ply<th>units",
+        &rows,
+    ))
+}
+
+fn census(store: &StoreFolder, plies: &[FinishedPly]) -> Result<String> {
+    let mut rows = String::new();
+    for ply in plies {
+        let Some(counts) = CensusCounts::read(store, ply.number())? else { continue };
+        let row = CensusRow { stats: PlyStats::of(&ply.manifest), counts };
+        let cells = row.comparisons().map(checked_cell)[2..].concat();
+        rows += &format!("<tr><td>{}{cells}\n", ply.number());
+    }
+    if rows.is_empty() {
+        return Ok("<p>No census has been taken in this store.</p>".into());
+    }
+    let caption = "A diagram is a piece placement. It is new if no shorter game reaches it.";
+    let headings = "ply<th>diagrams<th>reached once<th>new<th>new and reached once<th>mating games";
+    Ok(table(caption, headings, &rows))
 }
 
 /// A labelled bar of stacked shares, with a tick at `mark`.

@@ -5,9 +5,11 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::census::CensusJob;
 use crate::enumerate::Goal;
+use crate::enumerate::plan::PlanHints;
 use crate::error::Result;
-use crate::job::{Job, JobState, PhaseState, Place};
+use crate::job::{Job, JobState, PhaseState, Place, scan};
 use crate::options::watch;
 use crate::perft::count_job::CountJob;
 use crate::perft::ledger::Ledger;
@@ -114,13 +116,22 @@ pub fn status(store: &StoreFolder, tmp: Option<&Path>) -> Result<Status> {
         jobs.push(Box::new(CountJob::new(ledger.spec)));
     }
 
+    for ply in 0..finished_plies {
+        jobs.push(Box::new(CensusJob { ply, hints: PlanHints::default() }));
+    }
     let mut unfinished = Vec::new();
     for job in jobs {
         if let JobState::Planned(phases) = job.state(Place { dir: &store.dir, tmp })? {
             unfinished.push(UnfinishedJob { title: job.title(), phases });
         }
     }
-    let holder = Lock::holder(&store.dir);
+    let mut holder = Lock::holder(&store.dir);
+    for scan in scan::statuses(&store.dir) {
+        holder = holder.or(scan.holder);
+        if !scan.state.missing.is_empty() {
+            unfinished.push(UnfinishedJob { title: scan.title, phases: vec![scan.state] });
+        }
+    }
     let last_progress = last_beat(&store.dir).filter(|progress| {
         holder.is_some() || unfinished.iter().any(|job| job.title == progress.title)
     });

@@ -226,12 +226,16 @@ pub fn add(sum: &mut u128, more: u128) -> Result<()> {
     Ok(())
 }
 
+#[inline(always)]
+pub fn product(weight: u128, count: u64) -> Result<u128> {
+    match u64::try_from(weight) {
+        Ok(narrow) => Ok(u128::from(narrow) * u128::from(count)),
+        Err(_) => weight.checked_mul(count.into()).ok_or_else(Error::overflow),
+    }
+}
+
 /// Adds `weight` x `count`.
 #[inline(always)]
 pub fn add_product(sum: &mut u128, weight: u128, count: u64) -> Result<()> {
-    let product = match u64::try_from(weight) {
-        Ok(narrow) => u128::from(narrow) * u128::from(count),
-        Err(_) => weight.checked_mul(count.into()).ok_or_else(Error::overflow)?,
-    };
-    add(sum, product)
+    add(sum, product(weight, count)?)
 }

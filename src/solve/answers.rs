@@ -5,18 +5,30 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::Solver;
-use super::direct::{Solution, Until, solve, solve_defence};
+use super::direct::{MateProof, Solution, solve_defence};
+use super::helped::{HelpedProof, HelpedSearch};
+use super::long::ForcedSearch;
 use super::problems::Problem;
-use crate::chess::Castling;
+use super::{Aim, Stipulation};
+use crate::chess::{Castling, Move, Position};
 use crate::error::{Error, ErrorKind, Result};
 use crate::runtime::Context;
 use crate::store::disk::{Disk, parent};
 use crate::store::id::id_of_text;
-use crate::store::sealed::{self, Sealed};
+use crate::store::sealed::{self, Decimal, Sealed};
 
-/// The question, in full, and what was proved of it.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+/// What is proved of a problem.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Proof {
+    /// Of forced play.
+    Forced(MateProof),
+    /// Of helped play, unless the time ran out.
+    Helped(Option<HelpedProof>),
+}
+
+/// The question, in full, and what was proved of it. Moves are in the UCI of Chess960.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 struct Answer {
     question: String,
     keys: Vec<(String, u8)>,
@@ -25,104 +37,176 @@ struct Answer {
     gave_up_after: Option<f64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     mated_in: Option<u8>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    unshortened: Option<(String, u8)>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    helped: Option<HelpedAnswer>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct HelpedAnswer {
+    solutions: Decimal,
+    shortest: Option<u32>,
+    keys: Vec<String>,
+    lines: Vec<String>,
 }
 
 impl Sealed for Answer {
     const KIND: &'static str = "solver answer";
 }
 
-pub struct Answers<'a> {
-    pub dir: &'a Path,
-    /// For each problem.
-    pub time: Option<Duration>,
+fn spell(line: &[Move]) -> String {
+    line.iter().map(|mv| mv.uci(Castling::Chess960)).collect::<Vec<_>>().join(" ")
 }
 
-fn question(problem: &Problem) -> String {
-    let Problem { position, moves, .. } = problem;
-    match problem.first_move {
-        _ if problem.defender_moves => format!("mated within {moves} in {position}"),
-        Some(mv) => {
-            let first_move = position.uci(mv, Castling::Chess960);
-            format!("mate within {moves} with {first_move} in {position}")
-        }
-        None => format!("mate within {moves} in {position}"),
+impl Answer {
+    /// `None` if it does not fit the problem.
+    fn proof(&self, problem: &Problem) -> Option<Proof> {
+        let start = problem.start();
+        let Stipulation::Forced(aim, moves) = problem.stipulation else {
+            return match &self.helped {
+                Some(helped) => Some(Proof::Helped(Some(helped.proof(&start).ok()?))),
+                None => Some(Proof::Helped(None)),
+            };
+        };
+        let key = |(uci, length): &(String, u8)| {
+            Some((start.find_raw_move(uci.as_bytes()).ok().filter(|_| *length > 0)?, *length))
+        };
+        let solution = Solution {
+            keys: self.keys.iter().map(key).collect::<Option<_>>()?,
+            searched: self.searched.min(moves),
+            mated_in: self.mated_in,
+            unshortened: self.unshortened.as_ref().and_then(key),
+            ..Solution::default()
+        };
+        Some(Proof::Forced(solution.proof(&start, (aim, moves), problem.terms.until())))
     }
+}
+
+impl HelpedAnswer {
+    fn of(proof: &HelpedProof) -> HelpedAnswer {
+        HelpedAnswer {
+            solutions: Decimal(proof.solutions),
+            shortest: proof.shortest,
+            keys: proof.keys.chunks(1).map(spell).collect(),
+            lines: proof.lines.iter().map(|line| spell(line)).collect(),
+        }
+    }
+
+    fn proof(&self, start: &Position) -> Result<HelpedProof> {
+        Ok(HelpedProof {
+            solutions: self.solutions.0,
+            shortest: self.shortest,
+            keys: self.keys.iter().map(|key| start.parse_move(key)).collect::<Result<_>>()?,
+            lines: self.lines.iter().map(|line| start.parse_line(line)).collect::<Result<_>>()?,
+        })
+    }
+}
+
+/// Its text names the file, so it must never change for a problem that can be asked already.
+fn question(problem: &Problem) -> String {
+    let position = problem.position;
+    let task = match problem.stipulation {
+        Stipulation::Forced(_, moves) if problem.defender_moves => format!("mated within {moves}"),
+        Stipulation::Forced(..) if problem.terms.any => {
+            format!("any key of {}", problem.stipulation)
+        }
+        Stipulation::Forced(Aim::Mate, moves) => format!("mate within {moves}"),
+        other => other.to_string(),
+    };
+    match problem.first_move {
+        Some(mv) => {
+            format!("{task} with {} in {position}", problem.start().uci(mv, Castling::Chess960))
+        }
+        None => format!("{task} in {position}"),
+    }
+}
+
+pub struct Answers<'a> {
+    pub dir: &'a Path,
 }
 
 impl Answers<'_> {
-    fn path(&self, question: &str) -> PathBuf {
-        self.dir.join("solved").join(format!("{:016x}.json", id_of_text(question)))
+    fn path(&self, problem: &Problem) -> PathBuf {
+        self.dir.join("solved").join(format!("{:016x}.json", id_of_text(&question(problem))))
+    }
+
+    fn damaged(&self, problem: &Problem) -> Error {
+        let path = self.path(problem);
+        let cause =
+            format!("{} is damaged; delete it, and that problem is solved again", path.display());
+        Error::new(ErrorKind::Damaged, cause).about(&path)
     }
 
     /// The kept answer, unless more time might improve on it.
-    pub fn recall(&self, problem: &Problem) -> Result<Option<Solution>> {
-        let question = question(problem);
-        let path = self.path(&question);
-        let damaged = || {
-            let message = format!(
-                "{} is damaged; delete it, and that problem is solved again",
-                path.display()
-            );
-            Error::new(ErrorKind::Damaged, message).about(&path)
-        };
-        let answer = match sealed::read::<Answer>(&path) {
-            Ok(Some(answer)) if answer.question == question => answer,
+    pub fn recall(&self, problem: &Problem) -> Result<Option<Proof>> {
+        let answer = match sealed::read::<Answer>(&self.path(problem)) {
+            Ok(Some(answer)) if answer.question == question(problem) => answer,
             Ok(_) => return Ok(None),
-            Err(error) if error.kind() == ErrorKind::Damaged => return Err(damaged()),
+            Err(error) if error.kind() == ErrorKind::Damaged => return Err(self.damaged(problem)),
             Err(error) => return Err(error),
         };
         let has_more_time = |spent: f64| {
-            self.time.is_none_or(|time| time > Duration::from_secs_f64(spent.clamp(0.0, 1e9)))
+            problem
+                .terms
+                .time
+                .is_none_or(|time| time > Duration::from_secs_f64(spent.clamp(0.0, 1e9)))
         };
         if answer.gave_up_after.is_some_and(has_more_time) {
             return Ok(None);
         }
-        let mut solution = Solution {
-            searched: answer.searched,
-            mated_in: answer.mated_in,
-            ..Solution::default()
-        };
-        for (uci, length) in answer.keys {
-            match problem.position.find_raw_move(uci.as_bytes()) {
-                Ok(mv) if length > 0 => solution.keys.push((mv, length)),
-                _ => return Err(damaged()),
-            }
-        }
-        Ok(Some(solution))
+        answer.proof(problem).map(Some).ok_or_else(|| self.damaged(problem))
     }
 
     /// Solves a problem and keeps the answer.
-    pub fn solve(&self, context: &Context, problem: &Problem) -> Result<Solution> {
-        let Problem { position, moves, .. } = problem;
-        let solver = Solver::new(context, *moves, context.workers())?;
-        let mut solution = Solution::default();
-        let finished = context.within(self.time, || {
-            if problem.defender_moves {
-                return Ok(solve_defence(&solver, position, *moves, &mut solution)?);
+    pub fn solve(&self, context: &Context, problem: &Problem) -> Result<Proof> {
+        let mut answer = Answer { question: question(problem), ..Answer::default() };
+        let time = problem.terms.time;
+        let is_finished = match problem.stipulation {
+            Stipulation::Forced(aim, moves) => {
+                solve_forced(context, problem, (aim, moves), &mut answer)?
             }
-            let first_moves =
-                problem.first_move.map_or_else(|| position.raw_moves(), |mv| vec![mv]);
-            Ok(solve(
-                &solver,
-                position,
-                first_moves,
-                (*moves, Until::AllKeys),
-                &mut solution,
-                &|_| (),
-            )?)
-        })?;
-        let spell = |&(mv, length)| (position.uci(mv, Castling::Chess960), length);
-        let answer = Answer {
-            question: question(problem),
-            keys: solution.keys.iter().map(spell).collect(),
-            searched: solution.searched,
-            gave_up_after: self.time.filter(|_| finished.is_none()).map(|time| time.as_secs_f64()),
-            mated_in: solution.mated_in,
+            Stipulation::Helped(aim, plies) => {
+                let search = HelpedSearch::new(aim, plies);
+                let solve = || search.solve(context, &problem.position, &problem.first_moves());
+                answer.helped =
+                    context.within(time, solve)?.map(|play| HelpedAnswer::of(&play.proof));
+                answer.helped.is_some()
+            }
         };
+        answer.gave_up_after = time.filter(|_| !is_finished).map(|time| time.as_secs_f64());
         let disk = Disk::default();
-        let path = self.path(&answer.question);
+        let path = self.path(problem);
         disk.make_folder(parent(&path))?;
         sealed::replace(&disk, &path, &answer)?;
-        Ok(solution)
+        answer.proof(problem).ok_or_else(|| self.damaged(problem))
     }
+}
+
+/// False if the time ran out.
+fn solve_forced(
+    context: &Context,
+    problem: &Problem,
+    (aim, moves): (Aim, u8),
+    answer: &mut Answer,
+) -> Result<bool> {
+    let root = problem.position;
+    let time = problem.terms.time;
+    let until = problem.terms.until();
+    let search = ForcedSearch { root, first_moves: problem.first_moves(), aim, moves, until, time };
+    let mut solver = search.solver(context)?;
+    let mut solution = Solution::default();
+    let finished = context.within(time, || {
+        if problem.defender_moves {
+            Ok(solve_defence(&solver, &root, moves, &mut solution)?)
+        } else {
+            Ok(search.run(&mut solver, &mut solution)?)
+        }
+    })?;
+    let spell = |(mv, length)| (root.uci(mv, Castling::Chess960), length);
+    answer.keys = solution.keys.into_iter().map(spell).collect();
+    answer.unshortened = solution.unshortened.map(spell);
+    answer.searched = solution.searched;
+    answer.mated_in = solution.mated_in;
+    Ok(finished.is_some())
 }

@@ -4,10 +4,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
+use super::Stipulation;
 use super::answers::Answers;
-use super::direct::MateProof;
-use super::problems::{Problem, ProblemFile, Problems};
-use crate::chess::{Castling, Position};
+use super::grade::{GradedProblem, grade, review};
+use super::problems::{Problem, ProblemFile, Problems, Reading, Terms};
+use crate::chess::Castling;
 use crate::error::{Error, Result};
 use crate::formats::input::Rereadable;
 use crate::job::{self, Job, JobState, Phase, PhaseState, Place, PlannedJob, UnitId};
@@ -15,54 +16,22 @@ use crate::options::Options;
 use crate::runtime::{Context, lock};
 use crate::store::manifest::Seconds;
 
-/// A file of direct mates, to be solved and checked against what it claims.
+/// A file of problems, to be solved and checked against what it claims.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Collection {
-    /// EPD with `bm #N` or `dm N`, or PGN. `-` is the standard input.
+    /// EPD, PGN or Popeye's language. `-` is the standard input.
     pub file: PathBuf,
     /// How castling rights are read.
     pub castling: Castling,
-    /// Search every problem within this many moves, whatever it claims.
-    pub moves: Option<u8>,
+    /// Solve every problem for this, whatever the file says.
+    pub stipulation: Option<Stipulation>,
+    /// In forced play, stop at the first key that is proved.
+    pub any: bool,
+    /// Also judge each problem as a composer would.
+    pub review: bool,
     /// Give up on a problem after this long.
     pub time: Option<Duration>,
-}
-
-/// How a problem compares with what its file claims.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Grade {
-    /// It is solved as claimed.
-    Solved,
-    /// There is no mate within the moves searched, and none was claimed.
-    NoMate,
-    /// The shortest mate is not of the length claimed.
-    WrongLength,
-    /// This move, which the file gives, is no key.
-    WrongKey(String),
-    /// The time ran out.
-    Unknown,
-}
-
-/// One problem of a collection, solved.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct GradedProblem {
-    /// Its line in the file.
-    pub line: u64,
-    /// Its position.
-    pub position: Position,
-    /// The length that the file gives: 0 or negative if the side to move is the one mated.
-    pub claimed: Option<i32>,
-    /// What is proved.
-    pub proof: MateProof,
-    /// How that compares with the claim.
-    pub grade: Grade,
-    /// Whether the answer was there from an earlier run.
-    pub cached: bool,
-    /// The time that this run spent on it.
-    pub elapsed: Duration,
 }
 
 /// Receives each problem in order, or the error that costs its line.
@@ -71,7 +40,14 @@ pub type Report<'a> = &'a mut (dyn FnMut(Result<GradedProblem>) -> Result<()> + 
 impl Collection {
     /// The problems of a file, each with no limit of time.
     pub fn new(file: impl Into<PathBuf>) -> Collection {
-        Collection { file: file.into(), castling: Castling::Standard, moves: None, time: None }
+        Collection {
+            file: file.into(),
+            castling: Castling::Standard,
+            stipulation: None,
+            any: false,
+            review: false,
+            time: None,
+        }
     }
 
     /// Solves the problems, and hands `report` each in order, or the error that costs its line.
@@ -83,42 +59,39 @@ impl Collection {
         mut report: impl FnMut(Result<GradedProblem>) -> Result<()> + Send,
     ) -> Result<()> {
         options.run(|context| {
-            let source = self.source(context.memory, options)?;
-            let job = SolveJob {
-                source: &source,
-                time: self.time,
-                report: Some(&Mutex::new(&mut report)),
-            };
+            let source = self.source(options)?;
+            let job = SolveJob { source: &source, report: Some(&Mutex::new(&mut report)) };
             job::run(context, &job, dir.as_ref())
         })
     }
 
-    pub(crate) fn source(&self, memory: u64, options: &Options) -> Result<ProblemSource> {
-        self.moves.map_or(Ok(()), super::check_length)?;
+    pub(crate) fn source(&self, options: &Options) -> Result<ProblemSource> {
+        let Collection { castling, any, review, time, .. } = *self;
+        let stipulation = self.stipulation.map(Stipulation::checked).transpose()?;
+        let reading =
+            Reading { castling, stipulation, terms: Terms { any, review, tries: false, time } };
         let file = Rereadable::new(&self.file, &options.disk)?;
-        Ok(ProblemSource::File(ProblemFile {
-            file,
-            castling: self.castling,
-            moves: self.moves,
-            memory,
-        }))
+        Ok(ProblemSource::File(ProblemFile { file, reading, memory: options.context()?.memory }))
     }
 }
 
 pub enum ProblemSource {
     File(ProblemFile),
-    /// One part for each first move of a mate.
-    FirstMoves(Position, u8),
+    /// One part for each first move of a problem.
+    FirstMoves(Box<Problem>),
 }
 
 impl ProblemSource {
     fn open(&self) -> Result<Problems> {
-        match *self {
-            ProblemSource::File(ref file) => file.open(),
-            ProblemSource::FirstMoves(position, moves) => {
-                let part =
-                    move |mv| Problem { first_move: Some(mv), ..Problem::new(position, moves) };
-                Ok(Box::new(position.raw_moves().into_iter().map(part).map(Ok).map(Ok)))
+        match self {
+            ProblemSource::File(file) => file.open(),
+            ProblemSource::FirstMoves(whole) => {
+                let first_moves = whole.first_moves().into_iter();
+                let whole = Problem::clone(whole);
+                Ok(Box::new(
+                    first_moves
+                        .map(move |mv| Ok(Ok(Problem { first_move: Some(mv), ..whole.clone() }))),
+                ))
             }
         }
     }
@@ -128,13 +101,12 @@ impl ProblemSource {
 #[derive(Clone, Copy)]
 pub struct SolveJob<'a, 'r> {
     pub source: &'a ProblemSource,
-    pub time: Option<Duration>,
     pub report: Option<&'a Mutex<Report<'r>>>,
 }
 
 impl SolveJob<'_, '_> {
     fn units(&self, dir: &Path) -> Result<PhaseState> {
-        let answers = Answers { dir, time: self.time };
+        let answers = Answers { dir };
         let mut state = PhaseState { phase: Phase::Solve, units: 0, missing: Vec::new() };
         for problem in self.source.open()? {
             if let Ok(problem) = problem?
@@ -179,7 +151,7 @@ impl Job<Path> for SolveJob<'_, '_> {
         let units = self.units(dir)?;
         context.progress.begin(self.title(), units.units.into(), "problems");
         let cursor = Mutex::new(ProblemCursor { problems: self.source.open()?, next: 0 });
-        let answers = Answers { dir, time: self.time };
+        let answers = Answers { dir };
         Ok(Box::new(PlannedSolve { job: *self, context, answers, units, cursor }))
     }
 }
@@ -225,51 +197,28 @@ impl PlannedSolve<'_, '_> {
         }
         let kept = self.answers.recall(&problem)?;
         let cached = kept.is_some();
-        let solution = match kept {
-            Some(solution) => solution,
+        let proof = match kept {
+            Some(proof) => proof,
             None => self.answers.solve(self.context, &problem)?,
         };
         if !cached {
             self.context.progress.advance(1.0 / f64::from(self.units.units));
         }
-        let is_complete = solution.searched == problem.moves || solution.mated_in.is_some();
-        let proof = solution.proof(&problem.position, is_complete);
+        let is_reported = self.job.report.is_some();
+        let review = if is_reported { review(self.context, &problem, &proof)? } else { None };
         let sign = if problem.defender_moves { -1 } else { 1 };
         Ok(GradedProblem {
             line: problem.line,
             position: problem.position,
             claimed: problem.claimed.map(|length| sign * i32::from(length)),
             grade: grade(&problem, &proof),
+            stipulation: problem.stipulation,
+            title: problem.title,
             proof,
+            review,
             cached,
             elapsed: start.elapsed(),
         })
-    }
-}
-
-fn grade(problem: &Problem, proof: &MateProof) -> Grade {
-    let shortest = proof.shortest().or(proof.mated_in);
-    let is_refuted = |claimed: u8| match shortest {
-        Some(shortest) => shortest != claimed,
-        None => proof.no_mate_within >= claimed,
-    };
-    if problem.claimed.is_some_and(is_refuted) {
-        return Grade::WrongLength;
-    }
-    if !proof.is_complete {
-        return Grade::Unknown;
-    }
-    if shortest.is_none() {
-        return Grade::NoMate;
-    }
-    // The defender has no keys, and any legal move of his loses.
-    let is_right = |text: &&String| {
-        let mv = problem.position.parse_move(text);
-        mv.is_ok_and(|mv| problem.defender_moves || proof.keys.iter().any(|key| key.mv == mv))
-    };
-    match problem.claimed_keys.iter().find(|text| !is_right(text)) {
-        Some(text) => Grade::WrongKey(crate::message::excerpt(text)),
-        None => Grade::Solved,
     }
 }
 

@@ -1,7 +1,7 @@
-//! A direct mate from its root: the shortest length, every key, and the tries.
+//! Forced play from its root: the shortest length, every key, and the tries.
 
-use super::Solver;
 use super::search::Proved;
+use super::{Aim, Solver};
 use crate::chess::{Move, Position, RawMove};
 
 /// What is proved so far. It only grows, so it can be shown at any moment.
@@ -15,6 +15,10 @@ pub struct Solution {
     pub nodes_to_first_key: Option<u64>,
     /// If the defender is to move: the moves in which he is mated.
     pub mated_in: Option<u8>,
+    /// A key and the length of its mate, for as long as there may be a shorter one.
+    pub unshortened: Option<(RawMove, u8)>,
+    /// The main line of that mate.
+    pub line: Vec<RawMove>,
 }
 
 /// A first move that forces mate.
@@ -27,36 +31,43 @@ pub struct Key {
     pub moves: u8,
 }
 
-/// What is proved of a direct mate.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+/// What is proved of forced play. "Mate" stands for its aim.
+#[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct MateProof {
+    /// What is forced.
+    pub aim: Aim,
     /// The first moves that force mate, the quickest first.
     pub keys: Vec<Key>,
     /// For a problem with the defender to move: the attacker's moves that mate him.
     pub mated_in: Option<u8>,
     /// There is no mate in this many moves or fewer.
     pub no_mate_within: u8,
-    /// Whether the search ran to its end, so that there are no further keys.
+    /// Whether the search ran to its end.
     pub is_complete: bool,
+    /// Whether there are no further keys, as after a complete search for all of them.
+    pub has_all_keys: bool,
 }
 
 impl MateProof {
-    /// The length of the shortest mate by the side to move.
-    pub fn shortest(&self) -> Option<u8> {
+    /// The length of the quickest mate that has been found for the side to move.
+    pub fn length(&self) -> Option<u8> {
         self.keys.first().map(|key| key.moves)
     }
 
+    /// That length, once it is proved that no mate is shorter.
+    pub fn shortest(&self) -> Option<u8> {
+        self.length().filter(|&length| self.no_mate_within + 1 == length)
+    }
+
     /// The proof of a whole problem, from those of its first moves.
-    pub(crate) fn join(parts: &[MateProof], moves: u8) -> MateProof {
+    pub(crate) fn join(parts: &[MateProof], (aim, moves): (Aim, u8), until: Until) -> MateProof {
         let no_mate_within = parts.iter().map(|part| part.no_mate_within).min().unwrap_or(moves);
-        let unfinished = parts.iter().filter(|part| !part.is_complete && part.keys.is_empty());
-        let searched = unfinished.map(|part| part.no_mate_within).min().unwrap_or(moves);
         let mut keys: Vec<Key> = parts.iter().flat_map(|part| part.keys.iter().copied()).collect();
         keys.sort_by_key(|key| key.moves);
-        // A longer key is not yet known to be the shortest.
-        keys.retain(|key| key.moves - 1 <= searched);
-        MateProof { keys, mated_in: None, no_mate_within, is_complete: searched == moves }
+        let has_all_keys = parts.iter().all(|part| part.has_all_keys || part.shortest().is_some());
+        let is_complete = has_all_keys || until == Until::AnyKey && !keys.is_empty();
+        MateProof { aim, keys, mated_in: None, no_mate_within, is_complete, has_all_keys }
     }
 }
 
@@ -66,14 +77,20 @@ impl Solution {
         self.keys.first().map(|&(_, length)| length)
     }
 
-    pub fn proof(&self, root: &Position, is_complete: bool) -> MateProof {
+    /// What is proved of a search within `moves`.
+    pub fn proof(&self, root: &Position, (aim, moves): (Aim, u8), until: Until) -> MateProof {
         let key = |&(mv, moves)| Key { mv: root.to_move(mv), moves };
+        let unshortened = self.unshortened.iter().filter(|_| self.keys.is_empty());
+        let keys: Vec<Key> = self.keys.iter().chain(unshortened).map(key).collect();
         let shortest = self.shortest().or(self.mated_in);
+        let has_all_keys = self.searched == moves || self.mated_in.is_some();
         MateProof {
-            keys: self.keys.iter().map(key).collect(),
+            aim,
             mated_in: self.mated_in,
             no_mate_within: shortest.map_or(self.searched, |length| length.saturating_sub(1)),
-            is_complete,
+            is_complete: has_all_keys || until == Until::AnyKey && !keys.is_empty(),
+            has_all_keys,
+            keys,
         }
     }
 }
@@ -85,10 +102,11 @@ pub enum Until {
     AllKeys,
     /// All keys of the shortest length.
     Shortest,
-    FirstKey,
+    /// One key, of any length.
+    AnyKey,
 }
 
-/// Deepens over `first_moves` up to `limit` moves, showing `watch` each advance.
+/// Deepens over `first_moves` up to `limit` moves, going on from `solution` and showing `watch` each advance.
 pub fn solve(
     solver: &Solver,
     root: &Position,
@@ -98,7 +116,8 @@ pub fn solve(
     watch: &dyn Fn(&Solution),
 ) -> Proved<()> {
     first_moves.sort_by_key(|&mv| root.apply(mv).count_moves());
-    for length in 1..=limit {
+    first_moves.retain(|&mv| solution.keys.iter().all(|&(key, _)| key != mv));
+    for length in solution.searched + 1..=limit {
         let mut pending = std::mem::take(&mut first_moves);
         while !pending.is_empty() {
             // A move that the table already proves, perhaps by a scout's work, goes first.
@@ -112,7 +131,7 @@ pub fn solve(
             solution.keys.push((mv, length));
             solution.nodes_to_first_key.get_or_insert(solver.nodes());
             watch(solution);
-            if until == Until::FirstKey {
+            if until == Until::AnyKey {
                 return Ok(());
             }
         }

@@ -1,19 +1,27 @@
-//! One direct mate, with all that is shown of it.
+//! One problem of forced play, with all that is shown of it.
 
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::direct::{MateProof, Solution, Until, solve, tries};
-use super::{SolutionTree, Solver, check_length};
+use super::direct::{MateProof, Solution, Until, tries};
+use super::long::ForcedSearch;
+use super::review::{Review, review_forced};
+use super::{Aim, SolutionTree, check_length};
 use crate::chess::{Move, Position};
 use crate::error::Result;
 use crate::options::Options;
 use crate::store::output::OutputFile;
 
-/// A search for every first move that forces mate within some number of moves.
+/// A search for every first move that forces mate, or another aim, within some number of moves.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct MateSearch {
+    /// What is forced; mate, unless it is changed.
+    pub aim: Aim,
+    /// Stop at the first key that is proved, whether its mate is the shortest or not.
+    pub any: bool,
+    /// Also judge the problem as a composer would.
+    pub review: bool,
     /// The attacker's moves, from 1 to [`MAX_MATE_LENGTH`](super::MAX_MATE_LENGTH).
     pub moves: u8,
     /// Give up after this long, with what is proved by then.
@@ -46,14 +54,25 @@ pub struct Mate {
     pub nodes: u64,
     /// The tries, if they were asked for and there was time.
     pub tries: Option<Vec<Try>>,
-    /// The solution, if there was time.
+    /// The composer's verdict, if it was asked for and there was time.
+    pub review: Option<Review>,
+    /// The solution, if there was time. For a mate that may not be the shortest, it is one line.
     pub tree: Option<SolutionTree>,
 }
 
 impl MateSearch {
     /// A search within this many moves, with no limit of time.
     pub fn within(moves: u8) -> MateSearch {
-        MateSearch { moves, time: None, tries: false, tree_plies: 3, pgn: None }
+        MateSearch {
+            aim: Aim::Mate,
+            any: false,
+            review: false,
+            moves,
+            time: None,
+            tries: false,
+            tree_plies: 3,
+            pgn: None,
+        }
     }
 
     /// Searches a position, with the attacker to move.
@@ -61,32 +80,43 @@ impl MateSearch {
         check_length(self.moves)?;
         let context = &options.context()?;
         let pgn = self.pgn.as_deref().map(OutputFile::create).transpose()?;
-        let solver = Solver::new(context, self.moves, context.workers())?;
+        let until = if self.any { Until::AnyKey } else { Until::AllKeys };
+        let MateSearch { aim, moves, time, .. } = *self;
+        let search =
+            ForcedSearch { root: *root, first_moves: root.raw_moves(), aim, moves, until, time };
+        let mut solver = search.solver(context)?;
         let mut solution = Solution::default();
         let mut found_tries = None;
-        let tree = context.within(self.time, || {
-            let goal = (self.moves, Until::AllKeys);
-            solve(&solver, root, root.raw_moves(), goal, &mut solution, &|_| ())?;
+        let mut review = None;
+        let tree = context.within(time, || {
+            search.run(&mut solver, &mut solution)?;
             solution.keys.sort_by_key(|&(mv, length)| (length, root.to_move(mv).to_string()));
             if self.tries {
-                found_tries = Some(tries(&solver, root, self.moves)?);
+                found_tries = Some(tries(&solver, root, moves)?);
+            }
+            if self.review && !self.any {
+                review = Some(review_forced(&solver, root, moves, &solution.keys, None)?);
             }
             SolutionTree::grow(&solver, root, &solution.keys, self.tree_plies)
         })?;
+        let tree = match solution.unshortened {
+            Some(_) if solution.keys.is_empty() => {
+                Some(SolutionTree::of_line(root, &solution.line))
+            }
+            _ => tree,
+        };
+        let proof = solution.proof(root, (aim, moves), until);
+
         // Without a key there is nothing to take the place of an older file.
         if let (Some(mut file), Some(tree)) = (pgn, &tree)
-            && (!solution.keys.is_empty() || self.pgn.as_ref().is_some_and(|path| !path.is_file()))
+            && (!proof.keys.is_empty() || self.pgn.as_ref().is_some_and(|path| !path.is_file()))
         {
-            file.write(tree.pgn(&format!("Mate in {}", self.moves)).as_bytes())?;
+            file.write(tree.pgn(&format!("{aim} in {moves}")).as_bytes())?;
             file.commit()?;
         }
         let to_try =
             |(mv, defence)| Try { mv: root.to_move(mv), defence: root.apply(mv).to_move(defence) };
-        Ok(Mate {
-            proof: solution.proof(root, solution.searched == self.moves),
-            nodes: solver.nodes(),
-            tries: found_tries.map(|found| found.into_iter().map(to_try).collect()),
-            tree,
-        })
+        let tries = found_tries.map(|found| found.into_iter().map(to_try).collect());
+        Ok(Mate { proof, nodes: solver.nodes(), tries, review, tree })
     }
 }

@@ -11,27 +11,37 @@
 //! # Ok::<(), uniqpos::Error>(())
 //! ```
 
-mod analysis;
 mod answers;
 pub(crate) mod collection;
 pub(crate) mod direct;
-mod helpmate;
+mod grade;
+pub(crate) mod helped;
+pub(crate) mod last_move;
+pub(crate) mod long;
 mod mate;
-mod problems;
+pub(crate) mod problems;
+mod proof_number;
+mod replay;
+mod review;
 pub(crate) mod search;
 mod split;
+mod stipulation;
 mod table;
 #[cfg(test)]
 mod tests;
 mod tree;
+mod tune;
 
-pub use analysis::{Analysis, AnalysisState, ScoutResult};
-pub use collection::{Collection, Grade, GradedProblem};
+pub use answers::Proof;
+pub use collection::Collection;
 pub use direct::{Key, MateProof};
-pub use helpmate::Helpmates;
+pub use grade::{Grade, GradedProblem};
+pub use helped::{HelpedPlay, HelpedProof, HelpedSearch};
 pub use mate::{Mate, MateSearch, Try};
+pub use review::{Continuation, Review};
 pub(crate) use search::Solver;
-pub use split::SplitMate;
+pub use split::SplitProblem;
+pub use stipulation::{Aim, HelpedAim, Stipulation};
 pub use tree::SolutionTree;
 
 use crate::error::{Error, Result};

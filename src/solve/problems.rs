@@ -1,22 +1,44 @@
-//! Files of direct mates: EPD with `bm #N` or `dm N`, or PGN with a `FEN` tag.
+//! Files of problems: EPD, PGN with a `FEN` tag, or Popeye's language.
 
-use super::MAX_MATE_LENGTH;
-use crate::chess::{Castling, Position, RawMove};
+use std::time::Duration;
+
+use super::direct::Until;
+use super::stipulation::set_up;
+use super::{Aim, HelpedAim, MAX_MATE_LENGTH, Stipulation};
+use crate::chess::{Castling, Color, Position, RawMove, Square, fen};
 use crate::error::{Error, Result};
 use crate::formats::input::{self, Reader, Rereadable};
-use crate::formats::pgn::{Game, GameBatch, GameFilter, Parser, Splitter};
+use crate::formats::pgn::{Game, GameFilter, Splitter, whole_games};
+use crate::formats::popeye::{self, PopeyeProblem, PopeyeReader};
 use crate::formats::{Line, Lines, epd};
 use crate::message::{Message, Remedy};
+
+/// What is asked of each problem, whatever it stipulates.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Terms {
+    pub any: bool,
+    pub review: bool,
+    pub tries: bool,
+    pub time: Option<Duration>,
+}
+
+impl Terms {
+    pub fn until(self) -> Until {
+        if self.any { Until::AnyKey } else { Until::AllKeys }
+    }
+}
 
 #[derive(Clone, Debug)]
 pub struct Problem {
     pub line: u64,
+    pub title: String,
+    /// For a proof game, the one to reach.
     pub position: Position,
-    /// The attacker's moves to search within.
-    pub moves: u8,
+    pub stipulation: Stipulation,
+    pub terms: Terms,
     /// Whether the side to move is the one to be mated.
     pub defender_moves: bool,
-    /// The length that the file gives, and the keys.
+    /// The length of the shortest mate as the file gives it, and the keys.
     pub claimed: Option<u8>,
     pub claimed_keys: Vec<String>,
     /// Set for a part of a problem: only this first move is searched.
@@ -25,11 +47,13 @@ pub struct Problem {
 }
 
 impl Problem {
-    pub fn new(position: Position, moves: u8) -> Problem {
+    pub fn new(position: Position, stipulation: Stipulation, terms: Terms) -> Problem {
         Problem {
             line: 0,
+            title: String::new(),
             position,
-            moves,
+            stipulation,
+            terms,
             defender_moves: false,
             claimed: None,
             claimed_keys: Vec::new(),
@@ -38,23 +62,21 @@ impl Problem {
         }
     }
 
-    /// `stated` is 0 or negative if the side to move is mated. `moves` is searched within instead.
-    fn stated(
-        position: Position,
-        stated: Option<i64>,
-        moves: Option<u8>,
-    ) -> Result<Problem, Message> {
-        let claimed = stated.map(|length| u8::try_from(length.unsigned_abs()).unwrap_or(u8::MAX));
-        if claimed > Some(MAX_MATE_LENGTH) {
-            return Err(
-                format!("the longest mate that can be asked for is {MAX_MATE_LENGTH}").into()
-            );
-        }
-        let unstated = || Message::from("there is no `bm #N` or `dm N`").with(Remedy::MateLength);
-        let moves = moves.or(claimed).ok_or_else(unstated)?;
-        let defender_moves = stated.is_some_and(|length| length <= 0);
-        Ok(Problem { claimed, defender_moves, ..Problem::new(position, moves) })
+    pub fn start(&self) -> Position {
+        self.stipulation.start(&self.position)
     }
+
+    pub fn first_moves(&self) -> Vec<RawMove> {
+        self.first_move.map_or_else(|| self.start().raw_moves(), |mv| vec![mv])
+    }
+}
+
+/// What a file says of one problem.
+#[derive(Clone, Copy)]
+enum Claim {
+    /// The shortest mate has this length, which is 0 or negative if the side to move is mated.
+    Mate(i64),
+    Stipulated(Stipulation),
 }
 
 /// A problem, or what is wrong with its line. The outer error ends the file.
@@ -62,116 +84,218 @@ pub type Problems = Box<dyn Iterator<Item = Result<Result<Problem>>> + Send>;
 
 pub struct ProblemFile {
     pub file: Rereadable,
-    pub castling: Castling,
-    /// If set, every problem is searched within this many moves.
-    pub moves: Option<u8>,
+    pub reading: Reading,
     pub memory: u64,
+}
+
+/// How a file's problems are taken.
+#[derive(Clone, Copy)]
+pub struct Reading {
+    pub castling: Castling,
+    /// If set, it takes the place of every problem's own.
+    pub stipulation: Option<Stipulation>,
+    pub terms: Terms,
 }
 
 impl ProblemFile {
     pub fn open(&self) -> Result<Problems> {
-        let name = &self.file.name;
+        let name = self.file.name.clone();
         let mut reader = input::open_text(&self.file.path, self.memory)?.reader;
-        let head = input::peek(&mut reader).map_err(|cause| Error::reading_input(name, cause))?;
+        let head = input::peek(&mut reader).map_err(|cause| Error::reading_input(&name, cause))?;
+        let head = String::from_utf8_lossy(&head);
         let is_tag = |line: &str| line.trim_start_matches(['\u{feff}', ' ']).starts_with('[');
-        if String::from_utf8_lossy(&head).lines().any(is_tag) {
-            return Ok(self.read_pgn(reader));
+        let reading = self.reading;
+        if popeye::starts_file(&head) && !is_tag(head.trim_start()) {
+            return Ok(self.read_popeye(reader));
         }
-        let mut lines = Lines::new(name, reader);
-        let castling = self.castling;
-        let moves = self.moves;
+        if head.lines().any(is_tag) {
+            let filter = GameFilter { castling: reading.castling, ..GameFilter::default() };
+            return Ok(Box::new(whole_games(&name, Splitter::new(reader), filter).map(
+                move |found| {
+                    let (number, game) = found?;
+                    let line = Line { path: &name, number, text: "" };
+                    let problem =
+                        game.map_err(Message::from).and_then(|game| reading.game(&line, &game));
+                    Ok(problem.map_err(|cause| line.error(cause)))
+                },
+            )));
+        }
+        let mut lines = Lines::new(&name, reader);
         Ok(Box::new(std::iter::from_fn(move || {
             loop {
                 match lines.next_line().transpose()? {
                     Ok(line) if line.is_comment() => {}
-                    line => return Some(line.map(|line| read_epd(&line, castling, moves))),
+                    Ok(line) => {
+                        return Some(Ok(reading.epd(&line).map_err(|cause| line.error(cause))));
+                    }
+                    Err(error) => return Some(Err(error)),
                 }
             }
         })))
     }
 
-    fn read_pgn(&self, reader: Reader) -> Problems {
+    fn read_popeye(&self, reader: Reader) -> Problems {
         let name = self.file.name.clone();
-        let moves = self.moves;
-        let filter = GameFilter { castling: self.castling, ..GameFilter::default() };
-        let mut splitter = Splitter::new(reader);
-        let batches = std::iter::from_fn(move || {
-            let mut batch = GameBatch::default();
-            match splitter.next_batch(&mut batch) {
-                Ok(true) => {}
-                Ok(false) if !splitter.is_cut_short() => return None,
-                Ok(false) => {
-                    return Some(vec![Err(Error::input(format!(
-                        "{} is cut short",
-                        name.display()
-                    )))]);
-                }
-                Err(cause) => return Some(vec![Err(Error::reading_input(&name, cause))]),
-            }
-            let mut problems = Vec::new();
-            for text in &batch.games {
-                let line = Line { path: &name, number: text.line, text: "" };
-                if let Some(fault) = &text.fault {
-                    problems.push(Ok(Err(line.error(fault.detail.as_str()))));
-                    continue;
-                }
-                let mut parser =
-                    Parser::new(&batch.text[text.range.clone()], &filter).with_open_games();
-                let mut game = Game::default();
-                while let Some(outcome) = parser.next_game(&mut game) {
-                    let problem = outcome.map_err(|skip| skip.detail.into());
-                    let problem = problem.and_then(|()| from_game(&line, &game, moves));
-                    problems.push(Ok(problem.map_err(|cause| line.error(cause))));
-                }
-            }
-            Some(problems)
-        });
-        Box::new(batches.flatten())
+        let reading = self.reading;
+        Box::new(PopeyeReader::new(&name, Lines::new(&name, reader)).flat_map(move |found| {
+            let found = match found {
+                Ok(Ok(found)) => found,
+                Ok(Err(bad_problem)) => return vec![Ok(Err(bad_problem))],
+                Err(error) => return vec![Err(error)],
+            };
+            let line = Line { path: &name, number: found.line, text: "" };
+            let options = &found.options;
+            let ways = [
+                (false, !options.is_half_duplex),
+                (true, options.is_duplex || options.is_half_duplex),
+            ];
+            let ways = ways.into_iter().filter(|&(_, is_wanted)| is_wanted);
+            ways.map(|(is_reversed, _)| {
+                Ok(reading.popeye(&found, is_reversed).map_err(|cause| line.error(cause)))
+            })
+            .collect()
+        }))
     }
 }
 
-fn read_epd(line: &Line, castling: Castling, moves: Option<u8>) -> Result<Problem> {
-    let parsed = epd::position(line, line.text, castling)?;
-    let length = |text: &str| {
-        text.parse().map_err(|_| line.error("a mate's length is a whole number, such as `bm #3`"))
-    };
-    let mut stated = None;
-    let mut claimed_keys = Vec::new();
-    for (opcode, operands) in epd::operations(parsed.rest) {
-        let mut words = operands
-            .trim_start_matches('#')
-            .split([' ', '\t', ','])
-            .filter(|word| !word.is_empty());
-        match opcode.as_str() {
-            "dm" => stated = Some(length(words.next().unwrap_or_default())?),
-            "bm" if operands.starts_with('#') => {
-                stated = Some(length(words.next().unwrap_or_default())?)
+impl Reading {
+    /// The problem, once `position` has set it up for its stipulation.
+    fn problem(
+        self,
+        claim: Option<Claim>,
+        position: impl FnOnce(Stipulation) -> Result<(Position, Vec<Message>)>,
+    ) -> Result<Problem, Message> {
+        let (own, length) = match claim {
+            Some(Claim::Mate(length)) => {
+                let moves =
+                    u8::try_from(length.unsigned_abs()).ok().filter(|&it| it <= MAX_MATE_LENGTH);
+                let moves = moves.ok_or(format!(
+                    "the longest mate that can be asked for is {MAX_MATE_LENGTH}"
+                ))?;
+                (Some(Stipulation::Forced(Aim::Mate, moves)), Some((moves, length <= 0)))
             }
-            "bm" => claimed_keys.extend(words.map(String::from)),
-            _ => {}
+            Some(Claim::Stipulated(stipulation)) => (Some(stipulation), None),
+            None => (None, None),
+        };
+        let unstated =
+            || Message::from("there is no `bm #N`, `dm N` or stipulation").with(Remedy::MateLength);
+        let stipulation = self.stipulation.or(own).ok_or_else(unstated)?;
+        let (position, warnings) = position(stipulation)?;
+        let mut problem = Problem { warnings, ..Problem::new(position, stipulation, self.terms) };
+        if let (Stipulation::Forced(Aim::Mate, _), Some((moves, defender_moves))) =
+            (stipulation, length)
+        {
+            problem.claimed = Some(moves);
+            problem.defender_moves = defender_moves;
         }
+        Ok(problem)
     }
-    let problem =
-        Problem::stated(parsed.position, stated, moves).map_err(|cause| line.error(cause))?;
-    Ok(Problem { line: line.number, claimed_keys, warnings: parsed.warnings, ..problem })
-}
 
-/// The length is the one that a tag gives, or else that of a main line that ends in mate.
-fn from_game(line: &Line, game: &Game, moves: Option<u8>) -> Result<Problem, Message> {
-    let [(position, first_move), ..] = game.plies[..] else {
-        return Err("it has no position".into());
-    };
-    let plies = game.plies.len() as i64 - 1;
-    let ends_in_mate = game.plies.last().is_some_and(|(last, _)| last.is_checkmate());
-    let played = if plies % 2 == 1 { (plies + 1) / 2 } else { -plies / 2 };
-    let stated = game.stipulation.map(i64::from).or(ends_in_mate.then_some(played));
-    if stated.is_none() && moves.is_none() {
-        let cause = "no tag gives a length such as #2, and the moves end in no mate";
-        return Err(Message::from(cause).with(Remedy::MateLength));
+    pub fn epd(self, line: &Line) -> Result<Problem, Message> {
+        let is_end = |c: char| c.is_whitespace() || c == ';';
+        let (placement, after) = line.text.split_once(is_end).unwrap_or((line.text, ""));
+        let is_bare =
+            after.trim().is_empty() || after.trim_start_matches(is_end).starts_with("stip");
+        let (setup, rest) = if is_bare {
+            (placement.to_owned(), after)
+        } else {
+            let parsed = fen::parse(line.text, self.castling)?;
+            (line.text[..line.text.len() - parsed.rest.len()].to_owned(), parsed.rest)
+        };
+        let length = |text: &str| {
+            text.parse().map_err(|_| "a mate's length is a whole number, such as `bm #3`")
+        };
+        let mut claim = None;
+        let mut claimed_keys = Vec::new();
+        for (opcode, operands) in epd::operations(rest) {
+            let words = operands.trim_start_matches('#').split([' ', '\t', ',']);
+            let mut words = words.filter(|word| !word.is_empty());
+            match opcode.as_str() {
+                "bm" if !operands.starts_with('#') => claimed_keys.extend(words.map(String::from)),
+                "bm" | "dm" => claim = Some(Claim::Mate(length(words.next().unwrap_or_default())?)),
+                "stip" | "stipulation" => claim = Some(Claim::Stipulated(operands.parse()?)),
+                _ => {}
+            }
+        }
+        let mut problem = self.problem(claim, |it| it.read_position(&setup, self.castling))?;
+        problem.warnings =
+            problem.warnings.into_iter().map(|warning| line.locate(warning)).collect();
+        Ok(Problem { line: line.number, claimed_keys, ..problem })
     }
-    let mut problem = Problem::stated(position, stated, moves)?;
-    problem.line = line.number;
-    problem.claimed_keys.extend(first_move.map(|mv| position.raw_san(mv)));
-    problem.warnings.extend(game.warnings.iter().map(|warning| line.locate(warning.clone())));
-    Ok(problem)
+
+    /// The stipulation is the one that a tag gives, or else a main line that ends in mate.
+    fn game(self, line: &Line, game: &Game) -> Result<Problem, Message> {
+        let (&(start, first_move), &(end, _)) =
+            game.plies.first().zip(game.plies.last()).ok_or("it has no position")?;
+        let announced = |name| game.tag(name)?.to_lowercase().replace("mate in ", "#").parse().ok();
+        let stated = game
+            .tag("Stipulation")
+            .map(|text| announced("Stipulation").map_or_else(|| text.parse(), Ok));
+        let stated = stated
+            .transpose()?
+            .or_else(|| ["Event", "White", "Black"].into_iter().find_map(announced));
+        let plies = game.plies.len() as i64 - 1;
+        let claim = match stated {
+            Some(Stipulation::Forced(Aim::Mate, moves)) => Some(Claim::Mate(moves.into())),
+            Some(stipulation) => Some(Claim::Stipulated(stipulation)),
+            None if end.is_checkmate() => {
+                Some(Claim::Mate(if plies % 2 == 1 { (plies + 1) / 2 } else { -plies / 2 }))
+            }
+            None if self.stipulation.is_some() => None,
+            None => {
+                let cause = "no tag gives a stipulation such as #2, and the moves end in no mate";
+                return Err(Message::from(cause).with(Remedy::MateLength));
+            }
+        };
+        let warnings = game.warnings.iter().map(|warning| line.locate(warning.clone())).collect();
+        let mut problem = self.problem(claim, |stipulation| match stipulation {
+            Stipulation::Helped(HelpedAim::Diagram, _) => Ok((end, warnings)),
+            _ => Ok((start, warnings)),
+        })?;
+        problem.line = line.number;
+        problem.claimed_keys.extend(first_move.map(|mv| start.raw_san(mv)));
+        Ok(problem)
+    }
+
+    /// If `is_reversed`, each colour has the other's part.
+    pub fn popeye(self, found: &PopeyeProblem, is_reversed: bool) -> Result<Problem, Message> {
+        let options = &found.options;
+        let stipulation =
+            found.stipulation.as_deref().map(str::parse).transpose()?.map(|own| match own {
+                Stipulation::Helped(aim @ (HelpedAim::Mate | HelpedAim::Stalemate), plies)
+                    if options.white_begins =>
+                {
+                    Stipulation::Helped(aim, plies - (1 - plies % 2))
+                }
+                own => own,
+            });
+        let mut problem = self.problem(stipulation.map(Claim::Stipulated), |stipulation| {
+            let turn =
+                if is_reversed { !stipulation.usual_turn() } else { stipulation.usual_turn() };
+            let mut sides = set_up(&found.placement(), turn, self.castling)?.sides();
+            for (half, square) in
+                (0..2).flat_map(|half| options.no_castling.iter().map(move |it| (half, it)))
+            {
+                let is_king = sides[half].kings() == square.bit();
+                sides[half] = sides[half].without_castling(if is_king { !0 } else { square.bit() });
+            }
+            let position = Position::from_sides(sides, turn);
+            let is_takeable =
+                |square: &Square| square.rank() == if turn == Color::White { 5 } else { 2 };
+            let Some(skipped) = options.passant.filter(is_takeable) else {
+                return Ok((position, Vec::new()));
+            };
+            Position::from_fen(
+                &position.to_string().replace(" - 0 1", &format!(" {skipped}")),
+                self.castling,
+            )
+        })?;
+        problem.line = found.line;
+        problem.title = (found.title() + if is_reversed { " duplex" } else { "" }).trim().into();
+        problem.terms.tries |= options.wants_tries;
+        problem.terms.review |= options.wants_variations || options.wants_tries;
+        problem.terms.time = problem.terms.time.or(options.time);
+        problem.warnings.extend_from_slice(&options.warnings);
+        Ok(problem)
+    }
 }

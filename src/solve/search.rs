@@ -1,19 +1,22 @@
-//! The AND/OR search behind direct mates.
+//! The exhaustive AND/OR search behind forced play.
 //!
-//! Nothing is pruned by guesswork. The last move must give check, and that is all that is cut.
-//! The speed comes from order: the attacker tries forcing moves first, and the defender tries the
-//! move that refuted the last attempt, then checks and captures, which leave the attacker least.
+//! Nothing is pruned by guesswork. The speed comes from the test of the last move, and from order:
+//! the attacker tries forcing moves first, and the defender tries what has held before, then checks
+//! and captures, which leave the attacker least.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
 
-use super::MAX_MATE_LENGTH;
+use super::last_move::{is_legal, mates_at_once};
 use super::table::{MateBounds, ProofTable};
+use super::tune::TUNE;
+use super::{Aim, MAX_MATE_LENGTH};
 use crate::chess::bitboard::Bitboard;
 use crate::chess::checks::Checks;
-use crate::chess::{Legal, MoveKind, Position, RawMove, Square};
+use crate::chess::{Legal, Position, RawMove};
 use crate::error::{Error, Result};
 use crate::runtime::{Context, no_threads};
 
@@ -47,7 +50,10 @@ pub struct Counters {
 
 /// A team of threads on a table.
 pub struct Solver<'a> {
-    context: &'a Context,
+    pub context: &'a Context,
+    /// Mate, unless it is changed before the first search.
+    pub aim: Aim,
+    deadline: Option<Instant>,
     table: Arc<ProofTable>,
     pool: Option<rayon::ThreadPool>,
     is_scout: bool,
@@ -61,9 +67,38 @@ pub struct Solver<'a> {
 impl<'a> Solver<'a> {
     /// The table is sized for mates of up to `moves`, since memory costs time to touch.
     pub fn new(context: &'a Context, moves: u8, threads: usize) -> Result<Solver<'a>> {
+        Solver::leaving(0, context, moves, threads)
+    }
+
+    /// As [`Solver::new`], with some bytes of the memory cap left for other uses.
+    pub fn leaving(
+        bytes: u64,
+        context: &'a Context,
+        moves: u8,
+        threads: usize,
+    ) -> Result<Solver<'a>> {
         let wanted = 1u64 << (7 + 4 * u32::from(moves)).min(50);
-        let room = context.usable_memory().saturating_sub((context.workers() as u64) << 20);
+        let room =
+            context.usable_memory().saturating_sub(bytes + ((context.workers() as u64) << 20));
         Solver::on(context, Arc::new(ProofTable::new(wanted.min(room - room / 8))?), threads, false)
+    }
+
+    /// Searches for a while, or with no limit. False if that time has run out.
+    pub fn for_at_most(
+        &mut self,
+        time: Option<Duration>,
+        work: impl FnOnce(&Solver) -> Proved<()>,
+    ) -> Proved {
+        self.deadline = time.map(|time| Instant::now() + time);
+        let outcome = work(self);
+        self.deadline = None;
+        let was_late = self.cancel.swap(false, Relaxed);
+        if was_late { Ok(outcome.is_ok()) } else { outcome.map(|()| true) }
+    }
+
+    /// A search on this thread. Mates of up to two moves are never shared with others.
+    pub fn searcher(&self) -> Search<'_> {
+        Search::new(self, None, [[None; 2]; MAX_MATE_LENGTH as usize + 1])
     }
 
     /// A second team on the same table.
@@ -83,6 +118,8 @@ impl<'a> Solver<'a> {
         let pool = pool.transpose().map_err(no_threads)?;
         Ok(Solver {
             context,
+            aim: Aim::Mate,
+            deadline: None,
             table,
             pool,
             is_scout,
@@ -93,7 +130,7 @@ impl<'a> Solver<'a> {
     }
 
     fn run<T: Send>(&self, work: impl FnOnce(&mut Search) -> T + Send) -> T {
-        let search = || work(&mut Search::new(self, None, [None; MAX_MATE_LENGTH as usize + 1]));
+        let search = || work(&mut self.searcher());
         match &self.pool {
             Some(pool) => pool.install(search),
             None => search(),
@@ -112,7 +149,7 @@ impl<'a> Solver<'a> {
 
     /// The length of the shortest mate, if there is one within `moves`.
     pub fn shortest(&self, position: &Position, moves: u8) -> Proved<Option<u8>> {
-        for length in 1..=moves {
+        for length in 0..=moves {
             if self.mates(position, length)? {
                 return Ok(Some(length));
             }
@@ -141,11 +178,11 @@ struct Decided<'a> {
     parent: Option<&'a Decided<'a>>,
 }
 
-/// The defence that last worked, by the attacker's moves left.
-type Killers = [Option<RawMove>; MAX_MATE_LENGTH as usize + 1];
+/// The two defences that last worked, by the attacker's moves left.
+type Killers = [[Option<RawMove>; 2]; MAX_MATE_LENGTH as usize + 1];
 
 /// One thread's search of one sub-problem.
-struct Search<'a> {
+pub struct Search<'a> {
     solver: &'a Solver<'a>,
     decided: Option<&'a Decided<'a>>,
     killers: Killers,
@@ -185,6 +222,15 @@ impl<'a> Search<'a> {
         nodes.fetch_add(std::mem::take(&mut self.nodes), Relaxed);
         hits.fetch_add(std::mem::take(&mut self.hits), Relaxed);
         scout_hits.fetch_add(std::mem::take(&mut self.scout_hits), Relaxed);
+        if self.solver.deadline.is_some_and(|deadline| Instant::now() > deadline) {
+            self.solver.cancel.store(true, Relaxed);
+        }
+    }
+
+    /// For a caller that has looked at positions by itself.
+    pub fn count_nodes(&mut self, nodes: usize) -> Proved<()> {
+        self.nodes += nodes as u64;
+        self.go_on()
     }
 
     fn go_on(&mut self) -> Proved<()> {
@@ -203,18 +249,25 @@ impl<'a> Search<'a> {
     }
 
     /// Whether the side to move mates within `moves`. Shorter mates are cheap, and are tried first.
-    fn attack(&mut self, position: &Position, moves: u8) -> Proved {
+    pub fn attack(&mut self, position: &Position, moves: u8) -> Proved {
         self.nodes += 1;
         let table = &self.solver.table;
+        let aim = self.solver.aim;
         let cpu = self.solver.context.cpu;
         let at_once = || {
             cpu.scalar(
                 #[inline(always)]
-                || mates_at_once(position),
+                || aim.is_one_move_away(position),
             )
         };
+        if aim == Aim::Selfmate && position.is_checkmate() {
+            return Ok(true);
+        }
         if moves <= 1 {
             return Ok(moves == 1 && at_once());
+        }
+        if aim == Aim::Mate && position.us.all() == position.us.kings() {
+            return Ok(false);
         }
         let known = table.probe(position);
         if let Some(mates) = known.settles(moves) {
@@ -260,18 +313,30 @@ impl<'a> Search<'a> {
     }
 
     /// Whether the side to move is mated now, or within `moves` more of the attacker's.
-    fn loses(&mut self, position: &Position, moves: u8) -> Proved {
+    pub fn loses(&mut self, position: &Position, moves: u8) -> Proved {
         self.nodes += 1;
         if moves == 0 {
-            return Ok(position.is_checkmate());
+            return Ok(self.solver.aim.is_reached(position));
         }
         let cpu = self.solver.context.cpu;
         let saves =
             |search: &mut Search, mv: RawMove| Ok(!search.attack(&position.apply(mv), moves)?);
-        let killer =
-            self.killers[usize::from(moves)].filter(|&mv| moves == 1 && is_legal(position, mv));
-        if killer.map_or(Ok(false), |mv| saves(self, mv))? {
-            return Ok(false);
+        let killers = self.killers[usize::from(moves)];
+        let mut tried = [None; 2];
+        for (index, killer) in
+            killers.into_iter().enumerate().filter(|_| i32::from(moves) <= TUNE[2])
+        {
+            let is_playable = |&mv: &RawMove| {
+                cpu.scalar(
+                    #[inline(always)]
+                    || is_legal(position, mv),
+                )
+            };
+            tried[index] = killer.filter(is_playable);
+            if tried[index].map_or(Ok(false), |mv| saves(self, mv))? {
+                self.killers[usize::from(moves)].swap(0, index);
+                return Ok(false);
+            }
         }
         let start = self.stack.len();
         cpu.scalar(
@@ -279,21 +344,25 @@ impl<'a> Search<'a> {
             || self.order_defences(position, moves),
         );
         if self.stack.len() == start {
-            return Ok(position.is_check());
+            return Ok(self.solver.aim.is_reached(position));
         }
         let defence = self.any(start, moves >= SHARED_FROM, 2, |search, mv| {
-            Ok(Some(mv) != killer && saves(search, mv)?)
+            Ok(!tried.contains(&Some(mv)) && saves(search, mv)?)
         })?;
-        self.killers[usize::from(moves)] = defence.or(self.killers[usize::from(moves)]);
+        if defence.is_some() && defence != killers[0] {
+            self.killers[usize::from(moves)] = [defence, killers[0]];
+        }
         Ok(defence.is_none())
     }
 
     #[inline(always)]
     fn order_defences(&mut self, position: &Position, moves: u8) {
+        let tune = &*TUNE;
         let legal = Legal::new(position);
         let checks = Checks::new(position);
-        let killer = self.killers[usize::from(moves)];
+        let [killer, _] = self.killers[usize::from(moves)];
         let them = &position.them;
+        let table = &self.solver.table;
         let start = self.stack.len();
         legal.each(|mv| {
             let on = |men: Bitboard, worth: i32| if men & mv.to.bit() != 0 { worth } else { 0 };
@@ -301,20 +370,40 @@ impl<'a> Search<'a> {
                 + on(them.diagonal(), 8)
                 + on(them.straight(), 12)
                 + on(them.knights(), 7);
-            let promise =
-                taken + on(checks.targets(mv.from), 14) + if Some(mv) == killer { 16 } else { 0 };
+            let promise = taken
+                + on(
+                    checks.targets(mv.from),
+                    if i32::from(moves) < tune[1] && moves > 1 { 14 + tune[6] } else { 14 },
+                )
+                + if Some(mv) == killer { 16 + tune[7] } else { 0 };
             let flees = mv.from == position.us.king();
             self.stack.push((-promise - 3 * i32::from(flees || mv.promotion().is_some()), mv));
         });
-        if moves >= 2 {
-            // The attacker's freedom is the cost of proving a defence; the king's, its chance.
-            for (place, mv) in &mut self.stack[start..] {
-                let next = position.apply(*mv);
-                *place += match self.solver.table.probe(&next).settles(moves) {
-                    Some(true) => SETTLED,
-                    Some(false) => -SETTLED,
-                    None => next.count_moves() as i32 - 4 * flights(&next),
-                };
+        if moves < 2 || i32::from(moves) < tune[1] && tune[4] == 0 {
+            return;
+        }
+        for &(_, mv) in &self.stack[start..] {
+            table.fetch(&position.apply(mv));
+        }
+        // The attacker's freedom is the cost of proving a defence; the king's, its chance.
+        for (place, mv) in &mut self.stack[start..] {
+            let next = position.apply(*mv);
+            let known = table.probe(&next);
+            *place += match known.settles(moves) {
+                Some(true) => SETTLED,
+                Some(false) => -SETTLED,
+                None if i32::from(moves) < tune[1] => 0,
+                None => {
+                    let has_held = known.none_within + 1 == moves && moves > 2;
+                    let is_lost = known.mate_within != u8::MAX;
+                    next.count_moves() as i32
+                        - tune[3] * flights(&next)
+                        - tune[0] * i32::from(has_held)
+                        + tune[5] * i32::from(is_lost)
+                }
+            };
+            if *place < -SETTLED / 2 {
+                break;
             }
         }
     }
@@ -365,37 +454,6 @@ impl<'a> Search<'a> {
 
 /// The squares that the waiting king could step to, were it his turn.
 #[inline(always)]
-fn flights(position: &Position) -> i32 {
+pub fn flights(position: &Position) -> i32 {
     Legal::new(&position.passed()).king_targets.count_ones() as i32
-}
-
-/// Whether a move from another position is an ordinary legal move in this one.
-fn is_legal(position: &Position, mv: RawMove) -> bool {
-    let mut found = false;
-    if mv.kind == MoveKind::Ordinary && position.us.all() & mv.from.bit() != 0 {
-        Legal::new(position).each_ordinary(mv.to.bit(), |legal| found |= legal == mv);
-    }
-    found
-}
-
-#[inline(always)]
-pub fn mates_at_once(position: &Position) -> bool {
-    let legal = Legal::new(position);
-    let mut mates = false;
-    let mut candidates = [RawMove::ordinary(Square::new(0), Square::new(0)); 16];
-    let mut len = 0;
-    let mut consider = |mv: RawMove| match candidates.get_mut(len) {
-        Some(place) => (*place, len) = (mv, len + 1),
-        None => mates |= position.apply(mv).is_checkmate(),
-    };
-    Checks::new(position).each_candidate(&legal, &mut consider);
-    legal.each_rare(&mut consider);
-    for &mv in &candidates[..len] {
-        let next = position.apply(mv);
-        let replies = Legal::new(&next);
-        if replies.king_targets == 0 && replies.count() == 0 && next.is_check() {
-            return true;
-        }
-    }
-    mates
 }

@@ -1,49 +1,66 @@
-//! One direct mate as a collection of its first moves, so that it resumes and can be shared out.
+//! One problem as a collection of its first moves, so that it resumes and can be shared out.
 
 use std::path::Path;
 use std::sync::Mutex;
 use std::time::Duration;
 
-use super::collection::{GradedProblem, ProblemSource, Report, SolveJob};
-use super::{MateProof, check_length};
+use super::collection::{ProblemSource, Report, SolveJob};
+use super::problems::{Problem, Terms};
+use super::{GradedProblem, HelpedProof, MateProof, Proof, Stipulation};
 use crate::chess::Position;
 use crate::error::Result;
 use crate::job;
 use crate::options::Options;
 
-/// A direct mate whose first moves are solved one by one, with their answers kept on disk.
+/// A problem whose first moves are solved one by one, with their answers kept on disk.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
-pub struct SplitMate {
-    /// The position, with the attacker to move.
+pub struct SplitProblem {
+    /// Its position.
     pub position: Position,
-    /// The attacker's moves.
-    pub moves: u8,
+    /// What it asks for.
+    pub stipulation: Stipulation,
+    /// In forced play, take any mate after a first move, shortest or not.
+    pub any: bool,
     /// Give up on a first move after this long.
     pub time: Option<Duration>,
 }
 
-impl SplitMate {
-    /// A mate within this many moves, with no limit of time.
-    pub fn new(position: Position, moves: u8) -> SplitMate {
-        SplitMate { position, moves, time: None }
+impl SplitProblem {
+    /// A problem with no limit of time.
+    pub fn new(position: Position, stipulation: Stipulation) -> SplitProblem {
+        SplitProblem { position, stipulation, any: false, time: None }
     }
 
     /// Solves the first moves that have no answer under `dir`, and joins all answers.
-    pub fn solve(&self, dir: impl AsRef<Path>, options: &Options) -> Result<MateProof> {
-        let mut parts = Vec::new();
+    pub fn solve(&self, dir: impl AsRef<Path>, options: &Options) -> Result<Proof> {
+        let mut forced = Vec::new();
+        let mut helped = Some(HelpedProof::default());
         let mut keep = |part: Result<GradedProblem>| {
-            parts.push(part?.proof);
+            match (part?.proof, &mut helped) {
+                (Proof::Forced(part), _) => forced.push(part),
+                (Proof::Helped(Some(part)), Some(whole)) => whole.absorb(part)?,
+                (Proof::Helped(_), _) => helped = None,
+            }
             Ok(())
         };
         let report: Mutex<Report> = Mutex::new(&mut keep);
-        let job = SolveJob { source: &self.source()?, time: self.time, report: Some(&report) };
+        let job = SolveJob { source: &self.source()?, report: Some(&report) };
         options.run(|context| job::run(context, &job, dir.as_ref()))?;
-        Ok(MateProof::join(&parts, self.moves))
+        Ok(match self.stipulation {
+            Stipulation::Forced(aim, moves) => {
+                Proof::Forced(MateProof::join(&forced, (aim, moves), self.terms().until()))
+            }
+            Stipulation::Helped(..) => Proof::Helped(helped),
+        })
+    }
+
+    fn terms(&self) -> Terms {
+        Terms { any: self.any, time: self.time, ..Terms::default() }
     }
 
     pub(crate) fn source(&self) -> Result<ProblemSource> {
-        check_length(self.moves)?;
-        Ok(ProblemSource::FirstMoves(self.position, self.moves))
+        let whole = Problem::new(self.position, self.stipulation.checked()?, self.terms());
+        Ok(ProblemSource::FirstMoves(Box::new(whole)))
     }
 }

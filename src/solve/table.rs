@@ -4,14 +4,14 @@
 //! theorem: losing an entry costs time and never changes an answer. Boards are held as the mover
 //! sees them, so a position and its colour-reversed twin rightly share one entry.
 
-use crate::message::Remedy;
 use std::sync::atomic::{AtomicU64, Ordering::*, fence};
 
 use memmap2::MmapMut;
-use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use crate::chess::Position;
 use crate::error::{Error, ErrorKind, Result};
+use crate::message::Remedy;
+use crate::simd::prefetch;
 
 const WAYS: usize = 2;
 
@@ -110,11 +110,19 @@ impl ProofTable {
 
     #[inline(always)]
     fn find(&self, Position { us, them, .. }: &Position) -> ([u64; 6], &[Slot; WAYS]) {
-        let hash = xxh3_64_with_seed(&them.to_bytes(), xxh3_64(&us.to_bytes()));
+        let hash = us.quick_hash() ^ them.quick_hash().rotate_left(21);
         let index = ((u128::from(hash) * self.len as u128) >> 64) as usize;
         // SAFETY: `index` is below `len`, the map is page-aligned, and zeros are valid atomics.
         let bucket = unsafe { &*self.buckets.add(index) };
         ([us.step, us.diag, us.orth, them.step, them.diag, them.orth], bucket)
+    }
+
+    /// Starts loading what a probe will need.
+    #[inline(always)]
+    pub fn fetch(&self, position: &Position) {
+        for slot in self.find(position).1 {
+            prefetch(slot);
+        }
     }
 
     #[inline(always)]

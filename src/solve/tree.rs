@@ -1,8 +1,10 @@
 //! The solution tree: every defence, and every quickest answer to it.
 
-use super::Solver;
+use super::{Aim, Solver};
 use crate::chess::{Color, Move, Position, RawMove};
 use crate::error::{Error, Result};
+use crate::formats::pgn::write_game;
+use crate::formats::scoresheet::Scoresheet;
 use crate::message::Remedy;
 
 const MAX_NODES: usize = 50_000;
@@ -21,6 +23,7 @@ struct Node {
 #[derive(Debug)]
 pub struct SolutionTree {
     root: Position,
+    aim: Aim,
     keys: Vec<Node>,
 }
 
@@ -72,11 +75,24 @@ impl SolutionTree {
         plies: u32,
     ) -> Result<SolutionTree> {
         let mut grower = Grower { solver, room: MAX_NODES };
+        // A selfmate ends with the defender's move.
+        let plies =
+            if solver.aim == Aim::Selfmate { plies.saturating_add(plies % 2) } else { plies };
         let keys = keys
             .iter()
             .filter(|_| plies > 0)
             .map(|&(mv, length)| grower.attack(root, mv, length - 1, plies));
-        Ok(SolutionTree { root: *root, keys: keys.collect::<Result<_>>()? })
+        Ok(SolutionTree { root: *root, aim: solver.aim, keys: keys.collect::<Result<_>>()? })
+    }
+
+    /// The tree of one line that ends in mate.
+    pub(crate) fn of_line(root: &Position, line: &[RawMove]) -> SolutionTree {
+        fn nodes(position: &Position, line: &[RawMove]) -> Vec<Node> {
+            let Some((&mv, rest)) = line.split_first() else { return Vec::new() };
+            let children = nodes(&position.apply(mv), rest);
+            vec![Node { san: position.raw_san(mv), children, mv, left: 0 }]
+        }
+        SolutionTree { root: *root, aim: Aim::Mate, keys: nodes(root, line) }
     }
 
     /// The number before a move `ply` half-moves from the root.
@@ -92,7 +108,8 @@ impl SolutionTree {
         while let Some((node, ply)) = open.pop() {
             text += &format!("{:indent$}{}{}", "", self.number(ply), node.san, indent = 2 * ply);
             if node.children.is_empty() && node.left > 0 {
-                text += &format!("  (and mate in {} more)", node.left);
+                let aim = self.aim.to_string().to_lowercase();
+                text += &format!("  (and {aim} in {} more)", node.left);
             }
             text.push('\n');
             open.extend(node.children.iter().rev().map(|child| (child, ply + 1)));
@@ -102,25 +119,11 @@ impl SolutionTree {
 
     /// One game, with every other line as a variation.
     pub fn pgn(&self, event: &str) -> String {
-        let event = event.replace(char::is_control, " ").replace('\\', "\\\\").replace('"', "\\\"");
-        let mut text = format!(
-            "[Event \"{event}\"]\n[Site \"?\"]\n[Date \"????.??.??\"]\n[Round \"?\"]\n[White \"?\"]\n[Black \"?\"]\n[Result \"*\"]\n"
-        );
-        if !self.root.castles_as_standard() {
-            text += "[Variant \"Chess960\"]\n";
-        }
-        text += &format!("[SetUp \"1\"]\n[FEN \"{}\"]\n\n", self.root);
+        let mut tags = Scoresheet::from(self.root).pgn_tags();
+        tags.push(("Event".into(), event.into()));
         let mut words = Vec::new();
         self.variations(&self.keys, 0, &mut words);
-        let mut width = 0;
-        for word in words.iter().map(String::as_str).chain(["*"]) {
-            if width > 0 {
-                text.push(if width + word.len() < 79 { ' ' } else { '\n' });
-            }
-            width = if text.ends_with(' ') { width + 1 } else { 0 } + word.len();
-            text += word;
-        }
-        text + "\n"
+        write_game(&tags, &words)
     }
 
     fn variations(&self, nodes: &[Node], ply: usize, words: &mut Vec<String>) {

@@ -106,12 +106,6 @@ pub struct Totals {
 }
 
 impl Totals {
-    /// Of one position.
-    #[inline(always)]
-    pub fn of(weight: u128) -> Totals {
-        Totals { unique: 1, paths: weight, once: (weight == 1).into(), max_weight: weight }
-    }
-
     pub fn absorb(&mut self, other: &Totals) -> Result<()> {
         self.unique = self.unique.checked_add(other.unique).ok_or_else(Error::overflow)?;
         self.once = self.once.checked_add(other.once).ok_or_else(Error::overflow)?;

@@ -36,6 +36,13 @@ impl OutputFile {
         Ok(OutputFile::Draft(DISK.draft(&path)?, path))
     }
 
+    /// Writes a whole file.
+    pub fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
+        let mut file = OutputFile::create(path)?;
+        file.write(bytes)?;
+        file.commit()
+    }
+
     pub fn write(&mut self, bytes: &[u8]) -> Result<()> {
         match self {
             OutputFile::Draft(draft, _) => draft.append(bytes),

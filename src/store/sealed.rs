@@ -123,6 +123,20 @@ pub fn replace<T: Sealed>(disk: &Disk, path: &Path, value: &T) -> Result<()> {
     disk.sync_folder(parent(path))
 }
 
+/// For a file that only saves work: if it is damaged, it is cleared away and counts as absent.
+pub fn read_or_discard<T: Sealed>(disk: &Disk, path: &Path) -> Result<Option<T>> {
+    match read(path) {
+        Err(error) if error.kind() == ErrorKind::Damaged => {
+            disk.discard(path, START).map(|()| None)
+        }
+        outcome => outcome,
+    }
+}
+
+/// A count that is written by [`decimal`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Decimal(#[serde(with = "decimal")] pub u128);
+
 /// Writes wide integers as decimal strings, which every JSON reader keeps exact.
 pub mod decimal {
     use std::fmt::Display;

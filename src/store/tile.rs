@@ -22,6 +22,15 @@ pub fn lanes_of(set: LaneSet) -> impl Iterator<Item = usize> {
     squares(set.into()).map(|bit| bit.index() % TILE_LANES)
 }
 
+/// The lanes in which each colour is to move. Only a file of roots mixes them.
+pub fn lanes_by_turn(groups: &[Group]) -> [LaneSet; 2] {
+    let mut turns = [0; 2];
+    for (lane, group) in groups.iter().enumerate() {
+        turns[group.split().1 as usize] |= 1 << lane;
+    }
+    turns
+}
+
 /// `u32`, `u64` or `u128`. Whoever picks the type has shown that no sum can pass it.
 pub trait Weight: Copy + Default + Ord + From<u8> + Into<u128> {
     const MAX: Self;

@@ -146,8 +146,9 @@ impl Writer {
 /// Removes dead writers' drafts from a folder and from our own folders below it.
 fn sweep(disk: &Disk, folder: &Path, depth: u32) -> Result<()> {
     disk.sweep_drafts(folder)?;
-    let ours =
-        |name: &String| ["ply-", "perft-", "spill-"].iter().any(|start| name.starts_with(start));
+    let ours = |name: &String| {
+        ["ply-", "perft-", "census-", "spill-"].iter().any(|start| name.starts_with(start))
+    };
     for name in names(folder).filter(ours).filter(|_| depth > 0) {
         sweep(disk, &folder.join(name), depth - 1)?;
     }

@@ -1,191 +1,224 @@
-//! Another UCI engine, as a child process that may hang or die.
+//! The one UCI client: another engine, which may hang, die or talk nonsense.
 
-use std::fmt;
-use std::io::{BufRead, BufReader, Read, Write};
-use std::path::Path;
-use std::process::{Child, Command, Stdio};
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use crate::chess::{Castling, Position, Square};
-use crate::error::{Error, Result};
-use crate::message::{Message, Remedy, excerpt};
-use crate::runtime::{Context, units};
+use super::process::Process;
+use crate::chess::{Castling, Position};
+use crate::error::{Error, ErrorKind, Result};
+use crate::formats::scoresheet::Scoresheet;
+use crate::message::{Remedy, excerpt};
+use crate::runtime::{Context, MIB, lock, units};
 
-/// Without a timeout, an engine gets this long, and a second for each million nodes.
-const PATIENCE: f64 = 10.0;
-const MAX_MOVES: usize = 1024;
+/// Without a timeout, an engine gets this long beyond what its work should take.
+const PATIENCE: Duration = Duration::from_secs(10);
+const POLL: Duration = Duration::from_millis(50);
+const MAX_GREETING_LINES: usize = 1024;
 
-#[derive(Debug)]
-pub enum EngineFailure {
-    Hung { command: String, seconds: f64 },
-    Died { command: String, how: String },
+/// Which engine to run, and how.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct EngineSetup {
+    /// A program's path, or a program and its arguments as a shell would split them.
+    pub command: String,
+    /// UCI options by name. They come after ours, and so win.
+    pub options: Vec<(String, String)>,
+    /// How castling is spelled to it. Rights that standard chess has not always make it Chess960.
+    pub castling: Castling,
+    /// How long to wait for an answer that is due; 10 s unless it is set.
+    pub timeout: Option<Duration>,
+    /// Whether the engine may write to our standard error.
+    pub shows_errors: bool,
 }
 
-impl EngineFailure {
-    pub fn message(&self) -> Message {
-        match self {
-            EngineFailure::Hung { command, seconds } => {
-                let waited = units::duration(*seconds);
-                let cause = format!("the engine hangs: no answer to `{command}` in {waited}");
-                Message::from(cause).with(Remedy::LongerTimeout)
-            }
-            EngineFailure::Died { command, how } => {
-                format!("the engine died ({how}) after `{command}`").into()
-            }
+impl EngineSetup {
+    /// An engine with its own defaults.
+    pub fn new(command: impl Into<String>) -> EngineSetup {
+        EngineSetup {
+            command: command.into(),
+            options: Vec::new(),
+            castling: Castling::Standard,
+            timeout: None,
+            shows_errors: true,
         }
+    }
+
+    pub(crate) fn castling_for(&self, root: &Position) -> Castling {
+        if root.castles_as_standard() { self.castling } else { Castling::Chess960 }
     }
 }
 
-#[derive(Default)]
-pub struct Reply {
-    pub nodes: u128,
-    pub divide: Vec<(String, u128)>,
+/// What an engine that searches may use.
+#[derive(Clone, Copy)]
+pub struct Allowance {
+    pub memory: u64,
+    pub threads: usize,
 }
 
 pub struct Engine {
-    child: Child,
-    lines: Receiver<String>,
-    castling: Castling,
-    timeout: Option<Duration>,
-    /// What the engine was last told, once it has answered `uci`.
-    mode: Option<Castling>,
+    process: Process,
+    pub setup: EngineSetup,
+    /// Its `id` and `option` lines.
+    pub greeting: Vec<String>,
+    /// How it now spells castling.
+    pub mode: Castling,
+    last_command: String,
 }
 
 impl Engine {
-    /// `command` is a program's path, or a program and its arguments as a shell would split them.
-    pub fn start(command: &str, castling: Castling, timeout: Option<Duration>) -> Result<Engine> {
-        let cannot = |cause: &dyn fmt::Display| {
-            Error::input(format!("cannot start the engine \"{}\": {cause}", excerpt(command)))
+    /// Starts the engine, and sets its options.
+    pub fn start(
+        context: &Context,
+        setup: &EngineSetup,
+        allowance: Option<Allowance>,
+    ) -> Result<Engine> {
+        let mut engine = Engine {
+            process: Process::start(&setup.command, setup.shows_errors)?,
+            setup: setup.clone(),
+            greeting: Vec::new(),
+            mode: Castling::Standard,
+            last_command: String::new(),
         };
-        let words = if Path::new(command).is_file() {
-            Some(vec![command.to_owned()])
-        } else {
-            shlex::split(command)
-        };
-        let Some([program, arguments @ ..]) = words.as_deref() else {
-            return Err(cannot(&"it is empty, or a quote is not closed"));
-        };
-        let spawn = |program: &Path| {
-            Command::new(program)
-                .args(arguments)
-                .stdin(Stdio::piped())
-                .stdout(Stdio::piped())
-                .spawn()
-        };
-        // A bare name is looked up as a shell would, and then in the working folder.
-        let in_working_folder = Path::new(".").join(program);
-        let spawned = match spawn(Path::new(program)) {
-            Err(_) if in_working_folder.is_file() => spawn(&in_working_folder),
-            spawned => spawned,
-        };
-        let mut child = spawned.map_err(|cause| cannot(&cause))?;
-        let (sender, lines) = mpsc::sync_channel(256);
-        let mut output =
-            BufReader::new(child.stdout.take().ok_or_else(|| cannot(&"it has no output"))?);
-        std::thread::spawn(move || {
-            let mut line = Vec::new();
-            while output.by_ref().take(4096).read_until(b'\n', &mut line).is_ok_and(|len| len > 0)
-                && sender.send(String::from_utf8_lossy(&line).trim().to_ascii_lowercase()).is_ok()
-            {
-                line.clear();
+        let mut greeting = Vec::new();
+        engine.send("uci");
+        engine.wait_for(context, Duration::ZERO, |line| {
+            let is_kept = matches!(line.split_whitespace().next(), Some("id" | "option"));
+            if is_kept && greeting.len() < MAX_GREETING_LINES {
+                greeting.push(line.to_owned());
             }
-        });
-        Ok(Engine { child, lines, castling, timeout, mode: None })
+            Ok(line.eq_ignore_ascii_case("uciok"))
+        })?;
+        engine.greeting = greeting;
+        if let Some(Allowance { memory, threads }) = allowance {
+            engine.set_spin("Threads", threads as u64);
+            // The other half is for the engine's code and networks, and for us.
+            engine.set_spin("Hash", (memory / 2 / MIB).max(1));
+        }
+        for (name, value) in &setup.options {
+            if !engine.has_option(name) || value.contains(char::is_control) {
+                let name = excerpt(name);
+                return Err(Error::input(format!("the engine takes no such option as \"{name}\"")));
+            }
+            engine.set_option(name, value);
+        }
+        Ok(engine)
     }
 
-    pub fn castling_for(&self, root: &Position) -> Castling {
-        if root.castles_as_standard() { self.castling } else { Castling::Chess960 }
+    /// What follows the name in an option's line.
+    fn option(&self, wanted: &str) -> Option<&str> {
+        self.greeting.iter().find_map(|line| {
+            let (name, rest) = line.split_once(" name ")?.1.split_once(" type ")?;
+            name.trim().eq_ignore_ascii_case(wanted).then_some(rest)
+        })
     }
 
-    /// Sends lines, and hands over the engine's until `done` is satisfied.
-    fn ask(
+    pub fn has_option(&self, name: &str) -> bool {
+        self.option(name).is_some()
+    }
+
+    /// Sets a number, up to the most that the engine takes, if it has that option.
+    pub fn set_spin(&mut self, name: &str, wanted: u64) {
+        let Some(kind) = self.option(name) else { return };
+        let most = kind.split_whitespace().skip_while(|&word| word != "max").nth(1);
+        let value = wanted.min(most.and_then(|most| most.parse().ok()).unwrap_or(u64::MAX));
+        self.set_option(name, &value.to_string());
+    }
+
+    fn set_option(&mut self, name: &str, value: &str) {
+        let value = if value.is_empty() { String::new() } else { format!(" value {value}") };
+        self.send(&format!("setoption name {name}{value}"));
+    }
+
+    pub fn send(&mut self, line: &str) {
+        self.process.send(line);
+        self.last_command = excerpt(line);
+    }
+
+    /// Sends a command, and has the engine say when it has dealt with it.
+    pub fn send_before_isready(&mut self, line: &str) {
+        self.send(line);
+        self.process.send("isready");
+    }
+
+    /// Its next line, unless none comes in time.
+    pub fn receive(&mut self, wait: Duration) -> Result<Option<String>> {
+        self.process.receive(wait).map_err(|how| {
+            let cause = format!("the engine died ({how}) after `{}`", self.last_command);
+            Error::new(ErrorKind::Engine, cause)
+        })
+    }
+
+    /// How long to wait for work that should take `expected`.
+    pub fn patience(&self, expected: Duration) -> Duration {
+        expected.saturating_add(self.setup.timeout.unwrap_or(PATIENCE))
+    }
+
+    pub fn hang(&self, waited: Duration) -> Error {
+        let waited = units::duration(waited.as_secs_f64());
+        let cause = format!("the engine hangs: no answer to `{}` in {waited}", self.last_command);
+        Error::new(ErrorKind::Engine, cause).with(Remedy::LongerTimeout)
+    }
+
+    /// Hands over the engine's lines until `is_last` is satisfied.
+    pub fn wait_for(
         &mut self,
         context: &Context,
-        lines: &str,
-        seconds: f64,
-        mut done: impl FnMut(&str) -> bool,
-    ) -> Result<Result<(), EngineFailure>> {
-        // An engine that has died is noticed below, where its output ends.
-        let _ = self.child.stdin.as_mut().map(|input| writeln!(input, "{lines}"));
-        let command = lines.lines().last().unwrap_or_default().to_owned();
+        expected: Duration,
+        mut is_last: impl FnMut(&str) -> Result<bool>,
+    ) -> Result<()> {
         let start = Instant::now();
-        let seconds = self.timeout.map_or(seconds, |timeout| timeout.as_secs_f64());
-        while start.elapsed().as_secs_f64() < seconds {
+        let patience = self.patience(expected);
+        while start.elapsed() < patience {
             context.check()?;
-            match self.lines.recv_timeout(Duration::from_millis(50)) {
-                Ok(line) if done(&line) => return Ok(Ok(())),
-                Err(RecvTimeoutError::Disconnected) => {
-                    std::thread::sleep(Duration::from_millis(50));
-                    let status = self.child.try_wait().ok().flatten();
-                    let how =
-                        status.map_or("it closed its output".into(), |status| status.to_string());
-                    return Ok(Err(EngineFailure::Died { command, how }));
-                }
-                _ => {}
+            if let Some(line) = self.receive(POLL)?
+                && is_last(&line)?
+            {
+                return Ok(());
             }
         }
-        Ok(Err(EngineFailure::Hung { command, seconds }))
+        Err(self.hang(patience))
     }
 
-    /// Asks for `go perft`, which should take about `nodes`.
-    pub fn perft(
-        &mut self,
+    /// Gives the engine a game up to a ply, and waits until it is ready.
+    pub fn set_position(&mut self, context: &Context, game: &Scoresheet, ply: usize) -> Result<()> {
+        let root = game.position(0);
+        let mode = self.setup.castling_for(&root);
+        if std::mem::replace(&mut self.mode, mode) != mode {
+            self.set_option("UCI_Chess960", &(mode == Castling::Chess960).to_string());
+        }
+        let mut command = format!("position fen {}", game.fen_as_given(0));
+        for (index, mv) in root.to_line(game.raw_moves(ply)).into_iter().enumerate() {
+            command += if index == 0 { " moves " } else { " " };
+            command += &mv.uci(mode);
+        }
+        self.send_before_isready(&command);
+        self.wait_for(context, Duration::ZERO, |line| Ok(line.eq_ignore_ascii_case("readyok")))
+    }
+}
+
+/// Engines for workers to borrow. One is started whenever none is idle.
+pub struct EnginePool {
+    pub setup: EngineSetup,
+    allowance: Option<Allowance>,
+    idle: Mutex<Vec<Engine>>,
+}
+
+impl EnginePool {
+    pub fn new(setup: &EngineSetup, allowance: Option<Allowance>) -> EnginePool {
+        EnginePool { setup: setup.clone(), allowance, idle: Mutex::default() }
+    }
+
+    /// An engine whose work fails is not lent again.
+    pub fn lend<T>(
+        &self,
         context: &Context,
-        root: &Position,
-        moves: &[String],
-        depth: u32,
-        nodes: u128,
-    ) -> Result<Result<Reply, EngineFailure>> {
-        if self.mode.is_none()
-            && let Err(failure) = self.ask(context, "uci", PATIENCE, |line| line == "uciok")?
-        {
-            return Ok(Err(failure));
-        }
-        let mode = self.castling_for(root);
-        let mut setup = String::new();
-        if self.mode.replace(mode).unwrap_or_default() != mode {
-            setup = format!("setoption name UCI_Chess960 value {}\n", mode == Castling::Chess960);
-        }
-        let moves =
-            if moves.is_empty() { String::new() } else { format!(" moves {}", moves.join(" ")) };
-        setup += &format!("position fen {root}{moves}\nisready");
-        if let Err(failure) = self.ask(context, &setup, PATIENCE, |line| line == "readyok")? {
-            return Ok(Err(failure));
-        }
-        let mut reply = Reply::default();
-        let asked = self.ask(
-            context,
-            &format!("go perft {depth}"),
-            PATIENCE + nodes as f64 / 1e6,
-            |line| reply.take(line),
-        )?;
-        Ok(asked.map(|()| reply))
-    }
-}
-
-impl Reply {
-    /// Reads `e2e4: 600` or `Nodes searched: 8902`, and tells whether that was the total.
-    fn take(&mut self, line: &str) -> bool {
-        let mut words = line.split([' ', '\t', ':', '=']).filter(|word| !word.is_empty());
-        let (Some(first), Some(count)) = (words.next(), words.find_map(|word| word.parse().ok()))
-        else {
-            return false;
-        };
-        let is_square =
-            |at: usize| first.as_bytes().get(at..at + 2).and_then(Square::parse).is_some();
-        if is_square(0) && is_square(2) && first.len() <= 5 && self.divide.len() < MAX_MOVES {
-            self.divide.push((excerpt(first), count));
-        }
-        self.nodes = count;
-        ["nodes", "total"].contains(&first)
-    }
-}
-
-impl Drop for Engine {
-    fn drop(&mut self) {
-        let _ = self.child.stdin.take().map(|mut input| writeln!(input, "quit"));
-        let _ = self.child.kill();
-        let _ = self.child.wait();
+        work: impl FnOnce(&mut Engine) -> Result<T>,
+    ) -> Result<T> {
+        let idle = lock(&self.idle).pop();
+        let mut engine =
+            idle.map_or_else(|| Engine::start(context, &self.setup, self.allowance), Ok)?;
+        let outcome = work(&mut engine)?;
+        lock(&self.idle).push(engine);
+        Ok(outcome)
     }
 }

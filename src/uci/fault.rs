@@ -2,9 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use super::client::{Engine, EngineFailure, Reply};
+use super::client::Engine;
+use super::perft::{PerftCommand, Reply};
 use crate::chess::{Position, RawMove};
 use crate::error::Result;
+use crate::formats::scoresheet::Scoresheet;
 use crate::perft;
 use crate::runtime::{Context, add};
 use crate::store::DiskOptions;
@@ -17,6 +19,8 @@ pub struct Fault {
     pub moves: Vec<String>,
     /// The position that they lead to.
     pub position: Position,
+    /// Its FEN, with any en passant square that the engine was given, even if no capture is legal.
+    pub fen: String,
     /// What the engine does wrong there.
     pub description: String,
 }
@@ -68,35 +72,39 @@ fn compare(ours: &CountsByMove, nodes: u128, theirs: &Reply) -> DivideComparison
 pub fn find_fault(
     context: &Context,
     options: &DiskOptions,
-    engine: &mut Engine,
-    root: &Position,
+    (engine, command): (&mut Engine, &PerftCommand),
+    start: &Scoresheet,
     depth: u32,
-) -> Result<Result<Option<Fault>, EngineFailure>> {
-    let mut position = *root;
+) -> Result<Option<Fault>> {
+    let castling = engine.setup.castling_for(&start.end());
+    let mut game = start.clone();
     let mut moves = Vec::new();
     let mut description = "the engine counts the last move more or less than once".to_owned();
     for depth in (1..=depth).rev() {
+        let position = game.end();
         let mut ours = CountsByMove::new();
         let mut nodes = 0;
         for (mv, count) in perft::divide(context, &position, depth, options)? {
-            ours.insert(position.uci(mv, engine.castling_for(root)), (mv, count));
+            ours.insert(position.uci(mv, castling), (mv, count));
             add(&mut nodes, count)?;
         }
-        let theirs = match engine.perft(context, root, &moves, depth, nodes)? {
-            Ok(theirs) => theirs,
-            Err(failure) => return Ok(Err(failure)),
-        };
+        let theirs = command.ask(context, engine, &game, (depth, nodes))?;
         description = match compare(&ours, nodes, &theirs) {
             DivideComparison::DiffersAfter(uci, mv) => {
                 moves.push(uci);
-                position = position.apply(mv);
+                game.push_raw(mv);
                 continue;
             }
-            DivideComparison::Same if moves.is_empty() => return Ok(Ok(None)),
+            DivideComparison::Same if moves.is_empty() => return Ok(None),
             DivideComparison::Same => "the engine is right when started here, but not on the way: suspect undoing moves, or its hash table".into(),
             DivideComparison::Wrong(description) => description,
         };
         break;
     }
-    Ok(Ok(Some(Fault { moves, position, description })))
+    Ok(Some(Fault {
+        moves,
+        position: game.end(),
+        fen: game.fen_as_given(game.plies()),
+        description,
+    }))
 }

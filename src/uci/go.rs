@@ -3,34 +3,21 @@
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
+use super::GO_KEYWORDS;
 use crate::chess::{Castling, Color, Position, RawMove};
 use crate::error::{Error, ErrorKind, Result};
 use crate::message::excerpt;
 use crate::runtime::Context;
-use crate::solve::direct::{Solution, Until, principal_variation, solve};
-use crate::solve::search::mates_at_once;
-use crate::solve::{MAX_MATE_LENGTH, Solver};
+use crate::solve::direct::{Solution, Until, principal_variation};
+use crate::solve::last_move::mates_at_once;
+use crate::solve::long::ForcedSearch;
+use crate::solve::{Aim, MAX_MATE_LENGTH};
 
 /// Mates this short take no time to speak of, so they are looked for even after `stop`.
 const ALWAYS_SEARCHED: u8 = 2;
 /// The moves that a clock is shared among, unless `movestogo` says.
 const MOVES_TO_GO: u64 = 40;
 const POLL: Duration = Duration::from_millis(2);
-
-const KEYWORDS: [&str; 12] = [
-    "searchmoves",
-    "ponder",
-    "wtime",
-    "btime",
-    "winc",
-    "binc",
-    "movestogo",
-    "depth",
-    "nodes",
-    "mate",
-    "movetime",
-    "infinite",
-];
 
 pub struct Limits {
     moves: u8,
@@ -50,7 +37,7 @@ impl Limits {
         };
         let mut first_moves = Vec::new();
         let named = after("searchmoves").unwrap_or_default().iter();
-        for word in named.take_while(|word| !KEYWORDS.contains(word)) {
+        for word in named.take_while(|word| !GO_KEYWORDS.contains(word)) {
             match root.find_raw_move(word.as_bytes()) {
                 Ok(mv) => first_moves.push(mv),
                 Err(bad) => complain(format!("\"{}\" is {}", excerpt(word), bad.describe())),
@@ -115,7 +102,6 @@ pub fn search(
 ) -> Result<GoAnswer> {
     let start = Instant::now();
     let mut solution = Solution::default();
-    let mut line = Vec::new();
     let mut nodes = 0;
     for (context, moves) in
         [(unstoppable, limits.moves.min(ALWAYS_SEARCHED)), (context, limits.moves)]
@@ -123,14 +109,22 @@ pub fn search(
         if !solution.keys.is_empty() || solution.searched == moves || context.check().is_err() {
             break;
         }
-        let mut solver = Solver::new(context, moves, context.workers())?;
-        solver.max_nodes = limits.nodes.saturating_sub(nodes);
         let time = limits.time.filter(|_| !limits.is_infinite && moves > ALWAYS_SEARCHED);
+        let first_moves = limits.first_moves.clone();
+        let search = ForcedSearch {
+            root: *root,
+            first_moves,
+            aim: Aim::Mate,
+            moves,
+            until: Until::AnyKey,
+            time,
+        };
+        let mut solver = search.solver(context)?;
+        solver.max_nodes = limits.nodes.saturating_sub(nodes);
         let searched = context.within(time, || {
-            let goal = (moves, Until::FirstKey);
-            solve(&solver, root, limits.first_moves.clone(), goal, &mut solution, &|_| ())?;
+            search.run(&mut solver, &mut solution)?;
             if let Some(&key) = solution.keys.first() {
-                principal_variation(&solver, root, key, &mut line)?;
+                principal_variation(&solver, root, key, &mut solution.line)?;
             }
             Ok(())
         });
@@ -142,11 +136,12 @@ pub fn search(
     }
 
     let effort = format!("nodes {nodes} time {}", start.elapsed().as_millis());
-    let Some(&(key, length)) = solution.keys.first() else {
+    let Some(&(key, length)) = solution.keys.first().or(solution.unshortened.as_ref()) else {
         let info = format!("info {effort}\ninfo string no mate within {}\n", solution.searched);
         return Ok(GoAnswer { info, key: None });
     };
-    let pv: Vec<String> = root.to_line(&line).into_iter().map(|mv| mv.uci(castling)).collect();
+    let pv: Vec<String> =
+        root.to_line(&solution.line).into_iter().map(|mv| mv.uci(castling)).collect();
     let depth = 2 * u32::from(length) - 1;
     let info = format!("info depth {depth} score mate {length} {effort} pv {}\n", pv.join(" "));
     Ok(GoAnswer { info, key: Some(root.uci(key, castling)) })

@@ -1,11 +1,19 @@
-//! The UCI protocol from both sides: being an engine, and checking another against a perft suite.
+//! The UCI protocol from both sides: being an engine, and driving another.
 
-mod client;
+pub(crate) mod client;
 mod fault;
 mod go;
+mod gui;
+mod perft;
+mod process;
+pub(crate) mod search;
 mod server;
 mod suite;
 
+pub use client::EngineSetup;
 pub use fault::Fault;
+pub(crate) use gui::{GO_KEYWORDS, read_gui_lines, read_position};
+pub use perft::PerftCommand;
+pub use search::{Evaluation, Score};
 pub use server::serve;
 pub use suite::{Suite, SuiteFailure, SuiteSummary};

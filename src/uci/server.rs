@@ -4,16 +4,15 @@
 //! are heard during a search.
 
 use std::io::{Read, Write};
-use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
 use std::sync::{Arc, Mutex, Weak};
 use std::time::{Duration, Instant};
 
 use super::go::{self, Limits};
-use crate::chess::{Castling, Position, fen};
+use super::{read_gui_lines, read_position};
+use crate::chess::{Castling, Position};
 use crate::error::{Error, ErrorKind, Result};
-use crate::formats::Lines;
 use crate::message::excerpt;
 use crate::options::Options;
 use crate::perft::Divide;
@@ -95,7 +94,7 @@ pub fn serve(
         let worker =
             scope.spawn(move || commands.iter().try_for_each(|command| engine.take(&command)));
         let mut listener = Listener { output, interrupt: &options.stop, outstanding: Vec::new() };
-        let listened = listener.listen(&read_lines(input), sender);
+        let listened = listener.listen(&read_gui_lines(input), sender);
         let deadline = Instant::now() + GRACE;
         while !worker.is_finished() {
             let has_failed = listened.is_err() || options.stop.load(Relaxed);
@@ -107,20 +106,6 @@ pub fn serve(
         let worked = worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
         if options.stop.load(Relaxed) { Err(Error::stopped()) } else { listened.and(worked) }
     })
-}
-
-/// The thread may stay blocked in a read after the conversation is over, so nothing waits for it.
-fn read_lines(input: impl Read + Send + 'static) -> Receiver<Result<String>> {
-    let (sender, receiver) = mpsc::sync_channel(1);
-    std::thread::spawn(move || {
-        let mut lines = Lines::new(Path::new("the input"), Box::new(input));
-        while let Some(line) = lines.next_line().transpose() {
-            if sender.send(line.map(|line| line.text.to_owned())).is_err() {
-                return;
-            }
-        }
-    });
-    receiver
 }
 
 struct Listener<'a, 'o> {
@@ -259,23 +244,9 @@ impl OwnEngine<'_, '_> {
 
     fn set_position(&mut self, words: &[&str]) -> Result<String> {
         self.position = None;
-        let moves_at = words.iter().position(|&word| word == "moves").unwrap_or(words.len());
-        let mut answer = String::new();
-        let start = match words[..moves_at] {
-            ["startpos"] => Position::START,
-            ["fen", ref fields @ ..] => {
-                let text = fields.join(" ");
-                let parsed = fen::parse(&text, self.castling)?;
-                for warning in parsed.warnings {
-                    answer += &format!("info string warning: {warning}\n");
-                }
-                parsed.position
-            }
-            _ => return Err(Error::input("expected `position startpos` or `position fen ...`")),
-        };
-        self.position =
-            Some(start.after(&words.get(moves_at + 1..).unwrap_or_default().join(" "))?);
-        Ok(answer)
+        let (game, warnings) = read_position(words, self.castling)?;
+        self.position = Some(game.end());
+        Ok(warnings.iter().map(|warning| format!("info string warning: {warning}\n")).collect())
     }
 
     fn position(&self) -> Result<Position> {

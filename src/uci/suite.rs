@@ -1,20 +1,23 @@
 //! Checks a perft suite, with our counter or with another engine.
 
 use std::path::PathBuf;
-use std::time::Duration;
 
-use super::client::{Engine, EngineFailure};
+use super::client::{EnginePool, EngineSetup};
 use super::fault::{Fault, find_fault};
+use super::perft::PerftCommand;
 use crate::chess::{Castling, Position};
-use crate::error::{Error, Result};
-use crate::formats::Lines;
+use crate::error::{Error, ErrorKind, Result};
+use crate::formats::scoresheet::Scoresheet;
 use crate::formats::suite::{Case, SuiteReader};
+use crate::formats::{Line, Lines};
 use crate::message::Message;
 use crate::options::Options;
 use crate::perft::{Measure, perft};
 use crate::runtime::Context;
 use crate::store::DiskOptions;
 
+/// How deep an engine is checked on a bare FEN, unless a depth is given.
+const BARE_FEN_DEPTH: u32 = 3;
 /// After an engine has hung or died this often, the remaining counts are skipped.
 const MAX_BREAKDOWNS: u32 = 3;
 
@@ -24,14 +27,15 @@ const MAX_BREAKDOWNS: u32 = 3;
 pub struct Suite {
     /// Lines such as `FEN ;D1 20 ;D2 400`. `-` is the standard input.
     pub file: PathBuf,
-    /// How castling is read, and spelled to the engine.
+    /// How castling is read.
     pub castling: Castling,
     /// Leave out counts deeper than this.
     pub max_depth: Option<u32>,
-    /// The engine whose `go perft` is checked instead of our counter: a path, or a command line.
-    pub engine: Option<String>,
-    /// How long to wait for each answer. The default is 10 s, and 1 s for each million nodes.
-    pub timeout: Option<Duration>,
+    /// The engine that is checked instead of our counter. For a line that has only a FEN, it is
+    /// checked against our counter, to `max_depth` or else to depth 3.
+    pub engine: Option<EngineSetup>,
+    /// What makes that engine count.
+    pub perft_command: PerftCommand,
 }
 
 /// A count that came out wrong, or not at all.
@@ -42,9 +46,11 @@ pub struct SuiteFailure {
     pub line: u64,
     /// Its position.
     pub position: Position,
+    /// Its FEN, with any en passant square that the file gives.
+    pub fen: String,
     /// Its depth.
     pub depth: u32,
-    /// What the file says.
+    /// What the file says, or for a bare FEN our counter.
     pub expected: u128,
     /// What was counted, unless the engine hung or died.
     pub nodes: Option<u128>,
@@ -72,7 +78,13 @@ impl Suite {
     /// All counts of a file, for our own counter.
     pub fn new(file: impl Into<PathBuf>) -> Suite {
         let castling = Castling::Standard;
-        Suite { file: file.into(), castling, max_depth: None, engine: None, timeout: None }
+        Suite {
+            file: file.into(),
+            castling,
+            max_depth: None,
+            engine: None,
+            perft_command: PerftCommand::default(),
+        }
     }
 
     /// Checks every count, and hands `report` each failure, or the error that costs a line.
@@ -84,15 +96,15 @@ impl Suite {
         options.run(|context| {
             let mut reader =
                 SuiteReader::new(Lines::open(&self.file, context.memory)?, self.castling);
-            let engine = self.start_engine()?;
+            let engine = self.engine.as_ref().map(|setup| EnginePool::new(setup, None));
             let mut checker =
                 Checker { suite: self, context, disk: &options.disk, engine, breakdowns: 0 };
             let mut summary = SuiteSummary::default();
             let mut has_counts = false;
             while let Some(case) = reader.next_case()? {
-                match case {
+                match case.and_then(|case| self.refuse_if_useless(case)) {
                     Ok(case) => {
-                        has_counts |= !case.counts.is_empty();
+                        has_counts |= case.is_bare || !case.counts.is_empty();
                         checker.check_case(case, &mut summary, &mut report)?;
                     }
                     Err(bad_line) => {
@@ -108,9 +120,14 @@ impl Suite {
         })
     }
 
-    fn start_engine(&self) -> Result<Option<Engine>> {
-        let start = |command: &String| Engine::start(command, self.castling, self.timeout);
-        self.engine.as_ref().map(start).transpose()
+    fn refuse_if_useless(&self, case: Case) -> Result<Case> {
+        if case.is_bare && self.engine.is_none() {
+            let line = Line { path: &self.file, number: case.line, text: "" };
+            return Err(
+                line.error("no counts follow the position; expected the form `;D1 20 ;D2 400`")
+            );
+        }
+        Ok(case)
     }
 }
 
@@ -118,20 +135,25 @@ struct Checker<'a> {
     suite: &'a Suite,
     context: &'a Context,
     disk: &'a DiskOptions,
-    engine: Option<Engine>,
+    engine: Option<EnginePool>,
     breakdowns: u32,
 }
 
 impl Checker<'_> {
     fn check_case(
         &mut self,
-        case: Case,
+        mut case: Case,
         summary: &mut SuiteSummary,
         report: &mut impl FnMut(Result<SuiteFailure>) -> Result<()>,
     ) -> Result<()> {
         self.context.check()?;
         for warning in case.warnings {
             self.context.warn(warning);
+        }
+        if case.is_bare {
+            for depth in 1..=self.suite.max_depth.unwrap_or(BARE_FEN_DEPTH) {
+                case.counts.push((depth, self.count_ourselves(&case.start, depth)?));
+            }
         }
         for (depth, expected) in case.counts {
             if self.suite.max_depth.is_some_and(|most| depth > most) {
@@ -141,7 +163,7 @@ impl Checker<'_> {
                 summary.skipped += 1;
                 continue;
             }
-            let (nodes, fault, message) = match self.count(&case.position, depth, expected)? {
+            let (nodes, fault, message) = match self.count(&case.start, depth, expected) {
                 Ok((nodes, _)) if nodes == expected => {
                     summary.passed += 1;
                     continue;
@@ -149,42 +171,59 @@ impl Checker<'_> {
                 Ok((nodes, fault)) => {
                     (Some(nodes), fault, format!("counted {nodes}, expected {expected}").into())
                 }
-                Err(failure) => (None, None, self.restart_after(&failure)?),
+                Err(error) if error.kind() == ErrorKind::Engine => {
+                    self.note_breakdown();
+                    (None, None, error.into())
+                }
+                Err(error) => return Err(error),
             };
             summary.failed += 1;
-            let Case { line, position, .. } = case;
-            report(Ok(SuiteFailure { line, position, depth, expected, nodes, message, fault }))?;
+            let line = case.line;
+            let position = case.start.end();
+            let fen = case.start.fen_as_given(0);
+            report(Ok(SuiteFailure {
+                line,
+                position,
+                fen,
+                depth,
+                expected,
+                nodes,
+                message,
+                fault,
+            }))?;
         }
         Ok(())
     }
 
-    /// The count, and if an engine's is not the one expected, where it goes wrong.
-    fn count(
-        &mut self,
-        position: &Position,
-        depth: u32,
-        expected: u128,
-    ) -> Result<Result<(u128, Option<Fault>), EngineFailure>> {
-        let Some(engine) = self.engine.as_mut().filter(|_| depth > 0) else {
-            let tally = perft(self.context, position, depth, Measure::Nodes, self.disk)?;
-            return Ok(Ok((tally.nodes(), None)));
-        };
-        let nodes = match engine.perft(self.context, position, &[], depth, expected)? {
-            Ok(reply) if reply.nodes == expected => return Ok(Ok((expected, None))),
-            Ok(reply) => reply.nodes,
-            Err(failure) => return Ok(Err(failure)),
-        };
-        let fault = find_fault(self.context, self.disk, engine, position, depth)?;
-        Ok(fault.map(|fault| (nodes, fault)))
+    fn count_ourselves(&self, start: &Scoresheet, depth: u32) -> Result<u128> {
+        Ok(perft(self.context, &start.end(), depth, Measure::Nodes, self.disk)?.nodes())
     }
 
-    fn restart_after(&mut self, failure: &EngineFailure) -> Result<Message> {
-        self.engine = self.suite.start_engine()?;
+    /// The count, and if an engine's is not the one expected, where it goes wrong.
+    fn count(
+        &self,
+        start: &Scoresheet,
+        depth: u32,
+        expected: u128,
+    ) -> Result<(u128, Option<Fault>)> {
+        let Some(pool) = self.engine.as_ref().filter(|_| depth > 0) else {
+            return Ok((self.count_ourselves(start, depth)?, None));
+        };
+        let command = &self.suite.perft_command;
+        pool.lend(self.context, |engine| {
+            let nodes = command.ask(self.context, engine, start, (depth, expected))?.nodes;
+            if nodes == expected {
+                return Ok((nodes, None));
+            }
+            Ok((nodes, find_fault(self.context, self.disk, (engine, command), start, depth)?))
+        })
+    }
+
+    fn note_breakdown(&mut self) {
         self.breakdowns += 1;
         if self.breakdowns == MAX_BREAKDOWNS {
             self.context
                 .note("The engine has hung or died three times; the remaining counts are skipped.");
         }
-        Ok(failure.message())
     }
 }

@@ -1,16 +1,16 @@
 //! The full check of a store. It goes on past damage, so as to name all of it.
 
-use crate::chess::Weighted;
-use crate::job::UnitId;
-use crate::store::tile::AsPositions;
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
-use crate::chess::Legal;
+use super::digest::DigestScan;
+use super::shard::check_shard;
 use crate::enumerate::ply_files::{PLAN, PlyPlan, ShardCount};
 use crate::error::{Error, ErrorKind, Result};
+use crate::job::UnitId;
+use crate::job::scan::{self, Scanned};
 use crate::perft::ledger::Ledger;
 use crate::runtime::Context;
-use crate::store::layout::{Group, Layout};
 use crate::store::manifest::{MAX_PLY, PlyManifest, Root, StoreManifest, Totals};
 use crate::store::shard::{Shard, shard_path};
 use crate::store::{FinishedPly, MANIFEST, StoreFolder, ply_folder, sealed};
@@ -87,64 +87,70 @@ pub fn open_for_checking(dir: &Path, findings: &mut Verification) -> Result<Opti
         .map(|root| StoreFolder { dir: dir.into(), manifest: manifest(root) }))
 }
 
-pub fn verify(
-    context: &Context,
-    dir: &Path,
-    only: Option<u32>,
-    deep: bool,
-) -> Result<Verification> {
+/// Which plies are checked, and how.
+#[derive(Clone, Copy)]
+pub struct Scope {
+    pub only: Option<u32>,
+    pub deep: bool,
+}
+
+impl Scope {
+    /// A deep check of one ply needs the ply before as well.
+    pub fn plies(self) -> RangeInclusive<u32> {
+        let first = self.only.map_or(0, |ply| ply.saturating_sub(self.deep.into()));
+        first..=self.only.unwrap_or(MAX_PLY)
+    }
+
+    pub fn scan_of(self, store: &StoreFolder, ply: u32) -> DigestScan {
+        let has_next = self.plies().contains(&(ply + 1)) && !matches!(store.ply(ply + 1), Ok(None));
+        DigestScan { ply, with_children: self.deep && has_next }
+    }
+}
+
+pub fn verify(context: &Context, dir: &Path, scope: Scope) -> Result<Verification> {
     let mut findings = Verification::default();
     let Some(store) = open_for_checking(dir, &mut findings)? else { return Ok(findings) };
-    let mut parent: Option<FinishedPly> = None;
-    let first = only.map_or(0, |ply| ply.saturating_sub(deep.into()));
-    for number in first..=only.unwrap_or(MAX_PLY) {
+    let run_scan = if scope.deep { scan::run_resumably } else { scan::run_in_memory };
+    let mut scans = Vec::new();
+    let mut derived = Some(store.root().digest).filter(|_| scope.plies().contains(&0));
+    for number in scope.plies() {
         let before = findings.damage.len();
-        let found = findings.note(if only.is_some() {
-            store.finished_ply(number).map(Some)
-        } else {
-            store.ply(number)
+        let found = findings.note(match scope.only {
+            Some(_) => store.finished_ply(number).map(Some),
+            None => store.ply(number),
         })?;
-        let digest = check_ply(
-            context,
-            &store,
-            number,
-            found.as_ref().and_then(Option::as_ref),
-            &mut findings,
-        )?;
+        let ply = found.as_ref().and_then(Option::as_ref);
+        check_ply(context, &store, number, ply, &mut findings)?;
         if matches!(found, Some(None)) {
             break;
         }
         let damaged = findings.damage.len() > before;
-        let derived = match (&parent, number) {
-            _ if !deep => None,
-            (_, 0) => Some(store.root().digest),
-            (Some(parent), _) => Some(derive_digest(context, parent)?),
-            (None, _) => None,
-        };
-        if only.is_none_or(|only| only == number) {
-            findings.plies.push(PlyCheck {
-                ply: number,
-                digest: digest.filter(|_| !damaged),
-                derived,
-                damaged,
-            });
+        let sound = ply.filter(|ply| ply.manifest.stored && !damaged);
+        let scanned = sound.map(|ply| run_scan(context, &scope.scan_of(&store, number), ply));
+        let scanned = scanned.transpose()?;
+        if scope.only.is_none_or(|only| only == number) {
+            let digest = scanned.as_ref().map(DigestScan::own);
+            let derived = derived.filter(|_| scope.deep);
+            findings.plies.push(PlyCheck { ply: number, digest, derived, damaged });
         }
-        parent = found.flatten().filter(|ply| ply.manifest.stored && !damaged);
+        derived = scanned.as_ref().map(DigestScan::of_children);
+        scans.extend(scanned);
     }
-    if only.is_none() {
+    scans.into_iter().try_for_each(Scanned::close)?;
+    if scope.only.is_none() {
         Ledger::all(&store).iter().try_for_each(|ledger| check_ledger(ledger, &mut findings))?;
     }
     Ok(findings)
 }
 
-/// Checks a ply's files; of an unfinished one, those that are there. Returns a stored ply's digest.
+/// Checks a ply's files; of an unfinished one, those that are there.
 fn check_ply(
     context: &Context,
     store: &StoreFolder,
     number: u32,
     ply: Option<&FinishedPly>,
     findings: &mut Verification,
-) -> Result<Option<u64>> {
+) -> Result<()> {
     let folder = store.ply_folder(number);
     let stored = ply.filter(|ply| ply.manifest.stored);
     let plan = findings.note(PlyPlan::read(store, number))?;
@@ -157,7 +163,7 @@ fn check_ply(
     }
     let plan = plan.flatten().map(|plan| plan.plan.layout);
     let Some(layout) = stored.map(|ply| &ply.manifest.layout).or(plan.as_ref()) else {
-        return Ok(None);
+        return Ok(());
     };
     let ply_id = store.root().ply_id(number, layout);
 
@@ -165,19 +171,18 @@ fn check_ply(
     context.progress.begin(format!("ply {number}"), unique, "positions");
     context.progress.phase("verify", 0.0);
     let shards: Vec<u32> = (0..layout.shards).collect();
-    let start = || (Verification::default(), Totals::default(), 0u64);
-    let by_worker = context.fold(&shards, start, |(findings, totals, digest), &index| {
+    let start = || (Verification::default(), Totals::default());
+    let by_worker = context.fold(&shards, start, |(findings, totals), &index| {
         let path = shard_path(&folder, index);
         let shard = match stored {
             Some(ply) => ply.shard(index),
             None if path.exists() => Shard::open(&path, ply_id, index),
             None => return findings.note(ShardCount::read(&folder, ply_id, index)).map(drop),
         };
-        if let Some((more, part)) =
+        if let Some(more) =
             findings.note(shard.and_then(|shard| check_shard(context, &shard, layout)))?
         {
             totals.absorb(&more)?;
-            *digest = digest.wrapping_add(part);
         }
         context.progress.advance(1.0 / f64::from(layout.shards));
         Ok(())
@@ -185,11 +190,10 @@ fn check_ply(
 
     let mut damage = Vec::new();
     let mut totals = Totals::default();
-    let mut digest = 0u64;
-    for (found, more, part) in by_worker {
+
+    for (found, more) in by_worker {
         damage.extend(found.damage);
         totals.absorb(&more)?;
-        digest = digest.wrapping_add(part);
     }
     if damage.is_empty() && stored.is_some_and(|ply| ply.manifest.totals != totals) {
         damage
@@ -197,69 +201,7 @@ fn check_ply(
     }
     damage.sort_by(|one, other| one.file().cmp(&other.file()));
     findings.damage.extend(damage);
-    Ok(stored.map(|_| digest))
-}
-
-/// Distinct records within each segment, and slices that do not overlap, make every record unique
-/// within the shard; the right shard makes it so in the ply.
-fn check_shard(context: &Context, shard: &Shard, layout: &Layout) -> Result<(Totals, u64)> {
-    let damaged = |cause| Error::damaged(shard.path(), cause);
-    shard.check_distinct(context.worker_memory())?;
-    let mut totals = Totals::default();
-    let mut digest = 0u64;
-    let slices = shard.slices();
-    for (place, (slice, records)) in slices.iter().enumerate() {
-        if slices[..place].iter().any(|(earlier, _)| earlier.overlaps(slice)) {
-            return Err(damaged("two of its segments overlap"));
-        }
-        let mut check_batch = |batch: &[Weighted]| {
-            context.check()?;
-            context.cpu.scalar(
-                #[inline(always)]
-                || {
-                    for one in batch {
-                        let (group, member) = Group::of(&one.position);
-                        let in_slice = slice.has_group(&group) && slice.has_member(&member);
-                        if !in_slice || layout.shard_of(&group, &member) != shard.number {
-                            return Err(damaged("it holds a position of another shard"));
-                        }
-                        totals.absorb(&Totals::of(one.weight))?;
-                        digest = digest.wrapping_add(one.digest());
-                    }
-                    Ok(())
-                },
-            )
-        };
-        let mut visitor = AsPositions::new(&mut check_batch);
-        shard.scan(records.clone(), context.worker_memory(), &mut visitor)?;
-    }
-    if totals != shard.totals {
-        return Err(damaged("its totals are not those of its records"));
-    }
-    Ok((totals, digest))
-}
-
-/// The next ply's digest, from every move of every position and with no deduplication.
-fn derive_digest(context: &Context, parent: &FinishedPly) -> Result<u64> {
-    let add_children = |digest: &mut u64, batch: &[Weighted]| {
-        let mut moves = Vec::with_capacity(64);
-        context.cpu.scalar(
-            #[inline(always)]
-            || {
-                for one in batch {
-                    Legal::new(&one.position).each(|mv| moves.push(mv));
-                    for mv in moves.drain(..) {
-                        let child =
-                            Weighted { position: one.position.apply(mv), weight: one.weight };
-                        *digest = digest.wrapping_add(child.digest());
-                    }
-                }
-            },
-        );
-        Ok(())
-    };
-    let parts = parent.fold(context, "derive the next digest", || 0, add_children)?;
-    Ok(parts.into_iter().fold(0, u64::wrapping_add))
+    Ok(())
 }
 
 fn check_ledger(ledger: &Ledger, findings: &mut Verification) -> Result<()> {

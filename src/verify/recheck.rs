@@ -6,14 +6,16 @@ use std::collections::BTreeMap;
 use crate::chess::{Position, Weighted};
 use crate::error::{Error, ErrorKind, Result};
 use crate::job::UnitId;
+use crate::job::scan::{self, KeyedSums, Scan, ScanRun};
 use crate::message::Remedy;
-use crate::perft::Tally;
+use crate::perft::count_job::TYPICAL_MOVES;
 use crate::perft::counter::{count_plainly, each_descendant};
 use crate::perft::ledger::Ledger;
 use crate::perft::plan::{CountPlan, CountSpec};
+use crate::perft::{COLUMNS, Tally};
 use crate::runtime::Context;
+use crate::store::StoreFolder;
 use crate::store::layout::Group;
-use crate::store::{FinishedPly, StoreFolder};
 
 /// What recounting some units of a count found.
 #[derive(Clone, Debug)]
@@ -25,6 +27,8 @@ pub struct Recheck {
     pub units: u32,
     /// Those whose subtotals came out differently.
     pub disagreeing: Vec<UnitId>,
+    /// The seed that picked them.
+    pub seed: u64,
     /// Whether the stored subtotals sum to the stored result.
     pub adds_up: bool,
 }
@@ -36,13 +40,14 @@ impl Recheck {
     }
 }
 
-/// Recounts `share` of the units, rounded up, chosen by `seed`.
+/// Recounts `share` of the units, rounded up, chosen by `seed`. Without one, a stopped
+/// recheck goes on with its own.
 pub fn recheck(
     context: &Context,
     store: &StoreFolder,
     spec: CountSpec,
     share: f64,
-    seed: u64,
+    seed: Option<u64>,
 ) -> Result<Recheck> {
     let ply = store.stored_ply(spec.from_ply)?;
     let ledger = Ledger::new(store, spec);
@@ -58,62 +63,100 @@ pub fn recheck(
     })?;
     let adds_up = ledger.sum(&plan)? == result.tally;
 
-    let mut chosen: Vec<UnitId> = UnitId::all(plan.units()).collect();
-    fastrand::Rng::with_seed(seed).shuffle(&mut chosen);
-    chosen.truncate((share * f64::from(plan.units())).ceil().max(1.0) as usize);
-    chosen.sort_unstable();
-    let by_worker = recount(context, &ply, &plan, &chosen)?;
-
+    let recount = Recount { plan: &plan, share, seed };
+    let scanned = scan::run_resumably(context, &recount, &ply)?;
+    let chosen = recount.chosen(scanned.seed);
     let mut disagreeing = Vec::new();
     for &unit in &chosen {
-        let mut tally = Tally::default();
-        for part in by_worker.iter().filter_map(|tallies| tallies.get(&unit)) {
-            tally.absorb(part)?;
-        }
-        if tally != ledger.subtotal(&plan, unit)? {
+        let columns = std::array::from_fn(|column| scanned.get(key_of(unit, column)));
+        if columns != ledger.subtotal(&plan, unit)?.columns {
             disagreeing.push(unit);
         }
     }
-    Ok(Recheck { checked: chosen.len() as u32, units: plan.units(), disagreeing, adds_up })
+    let seed = seed.unwrap_or(scanned.seed);
+    scanned.close()?;
+    Ok(Recheck { checked: chosen.len() as u32, units: plan.units(), disagreeing, seed, adds_up })
 }
 
-type Tallies = BTreeMap<UnitId, Tally>;
+fn key_of(unit: UnitId, column: usize) -> u64 {
+    u64::from(unit.0) * COLUMNS as u64 + column as u64
+}
 
-/// Each worker's part of the subtotals of the `chosen` units, which are in order.
-fn recount(
-    context: &Context,
-    ply: &FinishedPly,
-    plan: &CountPlan,
-    chosen: &[UnitId],
-) -> Result<Vec<Tallies>> {
-    let mut is_wanted = vec![false; plan.shards as usize];
-    for &unit in chosen {
-        is_wanted[plan.shard_of(unit) as usize] = true;
+struct Recount<'a> {
+    plan: &'a CountPlan,
+    share: f64,
+    seed: Option<u64>,
+}
+
+impl Recount<'_> {
+    fn count(&self) -> usize {
+        (self.share * f64::from(self.plan.units())).ceil().max(1.0) as usize
     }
-    let layout = plan.ahead.as_ref().map_or(&ply.manifest.layout, |ahead| &ahead.layout);
-    let count = |tallies: &mut Tallies, position: &Position, weight: u128| {
-        let (group, member) = Group::of(position);
-        let shard = layout.shard_of(&group, &member);
-        if is_wanted.get(shard as usize) != Some(&true) {
-            return Ok(());
+
+    /// The units, in order.
+    fn chosen(&self, drawn_seed: u64) -> Vec<UnitId> {
+        let mut chosen: Vec<UnitId> = UnitId::all(self.plan.units()).collect();
+        fastrand::Rng::with_seed(self.seed.unwrap_or(drawn_seed)).shuffle(&mut chosen);
+        chosen.truncate(self.count());
+        chosen.sort_unstable();
+        chosen
+    }
+}
+
+impl Scan for Recount<'_> {
+    fn title(&self) -> String {
+        format!("recheck of perft({})", self.plan.spec.total_depth())
+    }
+
+    fn question(&self) -> String {
+        format!("recheck {} units of {} by {:?}", self.count(), self.plan.id(), self.seed)
+    }
+
+    fn cost(&self) -> f64 {
+        const SECONDS_PER_MOVE: f64 = 3e-8;
+        let lines = |plies: u32| TYPICAL_MOVES.powi(plies.min(16) as i32);
+        let dealt = lines(self.plan.spec.depth - self.plan.depth_left());
+        let share = self.count() as f64 / f64::from(self.plan.units());
+        SECONDS_PER_MOVE * (dealt + share * lines(self.plan.spec.depth.saturating_sub(1)))
+    }
+
+    fn sum(&self, run: &ScanRun) -> Result<KeyedSums> {
+        let plan = self.plan;
+        let chosen = self.chosen(run.seed);
+        let mut is_wanted = vec![false; plan.shards as usize];
+        for &unit in &chosen {
+            is_wanted[plan.shard_of(unit) as usize] = true;
         }
-        plan.deal(position, |&position, part| {
-            let unit = UnitId(shard * plan.parts + part);
-            if chosen.binary_search(&unit).is_err() {
+        let layout = plan.ahead.as_ref().map_or(&run.ply.manifest.layout, |ahead| &ahead.layout);
+        let mut tallies: BTreeMap<UnitId, Tally> = BTreeMap::new();
+        let mut count = |position: &Position, weight: u128| {
+            let (group, member) = Group::of(position);
+            let shard = layout.shard_of(&group, &member);
+            if is_wanted.get(shard as usize) != Some(&true) {
                 return Ok(());
             }
-            let one = Weighted { position, weight };
-            let tally = tallies.entry(unit).or_default();
-            count_plainly(context, plan.spec.measure, &one, plan.depth_left(), tally)
-        })
-    };
-    let plies_ahead = u32::from(plan.ahead.is_some());
-    ply.fold(context, "recheck", Tallies::new, |tallies, batch| {
-        for one in batch {
-            each_descendant(&one.position, plies_ahead, &mut |position| {
-                count(tallies, position, one.weight)
-            })?;
+            plan.deal(position, |&position, part| {
+                let unit = UnitId(shard * plan.parts + part);
+                if chosen.binary_search(&unit).is_err() {
+                    return Ok(());
+                }
+                let one = Weighted { position, weight };
+                let tally = tallies.entry(unit).or_default();
+                count_plainly(run.context, plan.spec.measure, &one, plan.depth_left(), tally)
+            })
+        };
+        let plies_ahead = u32::from(plan.ahead.is_some());
+        run.positions(&mut |batch| {
+            for one in batch {
+                each_descendant(&one.position, plies_ahead, &mut |it| count(it, one.weight))?;
+            }
+            Ok(())
+        })?;
+        let mut sums = KeyedSums::new();
+        for (unit, tally) in tallies {
+            let columns = tally.columns.into_iter().enumerate().filter(|&(_, sum)| sum > 0);
+            sums.extend(columns.map(|(column, sum)| (key_of(unit, column), sum)));
         }
-        Ok(())
-    })
+        Ok(sums)
+    }
 }

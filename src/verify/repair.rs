@@ -5,6 +5,7 @@ use crate::message::{Message, Remedy};
 use std::path::Path;
 
 use super::check::{Verification, open_for_checking};
+use crate::enumerate::overlay::Overlay;
 use crate::enumerate::plan::{PlanHints, ShufflePlan};
 use crate::enumerate::ply_files::{PLAN, PlyPlan};
 use crate::enumerate::{Goal, Roots, Source};
@@ -104,9 +105,10 @@ fn repair_ply(
     discard(writer, damaged)?;
     if let Some(ply) = ply.filter(|_| !folder.join(PLAN).exists()) {
         // The sound shards are kept, so the plan must cut the ply as they do.
-        let source = parent
-            .as_ref()
-            .map_or(Source::Placements(ply.clone()), |parent| Source::Children(parent.clone()));
+        let source = match &parent {
+            Some(parent) => Source::Children(parent.clone()),
+            None => Source::Overlay(Overlay::diagrams_of(&ply)),
+        };
         let hints = PlanHints { shards: Some(ply.manifest.layout.shards), ..PlanHints::default() };
         let plan = ShufflePlan::make(context, writer, &source, hints)?;
         let units = if parent.is_some() { plan.units } else { 1 };

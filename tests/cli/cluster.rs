@@ -5,23 +5,6 @@ use crate::support::*;
 
 const ODD_DIR: &str = r#"--dir "it's a \"store\" \$HOME""#;
 
-/// Runs up to `phases` phases, each unit twice at once, and returns the last one's output.
-fn run_plan(sandbox: &Sandbox, job: &str, phases: usize) -> String {
-    let mut last = String::new();
-    for _ in 0..phases {
-        let units = sandbox.text(&format!("cluster plan --tasks 3 {job} --mem 32M"));
-        for unit in units.lines() {
-            let run = sandbox.shell(&format!("{unit} >/dev/null & {unit} && wait $!"));
-            assert_eq!(run.code, 0, "{unit}: {run:?}");
-            last = run.out;
-        }
-        if units.is_empty() {
-            break;
-        }
-    }
-    last
-}
-
 #[test]
 fn units_run_twice_at_once_give_the_local_result() {
     let sandbox = Sandbox::new();

@@ -1,6 +1,8 @@
 //! The command line, as users and their scripts meet it.
 
+mod analysis;
 mod book;
+mod book_loop;
 mod cluster;
 mod counts;
 mod crashes;
@@ -11,5 +13,7 @@ mod fixtures;
 mod inputs;
 mod inspect;
 mod limits;
+mod problems;
+mod records;
 mod solve;
 mod support;

@@ -127,3 +127,50 @@ pub fn files(folder: &Path) -> Vec<PathBuf> {
     all.sort();
     all
 }
+
+/// Runs up to `phases` phases, each unit twice at once, and returns the last one's output.
+pub fn run_plan(sandbox: &Sandbox, job: &str, phases: usize) -> String {
+    let mut last = String::new();
+    for _ in 0..phases {
+        let units = sandbox.text(&format!("cluster plan --tasks 3 {job} --mem 32M"));
+        for unit in units.lines() {
+            let run = sandbox.shell(&format!("{unit} >/dev/null & {unit} && wait $!"));
+            assert_eq!(run.code, 0, "{unit}: {run:?}");
+            last = run.out;
+        }
+        if units.is_empty() {
+            break;
+        }
+    }
+    last
+}
+
+/// An engine whose answer to `go` is the shell text for the first pattern that its position fits.
+/// It logs what it is told to `engine.log`.
+pub fn write_mock_engine(sandbox: &Sandbox, answers: &[(&str, &str)]) {
+    let cases: String =
+        answers.iter().map(|(pattern, answer)| format!("{pattern}) {answer};;\n")).collect();
+    sandbox.write(
+        "engine.sh",
+        format!(
+            r#"while read -r line; do echo "$line" >>engine.log; case $line in
+            uci) echo "id name Mock"
+                for name in Hash Threads MultiPV; do echo "option name $name type spin default 1 min 1 max 64"; done
+                echo uciok;;
+            isready) echo readyok;; position*) position=$line;;
+            go*) case $position in {cases} esac;; esac; done"#
+        ),
+    );
+}
+
+/// The flag that runs that engine.
+pub const MOCK: &str = "--engine 'sh engine.sh'";
+
+/// Shell text for an engine's scores in centipawns, each with its line, best first.
+pub fn search_answer(lines: &[(i32, &str)]) -> String {
+    let info = |(index, (score, pv)): (usize, &(i32, &str))| {
+        format!("echo info depth 9 multipv {} score cp {score} nodes 100 pv {pv}; ", index + 1)
+    };
+    let best = lines[0].1.split(' ').next().unwrap();
+    lines.iter().enumerate().map(info).collect::<String>() + "echo bestmove " + best
+}

@@ -12,7 +12,8 @@ static READER: LazyLock<fn(&[u8])> = LazyLock::new(|| match std::env::var("READE
     Ok("pgn") => fuzzing::pgn,
     Ok("book") => fuzzing::book,
     Ok("lines") => fuzzing::lines,
-    _ => panic!("set READER to fen, manifest, shard, pgn, book or lines"),
+    Ok("popeye") => fuzzing::popeye,
+    _ => panic!("set READER to fen, manifest, shard, pgn, book, lines or popeye"),
 });
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| READER(data));

@@ -8,6 +8,8 @@ use clap::{Args, Parser, Subcommand, value_parser};
 use uniqpos::solve::MAX_MATE_LENGTH;
 use uniqpos::{MAX_PLY, MAX_SHARDS};
 
+pub const DEFAULT_DIR: &str = "./uniqpos-data";
+
 const EXAMPLES: &str = "\
 Examples:
   uniqpos build --ply 8 --mem 512M        every position after 8 half-moves
@@ -18,7 +20,7 @@ Examples:
 
 Exit codes:
   0 done   1 a check disagreed, or nothing was found   2 bad usage or input
-  3 out of disk, store locked, a count past 2^128, or another I/O failure
+  3 out of disk, store locked, a count past 2^128, a failing engine, or another I/O failure
   4 damaged store, or one from a newer version   130, 143 stopped by a signal";
 
 /// Every distinct chess position at each ply, and exact deep perft counts from them.
@@ -41,6 +43,14 @@ pub enum Command {
     Stats(super::stats::StatsArgs),
     /// Check every byte of the store, and print each ply's digest
     Verify(super::verify::VerifyArgs),
+    /// Count each ply's diagrams by kind, and its mates
+    Census(super::census::CensusArgs),
+    /// Recount some classes of a certificate
+    Check(super::check::CheckArgs),
+    /// Say where two certificates, or two stores, differ
+    Diff(super::diff::DiffArgs),
+    /// Build, verify, count and recheck, with a log and a result file
+    Overnight(super::overnight::OvernightArgs),
     /// Show how far a running or stopped job is
     Status,
     /// Give a position's weight at a ply, and the move orders that reach it
@@ -51,16 +61,16 @@ pub enum Command {
     Report(super::export::ReportArgs),
     /// Check a perft suite, with our counter or with another engine
     Suite(super::suite::SuiteArgs),
-    /// Speak UCI, for perft tools and `go mate`
-    Uci,
-    /// Run a build, a count or problems as work units, with Slurm or GNU parallel
+    /// Speak UCI: for perft tools and `go mate`, or as a book in front of another engine
+    Uci(super::uci::UciArgs),
+    /// Run a long command as work units, with Slurm or GNU parallel
     #[command(subcommand)]
     Cluster(super::cluster_args::ClusterCommand),
-    /// Prove the shortest mate and all its keys, or list helpmates
+    /// Solve mates, selfmates, stalemates, helped play and proof games
     Solve(super::solve::SolveArgs),
-    /// Search for forced mates at the root and down a line at once
+    /// Analyse a position and a line from it at once, with an engine or for forced mates
     Analyse(super::analyse::AnalyseArgs),
-    /// Build, probe and update opening books
+    /// Build, probe, update and audit opening books
     #[command(subcommand)]
     Book(super::book::BookCommand),
     /// Print a completion script for a shell
@@ -71,7 +81,7 @@ pub enum Command {
 #[command(next_help_heading = "Options for every command")]
 pub struct Common {
     /// The store
-    #[arg(long, global = true, env = "UNIQPOS_DIR", default_value = "./uniqpos-data")]
+    #[arg(long, global = true, env = "UNIQPOS_DIR", default_value = DEFAULT_DIR)]
     pub dir: PathBuf,
     /// Cap on the process's resident memory; at least 32M
     #[arg(long, global = true, value_name = "SIZE", default_value = "1G", value_parser = size)]

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 use serde::Serialize;
-use uniqpos::{Build, Forecast, Origin, PlyForecast, Result, units};
+use uniqpos::{Build, CountForecast, Forecast, Origin, PlyForecast, Result, units};
 
 use crate::session::Session;
 use crate::{Outcome, args, output, stats};
@@ -65,6 +65,20 @@ struct ForecastJson<'a> {
     dry_run: bool,
     fits: bool,
     plies: Vec<PlyForecastJson>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    count: Option<CountForecastJson>,
+    /// Of all the work together.
+    seconds: f64,
+    peak_disk: u64,
+}
+
+#[derive(Serialize)]
+struct CountForecastJson {
+    depth: u32,
+    peak_disk: u64,
+    passes: u64,
+    seconds: f64,
+    fits: bool,
 }
 
 #[derive(Serialize)]
@@ -108,17 +122,46 @@ pub fn run(session: &Session, args: &BuildArgs) -> Result<Outcome> {
     stats::print_up_to(session, &store, build.ply)
 }
 
-fn print_forecast(session: &Session, forecast: &Forecast) -> Result<()> {
-    let root = &forecast.root_name;
-    let fits = forecast.plies.iter().all(|ply| ply.fits);
-    let plies = forecast.plies.iter().map(PlyForecastJson::from).collect();
-    session.print(&ForecastJson { root, dry_run: true, fits, plies }, || {
+pub fn print_forecast(session: &Session, forecast: &Forecast) -> Result<()> {
+    let mut json = ForecastJson {
+        root: &forecast.root_name,
+        dry_run: true,
+        fits: forecast.plies.iter().all(|ply| ply.fits),
+        plies: forecast.plies.iter().map(PlyForecastJson::from).collect(),
+        count: None,
+        seconds: forecast.plies.iter().map(|ply| ply.seconds).sum(),
+        peak_disk: forecast.plies.iter().map(|ply| ply.peak_disk).max().unwrap_or(0),
+    };
+    let mut rows: Vec<Vec<String>> = forecast.plies.iter().map(row).collect();
+    if let Some(CountForecast { depth, peak_disk, passes, seconds, fits, .. }) = forecast.count {
+        json.count = Some(CountForecastJson { depth, peak_disk, passes, seconds, fits });
+        json.fits &= fits;
+        json.seconds += seconds;
+        json.peak_disk = json.peak_disk.max(peak_disk);
+        let mut row = vec![
+            format!("perft({depth})"),
+            String::new(),
+            String::new(),
+            String::new(),
+            units::bytes(peak_disk),
+        ];
+        row.extend(effort(passes, seconds, fits));
+        rows.push(row);
+    }
+    session.print(&json, || {
         let headings = ["ply", "positions", "shards", "size", "peak disk", "passes", "time", "<"];
-        let table = output::table(&headings, forecast.plies.iter().map(row));
-        let advice =
-            if fits { "" } else { "Try --count-only, --keep last, or --tmp on another disk.\n" };
-        format!("Estimates for {root}\n{table}{advice}")
+        let table = output::table(&headings, rows.into_iter());
+        let advice = if json.fits {
+            ""
+        } else {
+            "Try --count-only, --keep last, or --tmp on another disk.\n"
+        };
+        format!("Estimates for {}\n{table}{advice}", json.root)
     })
+}
+
+fn effort(passes: u64, seconds: f64, fits: bool) -> [String; 3] {
+    [passes.to_string(), units::duration(seconds), if fits { "" } else { "does not fit" }.into()]
 }
 
 fn row(ply: &PlyForecast) -> Vec<String> {
@@ -130,8 +173,7 @@ fn row(ply: &PlyForecast) -> Vec<String> {
     let mut row = vec![ply.ply.to_string(), unique, ply.shards.to_string()];
     row.extend([ply.bytes, ply.peak_disk].map(units::bytes));
     if ply.estimated {
-        let note = if ply.fits { "" } else { "does not fit" };
-        row.extend([ply.passes.to_string(), units::duration(ply.seconds), note.into()]);
+        row.extend(effort(ply.passes, ply.seconds, ply.fits));
     } else {
         row.extend(["", "", "built"].map(String::from));
     }

@@ -3,16 +3,15 @@
 use std::path::Path;
 
 use serde::Serialize;
-use uniqpos::cluster::{self, Cluster, Stage, Step, Task, Work};
+use uniqpos::cluster::{self, Cluster, Stage, Step, Subject, Task, Work};
 use uniqpos::{Error, ErrorKind, Phase, Result, Store};
 
-use crate::cluster_args::{ClusterCommand, SharedJob};
+use crate::cluster_args::{ClusterCommand, JobArgs, SharedJob};
 use crate::perft::CountReport;
 use crate::session::{Session, bad_usage};
 use crate::slurm::{self, SbatchOptions, Submission};
 use crate::unit_command::{UnitCommand, spell};
-use crate::verdict::Verdict;
-use crate::{Outcome, solve, stats};
+use crate::{Outcome, census, check, perft, solve, stats, verify};
 
 #[derive(Serialize)]
 struct PlanJson {
@@ -47,8 +46,10 @@ pub fn run(session: &Session, command: &ClusterCommand) -> Result<Outcome> {
     match command {
         ClusterCommand::Submit { dry_run, sbatch, job } => submit(session, job, sbatch, *dry_run)?,
         ClusterCommand::Plan(job) => plan(session, job)?,
-        ClusterCommand::Unit { phase, at, task, out, job } => {
-            return unit(session, job, Step { phase: *phase, ply: *at }, task.task, out.as_deref());
+        ClusterCommand::Unit { phase, at, of, task, out, job } => {
+            let subject =
+                at.map(Subject::Builds).or(of.map(Subject::Examines)).unwrap_or(Subject::Whole);
+            return unit(session, job, Step { phase: *phase, subject }, task.task, out.as_deref());
         }
         ClusterCommand::Files { task, count } => {
             let files = cluster::files(&count.count(session)?, dir, task.task, &session.options)?;
@@ -58,6 +59,7 @@ pub fn run(session: &Session, command: &ClusterCommand) -> Result<Outcome> {
         }
         ClusterCommand::Sum { results, count } => {
             let sum = cluster::sum(&count.count(session)?, dir, results, &session.options)?;
+            perft::write_certificate(&sum.counted, count.certificate.as_deref())?;
             if !sum.duplicates.is_empty() {
                 let count = sum.duplicates.len();
                 session.say(&format!("{count} units came more than once, and their copies agree."));
@@ -72,8 +74,16 @@ fn as_lines(items: &[String]) -> String {
     items.iter().map(|item| format!("{item}\n")).collect()
 }
 
+fn cluster_for(session: &Session, work: Work, tasks: u32) -> Cluster {
+    let dir = match &work {
+        Work::Check(check) => check::store_for(session, check.certificate.root()),
+        _ => session.common.dir.clone(),
+    };
+    Cluster::new(work, dir, tasks)
+}
+
 fn stages(session: &Session, job: &SharedJob, tasks: u32) -> Result<Vec<Stage>> {
-    let cluster = Cluster::new(job.job.work(session)?, &session.common.dir, tasks);
+    let cluster = cluster_for(session, job.job.work(session)?, tasks);
     let stages = cluster.stages(&session.options)?;
     if stages.is_empty() {
         session.inform("Nothing is left to do.");
@@ -86,7 +96,7 @@ fn plan(session: &Session, job: &SharedJob) -> Result<()> {
     let mut json = PlanJson { phase: None, ply: None, units: Vec::new() };
     if let Some(Stage { step, tasks, .. }) = stages(session, job, job.tasks)?.first() {
         json.phase = Some(step.phase.name());
-        json.ply = step.ply;
+        json.ply = step.subject.ply();
         json.units = tasks.iter().map(|task| command.unit(*step, task)).collect();
     }
     session.print(&json, || as_lines(&json.units))
@@ -139,39 +149,36 @@ fn unit(
 ) -> Result<Outcome> {
     let dir = &session.common.dir;
     let work = job.job.work(session)?;
-    match (&work, out) {
+    match (work, out) {
         (Work::Count(count), Some(out)) if step.phase == Phase::Count => {
-            cluster::count_into(count, dir, task, out, &session.options)?;
+            cluster::count_into(&count, dir, task, out, &session.options)?;
         }
         (_, Some(_)) => return Err(bad_usage("--out is for the count phase of a perft")),
-        (_, None) => {
-            Cluster::new(work.clone(), dir, job.tasks).run_task(step, task, &session.options)?
+        (work, None) => {
+            cluster_for(session, work, job.tasks).run_task(step, task, &session.options)?
         }
     }
     if step.phase == Phase::Finish {
-        return print_result(session, &work);
+        return print_result(session, &job.job);
     }
     session.print(&UnitJson { phase: step.phase.name(), done: true }, String::new)?;
     Ok(Outcome::Done)
 }
 
-fn print_result(session: &Session, work: &Work) -> Result<Outcome> {
+fn print_result(session: &Session, job: &JobArgs) -> Result<Outcome> {
     let dir = &session.common.dir;
-    match work {
-        Work::Build(build) => stats::print_up_to(session, &Store::open(dir)?, build.ply),
-        Work::Count(count) => {
-            let mut counted = count.run(dir, &session.options)?;
+    match job {
+        JobArgs::Build(args) => stats::print_up_to(session, &Store::open(dir)?, args.ply),
+        JobArgs::Perft(args) => {
+            let mut counted = args.count(session)?.run(dir, &session.options)?;
+            perft::write_certificate(&counted, args.certificate.as_deref())?;
             // It is these tasks that have just counted it.
             counted.cached = false;
             CountReport::new(&counted, None).print(session)
         }
-        Work::Collection(collection) => solve::run_collection(session, collection),
-        Work::Mate(mate) => {
-            let proof = mate.solve(dir, &session.options)?;
-            let verdict = Verdict::new(&mate.position, session.castling(), &proof)?;
-            session.print(&verdict, || format!("{}\n", verdict.text))?;
-            Ok(verdict.outcome())
-        }
-        _ => Ok(Outcome::Done),
+        JobArgs::Census(args) => census::run(session, args),
+        JobArgs::Check(args) => check::run(session, args),
+        JobArgs::Verify(args) => verify::run(session, args),
+        JobArgs::Solve(args) => solve::print_shared(session, args),
     }
 }

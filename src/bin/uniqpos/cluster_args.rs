@@ -1,17 +1,19 @@
 //! The flags of `uniqpos cluster`.
 
 use std::path::PathBuf;
-use std::time::Duration;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clap::{ArgGroup, Args, Subcommand, value_parser};
+use clap::{Args, Subcommand, value_parser};
 use uniqpos::cluster::{Task, Work};
-use uniqpos::solve::SplitMate;
 use uniqpos::{Count, Phase, Result};
 
+use crate::args;
 use crate::build::GoalArgs;
+use crate::census::CensusArgs;
+use crate::check::CheckArgs;
 use crate::session::{Session, bad_usage};
-use crate::{args, solve};
+use crate::solve::ProblemArgs;
+use crate::verify::VerifyArgs;
 
 const MAX_TASKS: i64 = 1 << 16;
 
@@ -41,6 +43,9 @@ pub enum ClusterCommand {
         /// The ply being built
         #[arg(long, value_name = "PLY", value_parser = args::plies())]
         at: Option<u32>,
+        /// The ply being examined
+        #[arg(long, value_name = "PLY", value_parser = args::plies(), conflicts_with = "at")]
+        of: Option<u32>,
         #[command(flatten)]
         task: TaskArg,
         /// For a standalone count: write result files here, and nothing to the store
@@ -87,17 +92,14 @@ pub enum JobArgs {
     Build(GoalArgs),
     /// Count from a ply, first building what is missing
     Perft(CountArgs),
+    /// Take a census, first building what is missing
+    Census(CensusArgs),
+    /// Recount some classes of a certificate, first building what is missing
+    Check(CheckArgs),
+    /// Derive the digests for `verify --deep`
+    Verify(VerifyArgs),
     /// Solve a collection, or one problem split at its first moves
-    #[command(group(ArgGroup::new("problems").required(true).multiple(true).args(["mate", "epd"])))]
-    Solve {
-        #[arg(long, value_name = "N", value_parser = args::moves())]
-        mate: Option<u8>,
-        #[arg(long, value_name = "FILE")]
-        epd: Option<PathBuf>,
-        /// For each problem or first move
-        #[arg(long, value_name = "SECONDS", value_parser = args::seconds)]
-        time: Option<Duration>,
-    },
+    Solve(ProblemArgs),
 }
 
 #[derive(Args)]
@@ -111,6 +113,9 @@ pub struct CountArgs {
     /// Each unit reads one shard and no spill, so it can run without the shared disk
     #[arg(long)]
     pub standalone: bool,
+    /// Count the classes too, and write the certificate here at the end
+    #[arg(long, value_name = "FILE", conflicts_with = "breakdown")]
+    pub certificate: Option<PathBuf>,
 }
 
 fn phase() -> impl TypedValueParser<Value = Phase> {
@@ -125,6 +130,7 @@ impl CountArgs {
         let mut count = Count::new(self.from_ply, self.depth);
         count.origin = session.origin(None)?;
         count.breakdown = self.breakdown;
+        count.certificate = self.certificate.is_some();
         count.standalone = self.standalone;
         Ok(count)
     }
@@ -140,14 +146,18 @@ impl JobArgs {
         Ok(match self {
             JobArgs::Build(args) => Work::Build(args.build(session.origin(None)?)),
             JobArgs::Perft(args) => Work::Count(args.count(session)?),
-            JobArgs::Solve { mate, epd: Some(file), time } => {
-                Work::Collection(solve::collection(session, file, *mate, *time))
+            JobArgs::Census(args) => Work::Census(args.census(session)?),
+            JobArgs::Check(args) => Work::Check(Box::new(args.check(session)?)),
+            JobArgs::Verify(args) if !args.deep || args.repair => {
+                return Err(bad_usage(
+                    "a cluster runs `verify --deep`; repair with the local command",
+                ));
             }
-            JobArgs::Solve { mate, epd: None, time } => {
-                let mut split = SplitMate::new(session.position()?, mate.unwrap_or(1));
-                split.time = *time;
-                Work::Mate(split)
-            }
+            JobArgs::Verify(args) => Work::Verify(args.verify(session)?),
+            JobArgs::Solve(args) => match args.file() {
+                Some(file) => Work::Collection(args.collection(session, file)),
+                None => Work::Problem(args.split(session)?),
+            },
         })
     }
 }

@@ -5,14 +5,18 @@ mod analyse;
 mod args;
 mod book;
 mod build;
+mod census;
+mod check;
 mod cluster;
 mod cluster_args;
+mod diff;
+mod engine_args;
 mod export;
 mod listing;
 mod lookup;
 mod monitor;
 mod output;
-mod panes;
+mod overnight;
 mod perft;
 mod process;
 mod session;
@@ -21,15 +25,15 @@ mod solve;
 mod stats;
 mod status;
 mod suite;
+mod uci;
 mod unit_command;
-mod verdict;
 mod verify;
 mod wording;
 
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
-use uniqpos::{Error, ErrorKind, Result};
+use uniqpos::{ErrorKind, Result};
 
 use self::args::{Cli, Command};
 use self::session::Session;
@@ -57,8 +61,13 @@ impl Outcome {
 fn main() -> ExitCode {
     let Cli { common, command } = Cli::parse();
     process::prepare();
-    let result = Session::start(common).and_then(|session| run(&session, command));
-    ExitCode::from(result.map_or_else(|error| report(&error), |outcome| outcome as u8))
+    ExitCode::from(match command {
+        Command::Overnight(args) => overnight::run(common, &args),
+        _ => exit_code(
+            Session::start(common).and_then(|session| run(&session, command)),
+            &output::say,
+        ),
+    })
 }
 
 fn run(session: &Session, command: Command) -> Result<Outcome> {
@@ -67,12 +76,16 @@ fn run(session: &Session, command: Command) -> Result<Outcome> {
         Command::Perft(args) => perft::run(session, &args),
         Command::Stats(args) => stats::run(session, &args),
         Command::Verify(args) => verify::run(session, &args),
+        Command::Census(args) => census::run(session, &args),
+        Command::Check(args) => check::run(session, &args),
+        Command::Diff(args) => diff::run(session, &args),
+        Command::Overnight(_) => unreachable!("it starts a session of its own"),
         Command::Status => status::run(session),
         Command::Lookup(args) => lookup::run(session, &args),
         Command::Export(args) => export::run(session, &args),
         Command::Report(args) => export::run_report(session, &args),
         Command::Suite(args) => suite::run(session, &args),
-        Command::Uci => serve_uci(session),
+        Command::Uci(args) => uci::run(session, &args),
         Command::Cluster(command) => cluster::run(session, &command),
         Command::Solve(args) => solve::run(session, &args),
         Command::Analyse(args) => analyse::run(session, &args),
@@ -86,22 +99,17 @@ fn run(session: &Session, command: Command) -> Result<Outcome> {
     }
 }
 
-fn serve_uci(session: &Session) -> Result<Outcome> {
-    session.monitor.silence();
-    let position = session.position()?;
-    let input = std::io::stdin();
-    uniqpos::uci::serve(input, std::io::stdout(), &position, session.castling(), &session.options)?;
-    Ok(Outcome::Done)
-}
-
-fn report(error: &Error) -> u8 {
+/// Tells `say` of any error.
+fn exit_code(result: Result<Outcome>, say: &dyn Fn(&str)) -> u8 {
+    let error = match result {
+        Ok(outcome) => return outcome as u8,
+        Err(error) => error,
+    };
     let outcome = match error.kind() {
         ErrorKind::Stopped => {
             // Without a signal, it was the reader of our output that left.
             let Some(signal) = process::signal_received() else { return Outcome::Done as u8 };
-            output::say(
-                "uniqpos: stopped; work in a store goes on from here with the same command",
-            );
+            say("uniqpos: stopped; work in a store goes on from here with the same command");
             return 128 + signal;
         }
         ErrorKind::Disagreement => Outcome::Negative,
@@ -109,6 +117,6 @@ fn report(error: &Error) -> u8 {
         ErrorKind::Damaged | ErrorKind::Newer => Outcome::Damaged,
         _ => Outcome::SystemFailure,
     };
-    output::say(&format!("error: {}", wording::of(error.message())));
+    say(&format!("error: {}", wording::of(error.message())));
     outcome as u8
 }

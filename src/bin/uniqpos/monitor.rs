@@ -1,6 +1,7 @@
 //! Shows progress: a bar on a terminal, and a plain line now and then in a log.
 
-use std::io::IsTerminal;
+use std::fs::File;
+use std::io::{IsTerminal, Write};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -13,7 +14,11 @@ const FIRST_LOG_LINE: Duration = Duration::from_secs(5);
 const LOG_INTERVAL: Duration = Duration::from_secs(30);
 const BAR_STEPS: f64 = 1000.0;
 
-pub struct Monitor(Mutex<Screen>);
+pub struct Monitor {
+    screen: Mutex<Screen>,
+    /// If there is one, lines go here and not to the standard error.
+    log: Option<File>,
+}
 
 struct Screen {
     is_quiet: bool,
@@ -22,16 +27,13 @@ struct Screen {
 }
 
 impl Monitor {
-    pub fn new(is_quiet: bool) -> Monitor {
-        Monitor(Mutex::new(Screen {
-            is_quiet,
-            bar: None,
-            next_line: Instant::now() + FIRST_LOG_LINE,
-        }))
+    pub fn new(is_quiet: bool, log: Option<File>) -> Monitor {
+        let screen = Screen { is_quiet, bar: None, next_line: Instant::now() + FIRST_LOG_LINE };
+        Monitor { screen: Mutex::new(screen), log }
     }
 
     fn screen(&self) -> MutexGuard<'_, Screen> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.screen.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub fn show(&self, progress: &Progress) {
@@ -46,7 +48,7 @@ impl Monitor {
             bar.set_prefix(label);
             bar.set_message(figures(progress));
         } else if Instant::now() >= screen.next_line {
-            output::say(&format!("{label}, {}", figures(progress)));
+            self.write_line(&format!("{label}, {}", figures(progress)));
             screen.next_line = Instant::now() + LOG_INTERVAL;
         }
     }
@@ -67,7 +69,14 @@ impl Monitor {
     }
 
     pub fn say(&self, message: &str) {
-        self.pause(|| output::say(message));
+        self.pause(|| self.write_line(message));
+    }
+
+    fn write_line(&self, line: &str) {
+        match self.log.as_ref().map(|mut log| writeln!(log, "{line}")) {
+            Some(Ok(())) => {}
+            _ => output::say(line),
+        }
     }
 }
 

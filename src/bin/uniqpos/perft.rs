@@ -1,15 +1,19 @@
 //! `uniqpos perft`
 
 use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use clap::Args;
 use serde::{Serialize, Serializer};
-use uniqpos::{Breakdown, Count, Counted, Divide, Position, Published, Result, UnitId, units};
+use uniqpos::{
+    Breakdown, Certificate, Count, Counted, Divide, Origin, Position, Published, Result, UnitId,
+    units,
+};
 
 use crate::output::Quoted;
 use crate::session::Session;
-use crate::{Outcome, args, output};
+use crate::{Outcome, args, build, output, stats};
 
 #[derive(Args)]
 #[command(after_help = "Examples:
@@ -42,6 +46,12 @@ pub struct PerftArgs {
     /// Count each shard on its own: no spill, but slower at depth 3 and more
     #[arg(long, requires = "from_ply")]
     standalone: bool,
+    /// Write 4,096 subtotals that anyone can check, with `check` and `diff`
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["divide", "breakdown"])]
+    certificate: Option<PathBuf>,
+    /// Estimate disk and time, and write nothing
+    #[arg(long, conflicts_with = "divide")]
+    dry_run: bool,
 }
 
 /// A count, ready to print.
@@ -64,6 +74,7 @@ struct CountJson<'a> {
     divide: Option<BTreeMap<String, Quoted<u128>>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     breakdown: Option<Columns>,
+    agrees_with_published: Option<bool>,
 }
 
 #[derive(Serialize)]
@@ -110,6 +121,10 @@ impl Serialize for Columns {
 }
 
 pub fn run(session: &Session, args: &PerftArgs) -> Result<Outcome> {
+    if args.dry_run {
+        return forecast(session, args);
+    }
+    args.certificate.as_ref().map_or(Ok(()), Certificate::check_path)?;
     let start = Instant::now();
     let report = match args.from_ply {
         Some(from_ply) => from_store(session, args, from_ply)?,
@@ -132,35 +147,77 @@ fn from_nothing(session: &Session, args: &PerftArgs) -> Result<CountReport> {
     let divide = args.divide.then(|| uniqpos::divide(&root, depth, options)).transpose()?;
     let breakdown =
         args.breakdown.then(|| uniqpos::breakdown(&root, depth, options)).transpose()?;
-    let nodes = match (&breakdown, &divide) {
-        (Some(breakdown), _) => breakdown.nodes,
-        (None, Some(divide)) => divide.nodes,
-        (None, None) => uniqpos::perft(&root, depth, options)?,
+    let nodes = match (&breakdown, &divide, &args.certificate) {
+        (Some(breakdown), ..) => breakdown.nodes,
+        (_, Some(divide), _) => divide.nodes,
+        (.., Some(file)) => {
+            let certificate = Certificate::count(&root, depth, options)?;
+            certificate.write(file)?;
+            certificate.nodes()
+        }
+        _ => uniqpos::perft(&root, depth, options)?,
     };
     Ok(CountReport { root: Some(root), depth, nodes, divide, breakdown, stored: None })
 }
 
+impl PerftArgs {
+    fn count(&self, from_ply: u32, depth: u32, origin: Origin) -> Count {
+        let mut count = Count::new(from_ply, depth);
+        count.origin = origin;
+        count.breakdown = self.breakdown;
+        count.certificate = self.certificate.is_some();
+        count.standalone = self.standalone;
+        count.fresh = self.fresh;
+        count
+    }
+}
+
+fn forecast(session: &Session, args: &PerftArgs) -> Result<Outcome> {
+    let (count, dir) = match args.from_ply {
+        Some(ply) => {
+            (args.count(ply, args.depth, session.origin(None)?), session.common.dir.clone())
+        }
+        // A count from nothing has a store of its own, and makes the last plies on the fly.
+        None => {
+            let on_the_fly = args.depth.min(if args.breakdown { 2 } else { 3 });
+            let origin = Origin::Position(session.position()?, session.castling());
+            let folder = session.common.tmp.as_deref().unwrap_or(Path::new("."));
+            (
+                args.count(args.depth - on_the_fly, on_the_fly, origin),
+                folder.join("uniqpos-scratch"),
+            )
+        }
+    };
+    build::print_forecast(session, &count.forecast(dir, &session.options)?)?;
+    Ok(Outcome::Done)
+}
+
+pub fn write_certificate(counted: &Counted, file: Option<&Path>) -> Result<()> {
+    counted
+        .certificate
+        .as_ref()
+        .zip(file)
+        .map_or(Ok(()), |(certificate, file)| certificate.write(file))
+}
+
 fn from_store(session: &Session, args: &PerftArgs, from_ply: u32) -> Result<CountReport> {
-    let mut count = Count::new(from_ply, args.depth);
-    count.origin = session.origin(None)?;
-    count.breakdown = args.breakdown;
-    count.standalone = args.standalone;
-    count.fresh = args.fresh;
+    let count = args.count(from_ply, args.depth, session.origin(None)?);
     let counted = count.run(&session.common.dir, &session.options)?;
+    write_certificate(&counted, args.certificate.as_deref())?;
     if counted.cached {
         session.say("This count was finished earlier; --fresh counts it again.");
     }
     let mut report = CountReport::new(&counted, None);
     if let (Some(share), Some(stored)) = (args.recheck, &mut report.stored) {
-        let seed = args.seed.unwrap_or_else(|| fastrand::u32(..).into());
-        stored.recheck = Some(recheck(session, &count, share, seed)?);
+        stored.recheck = Some(recheck(session, &count, share, args.seed)?);
     }
     Ok(report)
 }
 
-fn recheck(session: &Session, count: &Count, share: f64, seed: u64) -> Result<RecheckJson> {
+fn recheck(session: &Session, count: &Count, share: f64, seed: Option<u64>) -> Result<RecheckJson> {
     let found = count.recheck(&session.common.dir, share, seed, &session.options)?;
     let ok = found.agrees();
+    let seed = found.seed;
     let verdict = if ok {
         "all agree".into()
     } else {
@@ -193,7 +250,9 @@ impl CountReport {
             let moves = divide.moves.iter();
             moves.map(|&(mv, count)| (mv.uci(session.castling()), Quoted(count))).collect()
         };
+        let published = self.root.and_then(|root| Published::at(&root, self.depth).paths);
         let json = CountJson {
+            agrees_with_published: published.map(|published| published == self.nodes),
             depth: self.depth,
             nodes: Quoted(self.nodes),
             stored: self.stored.as_ref(),
@@ -202,7 +261,9 @@ impl CountReport {
         };
         session.print(&json, || self.text(session))?;
 
-        let published = self.root.and_then(|root| Published::at(&root, self.depth).paths);
+        if json.agrees_with_published == Some(true) && !session.common.json {
+            session.inform(stats::LEGEND.trim_end());
+        }
         if let Some(published) = published.filter(|&published| published != self.nodes) {
             session.say(&format!("error: the published count is {published}"));
             return Ok(Outcome::Negative);

@@ -1,11 +1,15 @@
 //! The common flags, turned into what the library works with.
 
 use std::path::Path;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use serde::Serialize;
-use uniqpos::{Castling, Error, ErrorKind, Options, Origin, Position, Resources, Result, Store};
+use uniqpos::solve::Stipulation;
+use uniqpos::{
+    Castling, Error, ErrorKind, Message, Options, Origin, Position, Resources, Result, Scoresheet,
+    Store,
+};
 
 use crate::args::Common;
 use crate::monitor::Monitor;
@@ -17,6 +21,8 @@ pub struct Session {
     pub resources: Resources,
     pub monitor: Arc<Monitor>,
     has_reader_left: AtomicBool,
+    /// While there is one, results go here and not to the standard output.
+    captured: Mutex<Option<String>>,
 }
 
 pub fn bad_usage(message: impl Into<String>) -> Error {
@@ -25,7 +31,11 @@ pub fn bad_usage(message: impl Into<String>) -> Error {
 
 impl Session {
     pub fn start(common: Common) -> Result<Session> {
-        let monitor = Arc::new(Monitor::new(common.quiet));
+        let monitor = Arc::new(Monitor::new(common.quiet, None));
+        Session::with_monitor(common, monitor)
+    }
+
+    pub fn with_monitor(common: Common, monitor: Arc<Monitor>) -> Result<Session> {
         let for_progress = Arc::clone(&monitor);
         let for_notes = Arc::clone(&monitor);
         let mut options = Options::default()
@@ -44,7 +54,14 @@ impl Session {
         }
         let resources = options.resources()?;
         allocator::use_huge_pages(resources.affords_huge_pages);
-        Ok(Session { common, options, resources, monitor, has_reader_left: AtomicBool::new(false) })
+        Ok(Session {
+            common,
+            options,
+            resources,
+            monitor,
+            has_reader_left: false.into(),
+            captured: Mutex::default(),
+        })
     }
 
     pub fn castling(&self) -> Castling {
@@ -67,10 +84,33 @@ impl Session {
             return start.after(self.moves());
         };
         let (start, warnings) = Position::from_fen(text, castling)?;
+        self.warn_of(warnings);
+        start.after(self.moves())
+    }
+
+    fn warn_of(&self, warnings: Vec<Message>) {
         for warning in warnings {
             self.warn(&wording::of(&warning));
         }
-        start.after(self.moves())
+    }
+
+    /// The game that `--fen` and `--moves` name.
+    pub fn game(&self) -> Result<Scoresheet> {
+        let mut game = Scoresheet::from(Position::START);
+        if let Some(text) = self.fen() {
+            self.warn_of(Position::from_fen(text, self.castling())?.1);
+            game = Scoresheet::from_fen(text, self.castling())?;
+        }
+        game.push_line(self.moves())?;
+        Ok(game)
+    }
+
+    /// A problem's position. Its `--fen` may be a bare placement.
+    pub fn diagram(&self, stipulation: Stipulation) -> Result<Position> {
+        let Some(text) = self.fen() else { return self.position() };
+        let (position, warnings) = stipulation.read_position(text, self.castling())?;
+        self.warn_of(warnings);
+        position.after(self.moves())
     }
 
     pub fn position(&self) -> Result<Position> {
@@ -128,6 +168,10 @@ impl Session {
 
     /// If the reader has left, the text is dropped. The exit code still tells the outcome.
     pub fn print_text(&self, text: &str) -> Result<()> {
+        if let Some(captured) = &mut *self.captured() {
+            *captured += text;
+            return Ok(());
+        }
         match self.monitor.pause(|| output::print(text)) {
             Err(error) if error.kind() == ErrorKind::Stopped => {
                 self.has_reader_left.store(true, Relaxed);
@@ -135,6 +179,17 @@ impl Session {
             }
             result => result,
         }
+    }
+
+    /// Runs a command, and returns what it would have printed.
+    pub fn capture<T>(&self, command: impl FnOnce() -> T) -> (T, String) {
+        *self.captured() = Some(String::new());
+        let outcome = command();
+        (outcome, self.captured().take().unwrap_or_default())
+    }
+
+    fn captured(&self) -> MutexGuard<'_, Option<String>> {
+        self.captured.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Ends work that is only output, once nobody reads it.

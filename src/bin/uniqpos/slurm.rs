@@ -120,7 +120,7 @@ impl Submission<'_> {
     }
 
     fn calls_for(&self, stage: &Stage) -> Vec<Sbatch> {
-        let ply = stage.step.ply.map(|ply| format!("-ply{ply}")).unwrap_or_default();
+        let ply = stage.step.subject.ply().map(|ply| format!("-ply{ply}")).unwrap_or_default();
         let name = format!("uniqpos-{}{ply}", stage.step.phase.name());
         if self.has_arrays {
             let task = format!("\"$SLURM_ARRAY_TASK_ID/{}\"", stage.tasks[0].of());

@@ -3,7 +3,7 @@
 use clap::Args;
 use serde::Serialize;
 use uniqpos::units::{self, grouped};
-use uniqpos::{Bin, PlyStats, Position, Result, Seconds, ShardStats, Store};
+use uniqpos::{Bin, Comparison, PlyStats, Position, Result, Seconds, ShardStats, Store};
 
 use crate::listing::{Listing, Nothing};
 use crate::output::Quoted;
@@ -12,6 +12,7 @@ use crate::{Outcome, args, output};
 
 /// A listed position is held as text and as JSON until its ply is printed.
 const BYTES_PER_LISTED: u64 = 4096;
+pub const LEGEND: &str = "✓ agrees with the published count\n";
 const HISTOGRAM_WIDTH: u64 = 40;
 
 #[derive(Args, Default)]
@@ -80,14 +81,6 @@ struct BinJson {
     positions: u64,
 }
 
-/// One of our counts, beside the published one.
-#[derive(Clone, Copy)]
-struct Comparison {
-    name: &'static str,
-    ours: u128,
-    published: Option<u128>,
-}
-
 /// What the flags ask of one ply, beyond its row in the table.
 #[derive(Default)]
 struct Details {
@@ -129,7 +122,8 @@ fn print(
     let mut outcome = Outcome::Done;
     for stats in &plies {
         let details = Details::find(session, store, stats, args)?;
-        let agrees = compare(session, stats, &details);
+        let diagrams = details.diagrams.map(|diagrams| diagrams_beside_published(stats, diagrams));
+        let agrees = compare(session, stats.ply, stats.comparisons().into_iter().chain(diagrams));
         if agrees == Some(false) {
             outcome = Outcome::Negative;
         }
@@ -139,41 +133,31 @@ fn print(
     Ok(outcome)
 }
 
-impl Comparison {
-    fn of_totals(stats: &PlyStats) -> [Comparison; 3] {
-        let published = &stats.published;
-        [
-            Comparison { name: "unique", ours: stats.unique.into(), published: published.unique },
-            Comparison { name: "paths", ours: stats.paths, published: published.paths },
-            Comparison { name: "once", ours: stats.once.into(), published: published.once },
-        ]
-    }
-
-    fn of_diagrams(stats: &PlyStats, diagrams: u64) -> Comparison {
-        Comparison { name: "diagrams", ours: diagrams.into(), published: stats.published.diagrams }
-    }
-
-    fn marked(self) -> String {
-        let mark = match self.published {
-            None => ' ',
-            Some(published) if published == self.ours => '✓',
-            Some(_) => '✗',
-        };
-        format!("{} {mark}", grouped(self.ours))
-    }
+fn diagrams_beside_published(stats: &PlyStats, diagrams: u64) -> Comparison {
+    Comparison::new("diagrams", diagrams, stats.published.diagrams)
 }
 
-/// Whether a ply agrees with what is published of it, if anything is.
-fn compare(session: &Session, stats: &PlyStats, details: &Details) -> Option<bool> {
-    let diagrams = details.diagrams.map(|diagrams| Comparison::of_diagrams(stats, diagrams));
+/// A count, with a mark if one is published.
+pub fn marked(count: Comparison) -> String {
+    let mark = match count.agrees() {
+        None => ' ',
+        Some(true) => '✓',
+        Some(false) => '✗',
+    };
+    format!("{} {mark}", grouped(count.ours))
+}
+
+/// Whether a ply's counts agree with what is published, if anything is. It names those that do not.
+pub fn compare(
+    session: &Session,
+    ply: u32,
+    counts: impl IntoIterator<Item = Comparison>,
+) -> Option<bool> {
     let mut agrees = None;
-    for Comparison { name, ours, published } in
-        Comparison::of_totals(stats).into_iter().chain(diagrams)
-    {
+    for Comparison { name, ours, published, .. } in counts {
         let Some(published) = published else { continue };
         agrees = Some(agrees != Some(false) && ours == published);
         if ours != published {
-            let ply = stats.ply;
             session
                 .say(&format!("error: ply {ply} has {name} {ours}, but {published} is published"));
         }
@@ -193,15 +177,15 @@ fn table(plies: &[PlyStats]) -> String {
         "B/position",
     ];
     let mut text = output::table(&headings, plies.iter().map(row));
-    if plies.iter().flat_map(Comparison::of_totals).any(|count| count.published.is_some()) {
-        text += "✓ agrees with the published count\n";
+    if plies.iter().flat_map(PlyStats::comparisons).any(|count| count.published.is_some()) {
+        text += LEGEND;
     }
     text
 }
 
 fn row(stats: &PlyStats) -> Vec<String> {
     let mut row = vec![stats.ply.to_string()];
-    row.extend(Comparison::of_totals(stats).map(Comparison::marked));
+    row.extend(stats.comparisons().map(marked));
     row.extend([grouped(stats.max_weight), grouped(stats.shards)]);
     row.push(if stats.stored { units::bytes(stats.bytes) } else { "not stored".into() });
     if stats.stored && stats.unique > 0 {
@@ -272,7 +256,7 @@ impl Details {
         let mut text =
             self.shards.as_ref().map(|shards| shard_table(stats, shards)).unwrap_or_default();
         if let Some(diagrams) = self.diagrams {
-            let count = Comparison::of_diagrams(stats, diagrams).marked();
+            let count = marked(diagrams_beside_published(stats, diagrams));
             text += &format!("Diagrams at ply {ply}: {}\n", count.trim_end());
         }
         if let Some(top) = &self.top {

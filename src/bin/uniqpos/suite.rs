@@ -1,13 +1,13 @@
 //! `uniqpos suite`
 
 use std::path::PathBuf;
-use std::time::Duration;
 
 use clap::Args;
 use serde::Serialize;
-use uniqpos::uci::{Suite, SuiteFailure, SuiteSummary};
-use uniqpos::{Position, Result};
+use uniqpos::Result;
+use uniqpos::uci::{Fault, PerftCommand, Suite, SuiteFailure, SuiteSummary};
 
+use crate::engine_args::EngineArgs;
 use crate::listing::{Listing, Nothing};
 use crate::output::Quoted;
 use crate::session::Session;
@@ -16,19 +16,19 @@ use crate::{Outcome, args, wording};
 #[derive(Args)]
 #[command(after_help = "Examples:
   uniqpos suite perft.epd --max-depth 5
-  uniqpos suite perft.epd --max-depth 4 --engine ./my-engine")]
+  uniqpos suite perft.epd --max-depth 4 --engine ./my-engine
+  uniqpos suite fens.txt --engine ./my-engine --perft-command \"perft {depth}\"")]
 pub struct SuiteArgs {
-    /// Lines such as `FEN ;D1 20 ;D2 400`; `-` is the standard input
+    /// Lines such as `FEN ;D1 20 ;D2 400`, or with --engine bare FENs; `-` is the standard input
     file: PathBuf,
-    /// Skip counts deeper than this
+    /// Skip counts deeper than this; bare FENs are counted to it [default for those: 3]
     #[arg(long, value_name = "D", value_parser = args::plies())]
     max_depth: Option<u32>,
-    /// Check this UCI engine's `go perft` instead, and find where it goes wrong
-    #[arg(long, value_name = "CMD")]
-    engine: Option<String>,
-    /// Seconds to wait for each of the engine's answers [default: 10, plus 1 per million nodes]
-    #[arg(long, value_name = "SECONDS", requires = "engine", value_parser = args::seconds)]
-    timeout: Option<Duration>,
+    #[command(flatten)]
+    engine: EngineArgs,
+    /// What makes the engine count
+    #[arg(long, value_name = "TEXT", requires = "engine", default_value_t)]
+    perft_command: PerftCommand,
 }
 
 #[derive(Serialize)]
@@ -39,7 +39,7 @@ struct FailureJson<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     fault: Option<FaultJson<'a>>,
     line: u64,
-    fen: Quoted<Position>,
+    fen: &'a str,
     depth: u32,
     message: String,
 }
@@ -47,7 +47,7 @@ struct FailureJson<'a> {
 #[derive(Serialize)]
 struct FaultJson<'a> {
     moves: &'a [String],
-    fen: Quoted<Position>,
+    fen: &'a str,
     description: &'a str,
 }
 
@@ -66,11 +66,11 @@ impl<'a> From<&'a SuiteFailure> for FailureJson<'a> {
             expected: Quoted(failure.expected),
             fault: failure.fault.as_ref().map(|fault| FaultJson {
                 moves: &fault.moves,
-                fen: Quoted(fault.position),
+                fen: &fault.fen,
                 description: &fault.description,
             }),
             line: failure.line,
-            fen: Quoted(failure.position),
+            fen: &failure.fen,
             depth: failure.depth,
             message: wording::of(&failure.message),
         }
@@ -81,18 +81,19 @@ pub fn run(session: &Session, args: &SuiteArgs) -> Result<Outcome> {
     let mut suite = Suite::new(&args.file);
     suite.castling = session.castling();
     suite.max_depth = args.max_depth;
-    suite.engine = args.engine.clone();
-    suite.timeout = args.timeout;
+    suite.engine = args.engine.setup(session);
+    suite.perft_command = args.perft_command.clone();
 
     let mut listing = Listing::begin(session, &Nothing {}, "failures", "")?;
     let summary = suite.check(&session.options, |found| {
         match found {
             Ok(failure) => {
                 let json = FailureJson::from(&failure);
-                let SuiteFailure { line, depth, position, .. } = failure;
+                let SuiteFailure { line, depth, fen, .. } = &failure;
                 let file = args.file.display();
                 listing.push(&json, || {
-                    format!("{file}:{line}: depth {depth} of {position}: {}\n", json.message)
+                    let fault = failure.fault.as_ref().map(describe).unwrap_or_default();
+                    format!("{file}:{line}: depth {depth} of {fen}: {}\n{fault}", json.message)
                 })?;
             }
             Err(bad_line) => session.complain(&bad_line),
@@ -105,4 +106,13 @@ pub fn run(session: &Session, args: &SuiteArgs) -> Result<Outcome> {
     let text = format!("{passed} passed, {failed} failed{unread}\n");
     listing.end(&SuiteJson { passed, failed, skipped, bad_lines }, &text)?;
     Ok(if bad_lines > 0 { Outcome::BadInput } else { Outcome::done_if(failed == 0) })
+}
+
+fn describe(fault: &Fault) -> String {
+    let after = if fault.moves.is_empty() {
+        String::new()
+    } else {
+        format!("after {}, ", fault.moves.join(" "))
+    };
+    format!("  {after}in {}: {}\n", fault.fen, fault.description)
 }

@@ -3,10 +3,12 @@
 use std::fmt::Display;
 use std::path::Path;
 
-use uniqpos::cluster::Step;
+use uniqpos::cluster::{Step, Subject};
+use uniqpos::solve::{Aim, Stipulation};
 use uniqpos::{Error, ErrorKind, Result};
 
 use crate::build::Keep;
+use crate::check::{CheckArgs, store_for};
 use crate::cluster_args::JobArgs;
 use crate::session::{Session, bad_usage};
 
@@ -33,20 +35,27 @@ pub fn spell(path: &Path) -> Result<String> {
     })
 }
 
+/// Words for a shell.
 #[derive(Default)]
-struct Words(Vec<String>);
+pub struct Words(Vec<String>);
+
+impl Display for Words {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.0.join(" "))
+    }
+}
 
 impl Words {
     fn word(&mut self, word: &str) {
         self.0.push(quote(word));
     }
 
-    fn flag(&mut self, name: &str, value: impl Display) {
+    pub fn flag(&mut self, name: &str, value: impl Display) {
         self.word(name);
         self.word(&value.to_string());
     }
 
-    fn optional(&mut self, name: &str, value: Option<impl Display>) {
+    pub fn optional(&mut self, name: &str, value: Option<impl Display>) {
         if let Some(value) = value {
             self.flag(name, value);
         }
@@ -73,14 +82,49 @@ impl Words {
                 self.flag("--depth", args.depth);
                 self.switch("--breakdown", args.breakdown);
                 self.switch("--standalone", args.standalone);
+                self.optional("--certificate", args.certificate.as_deref().map(spell).transpose()?);
             }
-            JobArgs::Solve { mate, epd, time } => {
+            JobArgs::Census(args) => {
+                self.word("census");
+                self.flag("--ply", args.ply);
+            }
+            JobArgs::Check(args) => self.check(args)?,
+            JobArgs::Verify(args) => {
+                self.word("verify");
+                self.word("--deep");
+                self.optional("--ply", args.ply);
+            }
+            JobArgs::Solve(args) => {
                 self.word("solve");
-                self.optional("--mate", *mate);
-                self.optional("--epd", epd.as_deref().map(spell).transpose()?);
-                self.optional("--time", time.map(|time| time.as_secs_f64()));
+                match args.stipulation() {
+                    Some(Stipulation::Forced(Aim::Mate, moves)) => self.flag("--mate", moves),
+                    other => self.optional("--stip", other),
+                }
+                self.optional("--epd", args.file().map(spell).transpose()?);
+                self.optional("--time", args.time.map(|time| time.as_secs_f64()));
+                self.switch("--any", args.any);
+                self.switch("--sound", args.sound);
             }
         }
+        Ok(())
+    }
+
+    fn check(&mut self, args: &CheckArgs) -> Result<()> {
+        self.word("check");
+        self.word(&spell(&args.file)?);
+        self.optional("--share", args.classes.is_empty().then_some(args.share));
+        self.optional("--seed", args.seed);
+        for class in &args.classes {
+            self.flag("--class", class);
+        }
+        if let Some(engine) = &args.engine.engine {
+            self.flag("--engine", engine);
+            self.flag("--perft-command", &args.perft_command);
+        }
+        for (name, value) in &args.engine.options {
+            self.flag("--option", format!("{name}={value}"));
+        }
+        self.optional("--timeout", args.engine.timeout.map(|time| time.as_secs_f64()));
         Ok(())
     }
 }
@@ -91,10 +135,16 @@ impl UnitCommand {
         let mut words = Words::default();
         words.flag("--tasks", tasks);
         words.job(job)?;
-        words.flag("--dir", spell(&common.dir)?);
+        let dir = match job {
+            JobArgs::Check(args) => store_for(session, args.check(session)?.certificate.root()),
+            _ => common.dir.clone(),
+        };
+        words.flag("--dir", spell(&dir)?);
         words.optional("--tmp", common.tmp.as_deref().map(spell).transpose()?);
-        if session.names_position() {
-            words.flag("--fen", session.position()?);
+        match job {
+            _ if !session.names_position() => {}
+            JobArgs::Solve(args) => words.flag("--fen", args.split(session)?.position),
+            _ => words.flag("--fen", session.position()?),
         }
         words.switch("--chess960", common.chess960);
         words.flag("--mem", format!("{}M", common.mem >> 20));
@@ -104,13 +154,17 @@ impl UnitCommand {
         let program = std::env::current_exe().map_err(|cause| {
             Error::new(ErrorKind::Io, format!("cannot find this program: {cause}"))
         })?;
-        Ok(UnitCommand { program: quote(&spell(&program)?), job: words.0.join(" ") })
+        Ok(UnitCommand { program: quote(&spell(&program)?), job: words.to_string() })
     }
 
     /// `task` is shell text.
     pub fn unit(&self, step: Step, task: impl Display) -> String {
         let UnitCommand { program, job } = self;
-        let at = step.ply.map(|ply| format!(" --at {ply}")).unwrap_or_default();
+        let at = match step.subject {
+            Subject::Builds(ply) => format!(" --at {ply}"),
+            Subject::Examines(ply) => format!(" --of {ply}"),
+            _ => String::new(),
+        };
         format!("{program} cluster unit --phase {}{at} --task {task} {job}", step.phase.name())
     }
 

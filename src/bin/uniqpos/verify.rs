@@ -13,13 +13,13 @@ use crate::{Outcome, args, output};
 pub struct VerifyArgs {
     /// Only this ply
     #[arg(long, value_name = "N", value_parser = args::plies())]
-    ply: Option<u32>,
+    pub ply: Option<u32>,
     /// Also derive each digest from the ply before, without deduplicating, and compare
     #[arg(long)]
-    deep: bool,
+    pub deep: bool,
     /// Rebuild the damaged files, and only those
     #[arg(long)]
-    repair: bool,
+    pub repair: bool,
     /// The file that ply 0 came from, if that ply needs repair
     #[arg(long, value_name = "FILE", requires = "repair")]
     roots: Option<PathBuf>,
@@ -40,13 +40,19 @@ struct DigestsJson {
     derived_digest: Option<String>,
 }
 
+impl VerifyArgs {
+    pub fn verify(&self, session: &Session) -> Result<Verify> {
+        let mut verify = Verify::default();
+        verify.origin = session.origin(self.roots.as_deref())?;
+        verify.ply = self.ply;
+        verify.deep = self.deep;
+        verify.repair = self.repair;
+        Ok(verify)
+    }
+}
+
 pub fn run(session: &Session, args: &VerifyArgs) -> Result<Outcome> {
-    let mut verify = Verify::default();
-    verify.origin = session.origin(args.roots.as_deref())?;
-    verify.ply = args.ply;
-    verify.deep = args.deep;
-    verify.repair = args.repair;
-    let findings = verify.run(&session.common.dir, &session.options)?;
+    let findings = args.verify(session)?.run(&session.common.dir, &session.options)?;
     for error in &findings.damage {
         session.complain(error);
     }

@@ -26,11 +26,12 @@ fn advice(remedy: Remedy) -> String {
             "upgrade uniqpos, or if the file is damaged, move it away and run `uniqpos verify --repair`"
         }
         Remedy::VerifyDeeply => "run `uniqpos verify --deep`",
-        Remedy::Count { from_ply, depth, breakdown, standalone } => {
+        Remedy::Count { from_ply, depth, breakdown, certificate, standalone } => {
             let breakdown = if breakdown { " --breakdown" } else { "" };
+            let certificate = if certificate { " --certificate FILE" } else { "" };
             let standalone = if standalone { " --standalone" } else { "" };
             return format!(
-                "run `uniqpos perft --from-ply {from_ply} --depth {depth}{breakdown}{standalone}`"
+                "run `uniqpos perft --from-ply {from_ply} --depth {depth}{breakdown}{certificate}{standalone}`"
             );
         }
         Remedy::CountAfresh => "count again with --fresh",
@@ -38,7 +39,7 @@ fn advice(remedy: Remedy) -> String {
         Remedy::PhasesInOrder => "run the phases in the order that `cluster plan` gives",
         Remedy::Chess960 => "for Chess960, pass --chess960",
         Remedy::SplitExport => "use --split, or raise --mem",
-        Remedy::MateLength => "add one, or pass --mate N",
+        Remedy::MateLength => "add one, or pass --mate N or --stip",
         Remedy::SmallerTree => "lower --tree",
         Remedy::LongerTimeout => "if it is only slow, raise --timeout",
         Remedy::NotStrict => "without --strict this is only a warning",

@@ -1,5 +1,7 @@
 //! Turns loaded records into distinct positions, one tile at a time.
 
+use std::ops::Range;
+
 use super::interner::Interner;
 use super::load::{GroupSummary, Loaded, PARENT, Run, Term};
 use super::quiet::Enemies;
@@ -7,6 +9,7 @@ use super::steps::StepTable;
 use super::sums::Sums;
 use super::{Merge, Misfit, OUTSIDE};
 use crate::chess::Half;
+use crate::chess::bitboard::Bitboard;
 use crate::error::Result;
 use crate::runtime::Context;
 use crate::simd::{Cpu, prefetch};
@@ -16,6 +19,11 @@ use crate::store::tile::{BUFFERED_ROWS, RowBuffer, TILE_LANES, TileVisitor, Weig
 
 /// How far ahead of their use runs and rows are fetched.
 const FETCH_AHEAD: usize = 12;
+/// A member once it is sorted. That is less than while it is numbered, which leaves room for rows.
+const BYTES_PER_MEMBER: usize = size_of::<Half>() + Sums::<u32>::BYTES_PER_RANK;
+/// A tile's rows get at least this part of the memory.
+const POOL_SHARE: usize = 32;
+const FIRST_POOL_ROWS: usize = 1 << 12;
 
 pub struct Expansion<W: Weight> {
     pub dictionary: Vec<Half>,
@@ -27,6 +35,7 @@ pub struct Expansion<W: Weight> {
     /// Their numbers are ranks: in the dictionary, or in the table of steps.
     terms: Vec<Term<W>>,
     table: StepTable,
+    max_rows: usize,
 }
 
 /// The rows of the tile in hand.
@@ -43,7 +52,6 @@ struct Budget {
     memory: usize,
     /// What the records take.
     fixed: usize,
-    per_member: usize,
     several_groups: bool,
 }
 
@@ -55,7 +63,7 @@ impl Budget {
     /// Why the expansion does not fit, given that `seen` of its parents have their steps.
     #[inline]
     fn misfit(&self, table: &StepTable, members: &Interner, seen: f64) -> Option<Misfit> {
-        let for_members = members.bytes().max(members.len() * self.per_member);
+        let for_members = members.bytes();
         if self.fixed + table.bytes() + for_members <= self.memory {
             return None;
         }
@@ -82,24 +90,19 @@ impl<W: Weight> Expansion<W> {
         let (runs, bounds) = sort_by_group(runs, &group_ranks);
         drop(group_ranks);
 
-        let parents = parents.into_sorted();
+        let (parents, parent_ranks) = parents.into_sorted();
+        let blocked = in_order_of(&parent_ranks, blocked);
         let fixed = size_of_val(&terms[..])
             + size_of_val(&runs[..])
             + groups.len() * (size_of::<Group>() + size_of::<u32>())
-            + parents.len() * Sums::<W>::BYTES_PER_ROW;
-        let budget = Budget {
-            memory: merge.memory,
-            fixed,
-            per_member: size_of::<Half>() + Sums::<W>::BYTES_PER_ROW,
-            several_groups: groups.len() > 1,
-        };
+            + parents.len() * (Sums::<W>::BYTES_PER_RANK + Sums::<W>::BYTES_PER_ROW);
+        let budget = Budget { memory: merge.memory, fixed, several_groups: groups.len() > 1 };
         let mut table = StepTable::new(*slice);
-        let mut parent_ranks = vec![0; parents.len()];
+
         for (rank, parent) in parents.iter().enumerate() {
-            parent_ranks[parent.id as usize] = rank as u32;
             merge.context.cpu.scalar(
                 #[inline(always)]
-                || table.add(&parent.half, blocked[parent.id as usize], &mut members),
+                || table.add(parent, blocked[rank], &mut members),
             );
             let seen = (rank + 1) as f64 / parents.len() as f64;
             if let Some(misfit) = budget.misfit(&table, &members, seen) {
@@ -113,13 +116,12 @@ impl<W: Weight> Expansion<W> {
             return Ok(Err(misfit));
         }
 
-        let members = members.into_sorted();
-        let mut member_ranks = vec![0; members.len()];
-        for (rank, member) in members.iter().enumerate() {
-            member_ranks[member.id as usize] = rank as u32;
-        }
+        let for_rows =
+            merge.memory.saturating_sub(fixed + table.bytes() + members.len() * BYTES_PER_MEMBER);
+        let max_rows = for_rows.max(merge.memory / POOL_SHARE) / Sums::<W>::BYTES_PER_ROW;
+        let (dictionary, member_ranks) = members.into_sorted();
         // What lies outside the slice is added to one more row, which is thrown away.
-        let spare_row = members.len() as u32;
+        let spare_row = dictionary.len() as u32;
         let rank_of = |id: u32| if id == OUTSIDE { spare_row } else { member_ranks[id as usize] };
         for step in &mut table.steps {
             step.child = rank_of(step.child);
@@ -129,57 +131,106 @@ impl<W: Weight> Expansion<W> {
             term.id =
                 if id & PARENT != 0 { parent_ranks[(id & !PARENT) as usize] } else { rank_of(id) };
         }
-        let dictionary = members.iter().map(|member| member.half).collect();
-        Ok(Ok(Expansion { dictionary, groups, bounds, runs, terms, table }))
+
+        Ok(Ok(Expansion {
+            dictionary,
+            groups,
+            bounds,
+            runs,
+            terms,
+            table,
+            max_rows: max_rows.max(2),
+        }))
     }
 
     pub fn run(&self, context: &Context, visitor: &mut impl TileVisitor) -> Result<Totals> {
         let mut totals = Totals::default();
+        let parents = self.table.parents.len();
+        let ranks = self.dictionary.len() as u32;
         let mut space = Workspace {
-            parents: Sums::new(self.table.parents.len()),
-            children: Sums::new(self.dictionary.len() + 1),
+            parents: Sums::new(parents + 1, parents),
+            children: Sums::new(ranks as usize + 1, FIRST_POOL_ROWS.min(self.max_rows)),
             ranks: Vec::new(),
             enemies: Enemies::new(),
             buffer: RowBuffer::new(),
         };
+        let mut windows = Vec::new();
         for (tile, groups) in self.groups.chunks(TILE_LANES).enumerate() {
-            context.check()?;
-            self.add_up(context.cpu, tile, &mut space);
-            if let Some(spare) = space.ranks.pop_if(|rank| *rank as usize == self.dictionary.len())
-            {
-                space.children.take_row(spare);
-            }
             visitor.tile(groups)?;
-            let mut done = 0;
-            while done < space.ranks.len() {
-                done = space.fill_buffer(context.cpu, done);
-                let rows = space.buffer.take(&self.dictionary);
-                totals.absorb(&rows.totals(context.cpu)?)?;
-                visitor.rows(rows)?;
+            windows.push(0..ranks);
+            while let Some(window) = windows.pop() {
+                context.check()?;
+                self.add_up(context.cpu, tile, window.clone(), &mut space);
+                if space.children.rows_needed() > space.children.capacity() {
+                    self.make_room(window, &mut windows, &mut space.children);
+                    continue;
+                }
+                totals.absorb(&self.hand_over(context.cpu, &mut space, visitor)?)?;
             }
         }
         Ok(totals)
     }
 
-    /// Leaves a tile's rows in `space.children`, and their ranks in `space.ranks`.
-    #[inline(never)]
-    fn add_up(&self, cpu: Cpu, tile: usize, space: &mut Workspace<W>) {
-        let first = tile * TILE_LANES;
-        let groups = &self.groups[first..self.groups.len().min(first + TILE_LANES)];
-        self.gather(first, groups.len(), space);
+    /// After the pool has run out: grows it, or else halves the window, for another try.
+    #[cold]
+    fn make_room(&self, window: Range<u32>, windows: &mut Vec<Range<u32>>, sums: &mut Sums<W>) {
+        let needed = sums.rows_needed();
+        sums.reset((2 * needed).min(self.max_rows));
+        if needed <= self.max_rows {
+            windows.push(window);
+        } else {
+            let middle = window.start.midpoint(window.end);
+            windows.extend([middle..window.end, window.start..middle]);
+        }
+    }
+
+    /// Empties `space.children` into the visitor.
+    fn hand_over(
+        &self,
+        cpu: Cpu,
+        space: &mut Workspace<W>,
+        visitor: &mut impl TileVisitor,
+    ) -> Result<Totals> {
         cpu.tuned(
             #[inline(always)]
-            || {
-                self.add_children(cpu, groups, space);
-                space.children.take_ranks(&mut space.ranks);
-            },
+            || space.children.take_ranks(&mut space.ranks),
+        );
+        if let Some(spare) = space.ranks.pop_if(|rank| *rank as usize == self.dictionary.len()) {
+            space.children.take_row(spare);
+        }
+        let mut totals = Totals::default();
+        let mut done = 0;
+        while done < space.ranks.len() {
+            done = space.fill_buffer(cpu, done);
+            let rows = space.buffer.take(&self.dictionary);
+            totals.absorb(&rows.totals(cpu)?)?;
+            visitor.rows(rows)?;
+        }
+        Ok(totals)
+    }
+
+    /// Leaves a tile's rows in `space.children`, for the members in a window of the dictionary.
+    #[inline(never)]
+    fn add_up(&self, cpu: Cpu, tile: usize, window: Range<u32>, space: &mut Workspace<W>) {
+        let first = tile * TILE_LANES;
+        let groups = &self.groups[first..self.groups.len().min(first + TILE_LANES)];
+        self.gather(first, groups.len(), window.clone(), space);
+        cpu.tuned(
+            #[inline(always)]
+            || self.add_children(cpu, groups, window, space),
         );
     }
 
     /// Spreads the terms of a tile's groups into rows.
     #[inline(never)]
-    fn gather(&self, first_group: usize, lanes: usize, space: &mut Workspace<W>) {
-        let mut sums = [space.children.adder(), space.parents.adder()];
+    fn gather(
+        &self,
+        first_group: usize,
+        lanes: usize,
+        window: Range<u32>,
+        space: &mut Workspace<W>,
+    ) {
+        let mut sums = [space.children.adder(window), space.parents.adder(0..u32::MAX)];
         for lane in 0..lanes {
             let group = first_group + lane;
             for index in self.bounds[group] as usize..self.bounds[group + 1] as usize {
@@ -196,7 +247,13 @@ impl<W: Weight> Expansion<W> {
     }
 
     #[inline(always)]
-    fn add_children(&self, cpu: Cpu, groups: &[Group], space: &mut Workspace<W>) {
+    fn add_children(
+        &self,
+        cpu: Cpu,
+        groups: &[Group],
+        window: Range<u32>,
+        space: &mut Workspace<W>,
+    ) {
         let Workspace { parents, children, ranks, enemies, .. } = space;
         parents.take_ranks(ranks);
         if ranks.is_empty() {
@@ -207,7 +264,7 @@ impl<W: Weight> Expansion<W> {
             self.fetch_ahead(&ranks[index..], parents, children);
             let parent = &self.table.parents[rank as usize];
             let weights = parents.take_row(rank);
-            let mut adder = children.adder();
+            let mut adder = children.adder(window.clone());
             enemies.each_legal_step(
                 parent,
                 self.table.steps_of(parent),
@@ -222,14 +279,14 @@ impl<W: Weight> Expansion<W> {
     #[inline(always)]
     fn fetch_ahead(&self, coming: &[u32], parents: &Sums<W>, children: &Sums<W>) {
         let &[_, next, _, soon, _, _, later, ..] = coming else { return };
-        parents.fetch(later);
+        parents.fetch_row(later);
         prefetch(self.table.parents.as_ptr().wrapping_add(later as usize));
         let start = self.table.parents[soon as usize].start as usize;
         for line in 0..5 {
             prefetch(self.table.steps.as_ptr().wrapping_add(start + 8 * line));
         }
         for step in self.table.steps_of(&self.table.parents[next as usize]) {
-            children.fetch(step.child);
+            children.fetch_place(step.child);
         }
     }
 }
@@ -244,7 +301,7 @@ impl<W: Weight> Workspace<W> {
             || {
                 for index in start..end {
                     if let Some(&later) = self.ranks.get(index + FETCH_AHEAD) {
-                        self.children.fetch(later);
+                        self.children.fetch_row(later);
                     }
                     let row = self.children.take_row(self.ranks[index]);
                     self.buffer.push(self.ranks[index], W::lanes_at_least(cpu, &row, 1), row);
@@ -285,4 +342,13 @@ fn sort_by_group(runs: Vec<Run>, ranks: &[u32]) -> (Vec<Run>, Vec<u32>) {
         *next += 1;
     }
     (sorted, bounds)
+}
+
+/// Puts each value at its rank.
+fn in_order_of(ranks: &[u32], values: Vec<Bitboard>) -> Vec<Bitboard> {
+    let mut ordered = vec![0; values.len()];
+    for (&rank, value) in ranks.iter().zip(values) {
+        ordered[rank as usize] = value;
+    }
+    ordered
 }

@@ -5,9 +5,11 @@ use crate::simd::prefetch;
 use crate::store::layout::member_key;
 
 #[derive(Clone, Copy)]
-pub struct Numbered {
-    pub half: Half,
-    pub id: u32,
+struct Numbered {
+    half: Half,
+    id: u32,
+    /// Half of the key, while the entries are sorted.
+    key: u32,
 }
 
 pub struct Interner {
@@ -68,7 +70,7 @@ impl Interner {
             let slot = self.slots[at as usize];
             if slot == 0 {
                 let id = self.entries.len() as u32;
-                self.entries.push(Numbered { half: *half, id });
+                self.entries.push(Numbered { half: *half, id, key: 0 });
                 self.slots[at as usize] = tag | (id + 1);
                 if id >= mask / 2 {
                     self.grow();
@@ -106,19 +108,28 @@ impl Interner {
         self.entries.into_iter().map(|entry| entry.half).collect()
     }
 
-    /// The halves in the order of a dictionary, in which similar ones stand together.
-    pub fn into_sorted(self) -> Vec<Numbered> {
-        let Interner { entries, slots } = self;
+    /// The halves in the order of a dictionary, in which similar ones stand together, and each
+    /// number's rank in it. Sorting in place needs no more memory than numbering did.
+    pub fn into_sorted(self) -> (Vec<Half>, Vec<u32>) {
+        let Interner { mut entries, slots } = self;
         drop(slots);
-        let key = |entry: &Numbered| (member_key(&entry.half), entry.id);
-        let mut keys: Vec<(u64, u32)> = entries.iter().map(key).collect();
-        keys.sort_unstable_by_key(|&(key, _)| key);
-        let mut sorted: Vec<Numbered> = keys.iter().map(|&(_, id)| entries[id as usize]).collect();
-        let mut start = 0;
-        for same_key in keys.chunk_by(|one, other| one.0 == other.0) {
-            sorted[start..start + same_key.len()].sort_unstable_by_key(|entry| entry.half);
-            start += same_key.len();
+        for entry in &mut entries {
+            entry.key = (member_key(&entry.half) >> 32) as u32;
         }
-        sorted
+        entries.sort_unstable_by_key(|entry| entry.key);
+        for same in entries.chunk_by_mut(|one, next| one.key == next.key) {
+            for entry in &mut *same {
+                entry.key = member_key(&entry.half) as u32;
+            }
+            same.sort_unstable_by_key(|entry| entry.key);
+            for same in same.chunk_by_mut(|one, next| one.key == next.key) {
+                same.sort_unstable_by_key(|entry| entry.half);
+            }
+        }
+        let mut ranks = vec![0; entries.len()];
+        for (rank, entry) in (0..).zip(&entries) {
+            ranks[entry.id as usize] = rank;
+        }
+        (entries.into_iter().map(|entry| entry.half).collect(), ranks)
     }
 }

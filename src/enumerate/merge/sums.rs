@@ -1,5 +1,8 @@
 //! Adds up the rows of one tile.
 
+use std::hint::select_unpredictable;
+use std::ops::Range;
+
 use crate::chess::bitboard::squares;
 use crate::simd::{Cpu, prefetch};
 use crate::store::tile::{LaneSet, Row, TILE_LANES, Weight};
@@ -12,10 +15,15 @@ const REGION: usize = 64;
 #[repr(align(64))]
 struct AlignedRow<W>(Row<W>);
 
-/// A row of weights for each rank. It is all zeros between tiles.
+/// The rows of one tile, by rank. A tile meets few of a dictionary's halves, so rows are taken
+/// from a pool as they are first touched. All of it is zeros between tiles.
 pub struct Sums<W> {
-    rows: Vec<AlignedRow<W>>,
-    /// Whether each row has been touched, and whether each region has. Bytes are set without
+    /// Each rank's place in the pool, or 0 for none.
+    places: Vec<u32>,
+    /// The last row takes whatever finds no room.
+    pool: Vec<AlignedRow<W>>,
+    taken: u32,
+    /// Whether each rank has been touched, and whether each region has. Bytes are set without
     /// being read, so that no addition waits for an earlier one.
     touched: Vec<u8>,
     regions: Vec<u8>,
@@ -34,32 +42,67 @@ fn take_flags(flags: &mut [u8; REGION]) -> u64 {
 }
 
 impl<W: Weight> Sums<W> {
-    /// With the list that [`Sums::take_ranks`] may fill.
-    pub const BYTES_PER_ROW: usize = size_of::<AlignedRow<W>>() + 1 + size_of::<u32>();
+    pub const BYTES_PER_RANK: usize = size_of::<u32>() + 1;
+    /// With its entry in the list that [`Sums::take_ranks`] fills.
+    pub const BYTES_PER_ROW: usize = size_of::<AlignedRow<W>>() + size_of::<u32>();
 
-    pub fn new(len: usize) -> Sums<W> {
-        let regions = len.div_ceil(REGION);
+    pub fn new(ranks: usize, rows: usize) -> Sums<W> {
+        let regions = ranks.div_ceil(REGION);
         Sums {
-            rows: vec![AlignedRow::default(); len],
+            places: vec![0; ranks],
+            pool: vec![AlignedRow::default(); rows + 2],
+            taken: 0,
             touched: vec![0; regions * REGION],
             regions: vec![0; regions.next_multiple_of(REGION)],
         }
     }
 
-    #[inline(always)]
-    pub fn fetch(&self, rank: u32) {
-        prefetch(self.rows.as_ptr().wrapping_add(rank as usize));
+    /// The rows that a tile may have.
+    pub fn capacity(&self) -> usize {
+        self.pool.len() - 2
+    }
+
+    /// The ranks that have been touched. If they pass the capacity, the sums are wrong.
+    pub fn rows_needed(&self) -> usize {
+        self.taken as usize
+    }
+
+    /// Forgets everything, and makes room for this many rows.
+    pub fn reset(&mut self, rows: usize) {
+        let ranks = self.places.len();
+        *self = Sums::new(0, 0);
+        *self = Sums::new(ranks, rows);
     }
 
     #[inline(always)]
-    pub fn adder(&mut self) -> Adder<'_, W> {
-        Adder { rows: &mut self.rows, touched: &mut self.touched, regions: &mut self.regions }
+    pub fn fetch_place(&self, rank: u32) {
+        prefetch(self.places.as_ptr().wrapping_add(rank as usize));
+    }
+
+    #[inline(always)]
+    pub fn fetch_row(&self, rank: u32) {
+        prefetch(self.pool.as_ptr().wrapping_add(self.places[rank as usize] as usize));
+    }
+
+    /// Ranks outside `window` are all added to the last rank.
+    #[inline(always)]
+    pub fn adder(&mut self, window: Range<u32>) -> Adder<'_, W> {
+        Adder {
+            places: &mut self.places,
+            pool: &mut self.pool,
+            touched: &mut self.touched,
+            regions: &mut self.regions,
+            window,
+            taken: self.taken,
+            taken_in_sums: &mut self.taken,
+        }
     }
 
     /// Lists the ranks of the rows that have been touched, in order. Each must then be taken.
     #[inline(always)]
     pub fn take_ranks(&mut self, ranks: &mut Vec<u32>) {
         ranks.clear();
+        self.taken = 0;
         let (touched, _) = self.touched.as_chunks_mut::<REGION>();
         for (high, flags) in self.regions.as_chunks_mut::<REGION>().0.iter_mut().enumerate() {
             if *flags == [0; REGION] {
@@ -84,23 +127,41 @@ impl<W: Weight> Sums<W> {
 
     #[inline(always)]
     pub fn take_row(&mut self, rank: u32) -> Row<W> {
-        std::mem::take(&mut self.rows[rank as usize]).0
+        let place = std::mem::take(&mut self.places[rank as usize]);
+        std::mem::take(&mut self.pool[place as usize]).0
     }
 }
 
 /// The tables of [`Sums`] as plain slices, which the compiler can keep in registers.
 pub struct Adder<'a, W> {
-    rows: &'a mut [AlignedRow<W>],
+    places: &'a mut [u32],
+    pool: &'a mut [AlignedRow<W>],
     touched: &'a mut [u8],
     regions: &'a mut [u8],
+    window: Range<u32>,
+    taken: u32,
+    taken_in_sums: &'a mut u32,
+}
+
+impl<W> Drop for Adder<'_, W> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        *self.taken_in_sums = self.taken;
+    }
 }
 
 impl<W: Weight> Adder<'_, W> {
     #[inline(always)]
     fn touch(&mut self, rank: u32) -> &mut Row<W> {
-        self.touched[rank as usize] = 1;
-        self.regions[rank as usize / REGION] = 1;
-        &mut self.rows[rank as usize].0
+        let is_inside = rank.wrapping_sub(self.window.start) < self.window.end - self.window.start;
+        let rank = select_unpredictable(is_inside, rank as usize, self.places.len() - 1);
+        self.touched[rank] = 1;
+        self.regions[rank / REGION] = 1;
+        let held = self.places[rank];
+        self.taken += u32::from(held == 0);
+        let place = select_unpredictable(held == 0, self.taken, held);
+        self.places[rank] = place;
+        &mut self.pool[(place as usize).min(self.pool.len() - 1)].0
     }
 
     #[inline(always)]

@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::job::spill::SpillWriter;
 use crate::simd::Cpu;
 use crate::store::layout::{Group, Layout};
-use crate::store::tile::{LaneSet, Row, Rows, TileVisitor, Weight, lanes_of};
+use crate::store::tile::{LaneSet, Row, Rows, TileVisitor, Weight, lanes_by_turn, lanes_of};
 
 pub type RecordWriter<'a> = SpillWriter<'a, Encoder, MAX_RECORD_BYTES>;
 
@@ -40,13 +40,30 @@ impl<'a> Router<'a> {
         Ok(())
     }
 
-    fn send_one<W: Weight>(&mut self, group: Group, member: Half, weight: W) -> Result<()> {
+    /// A number that no other tile of this unit has.
+    pub fn number_tile(&mut self) -> u64 {
         self.tiles += 1;
-        let tile = NumberedTile { number: self.tiles, halves: &[member] };
+        self.tiles
+    }
+
+    pub fn send_one<W: Weight>(&mut self, group: Group, member: Half, weight: W) -> Result<()> {
+        let tile = NumberedTile { number: self.number_tile(), halves: &[member] };
         let mut weights = Row::default();
         weights[0] = weight;
         let record = Outgoing { group, action: Action::Keep, tile, lanes: 1, weights: &weights };
         self.send(self.layout.shard_of(&group, &member), &record)
+    }
+
+    /// Sends some halves of a numbered tile as members of one group.
+    pub fn send_row(
+        &mut self,
+        group: Group,
+        (number, halves): (u64, &[Half]),
+        lanes: LaneSet,
+        weights: &Row<u64>,
+    ) -> Result<()> {
+        let tile = NumberedTile { number, halves };
+        self.route(&Outgoing { group, action: Action::Keep, tile, lanes, weights })
     }
 
     #[inline(always)]
@@ -65,11 +82,13 @@ impl<'a> Router<'a> {
         let mut moves = Vec::new();
         for lane in lanes_of(record.lanes) {
             let us = record.tile.halves[lane];
-            if let Action::Make(mv) = record.action {
-                moves.push(mv);
-            } else {
-                let parent = Position { us, them: waiting.flipped(), turn: Color::White };
-                Legal::new(&parent).each_ordinary(!parent.occupied(), |mv| moves.push(mv));
+            match record.action {
+                Action::Keep => self.send_one(record.group, us, record.weights[lane])?,
+                Action::Make(mv) => moves.push(mv),
+                Action::Expand => {
+                    let parent = Position { us, them: waiting.flipped(), turn: Color::White };
+                    Legal::new(&parent).each_ordinary(!parent.occupied(), |mv| moves.push(mv));
+                }
             }
             for mv in moves.drain(..) {
                 self.send_one(record.group, member_after(&us, mv), record.weights[lane])?;
@@ -92,7 +111,6 @@ pub struct ChildRouter<'a, 'b> {
     router: &'b mut Router<'a>,
     loud: LoudMoves,
     tile_number: u64,
-    /// The lanes in which each colour is to move. Only a file of roots mixes them.
     turns: [LaneSet; 2],
 }
 
@@ -132,13 +150,9 @@ fn victim(mv: RawMove) -> u64 {
 
 impl TileVisitor for ChildRouter<'_, '_> {
     fn tile(&mut self, groups: &[Group]) -> Result<()> {
-        self.router.tiles += 1;
-        self.tile_number = self.router.tiles;
+        self.tile_number = self.router.number_tile();
         self.loud.set_movers(groups.iter().map(|group| group.split().0));
-        self.turns = [0; 2];
-        for (lane, group) in groups.iter().enumerate() {
-            self.turns[group.split().1 as usize] |= 1 << lane;
-        }
+        self.turns = lanes_by_turn(groups);
         Ok(())
     }
 
@@ -158,10 +172,4 @@ impl TileVisitor for ChildRouter<'_, '_> {
             },
         )
     }
-}
-
-/// The diagram alone: no rights, and White to move whether that is legal or not.
-pub fn placement(one: &Weighted) -> Weighted {
-    let sides = one.position.sides().map(|half| half.without_passant().without_castling(!0));
-    Weighted { position: Position::from_sides(sides, Color::White), weight: 1 }
 }

@@ -1,16 +1,22 @@
 //! PGN as it is found. [`Splitter`] cuts a stream into games, and [`Parser`] plays each.
 
+mod filter;
 mod parse;
 mod results;
 mod split;
 #[cfg(test)]
 mod tests;
 mod tokens;
+mod whole;
 mod words;
+mod write;
 
-pub use parse::{DateRange, Game, GameFilter, Parser};
+pub use filter::{DateRange, GameFilter, TimeControl};
+pub use parse::{Game, Parser};
 pub use results::Results;
 pub use split::{GameBatch, Splitter};
+pub use whole::whole_games;
+pub use write::write_game;
 
 /// Why a game is not in a book.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -42,6 +48,12 @@ pub enum SkipReason {
     Rating,
     /// The date is missing, or outside those wanted.
     Date,
+    /// It is not a game of the players wanted.
+    Player,
+    /// The time control is missing, or not one of those wanted.
+    TimeControl,
+    /// The same game has come before.
+    Repeated,
 }
 
 impl SkipReason {
@@ -61,6 +73,9 @@ impl SkipReason {
             SkipReason::NoResult => "no_result",
             SkipReason::Rating => "rating",
             SkipReason::Date => "date",
+            SkipReason::Player => "player",
+            SkipReason::TimeControl => "time_control",
+            SkipReason::Repeated => "repeated",
         }
     }
 
@@ -82,6 +97,11 @@ impl Skip {
     fn new(reason: SkipReason, offset: usize, detail: impl Into<String>) -> Skip {
         Skip { reason, offset, detail: detail.into() }
     }
+}
+
+/// The value of a tag, whatever the case of its name.
+pub fn value_of<'a>(tags: &'a [(String, String)], name: &str) -> Option<&'a str> {
+    tags.iter().find(|(held, _)| held.eq_ignore_ascii_case(name)).map(|(_, value)| value.as_str())
 }
 
 const BOM: &[u8] = b"\xef\xbb\xbf";

@@ -1,102 +1,76 @@
 //! Plays one game's text.
 
-use std::ops::RangeInclusive;
-
+use super::filter::{GameFilter, Tags};
 use super::tokens::{Token, Tokens};
 use super::words::{self, Ending, read_move};
-use super::{Results, Skip, SkipReason};
-use crate::chess::{Castling, Position, RawMove, fen};
-use crate::error::{Error, Result};
+use super::{Results, Skip, SkipReason, value_of};
+use crate::chess::{Position, RawMove, fen};
 use crate::message::Message;
 
-const MAX_VARIATION_DEPTH: u32 = 255;
+const MAX_VARIATION_DEPTH: usize = 255;
 /// More than the rules allow with every draw declined.
 const MAX_GAME_PLIES: usize = 18_000;
 
-/// Which games are wanted, and how much of each.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct GameFilter {
-    /// Moves past this ply are not looked at.
-    pub max_ply: Option<u32>,
-    /// Both players have a rating in this range.
-    pub rating: Option<RangeInclusive<u32>>,
-    /// The game is not from before these days.
-    pub since: Option<DateRange>,
-    /// The game is not from after these days.
-    pub until: Option<DateRange>,
-    /// How `FEN` tags are read. Games of Chess960 are taken only if this is Chess960.
-    pub castling: Castling,
-}
-
-/// A year, a month or a day. It parses from `2024`, `2024-05`, `2024-05-17` or `2024.05.??`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct DateRange {
-    first: [u32; 3],
-    last: [u32; 3],
-}
-
-impl std::str::FromStr for DateRange {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<DateRange> {
-        let bad = || Error::input("expected a date such as 2024, 2024-05 or 2024-05-17");
-        let mut range = DateRange { first: [1000, 1, 1], last: [9999, 12, 31] };
-        for (index, part) in text.trim().split(['.', '-', '/']).take(3).enumerate() {
-            if index > 0 && matches!(part, "??" | "?" | "00") {
-                continue;
-            }
-            let allowed = range.first[index]..=range.last[index];
-            let number = part.parse().ok().filter(|it| allowed.contains(it)).ok_or_else(bad)?;
-            range.first[index] = number;
-            range.last[index] = number;
-        }
-        Ok(range)
-    }
-}
-
 #[derive(Debug, Default)]
 pub struct Game {
-    /// Every position up to the last ply wanted, with the move played from it.
+    /// Every position of the main line up to the last ply wanted, with the move played from it.
     pub plies: Vec<(Position, Option<RawMove>)>,
+    /// The moves of its variations, if those are wanted.
+    pub side_moves: Vec<SideMove>,
     pub result: Results,
-    /// The length of the mate that a tag announces, as in `[Event "#2"]`.
-    pub stipulation: Option<u32>,
-    /// About its `FEN` tag. They are there even if the game is skipped.
+    /// Only if the parser keeps them.
+    pub tags: Vec<(String, String)>,
+    /// About its `FEN` tag and its variations.
     pub warnings: Vec<Message>,
 }
 
-#[derive(Default)]
-struct Tags<'a> {
-    any: bool,
-    fen: Option<(usize, &'a [u8])>,
-    variant: &'a [u8],
-    ending: Option<Ending>,
-    ratings: [&'a [u8]; 2],
-    dates: [&'a [u8]; 2],
-    stipulation: Option<u32>,
+impl Game {
+    pub fn tag(&self, name: &str) -> Option<&str> {
+        value_of(&self.tags, name)
+    }
+
+    /// Drops the moves past a ply.
+    pub fn cut_at(&mut self, plies: u32) {
+        self.plies.truncate(plies as usize + 1);
+        if let Some((_, mv)) = self.plies.last_mut() {
+            *mv = None;
+        }
+        self.side_moves.retain(|side| side.ply < plies as usize);
+    }
 }
 
-/// The length in `#2` or `Mate in 2`.
-fn stipulation(value: &[u8]) -> Option<u32> {
-    let is_spelled_out =
-        value.get(..8).is_some_and(|start| start.eq_ignore_ascii_case(b"mate in "));
-    let digits = if is_spelled_out { &value[8..] } else { value.strip_prefix(b"#")? };
-    std::str::from_utf8(digits).ok()?.parse().ok()
+#[derive(Clone, Copy, Debug)]
+pub struct SideMove {
+    pub before: Position,
+    /// The move that led there, if the game has it.
+    pub previous: Option<RawMove>,
+    pub mv: RawMove,
+    /// The moves before it.
+    pub ply: usize,
+}
+
+/// The state of one open variation.
+#[derive(Clone, Copy)]
+enum Variation {
+    /// It has no move yet, and gives another in place of this one.
+    Replaces(SideMove),
+    Follows(SideMove),
+    /// Its moves are not wanted, or cannot be read.
+    PassedOver,
 }
 
 /// Reads the games in a text, which is one unless several share a line.
 pub struct Parser<'a> {
     tokens: Tokens<'a>,
     filter: &'a GameFilter,
-    takes_open_games: bool,
+    keeps_tags: bool,
 }
 
 /// One game's moves so far. After a fault they are only passed over, to find the game's end.
 struct Movetext {
     position: Result<Position, Skip>,
     /// The variations that are open, and where the outermost starts.
-    depth: u32,
+    variations: Vec<Variation>,
     opened: usize,
     /// Whether it has a tag or something like a move.
     is_game: bool,
@@ -109,20 +83,53 @@ impl Movetext {
         }
     }
 
-    fn open_variation(&mut self, offset: usize) {
-        if self.depth == MAX_VARIATION_DEPTH {
+    /// Its moves are taken only if there is a game to add them to.
+    fn open_variation(&mut self, offset: usize, game: Option<&Game>) {
+        if self.variations.len() == MAX_VARIATION_DEPTH {
             return self.fail(SkipReason::BadVariation, offset, "variations nest over 255 deep");
         }
-        if self.depth == 0 {
-            self.opened = offset;
-        }
-        self.depth += 1;
+        let last_move = match self.variations.last() {
+            Some(Variation::Follows(last) | Variation::Replaces(last)) => Some(*last),
+            Some(Variation::PassedOver) => None,
+            None => {
+                self.opened = offset;
+                game.filter(|_| self.position.is_ok()).and_then(last_main_move)
+            }
+        };
+        self.variations.push(last_move.map_or(Variation::PassedOver, Variation::Replaces));
     }
 
     fn close_variation(&mut self, offset: usize) {
-        match self.depth.checked_sub(1) {
-            Some(depth) => self.depth = depth,
-            None => self.fail(SkipReason::BadVariation, offset, "a `)` closes no variation"),
+        if self.variations.pop().is_none() {
+            self.fail(SkipReason::BadVariation, offset, "a `)` closes no variation");
+        }
+    }
+
+    /// A bad move costs the rest of its variation, and not the game.
+    fn play_aside(&mut self, word: &[u8], offset: usize, wanted: usize, game: &mut Game) {
+        let Some(variation) = self.variations.last_mut() else { return };
+        let next = match *variation {
+            Variation::Replaces(other) => other,
+            Variation::Follows(last) => {
+                let before = last.before.apply(last.mv);
+                SideMove { before, previous: Some(last.mv), ply: last.ply + 1, ..last }
+            }
+            Variation::PassedOver => return,
+        };
+        match read_move(&next.before, word, offset) {
+            Ok(None) => {}
+            _ if next.ply >= wanted => *variation = Variation::PassedOver,
+            Ok(Some(_)) if game.side_moves.len() == MAX_GAME_PLIES => {
+                self.fail(SkipReason::TooLong, offset, "its variations have over 18,000 plies");
+            }
+            Ok(Some(mv)) => {
+                *variation = Variation::Follows(SideMove { mv, ..next });
+                game.side_moves.push(SideMove { mv, ..next });
+            }
+            Err(skip) => {
+                *variation = Variation::PassedOver;
+                game.warnings.push(format!("a variation ends early: {}", skip.detail).into());
+            }
         }
     }
 
@@ -154,21 +161,31 @@ impl Movetext {
     }
 }
 
+fn last_main_move(game: &Game) -> Option<SideMove> {
+    let (&(before, mv), earlier) = game.plies.split_last()?;
+    let previous = earlier.last().and_then(|&(_, mv)| mv);
+    Some(SideMove { before, previous, mv: mv?, ply: earlier.len() })
+}
+
 impl<'a> Parser<'a> {
     pub fn new(text: &'a [u8], filter: &'a GameFilter) -> Parser<'a> {
-        Parser { tokens: Tokens::new(text), filter, takes_open_games: false }
+        Parser { tokens: Tokens::new(text), filter, keeps_tags: false }
     }
 
-    /// Games with no result are read too.
-    pub fn with_open_games(self) -> Parser<'a> {
-        Parser { takes_open_games: true, ..self }
+    /// Games come with their tags, and need no result.
+    pub fn keeping_tags(self) -> Parser<'a> {
+        Parser { keeps_tags: true, ..self }
     }
 
-    fn tags(&mut self) -> Tags<'a> {
+    fn tags(&mut self, game: &mut Game) -> Tags<'a> {
         let mut tags = Tags::default();
         while let Some((offset, tag)) = self.tokens.next_tag() {
             let value = tag.value.trim_ascii();
             tags.any = true;
+            if self.keeps_tags {
+                let [name, value] = [tag.name, value].map(String::from_utf8_lossy);
+                game.tags.push((name.into(), value.replace("\\\"", "\"").replace("\\\\", "\\")));
+            }
             match tag.name {
                 b"Result" | b"result" | b"RESULT" => tags.ending = words::ending(value),
                 b"FEN" | b"Fen" | b"fen" if !value.is_empty() => tags.fen = Some((offset, value)),
@@ -177,54 +194,18 @@ impl<'a> Parser<'a> {
                 b"BlackElo" => tags.ratings[1] = value,
                 b"Date" => tags.dates[0] = value,
                 b"UTCDate" => tags.dates[1] = value,
-                b"Stipulation" | b"Event" | b"White" | b"Black" if self.takes_open_games => {
-                    tags.stipulation = tags.stipulation.or(stipulation(value));
-                }
+                b"White" => tags.players[0] = value,
+                b"Black" => tags.players[1] = value,
+                b"TimeControl" => tags.time_control = value,
                 _ => {}
             }
         }
         tags
     }
 
-    fn check_wanted(&self, tags: &Tags) -> Result<(), Skip> {
-        let text = String::from_utf8_lossy;
-        let GameFilter { rating, since, until, castling, .. } = self.filter;
-        let is_wanted_variant =
-            match text(tags.variant).to_lowercase().replace([' ', '-'], "").as_str() {
-                "" | "?" | "standard" | "chess" | "normal" | "classical" | "orthodox"
-                | "fromposition" => true,
-                "chess960" | "960" | "frc" | "fischerandom" | "fischerrandom"
-                | "fischerrandomchess" | "freestyle" | "freestylechess" => {
-                    *castling == Castling::Chess960
-                }
-                _ => false,
-            };
-        if !is_wanted_variant {
-            return Err(Skip::new(SkipReason::OtherVariant, 0, "it is a game of another variant"));
-        }
-        if let Some(range) = rating
-            && !tags.ratings.iter().all(|it| text(it).parse().is_ok_and(|it| range.contains(&it)))
-        {
-            return Err(Skip::new(SkipReason::Rating, 0, ""));
-        }
-        if since.is_some() || until.is_some() {
-            let is_inside = |days: DateRange| {
-                since.is_none_or(|since| since.first <= days.first)
-                    && until.is_none_or(|until| days.last <= until.last)
-            };
-            if !tags.dates.iter().find_map(|date| text(date).parse().ok()).is_some_and(is_inside) {
-                return Err(Skip::new(SkipReason::Date, 0, ""));
-            }
-        }
-        if tags.ending == Some(Ending::Forfeit) {
-            return Err(Skip::new(SkipReason::NoResult, 0, "it is a forfeit"));
-        }
-        Ok(())
-    }
-
     /// The position that the game starts from, if the game is wanted.
     fn start(&self, tags: &Tags, game: &mut Game) -> Result<Position, Skip> {
-        self.check_wanted(tags)?;
+        self.filter.check(tags)?;
         let Some((offset, value)) = tags.fen else { return Ok(Position::START) };
         let text = String::from_utf8_lossy(value);
         let parsed = fen::parse(&text, self.filter.castling)
@@ -240,19 +221,24 @@ impl<'a> Parser<'a> {
         loop {
             let (offset, token) = self.tokens.next()?;
             match token {
-                Token::Open => moves.open_variation(offset),
+                Token::Open => moves.open_variation(offset, self.filter.variations.then_some(game)),
                 Token::Close => moves.close_variation(offset),
                 Token::Tag(_) => {
                     moves.is_game = true;
                     moves.fail(SkipReason::Unreadable, offset, "stray text stands before this tag");
                 }
-                _ if moves.depth > 0 => {}
+                Token::Word(word) if !moves.variations.is_empty() => {
+                    moves.play_aside(word, offset, wanted, game);
+                }
+                _ if !moves.variations.is_empty() => {}
                 Token::Ending(ending) => return Some((offset, ending)),
                 Token::Word(word) => {
                     if !moves.is_game {
                         moves.begin_without_tags(word, offset);
                     }
-                    if moves.is_game && (game.plies.len() < wanted || word[0] == b'[') {
+                    // A variation gives a move in place of the last, so one more must be known.
+                    let known = wanted.saturating_add(self.filter.variations.into());
+                    if moves.is_game && (game.plies.len() < known || word[0] == b'[') {
                         moves.play(word, offset, game);
                     }
                 }
@@ -264,12 +250,14 @@ impl<'a> Parser<'a> {
     #[inline(always)]
     pub fn next_game(&mut self, game: &mut Game) -> Option<Result<(), Skip>> {
         loop {
-            let tags = self.tags();
+            game.tags.clear();
+            let tags = self.tags(game);
             game.plies.clear();
             game.warnings.clear();
-            game.stipulation = tags.stipulation;
+            game.side_moves.clear();
             let position = self.start(&tags, game);
-            let mut moves = Movetext { position, depth: 0, opened: 0, is_game: tags.any };
+            let mut moves =
+                Movetext { position, variations: Vec::new(), opened: 0, is_game: tags.any };
             let written = self.read_moves(&mut moves, game);
             if moves.is_game {
                 return Some(self.end_game(tags.ending, written, moves, game));
@@ -286,7 +274,7 @@ impl<'a> Parser<'a> {
         mut moves: Movetext,
         game: &mut Game,
     ) -> Result<(), Skip> {
-        if moves.depth > 0 {
+        if !moves.variations.is_empty() {
             moves.fail(SkipReason::BadVariation, moves.opened, "a variation is not closed");
         }
         match (tagged, written) {
@@ -299,10 +287,16 @@ impl<'a> Parser<'a> {
             (Some(Ending::Decided(result)), _) | (_, Some((_, Ending::Decided(result)))) => {
                 game.result = result;
             }
-            _ if self.takes_open_games => game.result = Results::default(),
+            (Some(Ending::Forfeit), _) | (_, Some((_, Ending::Forfeit))) if !self.keeps_tags => {
+                moves.fail(SkipReason::NoResult, 0, "");
+            }
+            _ if self.keeps_tags || self.filter.unfinished => game.result = Results::UNFINISHED,
             _ => moves.fail(SkipReason::NoResult, 0, ""),
         }
         game.plies.push((moves.position?, None));
+        if let Some(plies) = self.filter.max_ply {
+            game.cut_at(plies);
+        }
         Ok(())
     }
 }

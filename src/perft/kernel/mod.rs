@@ -7,9 +7,11 @@ mod scalar;
 mod sliced;
 
 use self::sliced::{MAX_LANES, Members, SlicedKernel};
+use super::Tally;
+use super::class::class_of;
 use crate::chess::{Half, Weighted};
 use crate::error::{Error, Result};
-use crate::runtime::{add, add_product};
+use crate::runtime::add_product;
 use crate::simd::Cpu;
 use crate::store::layout::Group;
 use crate::store::tile::{Rows, TILE_LANES, Weight, lanes_of};
@@ -22,11 +24,18 @@ const MAX_LOOSE: usize = 1 << 14;
 #[derive(Default)]
 struct Batch<W> {
     mover: Half,
+    /// The mover's, once it has been asked for.
+    class: Option<usize>,
     members: Members,
     weights: Vec<W>,
 }
 
 impl<W> Batch<W> {
+    fn set_mover(&mut self, mover: Half) {
+        self.mover = mover;
+        self.class = None;
+    }
+
     #[inline(always)]
     fn push(&mut self, member: &Half, weight: W) {
         self.members.push(member);
@@ -41,7 +50,7 @@ struct BatchCounter {
     sliced: Option<Box<dyn SlicedKernel>>,
     buffers: scalar::Buffers,
     counts: [u32; MAX_LANES],
-    sum: u128,
+    tally: Tally,
 }
 
 impl BatchCounter {
@@ -69,7 +78,7 @@ impl BatchCounter {
         )?;
         batch.members.clear();
         batch.weights.clear();
-        add(&mut self.sum, sum)
+        self.tally.add_nodes(sum, || *batch.class.get_or_insert_with(|| class_of(&batch.mover)))
     }
 }
 
@@ -98,9 +107,10 @@ pub struct TwoPlies {
 }
 
 impl TwoPlies {
-    pub fn new(cpu: Cpu) -> TwoPlies {
+    /// Adds to `tally`.
+    pub fn new(cpu: Cpu, tally: Tally) -> TwoPlies {
         let buffers = scalar::Buffers::default();
-        let counter = BatchCounter { cpu, sliced: None, buffers, counts: [0; MAX_LANES], sum: 0 };
+        let counter = BatchCounter { cpu, sliced: None, buffers, counts: [0; MAX_LANES], tally };
         TwoPlies { counter, lanes: Vec::new(), king: 0, loose: Vec::new() }
     }
 
@@ -108,7 +118,7 @@ impl TwoPlies {
         self.count_lanes()?;
         self.lanes.resize_with(TILE_LANES, Batch::default);
         for (batch, group) in self.lanes.iter_mut().zip(groups) {
-            batch.mover = group.split().0;
+            batch.set_mover(group.split().0);
         }
         Ok(())
     }
@@ -166,7 +176,7 @@ impl TwoPlies {
             let fits = position.us == batch.mover && position.them.kings() == king;
             if !fits || batch.members.len() == MAX_LANES {
                 self.counter.count(&mut batch)?;
-                batch.mover = position.us;
+                batch.set_mover(position.us);
                 king = position.them.kings();
             }
             batch.push(&position.them.flipped(), *weight);
@@ -175,9 +185,9 @@ impl TwoPlies {
         self.counter.count(&mut batch)
     }
 
-    pub fn finish(mut self) -> Result<u128> {
+    pub fn finish(mut self) -> Result<Tally> {
         self.count_lanes()?;
         self.count_loose()?;
-        Ok(self.counter.sum)
+        Ok(self.counter.tally)
     }
 }

@@ -1,82 +1,13 @@
-//! The move orders that reach a position: its proof games.
-//!
-//! They are searched for from the root, so earlier plies need not be stored, and their number is
-//! a check on the stored weight.
-
-use std::collections::HashSet;
+//! Whether a position can still become another in so many plies.
 
 use crate::chess::bitboard::{rank, squares};
-use crate::chess::{Half, Position, RawMove, Role, Square, attacks};
-use crate::error::Result;
-use crate::runtime::Context;
+use crate::chess::{Half, Position, Role, Square, attacks};
 
 const NEVER: u32 = 10_000;
 
-/// Visits lines of exactly `plies` moves from `root` to `target`, until `visit` returns false.
-pub fn each_line(
-    context: &Context,
-    root: &Position,
-    target: &Position,
-    plies: u32,
-    visit: &mut dyn FnMut(&[RawMove]) -> Result<bool>,
-) -> Result<()> {
-    let mut search = LineSearch {
-        context,
-        target,
-        dead_ends: HashSet::new(),
-        line: Vec::new(),
-        visit,
-        done: false,
-    };
-    search.descend(root, plies).map(drop)
-}
-
-struct LineSearch<'a> {
-    context: &'a Context,
-    target: &'a Position,
-    dead_ends: HashSet<(Position, u32)>,
-    line: Vec<RawMove>,
-    visit: &'a mut dyn FnMut(&[RawMove]) -> Result<bool>,
-    done: bool,
-}
-
-impl LineSearch<'_> {
-    /// Whether any line was found.
-    fn descend(&mut self, position: &Position, plies: u32) -> Result<bool> {
-        if plies == 0 {
-            let arrived = position == self.target;
-            self.done = arrived && !(self.visit)(&self.line)?;
-            return Ok(arrived);
-        }
-        if !may_reach(position, self.target, plies) || self.dead_ends.contains(&(*position, plies))
-        {
-            return Ok(false);
-        }
-        self.context.check()?;
-        let mut found = false;
-        for mv in position.raw_moves() {
-            self.line.push(mv);
-            found |= self.descend(&position.apply(mv), plies - 1)?;
-            self.line.pop();
-            if self.done {
-                return Ok(true);
-            }
-        }
-        if !found && plies > 1 {
-            // A table takes up to four times its entries while it grows.
-            if self.dead_ends.len()
-                >= self.context.worker_memory() / (4 * size_of::<(Position, u32)>())
-            {
-                self.dead_ends.clear();
-            }
-            self.dead_ends.insert((*position, plies));
-        }
-        Ok(found)
-    }
-}
-
 /// False only if the target is certainly out of reach.
-fn may_reach(position: &Position, target: &Position, plies: u32) -> bool {
+#[inline(always)]
+pub fn may_reach(position: &Position, target: &Position, plies: u32) -> bool {
     let goal = if target.turn == position.turn { *target } else { target.passed() };
     let sides = [(position.us, goal.us), (position.them.flipped(), goal.them.flipped())];
     let moves = [plies.div_ceil(2), plies / 2];
@@ -121,9 +52,21 @@ fn distance(now: &Half, role: Role, from: Square, to: Square) -> u32 {
         }
         Role::King => apart(from),
         Role::Rook if now.castling_rooks() & from.bit() != 0 => 1,
+        Role::Knight => knight_distance(from, to),
+        Role::Bishop if (from.file() + from.rank()) % 2 != (to.file() + to.rank()) % 2 => NEVER,
         _ if attacks::piece(role, from, 0) & to.bit() != 0 => 1,
         _ => 2,
     }
+}
+
+fn knight_distance(from: Square, to: Square) -> u32 {
+    let mut reached = from.bit();
+    let mut moves = 0;
+    while reached & to.bit() == 0 {
+        reached = attacks::knights(reached);
+        moves += 1;
+    }
+    moves
 }
 
 #[cfg(test)]

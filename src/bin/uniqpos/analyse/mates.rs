@@ -1,45 +1,29 @@
-//! `uniqpos analyse`
+//! `uniqpos analyse` without an engine: forced mates, exactly.
 
-use std::io::{BufRead, BufReader, IsTerminal, Read};
-use std::sync::mpsc::{self, Receiver, TryRecvError};
+use std::io::IsTerminal;
+use std::sync::mpsc::TryRecvError;
 use std::time::{Duration, Instant};
 
-use clap::Args;
 use serde::Serialize;
-use uniqpos::solve::{Analysis, AnalysisState};
+use uniqpos::analysis::{MateAnalysis, MateAnalysisState, ScoutResult};
 use uniqpos::{Position, Result};
 
+use super::panes::{end_of, panes};
+use super::{AnalyseArgs, read_commands};
 use crate::output::Quoted;
-use crate::panes::{end_of, panes};
 use crate::session::Session;
-use crate::verdict::Verdict;
-use crate::{Outcome, args, output, wording};
+use crate::solve::verdict::Verdict;
+use crate::{Outcome, output, wording};
 
 const PROMPT_HELP: &str = "Type moves to send the scout on, or: back, root, show, wait, quit";
 const POLL: Duration = Duration::from_millis(5);
 const REDRAW: Duration = Duration::from_millis(200);
-const MAX_COMMAND_BYTES: u64 = 1 << 16;
 
-#[derive(Args)]
-#[command(
-    after_help = "It analyses forced mates only. On a terminal it is interactive, unless --line or --json is given.
-
-Example:
-  uniqpos analyse --mate 2 --line \"Ra6 bxa6\" --fen \"kbK5/pp6/1P6/8/8/8/8/R7 w - -\""
-)]
-pub struct AnalyseArgs {
-    /// Send the scout to the end of these moves, and back toward the root
-    #[arg(long, value_name = "MOVES")]
-    line: Option<String>,
-    /// Find every key within N moves [default: deepen until a mate is found]
-    #[arg(long, value_name = "N", value_parser = args::moves())]
-    mate: Option<u8>,
-    /// Stop after this long, with what is proved by then
-    #[arg(long, value_name = "SECONDS", value_parser = args::seconds)]
-    time: Option<Duration>,
-    /// Take commands from the standard input, whatever it is
-    #[arg(long, short)]
-    interactive: bool,
+#[derive(Serialize)]
+struct CursorJson {
+    fen: Quoted<Position>,
+    /// For the side to move there: negative if it is mated, and 0 if it is mated now.
+    mate: Option<i32>,
 }
 
 #[derive(Serialize)]
@@ -51,29 +35,42 @@ struct AnalysisJson<'a> {
     anchor_nodes_to_first_proof: Option<Quoted<u64>>,
     anchor_hits: Quoted<u64>,
     anchor_hits_from_scout: Quoted<u64>,
+    scout: CursorJson,
 }
 
-pub fn run(session: &Session, args: &AnalyseArgs) -> Result<Outcome> {
-    let root = session.position()?;
+pub fn run(session: &Session, args: &AnalyseArgs, root: Position) -> Result<Outcome> {
     let line = root.parse_line(args.line.as_deref().unwrap_or_default())?;
     let is_typed = std::io::stdin().is_terminal();
     let is_plain = args.line.is_none() && !session.common.json;
     let converses = args.interactive || is_plain && (is_typed || args.mate.is_none());
     let is_live = converses && is_typed && std::io::stdout().is_terminal() && !session.common.json;
-    let state = Analysis::run(&root, &line, args.mate, args.time, &session.options, |analysis| {
-        let mut console = Console {
-            session,
-            analysis,
-            root,
-            has_limit: args.mate.is_some(),
-            is_live,
-            drawn: Instant::now(),
-        };
-        if converses { console.converse() } else { console.wait(|state| state.proof.is_complete) }
-    })?;
+    let state =
+        MateAnalysis::run(&root, &line, args.mate, args.time, &session.options, |analysis| {
+            let mut console = Console {
+                session,
+                analysis,
+                root,
+                has_limit: args.mate.is_some(),
+                is_live,
+                drawn: Instant::now(),
+            };
+            if converses {
+                console.converse()
+            } else {
+                console.wait(|state| state.proof.is_complete)
+            }
+        })?;
 
     let verdict = Verdict::new(&root, session.castling(), &state.proof)?;
+    let end = end_of(&root, &state.line)?;
+    let sign = if end.turn() == root.turn() { 1 } else { -1 };
+    let mate = match state.at_end {
+        Some(ScoutResult::MateIn(moves)) => Some(sign * i32::from(moves)),
+        Some(ScoutResult::MatedIn(moves)) => Some(-sign * i32::from(moves)),
+        _ => None,
+    };
     let json = AnalysisJson {
+        scout: CursorJson { fen: Quoted(end), mate },
         verdict: &verdict,
         anchor_nodes: Quoted(state.anchor_nodes),
         scout_nodes: Quoted(state.scout_nodes),
@@ -88,7 +85,7 @@ pub fn run(session: &Session, args: &AnalyseArgs) -> Result<Outcome> {
 
 struct Console<'a> {
     session: &'a Session,
-    analysis: &'a Analysis<'a>,
+    analysis: &'a MateAnalysis<'a>,
     root: Position,
     has_limit: bool,
     /// Whether the panes are redrawn in place.
@@ -97,7 +94,7 @@ struct Console<'a> {
 }
 
 impl Console<'_> {
-    fn wait(&mut self, until: impl Fn(&AnalysisState) -> bool) -> Result<()> {
+    fn wait(&mut self, until: impl Fn(&MateAnalysisState) -> bool) -> Result<()> {
         while !until(&self.analysis.state()) {
             self.tick()?;
         }
@@ -162,20 +159,4 @@ impl Console<'_> {
         }
         self.show(PROMPT_HELP)
     }
-}
-
-fn read_commands() -> Receiver<String> {
-    let (sender, receiver) = mpsc::sync_channel(16);
-    std::thread::spawn(move || {
-        let mut input = BufReader::new(encoding_rs_io::DecodeReaderBytes::new(std::io::stdin()));
-        loop {
-            let mut line = Vec::new();
-            let read = input.by_ref().take(MAX_COMMAND_BYTES).read_until(b'\n', &mut line);
-            let command = String::from_utf8_lossy(&line).trim().to_owned();
-            if !read.is_ok_and(|len| len > 0) || sender.send(command).is_err() {
-                return;
-            }
-        }
-    });
-    receiver
 }

@@ -1,6 +1,6 @@
 //! The anchor and the scout of `analyse`, side by side.
 
-use uniqpos::solve::{AnalysisState, ScoutResult};
+use uniqpos::analysis::{MateAnalysisState, ScoutResult};
 use uniqpos::units::grouped;
 use uniqpos::{Move, Position, Result};
 
@@ -12,18 +12,21 @@ pub fn end_of(root: &Position, line: &[Move]) -> Result<Position> {
     line.iter().try_fold(*root, |position, &mv| position.play(mv))
 }
 
-pub fn panes(root: &Position, state: &AnalysisState) -> Result<String> {
-    let anchor = anchor_pane(root, state)?;
-    let scout = scout_pane(root, state)?;
+pub fn panes(root: &Position, state: &MateAnalysisState) -> Result<String> {
+    Ok(side_by_side(&anchor_pane(root, state)?, &scout_pane(root, state)?))
+}
+
+/// The left pane is the longer.
+pub fn side_by_side(anchor: &str, scout: &str) -> String {
     let mut text = String::new();
     for (left, right) in anchor.lines().zip(scout.lines().chain(std::iter::repeat(""))) {
         text += format!("{:PANE_WIDTH$} | {}", fit(left), fit(right)).trim_end();
         text.push('\n');
     }
-    Ok(text)
+    text
 }
 
-fn anchor_pane(root: &Position, state: &AnalysisState) -> Result<String> {
+fn anchor_pane(root: &Position, state: &MateAnalysisState) -> Result<String> {
     let keys: Vec<String> =
         state.proof.keys.iter().map(|key| root.san(key.mv)).collect::<Result<_>>()?;
     let depth = if state.proof.is_complete {
@@ -47,7 +50,7 @@ fn anchor_pane(root: &Position, state: &AnalysisState) -> Result<String> {
     Ok(lines.join("\n"))
 }
 
-fn scout_pane(root: &Position, state: &AnalysisState) -> Result<String> {
+fn scout_pane(root: &Position, state: &MateAnalysisState) -> Result<String> {
     let title = if state.line.is_empty() {
         "SCOUT awaits a move".into()
     } else {
@@ -58,8 +61,9 @@ fn scout_pane(root: &Position, state: &AnalysisState) -> Result<String> {
         None => "idle".into(),
     };
     let proved = match state.at_end {
-        Some(ScoutResult::MateIn(0)) => "this is mate".into(),
+        Some(ScoutResult::MateIn(0) | ScoutResult::MatedIn(0)) => "this is mate".into(),
         Some(ScoutResult::MateIn(moves)) => format!("{} mates in {moves} more", root.turn()),
+        Some(ScoutResult::MatedIn(moves)) => format!("{} mates in {moves} more", !root.turn()),
         Some(ScoutResult::NoMateWithin(moves)) => format!("no mate within {moves} more"),
         _ => "nothing yet".into(),
     };

@@ -1,24 +1,29 @@
 //! `uniqpos book`
 
-use std::path::{Path, PathBuf};
+mod audit;
+pub mod probe;
+
+use std::path::PathBuf;
 
 use clap::{Args, Subcommand, ValueEnum};
 use serde::{Serialize, Serializer};
-use uniqpos::book::{
-    self, BookMaker, BookMove, BookPosition, BookSummary, DateRange, MoveFilter, Pick,
-};
+use uniqpos::book::{BookMaker, BookSummary, Conversion, DateRange, MoveFilter, TimeControl};
 use uniqpos::units::grouped;
-use uniqpos::{Color, Position, Result};
+use uniqpos::{Color, Result};
 
-use crate::session::{Session, bad_usage};
-use crate::{Outcome, args, output};
+use self::audit::AuditArgs;
+use self::probe::PickArgs;
+use crate::session::Session;
+use crate::{Outcome, args};
 
 #[derive(Subcommand)]
 #[command(after_help = "Examples:
   uniqpos book build games.pgn.zst --max-ply 20 --min-games 3 --out book.txt
   uniqpos book build games.pgn --max-ply 30 --out book.bin
   uniqpos book probe --book book.txt --moves \"e4 c5\" --pick best --min-games 10
-  uniqpos book learn --book book.txt new.pgn")]
+  uniqpos book learn --book book.txt new.pgn
+  uniqpos book audit --book book.txt --engine stockfish --extend better.txt
+  uniqpos book convert better.txt --out book.bin")]
 pub enum BookCommand {
     /// Make a book from games
     Build {
@@ -38,16 +43,10 @@ pub enum BookCommand {
         /// A text or Polyglot book
         #[arg(long, value_name = "FILE")]
         book: PathBuf,
-        /// How to choose
-        #[arg(long, value_enum, default_value = "best")]
-        pick: PickArg,
-        /// For --pick random [default: random]
-        #[arg(long)]
-        seed: Option<u64>,
         #[command(flatten)]
-        filter: FilterArgs,
+        pick: PickArgs,
     },
-    /// Add the results of new games to a text book
+    /// Add the results of new games to a text book, or start one
     Learn {
         /// The book, which is replaced in one step
         #[arg(long, value_name = "FILE")]
@@ -55,6 +54,24 @@ pub enum BookCommand {
         #[command(flatten)]
         games: GameArgs,
     },
+    /// Write a text book as Polyglot
+    Convert {
+        /// The text book
+        book: PathBuf,
+        /// The Polyglot book to write
+        #[arg(long, value_name = "FILE.bin")]
+        out: PathBuf,
+        #[command(flatten)]
+        filter: FilterArgs,
+        /// Keep only this side's moves
+        #[arg(long, value_enum, alias = "colour", ignore_case = true)]
+        color: Option<Side>,
+        /// Keep only the moves up to this ply
+        #[arg(long, value_name = "N")]
+        max_ply: Option<u32>,
+    },
+    /// Have an engine judge each position in which a text book ends
+    Audit(AuditArgs),
     /// Join text books, adding up their counts
     Merge {
         /// The books to join
@@ -74,14 +91,13 @@ pub enum Side {
     Black,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-pub enum PickArg {
-    /// The highest score
-    Best,
-    /// The most games
-    Popular,
-    /// At random, in proportion to games
-    Random,
+impl From<Side> for Color {
+    fn from(side: Side) -> Color {
+        match side {
+            Side::White => Color::White,
+            Side::Black => Color::Black,
+        }
+    }
 }
 
 #[derive(Args)]
@@ -104,6 +120,27 @@ pub struct GameArgs {
     /// Played on or before this date
     #[arg(long, value_name = "DATE")]
     until: Option<DateRange>,
+    /// One of the players has all the words of this name; may be repeated
+    #[arg(long = "player", value_name = "NAME")]
+    players: Vec<String>,
+    /// The same, for White
+    #[arg(long, value_name = "NAME")]
+    white: Vec<String>,
+    /// The same, for Black
+    #[arg(long, value_name = "NAME")]
+    black: Vec<String>,
+    /// bullet, blitz, rapid, classical, correspondence, or seconds such as 180+2; may be repeated
+    #[arg(long = "time-control", value_name = "CONTROL", value_delimiter = ',')]
+    time_controls: Vec<TimeControl>,
+    /// Take side lines too, as unfinished games
+    #[arg(long)]
+    variations: bool,
+    /// Take games with the result * too, as neither wins nor draws
+    #[arg(long)]
+    unfinished: bool,
+    /// Count a game once, however often its moves and result come
+    #[arg(long)]
+    unique_games: bool,
     /// Stop at the first bad game, and write nothing
     #[arg(long)]
     strict: bool,
@@ -129,34 +166,28 @@ struct BookJson<'a> {
     skipped_by_reason: Vec<(&'a str, u64)>,
 }
 
+#[derive(Serialize)]
+struct ConversionJson {
+    positions: u64,
+    moves: u64,
+}
+
 fn as_object<S: Serializer>(pairs: &[(&str, u64)], serializer: S) -> Result<S::Ok, S::Error> {
     serializer.collect_map(pairs.iter().copied())
-}
-
-#[derive(Serialize)]
-struct ProbeJson {
-    moves: Vec<BookMoveJson>,
-    choice: Option<String>,
-}
-
-#[derive(Serialize)]
-struct BookMoveJson {
-    uci: String,
-    san: String,
-    white: Option<u64>,
-    draws: Option<u64>,
-    black: Option<u64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    score: Option<f64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    weight: Option<u128>,
 }
 
 impl GameArgs {
     fn maker(&self, session: &Session) -> BookMaker {
         let mut maker = BookMaker::of_games(&self.files);
         maker.strict = self.strict;
+        maker.unique_games = self.unique_games;
         let filter = &mut maker.game_filter;
+        filter.players = self.players.clone();
+        filter.white = self.white.clone();
+        filter.black = self.black.clone();
+        filter.time_controls = self.time_controls.clone();
+        filter.variations = self.variations;
+        filter.unfinished = self.unfinished;
         filter.max_ply = self.max_ply;
         filter.since = self.since;
         filter.until = self.until;
@@ -181,21 +212,25 @@ impl FilterArgs {
 pub fn run(session: &Session, command: &BookCommand) -> Result<Outcome> {
     let options = &session.options;
     match command {
-        BookCommand::Probe { book, pick, seed, filter } => {
-            let pick = match pick {
-                PickArg::Best => Pick::Best,
-                PickArg::Popular => Pick::Popular,
-                PickArg::Random => Pick::Random { seed: seed.unwrap_or_else(|| fastrand::u64(..)) },
-            };
-            probe(session, book, pick, &filter.filter())
+        BookCommand::Probe { book, pick } => probe::run(session, book, pick),
+        BookCommand::Audit(args) => audit::run(session, args),
+        BookCommand::Convert { book, out, filter, color, max_ply } => {
+            let mut conversion = Conversion::new(book);
+            conversion.castling = session.castling();
+            conversion.move_filter = filter.filter();
+            conversion.move_filter.only = color.map(Color::from);
+            conversion.max_ply = *max_ply;
+            let written = conversion.write(out, options)?;
+            let json = ConversionJson { positions: written.positions, moves: written.moves };
+            session.print(&json, || {
+                format!("{} positions, {} moves\n", grouped(json.positions), grouped(json.moves))
+            })?;
+            Ok(outcome_for(session, json.positions))
         }
         BookCommand::Build { out, games, filter, color } => {
             let mut maker = games.maker(session);
             maker.move_filter = filter.filter();
-            maker.move_filter.only = color.map(|side| match side {
-                Side::White => Color::White,
-                Side::Black => Color::Black,
-            });
+            maker.move_filter.only = color.map(Color::from);
             print_summary(session, &maker, &maker.write(out, options)?)
         }
         BookCommand::Learn { book, games } => {
@@ -229,80 +264,14 @@ fn print_summary(session: &Session, maker: &BookMaker, summary: &BookSummary) ->
         }
         text + &format!("{} positions\n", grouped(positions))
     })?;
+    Ok(outcome_for(session, positions))
+}
+
+fn outcome_for(session: &Session, positions: u64) -> Outcome {
     if positions == 0 {
         session.warn(
             "no position is left for the book, so any older file of that name stays as it is",
         );
     }
-    Ok(Outcome::done_if(positions > 0))
-}
-
-fn book_position(session: &Session) -> Result<BookPosition> {
-    // This gives the FEN's warnings.
-    session.position()?;
-    let mut at = match session.fen() {
-        Some(text) => BookPosition::from_fen(text, session.castling())?,
-        None => Position::START.into(),
-    };
-    for mv in at.position().parse_line(session.moves())? {
-        at = at.play(mv)?;
-    }
-    Ok(at)
-}
-
-fn probe(session: &Session, book: &Path, pick: Pick, filter: &MoveFilter) -> Result<Outcome> {
-    if book::is_polyglot(book) && (filter.min_games > 1 || filter.min_score > 0.0) {
-        return Err(bad_usage(
-            "a Polyglot book has weights, not games or scores; set --min-games and --min-score when building it",
-        ));
-    }
-    let at = book_position(session)?;
-    let position = at.position();
-    let castling = session.castling();
-    let moves = book::probe(book, &at, castling, &session.options)?;
-    let choice = pick.choose(&moves, position.turn(), filter);
-
-    let mut json = ProbeJson { moves: Vec::new(), choice: choice.map(|mv| mv.uci(castling)) };
-    let mut rows = Vec::new();
-    let total_weight = moves.iter().map(|found| found.weight).sum();
-    for found in &moves {
-        let BookMove { mv, results, weight, .. } = *found;
-        rows.push(row(position, found, total_weight)?);
-        json.moves.push(BookMoveJson {
-            uci: mv.uci(castling),
-            san: position.san(mv)?,
-            white: results.map(|it| it.white),
-            draws: results.map(|it| it.draws),
-            black: results.map(|it| it.black),
-            score: results.map(|it| it.score(position.turn())),
-            weight: results.is_none().then_some(weight),
-        });
-    }
-    let table = if book::is_polyglot(book) {
-        output::table(&["<move", "weight", "share"], rows.into_iter())
-    } else {
-        output::table(&["<move", "games", "wins", "draws", "losses", "score"], rows.into_iter())
-    };
-    let text = match choice {
-        Some(mv) => format!("{table}Choice: {}\n", position.san(mv)?),
-        None if moves.is_empty() => "Out of book\n".into(),
-        None => format!("{table}No move has enough games or score\n"),
-    };
-    session.print(&json, || text)?;
-    Ok(Outcome::done_if(choice.is_some()))
-}
-
-/// Wins, losses and score are those of the side to move.
-fn row(position: &Position, found: &BookMove, total_weight: u128) -> Result<Vec<String>> {
-    let turn = position.turn();
-    let percent = |share: f64| format!("{:.1}%", 100.0 * share);
-    let mut row = vec![position.san(found.mv)?, grouped(found.weight)];
-    match found.results {
-        Some(results) => {
-            row.extend([results.wins(turn), results.draws, results.wins(!turn)].map(grouped));
-            row.push(percent(results.score(turn)));
-        }
-        None => row.push(percent(found.weight as f64 / total_weight.max(1) as f64)),
-    }
-    Ok(row)
+    Outcome::done_if(positions > 0)
 }

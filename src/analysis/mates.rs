@@ -1,27 +1,32 @@
 //! Twin searches on one table. The anchor deepens at the root; the scout works where the user
 //! points, and what it proves there is waiting when the anchor arrives.
 
-use crate::options::Options;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Condvar, Mutex, PoisonError};
 use std::time::Duration;
 
-use super::direct::{MateProof, Solution, Until, solve};
-use super::search::Proved;
-use super::{MAX_MATE_LENGTH, Solver};
-use crate::chess::{Move, Position, RawMove};
+use crate::chess::{Color, Move, Position, RawMove};
 use crate::error::Result;
-use crate::runtime::{Context, lock};
+use crate::options::Options;
+use crate::runtime::{Context, MIB, lock};
+use crate::solve::direct::{MateProof, Solution, Until, solve};
+use crate::solve::search::Proved;
+use crate::solve::{Aim, MAX_MATE_LENGTH, Solver, check_length};
+
+/// Mates this short are looked for as soon as the scout is pointed.
+const AT_A_GLANCE: u8 = 3;
 
 /// Two searches for forced mate that share what they prove. The anchor deepens at the root, and
 /// the scout works where it is pointed.
-pub struct Analysis<'a> {
+pub struct MateAnalysis<'a> {
     context: &'a Context,
     root: Position,
     /// With no limit, the anchor ends at the shortest mate.
     limit: Option<u8>,
     anchor: Solver<'a>,
     scout: Solver<'a>,
+    /// For whoever points the scout.
+    glance: Solver<'a>,
     state: Mutex<Shared>,
     changed: Condvar,
 }
@@ -42,14 +47,16 @@ struct Shared {
 pub enum ScoutResult {
     /// The side that moves at the root mates in this many more moves.
     MateIn(u8),
+    /// It is mated in this many more moves.
+    MatedIn(u8),
     /// It does not mate within this many more moves.
     NoMateWithin(u8),
 }
 
-/// An [`Analysis`] at one moment.
+/// An [`MateAnalysis`] at one moment.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
-pub struct AnalysisState {
+pub struct MateAnalysisState {
     /// What the anchor has proved. It is complete once the anchor is done.
     pub proof: MateProof,
     /// The length to which the anchor has searched every first move.
@@ -72,7 +79,7 @@ pub struct AnalysisState {
     pub hits_from_scout: u64,
 }
 
-impl Analysis<'_> {
+impl MateAnalysis<'_> {
     /// Keeps both searches going for as long as `steer` runs, or until `time` is up, and returns
     /// the last state. The scout starts on `line`. With no `limit` of moves, the anchor ends at
     /// the shortest mate.
@@ -82,17 +89,19 @@ impl Analysis<'_> {
         limit: Option<u8>,
         time: Option<Duration>,
         options: &Options,
-        steer: impl FnOnce(&Analysis) -> Result<()>,
-    ) -> Result<AnalysisState> {
-        limit.map_or(Ok(()), super::check_length)?;
+        steer: impl FnOnce(&MateAnalysis) -> Result<()>,
+    ) -> Result<MateAnalysisState> {
+        limit.map_or(Ok(()), check_length)?;
         let context = &options.context()?;
         let threads = context.workers();
-        let anchor = Solver::new(context, limit.unwrap_or(MAX_MATE_LENGTH), threads.div_ceil(2))?;
-        let analysis = Analysis {
+        let moves = limit.unwrap_or(MAX_MATE_LENGTH);
+        let anchor = Solver::leaving(MIB, context, moves, threads.div_ceil(2))?;
+        let analysis = MateAnalysis {
             context,
             root: *root,
             limit,
             scout: anchor.scout(threads / 2)?,
+            glance: Solver::new(context, AT_A_GLANCE, 1)?,
             anchor,
             state: Mutex::default(),
             changed: Condvar::new(),
@@ -116,10 +125,15 @@ impl Analysis<'_> {
     }
 
     /// What is known now.
-    pub fn state(&self) -> AnalysisState {
+    pub fn state(&self) -> MateAnalysisState {
         let state = lock(&self.state);
-        AnalysisState {
-            proof: state.solution.proof(&self.root, state.anchor_done),
+        let proof = state.solution.proof(&self.root, (Aim::Mate, MAX_MATE_LENGTH), Until::AllKeys);
+        MateAnalysisState {
+            proof: MateProof {
+                is_complete: state.anchor_done,
+                has_all_keys: state.anchor_done,
+                ..proof
+            },
             searched: state.solution.searched,
             line: self.root.to_line(&state.line),
             at_end: state.at_end,
@@ -135,9 +149,18 @@ impl Analysis<'_> {
     /// Sends the scout to the end of a line from the root.
     pub fn point(&self, line: &[Move]) -> Result<()> {
         let line = self.root.to_raw_line(line)?;
+        let end = line.iter().fold(self.root, |position, &mv| position.apply(mv));
+        let mut at_end = None;
+        for moves in (0..=AT_A_GLANCE).rev() {
+            if wins(&self.glance, self.root.turn, &end, moves)? {
+                at_end = Some(ScoutResult::MateIn(moves));
+            } else if wins(&self.glance, !self.root.turn, &end, moves)? {
+                at_end = Some(ScoutResult::MatedIn(moves));
+            }
+        }
         let mut state = lock(&self.state);
         state.scouting = (!line.is_empty()).then_some((line.len(), 0));
-        state.at_end = None;
+        state.at_end = at_end;
         state.line = line;
         self.scout.cancel.store(true, Relaxed);
         self.changed.notify_all();
@@ -210,14 +233,13 @@ impl Analysis<'_> {
                 };
                 self.tell(|state| state.scouting = Some((ply, left)));
                 let position = &positions[ply];
-                holds = if ply % 2 == 0 {
-                    self.scout.mates(position, left)?
-                } else {
-                    self.scout.loses(position, left)?
-                };
+                holds = wins(&self.scout, self.root.turn, position, left)?;
                 if ply == line.len() {
                     self.tell(|state| {
-                        if !matches!(state.at_end, Some(ScoutResult::MateIn(_))) {
+                        if !matches!(
+                            state.at_end,
+                            Some(ScoutResult::MateIn(_) | ScoutResult::MatedIn(_))
+                        ) {
                             let result =
                                 if holds { ScoutResult::MateIn } else { ScoutResult::NoMateWithin };
                             state.at_end = Some(result(left));
@@ -225,10 +247,30 @@ impl Analysis<'_> {
                     });
                 }
             }
-            if holds {
+            if holds || self.is_lost(&positions[line.len()], length, line.len())? {
                 break;
             }
         }
         Ok(())
+    }
+
+    /// Whether the root's side is mated at the end of the line. That search stays a move behind
+    /// the other, and so takes little from it.
+    fn is_lost(&self, end: &Position, length: u8, plies: usize) -> Proved {
+        let moves = usize::from(length).saturating_sub(plies.div_ceil(2) + 1) as u8;
+        let is_lost = wins(&self.scout, !self.root.turn, end, moves)?;
+        if is_lost {
+            self.tell(|state| state.at_end = Some(ScoutResult::MatedIn(moves)));
+        }
+        Ok(is_lost)
+    }
+}
+
+/// Whether a side mates within so many more of its moves, whoever is to move.
+fn wins(solver: &Solver, side: Color, position: &Position, moves: u8) -> Proved {
+    if position.turn == side {
+        solver.mates(position, moves)
+    } else {
+        solver.loses(position, moves)
     }
 }

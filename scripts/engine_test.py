@@ -1,0 +1,120 @@
+"""Runs uniqpos with Stockfish as its engine and python-chess as its client.
+
+Usage: engine_test.py [GAMES.pgn]. The program is found in UNIQPOS, or on PATH.
+"""
+
+import json
+import os
+import random
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import chess
+import chess.engine
+import chess.pgn
+import chess.polyglot
+
+UNIQPOS = os.path.abspath(shutil.which(os.environ.get("UNIQPOS", "uniqpos")) or sys.exit("no uniqpos is found"))
+STOCKFISH = shutil.which("stockfish", path=os.environ["PATH"] + ":/usr/games") or sys.exit("no stockfish is found")
+PETROFF = "e4 e5 Nf3 Nf6 Nxe5 d6 Nf3 Nxe4 Qe2"
+MAX_PLY = 20
+
+
+def uniqpos(*arguments: str) -> Any:
+    done = subprocess.run([UNIQPOS, *arguments, "--json", "--quiet", "--mem=128M"], capture_output=True, text=True, check=False)
+    assert done.returncode <= 1, done.stderr
+    return json.loads(done.stdout)
+
+
+def board_after(line: str) -> chess.Board:
+    board = chess.Board()
+    for san in line.split():
+        board.push_san(san)
+    return board
+
+
+def open_engine(*arguments: str) -> chess.engine.SimpleEngine:
+    return chess.engine.SimpleEngine.popen_uci([UNIQPOS, "uci", "--mem=64M", *arguments], timeout=60)
+
+
+def our_own_engine_obeys_limits_and_stop() -> None:
+    with open_engine() as engine:
+        board = chess.Board("kbK5/pp6/1P6/8/8/8/8/R7 w - - 0 1")
+        assert engine.play(board, chess.engine.Limit(mate=2)).move == board.parse_san("Ra6")
+        engine.configure({"Hash": 4096})
+        for limit in (chess.engine.Limit(time=0.05), chess.engine.Limit(nodes=1000), chess.engine.Limit(white_clock=1, black_clock=1)):
+            assert engine.play(chess.Board(), limit).move in set(chess.Board().legal_moves)
+        with engine.analysis(chess.Board()) as analysis:
+            analysis.stop()
+            assert analysis.wait().move in set(chess.Board().legal_moves)
+
+
+def the_scout_sees_the_knight_go() -> None:
+    found = uniqpos("analyse", "--engine", STOCKFISH, "--moves", PETROFF, "--line", "d5 d3", "--time", "1")
+    assert found["anchor"]["best"] == "d8e7" and found["scout"]["score_cp"] < -100, found
+
+
+def a_sharp_exit_is_extended_and_played() -> None:
+    Path("petroff.pgn").write_text(f"{PETROFF} 1/2-1/2\n")
+    uniqpos("book", "build", "petroff.pgn", "--out", "petroff.txt")
+    audit = ["book", "audit", "--book", "petroff.txt", "--engine", STOCKFISH, "--depth", "12"]
+    [found] = uniqpos(*audit, "--extend", "book.txt")["exits"]
+    assert (found["verdict"], found["best"]) == ("sharp", "d8e7"), found
+    with open_engine("--book", "book.txt", "--engine", STOCKFISH) as engine:
+        played = engine.play(board_after(PETROFF), chess.engine.Limit(time=60), info=chess.engine.INFO_ALL)
+        assert played.move == chess.Move.from_uci("d8e7") and played.info["string"] == "book move"
+
+
+def whole_games_are_played_and_learned() -> None:
+    """The opponent moves at random, so each game soon ends in mate."""
+    rng = random.Random(1)
+    games = []
+    with open_engine("--book", "seen.txt", "--engine", STOCKFISH, "--learn") as engine:
+        for number, side in enumerate([chess.WHITE, chess.BLACK, chess.WHITE]):
+            board = chess.Board()
+            while not board.is_game_over():
+                move = rng.choice(list(board.legal_moves))
+                if board.turn == side:
+                    move = engine.play(board, chess.engine.Limit(depth=6), game=number, ponder=number == 1).move or chess.Move.null()
+                board.push(move)
+            games.append(str(chess.pgn.Game.from_board(board)))
+        engine.quit()
+    Path("played.pgn").write_text("\n\n".join(games))
+    assert uniqpos("book", "learn", "--book", "learned.txt", "played.pgn")["used"] == len(games)
+    assert Path("seen.txt").read_text() == Path("learned.txt").read_text()
+
+
+def polyglot_has_the_moves_of_the_text_book(games: Path) -> None:
+    uniqpos("book", "build", str(games), "--max-ply", str(MAX_PLY), "--out", "text.txt")
+    uniqpos("book", "convert", "text.txt", "--out", "converted.bin")
+    fens = set()
+    with games.open(encoding="utf-8") as file:
+        while game := chess.pgn.read_game(file):
+            nodes = [game, *game.mainline()][: MAX_PLY + 1]
+            fens |= {node.board().epd(en_passant="fen") for node in nodes}
+    with chess.polyglot.open_reader("converted.bin") as reader:
+        for fen in fens:
+            probed = uniqpos("book", "probe", "--book", "text.txt", "--fen", fen)["moves"]
+            theirs = {entry.move.uci() for entry in reader.find_all(chess.Board(fen))}
+            assert theirs == {move["uci"] for move in probed if move["score"] > 0}, fen
+    print(f"{len(fens)} positions have the same moves in both books")
+
+
+def main() -> None:
+    games = Path(sys.argv[1]).resolve() if sys.argv[1:] else Path("played.pgn")
+    with tempfile.TemporaryDirectory() as folder:
+        os.chdir(folder)
+        our_own_engine_obeys_limits_and_stop()
+        the_scout_sees_the_knight_go()
+        a_sharp_exit_is_extended_and_played()
+        whole_games_are_played_and_learned()
+        polyglot_has_the_moves_of_the_text_book(games)
+    print("The tests with Stockfish and python-chess pass.")
+
+
+if __name__ == "__main__":
+    main()

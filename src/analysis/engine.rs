@@ -1,0 +1,313 @@
+//! Shared analysis with another engine: one process, and so one hash table, in alternating slices.
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use crate::chess::{Color, Move, Position};
+use crate::error::Result;
+use crate::formats::pgn::write_game;
+use crate::formats::scoresheet::Scoresheet;
+use crate::options::Options;
+use crate::runtime::Context;
+use crate::store::output::OutputFile;
+use crate::uci::client::{Allowance, Engine};
+use crate::uci::search::EngineSearch;
+use crate::uci::{EngineSetup, Evaluation};
+
+const FIRST_SLICE: Duration = Duration::from_millis(50);
+/// An engine starts each search from depth 1, so slices must grow for it to get deeper.
+const GROWTH: f64 = 1.3;
+const MAX_SLICE: Duration = Duration::from_secs(30);
+/// No search is shorter. An engine that is done at once also waits this long for its next.
+const MIN_SEARCH: Duration = Duration::from_millis(5);
+
+/// Whose turn it is to search.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Searcher {
+    /// The one that stays on the position in question.
+    Anchor,
+    /// The one that walks back from the cursor.
+    Scout,
+}
+
+/// What is known of one position.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Pane {
+    /// The deepest result so far.
+    pub evaluation: Option<Evaluation>,
+    /// The nodes that have been searched from it.
+    pub nodes: u64,
+    /// The nodes of all searches together, when its best move last changed.
+    pub settled_at: u64,
+}
+
+struct Running {
+    search: EngineSearch,
+    /// `None` once the user has moved on.
+    ply: Option<usize>,
+    position: Position,
+    started: Instant,
+    /// Its nodes that are in the totals.
+    counted: u64,
+}
+
+/// An engine that analyses a game for as long as [`EngineAnalysis::work`] is called.
+pub struct EngineAnalysis {
+    context: Context,
+    engine: Engine,
+    game: Scoresheet,
+    /// The game, or a side line that leaves it.
+    line: Scoresheet,
+    anchor: usize,
+    cursor: usize,
+    panes: HashMap<Position, Pane>,
+    total_nodes: u64,
+    /// The first slice after the anchor or the cursor has moved; 50 ms unless it is changed.
+    pub first_slice: Duration,
+    /// The rounds that have ended since then.
+    rounds: u32,
+    /// The searches that are left of this round, last first: a ply and its time.
+    agenda: Vec<(usize, Duration)>,
+    running: Option<Running>,
+}
+
+impl EngineAnalysis {
+    /// Starts the engine, with `Hash` and `Threads` as `options` allow. The anchor and the cursor
+    /// are both at a ply of the game.
+    pub fn start(
+        setup: &EngineSetup,
+        game: Scoresheet,
+        ply: usize,
+        options: &Options,
+    ) -> Result<EngineAnalysis> {
+        let context = options.context()?;
+        let allowance = Allowance { memory: context.memory, threads: context.threads };
+        let mut engine = Engine::start(&context, setup, Some(allowance))?;
+        let ply = ply.min(game.plies());
+        engine.set_position(&context, &game, ply)?;
+        Ok(EngineAnalysis {
+            context,
+            engine,
+            line: game.clone(),
+            game,
+            anchor: ply,
+            cursor: ply,
+            panes: HashMap::new(),
+            total_nodes: 0,
+            first_slice: FIRST_SLICE,
+            rounds: 0,
+            agenda: Vec::new(),
+            running: None,
+        })
+    }
+
+    /// The game, or the side line that is being looked at.
+    pub fn line(&self) -> &Scoresheet {
+        &self.line
+    }
+
+    /// The ply at which that line leaves the game, if it does.
+    pub fn branch(&self) -> Option<usize> {
+        let played = self.game.raw_moves(usize::MAX);
+        let moves = self.line.raw_moves(usize::MAX);
+        (0..moves.len()).find(|&ply| played.get(ply) != Some(&moves[ply]))
+    }
+
+    /// Where the anchor is, or the cursor.
+    pub fn ply(&self, searcher: Searcher) -> usize {
+        if searcher == Searcher::Anchor { self.anchor } else { self.cursor }
+    }
+
+    /// What is known of the position at a ply of the line.
+    pub fn pane(&self, ply: usize) -> Pane {
+        let position = self.line.position(ply);
+        let mut pane = self.panes.get(&position).cloned().unwrap_or_default();
+        pane.evaluation = pane.evaluation.or_else(|| Evaluation::of_ended(&position));
+        pane
+    }
+
+    /// Who is searching now, and at which ply.
+    pub fn searching(&self) -> Option<(Searcher, usize)> {
+        let ply = self.running.as_ref()?.ply?;
+        Some((if ply == self.anchor { Searcher::Anchor } else { Searcher::Scout }, ply))
+    }
+
+    /// The nodes of all searches together.
+    pub fn total_nodes(&self) -> u64 {
+        self.total_nodes
+    }
+
+    /// The turns that both searches have had, since the anchor or the cursor last moved.
+    pub fn rounds(&self) -> u32 {
+        self.rounds
+    }
+
+    /// Puts the cursor at a ply of the line. The anchor comes along if it is passed. Going back
+    /// to the game ends a side line.
+    pub fn move_cursor(&mut self, ply: usize) {
+        self.cursor = ply.min(self.line.plies());
+        self.anchor = self.anchor.min(self.cursor);
+        if self.branch().is_some_and(|branch| self.cursor <= branch) {
+            self.line = self.game.clone();
+        }
+        self.start_over();
+    }
+
+    /// Brings the anchor to the cursor.
+    pub fn move_anchor(&mut self) {
+        self.anchor = self.cursor;
+        self.start_over();
+    }
+
+    /// Plays moves from the cursor, which follows them. If they are not the game's, they make a
+    /// side line. An illegal move is an error, and changes nothing.
+    pub fn play(&mut self, moves: &[Move]) -> Result<()> {
+        let mut line = self.line.up_to(self.cursor);
+        moves.iter().try_for_each(|&mv| line.push(mv))?;
+        self.cursor = line.plies();
+        if self.line.raw_moves(self.cursor) != line.raw_moves(self.cursor) {
+            self.line = line;
+        }
+        self.start_over();
+        Ok(())
+    }
+
+    fn start_over(&mut self) {
+        self.rounds = 0;
+        self.agenda.clear();
+        if let Some(running) = &mut self.running {
+            running.search.stop(&mut self.engine);
+            running.ply = None;
+        }
+    }
+
+    /// Lets the engine work for a while. A search that is under way goes on after that.
+    pub fn work(&mut self, time: Duration) -> Result<()> {
+        let start = Instant::now();
+        while let Some(left) = time.checked_sub(start.elapsed()) {
+            self.step(left.min(4 * MIN_SEARCH), MAX_SLICE)?;
+        }
+        Ok(())
+    }
+
+    /// Lets the engine work for this long, with its slices fitted to the time. Both searches have
+    /// a result by then.
+    pub fn finish_within(&mut self, time: Duration) -> Result<()> {
+        let start = Instant::now();
+        while start.elapsed() < time || self.rounds == 0 {
+            self.step(4 * MIN_SEARCH, time.saturating_sub(start.elapsed()) / 2)?;
+        }
+        Ok(())
+    }
+
+    /// Plans one round. Half of the scout's slice goes to the cursor, and the rest to the way back.
+    fn plan_round(&mut self, max_slice: Duration) {
+        let slice = self.first_slice.as_secs_f64() * GROWTH.powi(self.rounds.min(100) as i32);
+        let slice = Duration::from_secs_f64(slice.min(max_slice.as_secs_f64()));
+        self.agenda.push((self.anchor, slice));
+        let between = self.anchor + 1..self.cursor;
+        let steps =
+            between.len().min((slice / 2).div_duration_f64(MIN_SEARCH).ceil().max(1.0) as usize);
+        // If there is no time for every ply, the steps are spread evenly.
+        for step in 0..steps {
+            self.agenda
+                .push((between.start + step * between.len() / steps, slice / 2 / steps as u32));
+        }
+        if self.cursor > self.anchor {
+            self.agenda.push((self.cursor, if steps == 0 { slice } else { slice / 2 }));
+        }
+    }
+
+    fn step(&mut self, wait: Duration, max_slice: Duration) -> Result<()> {
+        self.context.check()?;
+        let Some(running) = &mut self.running else { return self.start_search(max_slice) };
+        running.search.listen(&mut self.engine, wait)?;
+        let pane = self.panes.entry(running.position).or_default();
+        let nodes =
+            running.search.nodes - std::mem::replace(&mut running.counted, running.search.nodes);
+        pane.nodes = pane.nodes.saturating_add(nodes);
+        self.total_nodes = self.total_nodes.saturating_add(nodes);
+        if let Some(latest) = &running.search.lines[0]
+            && pane.evaluation.as_ref().is_none_or(|kept| latest.depth >= kept.depth)
+        {
+            if pane.evaluation.as_ref().is_none_or(|kept| kept.line[0] != latest.line[0]) {
+                pane.settled_at = self.total_nodes;
+            }
+            pane.evaluation = Some(latest.clone());
+        }
+        if running.search.best.is_some() {
+            // A search that was stopped at once may have nothing to say.
+            if pane.evaluation.is_none() && running.ply.is_some() {
+                running.search.evaluation()?;
+            }
+            std::thread::sleep(MIN_SEARCH.saturating_sub(running.started.elapsed()));
+            self.rounds += u32::from(running.ply == Some(self.anchor));
+            self.running = None;
+        }
+        Ok(())
+    }
+
+    fn start_search(&mut self, max_slice: Duration) -> Result<()> {
+        if self.agenda.is_empty() {
+            self.plan_round(max_slice);
+        }
+        let Some((ply, time)) = self.agenda.pop() else { return Ok(()) };
+        let position = self.line.position(ply);
+        if position.count_moves() == 0 {
+            self.rounds = self.rounds.saturating_add(u32::from(ply == self.anchor));
+            std::thread::sleep(MIN_SEARCH);
+            return Ok(());
+        }
+        let time = time.max(MIN_SEARCH);
+        let search =
+            EngineSearch::start(&self.context, &mut self.engine, (&self.line, ply), time, "")?;
+        self.running =
+            Some(Running { search, ply: Some(ply), position, started: Instant::now(), counted: 0 });
+        Ok(())
+    }
+
+    /// Writes the game as PGN, with each score as an `[%eval]` comment, and any side line.
+    pub fn save(&self, file: impl AsRef<Path>) -> Result<()> {
+        let played = self.game.plies();
+        let words = match self.branch() {
+            Some(branch) if branch < played => [
+                self.movetext(&self.game, 0..branch + 1),
+                vec!["(".into()],
+                self.movetext(&self.line, branch..self.line.plies()),
+                vec![")".into()],
+                self.movetext(&self.game, branch + 1..played),
+            ]
+            .concat(),
+            _ => self.movetext(&self.line, 0..self.line.plies()),
+        };
+        let opening = self.comment(&self.game.position(0));
+        let words: Vec<String> = opening.into_iter().chain(words).collect();
+        OutputFile::replace(file.as_ref(), write_game(&self.game.pgn_tags(), &words).as_bytes())
+    }
+
+    fn movetext(&self, line: &Scoresheet, plies: std::ops::Range<usize>) -> Vec<String> {
+        let mut words = Vec::new();
+        for ply in plies {
+            let mv = &line.raw_moves(ply + 1)[ply..];
+            let position = line.position(ply);
+            if position.turn == Color::Black
+                && words.last().is_some_and(|it: &String| !it.ends_with('}'))
+            {
+                words.push(position.raw_san(mv[0]));
+            } else {
+                words.extend(position.numbered_san(line.move_number(ply), mv));
+            }
+            words.extend(self.comment(&line.position(ply + 1)));
+        }
+        words
+    }
+
+    /// The score is White's, as readers of `[%eval]` expect.
+    fn comment(&self, position: &Position) -> Option<String> {
+        let Evaluation { depth, score, .. } = self.panes.get(position)?.evaluation.clone()?;
+        let score = if position.turn == Color::White { score } else { -score };
+        Some(format!("{{[%eval {},{depth}]}}", score.to_string().trim_start_matches('+')))
+    }
+}

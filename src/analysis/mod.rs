@@ -1,0 +1,8 @@
+//! Shared analysis: two searches on one table. The anchor stays on the position in question. The
+//! scout follows the user down the game, and what it learns is waiting when the anchor gets there.
+
+mod engine;
+mod mates;
+
+pub use engine::{EngineAnalysis, Pane, Searcher};
+pub use mates::{MateAnalysis, MateAnalysisState, ScoutResult};

@@ -1,0 +1,67 @@
+//! Taking a census.
+
+use std::path::Path;
+
+use super::Origin;
+use crate::enumerate::plan::PlanHints;
+use crate::enumerate::{Goal, check_ply};
+use crate::error::{Error, ErrorKind, Result};
+use crate::job;
+use crate::options::Options;
+use crate::query::census::{CensusCounts, CensusJob};
+use crate::query::stats::{CensusRow, PlyStats};
+use crate::query::status::write_to_store;
+use crate::store::StoreFolder;
+
+/// A count of each ply's diagrams by kind, and of its mates. It resumes, and is remembered.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Census {
+    /// Where the store's ply 0 comes from.
+    pub origin: Origin,
+    /// The last ply.
+    pub ply: u32,
+}
+
+impl Census {
+    /// A census of every ply up to this one.
+    pub fn to_ply(ply: u32) -> Census {
+        Census { origin: Origin::AsStored, ply }
+    }
+
+    /// Opens or creates the store in `dir`, builds the plies that are missing, and counts.
+    pub fn run(&self, dir: impl AsRef<Path>, options: &Options) -> Result<Vec<CensusRow>> {
+        let dir = dir.as_ref();
+        check_ply(self.ply)?;
+        options.run(|context| {
+            let origin = self.origin.open(context, &options.disk)?;
+            if let Some(store) = origin.find_store(dir)?
+                && let Some(rows) = self.rows(&store)?
+            {
+                return Ok(rows);
+            }
+            write_to_store(context, dir, origin.root.as_ref(), &options.disk, |writer| {
+                for ply in 0..=self.ply {
+                    Goal { roots: origin.roots(), ..Goal::of_ply(ply) }.reach(context, writer)?;
+                    if CensusCounts::read(&writer.store, ply)?.is_none() {
+                        job::run(context, &CensusJob { ply, hints: PlanHints::default() }, writer)?;
+                    }
+                }
+                let lost = || Error::new(ErrorKind::Io, "the census was removed as it was written");
+                self.rows(&writer.store)?.ok_or_else(lost)
+            })
+        })
+    }
+
+    /// `None` unless every ply's census is finished.
+    fn rows(&self, store: &StoreFolder) -> Result<Option<Vec<CensusRow>>> {
+        let mut rows = Vec::new();
+        for ply in 0..=self.ply {
+            let Some((found, counts)) = store.ply(ply)?.zip(CensusCounts::read(store, ply)?) else {
+                return Ok(None);
+            };
+            rows.push(CensusRow { stats: PlyStats::of(&found.manifest), counts });
+        }
+        Ok(Some(rows))
+    }
+}

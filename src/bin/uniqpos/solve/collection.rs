@@ -1,0 +1,167 @@
+//! `uniqpos solve FILE`
+
+use serde::Serialize;
+use uniqpos::solve::{Collection, Grade, GradedProblem, Proof, Stipulation};
+use uniqpos::units::duration;
+use uniqpos::{Castling, Position, Result};
+
+use super::verdict::{HelpedVerdict, ReviewJson, Verdict, in_uci};
+use crate::Outcome;
+use crate::listing::{Listing, Nothing};
+use crate::output::Quoted;
+use crate::session::{Session, bad_usage};
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum AnyVerdict {
+    Forced(Verdict),
+    Helped {
+        #[serde(flatten)]
+        verdict: HelpedVerdict,
+        lines: Vec<Vec<String>>,
+    },
+}
+
+/// A proof of either kind, ready to print.
+#[derive(Serialize)]
+pub struct ProofReport {
+    #[serde(flatten)]
+    verdict: AnyVerdict,
+    /// The solutions of helped play, a line each.
+    #[serde(skip)]
+    pub listed: String,
+}
+
+impl ProofReport {
+    pub fn new(
+        diagram: &Position,
+        stipulation: Stipulation,
+        proof: &Proof,
+        castling: Castling,
+    ) -> Result<ProofReport> {
+        let mut listed = String::new();
+        let verdict = match (proof, stipulation) {
+            (Proof::Forced(proof), _) => {
+                AnyVerdict::Forced(Verdict::new(diagram, castling, proof)?)
+            }
+            (Proof::Helped(proof), Stipulation::Helped(_, plies)) => {
+                let mut lines = Vec::new();
+                for line in proof.iter().flat_map(|proof| &proof.lines) {
+                    listed += &format!("{}\n", stipulation.start(diagram).san_line(line)?);
+                    lines.push(in_uci(line, castling));
+                }
+                AnyVerdict::Helped {
+                    verdict: HelpedVerdict::new(proof.as_ref(), plies, castling),
+                    lines,
+                }
+            }
+            _ => return Err(bad_usage(format!("this program cannot show {stipulation}"))),
+        };
+        Ok(ProofReport { verdict, listed })
+    }
+
+    pub fn headline(&self) -> &str {
+        match &self.verdict {
+            AnyVerdict::Forced(verdict) => &verdict.text,
+            AnyVerdict::Helped { verdict, .. } => &verdict.text,
+        }
+    }
+
+    pub fn outcome(&self) -> Outcome {
+        match &self.verdict {
+            AnyVerdict::Forced(verdict) => verdict.outcome(),
+            AnyVerdict::Helped { verdict, .. } => verdict.outcome(),
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct ProblemJson<'a> {
+    #[serde(flatten)]
+    report: &'a ProofReport,
+    line: u64,
+    #[serde(skip_serializing_if = "str::is_empty")]
+    title: &'a str,
+    fen: Quoted<Position>,
+    stipulation: Quoted<Stipulation>,
+    expected: Option<i32>,
+    ok: bool,
+    seconds: f64,
+    cached: bool,
+    #[serde(flatten)]
+    review: Option<ReviewJson>,
+}
+
+#[derive(Default, Serialize)]
+struct CollectionJson {
+    solved: u64,
+    failed: u64,
+    unknown: u64,
+    bad_lines: u64,
+}
+
+pub fn run(session: &Session, collection: &Collection) -> Result<Outcome> {
+    let mut listing = Listing::begin(session, &Nothing {}, "problems", "")?;
+    let mut counts = CollectionJson::default();
+    collection.solve(&session.common.dir, &session.options, |graded| match graded {
+        Ok(problem) => {
+            match problem.grade {
+                Grade::Solved => counts.solved += 1,
+                Grade::Unknown => counts.unknown += 1,
+                _ => counts.failed += 1,
+            }
+            list_problem(session, &mut listing, &problem)
+        }
+        Err(bad_line) => {
+            counts.bad_lines += 1;
+            session.complain(&bad_line);
+            Ok(())
+        }
+    })?;
+    let CollectionJson { solved, failed, unknown, bad_lines } = counts;
+    let unread =
+        if bad_lines > 0 { format!("; lines not read: {bad_lines}") } else { String::new() };
+    listing
+        .end(&counts, &format!("{solved} solved, {failed} failed, {unknown} unknown{unread}\n"))?;
+    Ok(if bad_lines > 0 { Outcome::BadInput } else { Outcome::done_if(failed + unknown == 0) })
+}
+
+fn list_problem(session: &Session, listing: &mut Listing, problem: &GradedProblem) -> Result<()> {
+    let castling = session.castling();
+    let report =
+        ProofReport::new(&problem.position, problem.stipulation, &problem.proof, castling)?;
+    let json = ProblemJson {
+        report: &report,
+        line: problem.line,
+        title: &problem.title,
+        fen: Quoted(problem.position),
+        stipulation: Quoted(problem.stipulation),
+        expected: problem.claimed,
+        ok: problem.grade == Grade::Solved,
+        seconds: problem.elapsed.as_secs_f64(),
+        cached: problem.cached,
+        review: problem.review.as_ref().map(|review| ReviewJson::new(review, castling)),
+    };
+    listing.push(&json, || {
+        let objection = match (&problem.grade, problem.claimed) {
+            (Grade::WrongLength, Some(claimed)) => format!("; but the file says mate in {claimed}"),
+            (Grade::WrongKey(key), _) => format!("; but the file gives the key {key}"),
+            _ => String::new(),
+        };
+        let title = if problem.title.is_empty() {
+            String::new()
+        } else {
+            format!("{}, {}: ", problem.title, problem.stipulation)
+        };
+        let when = if problem.cached { "solved earlier".into() } else { duration(json.seconds) };
+        let details = report.listed.clone()
+            + &problem.review.as_ref().map(ToString::to_string).unwrap_or_default();
+        let details: String = details.lines().map(|line| format!("  {line}\n")).collect();
+        format!(
+            "line {}: {title}{}{objection} ({when})\n{details}",
+            problem.line,
+            report.headline()
+        )
+    })?;
+    listing.show()
+}

@@ -1,0 +1,199 @@
+//! One game: where it starts, and its moves with their real numbers.
+
+use std::path::Path;
+
+use super::input;
+use super::pgn::{self, Game, GameFilter, Splitter};
+use crate::chess::bitboard::Bitboard;
+use crate::chess::{Castling, Color, Move, Position, RawMove, fen};
+use crate::error::{Error, Result};
+use crate::options::Options;
+
+/// Keeps move numbers far from any overflow.
+const MAX_CLOCK: u32 = 1_000_000;
+/// Tags that follow from the moves, and are written afresh.
+const DERIVED_TAGS: [&str; 4] = ["FEN", "SetUp", "Variant", "PlyCount"];
+
+/// A game: its first position, its clocks, its moves and any PGN tags. A *ply* here is the number
+/// of moves that have been made; a ply past the end stands for the end.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Scoresheet {
+    /// One more than there are moves.
+    positions: Vec<Position>,
+    moves: Vec<RawMove>,
+    /// At the start: the pawn that has just made a double step, and the FEN's two clocks.
+    passed: Bitboard,
+    clocks: [u32; 2],
+    tags: Vec<(String, String)>,
+}
+
+impl From<Position> for Scoresheet {
+    fn from(start: Position) -> Scoresheet {
+        Scoresheet::starting(start, 0)
+    }
+}
+
+impl Scoresheet {
+    pub(crate) fn starting(start: Position, passed: Bitboard) -> Scoresheet {
+        let positions = vec![start];
+        Scoresheet { positions, moves: Vec::new(), passed, clocks: [0, 1], tags: Vec::new() }
+    }
+
+    /// A game with no moves yet. It keeps the FEN's clocks.
+    pub fn from_fen(text: &str, castling: Castling) -> Result<Scoresheet> {
+        let parsed = fen::parse_alone(text, castling)?;
+        let mut sheet = Scoresheet::starting(parsed.position, parsed.passed);
+        let clocks = parsed.rest.split_whitespace().map_while(|word| word.parse::<u32>().ok());
+        for (held, given) in sheet.clocks.iter_mut().zip(clocks) {
+            *held = given.clamp(*held, MAX_CLOCK);
+        }
+        Ok(sheet)
+    }
+
+    /// The main line of a game in a PGN file. Games are numbered from 1.
+    pub fn from_pgn(
+        file: impl AsRef<Path>,
+        number: u64,
+        castling: Castling,
+        options: &Options,
+    ) -> Result<Scoresheet> {
+        let file = file.as_ref();
+        let context = options.context()?;
+        let splitter = Splitter::new(input::open_text(file, context.memory)?.reader);
+        let filter = GameFilter { castling, ..GameFilter::default() };
+        let mut count = 0;
+        for found in pgn::whole_games(file, splitter, filter) {
+            context.check()?;
+            let (line, game) = found?;
+            count += 1;
+            if count == number {
+                let place = format!("{}:{line}", file.display());
+                let game = game.map_err(|cause| Error::input(format!("{place}: {cause}")))?;
+                for warning in &game.warnings {
+                    context.warn(warning.after(&place));
+                }
+                return Scoresheet::of_game(game, castling);
+            }
+        }
+        Err(Error::input(format!("{} has no game {number}: it holds {count}", file.display())))
+    }
+
+    fn of_game(game: Game, castling: Castling) -> Result<Scoresheet> {
+        let mut sheet = match game.tag("FEN").filter(|text| !text.is_empty()) {
+            Some(text) => Scoresheet::from_fen(text, castling)?,
+            None => Position::START.into(),
+        };
+        for mv in game.plies.iter().filter_map(|&(_, mv)| mv) {
+            sheet.push_raw(mv);
+        }
+        Ok(Scoresheet { tags: game.tags, ..sheet })
+    }
+
+    /// The number of moves.
+    pub fn plies(&self) -> usize {
+        self.moves.len()
+    }
+
+    /// The position after some of the moves.
+    pub fn position(&self, ply: usize) -> Position {
+        self.positions[ply.min(self.plies())]
+    }
+
+    /// The position after all of them.
+    pub fn end(&self) -> Position {
+        self.position(usize::MAX)
+    }
+
+    /// The moves.
+    pub fn moves(&self) -> Vec<Move> {
+        self.position(0).to_line(&self.moves)
+    }
+
+    pub(crate) fn raw_moves(&self, ply: usize) -> &[RawMove] {
+        &self.moves[..ply.min(self.plies())]
+    }
+
+    /// Adds a move at the end, or fails if it is illegal there.
+    pub fn push(&mut self, mv: Move) -> Result<()> {
+        self.push_raw(self.end().to_raw(mv)?);
+        Ok(())
+    }
+
+    /// Adds a line of moves in UCI or SAN, or fails and adds none.
+    pub fn push_line(&mut self, text: &str) -> Result<()> {
+        for mv in self.end().parse_raw_line(text)? {
+            self.push_raw(mv);
+        }
+        Ok(())
+    }
+
+    pub(crate) fn push_raw(&mut self, mv: RawMove) {
+        self.positions.push(self.end().apply(mv));
+        self.moves.push(mv);
+    }
+
+    /// The game up to a ply.
+    #[must_use]
+    pub fn up_to(&self, ply: usize) -> Scoresheet {
+        let mut start = self.clone();
+        start.moves.truncate(ply);
+        start.positions.truncate(start.moves.len() + 1);
+        start
+    }
+
+    /// The number of the move that is made from a ply.
+    pub fn move_number(&self, ply: usize) -> u32 {
+        let ply = ply.min(self.plies()) + usize::from(self.position(0).turn == Color::Black);
+        self.clocks[1] + (ply / 2) as u32
+    }
+
+    /// The FEN at a ply, with the game's clocks.
+    pub fn fen(&self, ply: usize) -> String {
+        self.position(ply).fen_with(0, self.clocks_at(ply))
+    }
+
+    fn clocks_at(&self, ply: usize) -> [u32; 2] {
+        let mut clock = self.clocks[0];
+        for (before, &mv) in self.positions.iter().zip(self.raw_moves(ply)) {
+            let resets = before.is_capture(mv) || before.us.pawns() & mv.from.bit() != 0;
+            clock = if resets { 0 } else { clock + 1 };
+        }
+        [clock, self.move_number(ply)]
+    }
+
+    /// The pawn that has just made a double step, whether it can be taken or not.
+    pub(crate) fn passed_pawn(&self, ply: usize) -> Bitboard {
+        self.raw_moves(ply).last().map_or(self.passed, |mv| mv.passed_pawn())
+    }
+
+    /// The FEN that an engine would have at a ply: it keeps a square that no legal capture uses.
+    pub(crate) fn fen_as_given(&self, ply: usize) -> String {
+        let clocks = if ply == 0 { self.clocks } else { [0, 1] };
+        self.position(ply).fen_with(self.passed_pawn(ply), clocks)
+    }
+
+    /// Each move of a legal line from a ply, in SAN with the game's move numbers.
+    pub fn numbered_san(&self, ply: usize, line: &[Move]) -> Result<Vec<String>> {
+        let position = self.position(ply);
+        Ok(position.numbered_san(self.move_number(ply), &position.to_raw_line(line)?))
+    }
+
+    /// The value of a PGN tag.
+    pub fn tag(&self, name: &str) -> Option<&str> {
+        pgn::value_of(&self.tags, name)
+    }
+
+    /// The tags for a PGN file that holds this game.
+    pub(crate) fn pgn_tags(&self) -> Vec<(String, String)> {
+        let is_derived = |name: &str| DERIVED_TAGS.iter().any(|it| it.eq_ignore_ascii_case(name));
+        let mut tags = self.tags.clone();
+        tags.retain(|(name, _)| !is_derived(name));
+        if !self.position(0).castles_as_standard() {
+            tags.push(("Variant".into(), "Chess960".into()));
+        }
+        if (self.position(0), self.clocks) != (Position::START, [0, 1]) {
+            tags.extend([("SetUp".into(), "1".into()), ("FEN".into(), self.fen(0))]);
+        }
+        tags
+    }
+}

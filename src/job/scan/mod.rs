@@ -1,0 +1,226 @@
+//! Scans: jobs that go through a stored ply, a run of records at a time, and add up what they find.
+//!
+//! A long scan keeps each unit's sums in a folder of the store, so that it resumes and shows in
+//! `status`. A local run then removes that folder: a check that is asked for again is made again.
+
+mod journal;
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::Mutex;
+
+pub use journal::statuses;
+
+use self::journal::{Journal, ScanPlan};
+use super::{Job, JobState, Phase, Place, PlannedJob, Subject, UnitId, run_planned};
+use crate::chess::Visit;
+use crate::error::Result;
+use crate::runtime::{Context, add, lock};
+use crate::store::lock::{Access, Lock};
+use crate::store::manifest::Seconds;
+use crate::store::tile::{AsPositions, Reporting, TileVisitor};
+use crate::store::{FinishedPly, StoreFolder, Writer};
+
+/// A scan of fewer seconds writes nothing.
+const WORTH_RESUMING: f64 = 1.0;
+
+/// Counts, under keys of the scan's choosing.
+pub type KeyedSums = BTreeMap<u64, u128>;
+
+pub trait Scan: Sync {
+    fn title(&self) -> String;
+
+    /// All that the sums depend on, besides the ply and a seed that was drawn for them.
+    fn question(&self) -> String;
+
+    /// Seconds of one core for each position, roughly.
+    fn cost(&self) -> f64;
+
+    fn sum(&self, run: &ScanRun) -> Result<KeyedSums>;
+}
+
+/// One unit's part of a ply.
+pub struct ScanRun<'a> {
+    pub context: &'a Context,
+    /// Random, but the same for all units of a scan, and after it is resumed.
+    pub seed: u64,
+    pub ply: &'a FinishedPly,
+    records: Range<u64>,
+}
+
+impl ScanRun<'_> {
+    pub fn tiles(&self, visitor: &mut impl TileVisitor) -> Result<()> {
+        let report = |positions: u64| {
+            self.context.progress.advance(positions as f64 / self.ply.unique() as f64);
+            self.context.check()
+        };
+        let memory = self.context.worker_memory() / 2;
+        self.ply.scan_tiles(self.records.clone(), memory, &mut Reporting(visitor, report))
+    }
+
+    pub fn positions(&self, visit: Visit) -> Result<()> {
+        self.tiles(&mut AsPositions::new(visit))
+    }
+}
+
+/// What a scan has found.
+pub struct Scanned {
+    pub sums: KeyedSums,
+    pub seed: u64,
+    journal: Option<(Journal, Lock)>,
+}
+
+impl Scanned {
+    pub fn get(&self, key: u64) -> u128 {
+        self.sums.get(&key).copied().unwrap_or(0)
+    }
+
+    /// Removes the scan's files. Until then, the same scan is answered from them.
+    pub fn close(self) -> Result<()> {
+        let Some((journal, lock)) = self.journal else { return Ok(()) };
+        drop(lock);
+        journal.remove()
+    }
+}
+
+/// Runs a scan in this process, and writes nothing.
+pub fn run_in_memory(context: &Context, scan: &dyn Scan, ply: &FinishedPly) -> Result<Scanned> {
+    let plan = ScanPlan::new(scan, ply, false);
+    PlannedScan::new(context, scan, ply.clone(), plan, None)?.run(None)
+}
+
+/// Runs a scan in this process, going on from what a stopped run or a cluster has done.
+pub fn run_resumably(context: &Context, scan: &dyn Scan, ply: &FinishedPly) -> Result<Scanned> {
+    let journal = Journal::of(scan, ply);
+    if scan.cost() * (ply.unique() as f64) < WORTH_RESUMING && !journal.folder.exists() {
+        return run_in_memory(context, scan, ply);
+    }
+    let open = || -> Result<(ScanPlan, Lock)> {
+        journal.disk.make_folder(&journal.folder)?;
+        let lock = Lock::acquire(&journal.folder, Access::Exclusive)?;
+        Ok((journal.take_plan(&ScanPlan::new(scan, ply, false))?, lock))
+    };
+    match open() {
+        Ok((plan, lock)) => {
+            let lock = (!plan.stays).then_some(lock);
+            PlannedScan::new(context, scan, ply.clone(), plan, Some(journal))?.run(lock)
+        }
+        // A store can be checked when it is read-only, or being checked already.
+        Err(error) => {
+            context.note(format!("{} will not resume: {}", scan.title(), error.message().text()));
+            run_in_memory(context, scan, ply)
+        }
+    }
+}
+
+/// A scan as a cluster runs it.
+pub struct ScanJob<'a> {
+    pub scan: Box<dyn Scan + 'a>,
+    pub ply: u32,
+}
+
+impl Job<Writer> for ScanJob<'_> {
+    fn title(&self) -> String {
+        self.scan.title()
+    }
+
+    fn subject(&self) -> Subject {
+        Subject::Examines(self.ply)
+    }
+
+    fn phases(&self) -> &'static [Phase] {
+        &[Phase::Check]
+    }
+
+    fn state(&self, place: Place) -> Result<JobState> {
+        let Some(store) = StoreFolder::find(place.dir)? else { return Ok(JobState::Unplanned) };
+        let ply = store.ply(self.ply)?;
+        Ok(match ply.and_then(|ply| Journal::of(&*self.scan, &ply).state()) {
+            None => JobState::Unplanned,
+            Some((_, state)) if state.missing.is_empty() => JobState::Finished,
+            Some((_, state)) => JobState::Planned(vec![state]),
+        })
+    }
+
+    fn plan<'a>(
+        &'a self,
+        context: &'a Context,
+        writer: &'a Writer,
+    ) -> Result<Box<dyn PlannedJob + 'a>> {
+        let ply = writer.store.source_ply(self.ply)?;
+        let journal = Journal::of(&*self.scan, &ply);
+        let plan = journal.take_plan(&ScanPlan::new(&*self.scan, &ply, true))?;
+        Ok(Box::new(PlannedScan::new(context, &*self.scan, ply, plan, Some(journal))?))
+    }
+}
+
+struct PlannedScan<'a> {
+    context: &'a Context,
+    scan: &'a dyn Scan,
+    ply: FinishedPly,
+    plan: ScanPlan,
+    journal: Option<Journal>,
+    /// As they were when the scan was taken up.
+    missing: Vec<UnitId>,
+    sums: Mutex<KeyedSums>,
+}
+
+impl<'a> PlannedScan<'a> {
+    fn new(
+        context: &'a Context,
+        scan: &'a dyn Scan,
+        ply: FinishedPly,
+        plan: ScanPlan,
+        journal: Option<Journal>,
+    ) -> Result<PlannedScan<'a>> {
+        context.progress.begin(scan.title(), ply.unique() as f64, "positions");
+        let mut sums = KeyedSums::new();
+        let mut missing = Vec::new();
+        for unit in UnitId::all(plan.units) {
+            match journal.as_ref().map_or(Ok(None), |journal| journal.read_unit(&plan, unit))? {
+                Some(more) => absorb(&mut sums, &more)?,
+                None => missing.push(unit),
+            }
+        }
+        Ok(PlannedScan { context, scan, ply, plan, journal, missing, sums: Mutex::new(sums) })
+    }
+
+    /// With a lock, the result has the right to remove the journal.
+    fn run(self, journal_lock: Option<Lock>) -> Result<Scanned> {
+        run_planned(self.context, &self, Seconds::default())?;
+        let sums = std::mem::take(&mut *lock(&self.sums));
+        Ok(Scanned { sums, seed: self.plan.seed, journal: self.journal.zip(journal_lock) })
+    }
+}
+
+fn absorb(sums: &mut KeyedSums, more: &KeyedSums) -> Result<()> {
+    more.iter().try_for_each(|(&key, &part)| add(sums.entry(key).or_default(), part))
+}
+
+impl PlannedJob for PlannedScan<'_> {
+    fn phases(&self) -> Vec<Phase> {
+        vec![Phase::Check]
+    }
+
+    fn missing(&self, _: Phase) -> Result<Vec<UnitId>> {
+        Ok(self.missing.clone())
+    }
+
+    fn share_done(&self) -> f64 {
+        1.0 - self.missing.len() as f64 / f64::from(self.plan.units)
+    }
+
+    fn run_unit(&self, _: Phase, unit: UnitId) -> Result<()> {
+        let records = self.ply.run(unit.0, self.plan.units);
+        let run = ScanRun { context: self.context, seed: self.plan.seed, ply: &self.ply, records };
+        let sums = self.scan.sum(&run)?;
+        if let Some(journal) = &self.journal {
+            journal.write_unit(&self.plan, unit, &sums)?;
+        }
+        absorb(&mut lock(&self.sums), &sums)
+    }
+
+    fn finish(&self, _: Seconds) -> Result<()> {
+        Ok(())
+    }
+}

@@ -1,0 +1,116 @@
+//! How what is proved of a problem compares with what its file claims.
+
+use std::time::Duration;
+
+use super::direct::{MateProof, tries};
+use super::helped::HelpedSearch;
+use super::problems::Problem;
+use super::review::{Review, review_forced};
+use super::{Proof, Solver, Stipulation};
+use crate::chess::{Move, Position};
+use crate::error::Result;
+use crate::message::excerpt;
+use crate::runtime::Context;
+
+/// How a problem compares with what its file claims.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Grade {
+    /// It is solved as claimed.
+    Solved,
+    /// It has no solution, and the file gives no length for one.
+    NoMate,
+    /// The shortest mate is not of the length claimed.
+    WrongLength,
+    /// This move, which the file gives, is no key.
+    WrongKey(String),
+    /// The time ran out.
+    Unknown,
+}
+
+/// One problem of a collection, solved.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct GradedProblem {
+    /// Its line in the file.
+    pub line: u64,
+    /// Its title, with a twin's letter, if the file gives any.
+    pub title: String,
+    /// Its position.
+    pub position: Position,
+    /// What it asks for.
+    pub stipulation: Stipulation,
+    /// The length that the file gives: 0 or negative if the side to move is the one mated.
+    pub claimed: Option<i32>,
+    /// What is proved.
+    pub proof: Proof,
+    /// The composer's verdict, if the caller or the file asks for it, and there was time.
+    pub review: Option<Review>,
+    /// How that compares with the claim.
+    pub grade: Grade,
+    /// Whether the answer was there from an earlier run.
+    pub cached: bool,
+    /// The time that this run spent on it.
+    pub elapsed: Duration,
+}
+
+pub fn grade(problem: &Problem, proof: &Proof) -> Grade {
+    match proof {
+        Proof::Forced(proof) => grade_forced(problem, proof),
+        Proof::Helped(None) => Grade::Unknown,
+        Proof::Helped(Some(proof)) if proof.solutions == 0 => Grade::NoMate,
+        Proof::Helped(Some(proof)) => grade_keys(problem, |mv| proof.keys.contains(&mv)),
+    }
+}
+
+fn grade_forced(problem: &Problem, proof: &MateProof) -> Grade {
+    let length = proof.length().or(proof.mated_in);
+    let is_refuted = |claimed: u8| {
+        length.is_some_and(|length| length < claimed)
+            || proof.no_mate_within >= claimed && length != Some(claimed)
+    };
+    match length {
+        _ if problem.claimed.is_some_and(is_refuted) => Grade::WrongLength,
+        _ if !proof.is_complete => Grade::Unknown,
+        None => Grade::NoMate,
+        // The defender has no keys, and any legal move of his loses.
+        Some(_) if problem.defender_moves || !proof.has_all_keys => grade_keys(problem, |_| true),
+        Some(_) => grade_keys(problem, |mv| proof.keys.iter().any(|key| key.mv == mv)),
+    }
+}
+
+fn grade_keys(problem: &Problem, is_key: impl Fn(Move) -> bool) -> Grade {
+    let is_wrong = |text: &&String| !problem.start().parse_move(text).is_ok_and(&is_key);
+    problem
+        .claimed_keys
+        .iter()
+        .find(is_wrong)
+        .map_or(Grade::Solved, |text| Grade::WrongKey(excerpt(text)))
+}
+
+/// The composer's verdict, if it is wanted and the proof is complete.
+pub fn review(context: &Context, problem: &Problem, proof: &Proof) -> Result<Option<Review>> {
+    let root = &problem.position;
+    let reviewed = context.within(problem.terms.time, || match (problem.stipulation, proof) {
+        _ if !problem.terms.review || problem.defender_moves => Ok(None),
+        (Stipulation::Forced(aim, moves), Proof::Forced(proof)) if proof.has_all_keys => {
+            let mut solver = Solver::new(context, moves, context.workers())?;
+            solver.aim = aim;
+            let keys = proof.keys.iter().map(|key| Ok((root.to_raw(key.mv)?, key.moves)));
+            let keys = keys.collect::<Result<Vec<_>>>()?;
+            let intended =
+                problem.claimed_keys.iter().find_map(|key| root.find_raw_move(key.as_bytes()).ok());
+            let mut review = review_forced(&solver, root, moves, &keys, intended)?;
+            if problem.terms.tries {
+                review.add_tries(root, &tries(&solver, root, moves)?);
+            }
+            Ok(Some(review))
+        }
+        (Stipulation::Helped(aim, plies), Proof::Helped(Some(_))) => {
+            let search = HelpedSearch { review: true, ..HelpedSearch::new(aim, plies) };
+            Ok(search.solve(context, root, &problem.first_moves())?.review)
+        }
+        _ => Ok(None),
+    })?;
+    Ok(reviewed.flatten())
+}

@@ -1,0 +1,170 @@
+//! Helped play: helpmates, help-stalemates and proof games.
+
+mod nets;
+mod reach;
+pub mod search;
+
+use std::time::Duration;
+
+use self::search::{LineSearch, Memo, Target, count_by_first_move};
+use super::review::{Review, review_helped};
+use super::{HelpedAim, Stipulation};
+use crate::chess::{Move, Position, RawMove};
+use crate::error::Result;
+use crate::options::Options;
+use crate::runtime::{Context, add};
+
+/// The solutions that a [`HelpedProof`] lists.
+pub const MAX_LISTED: usize = 100;
+
+/// A search for the lines of one length by which both sides reach an aim together.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct HelpedSearch {
+    /// What they reach.
+    pub aim: HelpedAim,
+    /// The length, in half-moves.
+    pub plies: u32,
+    /// Give up after this long.
+    pub time: Option<Duration>,
+    /// Also judge the problem as a composer would.
+    pub review: bool,
+}
+
+/// What is proved of helped play.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct HelpedProof {
+    /// The lines of exactly the length asked for.
+    pub solutions: u128,
+    /// The fewest plies in which the aim is reached: against the same side, unless it is a diagram.
+    pub shortest: Option<u32>,
+    /// The first moves of the solutions.
+    pub keys: Vec<Move>,
+    /// The solutions, or the first 100.
+    pub lines: Vec<Vec<Move>>,
+}
+
+impl HelpedProof {
+    /// Takes in the proof for other first moves.
+    pub(crate) fn absorb(&mut self, other: HelpedProof) -> Result<()> {
+        self.shortest = self.shortest.into_iter().chain(other.shortest).min();
+        self.keys.extend(other.keys);
+        self.lines.extend(other.lines);
+        self.lines.truncate(MAX_LISTED);
+        add(&mut self.solutions, other.solutions)
+    }
+}
+
+/// What a [`HelpedSearch`] found.
+#[derive(Debug)]
+pub struct HelpedPlay {
+    /// The solutions in figures, and the first of them.
+    pub proof: HelpedProof,
+    /// The composer's verdict, if it was asked for.
+    pub review: Option<Review>,
+    start: Position,
+    plies: u32,
+    memo: Memo,
+}
+
+impl HelpedSearch {
+    /// A search with no limit of time.
+    pub fn new(aim: HelpedAim, plies: u32) -> HelpedSearch {
+        HelpedSearch { aim, plies, time: None, review: false }
+    }
+
+    /// Solves a problem's position, which for a proof game is the one to reach. `None` if the time
+    /// runs out first.
+    pub fn run(&self, diagram: &Position, options: &Options) -> Result<Option<HelpedPlay>> {
+        let stipulation = Stipulation::Helped(self.aim, self.plies).checked()?;
+        let first_moves = stipulation.start(diagram).raw_moves();
+        options
+            .run(|context| context.within(self.time, || self.solve(context, diagram, &first_moves)))
+    }
+
+    pub(crate) fn solve(
+        &self,
+        context: &Context,
+        diagram: &Position,
+        first_moves: &[RawMove],
+    ) -> Result<HelpedPlay> {
+        let HelpedSearch { aim, plies, .. } = *self;
+        let start = Stipulation::Helped(aim, plies).start(diagram);
+        let target = match aim {
+            HelpedAim::Mate => Target::Mate,
+            HelpedAim::Stalemate => Target::Stalemate,
+            HelpedAim::Diagram => Target::Diagram(diagram.without_rights()),
+        };
+        let memo = Memo::new(context, target);
+        let solve_in = |root: &Position, first_moves: &[RawMove], plies| {
+            prove(context, &memo, (root, first_moves), plies)
+        };
+        let mut short = HelpedProof::default();
+        for length in 1..plies {
+            let is_comparable = aim == HelpedAim::Diagram || length % 2 == plies % 2;
+            if is_comparable && short.solutions == 0 {
+                short = solve_in(&start, first_moves, length)?;
+            }
+        }
+        let mut proof = solve_in(&start, first_moves, plies)?;
+        proof.shortest = short.shortest.or(proof.shortest);
+
+        let mut review = None;
+        if self.review {
+            let mut set_play = HelpedProof::default();
+            if aim != HelpedAim::Diagram && plies > 1 && !start.is_check() {
+                set_play = solve_in(&start.passed(), &start.passed().raw_moves(), plies - 1)?;
+            }
+            review = Some(review_helped(&start, &proof, &short, &set_play)?);
+        }
+        Ok(HelpedPlay { proof, review, start, plies, memo })
+    }
+}
+
+/// The solutions of one length.
+fn prove(
+    context: &Context,
+    memo: &Memo,
+    (root, first_moves): (&Position, &[RawMove]),
+    plies: u32,
+) -> Result<HelpedProof> {
+    let counts = count_by_first_move(context, memo, (root, first_moves), plies)?;
+    let mut search = LineSearch::new(context, memo);
+    let mut proof = HelpedProof::default();
+    for (&mv, solutions) in first_moves.iter().zip(counts).filter(|&(_, count)| count > 0) {
+        let mut lines = Vec::new();
+        let room = MAX_LISTED - proof.lines.len();
+        if room > 0 {
+            search.each_line(&root.apply(mv), plies - 1, &mut vec![mv], &mut |line| {
+                lines.push(root.to_line(line));
+                Ok(lines.len() < room)
+            })?;
+        }
+        let keys = vec![root.to_move(mv)];
+        proof.absorb(HelpedProof { solutions, shortest: Some(plies), keys, lines })?;
+    }
+    Ok(proof)
+}
+
+impl HelpedPlay {
+    /// Visits all solutions, until `visit` returns false.
+    pub fn each_line(
+        &self,
+        options: &Options,
+        mut visit: impl FnMut(&[Move]) -> Result<bool>,
+    ) -> Result<()> {
+        if self.proof.solutions <= MAX_LISTED as u128 {
+            for line in &self.proof.lines {
+                if !visit(line)? {
+                    break;
+                }
+            }
+            return Ok(());
+        }
+        let context = options.context()?;
+        let mut visit = |line: &[RawMove]| visit(&self.start.to_line(line));
+        let mut search = LineSearch::new(&context, &self.memo);
+        search.each_line(&self.start, self.plies, &mut Vec::new(), &mut visit).map(drop)
+    }
+}

@@ -1,0 +1,212 @@
+//! Another engine's search: what it reports while it runs, and its move.
+
+use std::time::{Duration, Instant};
+
+use super::client::Engine;
+use crate::chess::{Move, Position, RawMove};
+use crate::error::{Error, ErrorKind, Result};
+use crate::formats::scoresheet::Scoresheet;
+use crate::message::excerpt;
+use crate::runtime::Context;
+
+/// An engine that is this late with its move is told to stop.
+const OVERTIME: Duration = Duration::from_millis(500);
+/// Scores in centipawns are held below this, and mates are just above it.
+const MATE_VALUE: i32 = 30_000;
+const MAX_MATE_MOVES: i32 = 999;
+/// The lines that are kept, when an engine shows several.
+const MAX_LINES: usize = 2;
+
+/// An engine's judgement, for the side to move. It displays as `+0.35`, `#3` or `#-2`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Score {
+    /// In hundredths of a pawn.
+    Centipawns(i32),
+    /// It mates in this many moves. If the number is negative it is mated, and at 0 it is mated now.
+    Mate(i32),
+}
+
+impl Score {
+    /// A number that orders scores. A mate is worth over 30,000.
+    pub fn centipawns(self) -> i32 {
+        match self {
+            Score::Centipawns(value) => value,
+            Score::Mate(moves @ 1..) => MATE_VALUE + MAX_MATE_MOVES + 1 - moves,
+            Score::Mate(moves) => -MATE_VALUE - MAX_MATE_MOVES - 1 - moves,
+        }
+    }
+}
+
+/// The same judgement, for the other side.
+impl std::ops::Neg for Score {
+    type Output = Score;
+
+    fn neg(self) -> Score {
+        match self {
+            Score::Centipawns(value) => Score::Centipawns(-value),
+            Score::Mate(moves) => Score::Mate(-moves),
+        }
+    }
+}
+
+impl std::fmt::Display for Score {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match *self {
+            Score::Centipawns(value) => f.pad(&format!("{:+.2}", f64::from(value) / 100.0)),
+            Score::Mate(moves) => f.pad(&format!("#{moves}")),
+        }
+    }
+}
+
+/// What an engine makes of a position.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Evaluation {
+    /// The plies that it has searched.
+    pub depth: u32,
+    /// Its judgement.
+    pub score: Score,
+    /// The best line. It is empty if there is no legal move.
+    pub line: Vec<Move>,
+}
+
+impl Evaluation {
+    /// For a position that has no move, and so needs no engine.
+    pub(crate) fn of_ended(position: &Position) -> Option<Evaluation> {
+        let score = if position.is_check() { Score::Mate(0) } else { Score::Centipawns(0) };
+        (position.count_moves() == 0).then(|| Evaluation { depth: 0, score, line: Vec::new() })
+    }
+}
+
+/// A search that an engine is making.
+pub struct EngineSearch {
+    position: Position,
+    started: Instant,
+    time: Duration,
+    is_stopping: bool,
+    /// Its latest exact scores: of the best move, and of the next if it shows several.
+    pub lines: [Option<Evaluation>; MAX_LINES],
+    /// Its latest score, even if that is only a bound or has no line.
+    last_score: Option<(u32, Score)>,
+    pub nodes: u64,
+    /// Its move, once it has ended.
+    pub best: Option<RawMove>,
+}
+
+impl EngineSearch {
+    /// Starts a search of a position that has a move. `limits` are further words for `go`.
+    pub fn start(
+        context: &Context,
+        engine: &mut Engine,
+        (game, ply): (&Scoresheet, usize),
+        time: Duration,
+        limits: &str,
+    ) -> Result<EngineSearch> {
+        engine.set_position(context, game, ply)?;
+        engine.send(format!("go movetime {} {limits}", time.as_millis().max(1)).trim_end());
+        Ok(EngineSearch {
+            position: game.position(ply),
+            started: Instant::now(),
+            time,
+            is_stopping: false,
+            lines: Default::default(),
+            last_score: None,
+            nodes: 0,
+            best: None,
+        })
+    }
+
+    pub fn stop(&mut self, engine: &mut Engine) {
+        if !std::mem::replace(&mut self.is_stopping, true) {
+            self.time = self.time.min(self.started.elapsed());
+            engine.send("stop");
+        }
+    }
+
+    /// Takes in one line, if it comes within `wait`.
+    pub fn listen(&mut self, engine: &mut Engine, wait: Duration) -> Result<()> {
+        if let Some(line) = engine.receive(wait)? {
+            let words: Vec<&str> = line.split_whitespace().collect();
+            match words[..] {
+                ["info", "string", ..] => {}
+                ["info", ref rest @ ..] => self.take_info(rest)?,
+                ["bestmove", ref rest @ ..] => return self.take_move(rest.first().unwrap_or(&"")),
+                _ => {}
+            }
+        }
+        if self.started.elapsed() > engine.patience(self.time) {
+            return Err(engine.hang(self.started.elapsed()));
+        }
+        if self.started.elapsed() > self.time + OVERTIME {
+            self.stop(engine);
+        }
+        Ok(())
+    }
+
+    /// Waits for the move.
+    pub fn finish(mut self, context: &Context, engine: &mut Engine) -> Result<EngineSearch> {
+        while self.best.is_none() {
+            context.check()?;
+            self.listen(engine, Duration::from_millis(50))?;
+        }
+        Ok(self)
+    }
+
+    fn nonsense(&self, what: String) -> Error {
+        let cause = format!("the engine talks nonsense: {what} in {}; try another", self.position);
+        Error::new(ErrorKind::Engine, cause)
+    }
+
+    fn read_move(&self, text: &str) -> Result<RawMove> {
+        let found = self.position.find_raw_move(text.as_bytes());
+        found.map_err(|bad| self.nonsense(format!("\"{}\" is {}", excerpt(text), bad.describe())))
+    }
+
+    fn take_info(&mut self, words: &[&str]) -> Result<()> {
+        let after =
+            |key: &str| words.iter().position(|&word| word == key).map(|at| &words[at + 1..]);
+        let number = |key: &str| after(key)?.first()?.parse::<i64>().ok();
+        self.nodes = self.nodes.max(number("nodes").map_or(0, |nodes| nodes.max(0) as u64));
+        let within = |value: i64, most: i32| value.clamp((-most).into(), most.into()) as i32;
+        let score = match (number("cp"), number("mate")) {
+            (Some(value), _) => Score::Centipawns(within(value, MATE_VALUE)),
+            (_, Some(moves)) => Score::Mate(within(moves, MAX_MATE_MOVES)),
+            _ => return Ok(()),
+        };
+        let depth = number("depth").map_or(0, |depth| within(depth, i32::MAX).max(0) as u32);
+        let rank = number("multipv").unwrap_or(1);
+        if rank == 1 {
+            self.last_score = Some((depth, score));
+        }
+        let is_exact = after("lowerbound").or(after("upperbound")).is_none();
+        let (Some(moves @ [first, ..]), true) = (after("pv"), is_exact) else { return Ok(()) };
+        self.read_move(first)?;
+        // A line from a hash table may go wrong further down, and other words may follow it.
+        let mut position = self.position;
+        let mut line = Vec::new();
+        for word in moves {
+            let Ok(mv) = position.find_raw_move(word.as_bytes()) else { break };
+            line.push(position.to_move(mv));
+            position = position.apply(mv);
+        }
+        if let 1..=2 = rank {
+            self.lines[rank as usize - 1] = Some(Evaluation { depth, score, line });
+        }
+        Ok(())
+    }
+
+    fn take_move(&mut self, text: &str) -> Result<()> {
+        let best = self.read_move(text)?;
+        self.best = Some(best);
+        if self.lines[0].is_none() {
+            let line = vec![self.position.to_move(best)];
+            self.lines[0] = self.last_score.map(|(depth, score)| Evaluation { depth, score, line });
+        }
+        Ok(())
+    }
+
+    /// The best line of a search that has ended.
+    pub fn evaluation(&self) -> Result<Evaluation> {
+        self.lines[0].clone().ok_or_else(|| self.nonsense("it gives a move but no score".into()))
+    }
+}
