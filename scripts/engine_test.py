@@ -18,14 +18,23 @@ import chess.engine
 import chess.pgn
 import chess.polyglot
 
-UNIQPOS = os.path.abspath(shutil.which(os.environ.get("UNIQPOS", "uniqpos")) or sys.exit("no uniqpos is found"))
-STOCKFISH = shutil.which("stockfish", path=os.environ["PATH"] + ":/usr/games") or sys.exit("no stockfish is found")
+UNIQPOS = os.path.abspath(
+    shutil.which(os.environ.get("UNIQPOS", "uniqpos")) or sys.exit("no uniqpos is found")
+)
+STOCKFISH = shutil.which("stockfish", path=os.environ["PATH"] + ":/usr/games") or sys.exit(
+    "no stockfish is found"
+)
 PETROFF = "e4 e5 Nf3 Nf6 Nxe5 d6 Nf3 Nxe4 Qe2"
 MAX_PLY = 20
 
 
-def uniqpos(*arguments: str) -> Any:
-    done = subprocess.run([UNIQPOS, *arguments, "--json", "--quiet", "--mem=128M"], capture_output=True, text=True, check=False)
+def uniqpos(*arguments: str) -> dict[str, Any]:
+    done = subprocess.run(
+        [UNIQPOS, *arguments, "--json", "--quiet", "--mem=128M"],
+        capture_output=True,
+        text=True,
+        check=False,
+    )
     assert done.returncode <= 1, done.stderr
     return json.loads(done.stdout)
 
@@ -38,7 +47,9 @@ def board_after(line: str) -> chess.Board:
 
 
 def open_engine(*arguments: str) -> chess.engine.SimpleEngine:
-    return chess.engine.SimpleEngine.popen_uci([UNIQPOS, "uci", "--mem=64M", *arguments], timeout=60)
+    return chess.engine.SimpleEngine.popen_uci(
+        [UNIQPOS, "uci", "--mem=64M", *arguments], timeout=60
+    )
 
 
 def our_own_engine_obeys_limits_and_stop() -> None:
@@ -46,7 +57,11 @@ def our_own_engine_obeys_limits_and_stop() -> None:
         board = chess.Board("kbK5/pp6/1P6/8/8/8/8/R7 w - - 0 1")
         assert engine.play(board, chess.engine.Limit(mate=2)).move == board.parse_san("Ra6")
         engine.configure({"Hash": 4096})
-        for limit in (chess.engine.Limit(time=0.05), chess.engine.Limit(nodes=1000), chess.engine.Limit(white_clock=1, black_clock=1)):
+        for limit in (
+            chess.engine.Limit(time=0.05),
+            chess.engine.Limit(nodes=1000),
+            chess.engine.Limit(white_clock=1, black_clock=1),
+        ):
             assert engine.play(chess.Board(), limit).move in set(chess.Board().legal_moves)
         with engine.analysis(chess.Board()) as analysis:
             analysis.stop()
@@ -54,7 +69,9 @@ def our_own_engine_obeys_limits_and_stop() -> None:
 
 
 def the_scout_sees_the_knight_go() -> None:
-    found = uniqpos("analyse", "--engine", STOCKFISH, "--moves", PETROFF, "--line", "d5 d3", "--time", "1")
+    found = uniqpos(
+        "analyse", "--engine", STOCKFISH, "--moves", PETROFF, "--line", "d5 d3", "--time", "1"
+    )
     assert found["anchor"]["best"] == "d8e7" and found["scout"]["score_cp"] < -100, found
 
 
@@ -65,7 +82,9 @@ def a_sharp_exit_is_extended_and_played() -> None:
     [found] = uniqpos(*audit, "--extend", "book.txt")["exits"]
     assert (found["verdict"], found["best"]) == ("sharp", "d8e7"), found
     with open_engine("--book", "book.txt", "--engine", STOCKFISH) as engine:
-        played = engine.play(board_after(PETROFF), chess.engine.Limit(time=60), info=chess.engine.INFO_ALL)
+        played = engine.play(
+            board_after(PETROFF), chess.engine.Limit(time=60), info=chess.engine.INFO_ALL
+        )
         assert played.move == chess.Move.from_uci("d8e7") and played.info["string"] == "book move"
 
 
@@ -79,7 +98,12 @@ def whole_games_are_played_and_learned() -> None:
             while not board.is_game_over():
                 move = rng.choice(list(board.legal_moves))
                 if board.turn == side:
-                    move = engine.play(board, chess.engine.Limit(depth=6), game=number, ponder=number == 1).move or chess.Move.null()
+                    move = (
+                        engine.play(
+                            board, chess.engine.Limit(depth=6), game=number, ponder=number == 1
+                        ).move
+                        or chess.Move.null()
+                    )
                 board.push(move)
             games.append(str(chess.pgn.Game.from_board(board)))
         engine.quit()

@@ -50,7 +50,10 @@ impl<'a> Checks<'a> {
     #[inline(always)]
     pub fn each_candidate(&self, legal: &Legal, mut visit: impl FnMut(RawMove)) {
         let any_discovers = self.discoverers & self.position.us.pawns() != 0;
-        legal.each_pawn_move(if any_discovers { !0 } else { self.pawn }, &mut visit);
+        legal.each_pawn_move(
+            if any_discovers { !0 } else { self.pawn },
+            super::legal::inlined(&mut visit),
+        );
         legal.each_piece(
             #[inline(always)]
             |from, reach| {

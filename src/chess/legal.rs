@@ -189,7 +189,7 @@ impl<'a> Legal<'a> {
     /// Visits the ordinary moves that end on `onto`.
     #[inline(always)]
     pub fn each_ordinary(&self, onto: Bitboard, mut visit: impl FnMut(RawMove)) {
-        self.each_pawn_move(onto, &mut visit);
+        self.each_pawn_move(onto, inlined(&mut visit));
         self.each_piece(
             #[inline(always)]
             |from, targets| {
@@ -227,9 +227,23 @@ impl<'a> Legal<'a> {
     /// Visits every legal move.
     #[inline(always)]
     pub fn each(&self, mut visit: impl FnMut(RawMove)) {
-        self.each_ordinary(!0, &mut visit);
-        self.each_rare(&mut visit);
+        self.each_ordinary(!0, inlined(&mut visit));
+        self.each_rare(visit);
     }
+
+    #[inline(always)]
+    pub fn list(&self) -> Vec<RawMove> {
+        let mut moves = Vec::with_capacity(64);
+        self.each(|mv| moves.push(mv));
+        moves
+    }
+}
+
+/// Lends a closure. A bare `&mut` would call it through a shim, which is compiled for any CPU.
+#[inline(always)]
+pub fn inlined(visit: &mut impl FnMut(RawMove)) -> impl FnMut(RawMove) {
+    #[inline(always)]
+    move |mv| visit(mv)
 }
 
 /// The squares that a castling king walks, and those that must be empty.

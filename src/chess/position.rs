@@ -132,9 +132,7 @@ impl Position {
     }
 
     pub(crate) fn raw_moves(&self) -> Vec<RawMove> {
-        let mut moves = Vec::with_capacity(64);
-        Legal::new(self).each(|mv| moves.push(mv));
-        moves
+        Legal::new(self).list()
     }
 
     #[inline(always)]

@@ -30,7 +30,6 @@ mod table;
 #[cfg(test)]
 mod tests;
 mod tree;
-mod tune;
 
 pub use answers::Proof;
 pub use collection::Collection;

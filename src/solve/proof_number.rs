@@ -4,13 +4,14 @@
 //! is only advice: a mate is replayed before it is reported, and "no mate" is never reported.
 
 use super::last_move::mates_at_once;
-use super::search::{Cancelled, Proved, Search, Solver, flights};
-use super::tune::TUNE;
+use super::search::{Cancelled, Proved, Search, Solver};
 use crate::chess::hash::{QuickMap, entry_bytes};
 use crate::chess::{Legal, Position, RawMove};
 
 /// Mates this short are left to the exhaustive search.
 const SEARCHED_IN_FULL: u8 = 2;
+/// The work of an ordinary move that has not been looked into. All estimates are on this scale.
+const ONE_MOVE: u32 = 10;
 /// No sum of a node's numbers can wrap.
 const MAX_NUMBER: u32 = 1 << 22;
 /// After its memory has filled this often, the search gives up.
@@ -92,7 +93,7 @@ impl<'a> ProofSearch<'a> {
 
     /// Lets the attacker choose only among these moves, in this node.
     pub fn restrict(&mut self, root: &Position, moves: u8, first_moves: &[RawMove]) {
-        let mut edges = attacks(root, moves);
+        let mut edges = attacks(root);
         edges.retain(|edge| first_moves.contains(&edge.mv));
         self.settled.remove(root);
         self.edges += edges.capacity();
@@ -168,16 +169,13 @@ impl<'a> ProofSearch<'a> {
         moves: u8,
         limits: Numbers,
     ) -> Proved<(Outcome, Option<RawMove>)> {
-        let tune = &*TUNE;
         let is_attack = !self.path.len().is_multiple_of(2);
         loop {
             let mut best = 0;
             let mut least = [u32::MAX; 2];
             let mut sum = 0;
-            let mut most = 0;
             for (index, Edge { numbers, .. }) in node.edges.iter().enumerate() {
                 sum += numbers.other;
-                most = most.max(numbers.other);
                 if numbers.own < least[0] {
                     best = index;
                     least = [numbers.own, least[0]];
@@ -189,18 +187,14 @@ impl<'a> ProofSearch<'a> {
                 let outcome = if is_attack { Outcome::NoMate } else { Outcome::Mate(node.longest) };
                 return Ok((outcome, None));
             };
-            let share = if is_attack { tune[19] } else { tune[20] } as u64;
-            let sum = most + (u64::from(sum - most) * share / 100) as u32;
-            let toll = if is_attack { tune[21] } else { tune[24] } as u32;
-            let numbers = Numbers { own: least[0] + toll, other: sum };
+            let numbers = Numbers { own: least[0], other: sum };
             if numbers.own >= limits.own || numbers.other >= limits.other {
                 return Ok((Outcome::Open(numbers), None));
             }
             // Staying a little longer than the next best would allow saves much going to and fro.
-            let next_best =
-                least[1].saturating_add(1 + (u64::from(least[1]) * tune[18] as u64 / 100) as u32);
+            let next_best = least[1].saturating_add(1 + least[1] / 4);
             let edge_limits = Numbers {
-                own: (limits.own - toll).min(next_best),
+                own: limits.own.min(next_best),
                 other: (limits.other - sum).saturating_add(edge.numbers.other),
             };
             let left = moves - u8::from(is_attack);
@@ -235,8 +229,8 @@ impl<'a> ProofSearch<'a> {
         is_attack: bool,
     ) -> Proved<Result<OpenNode, Outcome>> {
         if is_attack {
-            let in_full = if moves <= TUNE[17] as u8 { moves } else { 1 + TUNE[22] as u8 };
-            for length in 1..=in_full.min(SEARCHED_IN_FULL) {
+            let in_full = if moves <= SEARCHED_IN_FULL { moves } else { 1 };
+            for length in 1..=in_full {
                 if self.exhaustive.attack(position, length)? {
                     return Ok(Err(Outcome::Mate(length)));
                 }
@@ -252,7 +246,7 @@ impl<'a> ProofSearch<'a> {
         }
         let edges = self.solver.context.cpu.scalar(
             #[inline(always)]
-            || if is_attack { attacks(position, moves) } else { defences(position) },
+            || if is_attack { attacks(position) } else { defences(position) },
         );
         self.exhaustive.count_nodes(edges.len())?;
         Ok(Ok(OpenNode { edges, longest: 1, work: 0 }))
@@ -287,42 +281,38 @@ impl<'a> ProofSearch<'a> {
 
 /// A move promises more the fewer replies and flights it leaves, and if it checks or threatens mate.
 #[inline(always)]
-fn attacks(position: &Position, moves: u8) -> Vec<Edge> {
-    let tune = TUNE.map(|it| it as u32);
-    let mut edges = Vec::with_capacity(position.count_moves() as usize);
-    for mv in position.raw_moves() {
+fn attacks(position: &Position) -> Vec<Edge> {
+    let moves = Legal::new(position).list();
+    let mut edges = Vec::with_capacity(moves.len());
+    for mv in moves {
         let next = position.apply(mv);
         let legal = Legal::new(&next);
-        let replies = legal.count();
-        let flights = legal.king_targets.count_ones();
-        let mut own = if next.is_check() {
-            tune[8] * replies
-        } else if tune[12] != tune[9] && mates_at_once(&next.passed()) {
-            tune[23] + tune[12] * replies
+        let replies = legal.count() * ONE_MOVE;
+        let answering = if next.is_check() {
+            replies
+        } else if mates_at_once(&next.passed()) {
+            replies * 2 / 5
         } else {
-            tune[11] + tune[9] * replies
+            replies + 3 * ONE_MOVE
         };
-        own += flights * (tune[10] + tune[25] / u32::from(moves));
-        own += own * flights * tune[28] / 100;
-        own -= own * tune[29] * u32::from(position.is_capture(mv)) / 100;
-        edges.push(Edge { mv, numbers: Numbers { own: own.max(1), other: tune[13] } });
+        let own = answering + 2 * ONE_MOVE * legal.king_targets.count_ones();
+        edges.push(Edge { mv, numbers: Numbers { own: own.max(1), other: ONE_MOVE } });
     }
     edges
 }
 
-/// The defences that are not answered by mate at once.
+/// The defences that are not answered by mate at once. One promises more if it captures, and the
+/// fewer moves it leaves the attacker.
 #[inline(always)]
 fn defences(position: &Position) -> Vec<Edge> {
-    let tune = TUNE.map(|it| it as u32);
     let mut edges = Vec::new();
-    for mv in position.raw_moves() {
+    for mv in Legal::new(position).list() {
         let next = position.apply(mv);
         if !mates_at_once(&next) {
-            let taken = u32::from(position.is_capture(mv))
-                * if position.them.pawns() & mv.to.bit() != 0 { 1 } else { 3 };
-            let other = tune[15] + tune[14] * flights(&next) as u32 + tune[26] * taken;
-            let own = (tune[13] + tune[16] * next.count_moves()) * 10 / (10 + tune[27] * taken);
-            edges.push(Edge { mv, numbers: Numbers { own: own.max(1), other } });
+            let worth = if position.them.pawns() & mv.to.bit() != 0 { 1 } else { 3 };
+            let taken = worth * u32::from(position.is_capture(mv));
+            let own = (ONE_MOVE + next.count_moves()) * 2 / (2 + taken);
+            edges.push(Edge { mv, numbers: Numbers { own, other: ONE_MOVE * (1 + taken) } });
         }
     }
     edges.shrink_to_fit();

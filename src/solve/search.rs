@@ -12,7 +12,6 @@ use rayon::prelude::*;
 
 use super::last_move::{is_legal, mates_at_once};
 use super::table::{MateBounds, ProofTable};
-use super::tune::TUNE;
 use super::{Aim, MAX_MATE_LENGTH};
 use crate::chess::bitboard::Bitboard;
 use crate::chess::checks::Checks;
@@ -22,6 +21,8 @@ use crate::runtime::{Context, no_threads};
 
 /// Sub-problems of at least this many moves are offered to idle threads.
 const SHARED_FROM: u8 = 3;
+/// With at least this many of the attacker's moves left, a defence is made before it is ranked.
+const WEIGHED_FROM: u8 = 3;
 const STACK_BYTES: usize = 16 << 20;
 /// Moves a defence that the table settles to the very front or back of the order.
 const SETTLED: i32 = 10_000;
@@ -65,7 +66,7 @@ pub struct Solver<'a> {
 }
 
 impl<'a> Solver<'a> {
-    /// The table is sized for mates of up to `moves`, since memory costs time to touch.
+    /// The table may grow to what mates of up to `moves` can use.
     pub fn new(context: &'a Context, moves: u8, threads: usize) -> Result<Solver<'a>> {
         Solver::leaving(0, context, moves, threads)
     }
@@ -192,6 +193,7 @@ pub struct Search<'a> {
     nodes: u64,
     hits: u64,
     scout_hits: u64,
+    stored: usize,
 }
 
 impl Drop for Search<'_> {
@@ -214,6 +216,7 @@ impl<'a> Search<'a> {
             nodes: 0,
             hits: 0,
             scout_hits: 0,
+            stored: 0,
         }
     }
 
@@ -222,6 +225,7 @@ impl<'a> Search<'a> {
         nodes.fetch_add(std::mem::take(&mut self.nodes), Relaxed);
         hits.fetch_add(std::mem::take(&mut self.hits), Relaxed);
         scout_hits.fetch_add(std::mem::take(&mut self.scout_hits), Relaxed);
+        self.solver.table.grow_for(std::mem::take(&mut self.stored));
         if self.solver.deadline.is_some_and(|deadline| Instant::now() > deadline) {
             self.solver.cancel.store(true, Relaxed);
         }
@@ -286,6 +290,7 @@ impl<'a> Search<'a> {
             proved.none_within = length;
         }
         table.store(position, proved);
+        self.stored += 1;
         Ok(proved.mate_within <= moves)
     }
 
@@ -295,15 +300,18 @@ impl<'a> Search<'a> {
             #[inline(always)]
             || {
                 let checks = Checks::new(position);
-                Legal::new(position).each(|mv| {
-                    let quiet = checks.targets(mv.from) & mv.to.bit() == 0;
-                    let place = if moves == 2 {
-                        quiet.into()
-                    } else {
-                        position.apply(mv).count_moves() as i32
-                    };
-                    self.stack.push((place, mv));
-                });
+                Legal::new(position).each(
+                    #[inline(always)]
+                    |mv| {
+                        let quiet = checks.targets(mv.from) & mv.to.bit() == 0;
+                        let place = if moves == 2 {
+                            quiet.into()
+                        } else {
+                            position.apply(mv).count_moves() as i32
+                        };
+                        self.stack.push((place, mv));
+                    },
+                );
             },
         );
         let found = self.any(start, moves > SHARED_FROM, 1, |search, mv| {
@@ -323,9 +331,8 @@ impl<'a> Search<'a> {
             |search: &mut Search, mv: RawMove| Ok(!search.attack(&position.apply(mv), moves)?);
         let killers = self.killers[usize::from(moves)];
         let mut tried = [None; 2];
-        for (index, killer) in
-            killers.into_iter().enumerate().filter(|_| i32::from(moves) <= TUNE[2])
-        {
+        // Further from the end, a cheap defence is worth more than a quick one.
+        for (index, killer) in killers.into_iter().enumerate().filter(|_| moves == 1) {
             let is_playable = |&mv: &RawMove| {
                 cpu.scalar(
                     #[inline(always)]
@@ -357,53 +364,46 @@ impl<'a> Search<'a> {
 
     #[inline(always)]
     fn order_defences(&mut self, position: &Position, moves: u8) {
-        let tune = &*TUNE;
-        let legal = Legal::new(position);
         let checks = Checks::new(position);
         let [killer, _] = self.killers[usize::from(moves)];
         let them = &position.them;
         let table = &self.solver.table;
         let start = self.stack.len();
-        legal.each(|mv| {
-            let on = |men: Bitboard, worth: i32| if men & mv.to.bit() != 0 { worth } else { 0 };
-            let taken = on(them.all(), 6)
-                + on(them.diagonal(), 8)
-                + on(them.straight(), 12)
-                + on(them.knights(), 7);
-            let promise = taken
-                + on(
-                    checks.targets(mv.from),
-                    if i32::from(moves) < tune[1] && moves > 1 { 14 + tune[6] } else { 14 },
-                )
-                + if Some(mv) == killer { 16 + tune[7] } else { 0 };
-            let flees = mv.from == position.us.king();
-            self.stack.push((-promise - 3 * i32::from(flees || mv.promotion().is_some()), mv));
-        });
-        if moves < 2 || i32::from(moves) < tune[1] && tune[4] == 0 {
+        Legal::new(position).each(
+            #[inline(always)]
+            |mv| {
+                let on = |men: Bitboard, worth: i32| if men & mv.to.bit() != 0 { worth } else { 0 };
+                let taken = on(them.all(), 6)
+                    + on(them.diagonal(), 8)
+                    + on(them.straight(), 12)
+                    + on(them.knights(), 7);
+                let promise =
+                    taken + on(checks.targets(mv.from), 14) + 16 * i32::from(Some(mv) == killer);
+                let flees = mv.from == position.us.king();
+                self.stack.push((-promise - 3 * i32::from(flees || mv.promotion().is_some()), mv));
+            },
+        );
+        if moves < WEIGHED_FROM {
             return;
         }
         for &(_, mv) in &self.stack[start..] {
             table.fetch(&position.apply(mv));
         }
-        // The attacker's freedom is the cost of proving a defence; the king's, its chance.
         for (place, mv) in &mut self.stack[start..] {
             let next = position.apply(*mv);
             let known = table.probe(&next);
-            *place += match known.settles(moves) {
-                Some(true) => SETTLED,
-                Some(false) => -SETTLED,
-                None if i32::from(moves) < tune[1] => 0,
-                None => {
-                    let has_held = known.none_within + 1 == moves && moves > 2;
-                    let is_lost = known.mate_within != u8::MAX;
-                    next.count_moves() as i32
-                        - tune[3] * flights(&next)
-                        - tune[0] * i32::from(has_held)
-                        + tune[5] * i32::from(is_lost)
+            match known.settles(moves) {
+                Some(true) => *place += SETTLED,
+                Some(false) => {
+                    *place -= SETTLED;
+                    break;
                 }
-            };
-            if *place < -SETTLED / 2 {
-                break;
+                // The attacker's freedom is the cost of proving a defence; the king's, its chance.
+                None => {
+                    let has_held = known.none_within + 1 == moves;
+                    *place +=
+                        next.count_moves() as i32 - 4 * flights(&next) - 30 * i32::from(has_held);
+                }
             }
         }
     }
@@ -454,6 +454,6 @@ impl<'a> Search<'a> {
 
 /// The squares that the waiting king could step to, were it his turn.
 #[inline(always)]
-pub fn flights(position: &Position) -> i32 {
+fn flights(position: &Position) -> i32 {
     Legal::new(&position.passed()).king_targets.count_ones() as i32
 }

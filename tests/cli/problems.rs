@@ -16,10 +16,6 @@ fn the_table_of_problems_comes_out() {
     let sandbox = Sandbox::new();
     for row in table(include_str!("../../data/problems.tsv")) {
         let [stipulation, fen, solutions, keys] = row[..] else { panic!("{row:?}") };
-        // The longest proof games take seconds even in a release build.
-        if stipulation.starts_with("dia6") {
-            continue;
-        }
         let json = sandbox.json(&format!("solve --stip '{stipulation}' --fen '{fen}'"));
         match solutions {
             "-" => assert_eq!(json["keys"], json!(Vec::from_iter(keys.split(' '))), "{fen}"),
