@@ -36,7 +36,8 @@ def uniqpos(*arguments: str) -> dict[str, Any]:
         check=False,
     )
     assert done.returncode <= 1, done.stderr
-    return json.loads(done.stdout)
+    found: dict[str, Any] = json.loads(done.stdout)
+    return found
 
 
 def board_after(line: str) -> chess.Board:

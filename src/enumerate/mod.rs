@@ -46,7 +46,7 @@ impl Roots for Weighted {
 pub enum Source<'a> {
     Roots(Box<dyn Roots + 'a>),
     /// Every move of every position of a ply.
-    Children(FinishedPly),
+    Children(Box<FinishedPly>),
     Overlay(Overlay),
 }
 

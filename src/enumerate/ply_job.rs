@@ -37,7 +37,7 @@ impl<'a> PlyJob<'a> {
 
     fn source(&self, store: &StoreFolder) -> Result<Source<'a>> {
         if let Some(parent) = self.ply.checked_sub(1) {
-            return Ok(Source::Children(store.source_ply(parent)?));
+            return Ok(Source::Children(Box::new(store.source_ply(parent)?)));
         }
         match (self.goal.roots, store.root().position()) {
             (Some(roots), _) => Ok(Source::Roots(Box::new(roots))),

@@ -144,7 +144,8 @@ impl Job<Writer> for CountJob {
             max_spill: ply.manifest.bytes().saturating_mul(SPILL_FACTOR).max(MIN_SPILL),
             merging_share: 1.0 - PARTITION_SHARE / TYPICAL_MOVES.powi(further_plies as i32),
         };
-        let mut shuffle = Shuffle::new(context, writer, Source::Children(ply), ahead, units, count);
+        let source = Source::Children(Box::new(ply));
+        let mut shuffle = Shuffle::new(context, writer, source, ahead, units, count);
         shuffle.expected = expected;
         Ok(Box::new(shuffle))
     }

@@ -171,7 +171,8 @@ impl CountPlan {
         {
             plan.merges_every_ply = true;
         } else if spec.may_shuffle() && ply.unique() >= WORTH_MERGING {
-            let ahead = ShufflePlan::make(context, writer, &Source::Children(ply.clone()), hints)?;
+            let source = Source::Children(Box::new(ply.clone()));
+            let ahead = ShufflePlan::make(context, writer, &source, hints)?;
             plan.shards = ahead.layout.shards;
             plan.cut_into_parts(ahead.estimate.unique, plies - 1, branching);
             plan.ahead = Some(ahead);

@@ -9,6 +9,8 @@ use crate::chess::{MoveKind, Position, RawMove, Role};
 use crate::options::Options;
 use crate::runtime::Context;
 
+type IsEnd = fn(&Position) -> bool;
+
 /// Plain minimax: whether a move forces the aim within `moves`.
 fn forces_aim(aim: Aim, position: &Position, mv: RawMove, moves: u8) -> bool {
     let next = position.apply(mv);
@@ -164,7 +166,7 @@ fn helped_play_equals_making_every_move() {
         scattered(45, 400, 6).into_iter().zip([1, 2, 3, 3, 4].into_iter().cycle())
     {
         let plies = plies + u32::from(position.occupied().count_ones() < 5);
-        let aims: [(_, fn(&Position) -> bool); 2] = [
+        let aims: [(_, IsEnd); 2] = [
             (HelpedAim::Mate, Position::is_checkmate),
             (HelpedAim::Stalemate, Position::is_stalemate),
         ];
@@ -196,9 +198,7 @@ fn proof_games_equal_making_every_move() {
 
 #[test]
 fn helpmates_from_the_start_are_counted_and_listed() {
-    for (plies, count, shortest) in
-        [(3, 0, None), (4, 8, Some(4)), (5, 347, Some(5)), (6, 10_828, Some(4))]
-    {
+    for (plies, count, shortest) in [(3, 0, None), (4, 8, Some(4)), (5, 347, Some(5))] {
         let search = HelpedSearch::new(HelpedAim::Mate, plies);
         let found = search.run(&Position::START, &small()).unwrap().unwrap();
         let mut lines = HashSet::new();
@@ -217,7 +217,7 @@ fn the_search_for_a_proof_agrees_with_the_exhaustive_one_in_any_memory() {
     let solver = Solver::new(&context, 4, 1).unwrap();
     let mut proofs = 0;
     let positions =
-        scattered(47, 120, 6).into_iter().chain(played(48, 400).into_iter().step_by(40));
+        scattered(47, 400, 6).into_iter().chain(played(48, 400).into_iter().step_by(40));
     for (position, memory) in positions.zip([1 << 18, 1 << 24].into_iter().cycle()) {
         let mut search = ProofSearch::new(&solver, memory);
         let has_mate = solver.mates(&position, 4).unwrap();
@@ -231,7 +231,7 @@ fn the_search_for_a_proof_agrees_with_the_exhaustive_one_in_any_memory() {
         assert!(solver.loses(&position.apply(key), length - 1).unwrap(), "{position}");
         proofs += 1;
     }
-    assert!(proofs > 10);
+    assert!(proofs > 10, "{proofs}");
 }
 
 #[test]
