@@ -64,7 +64,7 @@ pub use perft::dry_run::CountForecast;
 pub use perft::{Breakdown, Divide};
 pub use query::census::CensusCounts;
 pub use query::export::{Export, Exported, Format};
-pub use query::select::Bin;
+pub use query::histogram::Bin;
 pub use query::stats::{CensusRow, PlyStats};
 pub use query::status::{Status, UnfinishedJob};
 pub use runtime::{Progress, units};

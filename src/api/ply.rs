@@ -5,7 +5,8 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::message::Remedy;
 use crate::options::Options;
 use crate::query::diagrams::count_diagrams;
-use crate::query::select::{self, Bin};
+use crate::query::histogram::{Bin, histogram};
+use crate::query::select::heaviest;
 use crate::solve::helped::search::{LineSearch, Memo, Target};
 use crate::store::FinishedPly;
 
@@ -88,13 +89,13 @@ impl Ply {
 
     /// The `count` heaviest positions with their weights, heaviest first.
     pub fn heaviest(&self, count: u64, options: &Options) -> Result<Vec<(Position, u128)>> {
-        let found = options.run(|context| select::heaviest(context, &self.0, count))?;
+        let found = options.run(|context| heaviest(context, &self.0, count))?;
         Ok(found.into_iter().map(|one| (one.position, one.weight)).collect())
     }
 
     /// How many positions have each weight, in bins that double in width.
     pub fn histogram(&self, options: &Options) -> Result<Vec<Bin>> {
-        options.run(|context| select::histogram(context, &self.0))
+        options.run(|context| histogram(context, &self.0))
     }
 
     /// The number of distinct piece placements. This deduplicates the ply once more.

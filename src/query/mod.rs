@@ -4,6 +4,7 @@ pub mod census;
 pub mod diagrams;
 pub mod export;
 pub mod filter;
+pub mod histogram;
 pub mod report;
 pub mod select;
 pub mod stats;

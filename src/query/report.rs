@@ -1,7 +1,8 @@
 //! One self-contained HTML page about a store. It has no scripts and loads nothing.
 
 use super::census::CensusCounts;
-use super::select::{heaviest, histogram};
+use super::histogram::histogram;
+use super::select::heaviest;
 use super::stats::{CensusRow, PlyStats};
 use crate::chess::{Color, Position, Role};
 use crate::error::Result;

@@ -55,7 +55,7 @@ fn samples_and_tops_do_not_depend_on_the_shards() {
         let top =
             sandbox.json(&format!("stats --ply 4 --top 5 --dir k{shards}"))["plies"][0]["top"]
                 .to_string();
-        // The second sample is too large for one round within 32M.
+        // The second sample is too large to sort within 32M.
         [
             draw("--sample 5000 --seed 1"),
             draw("--sample 40000 --seed 1 --mem 32M"),
@@ -64,6 +64,8 @@ fn samples_and_tops_do_not_depend_on_the_shards() {
         ]
     });
     assert!(draws[0] == draws[1] && draws[0][1].starts_with(&draws[0][0]));
+    let by_weight = "export --ply 4 --dir k1 --sample 40000 --by-weight --threads 2 --mem";
+    assert!(sandbox.text(&format!("{by_weight} 32M")) == sandbox.text(&format!("{by_weight} 1G")));
     assert_eq!(BTreeSet::from_iter(draws[0][1].lines()).len(), 40_001);
     let weight = |csv: &str| {
         csv.lines()

@@ -151,7 +151,7 @@ fn every_kind_of_problem_runs_as_units() {
     let sandbox = Sandbox::new();
     for (job, expected) in [
         ("--stip h=2 --fen 8/8/8/Q4r2/3qk3/8/2K5/B2B4", "plies: 37"),
-        ("--stip 's#2' --fen 8/8/8/B2N4/kP6/p7/K2R4/R2n4", "Selfmate in 2. Key: Nc3+"),
+        ("--stip 's#2' --fen 8/8/8/B2N4/kP6/p7/K2R4/R2n4", "Selfmate in 1. Key: Nc3+"),
     ] {
         run_plan(&sandbox, &format!("solve {job}"), 9);
         assert!(

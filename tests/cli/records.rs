@@ -143,7 +143,7 @@ fn the_new_jobs_run_as_units_and_show_in_status() {
 #[test]
 fn a_killed_recheck_goes_on_with_its_own_seed() {
     let sandbox = Sandbox::new();
-    let line = "perft --from-ply 5 --depth 2 --recheck 100% --threads 1";
+    let line = "perft --from-ply 4 --depth 3 --recheck 100% --threads 1";
     let mut child = sandbox.command(line).spawn().unwrap();
     let has_unit = || {
         let folders =

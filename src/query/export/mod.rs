@@ -9,7 +9,7 @@ use std::path::PathBuf;
 
 use self::files::Files;
 use super::filter::Filter;
-use super::select::{self, Order};
+use super::select::{Order, Selection};
 use crate::error::Result;
 use crate::formats::{binary, parquet};
 use crate::runtime::Context;
@@ -104,7 +104,10 @@ impl Export {
             if pending.len() >= round { flush(&mut pending) } else { context.check() }
         };
         match self.sample {
-            Some(count) => select::first(context, ply, &filter, self.order(), count, &mut take)?,
+            Some(count) => {
+                let selection = Selection { ply, filter: &filter, order: self.order(), count };
+                selection.each(context, &mut take)?;
+            }
             None => {
                 context.progress.begin(
                     format!("ply {}", ply.number()),

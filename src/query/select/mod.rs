@@ -1,0 +1,172 @@
+//! The heaviest positions, and samples. Each depends on the set alone, not on how it is cut into
+//! shards.
+
+mod runs;
+
+use std::collections::BinaryHeap;
+
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use self::runs::SortedRuns;
+use super::filter::Filter;
+use crate::chess::{Record, Visit, Weighted};
+use crate::error::Result;
+use crate::runtime::Context;
+use crate::store::FinishedPly;
+
+/// An order of positions; ties go by record.
+#[derive(Clone, Copy, Debug)]
+pub enum Order {
+    Heaviest,
+    /// The first N are a uniform sample without replacement.
+    Shuffled {
+        seed: u64,
+    },
+    /// The same, but each draw is in proportion to weight.
+    ShuffledByWeight {
+        seed: u64,
+    },
+}
+
+/// A position that compares as an [`Order`] says.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Ranked {
+    place: u128,
+    record: Record,
+    weight: u128,
+}
+
+impl Order {
+    #[inline(always)]
+    fn rank(self, record: Record, weight: u128) -> Ranked {
+        let place = match self {
+            Order::Heaviest => !weight,
+            Order::Shuffled { seed } => xxh3_64_with_seed(record.as_bytes(), seed).into(),
+            Order::ShuffledByWeight { seed } => {
+                // The soonest of exponential clocks, each ticking at its position's weight.
+                let uniform = ((xxh3_64_with_seed(record.as_bytes(), seed) >> 12) as f64 + 0.5)
+                    / (1u64 << 52) as f64;
+                (-uniform.ln() / weight as f64).to_bits().into()
+            }
+        };
+        Ranked { place, record, weight }
+    }
+
+    /// A coarse place, which never falls as the order goes on.
+    #[inline(always)]
+    fn stretch_of(self, ranked: &Ranked) -> u16 {
+        let place = match self {
+            Order::Heaviest => !(ranked.weight as f64).to_bits(),
+            _ => ranked.place as u64,
+        };
+        (place >> 48) as u16
+    }
+}
+
+/// The first `count` positions of a ply that pass a filter.
+pub struct Selection<'a> {
+    pub ply: &'a FinishedPly,
+    pub filter: &'a Filter,
+    pub order: Order,
+    pub count: u64,
+}
+
+impl Selection<'_> {
+    /// Visits them in order. It takes one scan if they fit in memory, and otherwise two.
+    pub fn each(&self, context: &Context, visit: Visit) -> Result<()> {
+        let capacity = context.worker_memory() / 8 / size_of::<Ranked>();
+        let mut emit = |Ranked { record, weight, .. }| match record.trusted_position() {
+            Some(position) => visit(&[Weighted { position, weight }]),
+            None => Ok(()),
+        };
+        if self.count <= capacity as u64 {
+            return self.in_memory(context)?.into_iter().try_for_each(emit);
+        }
+        let runs = self.on_disk(context, capacity)?;
+        runs.merge(self.order, self.count, context.worker_memory() / 2, &mut emit)
+    }
+
+    fn in_memory(&self, context: &Context) -> Result<Vec<Ranked>> {
+        let count = self.count as usize;
+        let heaps =
+            self.ply.fold(context, "select", BinaryHeap::<Ranked>::new, |heap, batch| {
+                for one in batch {
+                    let worst = heap.peek().filter(|_| heap.len() == count);
+                    if matches!(self.order, Order::Heaviest)
+                        && worst.is_some_and(|worst| one.weight < worst.weight)
+                    {
+                        continue;
+                    }
+                    let ranked = self.rank(one);
+                    if worst.is_none_or(|worst| ranked < *worst) && self.filter.passes(one)? {
+                        heap.push(ranked);
+                        if heap.len() > count {
+                            heap.pop();
+                        }
+                    }
+                }
+                Ok(())
+            })?;
+        let mut best: Vec<Ranked> = heaps.into_iter().flatten().collect();
+        best.sort_unstable();
+        best.truncate(count);
+        Ok(best)
+    }
+
+    /// Writes out the stretches that hold the selection, in runs of up to `capacity`.
+    fn on_disk(&self, context: &Context, capacity: usize) -> Result<SortedRuns> {
+        let last = self.last_stretch(context)?;
+        let runs = SortedRuns::new()?;
+        let rests = self.ply.fold(context, "select", Vec::new, |run, batch| {
+            for one in batch {
+                let ranked = self.rank(one);
+                if self.order.stretch_of(&ranked) <= last && self.filter.passes(one)? {
+                    run.push(ranked);
+                }
+                if run.len() == capacity {
+                    runs.take(run)?;
+                }
+            }
+            Ok(())
+        })?;
+        for mut run in rests {
+            runs.take(&mut run)?;
+        }
+        Ok(runs)
+    }
+
+    fn last_stretch(&self, context: &Context) -> Result<u16> {
+        let start = || vec![0u64; 1 << u16::BITS];
+        let by_worker = self.ply.fold(context, "measure", start, |sizes, batch| {
+            for one in batch {
+                if self.filter.passes(one)? {
+                    sizes[usize::from(self.order.stretch_of(&self.rank(one)))] += 1;
+                }
+            }
+            Ok(())
+        })?;
+        let mut positions = 0;
+        for stretch in 0..u16::MAX {
+            positions += by_worker.iter().map(|sizes| sizes[usize::from(stretch)]).sum::<u64>();
+            if positions >= self.count {
+                return Ok(stretch);
+            }
+        }
+        Ok(u16::MAX)
+    }
+
+    #[inline(always)]
+    fn rank(&self, one: &Weighted) -> Ranked {
+        self.order.rank(Record::from(&one.position), one.weight)
+    }
+}
+
+pub fn heaviest(context: &Context, ply: &FinishedPly, count: u64) -> Result<Vec<Weighted>> {
+    let selection = Selection { ply, filter: &Filter::default(), order: Order::Heaviest, count };
+    let mut found = Vec::new();
+    selection.each(context, &mut |batch| {
+        found.extend_from_slice(batch);
+        Ok(())
+    })?;
+    Ok(found)
+}
