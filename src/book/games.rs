@@ -192,6 +192,7 @@ impl<'a> Games<'a> {
     fn add(&self, game: &Game, seen: &mut Seen, feeder: &mut Feeder) -> Result<()> {
         seen.clear();
         let mut passed = 0;
+        let mut keys = polyglot::Keys::default();
         for &(position, mv) in &game.plies {
             // Nothing from before a capture or a pawn's move can come again.
             let frame =
@@ -207,7 +208,7 @@ impl<'a> Games<'a> {
                 }
             } else if is_new || !seen.contains(&(position, mv)) {
                 let mut entry = Entry {
-                    key: polyglot::key(&position, passed),
+                    key: keys.of(&position, passed),
                     record,
                     mv: mv.map_or(0, |mv| polyglot::code(&position, mv)),
                     counts_position: is_new,

@@ -1,5 +1,6 @@
 //! Spills entries by key, and merges them back in order within the memory cap.
 
+use std::cmp::Ordering;
 use std::ops::ControlFlow;
 use std::path::Path;
 
@@ -42,6 +43,7 @@ pub struct Feeder<'a> {
 }
 
 impl Feeder<'_> {
+    #[inline(always)]
     pub fn put(&mut self, entry: &Entry) -> Result<()> {
         self.fed.entries += 1;
         self.fed.has_marks |= entry.results.has_marks();
@@ -69,13 +71,16 @@ fn decode(chunk: &mut Cursor) -> Option<Entry> {
 
 /// Sorts entries and adds up the equal ones.
 fn compact(entries: &mut Vec<Entry>) -> Result<()> {
-    let rest = |entry: &Entry| (entry.record, entry.mv, entry.counts_position);
-    entries.sort_unstable_by(|one, other| {
-        one.key.cmp(&other.key).then_with(|| rest(one).cmp(&rest(other)))
+    let rest = |entry: &Entry| (entry.mv, entry.counts_position);
+    entries.sort_unstable_by(|one, other| match one.key.cmp(&other.key) {
+        // Equal records are the rule here, and are told far sooner than they are ordered.
+        Ordering::Equal if one.record == other.record => rest(one).cmp(&rest(other)),
+        Ordering::Equal => one.record.cmp(&other.record),
+        order => order,
     });
     let mut outcome = Ok(());
     entries.dedup_by(|next, kept| {
-        let same = next.key == kept.key && rest(next) == rest(kept);
+        let same = next.key == kept.key && next.record == kept.record && rest(next) == rest(kept);
         if same && let Err(error) = kept.results.add(&next.results) {
             outcome = Err(error);
         }

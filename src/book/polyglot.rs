@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use super::{Entry, MoveFilter, Results};
 use crate::chess::bitboard::{Bitboard, beside, squares};
-use crate::chess::{Color, Position, RawMove, Role};
+use crate::chess::{Color, Half, Position, RawMove, Role, Square};
 use crate::error::{Error, Result};
 use crate::store::disk::read_at;
 
@@ -26,20 +26,46 @@ static RANDOM: LazyLock<Vec<u64>> = LazyLock::new(|| {
 
 /// The key, given the pawn that has just made a double step, if one has.
 pub fn key(position: &Position, passed: Bitboard) -> u64 {
-    let random = &RANDOM[..];
-    let mut key = 0;
-    for (side, half) in position.sides().iter().enumerate() {
-        for role in Role::ALL {
-            let kind = 2 * role as usize + 1 - side;
-            squares(half.of(role)).for_each(|square| key ^= random[64 * kind + square.index()]);
+    Keys::default().of(position, passed)
+}
+
+/// Gives keys, and quickly if each position is much like the last.
+#[derive(Default)]
+pub struct Keys {
+    sides: [Half; 2],
+    /// The part of the key that those men make.
+    men: u64,
+}
+
+impl Keys {
+    /// As [`key`].
+    #[inline(always)]
+    pub fn of(&mut self, position: &Position, passed: Bitboard) -> u64 {
+        let random = &RANDOM[..];
+        let mut key = 0;
+        for (side, half) in position.sides().into_iter().enumerate() {
+            let last = std::mem::replace(&mut self.sides[side], half);
+            let mut changes = [0; Role::ALL.len()];
+            let mut roles = 0;
+            for (role, changed) in Role::ALL.into_iter().zip(&mut changes) {
+                *changed = half.of(role) ^ last.of(role);
+                roles |= Bitboard::from(*changed != 0) << role as u32;
+            }
+            for role in squares(roles).map(Square::index) {
+                let numbers = &random[64 * (2 * role + 1 - side)..];
+                squares(changes[role]).for_each(|square| self.men ^= numbers[square.index()]);
+            }
+            for rook in squares(half.castling_rooks()) {
+                key ^= random[CASTLING + 2 * side + usize::from(rook < half.king())];
+            }
         }
-        for rook in squares(half.castling_rooks()) {
-            key ^= random[CASTLING + 2 * side + usize::from(rook < half.king())];
+        let open = (passed | position.them.passant_pawn()) & beside(position.us.pawns());
+        squares(open).for_each(|pawn| key ^= random[PASSANT + usize::from(pawn.file())]);
+        if position.turn == Color::White {
+            key ^= random[WHITE_TO_MOVE];
         }
+        key ^ self.men
     }
-    let open = (passed | position.them.passant_pawn()) & beside(position.us.pawns());
-    squares(open).for_each(|pawn| key ^= random[PASSANT + usize::from(pawn.file())]);
-    if position.turn == Color::White { key ^ random[WHITE_TO_MOVE] } else { key }
 }
 
 /// Castling is the king taking his rook, as it is for us.

@@ -1,7 +1,7 @@
 //! Moves as text: UCI and SAN, in and out.
 
-use super::bitboard::Bitboard;
-use super::{Color, Legal, MoveKind, Position, RawMove, Role, Square};
+use super::bitboard::{Bitboard, FILE_A, beside, rank};
+use super::{Color, Legal, MoveKind, Position, RawMove, Role, Square, attacks};
 use crate::error::{Error, Result};
 use crate::message::excerpt;
 
@@ -50,6 +50,14 @@ struct MovePattern {
 }
 
 impl MovePattern {
+    /// The squares that its file and rank allow, as the mover sees them.
+    #[inline(always)]
+    fn origins(&self, mover: Color) -> Bitboard {
+        let origins = self.file.map_or(!0, |file| FILE_A << file) & self.rank.map_or(!0, rank);
+        if mover == Color::White { origins } else { origins.swap_bytes() }
+    }
+
+    #[inline(always)]
     fn read(mut text: &[u8]) -> Option<MovePattern> {
         let mut promotion = None;
         if let [head @ .., last] = text
@@ -92,9 +100,47 @@ fn bare(mut text: &[u8]) -> &[u8] {
 
 impl Position {
     /// The one legal move that `text` names, in UCI or SAN.
+    #[inline(always)]
     pub(crate) fn find_raw_move(&self, text: &[u8]) -> Result<RawMove, BadMove> {
-        let legal = Legal::new(self);
         let text = bare(text);
+        match MovePattern::read(text).and_then(|pattern| self.find_usual_move(&pattern)) {
+            Some(mv) => Ok(mv),
+            None => self.search_moves(text),
+        }
+    }
+
+    /// Looks back from the destination, for an ordinary move that only one man could make.
+    #[inline(always)]
+    fn find_usual_move(&self, pattern: &MovePattern) -> Option<RawMove> {
+        let role = pattern.role.filter(|_| pattern.promotion.is_none())?;
+        let to = pattern.to.seen_by(self.turn);
+        let origins = match role {
+            Role::Pawn => self.usual_pawn_origins(to),
+            _ => attacks::piece(role, to, self.occupied()),
+        };
+        let men = origins & self.us.of(role) & pattern.origins(self.turn);
+        if !men.is_power_of_two() || self.us.all() & to.bit() != 0 {
+            return None;
+        }
+        let mv = RawMove::ordinary(Square::lowest(men), to);
+        (self.apply(mv).passed().checkers() == 0).then_some(mv)
+    }
+
+    /// Promotions are not usual, nor is en passant or a step that might allow it.
+    #[inline(always)]
+    fn usual_pawn_origins(&self, to: Square) -> Bitboard {
+        let target = to.bit() & !rank(7);
+        let empty = !self.occupied();
+        let captures = beside(target & self.them.all()) >> 8;
+        let single = (target & empty) >> 8;
+        let passed = (target & empty & rank(3) & !beside(self.them.pawns())) >> 8;
+        captures | single | (passed & empty) >> 8
+    }
+
+    /// Compares a text with every legal move.
+    #[inline(never)]
+    fn search_moves(&self, text: &[u8]) -> Result<RawMove, BadMove> {
+        let legal = Legal::new(self);
         let castle = |fits: &dyn Fn(RawMove) -> bool| {
             let mut found = Err(BadMove::Illegal);
             legal.each_rare(|mv| {
@@ -112,12 +158,7 @@ impl Position {
         let pattern = MovePattern::read(text).ok_or(BadMove::Unreadable)?;
         let to = pattern.to.seen_by(self.turn);
         let movers: Bitboard = pattern.role.map_or(!0, |role| self.us.of(role));
-        let starts_right = |mv: RawMove| {
-            let from = mv.from.seen_by(self.turn);
-            movers & mv.from.bit() != 0
-                && pattern.file.is_none_or(|file| file == from.file())
-                && pattern.rank.is_none_or(|rank| rank == from.rank())
-        };
+        let starts_right = |mv: RawMove| movers & pattern.origins(self.turn) & mv.from.bit() != 0;
         let mut found = Err(BadMove::Illegal);
         let mut consider = |mv: RawMove| {
             if mv.to == to && mv.promotion() == pattern.promotion && starts_right(mv) {
@@ -227,5 +268,27 @@ impl Position {
             position = position.apply(mv);
         }
         words
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::chess::testing::{played, scattered};
+
+    #[test]
+    fn looking_back_from_the_destination_equals_searching_every_move() {
+        let mut found = 0;
+        for position in played(71, 300).into_iter().chain(scattered(72, 300, 16)) {
+            for start in ["", "a", "dx", "e", "N", "B", "R", "Q", "K", "Nb", "R1", "Qd8", "Pe2"] {
+                for to in (0..64).map(Square::new) {
+                    let text = format!("{start}{to}");
+                    let expected = position.search_moves(text.as_bytes());
+                    assert_eq!(position.find_raw_move(text.as_bytes()), expected, "{position}");
+                    found += usize::from(expected.is_ok());
+                }
+            }
+        }
+        assert!(found > 10_000);
     }
 }

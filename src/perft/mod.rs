@@ -23,7 +23,7 @@ pub use divide::Divide;
 pub use tally::{COLUMNS, Tally};
 
 use self::count_job::CountJob;
-use self::counter::{Counter, each_descendant};
+use self::counter::{Counter, count_plainly, each_descendant};
 use self::plan::CountSpec;
 use crate::chess::{Castling, Position, RawMove};
 use crate::enumerate::{Goal, Roots, check_ply};
@@ -33,7 +33,9 @@ use crate::runtime::Context;
 use crate::store::manifest::Root;
 use crate::store::{DiskOptions, Writer};
 
-/// Bulk counts, roughly, up to which one thread is quicker than starting several.
+/// Bulk counts, roughly, that take less time than setting up a kernel.
+const NO_KERNEL: f64 = 50.0;
+/// Bulk counts up to which one thread is quicker than starting several.
 const ONE_THREAD: f64 = 2e4;
 /// Bulk counts up to which the plain tree is quicker than a store.
 const IN_MEMORY: f64 = 7e5;
@@ -55,6 +57,12 @@ pub fn perft(
     })?;
     // Few moves now say little about many plies later.
     let work = if plies > 3 { replies.cbrt().max(4.0).powi(plies as i32) } else { replies };
+    if work <= NO_KERNEL && plies <= 1 && measure == Measure::Nodes {
+        let mut tally = Tally::default();
+        let root = Weighted { position: *root, weight: 1 };
+        count_plainly(context, measure, &root, depth, &mut tally)?;
+        return Ok(tally);
+    }
     if work <= IN_MEMORY || replies == 0.0 {
         return in_memory(context, root, depth, measure, if work > ONE_THREAD { 2 } else { 0 });
     }

@@ -82,6 +82,17 @@ fn every_kernel_equals_making_the_moves() {
 }
 
 #[test]
+fn the_kernel_for_a_bare_king_equals_making_the_moves() {
+    let strip = |position: Position| {
+        let them = position.them.without(!position.them.kings());
+        Position { them, ..position }.to_string().parse().ok()
+    };
+    let positions: Vec<Position> = assorted(5000).into_iter().filter_map(strip).collect();
+    assert!(positions.len() > 10_000);
+    assert_kernels_match(&positions);
+}
+
+#[test]
 fn kernels_hold_at_the_extremes() {
     let fens = [
         "R6R/3Q4/1Q4Q1/4Q3/2Q4Q/Q4Q2/pp1Q4/kBNN1KB1 w - -",

@@ -3,6 +3,7 @@
 mod filter;
 mod parse;
 mod results;
+mod skim;
 mod split;
 #[cfg(test)]
 mod tests;

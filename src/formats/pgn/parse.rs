@@ -146,14 +146,14 @@ impl Movetext {
 
     #[inline(always)]
     fn play(&mut self, word: &[u8], offset: usize, game: &mut Game) {
-        let Ok(position) = self.position else { return };
-        match read_move(&position, word, offset) {
+        let Ok(position) = &mut self.position else { return };
+        match read_move(position, word, offset) {
             Ok(Some(_)) if game.plies.len() == MAX_GAME_PLIES => {
                 self.fail(SkipReason::TooLong, offset, "the game has over 18,000 plies");
             }
             Ok(Some(mv)) => {
-                game.plies.push((position, Some(mv)));
-                self.position = Ok(position.apply(mv));
+                game.plies.push((*position, Some(mv)));
+                *position = position.apply(mv);
             }
             Ok(None) => {}
             Err(skip) => self.position = Err(skip),
@@ -240,6 +240,8 @@ impl<'a> Parser<'a> {
                     let known = wanted.saturating_add(self.filter.variations.into());
                     if moves.is_game && (game.plies.len() < known || word[0] == b'[') {
                         moves.play(word, offset, game);
+                    } else if moves.is_game {
+                        self.tokens.skim();
                     }
                 }
             }

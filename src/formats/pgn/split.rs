@@ -3,6 +3,7 @@
 use std::io::{self, Read};
 use std::ops::Range;
 
+use super::skim::len_of_plain_moves;
 use super::words::{Ending, ending, names_square};
 use super::{BOM, MAX_TAG_BYTES, Skip, SkipReason, line, tag};
 
@@ -230,6 +231,9 @@ impl GameScanner<'_> {
             || self.is_after_blank
             || names_square(self.last_word)
             || is_result(self.last_word);
+        if self.is_in_moves {
+            self.at += len_of_plain_moves(&self.window[self.at..]);
+        }
     }
 
     fn pass_tag(&mut self) -> Option<GameEnd> {

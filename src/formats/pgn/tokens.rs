@@ -1,5 +1,6 @@
 //! Cuts one game's text into tokens. Comments are passed over.
 
+use super::skim::len_of_plain_moves;
 use super::words::{Ending, ending_at, len_before_ending};
 use super::{BOM, Tag, line, tag};
 
@@ -48,6 +49,12 @@ impl<'a> Tokens<'a> {
                 return Some((start, token));
             }
         }
+    }
+
+    /// Passes over some of the coming tokens, if they are only moves and their numbers.
+    #[inline(always)]
+    pub fn skim(&mut self) {
+        self.at += len_of_plain_moves(&self.text[self.at..]);
     }
 
     /// The next token, only if it is a tag.

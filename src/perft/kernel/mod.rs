@@ -2,6 +2,7 @@
 //! waiting king's square are counted together by [`sliced`]. Where there are too few of them,
 //! [`scalar`] counts each on its own.
 
+mod bare_king;
 mod mobility;
 mod scalar;
 mod sliced;

@@ -1,6 +1,7 @@
 //! perft(2) for one position. Only the moves that may trouble the waiting king are made, and
 //! [`Mobility`] answers for the others.
 
+use super::bare_king;
 use super::mobility::{Mobility, Slider};
 use crate::chess::bitboard::{Bitboard, FILE_A, beside, rank, squares};
 use crate::chess::legal::castling_path;
@@ -90,6 +91,9 @@ pub struct Buffers {
 
 #[inline(always)]
 pub fn count(position: &Position, Buffers { to_make, sliders }: &mut Buffers) -> u32 {
+    if position.them.all() == position.them.kings() {
+        return bare_king::count(position, to_make);
+    }
     let passed = position.passed();
     let legal = Legal::new(position);
     let us = &position.us;

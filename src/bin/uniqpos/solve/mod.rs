@@ -21,7 +21,7 @@ use crate::output::Quoted;
 use crate::session::{Session, bad_usage};
 use crate::{Outcome, args};
 
-/// What is asked, on one machine or on a cluster.
+// What is asked, on one machine or on a cluster. A doc comment would replace the command's help.
 #[derive(Args)]
 #[command(group(ArgGroup::new("problems").required(true).multiple(true).args(["file", "epd", "stip", "mate", "helpmate"])))]
 #[command(group(ArgGroup::new("stipulation").args(["stip", "mate", "helpmate"])))]
