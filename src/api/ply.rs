@@ -89,7 +89,7 @@ impl Ply {
 
     /// The `count` heaviest positions with their weights, heaviest first.
     pub fn heaviest(&self, count: u64, options: &Options) -> Result<Vec<(Position, u128)>> {
-        let found = options.run(|context| heaviest(context, &self.0, count))?;
+        let found = options.run(|context| heaviest(context, &self.0, count, &options.disk))?;
         Ok(found.into_iter().map(|one| (one.position, one.weight)).collect())
     }
 

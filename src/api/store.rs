@@ -111,7 +111,7 @@ impl Store {
         mut stream: impl Write + Send,
         options: &Options,
     ) -> Result<Exported> {
-        options.run(|context| export.run(context, &self.0, ply, &mut stream))
+        options.run(|context| export.run(context, &self.0, ply, &options.disk, &mut stream))
     }
 
     /// Writes one HTML page about the store. It shows the shards, weights and heaviest positions

@@ -13,7 +13,7 @@ use super::select::{Order, Selection};
 use crate::error::Result;
 use crate::formats::{binary, parquet};
 use crate::runtime::Context;
-use crate::store::StoreFolder;
+use crate::store::{DiskOptions, StoreFolder};
 
 /// A position in a round: itself, its filtered copy, and its text with room to grow.
 const BYTES_PER_POSITION: u64 = 512;
@@ -78,6 +78,7 @@ impl Export {
         context: &Context,
         store: &StoreFolder,
         ply: u32,
+        disk: &DiskOptions,
         stream: &mut (dyn std::io::Write + Send),
     ) -> Result<Exported> {
         let ply = &store.stored_ply(ply)?;
@@ -105,7 +106,8 @@ impl Export {
         };
         match self.sample {
             Some(count) => {
-                let selection = Selection { ply, filter: &filter, order: self.order(), count };
+                let selection =
+                    Selection { ply, filter: &filter, order: self.order(), count, disk };
                 selection.each(context, &mut take)?;
             }
             None => {

@@ -4,6 +4,7 @@
 mod runs;
 
 use std::collections::BinaryHeap;
+use std::path::Path;
 
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
@@ -12,7 +13,7 @@ use super::filter::Filter;
 use crate::chess::{Record, Visit, Weighted};
 use crate::error::Result;
 use crate::runtime::Context;
-use crate::store::FinishedPly;
+use crate::store::{DiskOptions, FinishedPly};
 
 /// An order of positions; ties go by record.
 #[derive(Clone, Copy, Debug)]
@@ -69,6 +70,7 @@ pub struct Selection<'a> {
     pub filter: &'a Filter,
     pub order: Order,
     pub count: u64,
+    pub disk: &'a DiskOptions,
 }
 
 impl Selection<'_> {
@@ -116,7 +118,7 @@ impl Selection<'_> {
     /// Writes out the stretches that hold the selection, in runs of up to `capacity`.
     fn on_disk(&self, context: &Context, capacity: usize) -> Result<SortedRuns> {
         let last = self.last_stretch(context)?;
-        let runs = SortedRuns::new()?;
+        let runs = SortedRuns::new(self.disk.scratch_folder(Path::new("."))?)?;
         let rests = self.ply.fold(context, "select", Vec::new, |run, batch| {
             for one in batch {
                 let ranked = self.rank(one);
@@ -161,8 +163,14 @@ impl Selection<'_> {
     }
 }
 
-pub fn heaviest(context: &Context, ply: &FinishedPly, count: u64) -> Result<Vec<Weighted>> {
-    let selection = Selection { ply, filter: &Filter::default(), order: Order::Heaviest, count };
+pub fn heaviest(
+    context: &Context,
+    ply: &FinishedPly,
+    count: u64,
+    disk: &DiskOptions,
+) -> Result<Vec<Weighted>> {
+    let selection =
+        Selection { ply, filter: &Filter::default(), order: Order::Heaviest, count, disk };
     let mut found = Vec::new();
     selection.each(context, &mut |batch| {
         found.extend_from_slice(batch);

@@ -1,11 +1,14 @@
-//! Orders more positions than memory holds: sorted runs in a nameless file, merged as they are read.
+//! Orders more positions than memory holds: sorted runs in a scratch file, merged as they are read.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::ops::Range;
+use std::path::PathBuf;
 use std::sync::Mutex;
+
+use tempfile::TempDir;
 
 use super::{Order, Ranked};
 use crate::chess::Record;
@@ -16,7 +19,11 @@ use crate::store::disk::read_at;
 /// A record and its weight.
 const ENTRY_BYTES: usize = size_of::<Record>() + size_of::<u128>();
 
-pub struct SortedRuns(Mutex<Written>);
+pub struct SortedRuns {
+    written: Mutex<Written>,
+    path: PathBuf,
+    _folder: TempDir,
+}
 
 struct Written {
     file: File,
@@ -24,20 +31,18 @@ struct Written {
     runs: Vec<Range<u64>>,
 }
 
-fn disk_error(cause: io::Error) -> Error {
-    Error::io("sort the selection in the temporary folder", &std::env::temp_dir(), cause)
-}
-
 impl SortedRuns {
-    pub fn new() -> Result<SortedRuns> {
-        let file = tempfile::tempfile().map_err(disk_error)?;
-        Ok(SortedRuns(Mutex::new(Written { file, runs: Vec::new() })))
+    pub fn new(folder: TempDir) -> Result<SortedRuns> {
+        let path = folder.path().join("runs");
+        let file = File::create_new(&path).map_err(|cause| Error::io("create", &path, cause))?;
+        let written = Mutex::new(Written { file, runs: Vec::new() });
+        Ok(SortedRuns { written, path, _folder: folder })
     }
 
     /// Sorts some positions, and moves them to the disk.
     pub fn take(&self, run: &mut Vec<Ranked>) -> Result<()> {
         run.sort_unstable();
-        lock(&self.0).append(run).map_err(disk_error)?;
+        lock(&self.written).append(run).map_err(|cause| Error::io("write", &self.path, cause))?;
         run.clear();
         Ok(())
     }
@@ -50,19 +55,23 @@ impl SortedRuns {
         memory: usize,
         visit: &mut impl FnMut(Ranked) -> Result<()>,
     ) -> Result<()> {
-        let Written { file, runs } = &*lock(&self.0);
+        let Written { file, runs } = &*lock(&self.written);
         let ahead = (memory / ENTRY_BYTES / runs.len().max(1)).max(1) * ENTRY_BYTES;
         let reader =
             |run: &Range<u64>| RunReader { file, unread: run.clone(), ahead, held: vec![], at: 0 };
         let mut readers: Vec<RunReader> = runs.iter().map(reader).collect();
+        let mut head_of = |index: usize| match readers[index].next(order) {
+            Ok(head) => Ok(head.map(|head| Reverse((head, index)))),
+            Err(cause) => Err(Error::io("read", &self.path, cause)),
+        };
         let mut heads = BinaryHeap::new();
-        for (index, reader) in readers.iter_mut().enumerate() {
-            heads.extend(reader.next(order)?.map(|head| Reverse((head, index))));
+        for index in 0..runs.len() {
+            heads.extend(head_of(index)?);
         }
         for _ in 0..count {
             let Some(Reverse((first, index))) = heads.pop() else { break };
             visit(first)?;
-            heads.extend(readers[index].next(order)?.map(|head| Reverse((head, index))));
+            heads.extend(head_of(index)?);
         }
         Ok(())
     }
@@ -90,14 +99,14 @@ struct RunReader<'a> {
 }
 
 impl RunReader<'_> {
-    fn next(&mut self, order: Order) -> Result<Option<Ranked>> {
+    fn next(&mut self, order: Order) -> io::Result<Option<Ranked>> {
         if self.at == self.held.len() {
             if self.unread.is_empty() {
                 return Ok(None);
             }
             let len = (self.unread.end - self.unread.start).min(self.ahead as u64);
             self.held.resize(len as usize, 0);
-            read_at(self.file, self.unread.start, &mut self.held).map_err(disk_error)?;
+            read_at(self.file, self.unread.start, &mut self.held)?;
             self.unread.start += len;
             self.at = 0;
         }
