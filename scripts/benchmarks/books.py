@@ -1,22 +1,29 @@
 """Building opening books."""
 
 import json
+import os
 from pathlib import Path
 
-from .timing import Options, row, run, versus
+from .timing import Options, ratio, row, run, versus
 
 
 def books(options: Options) -> None:
     if options.games:
         games = options.games.read_bytes().rstrip() + b"\n\n"
         Path("many.pgn").write_bytes(games * (200_000_000 // len(games) + 1))
+        # Or else the first book to be synced would wait for these bytes too.
+        os.sync()
         work = "book build many.pgn --max-ply 30 --out ours.bin --threads 2"
-        ours = run(f"exec uniqpos {work}")
-        versus(options, "book of 200 MB of PGN, 30 plies", ours, f"uniqpos-1 {work}", "")
+        rounds = [
+            {it: run(f"exec {it} {work}").seconds for it in ("uniqpos-1", "uniqpos")}
+            for _ in range(options.rounds)
+        ]
+        gain = ratio(rounds, "uniqpos-1", "uniqpos")
+        row("book of 200 MB of PGN, 30 plies", f"{gain:.2f}x release 1")
         versus(
             options,
             "book of 200 MB of PGN, 30 plies",
-            ours,
+            run(f"exec uniqpos {work}"),
             "polyglot make-book -pgn many.pgn -bin theirs.bin -max-ply 30 -min-game 1",
             "",
         )

@@ -30,7 +30,7 @@ def release(options: Options) -> None:
 
 
 def roots(options: Options) -> None:
-    """Counts each root to the first depth at which release 1 takes over half a second."""
+    """Counts each root to the first depth at which release 1 takes over a second."""
     gains = []
     for fen in dict.fromkeys(
         cells[1] for cells in table("roots.tsv") + table("game-positions.tsv")
@@ -38,7 +38,7 @@ def roots(options: Options) -> None:
         for depth in range(5, 41):
             work = f"perft --depth {depth} --fen '{fen}'"
             trial = fresh(work, program="uniqpos-1")
-            if trial.seconds > 0.5:
+            if trial.seconds > 1:
                 break
         gains.append(paired(options, work, json.loads(trial.out)["nodes"]))
     row(f"{len(gains)} roots", f"median {statistics.median(gains):.2f}x; least {min(gains):.2f}x")
