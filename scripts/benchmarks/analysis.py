@@ -42,7 +42,7 @@ def trials(mates: Path) -> Iterator[Trial]:
         fen = problem["fen"]
         shallow = search(fen, f"nodes {SHALLOW_NODES}")[-1]
         if shallow.mate is None and shallow.line[0] not in problem["keys"]:
-            proof = fresh(f"solve --any --mate {problem['expected']} --fen '{fen}' --tree 0")
+            proof = fresh(f"solve --any --mate {problem['expected']} --fen '{fen}' --tree 1")
             line = json.loads(proof.out)["main_line"]
             yield Trial(fen, line[:HINT_PLIES], shallow.line[:HINT_PLIES])
 
