@@ -36,6 +36,15 @@ impl Entry {
         }
     }
 
+    /// Whether the two are counted together.
+    #[inline(always)]
+    pub fn is_same_as(&self, other: &Entry) -> bool {
+        self.key == other.key
+            && self.record == other.record
+            && self.mv == other.mv
+            && self.counts_position == other.counts_position
+    }
+
     /// A position of a text book.
     pub fn position(record: Record, results: Results) -> Entry {
         Entry { key: record.hash(), record, mv: 0, counts_position: true, results }

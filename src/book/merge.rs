@@ -20,6 +20,8 @@ const BYTES_PER_ENTRY: usize = size_of::<Entry>() + 100;
 
 /// An entry on disk: key, record, move and counts.
 const MAX_ENTRY_BYTES: usize = 112;
+/// Enough for the common openings, and few enough for a processor's cache.
+const MAX_RECENT: usize = 1 << 15;
 
 /// Entries on disk whose keys share their first `level` digits, in buckets by the next one.
 pub struct Buckets<'a> {
@@ -39,6 +41,8 @@ pub struct Fed {
 pub struct Feeder<'a> {
     writer: SpillWriter<'a, (), MAX_ENTRY_BYTES>,
     level: u32,
+    /// Games share their openings, so an entry waits here for its like until another needs the place.
+    recent: Vec<Option<Entry>>,
     pub fed: Fed,
 }
 
@@ -47,6 +51,27 @@ impl Feeder<'_> {
     pub fn put(&mut self, entry: &Entry) -> Result<()> {
         self.fed.entries += 1;
         self.fed.has_marks |= entry.results.has_marks();
+        let place = (entry.key as usize ^ usize::from(entry.mv)) & (self.recent.len() - 1);
+        if let Some(waiting) = &mut self.recent[place]
+            && waiting.is_same_as(entry)
+        {
+            return waiting.results.add(&entry.results);
+        }
+        match self.recent[place].replace(*entry) {
+            Some(older) => self.spill(&older),
+            None => Ok(()),
+        }
+    }
+
+    fn finish(mut self) -> Result<()> {
+        for entry in std::mem::take(&mut self.recent).iter().flatten() {
+            self.spill(entry)?;
+        }
+        self.writer.finish()
+    }
+
+    #[inline(always)]
+    fn spill(&mut self, entry: &Entry) -> Result<()> {
         let bucket = (entry.key << (BITS * self.level) >> (64 - BITS)) as u32;
         self.writer.put(bucket, |(), out| {
             out[..8].copy_from_slice(&entry.key.to_le_bytes());
@@ -80,7 +105,7 @@ fn compact(entries: &mut Vec<Entry>) -> Result<()> {
     });
     let mut outcome = Ok(());
     entries.dedup_by(|next, kept| {
-        let same = next.key == kept.key && next.record == kept.record && rest(next) == rest(kept);
+        let same = next.is_same_as(kept);
         if same && let Err(error) = kept.results.add(&next.results) {
             outcome = Err(error);
         }
@@ -124,10 +149,13 @@ impl<'a> Buckets<'a> {
         feed: impl FnOnce(&mut Feeder) -> Result<T>,
     ) -> Result<T> {
         let bands: Vec<u32> = (0..self.spill.bands).collect();
-        let writer = SpillWriter::new(&self.spill, self.disk, unit, &bands, memory.min(16 << 20))?;
-        let mut feeder = Feeder { writer, level: self.level, fed: Fed::default() };
+        let places = (memory / 4 / size_of::<Option<Entry>>()).clamp(1, MAX_RECENT);
+        let recent = vec![None; 1 << places.ilog2()];
+        let for_writer = (memory - size_of_val(&recent[..])).min(16 << 20);
+        let writer = SpillWriter::new(&self.spill, self.disk, unit, &bands, for_writer)?;
+        let mut feeder = Feeder { writer, recent, level: self.level, fed: Fed::default() };
         let fed = feed(&mut feeder)?;
-        feeder.writer.finish().map(|()| fed)
+        feeder.finish().map(|()| fed)
     }
 
     /// Visits a bucket's entries until `visit` returns false, and tells whether it never did.

@@ -136,15 +136,16 @@ fn tag(text: &[u8]) -> Option<Tag<'_>> {
     let start = first_line.len() - value.len();
 
     let mut at = start;
+    let mut part = value;
     for _ in 0..MAX_TAG_LINES {
-        let part = line(text.get(at..)?);
-        if at > start && part.trim_ascii().first().is_none_or(|&byte| byte == b'[') {
-            return None;
-        }
         if let Some((value_end, tag_end)) = end_of_value(part) {
             return Some(Tag { name, value: &text[start..at + value_end], len: at + tag_end });
         }
         at += part.len() + 1;
+        part = line(text.get(at..)?);
+        if part.trim_ascii().first().is_none_or(|&byte| byte == b'[') {
+            return None;
+        }
     }
     None
 }

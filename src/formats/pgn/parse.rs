@@ -232,6 +232,8 @@ impl<'a> Parser<'a> {
                 }
                 _ if !moves.variations.is_empty() => {}
                 Token::Ending(ending) => return Some((offset, ending)),
+                Token::Number(_) if moves.is_game => {}
+                Token::Number(number) => moves.begin_without_tags(number, offset),
                 Token::Word(word) => {
                     if !moves.is_game {
                         moves.begin_without_tags(word, offset);

@@ -7,6 +7,8 @@ use super::{BOM, Tag, line, tag};
 pub enum Token<'a> {
     Tag(Tag<'a>),
     Word(&'a [u8]),
+    /// A move's number with its dots, standing alone.
+    Number(&'a [u8]),
     Ending(Ending),
     Open,
     Close,
@@ -42,6 +44,7 @@ impl<'a> Tokens<'a> {
                 [0xef, 0xbb, 0xbf, ..] | [0xe2, 0x80, 0x8b | 0xa6, ..] => (3, None),
                 [0xc2, 0xa0, ..] => (2, None),
                 [b'[', ..] => bracket(rest),
+                [b'1'..=b'9', ..] => number(rest).unwrap_or_else(|| word(rest)),
                 _ => word(rest),
             };
             self.at += len;
@@ -76,6 +79,17 @@ fn bracket(text: &[u8]) -> (usize, Option<Token<'_>>) {
         Some(end) if matches!(line[1], b'0'..=b'9' | b'%') => (end + 1, None),
         _ => (line.len(), Some(Token::Word(line))),
     }
+}
+
+#[inline(always)]
+fn number(text: &[u8]) -> Option<(usize, Option<Token<'_>>)> {
+    let digits = text.iter().position(|byte| !byte.is_ascii_digit())?;
+    let len = match text[digits..] {
+        [b'.', b' ', ..] => digits + 1,
+        [b'.', b'.', b'.', b' ', ..] => digits + 3,
+        _ => return None,
+    };
+    Some((len, Some(Token::Number(&text[..len]))))
 }
 
 #[inline(always)]

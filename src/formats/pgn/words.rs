@@ -35,7 +35,6 @@ fn after_spaces(text: &[u8]) -> &[u8] {
 pub fn ending_at(text: &[u8]) -> Option<(Ending, usize)> {
     match text {
         [b'*', ..] => Some((Ending::Open, 1)),
-        [_, b'.', b' ', ..] => None,
         [b'0' | b'1' | 0xbd | 0xc2, ..] => scores_at(text),
         _ => None,
     }
