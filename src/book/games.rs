@@ -201,7 +201,7 @@ impl<'a> Games<'a> {
                 seen.clear();
             }
             let is_new = !seen.iter().any(|(earlier, _)| *earlier == position);
-            let record = Record::from(&position);
+            let record = Record::on(self.context.cpu, &position);
             if !self.is_polyglot {
                 if is_new {
                     feeder.put(&Entry::position(record, game.result))?;

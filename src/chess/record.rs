@@ -7,6 +7,7 @@ use super::bitboard::{Bitboard, squares};
 use super::fen::Setup;
 use super::{Castling, Color, Half, Position, Role, Square, fen};
 use crate::error::{Error, Result};
+use crate::simd::Cpu;
 
 /// A position in 24 bytes: the occupied squares as a big-endian `u64`, then a nibble for each.
 /// Equal records mean equal positions.
@@ -30,38 +31,48 @@ const BLACK_KING_TO_MOVE: u8 = 15;
 impl From<&Position> for Record {
     #[inline(always)]
     fn from(position: &Position) -> Record {
-        // The four bits of every square's code, as planes.
-        let [white, black] = position.sides();
-        let both = Half::from_planes([
-            white.step | black.step,
-            white.diag | black.diag,
-            white.orth | black.orth,
-        ]);
-        let mover = if position.turn == Color::Black { black.kings() } else { 0 };
-        let marked = both.marked();
-        let kings = both.kings();
-        let rooks = both.of(Role::Rook) & !marked;
-        let planes = [
-            black.all() & !marked | white.castling_rooks(),
-            both.knights() | rooks | kings | black.castling_rooks(),
-            both.of(Role::Bishop) | rooks | marked | mover,
-            both.of(Role::Queen) | kings | marked,
-        ];
-        let mut nibbles = 0u128;
-        for rank in (0..8).rev() {
-            let of_rank = |set: Bitboard| usize::from(set.to_le_bytes()[rank]);
-            let mut codes = 0;
-            for (bit, plane) in planes.into_iter().enumerate() {
-                codes |= SPREAD[of_rank(plane)] << bit;
-            }
-            let RankPacking { moving, bits } = PACKINGS[of_rank(both.all())];
-            for (step, moving) in moving.into_iter().enumerate() {
-                codes = codes & !moving | (codes & moving) >> (4 << step);
-            }
-            nibbles = nibbles << (bits % 64) | u128::from(codes);
-        }
-        Record::join(both.all(), nibbles)
+        Record::on(Cpu::Portable, position)
     }
+}
+
+/// The four bits of every square's code, as planes.
+#[inline(always)]
+fn code_planes(position: &Position) -> [Bitboard; 4] {
+    let [white, black] = position.sides();
+    let both = Half::from_planes([
+        white.step | black.step,
+        white.diag | black.diag,
+        white.orth | black.orth,
+    ]);
+    let mover = if position.turn == Color::Black { black.kings() } else { 0 };
+    let marked = both.marked();
+    let kings = both.kings();
+    let rooks = both.of(Role::Rook) & !marked;
+    [
+        black.all() & !marked | white.castling_rooks(),
+        both.knights() | rooks | kings | black.castling_rooks(),
+        both.of(Role::Bishop) | rooks | marked | mover,
+        both.of(Role::Queen) | kings | marked,
+    ]
+}
+
+/// What [`Cpu::gather_nibbles`] gives, by tables.
+#[inline(always)]
+fn nibbles_by_rank(occupied: Bitboard, planes: [Bitboard; 4]) -> u128 {
+    let mut nibbles = 0u128;
+    for rank in (0..8).rev() {
+        let of_rank = |set: Bitboard| usize::from(set.to_le_bytes()[rank]);
+        let mut codes = 0;
+        for (bit, plane) in planes.into_iter().enumerate() {
+            codes |= SPREAD[of_rank(plane)] << bit;
+        }
+        let RankPacking { moving, bits } = PACKINGS[of_rank(occupied)];
+        for (step, moving) in moving.into_iter().enumerate() {
+            codes = codes & !moving | (codes & moving) >> (4 << step);
+        }
+        nibbles = nibbles << (bits % 64) | u128::from(codes);
+    }
+    nibbles
 }
 
 /// Each bit of a byte, as the low bit of a nibble.
@@ -112,6 +123,18 @@ impl Record {
     /// The 24 bytes.
     pub const fn as_bytes(&self) -> &[u8; 24] {
         &self.0
+    }
+
+    /// A position's record, made with the instructions of a CPU path.
+    #[inline(always)]
+    pub(crate) fn on(cpu: Cpu, position: &Position) -> Record {
+        let [white, black] = position.sides();
+        let occupied = white.all() | black.all();
+        let planes = code_planes(position);
+        match cpu.gather_nibbles(occupied, planes) {
+            Some(nibbles) => Record::join(occupied, nibbles),
+            None => Record::join(occupied, nibbles_by_rank(occupied, planes)),
+        }
     }
 
     #[inline(always)]

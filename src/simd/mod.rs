@@ -108,6 +108,20 @@ impl Cpu {
             _ => work(),
         }
     }
+
+    /// For each of up to 32 bits of `mask`, from the lowest, a nibble of the planes' bits there.
+    /// `None` where PEXT is missing or slow.
+    #[inline(always)]
+    #[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
+    pub fn gather_nibbles(self, mask: u64, planes: [u64; 4]) -> Option<u128> {
+        match self {
+            #[cfg(target_arch = "x86_64")]
+            Cpu::Avx2(token) if token.has_quick_pext() => Some(token.gather_nibbles(mask, planes)),
+            #[cfg(target_arch = "x86_64")]
+            Cpu::Avx512(token) => Some(token.avx2().gather_nibbles(mask, planes)),
+            _ => None,
+        }
+    }
 }
 
 /// Starts loading a cache line.

@@ -26,6 +26,28 @@ impl Avx2 {
         (has!("avx2") && bits).then_some(Avx2(()))
     }
 
+    /// PEXT is slow on AMD's cores before Zen 3, which was their first with VAES.
+    #[inline(always)]
+    pub fn has_quick_pext(self) -> bool {
+        has!("vaes")
+    }
+
+    #[inline(always)]
+    pub fn gather_nibbles(self, mask: u64, planes: [u64; 4]) -> u128 {
+        const LOW_BITS: u64 = 0x1111_1111_1111_1111;
+        let mut low = 0;
+        let mut high = 0;
+        for (bit, plane) in planes.into_iter().enumerate() {
+            // SAFETY: the token proves the instructions.
+            unsafe {
+                let bits = _pext_u64(plane, mask);
+                low |= _pdep_u64(bits, LOW_BITS << bit);
+                high |= _pdep_u64(bits >> 16, LOW_BITS << bit);
+            }
+        }
+        u128::from(high) << 64 | u128::from(low)
+    }
+
     #[inline(always)]
     pub fn lanes_at_least(self, row: &Row32, least: u32) -> u16 {
         let mut masks = [0; 2];

@@ -3,6 +3,7 @@
 use crate::chess::{Legal, Position, RawMove, Record, Weighted};
 use crate::error::Result;
 use crate::job::scan::{KeyedSums, Scan, ScanRun, Scanned};
+use crate::simd::Cpu;
 
 const OWN: u64 = 0;
 const CHILDREN: u64 = 1;
@@ -40,14 +41,16 @@ impl Scan for DigestScan {
         let mut own = 0u64;
         let mut children = 0u64;
         let mut moves = Vec::new();
+        let cpu = run.context.cpu;
         run.positions(&mut |batch: &[Weighted]| {
-            run.context.cpu.scalar(
+            cpu.scalar(
                 #[inline(always)]
                 || {
                     for one in batch {
-                        own = own.wrapping_add(one.digest());
+                        let hash = Record::on(cpu, &one.position).hash();
+                        own = own.wrapping_add(hash.wrapping_mul(one.weight as u64));
                         if self.with_children {
-                            let hashes = sum_of_child_hashes(&one.position, &mut moves);
+                            let hashes = sum_of_child_hashes(cpu, &one.position, &mut moves);
                             children =
                                 children.wrapping_add(hashes.wrapping_mul(one.weight as u64));
                         }
@@ -62,8 +65,8 @@ impl Scan for DigestScan {
 
 /// Most moves only carry one nibble of the record to another place. `to_make` is for the others.
 #[inline(always)]
-fn sum_of_child_hashes(position: &Position, to_make: &mut Vec<RawMove>) -> u64 {
-    let passed = Record::from(&position.passed());
+fn sum_of_child_hashes(cpu: Cpu, position: &Position, to_make: &mut Vec<RawMove>) -> u64 {
+    let passed = Record::on(cpu, &position.passed());
     let rooks = position.us.castling_rooks();
     let with_rights = if rooks == 0 { 0 } else { rooks | position.us.kings() };
     let legal = Legal::new(position);
@@ -82,7 +85,7 @@ fn sum_of_child_hashes(position: &Position, to_make: &mut Vec<RawMove>) -> u64 {
     );
     legal.each_rare(|mv| to_make.push(mv));
     for mv in to_make.drain(..) {
-        sum = sum.wrapping_add(Record::from(&position.apply(mv)).hash());
+        sum = sum.wrapping_add(Record::on(cpu, &position.apply(mv)).hash());
     }
     sum
 }
@@ -97,7 +100,11 @@ mod tests {
         for position in played(61, 5000).into_iter().chain(scattered(62, 5000, 16)) {
             let hash = |mv| Record::from(&position.apply(mv)).hash();
             let expected = position.raw_moves().into_iter().map(hash).fold(0, u64::wrapping_add);
-            assert_eq!(sum_of_child_hashes(&position, &mut Vec::new()), expected, "{position}");
+            for cpu in Cpu::available() {
+                assert_eq!(Record::on(cpu, &position), Record::from(&position), "{position}");
+                let sum = sum_of_child_hashes(cpu, &position, &mut Vec::new());
+                assert_eq!(sum, expected, "{position}");
+            }
         }
     }
 }

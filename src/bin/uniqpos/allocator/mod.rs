@@ -1,0 +1,52 @@
+//! The system's allocator, with a message when memory runs out. On Linux, large tables get huge pages.
+
+#[cfg(target_os = "linux")]
+mod huge;
+
+use std::alloc::{GlobalAlloc, Layout};
+
+#[cfg(not(target_os = "linux"))]
+use std::alloc::System as Pages;
+
+#[cfg(target_os = "linux")]
+use self::huge::HugePages as Pages;
+
+/// The binary's global allocator.
+pub struct Allocator;
+
+/// Turns huge pages on, or off altogether: they round every table up by as much as 2 MiB.
+#[cfg_attr(not(target_os = "linux"), allow(unused_variables))]
+pub fn use_huge_pages(wanted: bool) {
+    #[cfg(target_os = "linux")]
+    huge::enable(wanted);
+}
+
+fn or_exit(block: *mut u8) -> *mut u8 {
+    if block.is_null() {
+        crate::process::exit_out_of_memory();
+    }
+    block
+}
+
+// SAFETY: every call goes to `Pages` unchanged, and returns what that returned.
+unsafe impl GlobalAlloc for Allocator {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: the caller's promises are passed on.
+        or_exit(unsafe { Pages.alloc(layout) })
+    }
+
+    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: as above.
+        or_exit(unsafe { Pages.alloc_zeroed(layout) })
+    }
+
+    unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
+        // SAFETY: as above.
+        or_exit(unsafe { Pages.realloc(block, layout, size) })
+    }
+
+    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        // SAFETY: as above.
+        unsafe { Pages.dealloc(block, layout) }
+    }
+}
