@@ -99,7 +99,7 @@ impl ShufflePlan {
 }
 
 /// `None` where hashing whole groups is as good: with few shards each holds enough similar groups
-/// anyway, and with very many no sample shows which keys are crowded.
+/// anyway, and with very many no sample that fits memory shows which keys are crowded.
 fn crowded_keys(
     context: &Context,
     parent: &FinishedPly,
@@ -108,10 +108,16 @@ fn crowded_keys(
     /// No key holds more than this part of a shard, which keeps the shards about even.
     const KEYS_PER_SHARD: usize = 16;
     const MIN_HITS: usize = 3;
-    if !(16..=4096).contains(&shards) || parent.unique() < SampleSize::LARGE.positions {
+    /// With more, so many keys are crowded that 16 bits do not tell them from the others.
+    const MAX_SHARDS: u32 = 1 << 14;
+    let size = SampleSize::for_shards(shards);
+    if !(16..=MAX_SHARDS).contains(&shards)
+        || parent.unique() < size.positions
+        || !size.is_affordable(context)
+    {
         return Ok(None);
     }
-    let groups = Sample::draw(context, parent, SampleSize::LARGE)?.next_groups();
+    let groups = Sample::draw(context, parent, size)?.next_groups();
     let most = groups.len() / (shards as usize * KEYS_PER_SHARD);
     Ok(Some(CrowdedKeys::find(groups, most.max(MIN_HITS))))
 }

@@ -18,8 +18,25 @@ pub struct SampleSize {
 impl SampleSize {
     /// Enough for averages.
     pub const SMALL: SampleSize = SampleSize { positions: 1 << 13, shards: 2 };
-    /// Enough to see how the next ply's groups are spread.
-    pub const LARGE: SampleSize = SampleSize { positions: 1 << 16, shards: 16 };
+    /// Enough to see how the next ply's groups are spread over [`Self::LARGE_SERVES`] shards.
+    const LARGE: SampleSize = SampleSize { positions: 1 << 16, shards: 16 };
+    const LARGE_SERVES: u32 = 4096;
+
+    /// Enough to see how the next ply's groups would be spread over this many shards.
+    pub fn for_shards(shards: u32) -> SampleSize {
+        let factor = shards.div_ceil(Self::LARGE_SERVES);
+        SampleSize {
+            positions: Self::LARGE.positions * u64::from(factor),
+            shards: Self::LARGE.shards * factor as usize,
+        }
+    }
+
+    /// Whether the sample fits beside the shards that it is drawn from.
+    pub fn is_affordable(&self, context: &Context) -> bool {
+        // The picks are held in growing vectors, and once more when those are joined.
+        let bytes = 3 * self.positions * size_of::<Position>() as u64;
+        self.positions <= Self::LARGE.positions || bytes <= context.usable_memory() / 4
+    }
 }
 
 /// However many shards that takes, a sample is drawn from this many records.

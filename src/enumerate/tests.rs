@@ -5,6 +5,7 @@ use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::merge::Merge;
+use super::plan::ShufflePlan;
 use super::ply_files::PlyPlan;
 use super::shuffle::spill_of;
 use super::*;
@@ -100,6 +101,22 @@ fn heavy_groups_spread_over_all_shards() {
     assert!(!ply.manifest.layout.heavy.is_empty());
     let largest = ply.manifest.shards.iter().map(|shard| shard.records).max().unwrap();
     assert!(ply.unique() == 252_388 && largest < 3 * ply.unique() / 64, "{largest}");
+}
+
+#[test]
+fn many_shards_keep_similar_groups_together_if_their_sample_fits_memory() {
+    let writer = scratch(&Position::START);
+    let parent = goal(5, 8).reach(&context(), &writer).unwrap();
+    let source = Source::Children(Box::new(parent));
+    let goes_by_keys = |memory: u64, shards: u32| {
+        let context = Context::new(memory, Some(2)).unwrap();
+        let plan = ShufflePlan::make(&context, &writer, &source, goal(6, shards).hints).unwrap();
+        plan.layout.crowded.is_some()
+    };
+    assert!(goes_by_keys(32 << 20, 4096));
+    assert!(!goes_by_keys(32 << 20, 11_000));
+    assert!(goes_by_keys(512 << 20, 11_000));
+    assert!(!goes_by_keys(512 << 20, 20_000));
 }
 
 /// Partitions the goal's last ply, and returns its spill.
