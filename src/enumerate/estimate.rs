@@ -23,6 +23,9 @@ const MIN_SHARD_POSITIONS: f64 = 1e5;
 const PLATEAU_BYTES: f64 = 0.8;
 const SPILLED_PARENT: f64 = 1.6;
 const SPILLED_CHILD: f64 = 3.2;
+/// The costs of spill hold for a ply that is stored in this many bytes a position. One that takes
+/// more has emptier rows, which cost more to spill too.
+const DENSE_BYTES: f64 = 0.4;
 /// The most positions that a forecast enumerates in memory to learn how a root grows.
 const PILOT: usize = 100_000;
 
@@ -151,9 +154,11 @@ impl Trend {
         };
         let unique = parents * moves.map_or(growth, |moves| growth.min(moves));
         self.unique.push(unique);
+        let sparseness = (self.bytes / DENSE_BYTES).clamp(1.0, PLATEAU_BYTES / DENSE_BYTES);
         // Small plies pack best; the cost of a position rises toward a plateau.
         self.bytes = self.bytes.max((self.bytes * 1.25).min(PLATEAU_BYTES));
-        self.estimate(parents, unique)
+        let estimate = self.estimate(parents, unique);
+        Estimate { spill: (estimate.spill as f64 * sparseness) as u64, ..estimate }
     }
 
     /// The estimate of a ply, which is one that the pilot has reached or else the next.
