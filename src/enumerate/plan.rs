@@ -109,9 +109,9 @@ fn crowded_keys(
     const KEYS_PER_SHARD: usize = 16;
     const MIN_HITS: usize = 3;
     /// With more, so many keys are crowded that 16 bits do not tell them from the others.
-    const MAX_SHARDS: u32 = 1 << 14;
+    const MAX_KEYED_SHARDS: u32 = 1 << 14;
     let size = SampleSize::for_shards(shards);
-    if !(16..=MAX_SHARDS).contains(&shards)
+    if !(16..=MAX_KEYED_SHARDS).contains(&shards)
         || parent.unique() < size.positions
         || !size.is_affordable(context)
     {
