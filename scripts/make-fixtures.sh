@@ -36,6 +36,38 @@ count=(perft --from-ply 3 --depth 5 --standalone)
 unit stopped-standalone prepare 0/1 "${count[@]}"
 unit stopped-standalone count 0/2 "${count[@]}"
 
+run build --dir start --ply 3 --shards 2
+run perft --dir start --from-ply 3 --depth 2
+
+# A census, a count with a certificate, a check and a deep verification, each stopped halfway.
+cp -r uncommitted stopped-census
+run census --dir stopped-census --ply 3
+unit stopped-census prepare 0/1 --of 4 census --ply 4 --tasks 2
+unit stopped-census partition 0/1 --of 4 census --ply 4 --tasks 2
+unit stopped-census deduplicate 0/2 --of 4 census --ply 4 --tasks 2
+
+run perft --dir certified --fen "$ending" --from-ply 2 --depth 3 --certificate certificate.json
+run perft --fen "$ending" --depth 7 --certificate certificate.json
+cp -r uncommitted stopped-check
+check=(--dir stopped-check --of 4 check certificate.json --share 1 --seed 1)
+run cluster unit --phase prepare "${check[@]}"
+run cluster unit --phase check --task 0/2 "${check[@]}"
+
+cp -r stopped-check stopped-verify
+rm -r stopped-verify/scan-*
+unit stopped-verify prepare 0/1 --of 0 verify --deep
+
+count=(perft --from-ply 2 --depth 20 --dir stopped-few-men --fen "$kings")
+run build --ply 2 --shards 2 --dir stopped-few-men --fen "$kings"
+run cluster unit --phase prepare "${count[@]}"
+run cluster unit --phase count --task 0/2 "${count[@]}"
+
+# The two other ways in which a ply is cut: with heavy groups, and by crowded keys.
+run build --dir heavy --fen "4k3/8/8/8/8/8/8/RNBQKBNR w KQ -" --ply 2
+run build --dir heavy --ply 3 --shards 8
+run build --dir crowded --ply 4
+run build --dir crowded --ply 5 --shards 16 --keep last
+
 run build --dir wide --fen "$kings" --ply 28 --keep last
 
 printf '%s\n' "fen,weight" "$ending,3" "$kings,5" "$morphy,7" >roots.csv
@@ -47,5 +79,14 @@ run solve --dir problems --epd problems.epd
 printf '%s\n\n' "1.d4 Nf6 2.c4 e6 1-0" "1.c4 Nf6 2.d4 g6 1/2-1/2" >games.pgn
 run book build games.pgn --out book.txt
 run book build games.pgn --out book.bin
+
+cat >engine.sh <<'ENGINE'
+while read -r line; do case $line in
+  uci) echo uciok ;;
+  isready) echo readyok ;;
+  go*) echo "info depth 9 score cp 20 nodes 100 pv a2a3" && echo "bestmove a2a3" ;;
+esac; done
+ENGINE
+run book audit --book book.txt --engine "sh engine.sh" --depth 9 --dir audited
 
 find . -name lock -delete
