@@ -7,6 +7,7 @@ use std::sync::LazyLock;
 use serde_json::json;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
+use crate::block::{AsPositions, Group, Slice, Totals};
 use crate::book::text::{self, Preamble};
 use crate::certificate::Certificate;
 use crate::chess::{Castling, Record, Weighted, fen};
@@ -16,6 +17,7 @@ use crate::formats::pgn::{Game, GameBatch, GameFilter, Parser, Splitter};
 use crate::formats::popeye::PopeyeReader;
 use crate::formats::suite::SuiteReader;
 use crate::formats::table::{Table, WEIGHT_NAMES};
+use crate::fs::sealed::{self, Sealed};
 use crate::job::UnitId;
 use crate::perft::Measure;
 use crate::perft::counter::Counter;
@@ -24,13 +26,10 @@ use crate::perft::plan::CountPlan;
 use crate::runtime::Context;
 use crate::solve::problems::{Reading, Terms};
 use crate::store::codec::{Cursor, Packer};
-use crate::store::layout::{Group, Slice};
-use crate::store::manifest::{PlyManifest, StoreManifest, Totals};
-use crate::store::sealed::{self, Sealed};
+use crate::store::manifest::{PlyManifest, StoreManifest};
 use crate::store::shard::{MAGIC, Shard};
-use crate::store::tile::AsPositions;
 
-static CONTEXT: LazyLock<Context> = LazyLock::new(|| Context::new(32 << 20, Some(1)).unwrap());
+static CONTEXT: LazyLock<Context> = LazyLock::new(|| Context::for_tests(32 << 20, 1));
 static FILE: LazyLock<PathBuf> =
     LazyLock::new(|| std::env::temp_dir().join(format!("uniqpos-fuzz-{}", std::process::id())));
 
@@ -84,7 +83,7 @@ pub fn manifest(data: &[u8]) {
 /// checksums.
 fn forge_shard(data: &[u8]) -> Option<Vec<u8>> {
     let (&[format, halves, groups, records], mut rest) = data.split_first_chunk()?;
-    let version = 1 + u32::from(format % 2);
+    let version = 1 + u32::from(format % 3);
     let mut file = [&MAGIC[..], &version.to_le_bytes()].concat();
     let mut packer = Packer::new();
     let mut block = |streams: usize, count: u8| {
@@ -105,12 +104,12 @@ fn forge_shard(data: &[u8]) -> Option<Vec<u8>> {
         )
     };
     let mut segment = json!({"slice": Slice::ALL, "dictionary": block(1, halves)?});
-    if version == 2 {
+    if version > 1 {
         segment["groups"] = block(1, groups)?;
     }
-    segment["rows"] = block(if version == 2 { 5 } else { 3 }, records)?;
+    segment["rows"] = block(if version > 1 { 5 } else { 3 }, records)?;
     let totals =
-        Totals { unique: records.into(), max_weight: 1 << (format / 2), ..Totals::default() };
+        Totals { unique: records.into(), max_weight: 1 << (format / 3), ..Totals::default() };
     let body = json!({"ply_id": "0", "shard": 0, "totals": totals, "segments": [segment]});
     let index = seal("shard index", version, body.to_string().as_bytes());
     Some([&file, &index, &(index.len() as u64).to_le_bytes()[..]].concat())
@@ -132,6 +131,7 @@ pub fn shard(data: &[u8]) {
     };
     let _ = shard.scan(0..u64::MAX, 0, &mut AsPositions::new(&mut visit));
     let _ = counter.finish();
+    let _ = shard.sample(0);
     let _ = shard.check_distinct(1 << 20);
 }
 

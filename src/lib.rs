@@ -26,6 +26,7 @@
 
 pub mod analysis;
 mod api;
+mod block;
 pub mod book;
 mod certificate;
 mod chess;
@@ -33,10 +34,12 @@ pub mod cluster;
 mod enumerate;
 mod error;
 mod formats;
+mod fs;
 #[cfg(fuzzing)]
 #[doc(hidden)]
 pub mod fuzzing;
 mod job;
+mod kernel;
 mod message;
 mod options;
 mod perft;
@@ -55,6 +58,9 @@ pub use api::{
 pub use certificate::{Certificate, Check, Checked};
 pub use chess::{Castling, Color, Move, Piece, Position, Record, Role, Square};
 pub use enumerate::dry_run::PlyForecast;
+#[cfg(feature = "bench")]
+#[doc(hidden)]
+pub use enumerate::stages;
 pub use error::{Error, ErrorKind, Result};
 pub use formats::scoresheet::Scoresheet;
 pub use job::{Phase, PhaseState, UnitId};

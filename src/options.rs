@@ -2,29 +2,28 @@
 
 use std::fmt;
 use std::panic::AssertUnwindSafe;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
 use crate::error::Result;
+use crate::job::Place;
 use crate::message::Message;
-use crate::runtime::{Context, MIB, Progress};
-use crate::store::DiskOptions;
+use crate::runtime::{Budget, Context, Progress};
 
 const DEFAULT_MEMORY: u64 = 1 << 30;
 /// How often progress is reported.
 const TICK: Duration = Duration::from_millis(200);
-/// Small workers make small shards, which pack badly. Under a disk limit each gets this much.
-const WORKER_MEMORY_UNDER_DISK_LIMIT: u64 = 64 * MIB;
 
 /// What a job may use. The default is 1 GiB, all cores, and as much disk as there is.
 #[derive(Clone, Debug, Default)]
 pub struct Options {
     memory: Option<u64>,
     threads: Option<usize>,
-    pub(crate) disk: DiskOptions,
+    max_disk: Option<u64>,
+    tmp: Option<PathBuf>,
     pub(crate) stop: Arc<AtomicBool>,
     on_progress: Option<Callback<Progress>>,
     on_note: Option<Callback<Message>>,
@@ -75,16 +74,14 @@ impl Options {
 
     /// The folder for spill and other temporary files.
     #[must_use]
-    pub fn tmp(mut self, folder: impl Into<PathBuf>) -> Options {
-        self.disk.tmp = Some(folder.into());
-        self
+    pub fn tmp(self, folder: impl Into<PathBuf>) -> Options {
+        Options { tmp: Some(folder.into()), ..self }
     }
 
     /// A limit on the store and its spill together.
     #[must_use]
-    pub fn max_disk(mut self, bytes: u64) -> Options {
-        self.disk.max_disk = Some(bytes);
-        self
+    pub fn max_disk(self, bytes: u64) -> Options {
+        Options { max_disk: Some(bytes), ..self }
     }
 
     /// Once `flag` is true, the job soon ends with [`ErrorKind::Stopped`](crate::ErrorKind).
@@ -109,19 +106,25 @@ impl Options {
     pub fn resources(&self) -> Result<Resources> {
         let context = self.context()?;
         Ok(Resources {
-            memory: context.memory,
-            threads: context.threads,
+            memory: context.budget.memory(),
+            threads: context.budget.threads(),
             cpu_path: context.cpu.name(),
-            affords_huge_pages: context.affords_huge_pages(),
+            affords_huge_pages: context.budget.affords_huge_pages(),
         })
     }
 
+    pub(crate) fn budget(&self) -> Result<Budget> {
+        let budget = Budget::new(self.memory.unwrap_or(DEFAULT_MEMORY), self.threads)?;
+        Ok(budget.with_disk(self.max_disk, self.tmp.clone()))
+    }
+
+    /// Where a job's files are, if its store is in `dir`.
+    pub(crate) fn place<'a>(&'a self, dir: &'a Path) -> Place<'a> {
+        Place { dir, tmp: self.tmp.as_deref() }
+    }
+
     pub(crate) fn context(&self) -> Result<Context> {
-        let mut context = Context::new(self.memory.unwrap_or(DEFAULT_MEMORY), self.threads)?;
-        if self.disk.max_disk.is_some() {
-            let roomy_workers = context.memory / WORKER_MEMORY_UNDER_DISK_LIMIT;
-            context.threads = context.threads.min(roomy_workers.max(2) as usize);
-        }
+        let mut context = Context::new(self.budget()?)?;
         context.stop = Arc::clone(&self.stop);
         context.on_note = self.on_note.as_ref().map(|callback| Arc::clone(&callback.0));
         Ok(context)

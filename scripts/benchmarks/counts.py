@@ -1,43 +1,39 @@
-"""Building plies, and counting."""
+"""Counting, checking, and the costs of threads and of a cluster."""
 
 import json
 import shlex
 import shutil
 import statistics
 
-from .timing import Options, fresh, paired, ratio, row, run, table, versus
+from .timing import KIWIPETE, Options, fresh, paired, ratio, row, run, table, versus
 
-KIWIPETE = "'r3k2r/p1ppqpb1/bn2pnp1/3PN3/1p2P3/2N2Q1p/PPPBBPPP/R3K2R w KQkq - 0 1'"
 CPU_PATHS = ("portable", "avx2", "avx512")
 CLUSTER_JOBS = {"build --ply 7": "96,400,068", "perft --from-ply 7 --depth 2": "2439530234167"}
 
 
 def release(options: Options) -> None:
-    paired(options, "build --ply 7", "96400068")
     for cpu in ("auto", "avx2", "portable"):
         if has_path(cpu):
             paired(options, "perft --depth 9", "2439530234167", cpu)
     paired(options, f"perft --depth 7 --fen {KIWIPETE}", "374190009323")
-    paired(options, "build --ply 8", "988187354")
-    paired(options, "build --ply 8 --mem 64M", "988187354")
     quickest = [
         1000 * min(run(f"exec {it} perft --depth 3").seconds for _ in range(50))
-        for it in ("uniqpos", "uniqpos-1")
+        for it in ("uniqpos", "uniqpos-2")
     ]
-    row("perft --depth 3", f"{quickest[0]:.1f} ms; release 1 {quickest[1]:.1f} ms")
+    row("perft --depth 3", f"{quickest[0]:.1f} ms; release 2 {quickest[1]:.1f} ms")
     if options.mates:
         paired(options, f"solve --epd {shlex.quote(str(options.mates))} --threads 1", "solved")
 
 
 def roots(options: Options) -> None:
-    """Counts each root to the first depth at which release 1 takes over a second."""
+    """Counts each root to the first depth at which release 2 takes over a second."""
     gains = []
     for fen in dict.fromkeys(
         cells[1] for cells in table("roots.tsv") + table("game-positions.tsv")
     ):
         for depth in range(5, 41):
             work = f"perft --depth {depth} --fen '{fen}'"
-            trial = fresh(work, program="uniqpos-1")
+            trial = fresh(work, program="uniqpos-2")
             if trial.seconds > 1:
                 break
         gains.append(paired(options, work, json.loads(trial.out)["nodes"]))
@@ -175,7 +171,7 @@ def checking(options: Options) -> None:
     ]
     row("perft(9) with a certificate", f"{ratio(rounds, certified, plain):.2f}x the time without")
     times = []
-    for program in ("uniqpos", "uniqpos-1"):
+    for program in ("uniqpos", "uniqpos-2"):
         fresh("build --ply 7", "96400068", program=program)
         times.append(
             run(
@@ -183,4 +179,4 @@ def checking(options: Options) -> None:
             ).seconds
         )
     ours, old = times
-    row("verify --deep to ply 7", f"{ours:.1f} s; release 1 {old:.1f} s; {old / ours:.2f}x")
+    row("verify --deep to ply 7", f"{ours:.1f} s; release 2 {old:.1f} s; {old / ours:.2f}x")

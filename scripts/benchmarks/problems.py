@@ -81,27 +81,27 @@ def long_mates(options: Options) -> None:
         f"{len(problems)} long mates, any mate",
         f"{first['solved']} found, {first['failed']} wrong; Stockfish {peer}",
     )
-    ours, old = (json.loads(fresh(work, program=it).out) for it in ("uniqpos", "uniqpos-1"))
+    ours, old = (json.loads(fresh(work, program=it).out) for it in ("uniqpos", "uniqpos-2"))
     row(
         "  the shortest, with all keys",
-        f"{ours['solved']} proved, {ours['failed']} wrong; release 1 {old['solved']}",
+        f"{ours['solved']} proved, {ours['failed']} wrong; release 2 {old['solved']}",
     )
     lengths = [sum(it["moves"] is not None for it in found["problems"]) for found in (ours, old)]
-    return row("  some mate, in that run", f"{lengths[0]} proved; release 1 {lengths[1]}")
+    return row("  some mate, in that run", f"{lengths[0]} proved; release 2 {lengths[1]}")
 
 
 def helpmates(_: Options) -> None:
     gains = []
     for moves, fen in table("helpmates.tsv"):
         work = f"solve --helpmate {moves} --fen '{fen}' --lines 0"
-        ours, old = (fresh(work, program=it) for it in ("uniqpos", "uniqpos-1"))
+        ours, old = (fresh(work, program=it) for it in ("uniqpos", "uniqpos-2"))
         solutions, expected = (json.loads(it.out)["solutions"] for it in (ours, old))
         if solutions != expected:
-            sys.exit(f"{work} gives {solutions} solutions, and release 1 gives {expected}")
+            sys.exit(f"{work} gives {solutions} solutions, and release 2 gives {expected}")
         gains.append(old.seconds / ours.seconds)
         row(
             f"h#{moves}, {solutions} solutions",
-            f"{ours.seconds:.2f} s; release 1 {old.seconds:.1f} s; {gains[-1]:.1f}x",
+            f"{ours.seconds:.2f} s; release 2 {old.seconds:.1f} s; {gains[-1]:.1f}x",
         )
     row(
         f"{len(gains)} helpmates",

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 DATA = Path(__file__).resolve().parents[2] / "data"
+KIWIPETE = "'r3k2r/p1ppqpb1/bn2pnp1/3PN3/1p2P3/2N2Q1p/PPPBBPPP/R3K2R w KQkq - 0 1'"
 Json = dict[str, Any]
 
 
@@ -87,15 +88,15 @@ def ratio(rounds: list[dict[str, float]], one: str, other: str) -> float:
 
 
 def paired(options: Options, work: str, expect: str, cpu: str = "auto") -> float:
-    """Prints and returns how many times as fast as release 1 this build is."""
+    """Prints and returns how many times as fast as release 2 this build is."""
     rounds = [
-        {it: fresh(work, expect, cpu, it).seconds for it in ("uniqpos-1", "uniqpos")}
+        {it: fresh(work, expect, cpu, it).seconds for it in ("uniqpos-2", "uniqpos")}
         for _ in range(options.rounds)
     ]
-    old, new = (statistics.median(it[who] for it in rounds) for who in ("uniqpos-1", "uniqpos"))
-    gain = ratio(rounds, "uniqpos-1", "uniqpos")
+    old, new = (statistics.median(it[who] for it in rounds) for who in ("uniqpos-2", "uniqpos"))
+    gain = ratio(rounds, "uniqpos-2", "uniqpos")
     label = work[:36] if cpu == "auto" else f"{work}, {cpu}"
-    row(label, f"{new:.2f} s; release 1 {old:.2f} s; {gain:.2f}x")
+    row(label, f"{new:.2f} s; release 2 {old:.2f} s; {gain:.2f}x")
     return gain
 
 

@@ -8,9 +8,9 @@ use crate::chess::{Color, Move, Position};
 use crate::error::Result;
 use crate::formats::pgn::write_game;
 use crate::formats::scoresheet::Scoresheet;
+use crate::fs::output::OutputFile;
 use crate::options::Options;
 use crate::runtime::Context;
-use crate::store::output::OutputFile;
 use crate::uci::client::{Allowance, Engine};
 use crate::uci::search::EngineSearch;
 use crate::uci::{EngineSetup, Evaluation};
@@ -83,7 +83,8 @@ impl EngineAnalysis {
         options: &Options,
     ) -> Result<EngineAnalysis> {
         let context = options.context()?;
-        let allowance = Allowance { memory: context.memory, threads: context.threads };
+        let allowance =
+            Allowance { memory: context.budget.memory(), threads: context.budget.threads() };
         let mut engine = Engine::start(&context, setup, Some(allowance))?;
         let ply = ply.min(game.plies());
         engine.set_position(&context, &game, ply)?;

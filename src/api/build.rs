@@ -7,7 +7,6 @@ use crate::enumerate::dry_run::{self, PlyForecast};
 use crate::enumerate::plan::PlanHints;
 use crate::enumerate::{Goal, Roots};
 use crate::error::{Error, Result};
-use crate::job::Place;
 use crate::options::Options;
 use crate::perft::dry_run::CountForecast;
 use crate::query::status::write_to_store;
@@ -51,23 +50,21 @@ impl Build {
     pub fn run(&self, dir: impl AsRef<Path>, options: &Options) -> Result<Store> {
         let dir = dir.as_ref();
         options.run(|context| {
-            let origin = self.origin.open(context, &options.disk)?;
+            let origin = self.origin.open(context)?;
             let goal = self.goal(origin.roots())?;
-            write_to_store(context, dir, origin.root.as_ref(), &options.disk, |writer| {
-                goal.reach(context, writer)
-            })
+            write_to_store(context, dir, origin.root.as_ref(), |writer| goal.reach(context, writer))
         })?;
         Store::open(dir)
     }
 
     /// Estimates positions, shards, disk and time, and writes nothing.
     pub fn forecast(&self, dir: impl AsRef<Path>, options: &Options) -> Result<Forecast> {
-        let place = Place { dir: dir.as_ref(), tmp: options.disk.tmp.as_deref() };
+        let place = options.place(dir.as_ref());
         let context = options.context()?;
-        let origin = self.origin.open(&context, &options.disk)?;
+        let origin = self.origin.open(&context)?;
         let root = origin.root_in(place.dir)?;
         let goal = self.goal(origin.roots())?;
-        let plies = dry_run::forecast(&context, place, options.disk.max_disk, &root, &goal)?;
+        let plies = dry_run::forecast(&context, place, &root, &goal)?;
         Ok(Forecast { root_name: root.describe(), plies, count: None })
     }
 

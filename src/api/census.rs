@@ -34,13 +34,13 @@ impl Census {
         let dir = dir.as_ref();
         check_ply(self.ply)?;
         options.run(|context| {
-            let origin = self.origin.open(context, &options.disk)?;
+            let origin = self.origin.open(context)?;
             if let Some(store) = origin.find_store(dir)?
                 && let Some(rows) = self.rows(&store)?
             {
                 return Ok(rows);
             }
-            write_to_store(context, dir, origin.root.as_ref(), &options.disk, |writer| {
+            write_to_store(context, dir, origin.root.as_ref(), |writer| {
                 for ply in 0..=self.ply {
                     Goal { roots: origin.roots(), ..Goal::of_ply(ply) }.reach(context, writer)?;
                     if CensusCounts::read(&writer.store, ply)?.is_none() {

@@ -7,7 +7,6 @@ use crate::certificate::Certificate;
 use crate::chess::Position;
 use crate::enumerate::Goal;
 use crate::error::{Error, Result};
-use crate::job::Place;
 use crate::options::Options;
 use crate::perft::count_job::CountJob;
 use crate::perft::ledger::{CountResult, Ledger};
@@ -97,7 +96,7 @@ impl Count {
         let dir = dir.as_ref();
         let spec = self.spec()?;
         options.run(|context| {
-            let origin = self.origin.open(context, &options.disk)?;
+            let origin = self.origin.open(context)?;
             if self.certificate && origin.root_in(dir)?.fen.is_none() {
                 return Err(Error::input("a certificate needs a store with one root"));
             }
@@ -107,7 +106,7 @@ impl Count {
             {
                 return Ok(Counted::new(&result, true));
             }
-            write_to_store(context, dir, origin.root.as_ref(), &options.disk, |writer| {
+            write_to_store(context, dir, origin.root.as_ref(), |writer| {
                 Goal { roots: origin.roots(), ..Goal::of_ply(spec.from_ply) }
                     .reach(context, writer)?;
                 let job = CountJob { fresh: self.fresh, ..CountJob::new(spec) };
@@ -132,14 +131,13 @@ impl Count {
 
     /// Estimates the plies that are missing and the count, and writes nothing.
     pub fn forecast(&self, dir: impl AsRef<Path>, options: &Options) -> Result<Forecast> {
-        let place = Place { dir: dir.as_ref(), tmp: options.disk.tmp.as_deref() };
+        let place = options.place(dir.as_ref());
         let context = options.context()?;
-        let origin = self.origin.open(&context, &options.disk)?;
+        let origin = self.origin.open(&context)?;
         let root = origin.root_in(place.dir)?;
         let spec = self.spec()?;
         let goal = Goal { roots: origin.roots(), ..Goal::of_ply(spec.from_ply) };
-        let (plies, count) =
-            dry_run::forecast(&context, place, options.disk.max_disk, (&root, goal), spec)?;
+        let (plies, count) = dry_run::forecast(&context, place, (&root, goal), spec)?;
         Ok(Forecast { root_name: root.describe(), plies, count: Some(count) })
     }
 

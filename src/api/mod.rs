@@ -45,5 +45,5 @@ pub fn breakdown(root: &Position, depth: u32, options: &Options) -> Result<Break
 }
 
 fn tally(root: &Position, depth: u32, measure: Measure, options: &Options) -> Result<Tally> {
-    options.run(|context| perft::perft(context, root, depth, measure, &options.disk))
+    options.run(|context| perft::perft(context, root, depth, measure))
 }

@@ -7,8 +7,8 @@ use crate::enumerate::Roots;
 use crate::enumerate::roots::RootsFile;
 use crate::error::Result;
 use crate::runtime::Context;
+use crate::store::StoreFolder;
 use crate::store::manifest::Root;
-use crate::store::{DiskOptions, StoreFolder};
 
 /// Where a store's ply 0 comes from. A store that has another root is refused.
 #[derive(Clone, Debug, Default)]
@@ -30,18 +30,14 @@ pub struct OpenOrigin<'a> {
 }
 
 impl Origin {
-    pub(crate) fn open<'a>(
-        &self,
-        context: &'a Context,
-        disk: &DiskOptions,
-    ) -> Result<OpenOrigin<'a>> {
+    pub(crate) fn open<'a>(&self, context: &'a Context) -> Result<OpenOrigin<'a>> {
         Ok(match self {
             Origin::AsStored => OpenOrigin { root: None, file: None },
             Origin::Position(position, castling) => {
                 OpenOrigin { root: Some(Root::single(position, *castling)), file: None }
             }
             Origin::File(path, castling) => {
-                let file = RootsFile::open(context, path, *castling, disk)?;
+                let file = RootsFile::open(context, path, *castling)?;
                 OpenOrigin { root: Some(file.root.clone()), file: Some(file) }
             }
         })

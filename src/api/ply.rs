@@ -89,7 +89,7 @@ impl Ply {
 
     /// The `count` heaviest positions with their weights, heaviest first.
     pub fn heaviest(&self, count: u64, options: &Options) -> Result<Vec<(Position, u128)>> {
-        let found = options.run(|context| heaviest(context, &self.0, count, &options.disk))?;
+        let found = options.run(|context| heaviest(context, &self.0, count))?;
         Ok(found.into_iter().map(|one| (one.position, one.weight)).collect())
     }
 
@@ -100,7 +100,7 @@ impl Ply {
 
     /// The number of distinct piece placements. This deduplicates the ply once more.
     pub fn diagrams(&self, options: &Options) -> Result<u64> {
-        options.run(|context| count_diagrams(context, &self.0, &options.disk))
+        options.run(|context| count_diagrams(context, &self.0))
     }
 
     /// Every position and its weight, in no promised order, within about 64 MiB.

@@ -6,6 +6,7 @@ use std::path::Path;
 use super::{Build, Count, Origin, Ply, ShardStats};
 use crate::chess::{Castling, Position};
 use crate::error::Result;
+use crate::fs::output::OutputFile;
 use crate::options::Options;
 use crate::query::export::{Export, Exported};
 use crate::query::report::report;
@@ -13,7 +14,6 @@ use crate::query::stats::PlyStats;
 use crate::query::status::{Status, status};
 use crate::store::StoreFolder;
 use crate::store::manifest::Root;
-use crate::store::output::OutputFile;
 use crate::verify::diff::{StoreDiff, diff};
 
 /// A folder of plies from one root; the same as the command line's `--dir`.
@@ -95,12 +95,12 @@ impl Store {
         limit: usize,
         options: &Options,
     ) -> Result<StoreDiff> {
-        options.run(|context| diff(context, [&self.0, &other.0], ply, limit, &options.disk))
+        options.run(|context| diff(context, [&self.0, &other.0], ply, limit))
     }
 
     /// How far a running or stopped job is. Spill is looked for where `options` puts it.
     pub fn status(&self, options: &Options) -> Result<Status> {
-        status(&self.0, options.disk.tmp.as_deref())
+        status(&self.0, options.budget()?.tmp())
     }
 
     /// Writes positions of a stored ply, to `stream` unless the export names a file.
@@ -111,7 +111,7 @@ impl Store {
         mut stream: impl Write + Send,
         options: &Options,
     ) -> Result<Exported> {
-        options.run(|context| export.run(context, &self.0, ply, &options.disk, &mut stream))
+        options.run(|context| export.run(context, &self.0, ply, &mut stream))
     }
 
     /// Writes one HTML page about the store. It shows the shards, weights and heaviest positions

@@ -31,7 +31,7 @@ impl Verify {
     pub fn run(&self, dir: impl AsRef<Path>, options: &Options) -> Result<Verification> {
         let dir = dir.as_ref();
         options.run(|context| {
-            let origin = self.origin.open(context, &options.disk)?;
+            let origin = self.origin.open(context)?;
             if let Err(error) = origin.open_store(dir)
                 && error.kind() != ErrorKind::Damaged
             {
@@ -41,7 +41,7 @@ impl Verify {
             if !self.repair || findings.damage.is_empty() {
                 return Ok(findings);
             }
-            let writer = open_for_repair(dir, &options.disk)?;
+            let writer = open_for_repair(dir, &context.budget)?;
             origin.check(&writer.store)?;
             repair(context, &writer, &findings, origin.roots())?;
             let repaired =

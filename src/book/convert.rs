@@ -13,7 +13,7 @@ use crate::chess::{Castling, Position};
 use crate::error::{Error, Result};
 use crate::message::Remedy;
 use crate::options::Options;
-use crate::runtime::Context;
+use crate::runtime::{Context, WorkerUse};
 
 /// A text book, to be written as Polyglot.
 #[derive(Clone, Debug)]
@@ -43,15 +43,15 @@ impl Conversion {
             return Err(Error::input("the name of a Polyglot book ends in .bin"));
         }
         options.run(|context| {
-            let file = BookFile::create(context, out, &options.disk)?;
-            let index = BookIndex::read(context, &self.book, self.castling, &options.disk)?;
+            let file = BookFile::create(context, out)?;
+            let index = BookIndex::read(context, &self.book, self.castling)?;
             let feed = |_, feeder: &mut Feeder| self.feed(context, &index, feeder);
             file.write(1, &feed, &Mutex::default(), &MoveFilter::default())
         })
     }
 
     fn feed(&self, context: &Context, index: &BookIndex, feeder: &mut Feeder) -> Result<()> {
-        if index.len as usize / 8 > context.worker_memory() / 4 {
+        if index.len as usize / 8 > context.budget.for_worker(WorkerUse::Seen) {
             return Err(Error::input("the book has too many positions").with(Remedy::MoreMemory));
         }
         let graph = self.max_ply.map(|_| BookGraph::explore(context, index)).transpose()?;

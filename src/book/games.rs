@@ -13,7 +13,7 @@ use crate::error::{Error, Result};
 use crate::formats::input::{self, Reader};
 use crate::formats::pgn::{Game, GameBatch, Parser, Skip, Splitter};
 use crate::message::{Message, Remedy};
-use crate::runtime::{Context, MIB, lock};
+use crate::runtime::{Context, MIB, WorkerUse, lock};
 
 /// Bad games beyond this many are counted, but not each reported.
 const MAX_REPORTS: u64 = 200;
@@ -60,7 +60,10 @@ impl<'a> Games<'a> {
         let mut seen_games = None;
         if maker.unique_games {
             filter.max_ply = None;
-            seen_games = Some(Mutex::new(SeenGames::new(scratch, context.worker_memory() / 4)?));
+            seen_games = Some(Mutex::new(SeenGames::new(
+                scratch,
+                context.budget.for_worker(WorkerUse::Seen),
+            )?));
         }
         let reports = AtomicU64::new(0);
         Ok(Games { context, maker, is_polyglot, filter, seen_games, total_bytes, supply, reports })
@@ -98,7 +101,7 @@ impl<'a> Games<'a> {
             }
             supply.open = None;
             let Some(path) = supply.unopened.next() else { return Ok(None) };
-            let input = input::open_text(path, self.context.memory)?;
+            let input = input::open_text(path, self.context.budget.memory())?;
             let splitter = Splitter::new(input.reader);
             supply.open = Some(OpenPgn { path, splitter, consumed: input.consumed });
         }

@@ -4,7 +4,7 @@ use super::index::{BookIndex, Indexed};
 use crate::chess::{Position, RawMove};
 use crate::error::{Error, Result};
 use crate::message::Remedy;
-use crate::runtime::Context;
+use crate::runtime::{Context, SharedUse};
 
 /// With what an audit keeps for it.
 const BYTES_PER_POSITION: u64 = 48;
@@ -38,7 +38,7 @@ pub struct BookGraph<'a> {
 
 impl<'a> BookGraph<'a> {
     pub fn explore(context: &'a Context, index: &'a BookIndex) -> Result<BookGraph<'a>> {
-        if u64::from(index.len) * BYTES_PER_POSITION > context.usable_memory() / 2 {
+        if u64::from(index.len) * BYTES_PER_POSITION > context.budget.shared(SharedUse::BookGraph) {
             let cause = format!(
                 "following the lines of {} positions takes about 100 bytes for each",
                 index.len

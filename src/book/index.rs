@@ -13,9 +13,8 @@ use super::{Entry, Results};
 use crate::chess::{Castling, Color, Position, RawMove, Record};
 use crate::error::{Error, Result};
 use crate::formats::Lines;
-use crate::runtime::Context;
-use crate::store::DiskOptions;
-use crate::store::disk::read_at;
+use crate::fs::disk::read_at;
+use crate::runtime::{Context, WorkerUse};
 
 /// A record and its five counts.
 type Row = [u64; 8];
@@ -55,16 +54,11 @@ fn filter_place(filter: &[u64], position: &Position) -> (usize, u64) {
 
 impl BookIndex {
     /// It keeps a quarter of a worker's memory.
-    pub fn read(
-        context: &Context,
-        book: &Path,
-        castling: Castling,
-        options: &DiskOptions,
-    ) -> Result<BookIndex> {
+    pub fn read(context: &Context, book: &Path, castling: Castling) -> Result<BookIndex> {
         expect_text(book)?;
-        let (folder, disk) = scratch_near(book, options)?;
+        let (folder, disk) = scratch_near(book, &context.budget)?;
         let feed = |_, feeder: &mut Feeder| {
-            let lines = Lines::open(book, context.memory)?;
+            let lines = Lines::open(book, context.budget.memory())?;
             text::read(
                 context,
                 lines,
@@ -80,7 +74,7 @@ impl BookIndex {
             )?;
             Ok(feeder.fed.entries)
         };
-        let memory = context.worker_memory() / 8;
+        let memory = context.budget.for_worker(WorkerUse::IndexEntries);
         let (buckets, fed) = Buckets::fill(context, &disk, folder.path(), (1, memory), feed)?;
         if fed[0] >= u64::from(u32::MAX) {
             return Err(Error::input("a book of over 4 billion positions is too large for this"));

@@ -7,8 +7,8 @@ use std::time::Duration;
 use same_file::Handle;
 
 use crate::error::{Error, Result};
+use crate::fs::lock::cannot_lock;
 use crate::runtime::Context;
-use crate::store::lock::cannot_lock;
 
 const POLL: Duration = Duration::from_millis(20);
 

@@ -55,7 +55,7 @@ impl BookMaker {
     /// gives Polyglot.
     pub fn write(&self, out: impl AsRef<Path>, options: &Options) -> Result<BookSummary> {
         self.check_files(out.as_ref())?;
-        options.run(|context| self.make(BookFile::create(context, out.as_ref(), &options.disk)?))
+        options.run(|context| self.make(BookFile::create(context, out.as_ref())?))
     }
 
     /// Adds to a text book, or starts it. Games are taken to the book's own depth, unless the filter has one.
@@ -65,12 +65,12 @@ impl BookMaker {
         self.check_files(book)?;
         options.run(|context| {
             // Only the holder of the lock can tell whether the book is there.
-            let file = BookFile::create(context, book, &options.disk)?;
+            let file = BookFile::create(context, book)?;
             let mut maker = self.clone();
             if book.exists() {
                 maker.books.insert(0, book.into());
                 if maker.game_filter.max_ply.is_none() {
-                    maker.game_filter.max_ply = text::max_ply_of(book, context.memory)?;
+                    maker.game_filter.max_ply = text::max_ply_of(book, context.budget.memory())?;
                 }
             }
             maker.make(file)
@@ -124,7 +124,7 @@ impl BookMaker {
         let mut put =
             |position: &Position, results| feeder.put(&Entry::position(position.into(), results));
         for path in &self.books {
-            let lines = Lines::open(path, context.memory)?;
+            let lines = Lines::open(path, context.budget.memory())?;
             text::read(context, lines, self.game_filter.castling, &mut preamble, &mut put)?;
             depths.push(preamble.max_ply.take());
         }

@@ -7,19 +7,17 @@ use std::path::Path;
 use super::{Entry, Results};
 use crate::chess::Record;
 use crate::error::{Error, Result};
-use crate::job::spill::{Spill, SpillWriter};
+use crate::fs::disk::Disk;
+use crate::job::spill::{Inbox, Outbox, Spill, SpillWriter};
 use crate::message::Remedy;
-use crate::runtime::Context;
-use crate::store::codec::{Cursor, put_number};
-use crate::store::disk::Disk;
+use crate::runtime::{Context, WorkerUse};
+use crate::store::codec::{Cursor, push_number};
 
 /// Each level of partitioning takes this many bits of the key.
 const BITS: u32 = 8;
 /// An entry in memory, with the line that it may become.
 const BYTES_PER_ENTRY: usize = size_of::<Entry>() + 100;
 
-/// An entry on disk: key, record, move and counts.
-const MAX_ENTRY_BYTES: usize = 112;
 /// Enough for the common openings, and few enough for a processor's cache.
 const MAX_RECENT: usize = 1 << 15;
 
@@ -39,7 +37,7 @@ pub struct Fed {
 }
 
 pub struct Feeder<'a> {
-    writer: SpillWriter<'a, (), MAX_ENTRY_BYTES>,
+    writer: SpillWriter<'a, ()>,
     level: u32,
     /// Games share their openings, so an entry waits here for its like until another needs the place.
     recent: Vec<Option<Entry>>,
@@ -73,14 +71,12 @@ impl Feeder<'_> {
     #[inline(always)]
     fn spill(&mut self, entry: &Entry) -> Result<()> {
         let bucket = (entry.key << (BITS * self.level) >> (64 - BITS)) as u32;
-        self.writer.put(bucket, |(), out| {
-            out[..8].copy_from_slice(&entry.key.to_le_bytes());
-            out[8..32].copy_from_slice(entry.record.as_bytes());
-            out[32..34].copy_from_slice(
-                &(entry.mv | u16::from(entry.counts_position) << 15).to_le_bytes(),
-            );
-            let cells = entry.results.cells().into_iter();
-            cells.fold(34, |len, count| len + put_number(&mut out[len..], count.into()))
+        let tag = entry.mv | u16::from(entry.counts_position) << 15;
+        self.writer.append(bucket, |(), out| {
+            out.extend_from_slice(&entry.key.to_le_bytes());
+            out.extend_from_slice(entry.record.as_bytes());
+            out.extend_from_slice(&tag.to_le_bytes());
+            entry.results.cells().into_iter().for_each(|count| push_number(out, count));
         })
     }
 }
@@ -161,7 +157,7 @@ impl<'a> Buckets<'a> {
     /// Visits a bucket's entries until `visit` returns false, and tells whether it never did.
     fn each(&self, bucket: u32, mut visit: impl FnMut(Entry) -> Result<bool>) -> Result<bool> {
         let mut outcome = Ok(true);
-        let flow = self.spill.read(self.context, bucket, |mut chunk| {
+        let flow = self.spill.read(self.context, bucket, &mut |mut chunk| {
             while chunk.has_more() {
                 outcome = visit(decode(&mut chunk)?);
                 if !matches!(outcome, Ok(true)) {
@@ -175,7 +171,7 @@ impl<'a> Buckets<'a> {
 
     /// A bucket's distinct entries in order, unless there are too many.
     fn load(&self, bucket: u32) -> Result<Option<Vec<Entry>>> {
-        let most = self.context.worker_memory() / BYTES_PER_ENTRY;
+        let most = self.context.budget.for_worker(WorkerUse::Everything) / BYTES_PER_ENTRY;
         let mut entries = Vec::new();
         let fits = self.each(bucket, |entry| {
             entries.push(entry);
@@ -219,7 +215,7 @@ impl<'a> Buckets<'a> {
             return Err(Error::input("too many positions share one key").with(Remedy::MoreMemory));
         }
         let filled = Buckets::new(self.context, self.disk, &self.spill.folder, 1, self.level + 1);
-        filled.feed(0, self.context.worker_memory(), |feeder| {
+        filled.feed(0, self.context.budget.for_worker(WorkerUse::Everything), |feeder| {
             self.each(bucket, |entry| feeder.put(&entry).map(|()| true))
         })?;
         Ok(filled)
@@ -232,7 +228,7 @@ mod tests {
 
     #[test]
     fn an_oversize_bucket_is_split_and_still_comes_out_in_order() {
-        let context = Context::new(32 << 20, Some(2)).unwrap();
+        let context = Context::for_tests(32 << 20, 2);
         let disk = Disk::scratch();
         let folder = tempfile::tempdir().unwrap();
         let record = Record::from_bytes([0; 24]);

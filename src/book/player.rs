@@ -11,9 +11,9 @@ use crate::chess::{Castling, Color, Half, Position, RawMove, Role};
 use crate::error::{Error, ErrorKind, Result};
 use crate::formats::pgn::write_game;
 use crate::formats::scoresheet::Scoresheet;
+use crate::fs::output::{OutputFile, stream_error};
 use crate::options::Options;
 use crate::runtime::Context;
-use crate::store::output::{OutputFile, stream_error};
 use crate::uci::client::Engine;
 use crate::uci::{EngineSetup, GO_KEYWORDS, read_gui_lines, read_position};
 
@@ -325,7 +325,7 @@ fn result_of(position: &Position) -> Option<&'static str> {
 fn add_game(book: &Path, game: &Scoresheet, options: &Options) -> Result<()> {
     let mut tags = game.pgn_tags();
     tags.extend(result_of(&game.end()).map(|result| ("Result".into(), result.into())));
-    let (folder, _) = scratch_near(book, &options.disk)?;
+    let (folder, _) = scratch_near(book, &options.budget()?)?;
     let file = folder.path().join("game.pgn");
     OutputFile::replace(
         &file,

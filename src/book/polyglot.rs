@@ -8,7 +8,7 @@ use super::{Entry, MoveFilter, Results};
 use crate::chess::bitboard::{Bitboard, beside, squares};
 use crate::chess::{Color, Half, Position, RawMove, Role, Square};
 use crate::error::{Error, Result};
-use crate::store::disk::read_at;
+use crate::fs::disk::read_at;
 
 pub const ENTRY: u64 = 16;
 /// Large weights are scaled down to this, which every small ratio divides.

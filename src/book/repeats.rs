@@ -10,7 +10,7 @@ use super::polyglot;
 use crate::chess::Record;
 use crate::error::{Error, Result};
 use crate::formats::pgn::Game;
-use crate::store::disk::read_at;
+use crate::fs::disk::read_at;
 
 /// The file holds each game after the link to the one before it in its chain.
 pub struct SeenGames {

@@ -9,8 +9,8 @@ use crate::chess::{Castling, Position, Record};
 use crate::error::{Error, ErrorKind, Result};
 use crate::formats::table::Table;
 use crate::formats::{Line, Lines};
+use crate::fs::disk::read_at;
 use crate::runtime::Context;
-use crate::store::disk::read_at;
 
 /// Version 2 has two more columns. It is written only if they are used.
 const VERSION: u32 = 2;
@@ -159,7 +159,7 @@ pub fn lookup(
     let mut found = vec![Results::default(); positions.len()];
     read(
         context,
-        Lines::open(path, context.memory)?,
+        Lines::open(path, context.budget.memory())?,
         castling,
         &mut Preamble::default(),
         &mut |position, results| match positions.iter().position(|wanted| wanted == position) {

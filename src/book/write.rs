@@ -10,10 +10,9 @@ use super::merge::{Buckets, Feeder};
 use super::text::{self, Preamble};
 use super::{Entry, MoveFilter, Results, is_polyglot, polyglot};
 use crate::error::{Error, Result};
-use crate::runtime::{Context, lock};
-use crate::store::DiskOptions;
-use crate::store::disk::{Disk, parent};
-use crate::store::output::OutputFile;
+use crate::fs::disk::{Disk, parent};
+use crate::fs::output::OutputFile;
+use crate::runtime::{Budget, Context, WorkerUse, lock};
 
 /// What a book was given.
 #[derive(Clone, Copy, Debug, Default)]
@@ -35,12 +34,12 @@ pub fn expect_text(book: &Path) -> Result<()> {
     Ok(())
 }
 
-/// A folder for temporary files, near a book unless the options name another.
-pub fn scratch_near(book: &Path, options: &DiskOptions) -> Result<(TempDir, Disk)> {
+/// A folder for temporary files, near a book unless the budget names another.
+pub fn scratch_near(book: &Path, budget: &Budget) -> Result<(TempDir, Disk)> {
     let near = if book.starts_with("/dev") { Path::new(".") } else { parent(book) };
     let mut disk = Disk::scratch();
-    disk.set_limit(options.max_disk, &[]);
-    Ok((options.scratch_folder(near)?, disk))
+    disk.set_limit(budget.max_disk(), &[]);
+    Ok((budget.scratch_folder(near)?, disk))
 }
 
 /// A book that is being replaced. No other writer can meanwhile.
@@ -60,14 +59,10 @@ struct Rendered {
 }
 
 impl<'a> BookFile<'a> {
-    pub fn create(
-        context: &'a Context,
-        path: &'a Path,
-        options: &DiskOptions,
-    ) -> Result<BookFile<'a>> {
+    pub fn create(context: &'a Context, path: &'a Path) -> Result<BookFile<'a>> {
         let file = OutputFile::create(path)?;
         let _lock = BookLock::acquire(context, path)?;
-        Ok(BookFile { context, path, file, scratch: scratch_near(path, options)?, _lock })
+        Ok(BookFile { context, path, file, scratch: scratch_near(path, &context.budget)?, _lock })
     }
 
     pub fn scratch_folder(&self) -> &Path {
@@ -86,7 +81,7 @@ impl<'a> BookFile<'a> {
         let (folder, disk) = &self.scratch;
         let feed =
             |thread, feeder: &mut Feeder| feed(thread, feeder).map(|()| feeder.fed.has_marks);
-        let memory = context.worker_memory() / 3;
+        let memory = context.budget.for_worker(WorkerUse::BookEntries);
         let (buckets, marks) =
             Buckets::fill(context, disk, folder.path(), (threads, memory), feed)?;
         let is_polyglot = is_polyglot(self.path);

@@ -3,8 +3,9 @@
 use std::path::Path;
 
 use super::Certificate;
+use crate::block::{Group, Rows, TileVisitor, Weight};
 use crate::chess::bitboard::{Bitboard, squares};
-use crate::chess::{Castling, Half, Legal, Position, Role, Weighted};
+use crate::chess::{Castling, Half, Legal, Role, Weighted};
 use crate::enumerate::Goal;
 use crate::error::{Error, Result};
 use crate::job::scan::{self, KeyedSums, Scan, ScanRun};
@@ -15,9 +16,7 @@ use crate::perft::{Measure, Tally};
 use crate::query::status::write_to_store;
 use crate::runtime::{Context, add, product};
 use crate::store::StoreFolder;
-use crate::store::layout::Group;
 use crate::store::manifest::Root;
-use crate::store::tile::{Rows, TileVisitor, Weight, lanes_of};
 use crate::uci::client::EnginePool;
 use crate::uci::{EngineSetup, PerftCommand};
 
@@ -77,7 +76,7 @@ impl Check {
             store.as_ref().map_or(Ok(()), |store| store.expect_root(&root))?;
             let ply = match store.and_then(|store| store.stored_ply(self.source_ply()).ok()) {
                 Some(ply) => ply,
-                None => write_to_store(context, dir, Some(&root), &options.disk, |writer| {
+                None => write_to_store(context, dir, Some(&root), |writer| {
                     Goal::of_ply(self.source_ply()).reach(context, writer)
                 })?,
             };
@@ -220,19 +219,15 @@ impl TileVisitor for ClassCounter<'_> {
 
     fn rows<W: Weight>(&mut self, rows: Rows<W>) -> Result<()> {
         let mut moves = Vec::new();
-        for (member, lanes, weights) in rows.iter() {
-            let targets = self.useful_targets(member);
-            for lane in lanes_of(lanes).filter(|_| targets != 0) {
-                let (us, turn) = self.groups[lane].split();
-                let parent = Position { us, them: member.flipped(), turn };
+        for row in rows.iter() {
+            let targets = self.useful_targets(row.member);
+            for (lane, weight) in row.cells().filter(|_| targets != 0) {
+                let parent = self.groups[lane].with(row.member);
                 let legal = Legal::new(&parent);
                 legal.each_ordinary(targets, |mv| moves.push(mv));
                 legal.each_rare(|mv| moves.push(mv));
                 for mv in moves.drain(..) {
-                    self.add(&Weighted {
-                        position: parent.apply(mv),
-                        weight: weights[lane].into(),
-                    })?;
+                    self.add(&Weighted { position: parent.apply(mv), weight: weight.into() })?;
                 }
             }
         }

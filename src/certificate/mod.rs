@@ -14,12 +14,12 @@ pub use check::{Check, Checked};
 use crate::chess::Position;
 use crate::error::{Error, ErrorKind, Result};
 use crate::formats::input;
+use crate::fs::output::OutputFile;
+use crate::fs::sealed::Decimal;
 use crate::options::Options;
 use crate::perft::class::{CLASSES, class_of};
 use crate::perft::{self, Measure, Tally};
 use crate::store::manifest::MAX_PLY;
-use crate::store::output::OutputFile;
-use crate::store::sealed::Decimal;
 
 const VERSION: u32 = 1;
 const MAX_BYTES: u64 = 4 << 20;
@@ -61,8 +61,7 @@ impl Certificate {
 
     /// Counts from nothing, as [`perft`](crate::perft()) does.
     pub fn count(root: &Position, depth: u32, options: &Options) -> Result<Certificate> {
-        let count =
-            |context: &_| perft::perft(context, root, depth, Measure::Classes, &options.disk);
+        let count = |context: &_| perft::perft(context, root, depth, Measure::Classes);
         Ok(Certificate::new(*root, depth, &options.run(count)?))
     }
 
@@ -135,7 +134,7 @@ impl Certificate {
     pub fn read(file: impl AsRef<Path>, options: &Options) -> Result<Certificate> {
         let file = file.as_ref();
         let mut text = Vec::new();
-        let reader = input::open_text(file, options.context()?.memory)?.reader;
+        let reader = input::open_text(file, options.context()?.budget.memory())?.reader;
         let read = reader.take(MAX_BYTES + 1).read_to_end(&mut text);
         read.map_err(|cause| Error::reading_input(file, cause))?;
         let text = String::from_utf8_lossy(&text);

@@ -103,7 +103,7 @@ impl Half {
         }
     }
 
-    /// For tables in memory only; no file depends on it.
+    /// No format depends on it, so it may change.
     #[inline(always)]
     pub fn quick_hash(&self) -> u64 {
         let fold = |one: u64, other: u64| {

@@ -33,12 +33,6 @@ impl Square {
         Square::new(set.trailing_zeros() as u8)
     }
 
-    /// The set must not be empty.
-    #[inline(always)]
-    pub(crate) const fn highest(set: Bitboard) -> Square {
-        Square::new(63u8.wrapping_sub(set.leading_zeros() as u8))
-    }
-
     pub(crate) fn parse(text: &[u8]) -> Option<Square> {
         match *text {
             [file @ b'a'..=b'h', rank @ b'1'..=b'8'] => Some(Square::at(file - b'a', rank - b'1')),

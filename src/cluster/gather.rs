@@ -4,6 +4,9 @@ use std::path::{Path, PathBuf};
 
 use crate::api::{Count, Counted};
 use crate::error::{Error, ErrorKind, Result};
+use crate::fs::disk::{Disk, names};
+use crate::fs::lock::Access;
+use crate::fs::sealed;
 use crate::job::{Task, UnitId};
 use crate::message::Remedy;
 use crate::options::Options;
@@ -11,10 +14,8 @@ use crate::perft::Tally;
 use crate::perft::ledger::{Ledger, Subtotal, is_subtotal_name, subtotal_name};
 use crate::perft::plan::CountPlan;
 use crate::perft::unit::count_alone;
-use crate::store::disk::{Disk, names};
-use crate::store::lock::Access;
 use crate::store::shard::shard_path;
-use crate::store::{MANIFEST, StoreFolder, Writer, sealed};
+use crate::store::{MANIFEST, StoreFolder, Writer};
 
 fn plan_of(ledger: &Ledger) -> Result<CountPlan> {
     ledger.plan()?.ok_or_else(|| {
@@ -36,7 +37,7 @@ fn own_units(ledger: &Ledger, task: Task) -> Result<(CountPlan, Vec<UnitId>)> {
 }
 
 fn open_store(count: &Count, dir: &Path, options: &Options) -> Result<StoreFolder> {
-    count.origin.open(&options.context()?, &options.disk)?.open_store(dir)
+    count.origin.open(&options.context()?)?.open_store(dir)
 }
 
 /// The files that a task of a standalone count reads, relative to the store.
@@ -107,7 +108,8 @@ pub fn sum(
     options: &Options,
 ) -> Result<Sum> {
     let store = open_store(count, dir.as_ref(), options)?;
-    let writer = Writer::open(&store.dir, Some(store.root()), &options.disk, Access::Exclusive)?;
+    let writer =
+        Writer::open(&store.dir, Some(store.root()), &options.budget()?, Access::Exclusive)?;
     let ledger = Ledger::new(&writer.store, count.spec()?);
     let plan = plan_of(&ledger)?;
     let mut files = Vec::new();

@@ -35,6 +35,7 @@ use crate::chess::Castling;
 use crate::enumerate::plan::PlanHints;
 use crate::enumerate::{Goal, Roots, check_ply};
 use crate::error::{Error, Result};
+use crate::fs::lock::Access;
 use crate::job::scan::ScanJob;
 use crate::job::{Job, JobState, Place};
 pub use crate::job::{Subject, Task};
@@ -44,7 +45,6 @@ use crate::perft::ledger::Ledger;
 use crate::query::census::CensusJob;
 use crate::solve::collection::{ProblemSource, SolveJob};
 use crate::solve::{Collection, SplitProblem};
-use crate::store::lock::Access;
 use crate::store::manifest::PlyManifest;
 use crate::store::{StoreFolder, Writer};
 
@@ -89,7 +89,7 @@ impl Cluster {
             return chain::stages(&solving(&problems), place, self.tasks);
         }
         options.run(|context| {
-            let origin = self.origin().open(context, &options.disk)?;
+            let origin = self.origin().open(context)?;
             let store = origin.find_store(&self.dir)?;
             let jobs = self.unfinished(store.as_ref(), origin.roots(), place)?;
             chain::stages(&jobs, place, self.tasks)
@@ -104,21 +104,21 @@ impl Cluster {
                 let jobs = || Ok(solving(&problems));
                 return chain::run_task(context, place.dir, jobs, step, task);
             }
-            let origin = self.origin().open(context, &options.disk)?;
+            let origin = self.origin().open(context)?;
             let writer =
-                Writer::open(place.dir, origin.root.as_ref(), &options.disk, Access::Shared)?;
+                Writer::open(place.dir, origin.root.as_ref(), &context.budget, Access::Shared)?;
             let jobs = || self.unfinished(Some(&writer.store), origin.roots(), place);
             chain::run_task(context, &writer, jobs, step, task)
         })
     }
 
     fn place<'a>(&'a self, options: &'a Options) -> Result<Place<'a>> {
-        if options.disk.max_disk.is_some() {
+        if options.budget()?.max_disk().is_some() {
             return Err(Error::input(
                 "cluster jobs spill a whole ply at once, and take no disk limit",
             ));
         }
-        Ok(Place { dir: &self.dir, tmp: options.disk.tmp.as_deref() })
+        Ok(options.place(&self.dir))
     }
 
     /// `None` for work in a store.

@@ -2,13 +2,16 @@
 
 use super::Goal;
 use super::estimate::{Estimate, Trend};
-use super::sample::{Sample, SampleSize};
+use super::sample::Sample;
 use crate::error::Result;
 use crate::job::Place;
-use crate::job::forecast::{Cost, DiskBudget};
+use crate::job::forecast::{Cost, DiskOutlook};
 use crate::runtime::Context;
 use crate::store::StoreFolder;
 use crate::store::manifest::{PlyManifest, Root};
+
+/// The part of a ply's time that goes to writing its shards.
+const WRITING_SHARE: f64 = 0.2;
 
 /// One ply of a forecast.
 #[derive(Clone, Debug)]
@@ -53,7 +56,6 @@ impl PlyForecast {
 pub fn forecast(
     context: &Context,
     place: Place,
-    max_disk: Option<u64>,
     root: &Root,
     goal: &Goal,
 ) -> Result<Vec<PlyForecast>> {
@@ -70,7 +72,7 @@ pub fn forecast(
                 plies.push(PlyForecast::of_built(&manifest, held(&plies)));
             }
             if base.number() < goal.ply {
-                trend.observe(&Sample::draw(context, &base, SampleSize::SMALL)?);
+                trend.observe(&Sample::for_averages(context, &base)?);
             }
         }
     }
@@ -78,7 +80,7 @@ pub fn forecast(
         trend.pilot(&position, goal.ply, context)?;
     }
 
-    let mut budget = DiskBudget::new(place, max_disk, held(&plies));
+    let mut budget = DiskOutlook::new(place, context.budget.max_disk(), held(&plies));
     for job in goal.jobs(store.as_ref())? {
         let estimate = match job.ply {
             0 => Estimate::of_ready(goal.roots.map_or(1, |roots| roots.count())),
@@ -88,10 +90,11 @@ pub fn forecast(
             trend.unique.push(estimate.unique as f64);
         }
         let bytes = if goal.stores(job.ply) { estimate.bytes } else { 0 };
+        let share = if goal.stores(job.ply) { 1.0 } else { 1.0 - WRITING_SHARE };
         let prospect = budget.add(Cost {
             output: bytes,
             spill: estimate.spill,
-            seconds: estimate.seconds / context.workers() as f64,
+            seconds: share * estimate.seconds / context.workers() as f64,
             replaces_earlier: goal.keep_last && bytes > 0,
         });
         plies.push(PlyForecast {

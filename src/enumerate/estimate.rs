@@ -7,25 +7,36 @@ use serde::{Deserialize, Serialize};
 use super::sample::Sample;
 use crate::chess::{Position, Record};
 use crate::error::Result;
-use crate::runtime::Context;
+use crate::runtime::{Context, WorkerUse};
 use crate::store::layout::MAX_SHARDS;
 use crate::store::manifest::PlyManifest;
 
 /// Growth per ply falls by about this power every two plies.
 const SLOWING: f64 = 0.955;
-const PLAIN_RECORD: f64 = 28.0;
 /// The largest shard over the mean, with a margin.
 const IMBALANCE: f64 = 1.25;
 /// Keeps a shard, the unit of resuming, to seconds of work whatever the memory.
-const MAX_SHARD_POSITIONS: f64 = 6.4e7;
+const MAX_SHARD_POSITIONS: f64 = 2.5e8;
+/// A ply is cut into this many shards, which keep a large machine busy, if each then has these
+/// positions.
+const WANTED_SHARDS: f64 = 288.0;
+const WORTHY_SHARD_POSITIONS: f64 = 3e7;
 const MIN_SHARD_POSITIONS: f64 = 1e5;
-/// Bytes for a stored position, a spilled parent and a spilled child.
-const PLATEAU_BYTES: f64 = 0.8;
-const SPILLED_PARENT: f64 = 1.6;
-const SPILLED_CHILD: f64 = 3.2;
-/// The costs of spill hold for a ply that is stored in this many bytes a position. One that takes
-/// more has emptier rows, which cost more to spill too.
-const DENSE_BYTES: f64 = 0.4;
+/// Past this many positions, the bytes of each rise with this power of their number.
+const DENSE_POSITIONS: f64 = 1e9;
+const THINNING: f64 = 0.15;
+/// A parent or a loud move takes these bytes of spill, beside those that the parent is stored in.
+const SPILLED_BYTES: f64 = 0.25;
+/// The men of the two sides come closer, which adds this many loud moves a ply, up to a point.
+const LOUD_MOVES_GAINED: f64 = 0.33;
+const USUAL_LOUD_MOVES: f64 = 3.0;
+/// The dictionary entries for each position, until a ply of this size has shown them.
+const LARGE_PLY: f64 = 1e6;
+const SMALL_PLY_HALVES: f64 = 0.05;
+const LARGE_PLY_HALVES: f64 = 0.004;
+/// The memory of a merge for a parent or a loud move, and for a member with its steps.
+const MERGED_BYTES: f64 = 7.0;
+const MEMBER_BYTES: f64 = 200.0;
 /// The most positions that a forecast enumerates in memory to learn how a root grows.
 const PILOT: usize = 100_000;
 
@@ -53,15 +64,15 @@ impl Estimate {
         }
     }
 
-    /// Enough shards that each fits the cap as plain records, that all workers fit it together,
-    /// and that no core idles.
+    /// Enough shards that all workers fit the cap together, and that no core idles.
     pub fn shards(&self, context: &Context, tasks: u32) -> u32 {
         let unique = self.unique as f64;
         let workers = context.workers() as f64;
-        let plain = IMBALANCE * unique * PLAIN_RECORD / context.memory as f64;
-        let merging = IMBALANCE * self.memory as f64 / context.worker_memory() as f64;
+        let wanted = WANTED_SHARDS.min(unique / WORTHY_SHARD_POSITIONS);
+        let merging =
+            IMBALANCE * self.memory as f64 / context.budget.for_worker(WorkerUse::Shard) as f64;
         let busy = (workers * f64::from(tasks.max(4))).min(unique / MIN_SHARD_POSITIONS);
-        let shards = plain.max(merging).max(busy).max(unique / MAX_SHARD_POSITIONS).ceil();
+        let shards = wanted.max(merging).max(busy).max(unique / MAX_SHARD_POSITIONS).ceil();
         let shards = if shards > 1.0 { (shards / workers).ceil() * workers } else { 1.0 };
         (shards as u32).min(MAX_SHARDS)
     }
@@ -72,12 +83,12 @@ impl Estimate {
 pub struct Trend {
     /// Distinct positions by ply.
     pub unique: Vec<f64>,
-    /// Of the last ply: moves per position, and those of them that are spilled.
+    /// Of the last ply: moves per position, and those of them that are loud.
     moves: Option<f64>,
-    spilled: f64,
+    loud_moves: f64,
     /// Per position of the larger plies: bytes stored, and dictionary entries.
     bytes: f64,
-    halves: f64,
+    halves: Option<f64>,
     /// Seconds on one core for each new position.
     pace: f64,
 }
@@ -87,10 +98,10 @@ impl Trend {
         Trend {
             unique: Vec::new(),
             moves: None,
-            spilled: 1.2,
-            bytes: 0.3,
-            halves: 0.05,
-            pace: 1e-7,
+            loud_moves: 1.2,
+            bytes: 0.13,
+            halves: None,
+            pace: 1.7e-8,
         }
     }
 
@@ -98,22 +109,22 @@ impl Trend {
     pub fn learn(&mut self, ply: &PlyManifest, workers: usize) {
         let unique = ply.totals.unique as f64;
         self.unique.push(unique);
-        if unique >= 1e6 {
-            self.halves = ply.halves as f64 / unique;
+        if unique >= LARGE_PLY {
+            self.halves = Some(ply.halves as f64 / unique);
         }
         if unique >= 5e5 && ply.stored {
             self.bytes = ply.bytes() as f64 / unique;
         }
         // Fixed costs dominate a quick ply, and say nothing of a long one.
-        if ply.seconds.total() > 1.0 && unique >= 1e7 {
+        if ply.seconds.total() > 0.5 && unique >= 1e7 {
             self.pace = ply.seconds.total() * workers as f64 / unique;
         }
     }
 
     /// Adds a sample of the last ply.
     pub fn observe(&mut self, sample: &Sample) {
-        self.moves = Some(sample.mean(Position::count_moves));
-        self.spilled = sample.mean_spilled_children();
+        self.moves = Some(sample.mean_moves());
+        self.loud_moves = sample.mean_loud_moves();
     }
 
     /// Enumerates the first plies of a root in memory, up to `ply`, if they are not known yet.
@@ -136,9 +147,7 @@ impl Trend {
         }
         if counts.len() > self.unique.len() {
             self.unique = counts;
-            self.observe(&Sample {
-                positions: layer.iter().filter_map(Record::trusted_position).collect(),
-            });
+            self.observe(&Sample::of(layer.iter().filter_map(Record::trusted_position)));
         }
         Ok(())
     }
@@ -154,11 +163,11 @@ impl Trend {
         };
         let unique = parents * moves.map_or(growth, |moves| growth.min(moves));
         self.unique.push(unique);
-        let sparseness = (self.bytes / DENSE_BYTES).clamp(1.0, PLATEAU_BYTES / DENSE_BYTES);
-        // Small plies pack best; the cost of a position rises toward a plateau.
-        self.bytes = self.bytes.max((self.bytes * 1.25).min(PLATEAU_BYTES));
         let estimate = self.estimate(parents, unique);
-        Estimate { spill: (estimate.spill as f64 * sparseness) as u64, ..estimate }
+        self.bytes *= thinning(parents, unique);
+        self.loud_moves =
+            self.loud_moves.max(USUAL_LOUD_MOVES.min(self.loud_moves + LOUD_MOVES_GAINED));
+        estimate
     }
 
     /// The estimate of a ply, which is one that the pilot has reached or else the next.
@@ -170,25 +179,20 @@ impl Trend {
     }
 
     fn estimate(&self, parents: f64, unique: f64) -> Estimate {
-        let children = parents * self.spilled;
+        let usual_halves = if parents < LARGE_PLY { SMALL_PLY_HALVES } else { LARGE_PLY_HALVES };
+        let halves = self.halves.unwrap_or(usual_halves);
+        let sent = parents * (1.0 + self.loud_moves);
         Estimate {
             unique: unique as u64,
-            bytes: (unique * self.bytes) as u64,
-            spill: (parents * SPILLED_PARENT + children * SPILLED_CHILD) as u64,
-            memory: ((parents + children) * 18.0 + unique * self.halves * 160.0) as u64,
+            bytes: (unique * self.bytes * thinning(parents, unique)) as u64,
+            spill: (sent * (SPILLED_BYTES + self.bytes)) as u64,
+            memory: (sent * MERGED_BYTES + unique * halves * MEMBER_BYTES) as u64,
             seconds: unique * self.pace,
         }
     }
 }
 
-impl Estimate {
-    /// Allows for heavy groups, which hold `share` of the ply and spill all their children.
-    pub fn with_heavy(self, share: f64, children: f64) -> Estimate {
-        let more = |base: u64, each: f64| base.saturating_add((share * children * each) as u64);
-        Estimate {
-            spill: more(self.spill, 2.0 * SPILLED_CHILD),
-            memory: more(self.memory, 56.0),
-            ..self
-        }
-    }
+/// How many times the bytes of a parent a position of the next ply takes.
+fn thinning(parents: f64, unique: f64) -> f64 {
+    (unique.max(DENSE_POSITIONS) / parents.max(DENSE_POSITIONS)).powf(THINNING)
 }

@@ -1,16 +1,21 @@
 //! From one ply to the next: partition into spill, then deduplicate shard by shard.
 
+mod cut;
 pub mod dry_run;
 mod estimate;
 pub mod merge;
 pub mod overlay;
+mod parcel;
 mod partition;
 pub mod plan;
 pub mod ply_files;
 pub mod ply_job;
+mod quiet;
 pub mod roots;
 pub mod sample;
 pub mod shuffle;
+#[cfg(feature = "bench")]
+pub mod stages;
 #[cfg(test)]
 mod tests;
 mod tile_men;
@@ -23,7 +28,6 @@ use crate::error::{Error, Result};
 use crate::job;
 use crate::runtime::Context;
 use crate::store::manifest::MAX_PLY;
-use crate::store::tile::Width;
 use crate::store::{FinishedPly, StoreFolder, Writer};
 
 /// The positions of ply 0. They may repeat, and can be gone through more than once.
@@ -73,21 +77,6 @@ impl Source<'_> {
         match self {
             Source::Roots(roots) => roots.count(),
             _ => self.plies().into_iter().map(FinishedPly::unique).sum(),
-        }
-    }
-
-    /// A guess at the width that merging needs.
-    fn width(&self) -> Width {
-        match self {
-            Source::Roots(_) => Width::U32,
-            Source::Children(ply) => Width::holding(ply.manifest.totals.max_weight),
-            Source::Overlay(overlay) => {
-                let heaviest =
-                    |layer: &overlay::Layer| (layer.recode)(layer.ply.manifest.totals.max_weight);
-                Width::holding(
-                    u128::from(overlay.layers.iter().map(heaviest).max().unwrap_or(0)) << 8,
-                )
-            }
         }
     }
 }

@@ -7,17 +7,21 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::Source;
 use super::merge::Merge;
-use super::partition::Router;
+use super::parcel::{Encoder, Kind};
+use super::partition::{Entry, Router, Turns};
 use super::plan::{PlanHints, ShufflePlan};
 use super::shuffle::{Shuffle, ShuffleUnits, Sink, spill_of};
+use crate::block::{Group, LaneSet, Rows, TILE_LANES, TileVisitor, Weight};
 use crate::chess::{Color, Half, Position};
 use crate::error::Result;
+use crate::job::spill::Outbox;
 use crate::job::{self, Phase, UnitId};
 use crate::runtime::Context;
-use crate::store::layout::Group;
 use crate::store::manifest::Seconds;
-use crate::store::tile::{LaneSet, Row, Rows, TileVisitor, Weight, lanes_by_turn, lanes_of};
 use crate::store::{FinishedPly, Writer};
+
+/// Bounds the memory for recoded weights.
+const ROWS_AT_A_TIME: usize = 1 << 10;
 
 /// What makes two positions meet.
 #[derive(Clone, Copy)]
@@ -33,6 +37,31 @@ impl Likeness {
     pub fn diagrams_of(ply: &FinishedPly) -> Likeness {
         let first = ply.manifest.root.position().map_or(Color::White, |root| root.turn);
         Likeness::Diagram(if ply.number().is_multiple_of(2) { !first } else { first })
+    }
+
+    fn compared(self, half: &Half) -> Half {
+        match self {
+            Likeness::Position => *half,
+            Likeness::Diagram(_) => half.without_passant().without_castling(!0),
+        }
+    }
+
+    /// The group that a waiting half makes, unless the mover is to make it.
+    fn group_of(self, waiting: &Half, turn: Color) -> Option<Group> {
+        match self {
+            Likeness::Position => Some(Group::new(*waiting, turn)),
+            Likeness::Diagram(side) => (side != turn).then(|| Group(self.compared(waiting))),
+        }
+    }
+
+    /// The group and the member as which a position is merged.
+    pub fn place(self, position: &Position) -> (Group, Half) {
+        let mover = self.compared(&position.us);
+        let waiting = position.them.flipped();
+        match self.group_of(&waiting, position.turn) {
+            Some(group) => (group, mover),
+            None => (Group(mover), self.compared(&waiting)),
+        }
     }
 }
 
@@ -55,8 +84,7 @@ impl Overlay {
 
     /// The position that a merged group and member of [`Likeness::Position`] stand for.
     pub fn position_of(group: &Group, member: &Half) -> Position {
-        let (waiting, turn) = group.split();
-        Position { us: *member, them: waiting.flipped(), turn }
+        Position { us: *member, them: group.men().flipped(), turn: group.turn() }
     }
 
     /// Hands each shard's merge to `consume`. The spill goes to a scratch store.
@@ -101,62 +129,73 @@ impl Sink for Consumer<'_> {
 }
 
 /// Routes the tiles of one layer.
-pub struct LayerRouter<'a, 'b> {
-    router: &'b mut Router<'a>,
+pub struct LayerRouter<'a, 'b, O> {
+    router: &'b mut Router<'a, O>,
     layer: &'b Layer,
     likeness: Likeness,
     movers: Vec<Half>,
-    tile_number: u64,
-    turns: [LaneSet; 2],
+    turns: Turns,
 }
 
-impl<'a, 'b> LayerRouter<'a, 'b> {
-    pub fn new(router: &'b mut Router<'a>, layer: &'b Layer, likeness: Likeness) -> Self {
-        LayerRouter { router, layer, likeness, movers: Vec::new(), tile_number: 0, turns: [0; 2] }
+impl<'a, 'b, O: Outbox<Encoder>> LayerRouter<'a, 'b, O> {
+    pub fn new(router: &'b mut Router<'a, O>, layer: &'b Layer, likeness: Likeness) -> Self {
+        LayerRouter { router, layer, likeness, movers: Vec::new(), turns: Turns::default() }
     }
 
-    fn as_compared(&self, half: &Half) -> Half {
-        match self.likeness {
-            Likeness::Position => *half,
-            Likeness::Diagram(_) => half.without_passant().without_castling(!0),
+    /// Sends some lanes of the rows, in all of which one colour is to move.
+    fn route(&mut self, rows: Rows<u64>, turn: Color, wanted: LaneSet) -> Result<()> {
+        let mut entries = Vec::new();
+        let mut start = 0;
+        for row in rows.iter() {
+            let Some(group) = self.likeness.group_of(row.member, turn) else {
+                return self.route_transposed(rows, wanted);
+            };
+            entries.push(Entry { group, lanes: row.lanes & wanted, row: row.lanes, start });
+            start += row.weights.len() as u32;
         }
+        self.router.send(Kind::Members, &self.movers, &entries, rows.weights)
     }
 
-    fn route(&mut self, waiting: Half, turn: Color, lanes: LaneSet, row: &Row<u64>) -> Result<()> {
-        let group = match self.likeness {
-            Likeness::Position => Group::new(waiting, turn),
-            Likeness::Diagram(side) if side != turn => Group(waiting),
-            Likeness::Diagram(_) => {
-                let send = |lane: usize| {
-                    self.router.send_one(Group(self.movers[lane]), waiting, row[lane])
-                };
-                return lanes_of(lanes).try_for_each(send);
+    /// Sends the movers as groups, with the members of up to 64 rows as their lanes.
+    fn route_transposed(&mut self, rows: Rows<u64>, wanted: LaneSet) -> Result<()> {
+        let rows: Vec<_> = rows.iter().collect();
+        let mut weights = vec![0; TILE_LANES * TILE_LANES];
+        for square in rows.chunks(TILE_LANES) {
+            let entry = |(lane, &mover): (usize, &Half)| Entry {
+                group: Group(mover),
+                lanes: 0,
+                row: LaneSet::MAX,
+                start: (lane * TILE_LANES) as u32,
+            };
+            let mut entries: Vec<Entry> = self.movers.iter().enumerate().map(entry).collect();
+            for (index, row) in square.iter().enumerate() {
+                for (lane, weight) in row.cells().filter(|(lane, _)| wanted >> lane & 1 == 1) {
+                    entries[lane].lanes |= 1 << index;
+                    weights[lane * TILE_LANES + index] = weight;
+                }
             }
-        };
-        self.router.send_row(group, (self.tile_number, &self.movers), lanes, row)
+            let roster: Vec<Half> =
+                square.iter().map(|row| self.likeness.compared(row.member)).collect();
+            self.router.send(Kind::Members, &roster, &entries, &weights)?;
+        }
+        Ok(())
     }
 }
 
-impl TileVisitor for LayerRouter<'_, '_> {
+impl<O: Outbox<Encoder>> TileVisitor for LayerRouter<'_, '_, O> {
     fn tile(&mut self, groups: &[Group]) -> Result<()> {
-        self.tile_number = self.router.number_tile();
-        self.movers = groups.iter().map(|group| self.as_compared(&group.split().0)).collect();
-        self.turns = lanes_by_turn(groups);
+        self.movers = groups.iter().map(|group| self.likeness.compared(&group.men())).collect();
+        self.turns = Turns::of(groups);
         Ok(())
     }
 
     fn rows<W: Weight>(&mut self, rows: Rows<W>) -> Result<()> {
-        for (member, lanes, weights) in rows.iter() {
-            let mut recoded = Row::default();
-            for lane in lanes_of(lanes) {
-                recoded[lane] = (self.layer.recode)(weights[lane].into());
-            }
-            for turn in Color::BOTH {
-                let lanes = lanes & self.turns[turn as usize];
-                if lanes != 0 {
-                    self.route(self.as_compared(member), turn, lanes, &recoded)?;
-                }
-            }
+        let layer = self.layer;
+        let recode = |&weight: &W| (layer.recode)(weight.into());
+        for Rows { dictionary, ranks, lanes, weights } in rows.chunks(ROWS_AT_A_TIME) {
+            let weights: Vec<u64> = weights.iter().map(recode).collect();
+            let recoded = Rows { dictionary, ranks, lanes, weights: &weights };
+            self.turns.iter().try_for_each(|(turn, lanes)| self.route(recoded, turn, lanes))?;
         }
         Ok(())
     }

@@ -3,18 +3,27 @@
 use serde::{Deserialize, Serialize};
 
 use super::Source;
+use super::cut::{Load, even_layout};
 use super::estimate::{Estimate, Trend};
-use super::sample::{Sample, SampleSize};
-use crate::chess::Position;
+use super::sample::{Pick, Sample};
 use crate::error::Result;
 use crate::job::spill::{MAX_BANDS, MIN_CHUNK_BYTES};
-use crate::runtime::Context;
-use crate::store::layout::{CrowdedKeys, Layout};
-use crate::store::{FinishedPly, Writer};
+use crate::runtime::{Context, SharedUse, WorkerUse};
+use crate::store::Writer;
+use crate::store::layout::{Cut, GroupCut, Layout};
 
 const MAX_UNITS: u32 = 4096;
 /// Positions in a unit of partitioning: at most some seconds, at least worth a file.
-const UNIT_POSITIONS: std::ops::RangeInclusive<u64> = 20_000..=32_000_000;
+const UNIT_POSITIONS: std::ops::RangeInclusive<u64> = 20_000..=64_000_000;
+/// A source is cut into up to this many units, which keep a large machine busy, if each then has
+/// these positions. Every shard looks into every unit's spill, so the pairs are kept few too.
+const WANTED_UNITS: u64 = 512;
+const WORTHY_UNIT_POSITIONS: u64 = 1_900_000;
+const WANTED_PAIRS: u64 = 1 << 18;
+/// A sample of this size for each shard makes their work even to within about a tenth.
+const PICKS_PER_SHARD: usize = 256;
+/// The memory that planning takes for a pick, with its loads.
+const BYTES_PER_PICK: usize = 8 * size_of::<Pick>();
 
 /// What the user may fix about a plan.
 #[derive(Clone, Copy, Debug)]
@@ -47,45 +56,25 @@ impl ShufflePlan {
         source: &Source,
         hints: PlanHints,
     ) -> Result<ShufflePlan> {
-        let shards = |estimate: &Estimate| {
-            hints.shards.unwrap_or_else(|| estimate.shards(context, hints.tasks))
-        };
         let mut estimate = Estimate::of_ready(source.len());
-        let mut heavy = Vec::new();
         if let Source::Children(parent) = source {
-            let sample = Sample::draw(context, parent, SampleSize::SMALL)?;
             let mut trend = Trend::new();
             for ply in writer.store.plies().take(parent.number() as usize + 1) {
                 trend.learn(&ply?.manifest, context.workers());
             }
-            trend.observe(&sample);
+            trend.observe(&Sample::for_averages(context, parent)?);
             estimate = trend.advance();
-            let (groups, share) = sample.groups_over(1.0 / f64::from(shards(&estimate)));
-            heavy = groups;
-            estimate = estimate
-                .with_heavy(share, parent.unique() as f64 * sample.mean(Position::count_moves));
         }
 
-        let busy = context.workers() as u64 * u64::from(hints.tasks.max(4));
-        let units = match source {
-            Source::Roots(_) => 1,
-            _ => busy
-                .min(source.len() / UNIT_POSITIONS.start())
-                .max(source.len().div_ceil(*UNIT_POSITIONS.end())),
-        };
         // Bands are the grain of passes: leave room to halve them if the estimate is short.
         let room = writer.disk.room(&writer.spill).max(1);
         let for_disk = (estimate.spill.saturating_mul(4) / room).min(MAX_BANDS.into()) as u32;
         let usual = (estimate.spill >> 16).clamp(1, 8) as u32;
-        let shards = hints.shards.unwrap_or(shards(&estimate).max(for_disk));
+        let shards = hints.shards.unwrap_or(estimate.shards(context, hints.tasks).max(for_disk));
         let for_memory = shards.div_ceil(most_shards_in_pass(context));
-        let crowded = match source {
-            Source::Children(parent) => crowded_keys(context, parent, shards)?,
-            _ => None,
-        };
         Ok(ShufflePlan {
-            layout: Layout { shards, heavy, crowded },
-            units: units.clamp(1, MAX_UNITS.into()) as u32,
+            layout: layout_for(context, source, shards)?,
+            units: units_for(context, source, shards, hints.tasks),
             bands: usual.max(for_disk).max(for_memory).min(MAX_BANDS).min(shards),
             estimate,
         })
@@ -98,36 +87,48 @@ impl ShufflePlan {
     }
 }
 
-/// `None` where hashing whole groups is as good: with few shards each holds enough similar groups
-/// anyway, and with very many no sample that fits memory shows which keys are crowded.
-fn crowded_keys(
-    context: &Context,
-    parent: &FinishedPly,
-    shards: u32,
-) -> Result<Option<CrowdedKeys>> {
-    /// No key holds more than this part of a shard, which keeps the shards about even.
-    const KEYS_PER_SHARD: usize = 16;
-    const MIN_HITS: usize = 3;
-    /// With more, so many keys are crowded that 16 bits do not tell them from the others.
-    const MAX_KEYED_SHARDS: u32 = 1 << 14;
-    let size = SampleSize::for_shards(shards);
-    if !(16..=MAX_KEYED_SHARDS).contains(&shards)
-        || parent.unique() < size.positions
-        || !size.is_affordable(context)
-    {
-        return Ok(None);
+fn units_for(context: &Context, source: &Source, shards: u32, tasks: u32) -> u32 {
+    if matches!(source, Source::Roots(_)) {
+        return 1;
     }
-    let groups = Sample::draw(context, parent, size)?.next_groups();
-    let most = groups.len() / (shards as usize * KEYS_PER_SHARD);
-    Ok(Some(CrowdedKeys::find(groups, most.max(MIN_HITS))))
+    let busy = context.workers() as u64 * u64::from(tasks.max(4));
+    let wanted = WANTED_UNITS.min(WANTED_PAIRS / u64::from(shards));
+    let for_cores = busy.min(source.len() / UNIT_POSITIONS.start());
+    let for_more_cores = wanted.min(source.len() / WORTHY_UNIT_POSITIONS);
+    let for_resuming = source.len().div_ceil(*UNIT_POSITIONS.end());
+    for_cores.max(for_more_cores).max(for_resuming).clamp(1, MAX_UNITS.into()) as u32
 }
 
-/// A partitioning worker's memory for open chunks; the rest holds the source's dictionary.
-pub fn spill_memory(context: &Context) -> usize {
-    context.worker_memory() / 2
+fn layout_for(context: &Context, source: &Source, shards: u32) -> Result<Layout> {
+    let affordable = context.budget.shared(SharedUse::Everything) as usize / BYTES_PER_PICK;
+    let size = (PICKS_PER_SHARD * shards as usize).min(affordable);
+    let mut loads = Vec::new();
+    match source {
+        // Nothing is known of roots before they are read.
+        Source::Roots(_) => return Ok(Layout { shards, cut: Cut::ByGroup(GroupCut::default()) }),
+        _ if shards == 1 => {}
+        Source::Children(parent) => {
+            for pick in &Sample::of_all_blocks(context, parent, size)?.picks {
+                Load::of_children(pick, &mut loads);
+            }
+        }
+        Source::Overlay(overlay) => {
+            for layer in &overlay.layers {
+                let share = layer.ply.unique() as f64 / source.len() as f64;
+                let sample =
+                    Sample::of_all_blocks(context, &layer.ply, (share * size as f64) as usize)?;
+                for pick in &sample.picks {
+                    let (group, member) = overlay.likeness.place(&pick.position);
+                    loads.push(Load::of_ready(&group, &member, pick));
+                }
+            }
+        }
+    }
+    Ok(even_layout(loads, shards))
 }
 
 /// The shards that a worker can keep a useful chunk open for.
 pub fn most_shards_in_pass(context: &Context) -> u32 {
-    u32::try_from(spill_memory(context) / MIN_CHUNK_BYTES).unwrap_or(u32::MAX)
+    let memory = context.budget.for_worker(WorkerUse::OpenChunks);
+    u32::try_from(memory / MIN_CHUNK_BYTES).unwrap_or(u32::MAX)
 }

@@ -5,11 +5,12 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::plan::ShufflePlan;
+use crate::block::Totals;
 use crate::error::{Error, Result};
+use crate::fs::disk::numbered;
+use crate::fs::sealed::{self, Sealed, decimal};
 use crate::store::StoreFolder;
-use crate::store::disk::numbered;
-use crate::store::manifest::Totals;
-use crate::store::sealed::{self, Sealed, decimal};
+use crate::store::layout::Layout;
 use crate::store::shard::shard_path;
 
 pub const PLAN: &str = "plan.json";
@@ -24,8 +25,7 @@ pub struct PlyPlan {
 
 impl Sealed for PlyPlan {
     const KIND: &'static str = "ply plan";
-    /// Version 2 adds the crowded keys of a layout.
-    const VERSION: u32 = 2;
+    const VERSION: u32 = Layout::VERSION;
 
     fn fault(&self) -> Option<&'static str> {
         (!self.plan.is_valid()).then_some("its numbers are out of range")

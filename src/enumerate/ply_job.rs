@@ -7,19 +7,19 @@ use super::plan::ShufflePlan;
 use super::ply_files::{PLAN, PlyPlan, ShardCount, is_count_name};
 use super::shuffle::{Shuffle, ShuffleUnits, Sink, spill_of};
 use super::{Goal, Source};
+use crate::block::{Discard, Totals};
 use crate::chess::Weighted;
 use crate::error::{Error, ErrorKind, Result};
+use crate::fs::disk::names;
+use crate::fs::lock::Access;
+use crate::fs::sealed;
 use crate::job::{Job, JobState, Phase, Place, PlannedJob, Subject, UnitId};
 use crate::message::Remedy;
 use crate::runtime::{Context, units};
-use crate::simd::Cpu;
-use crate::store::disk::names;
 use crate::store::layout::Layout;
-use crate::store::lock::Access;
-use crate::store::manifest::{PlyManifest, Seconds, ShardEntry, Totals};
+use crate::store::manifest::{PlyManifest, Seconds, ShardEntry};
 use crate::store::shard::{MAGIC, Shard, ShardWriter, is_shard_name, shard_path};
-use crate::store::tile::Discard;
-use crate::store::{FinishedPly, StoreFolder, Writer, sealed};
+use crate::store::{FinishedPly, StoreFolder, Writer};
 
 /// Plies below this are quicker to build than to schedule.
 const FIRST_SHARED_PLY: u32 = 4;
@@ -165,7 +165,7 @@ impl Job<Writer> for PlyJob<'_> {
         let units = self.units(&writer.store, &writer.spill, source.plies().pop(), &plan);
         let sink = PlySink {
             job: *self,
-            cpu: context.cpu,
+            context,
             writer,
             folder: writer.store.ply_folder(self.ply),
             ply_id,
@@ -180,7 +180,7 @@ impl Job<Writer> for PlyJob<'_> {
 
 struct PlySink<'a> {
     job: PlyJob<'a>,
-    cpu: Cpu,
+    context: &'a Context,
     writer: &'a Writer,
     folder: PathBuf,
     ply_id: u64,
@@ -209,7 +209,7 @@ impl Sink for PlySink<'_> {
         let disk = &self.writer.disk;
         if self.job.is_stored() {
             let path = shard_path(&self.folder, shard);
-            let mut file = ShardWriter::new(self.cpu, disk, &path, self.ply_id, shard)?;
+            let mut file = ShardWriter::new(self.context.cpu, disk, &path, self.ply_id, shard)?;
             let merged = merge.run(&mut file)?;
             return file.finish(merged.totals);
         }
@@ -231,8 +231,8 @@ impl Sink for PlySink<'_> {
             layout: self.layout.clone(),
             shards: Vec::new(),
         };
-        for shard in 0..self.layout.shards {
-            let (entry, merged) = self.summary(shard)?;
+        let shards: Vec<u32> = (0..self.layout.shards).collect();
+        for (entry, merged) in self.context.map(&shards, |&shard| self.summary(shard))? {
             manifest.totals.absorb(&merged.totals)?;
             manifest.halves = manifest.halves.saturating_add(merged.halves);
             manifest.shards.push(entry);

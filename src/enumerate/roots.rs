@@ -10,7 +10,6 @@ use crate::formats::table::{Table, WEIGHT_NAMES};
 use crate::formats::{Line, Lines, binary, parquet};
 use crate::message::Message;
 use crate::runtime::{Context, add};
-use crate::store::DiskOptions;
 use crate::store::manifest::Root;
 
 pub struct RootsFile<'a> {
@@ -22,13 +21,8 @@ pub struct RootsFile<'a> {
 
 impl<'a> RootsFile<'a> {
     /// Reads the file through once, so that a bad line is found before anything is written.
-    pub fn open(
-        context: &'a Context,
-        path: &Path,
-        castling: Castling,
-        options: &DiskOptions,
-    ) -> Result<RootsFile<'a>> {
-        let file = Rereadable::new(path, options)?;
+    pub fn open(context: &'a Context, path: &Path, castling: Castling) -> Result<RootsFile<'a>> {
+        let file = Rereadable::new(path, &context.budget)?;
         let root =
             Root { fen: None, chess960: castling == Castling::Chess960, digest: 0, paths: 0 };
         let unread = RootsFile { context, file, count: 0, root };
@@ -52,7 +46,7 @@ impl<'a> RootsFile<'a> {
             visit(batch)
         };
         let name = &self.file.name;
-        let mut reader = input::open_bytes(&self.file.path, self.context.memory)?.reader;
+        let mut reader = input::open_bytes(&self.file.path, self.context.budget.memory())?.reader;
         let head = input::peek(&mut reader).map_err(|cause| Error::reading_input(name, cause))?;
         if head.starts_with(parquet::MAGIC) {
             parquet::read(&self.file, self.root.castling(), warn, &mut take)?;

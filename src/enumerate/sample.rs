@@ -1,140 +1,97 @@
-//! A quick look at a ply, to size the step from it.
+//! A quick look at a ply, to size and cut the step from it.
 
-use crate::chess::{Legal, Position};
+use crate::block::Sampled;
+use crate::chess::{Legal, Position, RawMove};
 use crate::error::Result;
-use crate::runtime::Context;
+use crate::runtime::{Context, WorkerUse};
 use crate::store::FinishedPly;
-use crate::store::layout::Group;
-use crate::store::tile::{Reporting, Rows, TILE_LANES, TileVisitor, Weight, lanes_of};
+use crate::store::layout::Cut;
 
-/// How thorough a sample is.
+/// Enough positions for averages.
+const FOR_AVERAGES: usize = 1 << 13;
+/// A sample that need not see every shard is drawn from about this many.
+const SOME_SHARDS: usize = 16;
+
 #[derive(Clone, Copy)]
-pub struct SampleSize {
-    pub positions: u64,
-    /// The shards that are read, at the most.
-    pub shards: usize,
+pub struct Pick {
+    pub position: Position,
+    /// The positions of the ply that it stands for.
+    pub stands_for: f32,
+    /// The positions in its row.
+    pub fill: u8,
 }
 
-impl SampleSize {
-    /// Enough for averages.
-    pub const SMALL: SampleSize = SampleSize { positions: 1 << 13, shards: 2 };
-    /// Enough to see how the next ply's groups are spread over [`Self::LARGE_SERVES`] shards.
-    const LARGE: SampleSize = SampleSize { positions: 1 << 16, shards: 16 };
-    const LARGE_SERVES: u32 = 4096;
-
-    /// Enough to see how the next ply's groups would be spread over this many shards.
-    pub fn for_shards(shards: u32) -> SampleSize {
-        let factor = shards.div_ceil(Self::LARGE_SERVES);
-        SampleSize {
-            positions: Self::LARGE.positions * u64::from(factor),
-            shards: Self::LARGE.shards * factor as usize,
-        }
+impl Pick {
+    pub fn new(sampled: &Sampled, stands_for: f32) -> Pick {
+        Pick { position: sampled.group.with(&sampled.member), stands_for, fill: sampled.fill }
     }
 
-    /// Whether the sample fits beside the shards that it is drawn from.
-    pub fn is_affordable(&self, context: &Context) -> bool {
-        // The picks are held in growing vectors, and once more when those are joined.
-        let bytes = 3 * self.positions * size_of::<Position>() as u64;
-        self.positions <= Self::LARGE.positions || bytes <= context.usable_memory() / 4
+    /// Visits the moves that partitioning makes: captures and the rare moves.
+    pub fn each_loud_move(&self, mut visit: impl FnMut(RawMove)) {
+        let legal = Legal::new(&self.position);
+        legal.each_ordinary(self.position.them.all(), &mut visit);
+        legal.each_rare(&mut visit);
     }
 }
 
-/// However many shards that takes, a sample is drawn from this many records.
-const MIN_DRAWN_FROM: u64 = 1 << 17;
-
+/// The same ply always gives the same sample.
 pub struct Sample {
-    pub positions: Vec<Position>,
-}
-
-/// Picks positions at random gaps, without spelling out the others.
-struct Picker {
-    rng: fastrand::Rng,
-    mean_gap: u64,
-    /// The positions to pass over before the next pick.
-    gap: u64,
-    groups: Vec<Group>,
-    picked: Vec<Position>,
-}
-
-impl TileVisitor for Picker {
-    fn tile(&mut self, groups: &[Group]) -> Result<()> {
-        self.groups = groups.to_vec();
-        Ok(())
-    }
-
-    fn rows<W: Weight>(&mut self, rows: Rows<W>) -> Result<()> {
-        for (member, lanes, _) in rows.iter() {
-            while let Some(lane) = lanes_of(lanes).nth(self.gap.min(TILE_LANES as u64) as usize) {
-                let (us, turn) = self.groups[lane].split();
-                self.picked.push(Position { us, them: member.flipped(), turn });
-                self.gap += self.rng.u64(1..2 * self.mean_gap);
-            }
-            self.gap -= u64::from(lanes.count_ones());
-        }
-        Ok(())
-    }
+    pub picks: Vec<Pick>,
 }
 
 impl Sample {
-    /// The same ply always gives the same sample.
-    pub fn draw(context: &Context, ply: &FinishedPly, size: SampleSize) -> Result<Sample> {
-        let mut shards = Vec::new();
-        let mut records = 0;
-        for (number, shard) in (0..).zip(&ply.manifest.shards) {
-            if shards.len() < size.shards || records < MIN_DRAWN_FROM {
-                shards.push(number);
-                records += shard.records;
-            }
+    /// Of positions that each stand for themselves.
+    pub fn of(positions: impl Iterator<Item = Position>) -> Sample {
+        Sample {
+            picks: positions.map(|position| Pick { position, stands_for: 1.0, fill: 1 }).collect(),
         }
-        let mean_gap = records.div_ceil(size.positions).max(1);
-        let parts = context.map(&shards, |&number| {
-            let rng = fastrand::Rng::with_seed(number.into());
-            let mut picker =
-                Picker { rng, mean_gap, gap: 0, groups: Vec::new(), picked: Vec::new() };
-            let mut visitor = Reporting(&mut picker, |_| context.check());
-            ply.shard(number)?.scan(0..u64::MAX, context.worker_memory() / 2, &mut visitor)?;
-            Ok(picker.picked)
+    }
+
+    pub fn for_averages(context: &Context, ply: &FinishedPly) -> Result<Sample> {
+        Sample::draw(context, ply, FOR_AVERAGES, SOME_SHARDS)
+    }
+
+    /// About `size` positions, which show how the ply is spread over its blocks.
+    pub fn of_all_blocks(context: &Context, ply: &FinishedPly, size: usize) -> Result<Sample> {
+        let shards = match ply.manifest.layout.cut {
+            Cut::ByBlock(_) => usize::MAX,
+            Cut::ByGroup(_) => SOME_SHARDS,
+        };
+        Sample::draw(context, ply, size, shards)
+    }
+
+    fn draw(context: &Context, ply: &FinishedPly, size: usize, shards: usize) -> Result<Sample> {
+        let all = (0..).zip(&ply.manifest.shards).filter(|(_, entry)| entry.records > 0);
+        let step = all.clone().count().div_ceil(shards).max(1);
+        let chosen: Vec<_> = all.step_by(step).collect();
+        let records: u64 = chosen.iter().map(|(_, entry)| entry.records).sum();
+        let parts = context.map(&chosen, |&(number, entry)| {
+            let share = entry.records as f64 / records as f64;
+            let found = ply.shard(number)?.sample(context.budget.for_worker(WorkerUse::Scan))?;
+            let count = ((share * size as f64).ceil() as usize).min(found.len());
+            let stands_for = (share * ply.unique() as f64 / count as f64) as f32;
+            let pick = |index: usize| Pick::new(&found[index * found.len() / count], stands_for);
+            Ok((0..count).map(pick).collect::<Vec<_>>())
         })?;
-        Ok(Sample { positions: parts.concat() })
+        Ok(Sample { picks: parts.into_iter().flatten().collect() })
     }
 
-    /// A sample of the next ply's groups.
-    pub fn next_groups(&self) -> Vec<Group> {
-        // A parent's quiet moves reach about this many times as many positions as one capture.
-        const QUIET_SHARE: usize = 4;
-        let mut groups: Vec<Group> = self.positions.iter().map(Group::waiting_in).collect();
-        for position in self.positions.iter().step_by(QUIET_SHARE) {
-            Legal::new(position).each_ordinary(position.them.all(), |capture| {
-                groups.push(Group::of(&position.apply(capture)).0);
-            });
-        }
-        groups
+    pub fn mean(&self, measure: impl Fn(&Pick) -> f64) -> f64 {
+        let sum: f64 =
+            self.picks.iter().map(|pick| f64::from(pick.stands_for) * measure(pick)).sum();
+        let positions: f64 = self.picks.iter().map(|pick| f64::from(pick.stands_for)).sum();
+        sum / positions.max(1.0)
     }
 
-    pub fn mean(&self, measure: impl Fn(&Position) -> u32) -> f64 {
-        let sum: u64 = self.positions.iter().map(|position| u64::from(measure(position))).sum();
-        sum as f64 / self.positions.len().max(1) as f64
+    pub fn mean_moves(&self) -> f64 {
+        self.mean(|pick| pick.position.count_moves().into())
     }
 
-    /// The children of a position that are spilled in full: captures and rare moves.
-    pub fn mean_spilled_children(&self) -> f64 {
-        self.mean(|position| {
-            let legal = Legal::new(position);
-            let mut count = 0;
-            legal.each_ordinary(position.them.all(), |_| count += 1);
-            legal.each_rare(|_| count += 1);
+    pub fn mean_loud_moves(&self) -> f64 {
+        self.mean(|pick| {
+            let mut count = 0.0;
+            pick.each_loud_move(|_| count += 1.0);
             count
         })
-    }
-
-    /// The groups that are likely to hold over `share` of the next ply, and their share together.
-    pub fn groups_over(&self, share: f64) -> (Vec<Group>, f64) {
-        let mut groups: Vec<_> = self.positions.iter().map(Group::waiting_in).collect();
-        groups.sort_unstable_by_key(|group| group.0);
-        let least = (share * groups.len() as f64).max(32.0);
-        let heavy: Vec<_> =
-            groups.chunk_by(Group::eq).filter(|run| run.len() as f64 > least).collect();
-        let hits: usize = heavy.iter().map(|run| run.len()).sum();
-        (heavy.iter().map(|run| run[0]).collect(), hits as f64 / groups.len().max(1) as f64)
     }
 }

@@ -8,15 +8,15 @@ use super::Source;
 use super::merge::{MAX_MEMORY, Merge};
 use super::overlay::LayerRouter;
 use super::partition::{ChildRouter, Router};
-use super::plan::{ShufflePlan, most_shards_in_pass, spill_memory};
+use super::plan::{ShufflePlan, most_shards_in_pass};
+use crate::block::Reporting;
 use crate::error::{Error, ErrorKind, Result};
+use crate::fs::disk::parent;
 use crate::job::spill::{Spill, SpillWriter};
 use crate::job::{Phase, PhaseState, PlannedJob, UnitId};
-use crate::runtime::{Context, lock};
-use crate::store::disk::parent;
+use crate::runtime::{Context, WorkerUse, lock};
 use crate::store::id::IdBuilder;
 use crate::store::manifest::Seconds;
-use crate::store::tile::Reporting;
 use crate::store::{FinishedPly, Writer};
 
 /// Where the distinct positions go.
@@ -160,8 +160,10 @@ impl<'a, S: Sink> Shuffle<'a, S> {
 
     fn partition(&self, unit: u32, bands: &[u32]) -> Result<()> {
         let context = self.context;
-        let memory = spill_memory(context);
-        let spill = SpillWriter::new(&self.units.spill, &self.writer.disk, unit, bands, memory)?;
+        let for_chunks = context.budget.for_worker(WorkerUse::OpenChunks);
+        let memory = context.budget.for_worker(WorkerUse::Scan);
+        let spill =
+            SpillWriter::new(&self.units.spill, &self.writer.disk, unit, bands, for_chunks)?;
         let mut router = Router::new(context.cpu, &self.plan.layout, spill);
         let share = self.file_share() * (bands.len() as f64 * f64::from(self.plan.units));
         let report = |positions: u64| {
@@ -171,7 +173,7 @@ impl<'a, S: Sink> Shuffle<'a, S> {
         match &self.source {
             Source::Roots(roots) => roots.each(&mut |batch| {
                 report(batch.len() as u64)?;
-                router.send_positions(batch.iter().copied())
+                router.send_positions(batch)
             })?,
             Source::Overlay(overlay) => {
                 for layer in &overlay.layers {
@@ -185,7 +187,7 @@ impl<'a, S: Sink> Shuffle<'a, S> {
                 ply.scan_tiles(ply.run(unit, self.plan.units), memory, &mut visitor)?;
             }
         }
-        router.finish()
+        router.outbox.finish()
     }
 
     /// Merges one unit, and frees its band's spill if it was the last.
@@ -193,10 +195,10 @@ impl<'a, S: Sink> Shuffle<'a, S> {
         let spill = &self.units.spill;
         let merge = Merge {
             context: self.context,
-            spill,
+            inbox: spill,
+            layout: &self.plan.layout,
             shard: unit.0 / self.units.parts,
-            width: self.source.width(),
-            memory: self.context.worker_memory().min(MAX_MEMORY),
+            memory: self.context.budget.for_worker(WorkerUse::Shard).min(MAX_MEMORY),
         };
         if let Err(error) = self.sink.consume(unit, &merge) {
             let Some(file) = self.spill_file_of(&error) else { return Err(error) };
@@ -287,6 +289,7 @@ impl<S: Sink> PlannedJob for Shuffle<'_, S> {
         }
         let mut pass = lock(&self.pass);
         bands.truncate(self.bands_that_fit(&bands).min(self.bands_in_memory()).min(pass.max_bands));
+        self.units.spill.remove_stale(&self.writer.disk)?;
         // Spill that a roomier run left for later bands is in the way of these.
         for band in (0..self.plan.bands).filter(|band| !bands.contains(band)) {
             self.units.spill.remove_band(&self.writer.disk, band)?;

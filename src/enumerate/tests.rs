@@ -1,41 +1,40 @@
-use crate::store::layout::{Group, Slice, member_key};
-use crate::store::tile::{AsPositions, TileVisitor};
 use std::collections::HashMap;
 use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::merge::Merge;
-use super::plan::ShufflePlan;
 use super::ply_files::PlyPlan;
 use super::shuffle::spill_of;
 use super::*;
+use crate::block::{AsPositions, Group, OrderKey, Slice, TileVisitor};
 use crate::chess::testing::{KIWIPETE, played, scattered};
 use crate::chess::{Castling, Position};
 use crate::error::ErrorKind;
+use crate::fs::disk::{Disk, names};
+use crate::fs::lock::Access;
+use crate::fs::sealed;
+use crate::job::spill::Spill;
 use crate::job::{Job, Phase, Task};
 use crate::perft::Measure;
 use crate::perft::count_job::CountJob;
 use crate::perft::plan::CountSpec;
 use crate::simd::Cpu;
-use crate::store::DiskOptions;
-use crate::store::disk::Disk;
-use crate::store::disk::names;
-use crate::store::lock::Access;
+use crate::store::MANIFEST;
+use crate::store::layout::{Cut, Layout, Pieces};
 use crate::store::manifest::Root;
-use crate::store::shard::shard_path;
-use crate::store::shard::{Shard, ShardWriter};
-use crate::store::{MANIFEST, sealed};
+use crate::store::shard::{Shard, ShardWriter, shard_path};
 use crate::verify::check::{Scope, verify};
+use crate::verify::shard::check_shard;
 
 type Layer = HashMap<Position, u128>;
 
 fn context() -> Context {
-    Context::new(32 << 20, Some(2)).unwrap()
+    Context::for_tests(32 << 20, 2)
 }
 
 fn scratch(root: &Position) -> Writer {
     let root = Root::single(root, Castling::Standard);
-    Writer::scratch(&root, &std::env::temp_dir(), &DiskOptions::default()).unwrap()
+    Writer::scratch(&root, &std::env::temp_dir(), &context().budget).unwrap()
 }
 
 /// The naive twin of a step.
@@ -94,39 +93,89 @@ fn many_shard_builds_equal_a_plain_map() {
     }
 }
 
+fn pieces_of(ply: &FinishedPly) -> Vec<&Pieces> {
+    let Cut::ByBlock(cut) = &ply.manifest.layout.cut else { panic!("it is cut by groups") };
+    cut.large.iter().map(|large| &large.pieces).collect()
+}
+
+fn largest_over_mean(ply: &FinishedPly) -> f64 {
+    let largest = ply.manifest.shards.iter().map(|shard| shard.records).max().unwrap();
+    largest as f64 * f64::from(ply.manifest.layout.shards) / ply.unique() as f64
+}
+
 #[test]
-fn heavy_groups_spread_over_all_shards() {
+fn a_block_with_few_groups_is_cut_by_its_members() {
     let root = "4k3/8/8/8/8/8/8/RNBQKBNR w KQ -".parse().unwrap();
     let ply = goal(5, 64).reach(&context(), &scratch(&root)).unwrap();
-    assert!(!ply.manifest.layout.heavy.is_empty());
-    let largest = ply.manifest.shards.iter().map(|shard| shard.records).max().unwrap();
-    assert!(ply.unique() == 252_388 && largest < 3 * ply.unique() / 64, "{largest}");
+    assert!(pieces_of(&ply).iter().any(|pieces| matches!(pieces, Pieces::Members { .. })));
+    assert_eq!(ply.unique(), 252_388);
+    assert!(largest_over_mean(&ply) < 3.0, "{}", largest_over_mean(&ply));
 }
 
 #[test]
-fn many_shards_keep_similar_groups_together_if_their_sample_fits_memory() {
-    let writer = scratch(&Position::START);
-    let parent = goal(5, 8).reach(&context(), &writer).unwrap();
-    let source = Source::Children(Box::new(parent));
-    let goes_by_keys = |memory: u64, shards: u32| {
-        let context = Context::new(memory, Some(2)).unwrap();
-        let plan = ShufflePlan::make(&context, &writer, &source, goal(6, shards).hints).unwrap();
-        plan.layout.crowded.is_some()
-    };
-    assert!(goes_by_keys(32 << 20, 4096));
-    assert!(!goes_by_keys(32 << 20, 11_000));
-    assert!(goes_by_keys(512 << 20, 11_000));
-    assert!(!goes_by_keys(512 << 20, 20_000));
+fn a_large_block_is_cut_into_stripes_of_groups() {
+    let ply = goal(6, 32).reach(&context(), &scratch(&Position::START)).unwrap();
+    let is_striped =
+        |pieces: &&Pieces| matches!(pieces, Pieces::Stripes { shifts, .. } if shifts.len() > 16);
+    assert!(pieces_of(&ply).iter().any(is_striped));
+    assert_eq!(ply.unique(), 9_417_681);
+    assert!(largest_over_mean(&ply) < 2.0, "{}", largest_over_mean(&ply));
 }
 
-/// Partitions the goal's last ply, and returns its spill.
-fn partition(context: &Context, writer: &Writer, goal: Goal) -> crate::job::spill::Spill {
+#[test]
+fn a_shard_that_its_layout_does_not_lead_to_is_refused() {
+    let context = context();
+    for (fen, ply) in [(KIWIPETE, 3), ("4k3/8/8/8/8/8/8/RNBQKBNR w KQ -", 5)] {
+        let writer = scratch(&fen.parse().unwrap());
+        let ply = goal(ply, 8).reach(&context, &writer).unwrap();
+        let shard = ply.shard(7).unwrap();
+        assert_eq!(check_shard(&context, &shard, &ply.manifest.layout).unwrap(), shard.totals);
+
+        let mut layout = ply.manifest.layout.clone();
+        let Cut::ByBlock(cut) = &mut layout.cut else { panic!("it is cut by groups") };
+        for large in &mut cut.large {
+            let (Pieces::Stripes { shifts, .. } | Pieces::Members { shifts }) = &mut large.pieces;
+            shifts[0] += 1;
+        }
+        let error = check_shard(&context, &shard, &layout).unwrap_err();
+        assert!(error.to_string().contains("another shard"), "{error}");
+    }
+}
+
+#[test]
+fn weights_that_outgrow_each_width_stay_exact() {
+    for bits in [22, 31, 54, 63, 100] {
+        let root = Weighted { position: KIWIPETE.parse().unwrap(), weight: (1 << bits) + 1 };
+        let writer = scratch(&root.position);
+        let ply = Goal { roots: Some(&root), ..goal(3, 2) }.reach(&context(), &writer).unwrap();
+        let expected = expand(&expand(&expand(&Layer::from([(root.position, root.weight)]))));
+        assert!(collect(|visit| ply.scan(0..u64::MAX, 0, visit)) == expected, "{bits} bits");
+    }
+}
+
+#[test]
+fn the_sample_that_a_shard_holds_is_that_of_a_scan() {
+    let writer = scratch(&Position::START);
+    let shard =
+        goal(6, 1).reach(&Context::for_tests(256 << 20, 1), &writer).unwrap().shard(0).unwrap();
+    let before = shard.bytes_read();
+    let held = shard.sample(1 << 26).unwrap();
+    assert!(shard.bytes_read() - before < shard.entry.bytes / 10);
+
+    let mut sampler = crate::block::Sampler::new();
+    shard.scan(0..u64::MAX, 1 << 26, &mut sampler).unwrap();
+    assert!(held.len() >= 2048 && held == sampler.picks);
+}
+
+/// Partitions the goal's last ply, and returns its spill and its layout.
+fn partition(context: &Context, writer: &Writer, goal: Goal) -> (Spill, Layout) {
     let parent = Goal { ply: goal.ply - 1, ..goal }.reach(context, writer).unwrap();
     let ply_job = goal.job(goal.ply);
     let planned = ply_job.plan(context, writer).unwrap();
     job::run_phase(context, &*planned, Phase::Partition, Task::ALL).unwrap();
     let plan = PlyPlan::read(&writer.store, goal.ply).unwrap().unwrap().plan;
-    spill_of(&writer.spill, &format!("ply-{:02}", goal.ply), Some(&parent), &plan)
+    let name = format!("ply-{:02}", goal.ply);
+    (spill_of(&writer.spill, &name, Some(&parent), &plan), plan.layout)
 }
 
 #[test]
@@ -137,13 +186,14 @@ fn a_shard_too_large_for_memory_is_sliced() {
         let context = context();
         let root = fen.parse().unwrap();
         let writer = scratch(&root);
-        let spill = partition(&context, &writer, goal(3, 1));
+        let (spill, layout) = partition(&context, &writer, goal(3, 1));
         let expected = expand(&expand(&expand(&Layer::from([(root, 1)]))));
-        for (memory, width) in [(8_000, Width::U32), (30_000, Width::U128), (60_000, Width::U64)] {
+        for memory in [24_000, 60_000, 200_000] {
             let folder = tempfile::tempdir().unwrap();
             let path = folder.path().join("sliced");
             let mut file = ShardWriter::new(context.cpu, &writer.disk, &path, 0, 0).unwrap();
-            let merge = Merge { context: &context, spill: &spill, shard: 0, width, memory };
+            let merge =
+                Merge { context: &context, inbox: &spill, layout: &layout, shard: 0, memory };
             let merged = merge.run(&mut file).unwrap();
             file.finish(merged.totals).unwrap();
 
@@ -168,12 +218,11 @@ fn a_shard_too_large_for_memory_is_sliced() {
 fn run_with_fault(dir: &Path, failing: u64) -> (Result<u128>, bool) {
     let mut disk = Disk::scratch();
     disk.fault = Some((failing, AtomicU64::new(0)));
-    let context = Context::new(32 << 20, Some(1)).unwrap();
-    let writer =
-        match Writer::with_disk(dir, None, &DiskOptions::default(), Access::Exclusive, disk) {
-            Ok(writer) => writer,
-            Err(error) => return (Err(error), true),
-        };
+    let context = Context::for_tests(32 << 20, 1);
+    let writer = match Writer::with_disk(dir, None, &context.budget, Access::Exclusive, disk) {
+        Ok(writer) => writer,
+        Err(error) => return (Err(error), true),
+    };
     let spec = CountSpec { from_ply: 3, depth: 2, measure: Measure::Nodes, standalone: false };
     let nodes = Goal { keep_last: true, ..goal(3, 2) }
         .reach(&context, &writer)
@@ -210,7 +259,7 @@ fn every_failed_write_sync_and_rename_leaves_a_store_that_resumes() {
 fn damaged_spill_is_made_again() {
     let context = context();
     let writer = scratch(&Position::START);
-    let path = partition(&context, &writer, goal(4, 2)).path(0, 0);
+    let path = partition(&context, &writer, goal(4, 2)).0.path(0, 0);
     let mut bytes = std::fs::read(&path).unwrap();
     bytes[100] ^= 1;
     std::fs::write(&path, bytes).unwrap();
@@ -233,7 +282,7 @@ fn only_a_deep_check_finds_wrong_positions_under_true_checksums() {
     let mut file = ShardWriter::new(context.cpu, &writer.disk, &path, id, 0).unwrap();
     let positions = collect(|visit| wrong.scan(0..u64::MAX, 0, &mut AsPositions::new(visit)));
     let mut members: Vec<_> = positions.keys().map(|position| Group::of(position).1).collect();
-    members.sort_by_key(|member| (member_key(member), *member));
+    members.sort_by_key(|member| (OrderKey::of(member), *member));
     file.segment(Slice::ALL, &members).unwrap();
     wrong.scan(0..u64::MAX, 1 << 20, &mut file).unwrap();
     file.finish(wrong.totals).unwrap();

@@ -2,49 +2,9 @@
 
 use std::ops::Range;
 
+use crate::block::{LanePlane, LaneSet};
 use crate::chess::bitboard::{Bitboard, beside, squares};
 use crate::chess::{Half, Role, Slide, Square, attacks};
-use crate::store::tile::LaneSet;
-
-/// The lanes that have a kind of man on each square.
-#[derive(Clone, Copy)]
-pub struct LanePlane {
-    lanes: [LaneSet; 64],
-    /// The squares on which any lane has one.
-    pub used: Bitboard,
-}
-
-impl LanePlane {
-    const EMPTY: LanePlane = LanePlane { lanes: [0; 64], used: 0 };
-
-    #[inline(always)]
-    pub fn at(&self, square: Square) -> LaneSet {
-        self.lanes[square.index()]
-    }
-
-    /// The lanes that have such a man on any of the squares.
-    #[inline(always)]
-    pub fn on(&self, set: Bitboard) -> LaneSet {
-        squares(set & self.used).fold(0, |lanes, square| lanes | self.at(square))
-    }
-
-    /// Adds the men of each lane. Those that all lanes share are set in one go.
-    #[inline(always)]
-    fn of(halves: &[Half], men: impl Fn(&Half) -> Bitboard) -> LanePlane {
-        let mut plane = LanePlane::EMPTY;
-        let shared = halves.iter().fold(!0, |shared, half| shared & men(half));
-        for square in squares(shared) {
-            plane.lanes[square.index()] = LaneSet::MAX;
-        }
-        for (lane, half) in halves.iter().enumerate() {
-            plane.used |= men(half);
-            for square in squares(men(half) & !shared) {
-                plane.lanes[square.index()] |= 1 << lane;
-            }
-        }
-        plane
-    }
-}
 
 /// A man that attacks a square in some lanes, unless the other side stands in the gap.
 #[derive(Clone, Copy)]
@@ -54,6 +14,9 @@ pub struct Attacker {
     pub from: Square,
     /// Any slider counts as a queen.
     pub role: Role,
+    /// The officers of one layer have no lane in common. Attackers are listed by layer, and pawns
+    /// come last.
+    pub layer: u8,
 }
 
 /// Which way a tile's pawns advance.
@@ -144,6 +107,7 @@ impl TileMen {
 
     fn list_attackers(&mut self, square: Square) {
         let start = self.attackers.len() as u16;
+        let mut layers = [0; 64];
         let flanks = beside(square.bit());
         let pawn_squares = if self.facing == Facing::Up { flanks >> 8 } else { flanks << 8 };
         for (role, plane, origins) in [
@@ -157,10 +121,14 @@ impl TileMen {
                 let gap = attacks::between(from, square);
                 let lanes = plane.at(from) & !self.occupied.on(gap);
                 if lanes != 0 {
-                    self.attackers.push(Attacker { gap, lanes, from, role });
+                    let fitting = layers.iter().take_while(|&taken| taken & lanes != 0).count();
+                    let layer = if role == Role::Pawn { layers.len() - 1 } else { fitting };
+                    layers[layer] |= lanes;
+                    self.attackers.push(Attacker { gap, lanes, from, role, layer: layer as u8 });
                 }
             }
         }
+        self.attackers[start.into()..].sort_by_key(|attacker| attacker.layer);
         self.lists[square.index()] = start..self.attackers.len() as u16;
         self.listed |= square.bit();
     }

@@ -10,7 +10,7 @@ use tempfile::TempDir;
 
 use super::{archive, binary};
 use crate::error::{Error, Result};
-use crate::store::DiskOptions;
+use crate::runtime::Budget;
 
 /// Enough to tell every kind of file; a tar header has its mark at byte 257.
 const HEAD_BYTES: u64 = 262;
@@ -140,13 +140,13 @@ pub struct Rereadable {
 }
 
 impl Rereadable {
-    pub fn new(name: &Path, options: &DiskOptions) -> Result<Rereadable> {
+    pub fn new(name: &Path, budget: &Budget) -> Result<Rereadable> {
         if name.is_file() {
             return Ok(Rereadable { name: name.into(), path: name.into(), _copy: None });
         }
         let mut pipe = open_raw(name)?;
         peek(&mut pipe).map_err(|cause| Error::reading_input(name, cause))?;
-        let folder = options.scratch_folder(Path::new("."))?;
+        let folder = budget.scratch_folder(Path::new("."))?;
         let path = folder.path().join("input");
         let copied = File::create(&path).and_then(|mut file| io::copy(&mut pipe, &mut file));
         copied.map_err(|cause| Error::io("copy the input to", &path, cause))?;

@@ -59,7 +59,7 @@ impl Scoresheet {
     ) -> Result<Scoresheet> {
         let file = file.as_ref();
         let context = options.context()?;
-        let splitter = Splitter::new(input::open_text(file, context.memory)?.reader);
+        let splitter = Splitter::new(input::open_text(file, context.budget.memory())?.reader);
         let filter = GameFilter { castling, ..GameFilter::default() };
         let mut count = 0;
         for found in pgn::whole_games(file, splitter, filter) {

@@ -2,7 +2,7 @@
 
 use super::Place;
 use super::spill::MAX_BANDS;
-use crate::store::disk::Disk;
+use crate::fs::disk::Disk;
 
 /// The part of a job's time that each further pass takes again.
 const PASS_COST: f64 = 0.25;
@@ -29,7 +29,7 @@ pub struct Prospect {
 }
 
 /// The disk, as the jobs so far would leave it.
-pub struct DiskBudget {
+pub struct DiskOutlook {
     held: u64,
     /// For the store, with what it holds already.
     capacity: u64,
@@ -38,13 +38,13 @@ pub struct DiskBudget {
     spill_room: Option<u64>,
 }
 
-impl DiskBudget {
+impl DiskOutlook {
     /// `held` is the size of what the store has already.
-    pub fn new(place: Place, limit: Option<u64>, held: u64) -> DiskBudget {
+    pub fn new(place: Place, limit: Option<u64>, held: u64) -> DiskOutlook {
         let limit = limit.unwrap_or(u64::MAX);
         let disk = Disk::default();
         let capacity = disk.room(place.dir).saturating_add(held).min(limit);
-        DiskBudget { held, capacity, limit, spill_room: place.tmp.map(|tmp| disk.room(tmp)) }
+        DiskOutlook { held, capacity, limit, spill_room: place.tmp.map(|tmp| disk.room(tmp)) }
     }
 
     pub fn add(&mut self, cost: Cost) -> Prospect {
@@ -59,7 +59,8 @@ impl DiskBudget {
         let passes = if fits { passes } else { 1 };
         // Spill is freed as output is written, so the two overlap only in part.
         let last_output = cost.output / passes;
-        let last_pass = (cost.spill / passes).max(last_output).saturating_add(cost.output / 4);
+        let last_spill = cost.spill / passes;
+        let last_pass = last_spill.max(last_output).saturating_add(last_spill.min(last_output) / 8);
         let peak_disk =
             self.held.saturating_add(cost.output - last_output).saturating_add(last_pass);
         self.held = if cost.replaces_earlier { cost.output } else { after };

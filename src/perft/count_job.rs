@@ -11,11 +11,12 @@ use crate::enumerate::merge::Merge;
 use crate::enumerate::plan::{PlanHints, ShufflePlan};
 use crate::enumerate::shuffle::{Expectations, Shuffle, ShuffleUnits, Sink, spill_of};
 use crate::error::{Error, Result};
+use crate::fs::lock::Access;
+use crate::fs::sealed;
 use crate::job::{self, Job, JobState, Phase, PhaseState, Place, PlannedJob, UnitId};
 use crate::runtime::Context;
-use crate::store::lock::Access;
 use crate::store::manifest::Seconds;
-use crate::store::{FinishedPly, StoreFolder, Writer, sealed};
+use crate::store::{FinishedPly, StoreFolder, Writer};
 
 /// Spill is held to this many times the stored ply, or to the least, by making more passes.
 const SPILL_FACTOR: u64 = 24;

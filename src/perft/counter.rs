@@ -5,10 +5,10 @@ use serde::{Deserialize, Serialize};
 use super::Tally;
 use super::breakdown::MoveCounts;
 use super::class::class_of;
-use super::kernel::TwoPlies;
 use crate::chess::{Position, Weighted};
 use crate::error::Result;
-use crate::runtime::{Context, product};
+use crate::kernel::TwoPlies;
+use crate::runtime::{Context, WorkerUse, product};
 
 /// What is counted.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -53,7 +53,8 @@ pub struct Counter<'a> {
 
 impl<'a> Counter<'a> {
     pub fn new(context: &'a Context, measure: Measure, depth: u32) -> Counter<'a> {
-        let two_plies = TwoPlies::new(context.cpu, measure.empty_tally());
+        let memory = context.budget.for_worker(WorkerUse::KernelRows);
+        let two_plies = TwoPlies::new(context.cpu, memory, measure.empty_tally());
         Counter { context, measure, depth, two_plies, tally: measure.empty_tally() }
     }
 

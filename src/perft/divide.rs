@@ -21,7 +21,7 @@ impl Divide {
         check_ply(depth)?;
         let mut divide = Divide { moves: Vec::new(), nodes: (depth == 0).into() };
         if depth > 0 {
-            for (mv, count) in options.run(|it| super::divide(it, root, depth, &options.disk))? {
+            for (mv, count) in options.run(|it| super::divide(it, root, depth))? {
                 divide.moves.push((root.to_move(mv), count));
                 add(&mut divide.nodes, count)?;
             }

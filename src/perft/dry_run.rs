@@ -34,13 +34,12 @@ pub struct CountForecast {
 pub fn forecast(
     context: &Context,
     place: Place,
-    max_disk: Option<u64>,
     (root, goal): (&Root, Goal),
     spec: CountSpec,
 ) -> Result<(Vec<PlyForecast>, CountForecast)> {
     let merged_ply = goal.ply + u32::from(spec.may_shuffle());
     let goal = Goal { ply: merged_ply, count_only: spec.may_shuffle(), ..goal };
-    let mut plies = dry_run::forecast(context, place, max_disk, root, &goal)?;
+    let mut plies = dry_run::forecast(context, place, root, &goal)?;
     let merged = plies[plies.len() - 1].clone();
     plies.truncate(spec.from_ply as usize + 1);
 

@@ -1,6 +1,5 @@
 //! The files of one count: its plan, a checksummed subtotal for each unit, and the result.
 
-use crate::job::UnitId;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -8,10 +7,11 @@ use serde::{Deserialize, Serialize};
 use super::Tally;
 use super::plan::{CountPlan, CountSpec};
 use crate::error::{Error, ErrorKind, Result};
+use crate::fs::disk::{Disk, names, numbered};
+use crate::fs::sealed::{self, Sealed, decimal};
+use crate::job::UnitId;
 use crate::store::StoreFolder;
-use crate::store::disk::{Disk, names, numbered};
 use crate::store::manifest::Root;
-use crate::store::sealed::{self, Sealed, decimal};
 
 /// One unit's result: the small file that a machine without the shared disk sends back.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -6,7 +6,6 @@ pub mod count_job;
 pub mod counter;
 mod divide;
 pub mod dry_run;
-mod kernel;
 pub mod ledger;
 pub mod plan;
 mod tally;
@@ -14,7 +13,6 @@ mod tally;
 mod tests;
 pub mod unit;
 
-use crate::chess::Weighted;
 use std::path::Path;
 
 pub use breakdown::Breakdown;
@@ -25,13 +23,13 @@ pub use tally::{COLUMNS, Tally};
 use self::count_job::CountJob;
 use self::counter::{Counter, count_plainly, each_descendant};
 use self::plan::CountSpec;
-use crate::chess::{Castling, Position, RawMove};
+use crate::chess::{Castling, Position, RawMove, Weighted};
 use crate::enumerate::{Goal, Roots, check_ply};
 use crate::error::{ErrorKind, Result};
 use crate::job;
 use crate::runtime::Context;
+use crate::store::Writer;
 use crate::store::manifest::Root;
-use crate::store::{DiskOptions, Writer};
 
 /// Bulk counts, roughly, that take less time than setting up a kernel.
 const NO_KERNEL: f64 = 50.0;
@@ -41,13 +39,7 @@ const ONE_THREAD: f64 = 2e4;
 const IN_MEMORY: f64 = 7e5;
 
 /// perft from nothing. A large one goes through a store of its own, which is then removed.
-pub fn perft(
-    context: &Context,
-    root: &Position,
-    depth: u32,
-    measure: Measure,
-    options: &DiskOptions,
-) -> Result<Tally> {
+pub fn perft(context: &Context, root: &Position, depth: u32, measure: Measure) -> Result<Tally> {
     check_ply(depth)?;
     let plies = depth.saturating_sub(measure.bulk_plies());
     let mut replies = 0.0;
@@ -67,7 +59,8 @@ pub fn perft(
         return in_memory(context, root, depth, measure, if work > ONE_THREAD { 2 } else { 0 });
     }
 
-    let writer = Writer::scratch(&Root::single(root, Castling::Standard), Path::new("."), options)?;
+    let writer =
+        Writer::scratch(&Root::single(root, Castling::Standard), Path::new("."), &context.budget)?;
     through_scratch_store(context, &writer, None, depth, measure)
 }
 
@@ -120,13 +113,7 @@ fn in_memory(
 }
 
 /// perft for each first move. `depth` is at least 1.
-pub fn divide(
-    context: &Context,
-    root: &Position,
-    depth: u32,
-    options: &DiskOptions,
-) -> Result<Vec<(RawMove, u128)>> {
-    let count =
-        |mv| Ok((mv, perft(context, &root.apply(mv), depth - 1, Measure::Nodes, options)?.nodes()));
+pub fn divide(context: &Context, root: &Position, depth: u32) -> Result<Vec<(RawMove, u128)>> {
+    let count = |mv| Ok((mv, perft(context, &root.apply(mv), depth - 1, Measure::Nodes)?.nodes()));
     root.raw_moves().into_iter().map(count).collect()
 }

@@ -6,18 +6,19 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::Measure;
 use super::counter::each_descendant;
+use crate::block::Group;
 use crate::chess::Position;
 use crate::enumerate::Source;
 use crate::enumerate::plan::{PlanHints, ShufflePlan};
-use crate::enumerate::sample::{Sample, SampleSize};
+use crate::enumerate::sample::{Pick, Sample};
 use crate::error::{Error, Result};
+use crate::fs::sealed::{Sealed, decimal};
 use crate::job::UnitId;
 use crate::message::Remedy;
 use crate::runtime::Context;
 use crate::store::id::IdBuilder;
-use crate::store::layout::Group;
+use crate::store::layout::Layout;
 use crate::store::manifest::MAX_PLY;
-use crate::store::sealed::{Sealed, decimal};
 use crate::store::{FinishedPly, Writer};
 
 pub const MAX_UNITS: u32 = 1 << 20;
@@ -121,8 +122,8 @@ pub struct CountPlan {
 
 impl Sealed for CountPlan {
     const KIND: &'static str = "perft plan";
-    /// Version 2 adds the crowded keys of a layout, and `merges_every_ply`.
-    const VERSION: u32 = 2;
+    /// Version 2 also adds `merges_every_ply`.
+    const VERSION: u32 = Layout::VERSION;
 
     fn fault(&self) -> Option<&'static str> {
         let valid = self
@@ -147,7 +148,7 @@ impl CountPlan {
         spec: CountSpec,
         hints: PlanHints,
     ) -> Result<CountPlan> {
-        let sample = Sample::draw(context, ply, SampleSize::SMALL)?;
+        let sample = Sample::for_averages(context, ply)?;
         let branching = branching(&sample);
         let nodes = ply.manifest.totals.paths as f64 * branching.powi(spec.depth as i32);
         let mut plan = CountPlan {
@@ -163,11 +164,11 @@ impl CountPlan {
         };
         let plies = spec.depth.saturating_sub(spec.measure.bulk_plies());
         let lines = ply.unique() as f64 * branching.powi(plies as i32);
-        let has_few_men = |position: &Position| position.occupied().count_ones() <= FEW_MEN;
+        let has_few_men = |pick: &Pick| pick.position.occupied().count_ones() <= FEW_MEN;
         if spec.may_shuffle()
             && plies > 2
             && lines > MANY_LINES
-            && sample.positions.iter().all(has_few_men)
+            && sample.picks.iter().all(has_few_men)
         {
             plan.merges_every_ply = true;
         } else if spec.may_shuffle() && ply.unique() >= WORTH_MERGING {
@@ -252,9 +253,9 @@ impl CountPlan {
 /// The moves per ply, averaged over both sides.
 fn branching(sample: &Sample) -> f64 {
     const ENOUGH: usize = 512;
-    let positions = sample.positions.iter().copied().step_by(sample.positions.len() / ENOUGH + 1);
-    let replies = |position: &Position| {
-        position.raw_moves().iter().map(|&mv| position.apply(mv).count_moves()).sum()
+    let picks = sample.picks.iter().copied().step_by(sample.picks.len() / ENOUGH + 1).collect();
+    let replies = |Pick { position, .. }: &Pick| {
+        position.raw_moves().iter().map(|&mv| f64::from(position.apply(mv).count_moves())).sum()
     };
-    Sample { positions: positions.collect() }.mean(replies).sqrt().max(1.0)
+    Sample { picks }.mean(replies).sqrt().max(1.0)
 }

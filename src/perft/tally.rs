@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 use super::breakdown::{Column, MoveCounts};
 use super::class::CLASSES;
 use crate::error::Result;
+use crate::fs::sealed::Decimal;
 use crate::runtime::{add, add_product};
-use crate::store::sealed::Decimal;
 
 pub const COLUMNS: usize = 9;
 

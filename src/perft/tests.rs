@@ -1,7 +1,7 @@
 use super::breakdown::MoveCounts;
-use super::kernel::TwoPlies;
 use super::*;
 use crate::chess::testing::{naive_perft, played, scattered};
+use crate::kernel::TwoPlies;
 use crate::simd::Cpu;
 
 fn assorted(count: usize) -> Vec<Position> {
@@ -20,7 +20,7 @@ fn assert_kernels_match(positions: &[Position]) {
     let batch: Vec<_> = positions.iter().map(weigh).collect();
     let expected: u128 = batch.iter().map(|one| one.weight * two_plies(&one.position)).sum();
     for cpu in Cpu::available() {
-        let mut kernel = TwoPlies::new(cpu, Tally::default());
+        let mut kernel = TwoPlies::new(cpu, 1 << 20, Tally::default());
         for &one in &batch {
             kernel.add(one).unwrap();
         }
@@ -115,10 +115,10 @@ fn the_quick_breakdown_equals_the_plain_one() {
 
 #[test]
 fn shallow_counts_equal_the_naive_ones() {
-    let context = Context::new(64 << 20, Some(2)).unwrap();
+    let context = Context::for_tests(64 << 20, 2);
     for (position, depth) in assorted(50).iter().zip((0..5).cycle()) {
         for measure in [Measure::Nodes, Measure::Breakdown] {
-            let tally = perft(&context, position, depth, measure, &DiskOptions::default()).unwrap();
+            let tally = perft(&context, position, depth, measure).unwrap();
             assert_eq!(tally.nodes(), naive_perft(position, depth), "{position}");
         }
     }

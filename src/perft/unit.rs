@@ -3,15 +3,14 @@
 use super::counter::Counter;
 use super::plan::CountPlan;
 use super::{Tally, through_scratch_store};
+use crate::block::{AsPositions, Group, Reporting, Rows, TileVisitor, Unpacked, Weight};
 use crate::chess::{Visit, Weighted};
 use crate::enumerate::Roots;
 use crate::error::Result;
+use crate::fs::disk::parent;
 use crate::job::UnitId;
-use crate::runtime::Context;
-use crate::store::disk::parent;
-use crate::store::layout::Group;
-use crate::store::tile::{AsPositions, Reporting, Rows, TileVisitor, Unpacked, Weight};
-use crate::store::{DiskOptions, FinishedPly, Writer};
+use crate::runtime::{Context, WorkerUse};
+use crate::store::{FinishedPly, Writer};
 
 /// Counts one unit of a plan without a shuffle. It reads its own shard and nothing else.
 pub fn count_alone(
@@ -21,10 +20,12 @@ pub fn count_alone(
     unit: UnitId,
 ) -> Result<Tally> {
     if plan.merges_every_ply {
-        let roots =
-            ShardAsRoots { ply, shard: plan.shard_of(unit), memory: context.worker_memory() / 2 };
-        let writer =
-            Writer::scratch(&ply.manifest.root, parent(&ply.folder), &DiskOptions::default())?;
+        let roots = ShardAsRoots {
+            ply,
+            shard: plan.shard_of(unit),
+            memory: context.budget.for_worker(WorkerUse::Scan),
+        };
+        let writer = Writer::scratch(&ply.manifest.root, parent(&ply.folder), &context.budget)?;
         return through_scratch_store(
             context,
             &writer,
@@ -40,7 +41,11 @@ pub fn count_alone(
         context.check()
     };
     let mut counter = UnitCounter::new(context, plan, unit);
-    shard.scan(0..u64::MAX, context.worker_memory(), &mut Reporting(&mut counter, report))?;
+    shard.scan(
+        0..u64::MAX,
+        context.budget.for_worker(WorkerUse::Shard),
+        &mut Reporting(&mut counter, report),
+    )?;
     counter.finish()
 }
 
@@ -92,14 +97,16 @@ impl TileVisitor for UnitCounter<'_> {
         if let Some(kernel) = self.counter.kernel().filter(|_| self.plan.has_whole_shards()) {
             return kernel.add_rows(rows);
         }
-        for &Weighted { position, weight } in self.unpacked.positions(rows) {
-            self.plan.deal(&position, |&position, part| {
-                if part == self.part {
-                    self.counter.add(Weighted { position, weight })?;
-                }
-                Ok(())
-            })?;
-        }
-        Ok(())
+        self.unpacked.each_batch(rows, &mut |batch| {
+            for &Weighted { position, weight } in batch {
+                self.plan.deal(&position, |&position, part| {
+                    if part == self.part {
+                        self.counter.add(Weighted { position, weight })?;
+                    }
+                    Ok(())
+                })?;
+            }
+            Ok(())
+        })
     }
 }

@@ -4,18 +4,17 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use crate::block::{Group, Rows, TileVisitor, Weight};
 use crate::enumerate::Source;
 use crate::enumerate::merge::Merge;
 use crate::enumerate::overlay::{Layer, Likeness, Overlay};
 use crate::enumerate::plan::{PlanHints, ShufflePlan};
 use crate::enumerate::shuffle::{Shuffle, ShuffleUnits, Sink, spill_of};
 use crate::error::{Error, ErrorKind, Result};
+use crate::fs::sealed::{self, Sealed, decimal};
 use crate::job::{Job, JobState, Phase, Place, PlannedJob, Subject, UnitId};
 use crate::runtime::{Context, add};
-use crate::store::layout::Group;
 use crate::store::manifest::{Root, Seconds};
-use crate::store::sealed::{self, Sealed, decimal};
-use crate::store::tile::{Rows, TileVisitor, Weight};
 use crate::store::{FinishedPly, StoreFolder, Writer};
 
 const PLAN: &str = "plan.json";
@@ -73,7 +72,7 @@ impl TileVisitor for CensusCounts {
     }
 
     fn rows<W: Weight>(&mut self, rows: Rows<W>) -> Result<()> {
-        for &sum in rows.weights.as_flattened() {
+        for &sum in rows.weights {
             let sum = sum.into() as u64;
             self.diagrams += u64::from(!sum.is_multiple_of(EARLIER));
             self.diagrams_once += u64::from(sum % EARLIER == 1);
@@ -112,6 +111,8 @@ struct CensusPlan {
 
 impl Sealed for CensusPlan {
     const KIND: &'static str = "census plan";
+    /// Version 2 adds layouts by blocks.
+    const VERSION: u32 = 2;
 
     fn fault(&self) -> Option<&'static str> {
         (!self.plan.is_valid()).then_some("its numbers are out of range")

@@ -2,15 +2,15 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+use crate::block::Discard;
 use crate::enumerate::overlay::Overlay;
 use crate::error::Result;
+use crate::fs::disk::parent;
 use crate::runtime::Context;
-use crate::store::disk::parent;
-use crate::store::tile::Discard;
-use crate::store::{DiskOptions, FinishedPly, Writer};
+use crate::store::{FinishedPly, Writer};
 
-pub fn count_diagrams(context: &Context, ply: &FinishedPly, options: &DiskOptions) -> Result<u64> {
-    let scratch = Writer::scratch(&ply.manifest.root, parent(&ply.folder), options)?;
+pub fn count_diagrams(context: &Context, ply: &FinishedPly) -> Result<u64> {
+    let scratch = Writer::scratch(&ply.manifest.root, parent(&ply.folder), &context.budget)?;
     let diagrams = AtomicU64::new(0);
     let title = format!("diagrams of ply {}", ply.number());
     Overlay::diagrams_of(ply).merge_all(context, &scratch, title, &|merge| {

@@ -10,7 +10,7 @@ use crate::job::scan::run_in_memory;
 use crate::perft::ledger::Ledger;
 use crate::runtime::Context;
 use crate::runtime::units::{bytes, duration, grouped};
-use crate::store::{DiskOptions, FinishedPly, StoreFolder};
+use crate::store::{FinishedPly, StoreFolder};
 use crate::verify::digest::DigestScan;
 use crate::verify::published::{Comparison, Published};
 
@@ -219,7 +219,7 @@ fn weights(context: &Context, ply: &FinishedPly) -> Result<String> {
 }
 
 fn boards(context: &Context, ply: &FinishedPly) -> Result<String> {
-    let figures = heaviest(context, ply, BOARDS, &DiskOptions::default())?.into_iter().map(|one| {
+    let figures = heaviest(context, ply, BOARDS)?.into_iter().map(|one| {
         let fen = escape(&one.position.to_string());
 let weight = grouped(one.weight);
         let board = board(&one.position);

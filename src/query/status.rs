@@ -9,16 +9,16 @@ use super::census::CensusJob;
 use crate::enumerate::Goal;
 use crate::enumerate::plan::PlanHints;
 use crate::error::Result;
+use crate::fs::disk::Disk;
+use crate::fs::lock::{Access, Lock};
+use crate::fs::sealed::{self, Sealed};
 use crate::job::{Job, JobState, PhaseState, Place, scan};
 use crate::options::watch;
 use crate::perft::count_job::CountJob;
 use crate::perft::ledger::Ledger;
 use crate::runtime::{Context, Progress};
-use crate::store::disk::Disk;
-use crate::store::lock::{Access, Lock};
 use crate::store::manifest::Root;
-use crate::store::sealed::{self, Sealed};
-use crate::store::{DiskOptions, StoreFolder, Writer};
+use crate::store::{StoreFolder, Writer};
 
 const HEARTBEAT: &str = "progress.json";
 const HEARTBEAT_INTERVAL: Duration = Duration::from_millis(500);
@@ -46,10 +46,9 @@ pub fn write_to_store<T>(
     context: &Context,
     dir: &Path,
     root: Option<&Root>,
-    disk: &DiskOptions,
     work: impl FnOnce(&Writer) -> Result<T>,
 ) -> Result<T> {
-    let writer = Writer::open(dir, root, disk, Access::Exclusive)?;
+    let writer = Writer::open(dir, root, &context.budget, Access::Exclusive)?;
     let report = |progress: &Progress| beat(dir, Some(progress.clone()));
     let result = watch(context, HEARTBEAT_INTERVAL, &report, || work(&writer));
     beat(dir, context.progress.snapshot().filter(|_| result.is_err()));

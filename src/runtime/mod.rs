@@ -1,36 +1,24 @@
-//! What every long job works with: its memory cap, its threads, its progress and its stop flag.
+//! What every long job works with: its budget, its threads, its progress and its stop flag.
 
+mod budget;
 mod progress;
 pub mod units;
 
-use crate::message::{Message, Remedy};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, mpsc};
 use std::time::Duration;
 
+pub use budget::{Budget, MAX_THREADS, MIB, MIN_MEMORY, SharedUse, WorkerUse};
 pub use progress::{Progress, ProgressMeter};
 
 use crate::error::{Error, ErrorKind, Result};
+use crate::message::{Message, Remedy};
 use crate::simd::Cpu;
-
-pub const MIB: u64 = 1 << 20;
-pub const MIN_MEMORY: u64 = 32 * MIB;
-pub const MAX_THREADS: usize = 4096;
-
-/// Code, stacks and manifests. Some kernels map most of the program, whether it runs or not.
-const PROCESS_OVERHEAD: u64 = 11 * MIB;
-/// A worker's compressors and block buffers.
-const WORKER_OVERHEAD: u64 = 4 * MIB;
-/// What rounding a worker's tables up to huge pages can add.
-const HUGE_PAGE_SLACK: u64 = 24 * MIB;
-const MIN_WORKER: u64 = 8 * MIB;
 
 pub type NoteHandler = Arc<dyn Fn(&Message) + Send + Sync>;
 
 pub struct Context {
-    pub memory: u64,
-    /// The threads asked for; [`Context::workers`] may be fewer.
-    pub threads: usize,
+    pub budget: Budget,
     pub cpu: Cpu,
     pub stop: Arc<AtomicBool>,
     pub progress: ProgressMeter,
@@ -44,22 +32,9 @@ pub struct Context {
 }
 
 impl Context {
-    /// With no number of threads, all cores work.
-    pub fn new(memory: u64, threads: Option<usize>) -> Result<Context> {
-        if memory < MIN_MEMORY {
-            let given = units::bytes(memory);
-            return Err(Error::input(format!(
-                "a memory cap of {given} is too low: the least is 32M"
-            )));
-        }
-        let cores = || std::thread::available_parallelism().map_or(1, usize::from);
-        let threads = threads.unwrap_or_else(cores);
-        if !(1..=MAX_THREADS).contains(&threads) {
-            return Err(Error::input(format!("threads must be from 1 to {MAX_THREADS}")));
-        }
+    pub fn new(budget: Budget) -> Result<Context> {
         Ok(Context {
-            memory,
-            threads,
+            budget,
             cpu: Cpu::choose()?,
             stop: Arc::default(),
             progress: ProgressMeter::default(),
@@ -70,25 +45,13 @@ impl Context {
         })
     }
 
-    /// The memory that jobs may plan with; the rest covers the process and the allocator's slack.
-    pub fn usable_memory(&self) -> u64 {
-        self.memory - self.memory / 16 - PROCESS_OVERHEAD
+    #[cfg(any(test, fuzzing))]
+    pub fn for_tests(memory: u64, threads: usize) -> Context {
+        Context::new(Budget::new(memory, Some(threads)).unwrap()).unwrap()
     }
 
-    /// The threads that the memory cap can feed.
     pub fn workers(&self) -> usize {
-        self.threads.min(usize::try_from(self.usable_memory() / MIN_WORKER).unwrap_or(usize::MAX))
-    }
-
-    /// The bytes that one worker may fill with its own tables.
-    pub fn worker_memory(&self) -> usize {
-        let slack = if self.affords_huge_pages() { HUGE_PAGE_SLACK } else { 0 };
-        let share = self.usable_memory() / self.workers() as u64 - WORKER_OVERHEAD - slack;
-        usize::try_from(share).unwrap_or(usize::MAX)
-    }
-
-    pub fn affords_huge_pages(&self) -> bool {
-        self.usable_memory() / self.workers() as u64 >= 4 * HUGE_PAGE_SLACK
+        self.budget.workers()
     }
 
     /// Fails if the job should end now. Long loops call this several times a second.

@@ -1,55 +1,68 @@
-//! Operations on a row of 16 numbers that compilers do not vectorise well by themselves.
+//! Operations on a row of 64 numbers that compilers do not vectorise well by themselves.
 //!
 //! Each is a branch on the path, which is always predicted. Call them inside [`Cpu::tuned`], where
 //! the path's own version is inlined.
 
 use super::Cpu;
 
-pub type Row32 = [u32; 16];
+pub type Row32 = [u32; 64];
+
+/// A row, and one bit for each of its numbers that counts.
+pub type Term<'a> = (u64, &'a Row32);
 
 impl Cpu {
-    /// One bit for each number that is at least `least`.
+    /// One bit for each number that is not zero.
     #[inline(always)]
-    pub fn lanes_at_least(self, row: &Row32, least: u32) -> u16 {
+    pub fn lanes_in_use(self, row: &Row32) -> u64 {
         match self {
             #[cfg(target_arch = "x86_64")]
-            Cpu::Avx512(token) => token.lanes_at_least(row, least),
+            Cpu::Avx512(token) => token.avx2().lanes_in_use(row),
             #[cfg(target_arch = "x86_64")]
-            Cpu::Avx2(token) => token.lanes_at_least(row, least),
-            _ => plain::lanes_at_least(row, least),
+            Cpu::Avx2(token) => token.lanes_in_use(row),
+            _ => row.iter().rev().fold(0, |lanes, &number| lanes << 1 | u64::from(number != 0)),
         }
     }
 
-    /// Adds the numbers in `lanes`, wrapping.
+    /// Adds up terms, wrapping, and returns the lanes that any of them has. The sums of those
+    /// lanes come first in `packed`, and then anything.
     #[inline(always)]
-    pub fn add_lanes(self, sums: &mut Row32, lanes: u16, row: &Row32) {
+    pub fn add_up<'a>(self, terms: impl Iterator<Item = Term<'a>>, packed: &mut Row32) -> u64 {
         match self {
             #[cfg(target_arch = "x86_64")]
-            Cpu::Avx512(token) => token.add_lanes(sums, lanes, row),
-            _ => {
-                let [low, high] = lanes.to_le_bytes().map(|byte| &BYTE_MASKS[usize::from(byte)]);
-                let masks: Row32 = bytemuck::cast([*low, *high]);
-                *sums =
-                    std::array::from_fn(|lane| sums[lane].wrapping_add(row[lane] & masks[lane]));
-            }
-        }
-    }
-
-    /// The numbers in `lanes`, each cut down to at most 255, and then anything.
-    #[inline(always)]
-    pub fn pack_lanes(self, row: &Row32, lanes: u16) -> [u8; 16] {
-        match self {
+            Cpu::Avx512(token) => token.add_up(terms, packed),
             #[cfg(target_arch = "x86_64")]
-            Cpu::Avx512(token) => token.pack_lanes(row, lanes),
-            #[cfg(target_arch = "x86_64")]
-            Cpu::Avx2(token) => token.pack_lanes(row, lanes),
-            _ => plain::pack_lanes(row, lanes),
+            Cpu::Avx2(token) => token.add_up(terms, packed),
+            _ => add_up_plainly(terms, packed),
         }
     }
 }
 
+/// Masks from a table let the compiler use whatever vectors the target has.
+#[inline(always)]
+fn add_up_plainly<'a>(terms: impl Iterator<Item = Term<'a>>, packed: &mut Row32) -> u64 {
+    let mut sums = [[0u32; 8]; 8];
+    let mut all = 0u64;
+    for (lanes, row) in terms {
+        all |= lanes;
+        let (parts, _) = row.as_chunks::<8>();
+        for ((sum, part), byte) in sums.iter_mut().zip(parts).zip(lanes.to_le_bytes()) {
+            let mask = &BYTE_MASKS.0[usize::from(byte)];
+            *sum = std::array::from_fn(|lane| sum[lane].wrapping_add(part[lane] & mask[lane]));
+        }
+    }
+    let mut left = all;
+    for sum in &mut packed[..all.count_ones() as usize] {
+        *sum = sums.as_flattened()[left.trailing_zeros() as usize % 64];
+        left &= left - 1;
+    }
+    all
+}
+
+#[repr(align(32))]
+pub struct ByteMasks(pub [[u32; 8]; 256]);
+
 /// For each byte, its bits as numbers that are all ones or all zeros.
-static BYTE_MASKS: [[u32; 8]; 256] = {
+pub static BYTE_MASKS: ByteMasks = {
     let mut table = [[0; 8]; 256];
     let mut index = 0;
     while index < 256 * 8 {
@@ -58,27 +71,8 @@ static BYTE_MASKS: [[u32; 8]; 256] = {
         }
         index += 1;
     }
-    table
+    ByteMasks(table)
 };
-
-/// The same operations for any CPU, and for numbers of any width.
-pub mod plain {
-    #[inline(always)]
-    pub fn lanes_at_least<T: Copy + Ord>(row: &[T; 16], least: T) -> u16 {
-        row.iter().rev().fold(0, |lanes, &number| lanes << 1 | u16::from(number >= least))
-    }
-
-    #[inline(always)]
-    pub fn pack_lanes<T: Copy + Into<u128>>(row: &[T; 16], mut lanes: u16) -> [u8; 16] {
-        let mut bytes = [0; 16];
-        for byte in &mut bytes[..lanes.count_ones() as usize] {
-            *byte =
-                u8::try_from(row[lanes.trailing_zeros() as usize % 16].into()).unwrap_or(u8::MAX);
-            lanes &= lanes - 1;
-        }
-        bytes
-    }
-}
 
 #[cfg(test)]
 mod tests {
@@ -87,21 +81,21 @@ mod tests {
     #[test]
     fn every_path_agrees_with_the_definitions() {
         let mut rng = fastrand::Rng::with_seed(1);
-        for _ in 0..10_000 {
-            let row: Row32 = [0; 16].map(|_| rng.u32(..) >> rng.u32(..32));
-            let lanes = rng.u16(..);
-            let least = row[0];
-            let has = |lane: &usize| lanes >> lane & 1 == 1;
-            let bytes: Vec<u8> = (0..16).filter(has).map(|lane| row[lane].min(255) as u8).collect();
+        for _ in 0..2000 {
+            let rows: [Row32; 3] = [0; 3].map(|_| [0; 64].map(|_| rng.u32(..) >> rng.u32(..32)));
+            let terms = rows.each_ref().map(|row| (rng.u64(..) & rng.u64(..), row));
+            let all = terms.iter().fold(0, |all, term| all | term.0);
+            let sum_of = |lane: usize| {
+                let counted = terms.iter().filter(|term| term.0 >> lane & 1 == 1);
+                counted.fold(0u32, |sum, term| sum.wrapping_add(term.1[lane]))
+            };
+            let sums: Vec<u32> = (0..64).filter(|lane| all >> lane & 1 == 1).map(sum_of).collect();
             for cpu in Cpu::available() {
-                assert_eq!(cpu.pack_lanes(&row, lanes)[..bytes.len()], bytes);
-                let mut sums = [7; 16];
-                cpu.add_lanes(&mut sums, lanes, &row);
-                let reached = cpu.lanes_at_least(&row, least);
-                for lane in 0..16 {
-                    assert_eq!(sums[lane].wrapping_sub(7), if has(&lane) { row[lane] } else { 0 });
-                    assert_eq!(reached >> lane & 1 == 1, row[lane] >= least);
-                }
+                let mut packed = [0; 64];
+                assert_eq!(cpu.add_up(terms.into_iter(), &mut packed), all);
+                assert_eq!(packed[..sums.len()], sums);
+                let in_use = cpu.lanes_in_use(&rows[0]);
+                assert!((0..64).all(|lane| (in_use >> lane & 1 == 1) == (rows[0][lane] != 0)));
             }
         }
     }

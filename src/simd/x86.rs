@@ -5,7 +5,7 @@ use std::is_x86_feature_detected as has;
 
 use bytemuck::cast;
 
-use super::row::Row32;
+use super::row::{BYTE_MASKS, Row32, Term};
 use super::vector::{InstructionSet, VectorsOf, register};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,34 +49,43 @@ impl Avx2 {
     }
 
     #[inline(always)]
-    pub fn lanes_at_least(self, row: &Row32, least: u32) -> u16 {
-        let mut masks = [0; 2];
-        for (mask, half) in masks.iter_mut().zip(cast::<_, [__m256i; 2]>(*row)) {
+    pub fn lanes_in_use(self, row: &Row32) -> u64 {
+        let mut empty = [0; 8];
+        for (mask, numbers) in empty.iter_mut().zip(cast::<_, [__m256i; 8]>(*row)) {
             // SAFETY: the token proves the instructions.
             *mask = unsafe {
-                let larger = _mm256_max_epu32(half, _mm256_set1_epi32(least as i32));
-                _mm256_movemask_ps(_mm256_castsi256_ps(_mm256_cmpeq_epi32(larger, half))) as u8
+                let is_zero = _mm256_cmpeq_epi32(numbers, _mm256_setzero_si256());
+                _mm256_movemask_ps(_mm256_castsi256_ps(is_zero)) as u8
             };
         }
-        u16::from_le_bytes(masks)
+        !u64::from_le_bytes(empty)
     }
 
     #[inline(always)]
-    pub fn pack_lanes(self, row: &Row32, lanes: u16) -> [u8; 16] {
-        let [low, high]: [__m256i; 2] = cast(*row);
-        let [low_lanes, high_lanes] = lanes.to_le_bytes();
-        let low_order = u128::from(BYTE_ORDERS[usize::from(low_lanes)]);
-        let high_order = u128::from(BYTE_ORDERS[usize::from(high_lanes)] | 0x0808_0808_0808_0808);
-        let order = low_order | high_order << (8 * low_lanes.count_ones());
-        // SAFETY: the token proves the instructions.
-        unsafe {
-            let limit = _mm256_set1_epi32(u8::MAX.into());
-            let mixed =
-                _mm256_packus_epi32(_mm256_min_epu32(low, limit), _mm256_min_epu32(high, limit));
-            let words = _mm256_permute4x64_epi64::<0b11_01_10_00>(mixed);
-            let [first, second]: [__m128i; 2] = cast(words);
-            cast(_mm_shuffle_epi8(_mm_packus_epi16(first, second), cast(order)))
+    pub fn add_up<'a>(self, terms: impl Iterator<Item = Term<'a>>, packed: &mut Row32) -> u64 {
+        let mut sums: [__m256i; 8] = cast([0u32; 64]);
+        let mut all = 0u64;
+        for (lanes, row) in terms {
+            all |= lanes;
+            let (parts, _) = row.as_chunks::<8>();
+            for ((sum, part), byte) in sums.iter_mut().zip(parts).zip(lanes.to_le_bytes()) {
+                let mask = cast(BYTE_MASKS.0[usize::from(byte)]);
+                // SAFETY: the token proves the instructions.
+                *sum = unsafe { _mm256_add_epi32(*sum, _mm256_and_si256(cast(*part), mask)) };
+            }
         }
+        let mut len = 0;
+        for (sum, byte) in sums.into_iter().zip(all.to_le_bytes()) {
+            // SAFETY: the token proves the instructions. Each part before this one has added at
+            // most 8 to the length, so 8 numbers fit.
+            unsafe {
+                let order = _mm_cvtsi64_si128(BYTE_ORDERS[usize::from(byte)] as i64);
+                let kept = _mm256_permutevar8x32_epi32(sum, _mm256_cvtepu8_epi32(order));
+                _mm256_storeu_si256(packed.as_mut_ptr().add(len).cast(), kept);
+            }
+            len += byte.count_ones() as usize;
+        }
+        all
     }
 }
 
@@ -91,21 +100,25 @@ impl Avx512 {
     }
 
     #[inline(always)]
-    pub fn lanes_at_least(self, row: &Row32, least: u32) -> u16 {
-        // SAFETY: the token proves the instructions.
-        unsafe { _mm512_cmpge_epu32_mask(cast(*row), _mm512_set1_epi32(least as i32)) }
-    }
-
-    #[inline(always)]
-    pub fn add_lanes(self, sums: &mut Row32, lanes: u16, row: &Row32) {
-        // SAFETY: the token proves the instructions.
-        *sums = cast(unsafe { _mm512_mask_add_epi32(cast(*sums), lanes, cast(*sums), cast(*row)) });
-    }
-
-    #[inline(always)]
-    pub fn pack_lanes(self, row: &Row32, lanes: u16) -> [u8; 16] {
-        // SAFETY: the token proves the instructions.
-        cast(unsafe { _mm512_cvtusepi32_epi8(_mm512_maskz_compress_epi32(lanes, cast(*row))) })
+    pub fn add_up<'a>(self, terms: impl Iterator<Item = Term<'a>>, packed: &mut Row32) -> u64 {
+        let mut sums: [__m512i; 4] = cast([0u32; 64]);
+        let mut all = 0u64;
+        for (lanes, row) in terms {
+            all |= lanes;
+            let (parts, _) = row.as_chunks::<16>();
+            for ((sum, part), mask) in sums.iter_mut().zip(parts).zip(cast::<_, [u16; 4]>(lanes)) {
+                // SAFETY: the token proves the instructions.
+                *sum = unsafe { _mm512_mask_add_epi32(*sum, mask, *sum, cast(*part)) };
+            }
+        }
+        let mut len = 0;
+        for (sum, mask) in sums.into_iter().zip(cast::<_, [u16; 4]>(all)) {
+            // SAFETY: the token proves the instructions.
+            let kept: [u32; 16] = cast(unsafe { _mm512_maskz_compress_epi32(mask, sum) });
+            packed[len..][..16].copy_from_slice(&kept);
+            len += mask.count_ones() as usize;
+        }
+        all
     }
 }
 

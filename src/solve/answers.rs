@@ -12,10 +12,10 @@ use super::problems::Problem;
 use super::{Aim, Stipulation};
 use crate::chess::{Castling, Move, Position};
 use crate::error::{Error, ErrorKind, Result};
+use crate::fs::disk::{Disk, parent};
+use crate::fs::sealed::{self, Decimal, Sealed};
 use crate::runtime::Context;
-use crate::store::disk::{Disk, parent};
 use crate::store::id::id_of_text;
-use crate::store::sealed::{self, Decimal, Sealed};
 
 /// What is proved of a problem.
 #[derive(Clone, Debug)]

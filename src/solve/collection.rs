@@ -70,8 +70,8 @@ impl Collection {
         let stipulation = self.stipulation.map(Stipulation::checked).transpose()?;
         let reading =
             Reading { castling, stipulation, terms: Terms { any, review, tries: false, time } };
-        let file = Rereadable::new(&self.file, &options.disk)?;
-        Ok(ProblemSource::File(ProblemFile { file, reading, memory: options.context()?.memory }))
+        let file = Rereadable::new(&self.file, &options.budget()?)?;
+        Ok(ProblemSource::File(ProblemFile { file, reading, memory: options.budget()?.memory() }))
     }
 }
 

@@ -9,7 +9,7 @@ use super::search::Proved;
 use super::{Aim, Solver};
 use crate::chess::{Position, RawMove};
 use crate::error::Result;
-use crate::runtime::Context;
+use crate::runtime::{Context, SharedUse};
 
 /// What the exhaustive search gets first, if any key will do. It settles short mates.
 const HEAD_START: Duration = Duration::from_millis(20);
@@ -32,8 +32,8 @@ impl ForcedSearch {
     fn proof_memory(&self, context: &Context) -> u64 {
         match self.until {
             _ if self.aim != Aim::Mate => 0,
-            Until::AnyKey => context.usable_memory() / 4 * 3,
-            _ if self.time.is_some() => context.usable_memory() / 4,
+            Until::AnyKey => context.budget.shared(SharedUse::Search),
+            _ if self.time.is_some() => context.budget.shared(SharedUse::SecondSearch),
             _ => 0,
         }
     }

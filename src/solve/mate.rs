@@ -9,8 +9,8 @@ use super::review::{Review, review_forced};
 use super::{Aim, SolutionTree, check_length};
 use crate::chess::{Move, Position};
 use crate::error::Result;
+use crate::fs::output::OutputFile;
 use crate::options::Options;
-use crate::store::output::OutputFile;
 
 /// A search for every first move that forces mate, or another aim, within some number of moves.
 #[derive(Clone, Debug)]

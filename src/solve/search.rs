@@ -17,7 +17,7 @@ use crate::chess::bitboard::Bitboard;
 use crate::chess::checks::Checks;
 use crate::chess::{Legal, Position, RawMove};
 use crate::error::{Error, Result};
-use crate::runtime::{Context, no_threads};
+use crate::runtime::{Context, SharedUse, no_threads};
 
 /// Sub-problems of at least this many moves are offered to idle threads.
 const SHARED_FROM: u8 = 3;
@@ -79,8 +79,10 @@ impl<'a> Solver<'a> {
         threads: usize,
     ) -> Result<Solver<'a>> {
         let wanted = 1u64 << (7 + 4 * u32::from(moves)).min(50);
-        let room =
-            context.usable_memory().saturating_sub(bytes + ((context.workers() as u64) << 20));
+        let room = context
+            .budget
+            .shared(SharedUse::Everything)
+            .saturating_sub(bytes + ((context.workers() as u64) << 20));
         Solver::on(context, Arc::new(ProofTable::new(wanted.min(room - room / 8))?), threads, false)
     }
 

@@ -73,7 +73,7 @@ fn keys_and_lengths_equal_minimax_whatever_the_memory_and_threads() {
         .take(50)
         .map(|position| (position, 4));
     let contexts = [(32 << 20, 1), (32 << 20, 2), (1 << 30, 1), (1 << 30, 2)];
-    let contexts = contexts.map(|(memory, threads)| Context::new(memory, Some(threads)).unwrap());
+    let contexts = contexts.map(|(memory, threads)| Context::for_tests(memory, threads));
     let mut kinds = Vec::new();
     let mut stalemates = 0;
     for (position, moves) in special.chain(random).chain(deep) {
@@ -85,7 +85,7 @@ fn keys_and_lengths_equal_minimax_whatever_the_memory_and_threads() {
         stalemates +=
             position.raw_moves().iter().filter(|&&mv| position.apply(mv).is_stalemate()).count();
         for context in &contexts {
-            let solver = Solver::new(context, moves + 2, context.threads).unwrap();
+            let solver = Solver::new(context, moves + 2, context.budget.threads()).unwrap();
             let mut solution = Solution::default();
             solve(
                 &solver,
@@ -118,7 +118,7 @@ fn keys_and_lengths_equal_minimax_whatever_the_memory_and_threads() {
 
 #[test]
 fn a_try_has_exactly_one_defence() {
-    let context = Context::new(32 << 20, Some(1)).unwrap();
+    let context = Context::for_tests(32 << 20, 1);
     let mut seen = 0;
     for position in scattered(43, 200, 7) {
         let only_defence = |mv| {
@@ -213,7 +213,7 @@ fn helpmates_from_the_start_are_counted_and_listed() {
 
 #[test]
 fn the_search_for_a_proof_agrees_with_the_exhaustive_one_in_any_memory() {
-    let context = Context::new(64 << 20, Some(1)).unwrap();
+    let context = Context::for_tests(64 << 20, 1);
     let solver = Solver::new(&context, 4, 1).unwrap();
     let mut proofs = 0;
     let positions =

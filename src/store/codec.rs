@@ -2,15 +2,14 @@
 
 use crate::chess::Half;
 
-pub const MAX_NUMBER_BYTES: usize = 19;
 /// The room that [`put_delta`] needs: three masks, 24 bytes, and one byte of scribble.
 pub const MAX_DELTA_BYTES: usize = 28;
 
 /// Writes seven bits to a byte, lowest first, and returns the length.
 #[inline(always)]
-pub fn put_number(out: &mut [u8], value: u128) -> usize {
+fn put_number(out: &mut [u8], value: u128) -> usize {
     if value < 1 << 14 {
-        // Weights hover around 128, so a branch between one byte and two would be a coin toss.
+        // A branch between one byte and two would be a coin toss.
         let long = value >= 128;
         out[..2].copy_from_slice(&[value as u8 & 127 | u8::from(long) << 7, (value >> 7) as u8]);
         return 1 + usize::from(long);
@@ -28,7 +27,7 @@ pub fn put_number(out: &mut [u8], value: u128) -> usize {
 /// Writes how `half` differs from `before`: for each plane a mask of the ranks that changed,
 /// then those ranks' XOR. Returns the length.
 #[inline(always)]
-pub fn put_delta(out: &mut [u8], before: &Half, half: &Half) -> usize {
+fn put_delta(out: &mut [u8], before: &Half, half: &Half) -> usize {
     let out = &mut out[..MAX_DELTA_BYTES];
     let mut len = 3;
     for (plane, (old, new)) in before.planes().into_iter().zip(half.planes()).enumerate() {
@@ -38,6 +37,42 @@ pub fn put_delta(out: &mut [u8], before: &Half, half: &Half) -> usize {
         len += put_squeezed(&mut out[len..], change, mask);
     }
     len
+}
+
+/// Appends a number, as [`put_number`] writes it.
+#[inline(always)]
+pub fn push_number(out: &mut Vec<u8>, value: impl Into<u64>) {
+    let start = out.len();
+    let len = put_number(make_room::<10>(out), value.into().into());
+    out.truncate(start + len);
+}
+
+/// Appends a half, as [`put_delta`] writes it, and makes it the one before the next.
+#[inline(always)]
+pub fn push_delta(out: &mut Vec<u8>, before: &mut Half, half: &Half) {
+    let start = out.len();
+    let len = put_delta(make_room::<MAX_DELTA_BYTES>(out), before, half);
+    out.truncate(start + len);
+    *before = *half;
+}
+
+/// Appends a mask of the bytes of a word that are not zero, and then those bytes.
+#[inline(always)]
+pub fn push_sparse(out: &mut Vec<u8>, word: u64) {
+    let start = out.len();
+    let mask = byte_mask(word);
+    let room = make_room::<9>(out);
+    room[0] = mask;
+    let len = 1 + put_squeezed(&mut room[1..], word, mask);
+    out.truncate(start + len);
+}
+
+/// Appends zeros, to be written over. A fixed number of them is quicker than the right number.
+#[inline(always)]
+fn make_room<const LEN: usize>(out: &mut Vec<u8>) -> &mut [u8] {
+    let start = out.len();
+    out.extend_from_slice(&[0; LEN]);
+    &mut out[start..][..LEN]
 }
 
 /// One bit for each byte that is not zero.
@@ -121,12 +156,21 @@ impl<'a> Cursor<'a> {
         Some(bytes)
     }
 
-    /// Takes `len` bytes, which come with whatever follows them.
     #[inline(always)]
-    pub fn first_of<const N: usize>(&mut self, len: usize) -> Option<[u8; N]> {
-        let bytes = *self.bytes.get(self.at..)?.first_chunk()?;
+    pub fn byte(&mut self) -> Option<u8> {
+        self.array().map(|[byte]| byte)
+    }
+
+    #[inline(always)]
+    pub fn bytes(&mut self, len: usize) -> Option<&'a [u8]> {
+        let bytes = self.bytes.get(self.at..)?.get(..len)?;
         self.at += len;
         Some(bytes)
+    }
+
+    /// All that is left before the padding.
+    pub fn rest(&mut self) -> Option<&'a [u8]> {
+        self.bytes(self.bytes.len().checked_sub(self.at + PADDING)?)
     }
 
     #[inline(always)]
@@ -166,6 +210,13 @@ impl<'a> Cursor<'a> {
         }
         self.at += kept;
         Some(word)
+    }
+
+    /// The inverse of [`push_sparse`].
+    #[inline(always)]
+    pub fn sparse(&mut self) -> Option<u64> {
+        let [mask] = self.array()?;
+        self.spread(mask)
     }
 
     #[inline(always)]
@@ -224,7 +275,7 @@ mod tests {
     #[test]
     fn numbers_of_every_width_round_trip() {
         for value in (0..128).flat_map(|bits| [1 << bits, (1 << bits) - 1]).chain([u128::MAX]) {
-            let mut bytes = [0; MAX_NUMBER_BYTES + PADDING];
+            let mut bytes = [0; 19 + PADDING];
             let len = put_number(&mut bytes, value);
             let mut cursor = Cursor::new(&bytes[..len + PADDING]);
             assert_eq!(cursor.number(), Some(value));

@@ -5,7 +5,7 @@ use std::fmt::Write;
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::layout::Layout;
+use super::layout::{Cut, LargeClass, Layout, Pieces};
 
 /// Builds the text `[item,item,...]`. Texts in it have no quotes, backslashes or control codes.
 #[derive(Default)]
@@ -33,10 +33,18 @@ impl IdBuilder {
     }
 
     pub fn layout(&mut self, layout: &Layout) -> &mut Self {
-        let heavy = layout.heavy.iter().map(|group| list(group.0.planes()));
-        let mut item = format!("{{\"shards\":{},\"heavy\":{}", layout.shards, list(heavy));
-        if let Some(crowded) = &layout.crowded {
-            let _ = write!(item, ",\"crowded\":{}", list(crowded.iter()));
+        let mut item = format!("{{\"shards\":{}", layout.shards);
+        match &layout.cut {
+            Cut::ByBlock(cut) => {
+                let _ = write!(item, ",\"large\":{}", list(cut.large.iter().map(large_class)));
+            }
+            Cut::ByGroup(cut) => {
+                let heavy = cut.heavy.iter().map(|group| list(group.0.planes()));
+                let _ = write!(item, ",\"heavy\":{}", list(heavy));
+                if let Some(crowded) = &cut.crowded {
+                    let _ = write!(item, ",\"crowded\":{}", list(crowded.iter()));
+                }
+            }
         }
         self.item(item + "}")
     }
@@ -49,6 +57,14 @@ impl IdBuilder {
 /// The id of one text, in quotes.
 pub fn id_of_text(text: &str) -> u64 {
     xxh3_64(format!("\"{text}\"").as_bytes())
+}
+
+fn large_class(large: &LargeClass) -> String {
+    let class = large.class.counts().to_string();
+    match &large.pieces {
+        Pieces::Stripes { bounds, shifts } => list([class, list(bounds), list(shifts)]),
+        Pieces::Members { shifts } => list([class, list(shifts)]),
+    }
 }
 
 fn list(items: impl IntoIterator<Item = impl ToString>) -> String {

@@ -4,10 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use super::id::IdBuilder;
 use super::layout::Layout;
-use super::sealed::{Sealed, decimal};
+use crate::block::Totals;
 use crate::chess::{Castling, Position, Record};
-use crate::error::{Error, Result};
-use crate::runtime::add;
+use crate::fs::sealed::{Sealed, decimal};
 
 /// The highest ply, and the greatest depth of a count.
 pub const MAX_PLY: u32 = 999;
@@ -18,10 +17,10 @@ pub struct Root {
     /// Absent if ply 0 came from a file of positions.
     pub fen: Option<String>,
     pub chess960: bool,
-    /// FinishedPly 0's digest.
+    /// Ply 0's digest.
     #[serde(with = "decimal")]
     pub digest: u64,
-    /// FinishedPly 0's weight.
+    /// Ply 0's weight.
     #[serde(with = "decimal")]
     pub paths: u128,
 }
@@ -86,31 +85,11 @@ pub struct StoreManifest {
 
 impl Sealed for StoreManifest {
     const KIND: &'static str = "store manifest";
-    /// Version 2 says that the store may hold shards of format 2.
-    const VERSION: u32 = 2;
+    /// The newest format of shards that the store may hold.
+    const VERSION: u32 = 3;
 
     fn fault(&self) -> Option<&'static str> {
         self.root.fault().or((self.plies > MAX_PLY + 1).then_some("it has too many plies"))
-    }
-}
-
-/// Sums over a set of weighted positions.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Totals {
-    pub unique: u64,
-    #[serde(with = "decimal")]
-    pub paths: u128,
-    pub once: u64,
-    #[serde(with = "decimal")]
-    pub max_weight: u128,
-}
-
-impl Totals {
-    pub fn absorb(&mut self, other: &Totals) -> Result<()> {
-        self.unique = self.unique.checked_add(other.unique).ok_or_else(Error::overflow)?;
-        self.once = self.once.checked_add(other.once).ok_or_else(Error::overflow)?;
-        self.max_weight = self.max_weight.max(other.max_weight);
-        add(&mut self.paths, other.paths)
     }
 }
 
@@ -170,8 +149,7 @@ impl PlyManifest {
 
 impl Sealed for PlyManifest {
     const KIND: &'static str = "ply manifest";
-    /// Version 2 adds the crowded keys of a layout.
-    const VERSION: u32 = 2;
+    const VERSION: u32 = Layout::VERSION;
 
     fn fault(&self) -> Option<&'static str> {
         let sum = |field: fn(&ShardEntry) -> u64| {

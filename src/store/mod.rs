@@ -2,26 +2,23 @@
 //! `docs/format.md` has the layout.
 
 pub mod codec;
-pub mod disk;
 pub mod id;
 pub mod layout;
-pub mod lock;
 pub mod manifest;
-pub mod output;
+pub mod planes;
 mod ply;
-pub mod sealed;
 pub mod shard;
-pub mod tile;
 mod writer;
 
-use crate::message::Remedy;
 use std::path::{Path, PathBuf};
 
 pub use ply::FinishedPly;
-pub use writer::{DiskOptions, Writer};
+pub use writer::Writer;
 
 use self::manifest::{MAX_PLY, PlyManifest, Root, StoreManifest};
 use crate::error::{Error, ErrorKind, Result};
+use crate::fs::sealed;
+use crate::message::Remedy;
 
 pub const MANIFEST: &str = "manifest.json";
 

@@ -1,16 +1,14 @@
 //! A finished ply.
 
-use crate::chess::{Visit, Weighted};
 use std::ops::Range;
 use std::path::PathBuf;
 
-use super::layout::Group;
 use super::manifest::PlyManifest;
 use super::shard::{Shard, overlap, shard_path};
-use super::tile::{AsPositions, TileVisitor};
-use crate::chess::Position;
+use crate::block::{AsPositions, Group, TileVisitor};
+use crate::chess::{Position, Visit, Weighted};
 use crate::error::{Error, Result};
-use crate::runtime::Context;
+use crate::runtime::{Context, WorkerUse};
 
 #[derive(Clone, Debug)]
 pub struct FinishedPly {
@@ -81,7 +79,7 @@ impl FinishedPly {
         let count = (self.unique() / 20_000).clamp(1, 8 * context.workers() as u64) as u32;
         let runs: Vec<_> = (0..count).map(|index| self.run(index, count)).collect();
         context.fold(&runs, start, |state, run| {
-            self.scan(run.clone(), context.worker_memory() / 2, &mut |batch| {
+            self.scan(run.clone(), context.budget.for_worker(WorkerUse::Scan), &mut |batch| {
                 context.check()?;
                 context.progress.advance(batch.len() as f64 / self.unique() as f64);
                 work(state, batch)

@@ -4,35 +4,15 @@ use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
 
-use super::disk::{Disk, names};
-use super::lock::{Access, Lock};
 use super::manifest::{PlyManifest, Root, ShardEntry, StoreManifest};
 use super::shard::is_shard_name;
-use super::{FinishedPly, MANIFEST, StoreFolder, sealed};
+use super::{FinishedPly, MANIFEST, StoreFolder};
 use crate::chess::{Castling, Position};
-use crate::error::{Error, Result};
-
-/// Where a run may put files, and how many.
-#[derive(Clone, Debug, Default)]
-pub struct DiskOptions {
-    pub tmp: Option<PathBuf>,
-    pub max_disk: Option<u64>,
-}
-
-impl DiskOptions {
-    /// A folder that disappears when dropped. The system's own comes last, as it is often RAM.
-    pub fn scratch_folder(&self, near: &Path) -> Result<TempDir> {
-        let mut builder = tempfile::Builder::new();
-        builder.prefix("uniqpos-scratch-");
-        let made = match &self.tmp {
-            Some(tmp) => std::fs::create_dir_all(tmp).and_then(|()| builder.tempdir_in(tmp)),
-            None => builder.tempdir_in(near).or_else(|_| builder.tempdir()),
-        };
-        made.map_err(|cause| {
-            Error::io("make a folder in", self.tmp.as_deref().unwrap_or(near), cause)
-        })
-    }
-}
+use crate::error::Result;
+use crate::fs::disk::{Disk, names};
+use crate::fs::lock::{Access, Lock};
+use crate::fs::sealed;
+use crate::runtime::Budget;
 
 #[derive(Debug)]
 pub struct Writer {
@@ -51,20 +31,20 @@ impl Writer {
     pub fn open(
         dir: &Path,
         root: Option<&Root>,
-        options: &DiskOptions,
+        budget: &Budget,
         access: Access,
     ) -> Result<Writer> {
-        Writer::with_disk(dir, root, options, access, Disk::default())
+        Writer::with_disk(dir, root, budget, access, Disk::default())
     }
 
     /// A store that is removed when the writer is dropped.
-    pub fn scratch(root: &Root, near: &Path, options: &DiskOptions) -> Result<Writer> {
-        let folder = options.scratch_folder(near)?;
-        let options = DiskOptions { tmp: None, ..*options };
+    pub fn scratch(root: &Root, near: &Path, budget: &Budget) -> Result<Writer> {
+        let folder = budget.scratch_folder(near)?;
+        let budget = budget.clone().with_disk(budget.max_disk(), None);
         let writer = Writer::with_disk(
             folder.path(),
             Some(root),
-            &options,
+            &budget,
             Access::Exclusive,
             Disk::scratch(),
         )?;
@@ -74,7 +54,7 @@ impl Writer {
     pub fn with_disk(
         dir: &Path,
         root: Option<&Root>,
-        options: &DiskOptions,
+        budget: &Budget,
         access: Access,
         mut disk: Disk,
     ) -> Result<Writer> {
@@ -91,13 +71,13 @@ impl Writer {
         let store = StoreFolder::open(dir)?;
         root.map_or(Ok(()), |root| store.expect_root(root))?;
 
-        let spill = store.spill_folder(options.tmp.as_deref());
+        let spill = store.spill_folder(budget.tmp());
         if access == Access::Exclusive {
             sweep(&disk, dir, 2)?;
             sweep(&disk, &spill, 1)?;
         }
         let folders = [dir, &spill];
-        disk.set_limit(options.max_disk, &folders[..1 + usize::from(options.tmp.is_some())]);
+        disk.set_limit(budget.max_disk(), &folders[..1 + usize::from(budget.tmp().is_some())]);
         Ok(Writer { store, disk, access, spill, _lock: lock, _scratch: None })
     }
 

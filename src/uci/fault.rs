@@ -9,7 +9,6 @@ use crate::error::Result;
 use crate::formats::scoresheet::Scoresheet;
 use crate::perft;
 use crate::runtime::{Context, add};
-use crate::store::DiskOptions;
 
 /// The place where an engine's count first goes wrong.
 #[derive(Clone, Debug)]
@@ -71,7 +70,6 @@ fn compare(ours: &CountsByMove, nodes: u128, theirs: &Reply) -> DivideComparison
 /// `None` if the engine agrees with our counter. `depth` is at least 1.
 pub fn find_fault(
     context: &Context,
-    options: &DiskOptions,
     (engine, command): (&mut Engine, &PerftCommand),
     start: &Scoresheet,
     depth: u32,
@@ -84,7 +82,7 @@ pub fn find_fault(
         let position = game.end();
         let mut ours = CountsByMove::new();
         let mut nodes = 0;
-        for (mv, count) in perft::divide(context, &position, depth, options)? {
+        for (mv, count) in perft::divide(context, &position, depth)? {
             ours.insert(position.uci(mv, castling), (mv, count));
             add(&mut nodes, count)?;
         }

@@ -13,11 +13,11 @@ use super::go::{self, Limits};
 use super::{read_gui_lines, read_position};
 use crate::chess::{Castling, Position};
 use crate::error::{Error, ErrorKind, Result};
+use crate::fs::output::stream_error;
 use crate::message::excerpt;
 use crate::options::Options;
 use crate::perft::Divide;
 use crate::runtime::{MAX_THREADS, MIB, MIN_MEMORY, lock};
-use crate::store::output::stream_error;
 
 const COMMANDS: [&str; 12] = [
     "uci",

@@ -14,7 +14,6 @@ use crate::message::Message;
 use crate::options::Options;
 use crate::perft::{Measure, perft};
 use crate::runtime::Context;
-use crate::store::DiskOptions;
 
 /// How deep an engine is checked on a bare FEN, unless a depth is given.
 const BARE_FEN_DEPTH: u32 = 3;
@@ -95,10 +94,9 @@ impl Suite {
     ) -> Result<SuiteSummary> {
         options.run(|context| {
             let mut reader =
-                SuiteReader::new(Lines::open(&self.file, context.memory)?, self.castling);
+                SuiteReader::new(Lines::open(&self.file, context.budget.memory())?, self.castling);
             let engine = self.engine.as_ref().map(|setup| EnginePool::new(setup, None));
-            let mut checker =
-                Checker { suite: self, context, disk: &options.disk, engine, breakdowns: 0 };
+            let mut checker = Checker { suite: self, context, engine, breakdowns: 0 };
             let mut summary = SuiteSummary::default();
             let mut has_counts = false;
             while let Some(case) = reader.next_case()? {
@@ -134,7 +132,6 @@ impl Suite {
 struct Checker<'a> {
     suite: &'a Suite,
     context: &'a Context,
-    disk: &'a DiskOptions,
     engine: Option<EnginePool>,
     breakdowns: u32,
 }
@@ -196,7 +193,7 @@ impl Checker<'_> {
     }
 
     fn count_ourselves(&self, start: &Scoresheet, depth: u32) -> Result<u128> {
-        Ok(perft(self.context, &start.end(), depth, Measure::Nodes, self.disk)?.nodes())
+        Ok(perft(self.context, &start.end(), depth, Measure::Nodes)?.nodes())
     }
 
     /// The count, and if an engine's is not the one expected, where it goes wrong.
@@ -215,7 +212,7 @@ impl Checker<'_> {
             if nodes == expected {
                 return Ok((nodes, None));
             }
-            Ok((nodes, find_fault(self.context, self.disk, (engine, command), start, depth)?))
+            Ok((nodes, find_fault(self.context, (engine, command), start, depth)?))
         })
     }
 

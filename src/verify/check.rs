@@ -5,15 +5,17 @@ use std::path::{Path, PathBuf};
 
 use super::digest::DigestScan;
 use super::shard::check_shard;
+use crate::block::Totals;
 use crate::enumerate::ply_files::{PLAN, PlyPlan, ShardCount};
 use crate::error::{Error, ErrorKind, Result};
+use crate::fs::sealed;
 use crate::job::UnitId;
 use crate::job::scan::{self, Scanned};
 use crate::perft::ledger::Ledger;
 use crate::runtime::Context;
-use crate::store::manifest::{MAX_PLY, PlyManifest, Root, StoreManifest, Totals};
+use crate::store::manifest::{MAX_PLY, PlyManifest, Root, StoreManifest};
 use crate::store::shard::{Shard, shard_path};
-use crate::store::{FinishedPly, MANIFEST, StoreFolder, ply_folder, sealed};
+use crate::store::{FinishedPly, MANIFEST, StoreFolder, ply_folder};
 
 /// What checking a store found.
 #[derive(Clone, Debug, Default)]

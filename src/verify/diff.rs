@@ -3,13 +3,12 @@
 use std::collections::BTreeSet;
 use std::sync::Mutex;
 
+use crate::block::{Group, Rows, TileVisitor, Weight};
 use crate::chess::{Position, Record};
 use crate::enumerate::overlay::{Layer, Likeness, Overlay};
 use crate::error::Result;
-use crate::runtime::{Context, lock};
-use crate::store::layout::Group;
-use crate::store::tile::{Rows, TileVisitor, Weight, lanes_of};
-use crate::store::{DiskOptions, FinishedPly, StoreFolder, Writer};
+use crate::runtime::{Context, WorkerUse, lock};
+use crate::store::{FinishedPly, StoreFolder, Writer};
 
 /// Weights are compared in digits of at most this many bits.
 const MAX_DIGIT_BITS: u32 = 32;
@@ -46,21 +45,20 @@ pub fn diff(
     stores: [&StoreFolder; 2],
     only: Option<u32>,
     limit: usize,
-    options: &DiskOptions,
 ) -> Result<StoreDiff> {
     let counts = [stores[0].count_plies()?, stores[1].count_plies()?];
     let common = counts[0].min(counts[1]);
     if only.is_none() && counts[0] != counts[1] {
         context.note(format!("only one store has ply {common}, so the comparison ends before it"));
     }
-    let limit = limit.min(context.worker_memory() / BYTES_PER_LISTED);
+    let limit = limit.min(context.budget.for_worker(WorkerUse::Everything) / BYTES_PER_LISTED);
     let mut found = StoreDiff::default();
     for number in only.map_or(0..common, |ply| ply..ply + 1) {
         let plies = [stores[0].finished_ply(number)?, stores[1].finished_ply(number)?];
         let mut records = BTreeSet::new();
         let is_stored = plies.iter().all(|ply| ply.manifest.stored);
         if is_stored {
-            let scratch = Writer::scratch(stores[0].root(), ".".as_ref(), options)?;
+            let scratch = Writer::scratch(stores[0].root(), ".".as_ref(), &context.budget)?;
             records = differing(context, &scratch, &plies, limit + 1)?;
         } else {
             context.note(format!(
@@ -125,14 +123,14 @@ impl TileVisitor for DifferenceFinder<'_> {
     }
 
     fn rows<W: Weight>(&mut self, rows: Rows<W>) -> Result<()> {
-        for (member, lanes, weights) in rows.iter() {
-            for lane in lanes_of(lanes) {
-                let sum: u128 = weights[lane].into();
+        for row in rows.iter() {
+            for (lane, weight) in row.cells() {
+                let sum: u128 = weight.into();
                 if sum >> self.bits == sum % (1 << self.bits) {
                     continue;
                 }
                 let mut found = lock(self.found);
-                found.insert(Record::from(&Overlay::position_of(&self.groups[lane], member)));
+                found.insert(Record::from(&Overlay::position_of(&self.groups[lane], row.member)));
                 if found.len() > self.most {
                     found.pop_last();
                 }

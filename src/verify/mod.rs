@@ -6,4 +6,4 @@ pub mod digest;
 pub mod published;
 pub mod recheck;
 pub mod repair;
-mod shard;
+pub mod shard;

@@ -3,6 +3,7 @@
 
 use std::collections::BTreeMap;
 
+use crate::block::Group;
 use crate::chess::{Position, Weighted};
 use crate::error::{Error, ErrorKind, Result};
 use crate::job::UnitId;
@@ -15,7 +16,6 @@ use crate::perft::plan::{CountPlan, CountSpec};
 use crate::perft::{COLUMNS, Tally};
 use crate::runtime::Context;
 use crate::store::StoreFolder;
-use crate::store::layout::Group;
 
 /// What recounting some units of a count found.
 #[derive(Clone, Debug)]

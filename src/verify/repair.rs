@@ -1,7 +1,6 @@
 //! Rebuilds the files that verifying found damaged, and nothing else.
 
 use crate::job;
-use crate::message::{Message, Remedy};
 use std::path::Path;
 
 use super::check::{Verification, open_for_checking};
@@ -10,16 +9,18 @@ use crate::enumerate::plan::{PlanHints, ShufflePlan};
 use crate::enumerate::ply_files::{PLAN, PlyPlan};
 use crate::enumerate::{Goal, Roots, Source};
 use crate::error::{Error, ErrorKind, Result};
+use crate::fs::disk::{Disk, names, parent};
+use crate::fs::lock::{Access, Lock};
+use crate::fs::sealed;
+use crate::message::{Message, Remedy};
 use crate::perft::ledger::Ledger;
-use crate::runtime::Context;
-use crate::store::disk::{Disk, names, parent};
-use crate::store::lock::{Access, Lock};
+use crate::runtime::{Budget, Context};
 use crate::store::manifest::MAX_PLY;
 use crate::store::shard::{MAGIC, is_shard_name};
-use crate::store::{DiskOptions, FinishedPly, MANIFEST, Writer, sealed};
+use crate::store::{FinishedPly, MANIFEST, Writer};
 
 /// Takes the store for writing, first restoring its manifest from the plies' if need be.
-pub fn open_for_repair(dir: &Path, options: &DiskOptions) -> Result<Writer> {
+pub fn open_for_repair(dir: &Path, budget: &Budget) -> Result<Writer> {
     let mut findings = Verification::default();
     let store = open_for_checking(dir, &mut findings)?;
     if !findings.damage.is_empty() {
@@ -34,7 +35,7 @@ pub fn open_for_repair(dir: &Path, options: &DiskOptions) -> Result<Writer> {
         disk.discard(&path, sealed::START)?;
         sealed::replace(&disk, &path, &store.manifest)?;
     }
-    let writer = Writer::open(dir, None, options, Access::Exclusive)?;
+    let writer = Writer::open(dir, None, budget, Access::Exclusive)?;
     if let Some(last) = writer.store.plies().map_while(Result::ok).last() {
         writer.record_finished(last.number())?;
     }

@@ -1,23 +1,24 @@
 //! Checks that a shard holds each of its positions once, and none of another shard.
 
+use crate::block::{Class, Group, LaneSet, Rows, Slice, TileVisitor, Totals, Weight, lanes_of};
+use crate::chess::Half;
 use crate::error::{Error, Result};
-use crate::runtime::Context;
-use crate::store::layout::{Group, Layout, Slice};
-use crate::store::manifest::Totals;
+use crate::runtime::{Context, WorkerUse};
+use crate::store::layout::Layout;
 use crate::store::shard::Shard;
-use crate::store::tile::{LaneSet, Rows, TileVisitor, Weight, lanes_of};
 
 /// Distinct records within each segment, and slices that do not overlap, make every record unique
 /// within the shard; the right shard makes it so in the ply.
 pub fn check_shard(context: &Context, shard: &Shard, layout: &Layout) -> Result<Totals> {
-    shard.check_distinct(context.worker_memory())?;
+    shard.check_distinct(context.budget.for_worker(WorkerUse::Everything))?;
     let mut checker = PlaceChecker {
         context,
         shard,
         layout,
         slice: Slice::ALL,
         groups: Vec::new(),
-        heavy: 0,
+        class: None,
+        placed: 0,
         totals: Totals::default(),
     };
     let slices = shard.slices();
@@ -26,7 +27,11 @@ pub fn check_shard(context: &Context, shard: &Shard, layout: &Layout) -> Result<
             return Err(Error::damaged(shard.path(), "two of its segments overlap"));
         }
         checker.slice = *slice;
-        shard.scan(records.clone(), context.worker_memory(), &mut checker)?;
+        shard.scan(
+            records.clone(),
+            context.budget.for_worker(WorkerUse::Everything),
+            &mut checker,
+        )?;
     }
     if checker.totals != shard.totals {
         return Err(Error::damaged(shard.path(), "its totals are not those of its records"));
@@ -40,8 +45,9 @@ struct PlaceChecker<'a> {
     layout: &'a Layout,
     slice: Slice,
     groups: Vec<Group>,
-    /// The lanes whose shard depends on the member too.
-    heavy: LaneSet,
+    /// The class of the last member, and the lanes that are known to be in place with all of it.
+    class: Option<Class>,
+    placed: LaneSet,
     totals: Totals,
 }
 
@@ -52,29 +58,39 @@ impl PlaceChecker<'_> {
         }
         Ok(())
     }
+
+    fn check_shard_of(&mut self, member: &Half, lanes: LaneSet) -> Result<()> {
+        let class = Class::of(member);
+        if self.class.replace(class) != Some(class) {
+            self.placed = 0;
+        }
+        let route = self.layout.route(class);
+        if let Some(shard) = route.shard_of_member(member) {
+            return self.expect(shard == self.shard.number);
+        }
+        for lane in lanes_of(lanes & !self.placed) {
+            let group = &self.groups[lane];
+            let of_group = route.stripe_of(group).map(|stripe| stripe.shard);
+            let shard = of_group.unwrap_or_else(|| route.shard_of(group, member));
+            self.expect(shard == self.shard.number)?;
+            self.placed |= LaneSet::from(of_group.is_some()) << lane;
+        }
+        Ok(())
+    }
 }
 
 impl TileVisitor for PlaceChecker<'_> {
     fn tile(&mut self, groups: &[Group]) -> Result<()> {
         self.groups = groups.to_vec();
-        self.heavy = 0;
-        for (lane, group) in groups.iter().enumerate() {
-            self.expect(self.slice.has_group(group))?;
-            match self.layout.shard_of_group(group) {
-                Some(shard) => self.expect(shard == self.shard.number)?,
-                None => self.heavy |= 1 << lane,
-            }
-        }
-        Ok(())
+        self.class = None;
+        self.expect(groups.iter().all(|group| self.slice.has_group(group)))
     }
 
     fn rows<W: Weight>(&mut self, rows: Rows<W>) -> Result<()> {
         self.context.check()?;
-        for (member, lanes, _) in rows.iter() {
-            self.expect(self.slice.has_member(member))?;
-            for lane in lanes_of(lanes & self.heavy) {
-                self.expect(self.layout.shard_of(&self.groups[lane], member) == self.shard.number)?;
-            }
+        for row in rows.iter() {
+            self.expect(self.slice.has_member(row.member))?;
+            self.check_shard_of(row.member, row.lanes)?;
         }
         self.totals.absorb(&rows.totals(self.context.cpu)?)
     }

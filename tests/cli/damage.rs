@@ -111,9 +111,9 @@ fn repair_rebuilds_only_the_damaged_shard() {
 #[test]
 fn a_newer_store_is_refused_and_not_repaired() {
     let sandbox = small_store("");
-    let checksum = xxhash_rust::xxh3::xxh3_64_with_seed(b"{}", 3);
+    let checksum = xxhash_rust::xxh3::xxh3_64_with_seed(b"{}", 4);
     let manifest = format!(
-        r#"{{"uniqpos":"store manifest","version":3,"checksum":"{checksum:016x}","body":{{}}}}"#
+        r#"{{"uniqpos":"store manifest","version":4,"checksum":"{checksum:016x}","body":{{}}}}"#
     );
     sandbox.write("uniqpos-data/manifest.json", &manifest);
     ["stats", "build --ply 4", "verify --repair"]

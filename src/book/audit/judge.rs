@@ -10,9 +10,9 @@ use super::Audit;
 use crate::chess::{Move, Position};
 use crate::error::Result;
 use crate::formats::scoresheet::Scoresheet;
-use crate::runtime::{Context, MIB};
-use crate::store::disk::Disk;
-use crate::store::sealed::{self, Sealed};
+use crate::fs::disk::Disk;
+use crate::fs::sealed::{self, Sealed};
+use crate::runtime::{Context, MIB, SharedUse};
 use crate::uci::client::{Allowance, Engine, EnginePool};
 use crate::uci::search::EngineSearch;
 use crate::uci::{Evaluation, Score};
@@ -56,7 +56,8 @@ pub struct Judge<'a> {
 impl<'a> Judge<'a> {
     /// Each worker gets an engine with one thread.
     pub fn new(context: &'a Context, audit: &Audit, dir: &Path) -> Judge<'a> {
-        let memory = (context.memory / 2 / context.workers() as u64).min(MAX_ENGINE_MEMORY);
+        let memory = (context.budget.shared(SharedUse::Engines) / context.workers() as u64)
+            .min(MAX_ENGINE_MEMORY);
         Judge {
             context,
             engines: EnginePool::new(&audit.engine, Some(Allowance { memory, threads: 1 })),

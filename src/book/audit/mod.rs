@@ -16,10 +16,9 @@ use super::{Entry, MoveFilter, Results};
 use crate::chess::{Color, Move, Position};
 use crate::error::Result;
 use crate::formats::Lines;
+use crate::fs::output::OutputFile;
 use crate::options::Options;
 use crate::runtime::{Context, lock};
-use crate::store::DiskOptions;
-use crate::store::output::OutputFile;
 use crate::uci::{EngineSetup, Score};
 
 /// The exits that each worker judges before they are reported, in order.
@@ -122,7 +121,7 @@ impl Audit {
             expect_text(out).and_then(|()| OutputFile::create(out))?;
         }
         options.run(|context| {
-            let index = BookIndex::read(context, &self.book, self.engine.castling, &options.disk)?;
+            let index = BookIndex::read(context, &self.book, self.engine.castling)?;
             let mut graph = BookGraph::explore(context, &index)?;
             let mut exits = std::mem::take(&mut graph.exits);
             exits.retain(|&(games, _)| games >= self.min_games.into());
@@ -158,7 +157,7 @@ impl Audit {
                 graph.mark_dead_ends(&mut changes.is_removed)?;
             }
             drop(graph);
-            self.write_books(context, &changes, &options.disk)
+            self.write_books(context, &changes)
         })
     }
 
@@ -191,22 +190,17 @@ impl Audit {
         })
     }
 
-    fn write_books(
-        &self,
-        context: &Context,
-        changes: &Changes,
-        options: &DiskOptions,
-    ) -> Result<AuditSummary> {
+    fn write_books(&self, context: &Context, changes: &Changes) -> Result<AuditSummary> {
         let mut outs: Vec<&PathBuf> = self.prune.iter().chain(&self.extend).collect();
         outs.dedup();
         // The book itself is replaced last, as both are made from it.
         outs.sort_by_key(|out| same_file::is_same_file(out, &self.book).unwrap_or(false));
         for out in outs {
-            let file = BookFile::create(context, out, options)?;
+            let file = BookFile::create(context, out)?;
             let preamble = Mutex::new(Preamble::default());
             let feed = |_, feeder: &mut Feeder| {
                 let prunes = self.prune.as_ref() == Some(out);
-                let lines = Lines::open(&self.book, context.memory)?;
+                let lines = Lines::open(&self.book, context.budget.memory())?;
                 text::read(
                     context,
                     lines,

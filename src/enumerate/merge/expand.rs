@@ -1,354 +1,283 @@
-//! Turns loaded records into distinct positions, one tile at a time.
+//! Turns records into distinct positions, one tile at a time.
+//!
+//! A tile takes three stages. *Gathering* transposes its records into a row for each source.
+//! *Linking* gives each source's edges the lanes in which they are legal. *Summing* goes through
+//! the edges member by member, and adds up the rows that they name.
 
 use std::ops::Range;
 
-use super::interner::Interner;
-use super::load::{GroupSummary, Loaded, PARENT, Run, Term};
-use super::quiet::Enemies;
+use super::arrange::{Arranged, Tile};
+use super::edges::{Edge, Edges};
+use super::enemies::Enemies;
+use super::load::Weights;
+use super::marks::Marks;
+use super::pool::{Full, Pool};
 use super::steps::StepTable;
-use super::sums::Sums;
-use super::{Merge, Misfit, OUTSIDE};
+use crate::block::{DenseRow, RowBuffer, TILE_LANES, TileVisitor, Totals, Weight, Width};
 use crate::chess::Half;
-use crate::chess::bitboard::Bitboard;
 use crate::error::Result;
 use crate::runtime::Context;
 use crate::simd::{Cpu, prefetch};
-use crate::store::layout::{Group, Slice};
-use crate::store::manifest::Totals;
-use crate::store::tile::{BUFFERED_ROWS, RowBuffer, TILE_LANES, TileVisitor, Weight};
 
-/// How far ahead of their use runs and rows are fetched.
-const FETCH_AHEAD: usize = 12;
-/// A member once it is sorted. That is less than while it is numbered, which leaves room for rows.
-const BYTES_PER_MEMBER: usize = size_of::<Half>() + Sums::<u32>::BYTES_PER_RANK;
-/// A tile's rows get at least this part of the memory.
-const POOL_SHARE: usize = 32;
-const FIRST_POOL_ROWS: usize = 1 << 12;
+/// How many edges, or movers, ahead of their use rows are fetched.
+const FETCH_AHEAD: usize = 8;
+/// The weights that are handed over at a time.
+const BUFFER_BYTES: usize = 1 << 15;
 
-pub struct Expansion<W: Weight> {
+/// All that the tiles of a slice share.
+pub struct Expansion {
     pub dictionary: Vec<Half>,
-    /// Similar groups stand together.
-    groups: Vec<Group>,
-    /// The runs of group `g` are those from `bounds[g]` to `bounds[g + 1]`.
-    bounds: Vec<u32>,
-    runs: Vec<Run>,
-    /// Their numbers are ranks: in the dictionary, or in the table of steps.
-    terms: Vec<Term<W>>,
-    table: StepTable,
-    max_rows: usize,
+    pub(super) arranged: Arranged,
+    /// The numbers of sources: first the movers, then the ready members, each in their order.
+    pub(super) rosters: Vec<u32>,
+    pub(super) weights: Weights,
+    pub(super) table: StepTable,
+    pub(super) edges: Edges,
+    pub(super) pool_bytes: usize,
 }
 
-/// The rows of the tile in hand.
-struct Workspace<W> {
-    parents: Sums<W>,
-    children: Sums<W>,
-    ranks: Vec<u32>,
-    enemies: Enemies,
-    buffer: Box<RowBuffer<W>>,
-}
-
-/// The memory of an expansion in the making.
-struct Budget {
-    memory: usize,
-    /// What the records take.
-    fixed: usize,
-    several_groups: bool,
-}
-
-impl Budget {
-    /// Cutting by members leaves all records and steps in each slice. That pays only while they
-    /// leave this share of the memory to the dictionary.
-    const LEAST_FOR_MEMBERS: f64 = 0.25;
-
-    /// Why the expansion does not fit, given that `seen` of its parents have their steps.
-    #[inline]
-    fn misfit(&self, table: &StepTable, members: &Interner, seen: f64) -> Option<Misfit> {
-        let for_members = members.bytes();
-        if self.fixed + table.bytes() + for_members <= self.memory {
-            return None;
-        }
-        let memory = self.memory as f64;
-        let for_records = self.fixed as f64 + table.bytes() as f64 / seen;
-        let for_members = for_members as f64 / seen;
-        if memory - for_records >= Budget::LEAST_FOR_MEMBERS * memory {
-            return Some(Misfit::DictionaryOverflows(for_members / (memory - for_records)));
-        }
-        let seen = memory / (for_records + for_members);
-        Some(Misfit::RecordsOverflow { seen, several_groups: self.several_groups })
-    }
-}
-
-impl<W: Weight> Expansion<W> {
-    pub fn prepare(
-        merge: &Merge,
-        loaded: Loaded<W>,
-        slice: &Slice,
-    ) -> Result<Result<Self, Misfit>> {
-        let Loaded { groups, summaries, parents, blocked, mut members, mut terms, runs, .. } =
-            loaded;
-        let (groups, group_ranks) = order_by_likeness(groups.into_halves(), summaries);
-        let (runs, bounds) = sort_by_group(runs, &group_ranks);
-        drop(group_ranks);
-
-        let (parents, parent_ranks) = parents.into_sorted();
-        let blocked = in_order_of(&parent_ranks, blocked);
-        let fixed = size_of_val(&terms[..])
-            + size_of_val(&runs[..])
-            + groups.len() * (size_of::<Group>() + size_of::<u32>())
-            + parents.len() * (Sums::<W>::BYTES_PER_RANK + Sums::<W>::BYTES_PER_ROW);
-        let budget = Budget { memory: merge.memory, fixed, several_groups: groups.len() > 1 };
-        let mut table = StepTable::new(*slice);
-
-        for (rank, parent) in parents.iter().enumerate() {
-            merge.context.cpu.scalar(
-                #[inline(always)]
-                || table.add(parent, blocked[rank], &mut members),
-            );
-            let seen = (rank + 1) as f64 / parents.len() as f64;
-            if let Some(misfit) = budget.misfit(&table, &members, seen) {
-                return Ok(Err(misfit));
-            }
-            merge.context.check()?;
-        }
-        table.finish(&mut members);
-        drop((parents, blocked));
-        if let Some(misfit) = budget.misfit(&table, &members, 1.0) {
-            return Ok(Err(misfit));
-        }
-
-        let for_rows =
-            merge.memory.saturating_sub(fixed + table.bytes() + members.len() * BYTES_PER_MEMBER);
-        let max_rows = for_rows.max(merge.memory / POOL_SHARE) / Sums::<W>::BYTES_PER_ROW;
-        let (dictionary, member_ranks) = members.into_sorted();
-        // What lies outside the slice is added to one more row, which is thrown away.
-        let spare_row = dictionary.len() as u32;
-        let rank_of = |id: u32| if id == OUTSIDE { spare_row } else { member_ranks[id as usize] };
-        for step in &mut table.steps {
-            step.child = rank_of(step.child);
-        }
-        for term in &mut terms {
-            let id = term.id;
-            term.id =
-                if id & PARENT != 0 { parent_ranks[(id & !PARENT) as usize] } else { rank_of(id) };
-        }
-
-        Ok(Ok(Expansion {
-            dictionary,
-            groups,
-            bounds,
-            runs,
-            terms,
-            table,
-            max_rows: max_rows.max(2),
-        }))
-    }
-
-    pub fn run(&self, context: &Context, visitor: &mut impl TileVisitor) -> Result<Totals> {
+impl Expansion {
+    pub fn run(&mut self, context: &Context, visitor: &mut impl TileVisitor) -> Result<Totals> {
+        let width_of = |tile: &Tile| tile.width(self.edges.most_steps);
+        let widths: Vec<Width> = self.arranged.tiles.iter().map(width_of).collect();
         let mut totals = Totals::default();
-        let parents = self.table.parents.len();
-        let ranks = self.dictionary.len() as u32;
-        let mut space = Workspace {
-            parents: Sums::new(parents + 1, parents),
-            children: Sums::new(ranks as usize + 1, FIRST_POOL_ROWS.min(self.max_rows)),
-            ranks: Vec::new(),
-            enemies: Enemies::new(),
-            buffer: RowBuffer::new(),
-        };
-        let mut windows = Vec::new();
-        for (tile, groups) in self.groups.chunks(TILE_LANES).enumerate() {
-            visitor.tile(groups)?;
-            windows.push(0..ranks);
-            while let Some(window) = windows.pop() {
-                context.check()?;
-                self.add_up(context.cpu, tile, window.clone(), &mut space);
-                if space.children.rows_needed() > space.children.capacity() {
-                    self.make_room(window, &mut windows, &mut space.children);
-                    continue;
+        let mut tiles = 0..0;
+        for alike in widths.chunk_by(Width::eq) {
+            tiles = tiles.end..tiles.end + alike.len();
+            let tiles = tiles.clone();
+            totals.absorb(&match alike[0] {
+                Width::U32 => {
+                    Expander::<u32>::new(context.cpu, self).run(context, tiles, visitor)?
                 }
-                totals.absorb(&self.hand_over(context.cpu, &mut space, visitor)?)?;
-            }
+                Width::U64 => {
+                    Expander::<u64>::new(context.cpu, self).run(context, tiles, visitor)?
+                }
+                Width::U128 => {
+                    Expander::<u128>::new(context.cpu, self).run(context, tiles, visitor)?
+                }
+            })?;
         }
         Ok(totals)
     }
+}
 
-    /// After the pool has run out: grows it, or else halves the window, for another try.
-    #[cold]
-    fn make_room(&self, window: Range<u32>, windows: &mut Vec<Range<u32>>, sums: &mut Sums<W>) {
-        let needed = sums.rows_needed();
-        sums.reset((2 * needed).min(self.max_rows));
-        if needed <= self.max_rows {
-            windows.push(window);
-        } else {
-            let middle = window.start.midpoint(window.end);
-            windows.extend([middle..window.end, window.start..middle]);
+/// Expands the tiles whose sums fit `W`.
+struct Expander<'a, W> {
+    cpu: Cpu,
+    shared: &'a mut Expansion,
+    movers: u32,
+    sources: u32,
+    pool: Pool<W>,
+    enemies: Enemies,
+    /// The sources that are being linked, as a set and then in order.
+    marks: Marks,
+    linked: Vec<u32>,
+    /// The edges that are being summed.
+    terms: Vec<Edge>,
+    buffer: RowBuffer<W>,
+    totals: Totals,
+}
+
+impl<'a, W: Weight> Expander<'a, W> {
+    fn new(cpu: Cpu, shared: &'a mut Expansion) -> Self {
+        let movers = shared.table.movers.len();
+        let sources = movers + shared.edges.of_ready.len();
+        Expander {
+            cpu,
+            movers: movers as u32,
+            sources: sources as u32,
+            pool: Pool::new(sources, shared.pool_bytes / size_of::<DenseRow<W>>()),
+            enemies: Enemies::new(),
+            marks: Marks::new(sources),
+            linked: Vec::new(),
+            terms: Vec::new(),
+            buffer: RowBuffer::new(BUFFER_BYTES),
+            totals: Totals::default(),
+            shared,
         }
     }
 
-    /// Empties `space.children` into the visitor.
-    fn hand_over(
-        &self,
-        cpu: Cpu,
-        space: &mut Workspace<W>,
+    fn run(
+        mut self,
+        context: &Context,
+        tiles: Range<usize>,
         visitor: &mut impl TileVisitor,
     ) -> Result<Totals> {
-        cpu.tuned(
-            #[inline(always)]
-            || space.children.take_ranks(&mut space.ranks),
-        );
-        if let Some(spare) = space.ranks.pop_if(|rank| *rank as usize == self.dictionary.len()) {
-            space.children.take_row(spare);
-        }
-        let mut totals = Totals::default();
-        let mut done = 0;
-        while done < space.ranks.len() {
-            done = space.fill_buffer(cpu, done);
-            let rows = space.buffer.take(&self.dictionary);
-            totals.absorb(&rows.totals(cpu)?)?;
-            visitor.rows(rows)?;
-        }
-        Ok(totals)
-    }
-
-    /// Leaves a tile's rows in `space.children`, for the members in a window of the dictionary.
-    #[inline(never)]
-    fn add_up(&self, cpu: Cpu, tile: usize, window: Range<u32>, space: &mut Workspace<W>) {
-        let first = tile * TILE_LANES;
-        let groups = &self.groups[first..self.groups.len().min(first + TILE_LANES)];
-        self.gather(first, groups.len(), window.clone(), space);
-        cpu.tuned(
-            #[inline(always)]
-            || self.add_children(cpu, groups, window, space),
-        );
-    }
-
-    /// Spreads the terms of a tile's groups into rows.
-    #[inline(never)]
-    fn gather(
-        &self,
-        first_group: usize,
-        lanes: usize,
-        window: Range<u32>,
-        space: &mut Workspace<W>,
-    ) {
-        let mut sums = [space.children.adder(window), space.parents.adder(0..u32::MAX)];
-        for lane in 0..lanes {
-            let group = first_group + lane;
-            for index in self.bounds[group] as usize..self.bounds[group + 1] as usize {
-                if let Some(later) = self.runs.get(index + FETCH_AHEAD) {
-                    prefetch(self.terms.as_ptr().wrapping_add(later.start as usize));
-                }
-                let run = self.runs[index];
-                let sums = &mut sums[usize::from(run.has_parents)];
-                for term in &self.terms[run.start as usize..][..run.len.into()] {
-                    sums.add_one(term.id, lane, term.weight);
-                }
-            }
-        }
-    }
-
-    #[inline(always)]
-    fn add_children(
-        &self,
-        cpu: Cpu,
-        groups: &[Group],
-        window: Range<u32>,
-        space: &mut Workspace<W>,
-    ) {
-        let Workspace { parents, children, ranks, enemies, .. } = space;
-        parents.take_ranks(ranks);
-        if ranks.is_empty() {
-            return;
-        }
-        enemies.load(groups);
-        for (index, &rank) in ranks.iter().enumerate() {
-            self.fetch_ahead(&ranks[index..], parents, children);
-            let parent = &self.table.parents[rank as usize];
-            let weights = parents.take_row(rank);
-            let mut adder = children.adder(window.clone());
-            enemies.each_legal_step(
-                parent,
-                self.table.steps_of(parent),
-                W::lanes_at_least(cpu, &weights, 1),
+        for tile in tiles {
+            context.check()?;
+            let groups = &self.shared.arranged.groups[tile * TILE_LANES..];
+            let groups = &groups[..groups.len().min(TILE_LANES)];
+            visitor.tile(groups)?;
+            self.cpu.scalar(
                 #[inline(always)]
-                |child, lanes| adder.add_row(cpu, child, lanes, &weights),
+                || self.enemies.load(groups),
             );
+            if self.gather(tile, 0..self.sources).is_ok() {
+                self.link(0);
+                self.sum(u32::MAX, visitor)?;
+            } else {
+                self.expand_in_windows(context, tile, visitor)?;
+            }
+            self.hand_over(visitor)?;
+            self.pool.truncate(0);
         }
+        Ok(self.totals)
     }
 
-    /// Starts fetching what the next few parents will need.
-    #[inline(always)]
-    fn fetch_ahead(&self, coming: &[u32], parents: &Sums<W>, children: &Sums<W>) {
-        let &[_, next, _, soon, _, _, later, ..] = coming else { return };
-        parents.fetch_row(later);
-        prefetch(self.table.parents.as_ptr().wrapping_add(later as usize));
-        let start = self.table.parents[soon as usize].start as usize;
-        for line in 0..5 {
-            prefetch(self.table.steps.as_ptr().wrapping_add(start + 8 * line));
-        }
-        for step in self.table.steps_of(&self.table.parents[next as usize]) {
-            children.fetch_place(step.child);
-        }
-    }
-}
+    /// For a tile whose rows do not all fit the pool. Those of its movers stay there, while its
+    /// ready members take turns.
+    #[cold]
+    fn expand_in_windows(
+        &mut self,
+        context: &Context,
+        tile: usize,
+        visitor: &mut impl TileVisitor,
+    ) -> Result<()> {
+        self.pool.truncate(0);
+        let capacity = std::mem::replace(&mut self.pool.capacity, usize::MAX);
+        let mut window = 0..self.movers;
+        let mut kept = None;
+        while window.start < self.sources {
+            context.check()?;
+            let first_row = self.pool.rows.len();
+            self.gather(tile, window.clone())
+                .unwrap_or_else(|Full| unreachable!("no limit is set"));
+            self.link(first_row);
+            let next_ready = self.shared.edges.of_ready.get((window.end - self.movers) as usize);
+            self.sum(next_ready.copied().unwrap_or(u32::MAX), visitor)?;
 
-impl<W: Weight> Workspace<W> {
-    /// Moves rows into the buffer, from the `start`th on, and returns how far it got.
+            let mover_rows = *kept.get_or_insert(self.pool.rows.len());
+            self.pool.truncate(mover_rows);
+            let room = capacity.saturating_sub(mover_rows).max(TILE_LANES) as u32;
+            window = window.end..self.sources.min(window.end + room);
+        }
+        self.pool.capacity = capacity;
+        Ok(())
+    }
+
     #[inline(never)]
-    fn fill_buffer(&mut self, cpu: Cpu, start: usize) -> usize {
-        let end = self.ranks.len().min(start + BUFFERED_ROWS);
+    fn gather(&mut self, tile: usize, sources: Range<u32>) -> Result<(), Full> {
+        let Expansion { arranged, rosters, weights, .. } = &*self.shared;
+        let records = &arranged.records[arranged.tiles[tile].records.clone()];
+        self.cpu.scalar(
+            #[inline(always)]
+            || match weights {
+                Weights::Narrow(weights) => self.pool.gather(records, rosters, weights, sources),
+                Weights::Wide(weights) => self.pool.gather(records, rosters, weights, sources),
+            },
+        )
+    }
+
+    /// Sets the edges of the pool's rows, from one on. Sources are taken in order, since similar
+    /// movers have their edges close together.
+    #[inline(never)]
+    fn link(&mut self, first_row: usize) {
+        let Expander { cpu, shared, pool, enemies, marks, linked, movers, .. } = self;
+        let Expansion { table, edges, .. } = &mut **shared;
         cpu.tuned(
             #[inline(always)]
             || {
-                for index in start..end {
-                    if let Some(&later) = self.ranks.get(index + FETCH_AHEAD) {
-                        self.children.fetch_row(later);
-                    }
-                    let row = self.children.take_row(self.ranks[index]);
-                    self.buffer.push(self.ranks[index], W::lanes_at_least(cpu, &row, 1), row);
+                pool.sources[first_row..].iter().for_each(|&source| marks.add_if(source, true));
+                linked.clear();
+                marks.take(0, usize::MAX, linked);
+                for (index, &source) in linked.iter().enumerate() {
+                    fetch_for_linking(&linked[index..], pool, table, edges);
+                    let row = pool.place_of(source);
+                    let lanes = W::lanes_in_use(*cpu, &pool.rows[row as usize]);
+                    let Some(mover) = table.movers.get(source as usize) else {
+                        edges.set(edges.of_ready[(source - *movers) as usize], lanes, row);
+                        continue;
+                    };
+                    enemies.each_legal_step(
+                        mover,
+                        table.steps_of(mover),
+                        lanes,
+                        #[inline(always)]
+                        |edge, lanes| edges.set(edge, lanes, row),
+                    );
                 }
             },
         );
-        end
+    }
+
+    /// Adds up the members whose edges come before `limit`.
+    fn sum(&mut self, limit: u32, visitor: &mut impl TileVisitor) -> Result<()> {
+        let mut next = Some(0);
+        while let Some(start) = next {
+            next = self.cpu.scalar(
+                #[inline(always)]
+                || self.shared.edges.take(start, limit, &mut self.terms),
+            );
+            // The last member may have more edges to come.
+            let last = self.terms.last().filter(|_| next.is_some()).map(|edge| edge.member);
+            let whole = self.terms.partition_point(|edge| Some(edge.member) != last);
+            let mut done = 0;
+            while done < whole {
+                done = self.fill_buffer(done..whole);
+                if self.buffer.is_full() {
+                    self.hand_over(visitor)?;
+                }
+            }
+            self.terms.drain(..whole);
+        }
+        Ok(())
+    }
+
+    /// Adds up some terms, until the buffer is full. It returns the first term that is left.
+    #[inline(never)]
+    fn fill_buffer(&mut self, range: Range<usize>) -> usize {
+        let Expander { cpu, pool, terms, buffer, .. } = self;
+        let rows = &pool.rows[..];
+        let terms = &terms[..range.end];
+        let mut spare = DenseRow::ZERO;
+        let mut at = range.start;
+        cpu.tuned(
+            #[inline(always)]
+            || {
+                while at < terms.len() && !buffer.is_full() {
+                    let member = terms[at].member;
+                    let of_member = std::iter::from_fn(
+                        #[inline(always)]
+                        || {
+                            let edge = terms.get(at).filter(|edge| edge.member == member)?;
+                            if let Some(later) = terms.get(at + FETCH_AHEAD) {
+                                DenseRow::prefetch(rows.as_ptr().wrapping_add(later.row as usize));
+                            }
+                            at += 1;
+                            Some((edge.lanes, &rows[edge.row as usize]))
+                        },
+                    );
+                    buffer.push_with(
+                        member,
+                        #[inline(always)]
+                        |packed| W::add_up(*cpu, of_member, &mut spare, packed),
+                    );
+                }
+            },
+        );
+        at
+    }
+
+    fn hand_over(&mut self, visitor: &mut impl TileVisitor) -> Result<()> {
+        self.buffer.drain(&self.shared.dictionary, |rows| {
+            self.totals.absorb(&rows.totals(self.cpu)?)?;
+            visitor.rows(rows)
+        })
     }
 }
 
-/// The groups with similar ones together, and each number's place among them.
-fn order_by_likeness(groups: Vec<Half>, summaries: Vec<GroupSummary>) -> (Vec<Group>, Vec<u32>) {
-    let mut order: Vec<u32> = (0..groups.len() as u32).collect();
-    order.sort_unstable_by_key(|&id| (summaries[id as usize].minhash, groups[id as usize]));
-    drop(summaries);
-    let mut ranks = vec![0; order.len()];
-    for (rank, &id) in order.iter().enumerate() {
-        ranks[id as usize] = rank as u32;
+/// Starts fetching what the next few sources will need.
+#[inline(always)]
+fn fetch_for_linking<W: Weight>(coming: &[u32], pool: &Pool<W>, table: &StepTable, edges: &Edges) {
+    let &[_, next, _, soon, _, later, ..] = coming else { return };
+    DenseRow::prefetch(pool.rows.as_ptr().wrapping_add(pool.place_of(later) as usize));
+    prefetch(table.movers.as_ptr().wrapping_add(later as usize));
+    if let Some(mover) = table.movers.get(next as usize) {
+        table.steps_of(mover).iter().for_each(|step| edges.fetch(step.target));
     }
-    (order.into_iter().map(|id| Group(groups[id as usize])).collect(), ranks)
-}
-
-/// A counting sort. It also returns where each group's runs start, and where the last's end.
-fn sort_by_group(runs: Vec<Run>, ranks: &[u32]) -> (Vec<Run>, Vec<u32>) {
-    let mut bounds = vec![0u32; ranks.len() + 1];
-    for run in &runs {
-        bounds[ranks[run.group as usize] as usize + 1] += 1;
+    if let Some(mover) = table.movers.get(soon as usize) {
+        for line in 0..5 {
+            prefetch(table.steps.as_ptr().wrapping_add(mover.start as usize + 8 * line));
+        }
     }
-    // Each count becomes its group's start, one place late; filling then moves it to the end.
-    let mut start = 0;
-    for bound in &mut bounds {
-        start += std::mem::replace(bound, start);
-    }
-    let mut sorted = vec![Run::default(); runs.len()];
-    for run in runs {
-        let next = &mut bounds[ranks[run.group as usize] as usize + 1];
-        sorted[*next as usize] = run;
-        *next += 1;
-    }
-    (sorted, bounds)
-}
-
-/// Puts each value at its rank.
-fn in_order_of(ranks: &[u32], values: Vec<Bitboard>) -> Vec<Bitboard> {
-    let mut ordered = vec![0; values.len()];
-    for (&rank, value) in ranks.iter().zip(values) {
-        ordered[rank as usize] = value;
-    }
-    ordered
 }

@@ -1,19 +1,11 @@
 //! Numbers halves as they are first seen. Identity is the whole half; its hash only finds it.
 
+use crate::block::OrderKey;
 use crate::chess::Half;
 use crate::simd::prefetch;
-use crate::store::layout::member_key;
-
-#[derive(Clone, Copy)]
-struct Numbered {
-    half: Half,
-    id: u32,
-    /// Half of the key, while the entries are sorted.
-    key: u32,
-}
 
 pub struct Interner {
-    entries: Vec<Numbered>,
+    entries: Vec<Half>,
     /// Zero if free. Otherwise the id plus one, under the hash bits that the index does not use.
     slots: Vec<u32>,
 }
@@ -27,10 +19,9 @@ impl Interner {
         self.entries.len()
     }
 
-    /// The memory in use, once some more halves have come.
+    /// The most memory that it takes, which is while it is sorted.
     pub fn bytes(&self) -> usize {
-        let len = self.len() + self.len() / 64;
-        len * size_of::<Numbered>() + (2 * len).next_power_of_two() * size_of::<u32>()
+        self.len() * (2 * size_of::<Half>() + size_of::<u128>())
     }
 
     /// Starts fetching the slot of a half that is about to be looked up, and returns its hash.
@@ -50,19 +41,14 @@ impl Interner {
         let is_other = (first ^ (hash >> 32) as usize) & !mask != 0;
         let slot = std::hint::select_unpredictable(is_other, second, first);
         let entry = self.entries.as_ptr().wrapping_add(slot & mask).wrapping_sub(1);
-        // Every other entry lies across two cache lines.
+        // Some entries lie across two cache lines.
         prefetch(entry);
-        prefetch(entry.wrapping_byte_add(size_of::<Numbered>() - 1));
-    }
-
-    #[inline(always)]
-    pub fn id(&mut self, half: &Half) -> u32 {
-        self.id_by(half, half.quick_hash())
+        prefetch(entry.wrapping_byte_add(size_of::<Half>() - 1));
     }
 
     /// `hash` is what [`Interner::fetch_slot`] returned for this half.
     #[inline(always)]
-    pub fn id_by(&mut self, half: &Half, hash: u64) -> u32 {
+    pub fn id(&mut self, half: &Half, hash: u64) -> u32 {
         let mask = self.slots.len() as u32 - 1;
         let mut at = hash as u32 & mask;
         let tag = (hash >> 32) as u32 & !mask;
@@ -70,14 +56,14 @@ impl Interner {
             let slot = self.slots[at as usize];
             if slot == 0 {
                 let id = self.entries.len() as u32;
-                self.entries.push(Numbered { half: *half, id, key: 0 });
+                self.entries.push(*half);
                 self.slots[at as usize] = tag | (id + 1);
                 if id >= mask / 2 {
                     self.grow();
                 }
                 return id;
             }
-            if slot & !mask == tag && self.entries[(slot & mask) as usize - 1].half == *half {
+            if slot & !mask == tag && self.entries[(slot & mask) as usize - 1] == *half {
                 return (slot & mask) - 1;
             }
             at = (at + 1) & mask;
@@ -91,45 +77,41 @@ impl Interner {
         let mask = len as u32 - 1;
         for (index, entry) in self.entries.iter().enumerate() {
             if let Some(later) = self.entries.get(index + 16) {
-                prefetch(&slots[(later.half.quick_hash() as u32 & mask) as usize]);
+                prefetch(&slots[(later.quick_hash() as u32 & mask) as usize]);
             }
-            let hash = entry.half.quick_hash();
+            let hash = entry.quick_hash();
             let mut at = hash as u32 & mask;
             while slots[at as usize] != 0 {
                 at = (at + 1) & mask;
             }
-            slots[at as usize] = (hash >> 32) as u32 & !mask | (entry.id + 1);
+            slots[at as usize] = (hash >> 32) as u32 & !mask | (index as u32 + 1);
         }
         self.slots = slots;
     }
 
     /// The halves by number.
     pub fn into_halves(self) -> Vec<Half> {
-        self.entries.into_iter().map(|entry| entry.half).collect()
+        self.entries
     }
 
     /// The halves in the order of a dictionary, in which similar ones stand together, and each
-    /// number's rank in it. Sorting in place needs no more memory than numbering did.
+    /// number's rank in it.
+    #[inline(always)]
     pub fn into_sorted(self) -> (Vec<Half>, Vec<u32>) {
-        let Interner { mut entries, slots } = self;
-        drop(slots);
-        for entry in &mut entries {
-            entry.key = (member_key(&entry.half) >> 32) as u32;
+        let halves = self.into_halves();
+        let key_and_id = |(id, half)| OrderKey::of(half).0 << u32::BITS | id as u128;
+        let mut order: Vec<u128> = halves.iter().enumerate().map(key_and_id).collect();
+        order.sort_unstable();
+        let half_of = |entry: &u128| halves[*entry as u32 as usize];
+        for tied in order.chunk_by_mut(|one, next| one >> u32::BITS == next >> u32::BITS) {
+            tied.sort_unstable_by_key(half_of);
         }
-        entries.sort_unstable_by_key(|entry| entry.key);
-        for same in entries.chunk_by_mut(|one, next| one.key == next.key) {
-            for entry in &mut *same {
-                entry.key = member_key(&entry.half) as u32;
-            }
-            same.sort_unstable_by_key(|entry| entry.key);
-            for same in same.chunk_by_mut(|one, next| one.key == next.key) {
-                same.sort_unstable_by_key(|entry| entry.half);
-            }
+        let sorted = order.iter().map(half_of).collect();
+        drop(halves);
+        let mut ranks = vec![0; order.len()];
+        for (rank, &entry) in (0..).zip(&order) {
+            ranks[entry as u32 as usize] = rank;
         }
-        let mut ranks = vec![0; entries.len()];
-        for (rank, entry) in (0..).zip(&entries) {
-            ranks[entry.id as usize] = rank;
-        }
-        (entries.into_iter().map(|entry| entry.half).collect(), ranks)
+        (sorted, ranks)
     }
 }

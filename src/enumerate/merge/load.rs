@@ -1,323 +1,271 @@
-//! Reads a slice of a shard's spill, and gives every half in it a number.
+//! Reads a slice of a shard's parcels, and gives every half in them a number.
 
 use std::ops::ControlFlow;
 
 use super::interner::Interner;
-use super::{Merge, Misfit, OUTSIDE, Part};
+use super::sift::Sifted;
+use super::{Merge, Misfit, Part};
+use crate::block::{LaneSet, Slice, TILE_LANES, Weight, lanes_of};
 use crate::chess::bitboard::Bitboard;
-use crate::chess::{Color, Half, Legal, Position};
-use crate::enumerate::partition::record::{Action, Decoder, Incoming, member_after};
+use crate::enumerate::parcel::{Decoder, Kind, Line, Received};
 use crate::error::Result;
 use crate::simd::prefetch;
 use crate::store::codec::Cursor;
-use crate::store::layout::{Group, Slice};
-use crate::store::tile::{LaneSet, TILE_LANES, Weight, lanes_of, take_weight};
+use crate::store::planes;
 
-/// Runs whose groups are looked up together.
-const PENDING_RUNS: usize = 32;
-/// Odd multipliers that make four hashes of a number.
-const MINHASH_FACTORS: [u32; 4] = [0x9e37_79b1, 0x85eb_ca6b, 0xc2b2_ae35, 0x27d4_eb2f];
+/// Set in the number of a half that is a mover.
+pub const MOVER: u32 = 1 << 31;
+/// Stands in a roster for a lane that no record uses.
+pub const UNUSED: u32 = MOVER - 1;
 
-/// Set in the number of a term that is a parent.
-pub const PARENT: u32 = 1 << 31;
-
-/// The number of a parent or of a member, with a weight.
+/// One line of a parcel.
 #[derive(Clone, Copy, Default)]
 #[repr(C, packed(4))]
-pub struct Term<W: Weight> {
-    pub id: u32,
-    pub weight: W,
-}
-
-/// The terms of one record.
-#[derive(Clone, Copy, Default)]
-pub struct Run {
+pub struct Record {
+    /// Counted from the first lane that the parcel uses.
+    pub lanes: LaneSet,
     pub group: u32,
-    pub start: u32,
-    pub len: u8,
-    pub has_parents: bool,
+    /// Where the numbers of its lanes start, and where its weights do.
+    pub roster: u32,
+    pub weights: u32,
 }
 
-#[derive(Clone, Copy)]
-pub struct GroupSummary {
-    /// The least hashes of the group's terms. Groups that agree in them have much in common.
-    pub minhash: [u32; 4],
-    /// The sum of the terms' weights, which no member's can pass: a parent reaches it once at most.
-    weight: u128,
+/// The weights of all records. They are narrow until one needs more.
+pub enum Weights {
+    Narrow(Vec<u32>),
+    Wide(Vec<u128>),
 }
 
-pub struct Loaded<W: Weight> {
-    pub groups: Interner,
-    pub summaries: Vec<GroupSummary>,
-    pub parents: Interner,
-    /// For each parent, squares that the enemy occupies in all its records.
-    pub blocked: Vec<Bitboard>,
-    pub members: Interner,
-    pub terms: Vec<Term<W>>,
-    pub runs: Vec<Run>,
-    pending: Vec<PendingRun>,
-}
-
-/// What is known of a run whose group has no number yet.
-struct PendingRun {
-    group: Half,
-    hash: u64,
-    summary: GroupSummary,
-}
-
-/// The numbers that an action gives the halves of the current tile, for the lanes that are `known`.
-#[derive(Clone, Copy)]
-struct Numbers {
-    ids: [u32; TILE_LANES],
-    tile: u64,
-    action: Action,
-    known: LaneSet,
-    /// Of parents: the squares that count as blocked for any of them.
-    blocked: Bitboard,
-}
-
-/// Saves looking a half up again for each record of its tile.
-struct NumberCache {
-    entries: Vec<Numbers>,
-    tile: u64,
-}
-
-impl NumberCache {
-    const ENTRIES: usize = 256;
-
-    fn new() -> NumberCache {
-        let unused =
-            Numbers { ids: [0; TILE_LANES], tile: 0, action: Action::Keep, known: 0, blocked: 0 };
-        NumberCache { entries: vec![unused; NumberCache::ENTRIES], tile: 0 }
+impl Weights {
+    pub fn bytes(&self) -> usize {
+        match self {
+            Weights::Narrow(weights) => size_of_val(&weights[..]),
+            Weights::Wide(weights) => size_of_val(&weights[..]),
+        }
     }
+
+    /// The memory for the copy that a wide parcel makes of narrow weights.
+    fn bytes_to_widen_for(&self, parcel: &Received) -> usize {
+        match self {
+            Weights::Narrow(weights) if parcel.is_wide() => weights.len() * size_of::<u128>(),
+            _ => 0,
+        }
+    }
+}
+
+/// What is known of a group before it is expanded.
+#[derive(Clone, Copy)]
+pub struct Summary {
+    pub minhash: Minhash,
+    /// Both saturate. The first is at least the weight of any of its parents, and the second is
+    /// the sum over its ready members.
+    pub heaviest_parent: u64,
+    pub ready_weight: u64,
+}
+
+/// The least of a set's values under each of two hashes. Sets that agree in them have much in common.
+pub type Minhash = [u32; 2];
+
+impl Summary {
+    const EMPTY: Summary = Summary { minhash: [u32::MAX; 2], heaviest_parent: 0, ready_weight: 0 };
 
     #[inline(always)]
-    fn of(&mut self, action: Action) -> &mut Numbers {
-        let place = match action {
-            Action::Make(mv) => {
-                let promotion = mv.promotion().map_or(0, |role| 64 * role as usize);
-                1 + mv.from.index() * 37 + mv.to.index() + promotion
-            }
-            _ => 0,
-        };
-        let numbers = &mut self.entries[place % NumberCache::ENTRIES];
-        if numbers.tile != self.tile || numbers.action != action {
-            numbers.tile = self.tile;
-            numbers.action = action;
-            numbers.known = 0;
-        }
-        numbers
+    fn absorb(&mut self, other: &Summary) {
+        self.minhash = least(self.minhash, other.minhash);
+        self.heaviest_parent = self.heaviest_parent.max(other.heaviest_parent);
+        self.ready_weight = self.ready_weight.saturating_add(other.ready_weight);
     }
 }
 
-impl<W: Weight> Loaded<W> {
-    pub fn read(merge: &Merge, part: Part) -> Result<Result<Self, Misfit>> {
+#[inline(always)]
+fn least(one: Minhash, other: Minhash) -> Minhash {
+    std::array::from_fn(|index| one[index].min(other[index]))
+}
+
+#[inline(always)]
+fn minhash_of(hash: u64) -> Minhash {
+    [hash as u32, (hash >> 32) as u32]
+}
+
+pub struct Loaded {
+    pub groups: Interner,
+    pub summaries: Vec<Summary>,
+    pub movers: Interner,
+    /// For each mover, squares that the enemy occupies in all its records.
+    pub blocked: Vec<Bitboard>,
+    /// So far, the members that came ready.
+    pub members: Interner,
+    pub rosters: Vec<u32>,
+    pub records: Vec<Record>,
+    pub weights: Weights,
+    /// Of the parcel in hand: the hashes of its roster and of its groups, and for each pattern
+    /// what its lines have in common.
+    hashes: [u64; TILE_LANES],
+    group_hashes: Vec<u64>,
+    patterns: Vec<(Record, Summary)>,
+}
+
+impl Loaded {
+    pub fn read(merge: &Merge, part: Part) -> Result<Result<Loaded, Misfit>> {
         let mut loaded = Loaded {
             groups: Interner::new(),
             summaries: Vec::new(),
-            parents: Interner::new(),
+            movers: Interner::new(),
             blocked: Vec::new(),
             members: Interner::new(),
-            terms: Vec::new(),
-            runs: Vec::new(),
-            pending: Vec::new(),
+            rosters: Vec::new(),
+            records: Vec::new(),
+            weights: Weights::Narrow(Vec::new()),
+            group_hashes: Vec::new(),
+            patterns: Vec::new(),
+            hashes: [0; TILE_LANES],
         };
-        let mut cache = NumberCache::new();
-        let flow = merge.spill.read(merge.context, merge.shard, |chunk| {
+        let flow = merge.inbox.read(merge.context, merge.shard, &mut |chunk| {
             merge.context.cpu.scalar(
                 #[inline(always)]
-                || loaded.add_chunk(chunk, &part, merge.memory, &mut cache),
+                || loaded.add_chunk(chunk, merge, part),
             )
         })?;
-        let heaviest = loaded.summaries.iter().map(|group| group.weight).max().unwrap_or(0);
         Ok(match flow {
-            _ if heaviest > W::MAX.into() => Err(Misfit::WeightsOverflow(heaviest)),
-            ControlFlow::Break(seen) => {
-                Err(Misfit::RecordsOverflow { seen, several_groups: loaded.groups.len() > 1 })
-            }
             ControlFlow::Continue(()) => Ok(loaded),
+            ControlFlow::Break(seen) => {
+                Err(Misfit::ParcelsOverflow { seen, several_groups: loaded.groups.len() > 1 })
+            }
         })
     }
 
-    /// The peak while the runs are ordered by group, which copies them.
+    /// The peak while the records are ordered by tile, which copies them.
     fn bytes(&self) -> usize {
-        size_of_val(&self.terms[..])
-            + 2 * size_of_val(&self.runs[..])
-            + self.groups.len() * (size_of::<GroupSummary>() + 12)
-            + self.parents.len() * (size_of::<Bitboard>() + 4)
+        self.weights.bytes()
+            + size_of_val(&self.rosters[..])
+            + 2 * size_of_val(&self.records[..])
+            + size_of_val(&self.summaries[..])
+            + size_of_val(&self.blocked[..])
             + self.groups.bytes()
-            + self.parents.bytes()
+            + self.movers.bytes()
             + self.members.bytes()
     }
 
-    /// `None` if the chunk is malformed. It breaks off once `memory` is used up.
+    /// `None` if the chunk is malformed. It breaks off once the memory is used up.
     #[inline(always)]
-    fn add_chunk(
-        &mut self,
-        mut chunk: Cursor,
-        Part { slice, streams_parents }: &Part,
-        memory: usize,
-        cache: &mut NumberCache,
-    ) -> Option<ControlFlow<()>> {
-        let mut decoder = Decoder::default();
-        while chunk.has_more() {
-            while chunk.has_more() && self.pending.len() < PENDING_RUNS {
-                let record = decoder.decode(&mut chunk)?;
-                cache.tile += u64::from(record.is_new_tile);
-                if !slice.has_group(&decoder.group) {
-                    for &byte in &record.bytes[..record.lanes.count_ones() as usize] {
-                        take_weight(byte, &mut chunk)?;
-                    }
-                } else if !streams_parents {
-                    let numbers = cache.of(record.action);
-                    self.number_halves(&record, &decoder, slice, numbers);
-                    self.add_run(&decoder.group, &record, &numbers.ids, &mut chunk)?;
-                } else {
-                    self.add_filtered(&record, &decoder, slice, &mut chunk)?;
-                }
-            }
-            self.number_groups();
-            if self.bytes() > memory {
+    fn add_chunk(&mut self, chunk: Cursor, merge: &Merge, part: Part) -> Option<ControlFlow<()>> {
+        let mut decoder = Decoder::new(chunk);
+        while decoder.has_more() {
+            let parcel = decoder.decode()?;
+            let sifted = (part.slice != Slice::ALL).then(|| Sifted::new(&parcel, merge, part));
+            let useful = sifted.as_ref().map_or(Some(parcel), |sifted| sifted.in_place_of(&parcel));
+            let Some(parcel) = useful else { continue };
+            if self.bytes() + self.weights.bytes_to_widen_for(&parcel) > merge.memory {
                 return Some(ControlFlow::Break(()));
             }
+            self.add_parcel(&parcel)?;
         }
         Some(ControlFlow::Continue(()))
     }
 
-    /// Numbers the groups of the latest runs, all at once, so that the cache misses overlap.
     #[inline(always)]
-    fn number_groups(&mut self) {
-        for pending in &self.pending {
-            self.groups.fetch_entry(pending.hash);
+    fn add_parcel(&mut self, parcel: &Received) -> Option<()> {
+        let mut weights = std::mem::replace(&mut self.weights, Weights::Narrow(Vec::new()));
+        if parcel.is_wide()
+            && let Weights::Narrow(narrow) = &weights
+        {
+            weights = Weights::Wide(narrow.iter().map(|&weight| weight.into()).collect());
         }
-        let first = self.runs.len() - self.pending.len();
-        for (run, pending) in self.runs[first..].iter_mut().zip(&self.pending) {
-            run.group = self.groups.id_by(&pending.group, pending.hash);
-            prefetch(self.summaries.as_ptr().wrapping_add(run.group as usize));
+        self.fetch_roster(parcel);
+        match &mut weights {
+            Weights::Narrow(weights) => self.add_patterns(parcel, weights)?,
+            Weights::Wide(weights) => self.add_patterns(parcel, weights)?,
         }
-        self.summaries.resize(self.groups.len(), GroupSummary::EMPTY);
-        for (run, pending) in self.runs[first..].iter().zip(&self.pending) {
-            self.summaries[run.group as usize].absorb(&pending.summary);
-        }
-        self.pending.clear();
-    }
-
-    /// Makes the last `len` terms a run of a group.
-    #[inline(always)]
-    fn close_run(&mut self, group: &Group, len: usize, has_parents: bool, summary: GroupSummary) {
-        let start = (self.terms.len() - len) as u32;
-        self.runs.push(Run { group: 0, start, len: len as u8, has_parents });
-        self.pending.push(PendingRun {
-            group: group.0,
-            hash: self.groups.fetch_slot(&group.0),
-            summary,
-        });
-    }
-
-    #[inline(always)]
-    fn number_halves(
-        &mut self,
-        record: &Incoming,
-        decoder: &Decoder,
-        slice: &Slice,
-        numbers: &mut Numbers,
-    ) {
-        let has_new_lanes = record.lanes & !numbers.known != 0;
-        for lane in lanes_of(record.lanes & !numbers.known) {
-            let half = &decoder.halves[lane];
-            numbers.ids[lane] = match record.action {
-                Action::Expand => self.parents.id(half) | PARENT,
-                Action::Keep => self.number_member(half, slice),
-                Action::Make(mv) => self.number_member(&member_after(half, mv), slice),
-            };
-            self.blocked.resize(self.parents.len(), !0);
-        }
-        numbers.known |= record.lanes;
-        if record.action == Action::Expand {
-            let enemy = decoder.group.split().0.all().swap_bytes();
-            // Squares that are already known to be free in all these lanes change nothing.
-            if numbers.blocked & !enemy != 0 || has_new_lanes {
-                numbers.blocked = 0;
-                for lane in lanes_of(numbers.known) {
-                    let blocked = &mut self.blocked[(numbers.ids[lane] & !PARENT) as usize];
-                    *blocked &= enemy;
-                    numbers.blocked |= *blocked;
-                }
-            }
-        }
-    }
-
-    #[inline(always)]
-    fn number_member(&mut self, member: &Half, slice: &Slice) -> u32 {
-        if slice.has_member(member) { self.members.id(member) } else { OUTSIDE }
-    }
-
-    #[inline(always)]
-    fn add_run(
-        &mut self,
-        group: &Group,
-        record: &Incoming,
-        ids: &[u32; TILE_LANES],
-        chunk: &mut Cursor,
-    ) -> Option<()> {
-        let mut summary = GroupSummary::EMPTY;
-        let len = record.lanes.count_ones() as usize;
-        for (lane, byte) in lanes_of(record.lanes).zip(record.bytes) {
-            let weight = take_weight(byte, chunk)?;
-            summary.absorb(&GroupSummary::of(ids[lane], weight));
-            self.terms.push(Term { id: ids[lane], weight: W::truncate(weight) });
-        }
-        self.close_run(group, len, record.action == Action::Expand, summary);
+        self.weights = weights;
+        self.add_lines(parcel.lines);
+        self.number_roster(parcel);
         Some(())
     }
 
-    /// Keeps only the children that are in the slice, and no parent.
-    #[cold]
-    fn add_filtered(
-        &mut self,
-        record: &Incoming,
-        decoder: &Decoder,
-        slice: &Slice,
-        chunk: &mut Cursor,
-    ) -> Option<()> {
-        let them = decoder.group.split().0.flipped();
-        let mut members = Vec::new();
-        for (lane, byte) in lanes_of(record.lanes).zip(record.bytes) {
-            let us = decoder.halves[lane];
-            match record.action {
-                Action::Keep => members.push(us),
-                Action::Make(mv) => members.push(member_after(&us, mv)),
-                Action::Expand => {
-                    let parent = Position { us, them, turn: Color::White };
-                    let empty = !parent.occupied();
-                    Legal::new(&parent).each_ordinary(empty, |mv| members.push(us.after(mv)));
-                }
+    #[inline(always)]
+    fn fetch_roster(&mut self, parcel: &Received) {
+        let interner = if parcel.kind == Kind::Movers { &self.movers } else { &self.members };
+        for lane in lanes_of(parcel.used) {
+            self.hashes[lane] = interner.fetch_slot(&parcel.roster[lane]);
+        }
+    }
+
+    #[inline(always)]
+    fn add_patterns<W: Weight>(&mut self, parcel: &Received, weights: &mut Vec<W>) -> Option<()> {
+        let saturated = |weight: u128| u64::try_from(weight).unwrap_or(u64::MAX);
+        let minhash = |lanes: LaneSet| {
+            let hashes = lanes_of(lanes).map(|lane| minhash_of(self.hashes[lane]));
+            hashes.fold(Summary::EMPTY.minhash, least)
+        };
+        let mut start = weights.len();
+        planes::read(parcel.planes, parcel.cells, weights)?;
+        let mut summary = Summary::EMPTY;
+        match parcel.kind {
+            Kind::Movers => summary.heaviest_parent = saturated(W::union(&weights[start..])),
+            // Their lines have nearly all the lanes, so they share one minhash.
+            Kind::Members => summary.minhash = minhash(parcel.used),
+        }
+
+        self.patterns.clear();
+        let roster = self.rosters.len() as u32;
+        for &lanes in parcel.patterns {
+            let own = &weights[start..][..lanes.count_ones() as usize];
+            match parcel.kind {
+                Kind::Movers => summary.minhash = minhash(lanes),
+                Kind::Members => summary.ready_weight = W::sum(own).map_or(u64::MAX, saturated),
             }
-            let weight = take_weight(byte, chunk)?;
-            for member in members.drain(..).filter(|member| slice.has_member(member)) {
-                let id = self.members.id(&member);
-                self.terms.push(Term { id, weight: W::truncate(weight) });
-                self.close_run(&decoder.group, 1, false, GroupSummary::of(id, weight));
-            }
+            let lanes = lanes >> parcel.used.trailing_zeros();
+            self.patterns
+                .push((Record { lanes, group: 0, roster, weights: start as u32 }, summary));
+            start += own.len();
         }
         Some(())
     }
-}
 
-impl GroupSummary {
-    const EMPTY: GroupSummary = GroupSummary { minhash: [u32::MAX; 4], weight: 0 };
-
+    /// Looks the groups up in stages, each for all lines, so that the cache misses overlap.
     #[inline(always)]
-    fn of(id: u32, weight: u128) -> GroupSummary {
-        let mixed = (id + 1).wrapping_mul(0x2c1b_3c6d);
-        let minhash = MINHASH_FACTORS.map(|factor| (mixed ^ mixed >> 15).wrapping_mul(factor));
-        GroupSummary { minhash, weight }
+    fn add_lines(&mut self, lines: &[Line]) {
+        self.group_hashes.clear();
+        for line in lines {
+            self.group_hashes.push(self.groups.fetch_slot(&line.group.0));
+        }
+        for &hash in &self.group_hashes {
+            self.groups.fetch_entry(hash);
+        }
+        let first = self.records.len();
+        for (line, &hash) in lines.iter().zip(&self.group_hashes) {
+            let group = self.groups.id(&line.group.0, hash);
+            prefetch(self.summaries.as_ptr().wrapping_add(group as usize));
+            self.records.push(Record { group, ..self.patterns[usize::from(line.pattern)].0 });
+        }
+        self.summaries.resize(self.groups.len(), Summary::EMPTY);
+        for (line, record) in lines.iter().zip(&self.records[first..]) {
+            let (_, summary) = &self.patterns[usize::from(line.pattern)];
+            self.summaries[record.group as usize].absorb(summary);
+        }
     }
 
-    /// The weight may saturate: no position outweighs the ply before, which is below 2^128.
+    /// Appends a number for each lane, from the first that the parcel uses to the last.
     #[inline(always)]
-    fn absorb(&mut self, other: &GroupSummary) {
-        self.weight = self.weight.saturating_add(other.weight);
-        self.minhash = std::array::from_fn(|index| self.minhash[index].min(other.minhash[index]));
+    fn number_roster(&mut self, parcel: &Received) {
+        let first = parcel.used.trailing_zeros() as usize;
+        let start = self.rosters.len();
+        self.rosters.resize(start + parcel.used.ilog2() as usize + 1 - first, UNUSED);
+        let numbers = &mut self.rosters[start..];
+        if parcel.kind == Kind::Members {
+            lanes_of(parcel.used).for_each(|lane| self.members.fetch_entry(self.hashes[lane]));
+            for lane in lanes_of(parcel.used) {
+                numbers[lane - first] = self.members.id(&parcel.roster[lane], self.hashes[lane]);
+            }
+            return;
+        }
+        let enemies = parcel.lines.iter().map(|line| line.group.men().all());
+        let blocked = enemies.fold(!0, |shared, men| shared & men).swap_bytes();
+        for lane in lanes_of(parcel.used) {
+            let id = self.movers.id(&parcel.roster[lane], self.hashes[lane]);
+            self.blocked.resize(self.movers.len(), !0);
+            self.blocked[id as usize] &= blocked;
+            numbers[lane - first] = id | MOVER;
+        }
     }
 }

@@ -1,56 +1,55 @@
-//! Deduplicates one shard: loads its spill, then expands it tile by tile.
+//! Deduplicates one shard: loads its parcels, then expands them tile by tile.
 //!
-//! Halves get small numbers, and each parent half's moves are worked out once. The children of a
-//! move in up to 16 positions then cost one addition of a row: no hashing and no sorting.
+//! Halves get small numbers, and each mover's steps are worked out once. The children of a step
+//! in up to 64 positions then cost one addition of a row: no hashing and no sorting.
 
+mod arrange;
+mod edges;
+mod enemies;
 mod expand;
 mod interner;
 mod load;
-mod quiet;
+mod marks;
+mod pool;
+mod prepare;
+mod sift;
 mod steps;
-mod sums;
 
 use self::expand::Expansion;
 use self::load::Loaded;
+use crate::block::{Class, Slice, TileVisitor, Totals};
+use crate::chess::Half;
 use crate::error::{Error, Result};
-use crate::job::spill::Spill;
+use crate::job::spill::Inbox;
 use crate::message::Remedy;
 use crate::runtime::Context;
-use crate::store::layout::Slice;
-use crate::store::manifest::Totals;
-use crate::store::tile::{TileVisitor, Weight, Width};
+use crate::store::layout::Layout;
 
 /// Keeps every number and offset below 2^31.
 pub const MAX_MEMORY: usize = 1 << 31;
-
-/// The number of every member that is not in the slice.
-const OUTSIDE: u32 = (1 << 31) - 1;
 
 /// A slice, and how it is read.
 #[derive(Clone, Copy)]
 struct Part {
     slice: Slice,
-    /// For a group whose parents alone overflow memory: they are expanded as they stream by.
-    streams_parents: bool,
+    /// For a group whose parents alone overflow memory: a mover is only loaded if one of its
+    /// steps leads into the slice.
+    sifts_movers: bool,
 }
 
 /// Why a slice cannot be merged as it is.
 enum Misfit {
-    /// Its records, or the moves of their parents, need more memory. `seen` is roughly the share
-    /// of them that fitted.
-    RecordsOverflow { seen: f64, several_groups: bool },
-    /// Its dictionary needs about this many times the memory that is left for it.
+    /// Its parcels need more memory. `seen` is roughly the share of them that fitted.
+    ParcelsOverflow { seen: f64, several_groups: bool },
+    /// Its members and steps need about this many times the memory that is left for them.
     DictionaryOverflows(f64),
-    /// Its weights need more bits, to hold this.
-    WeightsOverflow(u128),
 }
 
 pub struct Merge<'a> {
     pub context: &'a Context,
-    pub spill: &'a Spill,
+    pub inbox: &'a dyn Inbox,
+    pub layout: &'a Layout,
     pub shard: u32,
-    /// The width to try first.
-    pub width: Width,
     pub memory: usize,
 }
 
@@ -64,54 +63,52 @@ pub struct Merged {
 impl Merge<'_> {
     pub fn run(&self, visitor: &mut impl TileVisitor) -> Result<Merged> {
         let mut merged = Merged::default();
-        let mut width = self.width;
-        let mut parts = vec![Part { slice: Slice::ALL, streams_parents: false }];
+        let mut parts = vec![Part::WHOLE];
         while let Some(part) = parts.pop() {
-            let outcome = match width {
-                Width::U32 => self.run_part::<u32>(part, visitor)?,
-                Width::U64 => self.run_part::<u64>(part, visitor)?,
-                Width::U128 => self.run_part::<u128>(part, visitor)?,
-            };
-            match outcome {
-                Ok(done) => {
-                    merged.totals.absorb(&done.totals)?;
-                    merged.halves += done.halves;
-                }
-                Err(Misfit::WeightsOverflow(weight)) => {
-                    width = Width::holding(weight);
-                    parts.push(part);
+            match self.prepare(part)? {
+                Ok(mut expansion) => {
+                    visitor.segment(part.slice, &expansion.dictionary)?;
+                    merged.totals.absorb(&expansion.run(self.context, visitor)?)?;
+                    merged.halves += expansion.dictionary.len() as u64;
                 }
                 Err(Misfit::DictionaryOverflows(excess)) => parts.extend(part.cut(excess, false)?),
-                Err(Misfit::RecordsOverflow { seen, several_groups }) => {
+                Err(Misfit::ParcelsOverflow { seen, several_groups }) => {
                     let by_group = several_groups && part.slice.has_several_groups();
-                    let streams_parents = part.streams_parents || !by_group;
-                    parts.extend(Part { streams_parents, ..part }.cut(1.2 / seen, by_group)?);
+                    let sifts_movers = part.sifts_movers || !by_group;
+                    parts.extend(Part { sifts_movers, ..part }.cut(1.2 / seen, by_group)?);
                 }
             }
         }
         Ok(merged)
     }
 
-    fn run_part<W: Weight>(
-        &self,
-        part: Part,
-        visitor: &mut impl TileVisitor,
-    ) -> Result<Result<Merged, Misfit>> {
-        let prepared = match Loaded::<W>::read(self, part)? {
-            Ok(loaded) => Expansion::prepare(self, loaded, &part.slice)?,
-            Err(misfit) => Err(misfit),
-        };
-        let expansion = match prepared {
-            Ok(expansion) => expansion,
-            Err(misfit) => return Ok(Err(misfit)),
-        };
-        visitor.segment(part.slice, &expansion.dictionary)?;
-        let totals = expansion.run(self.context, visitor)?;
-        Ok(Ok(Merged { totals, halves: expansion.dictionary.len() as u64 }))
+    #[cfg(feature = "bench")]
+    pub fn prepare_only(&self) -> Result<()> {
+        self.prepare(Part::WHOLE).map(drop)
+    }
+
+    fn prepare(&self, part: Part) -> Result<Result<Expansion, Misfit>> {
+        match Loaded::read(self, part)? {
+            Ok(loaded) => Expansion::prepare(self, loaded, part.slice),
+            Err(misfit) => Ok(Err(misfit)),
+        }
+    }
+
+    /// Tells whether a member that a mover steps to is one of this shard and slice.
+    #[inline(always)]
+    fn filter_for(&self, mover: &Half, slice: Slice) -> impl Fn(&Half) -> bool {
+        let route = self.layout.route(Class::of(mover));
+        #[inline(always)]
+        move |member| {
+            route.shard_of_member(member).is_none_or(|shard| shard == self.shard)
+                && slice.has_member(member)
+        }
     }
 }
 
 impl Part {
+    const WHOLE: Part = Part { slice: Slice::ALL, sifts_movers: false };
+
     /// About `count` smaller parts, last first.
     fn cut(self, count: f64, by_group: bool) -> Result<impl Iterator<Item = Part>> {
         let slices = self.slice.cut(count.ceil().clamp(2.0, 8.0) as u64, by_group);

@@ -1,26 +1,33 @@
-//! Each parent's quiet moves, worked out once for all the groups that it meets.
+//! Each mover's steps, worked out once for all the groups that it meets.
 
-use super::OUTSIDE;
 use super::interner::Interner;
-use crate::chess::bitboard::{Bitboard, rank, squares};
-use crate::chess::{Half, Role, Slide, Square, attacks};
-use crate::store::layout::Slice;
+use crate::chess::bitboard::Bitboard;
+use crate::chess::{Half, Square};
+use crate::enumerate::quiet::each_step;
 
-/// A quiet move that a half could make if the enemy let it, and the member that results.
 #[derive(Clone, Copy)]
 #[repr(C, align(8))]
-pub struct QuietMove {
-    pub child: u32,
+pub struct Step {
+    /// The number of the member that results, until [`super::edges::Edges`] makes it an edge's.
+    pub target: u32,
+    /// Which squares must be free: see [`way`].
+    pub way: u16,
     pub from: Square,
     pub to: Square,
-    /// The last square passed on the way, whose own step comes earlier; or else `from`.
-    pub via: Square,
-    pub is_double_step: bool,
 }
 
-/// A parent's steps are those of its other men, and then `king_steps` of its king.
+pub const WAYS: usize = 64 * 64;
+
+/// A number for each pair of squares. From a square to itself stands for a pawn's double step,
+/// which needs more than a rook's does.
+#[inline(always)]
+pub fn way(from: Square, to: Square) -> usize {
+    64 * from.index() + to.index()
+}
+
+/// A mover's steps are those of its other men, and then `king_steps` of its king.
 #[derive(Clone, Copy)]
-pub struct Parent {
+pub struct Mover {
     pub occupied: Bitboard,
     pub start: u32,
     pub len: u16,
@@ -28,107 +35,69 @@ pub struct Parent {
     pub king: Square,
 }
 
-/// Lookups go through three stages, a parent apart, so that no stage waits for memory.
+/// Lookups go through three stages, a mover apart, so that no stage waits for memory.
+#[derive(Default)]
 pub struct StepTable {
-    slice: Slice,
-    pub parents: Vec<Parent>,
-    pub steps: Vec<QuietMove>,
-    /// The children of the last steps: new, located, and fetched.
-    stages: [Vec<Unnumbered>; 3],
-}
-
-struct Unnumbered {
-    child: Half,
-    hash: u64,
-    step: usize,
+    pub movers: Vec<Mover>,
+    pub steps: Vec<Step>,
+    /// The members of the last steps: new, located, and fetched.
+    stages: [Vec<(Half, u64)>; 3],
+    /// The steps whose members have their numbers.
+    numbered: usize,
 }
 
 impl StepTable {
-    pub fn new(slice: Slice) -> StepTable {
-        StepTable { slice, parents: Vec::new(), steps: Vec::new(), stages: Default::default() }
-    }
-
-    pub fn bytes(&self) -> usize {
-        size_of_val(&self.parents[..]) + size_of_val(&self.steps[..])
-    }
-
-    /// Adds the steps that neither a half's own men nor `blocked` prevent.
+    /// Adds the steps that `blocked` does not prevent, and that lead to a member that is wanted.
     #[inline(always)]
-    pub fn add(&mut self, half: &Half, blocked: Bitboard, members: &mut Interner) {
+    pub fn add(
+        &mut self,
+        half: &Half,
+        blocked: Bitboard,
+        is_wanted: impl Fn(&Half) -> bool,
+        members: &mut Interner,
+    ) {
         self.advance(members);
         let start = self.steps.len();
-        let occupied = half.all() | blocked;
-        let king_targets = attacks::king(half.king()) & !occupied;
-
-        let single = half.pawns() << 8 & !occupied & !rank(7);
-        for to in squares(single) {
-            self.add_step(half, [to.back(8), to.back(8), to], members);
-        }
-        for to in squares((single & rank(2)) << 8 & !occupied) {
-            self.add_step(half, [to.back(16), to.back(8), to], members);
-        }
-        for from in squares(half.of(Role::Knight)) {
-            for to in squares(attacks::knight(from) & !occupied) {
-                self.add_step(half, [from, from, to], members);
-            }
-        }
-        for slide in Slide::BOTH {
-            for from in squares(slide.men(half)) {
-                self.add_slides(half, from, slide.attacks(from, occupied) & !occupied, members);
-            }
-        }
-        for to in squares(king_targets) {
-            self.add_step(half, [half.king(), half.king(), to], members);
-        }
-        self.parents.push(Parent {
+        let mut king_steps = 0;
+        each_step(
+            half,
+            blocked,
+            #[inline(always)]
+            |from, to| {
+                let member = half.moved(from, to);
+                if is_wanted(&member) {
+                    let is_double_step = half.pawns() & from.bit() & to.bit() >> 16 != 0;
+                    let way = way(from, if is_double_step { from } else { to }) as u16;
+                    self.steps.push(Step { target: 0, way, from, to });
+                    self.stages[0].push((member, members.fetch_slot(&member)));
+                    king_steps += u8::from(from == half.king());
+                }
+            },
+        );
+        self.movers.push(Mover {
             occupied: half.all(),
             start: start as u32,
             len: (self.steps.len() - start) as u16,
-            king_steps: king_targets.count_ones() as u8,
+            king_steps,
             king: half.king(),
         });
-    }
-
-    /// Each ray comes from the inside out.
-    #[inline(always)]
-    fn add_slides(&mut self, half: &Half, from: Square, reach: Bitboard, members: &mut Interner) {
-        let mut below = reach & (from.bit() - 1);
-        for to in squares(reach ^ below) {
-            let via = Square::highest(attacks::between(from, to) | from.bit());
-            self.add_step(half, [from, via, to], members);
-        }
-        while below != 0 {
-            let to = Square::highest(below);
-            let via = Square::lowest(attacks::between(from, to) | from.bit());
-            self.add_step(half, [from, via, to], members);
-            below ^= to.bit();
-        }
-    }
-
-    #[inline(always)]
-    fn add_step(&mut self, half: &Half, [from, via, to]: [Square; 3], members: &mut Interner) {
-        let is_double_step = half.pawns() & from.bit() != 0 && via != from;
-        let child = half.moved(from, to);
-        if self.slice.has_member(&child) {
-            let hash = members.fetch_slot(&child);
-            self.stages[0].push(Unnumbered { child, hash, step: self.steps.len() });
-        }
-        self.steps.push(QuietMove { child: OUTSIDE, from, to, via, is_double_step });
     }
 
     #[inline(always)]
     fn advance(&mut self, members: &mut Interner) {
         let [_, located, fetched] = &mut self.stages;
-        for entry in &*located {
-            members.fetch_entry(entry.hash);
+        for &(_, hash) in &*located {
+            members.fetch_entry(hash);
         }
-        for entry in fetched.drain(..) {
-            self.steps[entry.step].child = members.id_by(&entry.child, entry.hash);
+        for (step, (member, hash)) in self.steps[self.numbered..].iter_mut().zip(&*fetched) {
+            step.target = members.id(member, *hash);
         }
+        self.numbered += fetched.len();
+        fetched.clear();
         self.stages.rotate_right(1);
     }
 
-    /// Numbers the children that are still on their way.
+    /// Numbers the members that are still on their way.
     pub fn finish(&mut self, members: &mut Interner) {
         for _ in 0..self.stages.len() {
             self.advance(members);
@@ -136,7 +105,7 @@ impl StepTable {
     }
 
     #[inline(always)]
-    pub fn steps_of(&self, parent: &Parent) -> &[QuietMove] {
-        &self.steps[parent.start as usize..][..parent.len.into()]
+    pub fn steps_of(&self, mover: &Mover) -> &[Step] {
+        &self.steps[mover.start as usize..][..mover.len.into()]
     }
 }

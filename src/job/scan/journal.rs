@@ -8,12 +8,12 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::{KeyedSums, Scan};
 use crate::error::Result;
+use crate::fs::disk::{Disk, names, numbered, parent};
+use crate::fs::lock::Lock;
+use crate::fs::sealed::{self, Decimal, Sealed, decimal};
 use crate::job::{Phase, PhaseState, UnitId};
 use crate::store::FinishedPly;
-use crate::store::disk::{Disk, names, numbered, parent};
 use crate::store::id::IdBuilder;
-use crate::store::lock::Lock;
-use crate::store::sealed::{self, Decimal, Sealed, decimal};
 
 const FOLDER_PREFIX: &str = "scan-";
 const PLAN: &str = "plan.json";

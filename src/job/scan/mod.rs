@@ -13,12 +13,12 @@ pub use journal::statuses;
 
 use self::journal::{Journal, ScanPlan};
 use super::{Job, JobState, Phase, Place, PlannedJob, Subject, UnitId, run_planned};
+use crate::block::{AsPositions, Reporting, TileVisitor};
 use crate::chess::Visit;
 use crate::error::Result;
-use crate::runtime::{Context, add, lock};
-use crate::store::lock::{Access, Lock};
+use crate::fs::lock::{Access, Lock};
+use crate::runtime::{Context, WorkerUse, add, lock};
 use crate::store::manifest::Seconds;
-use crate::store::tile::{AsPositions, Reporting, TileVisitor};
 use crate::store::{FinishedPly, StoreFolder, Writer};
 
 /// A scan of fewer seconds writes nothing.
@@ -54,7 +54,7 @@ impl ScanRun<'_> {
             self.context.progress.advance(positions as f64 / self.ply.unique() as f64);
             self.context.check()
         };
-        let memory = self.context.worker_memory() / 2;
+        let memory = self.context.budget.for_worker(WorkerUse::Scan);
         self.ply.scan_tiles(self.records.clone(), memory, &mut Reporting(visitor, report))
     }
 

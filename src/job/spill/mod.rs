@@ -9,21 +9,43 @@
 mod read;
 mod write;
 
-use std::ops::Range;
+use std::ops::{ControlFlow, Range};
 use std::path::PathBuf;
 
 pub use write::SpillWriter;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::error::Result;
-use crate::store::disk::{Disk, names, parent};
+use crate::fs::disk::{Disk, names, parent};
+use crate::runtime::Context;
+use crate::store::codec::Cursor;
 
-/// Part of every checksum, so spill of another version counts as damaged and is made again.
-const VERSION: u64 = 2;
+/// Part of every name and checksum, so spill of another version is not found, and is made again.
+const VERSION: u64 = 3;
 pub const MAX_BANDS: u32 = 256;
 const MAX_CHUNK_BYTES: usize = 1 << 18;
+/// The most bytes that one call of [`Outbox::append`] may add.
+pub const MAX_RECORD_BYTES: usize = MAX_CHUNK_BYTES / 2;
 /// Chunks smaller than this would cost more in overhead than another pass does.
 pub const MIN_CHUNK_BYTES: usize = 1 << 12;
+
+/// Takes records for numbered buckets.
+///
+/// `S` is what the caller's code remembers of a bucket's last record; each chunk starts afresh.
+pub trait Outbox<S> {
+    /// Lets `write` append to a bucket's open chunk, unless the bucket is for another pass.
+    fn append(&mut self, bucket: u32, write: impl FnOnce(&mut S, &mut Vec<u8>)) -> Result<()>;
+}
+
+/// Takes a chunk. It returns `None` if that is malformed, and may break off.
+pub type ChunkVisitor<'a> = &'a mut dyn FnMut(Cursor) -> Option<ControlFlow<()>>;
+
+/// Gives back what an [`Outbox`] took.
+pub trait Inbox {
+    /// Visits a bucket's chunks. After a break, it tells roughly what share of them was seen.
+    fn read(&self, context: &Context, bucket: u32, visit: ChunkVisitor)
+    -> Result<ControlFlow<f64>>;
+}
 
 /// The spill of one job.
 #[derive(Clone, Debug)]
@@ -78,7 +100,11 @@ impl Spill {
     }
 
     pub fn path(&self, band: u32, unit: u32) -> PathBuf {
-        self.folder.join(format!("{:016x}-band-{band}-unit-{unit}.spill", self.job))
+        self.folder.join(format!("{}-band-{band}-unit-{unit}.spill", self.prefix()))
+    }
+
+    fn prefix(&self) -> String {
+        format!("{:016x}", self.job.wrapping_add(VERSION))
     }
 
     /// Those of `bands` that a unit has yet to write.
@@ -90,12 +116,15 @@ impl Spill {
         (0..self.units).try_for_each(|unit| disk.remove(&self.path(band, unit)))
     }
 
+    /// Removes the spill of earlier attempts, which had other plans or were of other versions.
+    pub fn remove_stale(&self, disk: &Disk) -> Result<()> {
+        let prefix = self.prefix();
+        disk.remove_where(&self.folder, |name| is_spill_name(name) && !name.starts_with(&prefix))
+    }
+
     /// Removes this and any earlier attempt's spill, and the folders if nothing else is in them.
     pub fn remove_all(&self, disk: &Disk) -> Result<()> {
-        disk.remove_where(&self.folder, |name| {
-            name.get(16..)
-                .is_some_and(|rest| rest.starts_with("-band-") && rest.ends_with(".spill"))
-        })?;
+        disk.remove_where(&self.folder, is_spill_name)?;
         if names(&self.folder).next().is_none() {
             let _ = std::fs::remove_dir(&self.folder);
             let _ = std::fs::remove_dir(parent(&self.folder));
@@ -109,4 +138,8 @@ impl Spill {
         let seed = xxh3_64_with_seed(&place.to_le_bytes(), self.job.wrapping_add(VERSION));
         xxh3_64_with_seed(link, seed).to_le_bytes()
     }
+}
+
+fn is_spill_name(name: &str) -> bool {
+    name.get(16..).is_some_and(|rest| rest.starts_with("-band-") && rest.ends_with(".spill"))
 }

@@ -5,22 +5,20 @@ use std::ops::ControlFlow;
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{Link, MAX_CHUNK_BYTES, Spill};
+use super::{ChunkVisitor, Inbox, Link, MAX_CHUNK_BYTES, Spill};
 use crate::error::{Error, ErrorKind, Result};
+use crate::fs::disk::read_at;
 use crate::runtime::Context;
 use crate::store::codec::{Cursor, Unpacker};
-use crate::store::disk::read_at;
 
 const TABLE_ENTRY: usize = Link::BYTES + 8;
 
-impl Spill {
-    /// Visits a bucket's chunks. The visitor returns `None` for a malformed chunk, and may break
-    /// off; the result then tells roughly what share of the bucket it had seen.
-    pub fn read(
+impl Inbox for Spill {
+    fn read(
         &self,
         context: &Context,
         bucket: u32,
-        mut visit: impl FnMut(Cursor) -> Option<ControlFlow<()>>,
+        visit: ChunkVisitor,
     ) -> Result<ControlFlow<f64>> {
         let band = self.band_of(bucket);
         let from_end = u64::from(self.buckets_of(band).end - bucket) * TABLE_ENTRY as u64;

@@ -2,33 +2,36 @@
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{Link, MAX_CHUNK_BYTES, Spill};
+use super::{Link, MAX_CHUNK_BYTES, MAX_RECORD_BYTES, Outbox, Spill};
 use crate::error::Result;
-use crate::simd::prefetch;
+use crate::fs::disk::{Disk, Draft};
 use crate::store::codec::Packer;
-use crate::store::disk::{Disk, Draft};
 
 const UNWANTED: u32 = u32::MAX;
+/// A chunk is closed at this size, which leaves room for one more record.
+const FULL_CHUNK_BYTES: usize = MAX_CHUNK_BYTES - MAX_RECORD_BYTES;
+/// Closed chunks are collected up to this size before they are written.
+const WRITE_BYTES: usize = 1 << 14;
 
-/// `S` is what the caller's code remembers of a bucket's last record; each chunk starts afresh.
-pub struct SpillWriter<'a, S, const MAX_RECORD_BYTES: usize> {
+pub struct SpillWriter<'a, S> {
     spill: &'a Spill,
     unit: u32,
     /// For each bucket, its place in `buckets`.
     places: Vec<u32>,
     buckets: Vec<Bucket<S>>,
-    /// The buckets' open chunks, `chunk` bytes each.
-    arena: Vec<u8>,
-    chunk: usize,
+    /// The memory that the open chunks take, and may take.
+    held: usize,
+    memory: usize,
     files: Vec<BandFile<'a>>,
     packer: Packer,
 }
 
+#[derive(Default)]
 struct Bucket<S> {
     number: u32,
     file: u32,
-    len: u32,
     last: Link,
+    chunk: Vec<u8>,
     state: S,
 }
 
@@ -37,7 +40,7 @@ struct BandFile<'a> {
     pending: Vec<u8>,
 }
 
-impl<'a, S: Default, const MAX_RECORD_BYTES: usize> SpillWriter<'a, S, MAX_RECORD_BYTES> {
+impl<'a, S: Default> SpillWriter<'a, S> {
     /// Takes records for the buckets of `bands`, buffering about `memory` bytes.
     pub fn new(
         spill: &'a Spill,
@@ -51,66 +54,49 @@ impl<'a, S: Default, const MAX_RECORD_BYTES: usize> SpillWriter<'a, S, MAX_RECOR
         let mut buckets = Vec::new();
         let mut files = Vec::new();
         for (file, &band) in (0..).zip(bands) {
-            files.push(BandFile {
-                draft: disk.draft(&spill.path(band, unit))?,
-                pending: Vec::new(),
-            });
+            let draft = disk.draft(&spill.path(band, unit))?;
+            files.push(BandFile { draft, pending: Vec::new() });
             for number in spill.buckets_of(band) {
                 places[number as usize] = buckets.len() as u32;
-                buckets.push(Bucket {
-                    number,
-                    file,
-                    len: 0,
-                    last: Link::default(),
-                    state: S::default(),
-                });
+                buckets.push(Bucket { number, file, ..Bucket::default() });
             }
         }
-        // The odd cache line keeps the buckets' ends from all meeting in one cache set.
-        let chunk =
-            (memory / buckets.len().max(1)).clamp(2 * MAX_RECORD_BYTES, MAX_CHUNK_BYTES - 64);
-        let arena = vec![0; chunk * buckets.len()];
-        Ok(SpillWriter { spill, unit, places, buckets, arena, chunk, files, packer: Packer::new() })
-    }
-
-    /// Lets `encode` write one record and return its length, unless the bucket is for another pass.
-    #[inline(always)]
-    pub fn put(
-        &mut self,
-        bucket: u32,
-        encode: impl FnOnce(&mut S, &mut [u8; MAX_RECORD_BYTES]) -> usize,
-    ) -> Result<()> {
-        let place = self.places[bucket as usize] as usize;
-        let Some(bucket) = self.buckets.get_mut(place) else { return Ok(()) };
-        let room = &mut self.arena[place * self.chunk + bucket.len as usize..];
-        prefetch(room.as_ptr().wrapping_add(128));
-        let room = room.first_chunk_mut();
-        bucket.len +=
-            encode(&mut bucket.state, room.expect("a chunk is closed while it has room")) as u32;
-        if bucket.len as usize + MAX_RECORD_BYTES > self.chunk {
-            self.close_chunk(place)?;
-        }
-        Ok(())
+        let packer = Packer::new();
+        Ok(SpillWriter { spill, unit, places, buckets, held: 0, memory, files, packer })
     }
 
     #[cold]
     fn close_chunk(&mut self, place: usize) -> Result<()> {
         let bucket = &mut self.buckets[place];
-        if bucket.len == 0 {
+        if bucket.chunk.is_empty() {
             return Ok(());
         }
         let BandFile { draft, pending } = &mut self.files[bucket.file as usize];
         let start = pending.len();
         bucket.last.put(pending);
-        self.packer.pack(&self.arena[place * self.chunk..][..bucket.len as usize], pending);
+        self.packer.pack(&bucket.chunk, pending);
         bucket.last = Link {
             offset: draft.written() + start as u64,
             len: (pending.len() - start) as u32,
             checksum: xxh3_64(&pending[start..]),
         };
-        (bucket.len, bucket.state) = (0, S::default());
-        if pending.len() >= 1 << 14 {
+        bucket.chunk.clear();
+        bucket.state = S::default();
+        if pending.len() >= WRITE_BYTES {
             draft.append(&std::mem::take(pending))?;
+        }
+        Ok(())
+    }
+
+    /// Frees at least half of the memory, and spares the smallest chunks, which would pack badly.
+    #[cold]
+    fn close_large_chunks(&mut self) -> Result<()> {
+        let least = self.held / (2 * self.buckets.len());
+        for place in 0..self.buckets.len() {
+            if self.buckets[place].chunk.capacity() >= least {
+                self.close_chunk(place)?;
+                self.held -= std::mem::take(&mut self.buckets[place].chunk).capacity();
+            }
         }
         Ok(())
     }
@@ -127,6 +113,24 @@ impl<'a, S: Default, const MAX_RECORD_BYTES: usize> SpillWriter<'a, S, MAX_RECOR
         for BandFile { mut draft, pending } in self.files {
             draft.append(&pending)?;
             draft.publish()?;
+        }
+        Ok(())
+    }
+}
+
+impl<S: Default> Outbox<S> for SpillWriter<'_, S> {
+    #[inline(always)]
+    fn append(&mut self, bucket: u32, write: impl FnOnce(&mut S, &mut Vec<u8>)) -> Result<()> {
+        let place = self.places[bucket as usize] as usize;
+        let Some(Bucket { state, chunk, .. }) = self.buckets.get_mut(place) else { return Ok(()) };
+        self.held -= chunk.capacity();
+        write(state, chunk);
+        self.held += chunk.capacity();
+        if chunk.len() >= FULL_CHUNK_BYTES {
+            self.close_chunk(place)?;
+        }
+        if self.held > self.memory {
+            self.close_large_chunks()?;
         }
         Ok(())
     }

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use super::{Encoded, Export, Exported, Format, encode_lines, in_parallel, parquet};
 use crate::chess::Weighted;
 use crate::error::{Error, Result};
+use crate::fs::output::{OutputFile, stream_error};
 use crate::runtime::{Context, add};
-use crate::store::output::{OutputFile, stream_error};
 
 pub struct Files<'a> {
     context: &'a Context,
@@ -55,7 +55,7 @@ impl<'a> Files<'a> {
                 let bytes = match (encoded, &mut open.parquet) {
                     (Encoded::Bytes(bytes), _) => bytes,
                     (Encoded::RowGroup(group), writer) => match writer {
-                        Some(writer) => writer.append(group, self.context.memory)?,
+                        Some(writer) => writer.append(group, self.context.budget.memory())?,
                         None => continue,
                     },
                 };

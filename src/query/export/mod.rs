@@ -3,17 +3,17 @@
 
 mod files;
 
-use crate::chess::Weighted;
 use std::num::NonZeroU64;
 use std::path::PathBuf;
 
 use self::files::Files;
 use super::filter::Filter;
 use super::select::{Order, Selection};
+use crate::chess::Weighted;
 use crate::error::Result;
 use crate::formats::{binary, parquet};
-use crate::runtime::Context;
-use crate::store::{DiskOptions, StoreFolder};
+use crate::runtime::{Context, SharedUse, WorkerUse};
+use crate::store::StoreFolder;
 
 /// A position in a round: itself, its filtered copy, and its text with room to grow.
 const BYTES_PER_POSITION: u64 = 512;
@@ -78,14 +78,13 @@ impl Export {
         context: &Context,
         store: &StoreFolder,
         ply: u32,
-        disk: &DiskOptions,
         stream: &mut (dyn std::io::Write + Send),
     ) -> Result<Exported> {
         let ply = &store.stored_ply(ply)?;
         let filter = Filter::parse(&self.conditions, store, ply.number())?;
         // Text is quickest in pieces that stay in the cache; Parquet wants few, large row groups.
         let piece = if self.format == Format::Parquet { 1 << 19 } else { 1 << 13 };
-        let round = (context.usable_memory() / 3 / BYTES_PER_POSITION)
+        let round = (context.budget.shared(SharedUse::ExportRound) / BYTES_PER_POSITION)
             .min(piece * context.workers() as u64) as usize;
         let schema = (self.format == Format::Parquet)
             .then(|| parquet::Schema::new(ply.manifest.totals.max_weight))
@@ -106,8 +105,7 @@ impl Export {
         };
         match self.sample {
             Some(count) => {
-                let selection =
-                    Selection { ply, filter: &filter, order: self.order(), count, disk };
+                let selection = Selection { ply, filter: &filter, order: self.order(), count };
                 selection.each(context, &mut take)?;
             }
             None => {
@@ -117,10 +115,14 @@ impl Export {
                     "positions",
                 );
                 context.progress.phase("export", 0.0);
-                ply.scan(0..ply.unique(), context.worker_memory() / 2, &mut |batch| {
-                    context.progress.advance(batch.len() as f64 / ply.unique() as f64);
-                    take(batch)
-                })?;
+                ply.scan(
+                    0..ply.unique(),
+                    context.budget.for_worker(WorkerUse::Scan),
+                    &mut |batch| {
+                        context.progress.advance(batch.len() as f64 / ply.unique() as f64);
+                        take(batch)
+                    },
+                )?;
             }
         }
         flush(&mut pending)?;

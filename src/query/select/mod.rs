@@ -12,8 +12,8 @@ use self::runs::SortedRuns;
 use super::filter::Filter;
 use crate::chess::{Record, Visit, Weighted};
 use crate::error::Result;
-use crate::runtime::Context;
-use crate::store::{DiskOptions, FinishedPly};
+use crate::runtime::{Context, WorkerUse};
+use crate::store::FinishedPly;
 
 /// An order of positions; ties go by record.
 #[derive(Clone, Copy, Debug)]
@@ -70,13 +70,12 @@ pub struct Selection<'a> {
     pub filter: &'a Filter,
     pub order: Order,
     pub count: u64,
-    pub disk: &'a DiskOptions,
 }
 
 impl Selection<'_> {
     /// Visits them in order. It takes one scan if they fit in memory, and otherwise two.
     pub fn each(&self, context: &Context, visit: Visit) -> Result<()> {
-        let capacity = context.worker_memory() / 8 / size_of::<Ranked>();
+        let capacity = context.budget.for_worker(WorkerUse::Selection) / size_of::<Ranked>();
         let mut emit = |Ranked { record, weight, .. }| match record.trusted_position() {
             Some(position) => visit(&[Weighted { position, weight }]),
             None => Ok(()),
@@ -85,7 +84,12 @@ impl Selection<'_> {
             return self.in_memory(context)?.into_iter().try_for_each(emit);
         }
         let runs = self.on_disk(context, capacity)?;
-        runs.merge(self.order, self.count, context.worker_memory() / 2, &mut emit)
+        runs.merge(
+            self.order,
+            self.count,
+            context.budget.for_worker(WorkerUse::SelectionMerge),
+            &mut emit,
+        )
     }
 
     fn in_memory(&self, context: &Context) -> Result<Vec<Ranked>> {
@@ -118,7 +122,7 @@ impl Selection<'_> {
     /// Writes out the stretches that hold the selection, in runs of up to `capacity`.
     fn on_disk(&self, context: &Context, capacity: usize) -> Result<SortedRuns> {
         let last = self.last_stretch(context)?;
-        let runs = SortedRuns::new(self.disk.scratch_folder(Path::new("."))?)?;
+        let runs = SortedRuns::new(context.budget.scratch_folder(Path::new("."))?)?;
         let rests = self.ply.fold(context, "select", Vec::new, |run, batch| {
             for one in batch {
                 let ranked = self.rank(one);
@@ -163,14 +167,8 @@ impl Selection<'_> {
     }
 }
 
-pub fn heaviest(
-    context: &Context,
-    ply: &FinishedPly,
-    count: u64,
-    disk: &DiskOptions,
-) -> Result<Vec<Weighted>> {
-    let selection =
-        Selection { ply, filter: &Filter::default(), order: Order::Heaviest, count, disk };
+pub fn heaviest(context: &Context, ply: &FinishedPly, count: u64) -> Result<Vec<Weighted>> {
+    let selection = Selection { ply, filter: &Filter::default(), order: Order::Heaviest, count };
     let mut found = Vec::new();
     selection.each(context, &mut |batch| {
         found.extend_from_slice(batch);

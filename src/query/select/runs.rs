@@ -13,8 +13,8 @@ use tempfile::TempDir;
 use super::{Order, Ranked};
 use crate::chess::Record;
 use crate::error::{Error, Result};
+use crate::fs::disk::read_at;
 use crate::runtime::lock;
-use crate::store::disk::read_at;
 
 /// A record and its weight.
 const ENTRY_BYTES: usize = size_of::<Record>() + size_of::<u128>();

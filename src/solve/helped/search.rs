@@ -11,7 +11,7 @@ use super::reach::may_reach;
 use crate::chess::hash::{QuickMap, entry_bytes};
 use crate::chess::{Position, RawMove};
 use crate::error::Result;
-use crate::runtime::{Context, add, lock};
+use crate::runtime::{Context, SharedUse, WorkerUse, add, lock};
 use crate::solve::last_move::mates_at_once;
 
 /// Threads seldom want the same one.
@@ -52,7 +52,8 @@ pub struct Memo {
 impl Memo {
     /// It takes three quarters of the memory, and the searches the rest.
     pub fn new(context: &Context, target: Target) -> Memo {
-        let memory = usize::try_from(context.usable_memory() / 4 * 3).unwrap_or(usize::MAX);
+        let memory =
+            usize::try_from(context.budget.shared(SharedUse::Search)).unwrap_or(usize::MAX);
         // Only one part grows at a time, so the others need no room for two tables.
         let max_entries = memory / MEMO_PARTS / (entry_bytes::<(Position, u32), u128>() * 2 / 3);
         Memo { target, parts: (0..MEMO_PARTS).map(|_| Mutex::default()).collect(), max_entries }
@@ -87,7 +88,11 @@ pub struct LineSearch<'a> {
 
 impl<'a> LineSearch<'a> {
     pub fn new(context: &'a Context, memo: &'a Memo) -> LineSearch<'a> {
-        LineSearch { context, memo, nets: NetCache::new(context.worker_memory() / 4) }
+        LineSearch {
+            context,
+            memo,
+            nets: NetCache::new(context.budget.for_worker(WorkerUse::MatingNets)),
+        }
     }
 
     /// The lines of exactly so many plies.

@@ -1,10 +1,12 @@
 //! Blocks of halves, each coded as its difference from the one before.
 
+use std::ops::Range;
+
 use super::file::{Block, BlockWriter, MAX_STREAM_BYTES, ShardFile, Streams, entries};
+use crate::block::{Group, is_sound};
 use crate::chess::Half;
 use crate::error::Result;
-use crate::store::codec::{MAX_DELTA_BYTES, put_delta};
-use crate::store::layout::{Group, is_sound};
+use crate::store::codec::{MAX_DELTA_BYTES, push_delta};
 
 pub const HALVES_PER_BLOCK: usize = 1 << 14;
 
@@ -16,14 +18,12 @@ pub fn fits(blocks: &[Block<Group>]) -> bool {
 
 /// Writes one block. `halves` is not empty.
 pub fn write_block(file: &mut BlockWriter, halves: &[Half]) -> Result<Block<Group>> {
-    let mut bytes = vec![0; halves.len() * MAX_DELTA_BYTES];
-    let mut len = 0;
-    let mut before = &Half::default();
+    let mut bytes = Vec::new();
+    let mut before = Half::default();
     for half in halves {
-        len += put_delta(&mut bytes[len..], before, half);
-        before = half;
+        push_delta(&mut bytes, &mut before, half);
     }
-    file.write(&[&bytes[..len]], halves.len() as u32, Group(halves[0]))
+    file.write(&[&bytes], halves.len() as u32, Group(halves[0]))
 }
 
 /// Appends a block's halves, which are not checked to be men.
@@ -48,7 +48,7 @@ pub fn read_block(file: &ShardFile, block: &Block<Group>, halves: &mut Vec<Half>
 pub struct Dictionary<'a> {
     pub file: &'a ShardFile,
     pub blocks: &'a [Block<Group>],
-    pub key: fn(&Half) -> u64,
+    pub key: fn(&Half) -> u128,
 }
 
 /// The part of a dictionary that is in memory.
@@ -60,6 +60,11 @@ pub struct Window<'a> {
 }
 
 impl Window<'_> {
+    /// The ranks that it holds.
+    pub fn held(&self) -> Range<u64> {
+        self.first_rank..self.first_rank + self.halves.len() as u64
+    }
+
     /// The place of a rank in this window, if it has one.
     #[inline(always)]
     pub fn place_of(&self, rank: u64) -> Option<u32> {

@@ -10,9 +10,9 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::MAGIC;
 use crate::error::{Error, Result};
+use crate::fs::disk::{Draft, read_at};
+use crate::fs::sealed::{self, decimal};
 use crate::store::codec::{Cursor, Packer, Unpacker};
-use crate::store::disk::{Draft, read_at};
-use crate::store::sealed::{self, decimal};
 
 const HEADER_BYTES: u64 = 12;
 /// The index's length, as a little-endian `u64`.

@@ -7,11 +7,13 @@ use serde::{Deserialize, Serialize};
 use super::dictionary::{Dictionary, Window};
 use super::file::{Block, ShardFile, Streams, entries};
 use super::{Segment, overlap};
+use crate::block::{Group, RowBuffer, Slice, TileVisitor, Weight, is_sound};
 use crate::chess::Half;
 use crate::error::Result;
 use crate::store::codec::Cursor;
-use crate::store::layout::{Group, Slice, is_sound};
-use crate::store::tile::{Row, RowBuffer, TileVisitor, Weight};
+
+/// The weights that are handed over at a time.
+const BUFFER_BYTES: usize = 1 << 16;
 
 #[derive(Serialize, Deserialize)]
 pub struct GroupSegment {
@@ -22,13 +24,13 @@ pub struct GroupSegment {
 
 /// Groups and members are in the order of this, and then of their planes: the number of men, then
 /// the files that have pawns.
-fn sort_key(half: &Half) -> u64 {
-    let (men, _) = Group(*half).split();
+fn sort_key(half: &Half) -> u128 {
+    let men = Group(*half).men();
     let files = [32, 16, 8].into_iter().fold(men.pawns(), |set, by| set | set >> by) as u8;
-    u64::from(men.all().count_ones()) << 8 | u64::from(files)
+    u128::from(men.all().count_ones()) << 8 | u128::from(files)
 }
 
-fn place(group: &Group) -> (u64, Half) {
+fn place(group: &Group) -> (u128, Half) {
     (sort_key(&group.0), group.0)
 }
 
@@ -60,7 +62,7 @@ impl<'a> RecordReader<'a> {
     fn next(&mut self) -> Option<StoredRecord> {
         if self.left == 0 {
             self.group = Group(self.groups.delta(&self.group.0)?);
-            self.left = self.groups.small_number().filter(|_| is_sound(&self.group.split().0))?;
+            self.left = self.groups.small_number().filter(|_| is_sound(&self.group.men()))?;
             self.least_rank = 0;
         }
         self.left = self.left.checked_sub(1)?;
@@ -111,7 +113,7 @@ impl Segment for GroupSegment {
         visitor: &mut impl TileVisitor,
     ) -> Result<()> {
         let mut streams = Streams::new();
-        let mut buffer = RowBuffer::<W>::new();
+        let mut buffer = RowBuffer::<W>::new(BUFFER_BYTES);
         let mut last: Option<(Group, u64)> = None;
         let mut end = 0;
         for block in &self.rows {
@@ -133,26 +135,24 @@ impl Segment for GroupSegment {
                 }
                 last = Some((group, rank));
                 if is_new || buffer.is_full() {
-                    visitor.rows(buffer.take(window.halves))?;
+                    buffer.drain(window.halves, |rows| visitor.rows(rows))?;
                 }
                 if is_new {
                     visitor.tile(&[group])?;
                 }
                 if let Some(place) = window.place_of(rank).filter(|_| wanted.contains(&number)) {
                     let member = window.halves[place as usize].flipped();
-                    if group.split().0.all() & member.all() != 0 {
+                    if group.men().all() & member.all() != 0 {
                         return Err(file.malformed(block));
                     }
-                    let mut row = Row::default();
-                    row[0] = W::truncate(weight);
-                    buffer.push(place, 1, row);
+                    buffer.push(place, 1, &[W::truncate(weight)]);
                 }
             }
             if !reader.is_done() {
                 return Err(file.malformed(block));
             }
         }
-        visitor.rows(buffer.take(window.halves))
+        buffer.drain(window.halves, |rows| visitor.rows(rows))
     }
 
     fn weight_of(&self, file: &ShardFile, group: &Group, member: &Half) -> Result<u128> {

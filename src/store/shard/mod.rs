@@ -8,22 +8,29 @@ mod dictionary;
 mod file;
 mod format1;
 mod format2;
+mod format3;
+mod sample;
+mod tiled;
+mod write;
 
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-pub use format2::ShardWriter;
 use serde::{Deserialize, Serialize};
+pub use write::ShardWriter;
 
 use self::dictionary::{Dictionary, Window};
 use self::file::{Block, ShardFile, entries};
-use super::disk::numbered;
-use super::layout::{Group, Slice};
-use super::manifest::{ShardEntry, Totals};
-use super::sealed::{self, Sealed, decimal};
-use super::tile::{TileVisitor, Weight, Width};
+use self::format1::GroupSegment;
+use self::format2::Format2;
+use self::format3::Format3;
+use self::tiled::{RowFormat, TileSegment};
+use super::manifest::ShardEntry;
+use crate::block::{Group, Sampled, Sampler, Slice, TileVisitor, Totals, Weight, Width};
 use crate::chess::Half;
 use crate::error::{Error, Result};
+use crate::fs::disk::numbered;
+use crate::fs::sealed::{self, Sealed, decimal};
 
 /// The header is these bytes, then the version as a little-endian `u32`.
 pub const MAGIC: &[u8; 8] = b"UNIQPOS\x1a";
@@ -71,8 +78,9 @@ trait Segment: Serialize + serde::de::DeserializeOwned {
 }
 
 enum Segments {
-    Format1(Vec<format1::GroupSegment>),
-    Format2(Vec<format2::TileSegment>),
+    Format1(Vec<GroupSegment>),
+    Format2(Vec<TileSegment<Format2>>),
+    Format3(Vec<TileSegment<Format3>>),
 }
 
 macro_rules! in_any_format {
@@ -80,6 +88,7 @@ macro_rules! in_any_format {
         match $segments {
             Segments::Format1($name) => $body,
             Segments::Format2($name) => $body,
+            Segments::Format3($name) => $body,
         }
     };
 }
@@ -91,6 +100,9 @@ struct Index<S> {
     shard: u32,
     totals: Totals,
     segments: Vec<S>,
+    /// The last block of a large shard of format 3.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    sample: Option<Block<()>>,
 }
 
 impl<S: Segment> Sealed for Index<S> {
@@ -120,6 +132,7 @@ pub struct Shard {
     pub entry: ShardEntry,
     file: ShardFile,
     segments: Segments,
+    sample: Option<Block<()>>,
 }
 
 impl Shard {
@@ -127,10 +140,11 @@ impl Shard {
     pub fn open(path: &Path, ply_id: u64, number: u32) -> Result<Shard> {
         let file = ShardFile::open(path)?;
         match file.version {
-            format1::GroupSegment::VERSION => Shard::read(file, ply_id, number, Segments::Format1),
-            format2::TileSegment::VERSION => Shard::read(file, ply_id, number, Segments::Format2),
+            GroupSegment::VERSION => Shard::read(file, ply_id, number, Segments::Format1),
+            Format2::VERSION => Shard::read(file, ply_id, number, Segments::Format2),
+            Format3::VERSION => Shard::read(file, ply_id, number, Segments::Format3),
             0 => Err(Error::damaged(path, "it is not a shard")),
-            newer => Err(sealed::newer(path, newer, format2::TileSegment::VERSION)),
+            newer => Err(sealed::newer(path, newer, Format3::VERSION)),
         }
     }
 
@@ -145,12 +159,14 @@ impl Shard {
         if index.ply_id != ply_id || index.shard != number {
             return Err(Error::damaged(&file.path, "it belongs to another shard, ply or store"));
         }
-        if !file.is_made_of(index.segments.iter().flat_map(S::extents), text.len()) {
+        let extents = index.segments.iter().flat_map(S::extents);
+        if !file.is_made_of(extents.chain(index.sample.iter().map(Block::extent)), text.len()) {
             return Err(Error::damaged(&file.path, "its length does not match its index"));
         }
         let checksum = xxhash_rust::xxh3::xxh3_64(&text);
         let entry = ShardEntry { records: index.totals.unique, bytes: file.len, checksum };
-        Ok(Shard { number, totals: index.totals, entry, file, segments: wrap(index.segments) })
+        let Index { totals, segments, sample, .. } = index;
+        Ok(Shard { number, totals, entry, file, segments: wrap(segments), sample })
     }
 
     pub fn path(&self) -> &Path {
@@ -193,6 +209,16 @@ impl Shard {
             }
         }
         Ok(())
+    }
+
+    /// Some positions, spread evenly over the shard. If it holds no sample, it is scanned for one.
+    pub fn sample(&self, memory: usize) -> Result<Vec<Sampled>> {
+        if let Some(block) = &self.sample {
+            return sample::read(&self.file, block);
+        }
+        let mut sampler = Sampler::new();
+        self.scan(0..u64::MAX, memory, &mut sampler)?;
+        Ok(sampler.picks)
     }
 
     /// A position's weight, or zero. It reads only the blocks that may hold it.

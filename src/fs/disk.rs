@@ -1,7 +1,6 @@
 //! Every change to the disk goes through here: it is counted against the disk limit, synced in the
 //! right order, and can be made to fail in tests.
 
-use crate::message::Remedy;
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -10,6 +9,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use tempfile::TempPath;
 
 use crate::error::{Error, ErrorKind, Result};
+use crate::message::Remedy;
 use crate::runtime::units;
 
 const DRAFT_PREFIX: &str = ".uniqpos-";

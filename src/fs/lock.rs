@@ -1,13 +1,12 @@
 //! One writer per store. The operating system holds the lock, so a crash leaves none behind.
 
-use crate::message::Remedy;
 use std::fs::{File, OpenOptions, TryLockError};
 use std::io::Write;
 use std::path::Path;
 use std::time::Duration;
 
 use crate::error::{Error, ErrorKind, Result};
-use crate::message::excerpt;
+use crate::message::{Remedy, excerpt};
 
 const NAME: &str = "lock";
 const HOLDER: &str = "uniqpos process ";

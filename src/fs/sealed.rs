@@ -1,6 +1,5 @@
 //! Small JSON files that carry their kind, their version and a checksum.
 
-use crate::message::Remedy;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
@@ -12,6 +11,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::disk::{Disk, Draft, parent};
 use crate::error::{Error, ErrorKind, Result};
+use crate::message::Remedy;
 
 /// How every sealed file starts.
 pub const START: &[u8] = b"{\"uniqpos\":";

@@ -54,6 +54,17 @@ impl Members {
         self.len += 1;
     }
 
+    /// Puts up to a full batch in place of what it holds.
+    #[inline(always)]
+    pub fn fill<'a>(&mut self, halves: impl ExactSizeIterator<Item = &'a Half>) {
+        self.len = halves.len();
+        for (lane, half) in (0..MAX_LANES).zip(halves) {
+            self.planes[0][lane] = half.step;
+            self.planes[1][lane] = half.diag;
+            self.planes[2][lane] = half.orth;
+        }
+    }
+
     #[inline(always)]
     pub fn half(&self, lane: usize) -> Half {
         Half::from_planes([self.planes[0][lane], self.planes[1][lane], self.planes[2][lane]])

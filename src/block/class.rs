@@ -1,0 +1,98 @@
+//! What quiet moves cannot change about a half, and the order that keeps similar halves together.
+
+use serde::{Deserialize, Serialize};
+
+use crate::chess::bitboard::{Bitboard, FILE_A};
+use crate::chess::{Half, Role};
+
+const LIGHT_SQUARES: Bitboard = 0x55aa_55aa_55aa_55aa;
+
+/// A half's number of pawns on each file, and of each other kind of man, with bishops by colour.
+/// Only a capture or a promotion changes it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Class(u64);
+
+impl Class {
+    /// Each count has four bits.
+    #[inline(always)]
+    pub fn of(men: &Half) -> Class {
+        let pawns = men.pawns();
+        let bishops = men.of(Role::Bishop);
+        let officers = [
+            men.knights(),
+            bishops & LIGHT_SQUARES,
+            bishops & !LIGHT_SQUARES,
+            men.of(Role::Rook),
+            men.of(Role::Queen),
+        ];
+        let mut counts = pawns_by_file(pawns);
+        for (kind, set) in officers.into_iter().enumerate() {
+            counts |= u64::from(set.count_ones()) << (32 + 4 * kind);
+        }
+        Class(counts)
+    }
+
+    pub fn counts(self) -> u64 {
+        self.0
+    }
+
+    /// Stored layouts and orders depend on it, so it must never change.
+    #[inline(always)]
+    pub fn hash(self) -> u32 {
+        let mixed = self.0.wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        ((mixed ^ mixed >> 32).wrapping_mul(0xbf58_476d_1ce4_e5b9) >> 32) as u32
+    }
+}
+
+/// Four bits for each file, in the order a, e, b, f, c, g, d, h.
+#[inline(always)]
+fn pawns_by_file(pawns: Bitboard) -> u64 {
+    let mut counts = 0;
+    for file in 0..4 {
+        // The product adds the eight ranks up in its top byte, for two files at once.
+        let two_files = pawns >> file & (FILE_A | FILE_A << 4);
+        counts |= two_files.wrapping_mul(FILE_A) >> 56 << (8 * file);
+    }
+    counts
+}
+
+/// Orders halves by class, then by king, and then by their most advanced men. Those decide what
+/// a half can have met, so neighbours in this order face much the same enemies.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct OrderKey(pub u128);
+
+impl OrderKey {
+    /// The bits that are in use.
+    pub const BITS: u32 = 82;
+
+    #[inline(always)]
+    pub fn of(men: &Half) -> OrderKey {
+        let head = (Class::of(men).hash() >> 20) << 6 | men.king().index() as u32;
+        OrderKey(u128::from(head) << 64 | u128::from(men.all()))
+    }
+
+    /// The leading 64 bits, by which a block is cut into stripes.
+    #[inline(always)]
+    pub fn head(self) -> u64 {
+        (self.0 >> (OrderKey::BITS - u64::BITS)) as u64
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::chess::testing::{played, scattered};
+
+    #[test]
+    fn only_promotions_and_captures_by_pawns_change_the_movers_class() {
+        for position in played(1, 2000).into_iter().chain(scattered(2, 2000, 16)) {
+            for mv in position.raw_moves() {
+                let is_pawn = position.us.pawns() & mv.from.bit() != 0;
+                let changes = mv.promotion().is_some() || is_pawn && position.is_capture(mv);
+                let after = Class::of(&position.us.after(mv));
+                assert_eq!(after != Class::of(&position.us), changes, "{position}, {mv:?}");
+            }
+        }
+    }
+}

@@ -1,0 +1,170 @@
+//! Weights, in the three widths that they are worked on in.
+
+use std::borrow::Cow;
+use std::ops::{BitOr, Shl, Shr};
+
+use bytemuck::Pod;
+
+use super::lanes::{LaneSet, TILE_LANES, lanes_of};
+use crate::simd::{Cpu, prefetch};
+
+/// A weight for every lane, on as few cache lines as it can be.
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+pub struct DenseRow<W>(pub [W; TILE_LANES]);
+
+impl<W: Weight> DenseRow<W> {
+    pub const ZERO: DenseRow<W> = DenseRow([W::ZERO; TILE_LANES]);
+
+    #[inline(always)]
+    pub fn prefetch(row: *const DenseRow<W>) {
+        for line in (0..size_of::<DenseRow<W>>()).step_by(64) {
+            prefetch(row.wrapping_byte_add(line));
+        }
+    }
+}
+
+/// Some lanes of a row, as one term of a sum.
+pub type Term<'a, W> = (LaneSet, &'a DenseRow<W>);
+
+/// `u32`, `u64` or `u128`. Whoever picks the type has shown that no sum can pass it.
+pub trait Weight:
+    Pod
+    + Default
+    + Ord
+    + From<u8>
+    + Into<u128>
+    + BitOr<Output = Self>
+    + Shl<usize, Output = Self>
+    + Shr<usize, Output = Self>
+{
+    const ZERO: Self;
+    const MAX: Self;
+
+    fn truncate(wide: u128) -> Self;
+
+    fn wrapping_add(self, other: Self) -> Self;
+
+    /// The weights in another width, which must hold them.
+    #[inline(always)]
+    fn converted<T: Weight>(weights: &[Self]) -> Cow<'_, [T]> {
+        if size_of::<T>() == size_of::<Self>() {
+            return bytemuck::cast_slice(weights).into();
+        }
+        weights.iter().map(|&weight| T::truncate(weight.into())).collect()
+    }
+
+    /// The bits that any of the weights has. It is less than twice the largest.
+    #[inline(always)]
+    fn union(weights: &[Self]) -> u128 {
+        weights.iter().fold(Self::ZERO, |union, &weight| union | weight).into()
+    }
+
+    /// `None` past 2^128. There are fewer than 2^32 weights.
+    #[inline(always)]
+    fn sum(weights: &[Self]) -> Option<u128> {
+        weights.iter().try_fold(0u128, |sum, &weight| sum.checked_add(weight.into()))
+    }
+
+    /// The lanes that have a weight.
+    #[inline(always)]
+    fn lanes_in_use(_: Cpu, row: &DenseRow<Self>) -> LaneSet {
+        row.0.iter().rev().fold(0, |lanes, &weight| lanes << 1 | u64::from(weight != Self::ZERO))
+    }
+
+    /// Adds up terms, and returns the lanes that any of them has. The sums of those lanes come
+    /// first in `packed`. `spare` is all zeros before and after.
+    #[inline(always)]
+    fn add_up<'a>(
+        _: Cpu,
+        terms: impl Iterator<Item = Term<'a, Self>>,
+        spare: &mut DenseRow<Self>,
+        packed: &mut [Self; TILE_LANES],
+    ) -> LaneSet
+    where
+        Self: 'a,
+    {
+        let mut all = 0;
+        for (lanes, row) in terms {
+            all |= lanes;
+            for lane in lanes_of(lanes) {
+                spare.0[lane] = spare.0[lane].wrapping_add(row.0[lane]);
+            }
+        }
+        for (sum, lane) in packed.iter_mut().zip(lanes_of(all)) {
+            *sum = std::mem::take(&mut spare.0[lane]);
+        }
+        all
+    }
+}
+
+macro_rules! plain_arithmetic {
+    ($type:ty) => {
+        const ZERO: $type = 0;
+        const MAX: $type = <$type>::MAX;
+
+        #[inline(always)]
+        fn truncate(wide: u128) -> $type {
+            wide as $type
+        }
+
+        #[inline(always)]
+        fn wrapping_add(self, other: $type) -> $type {
+            <$type>::wrapping_add(self, other)
+        }
+    };
+}
+
+impl Weight for u32 {
+    plain_arithmetic!(u32);
+
+    #[inline(always)]
+    fn sum(weights: &[u32]) -> Option<u128> {
+        Some(weights.iter().map(|&weight| u64::from(weight)).sum::<u64>().into())
+    }
+
+    #[inline(always)]
+    fn lanes_in_use(cpu: Cpu, row: &DenseRow<u32>) -> LaneSet {
+        cpu.lanes_in_use(&row.0)
+    }
+
+    #[inline(always)]
+    fn add_up<'a>(
+        cpu: Cpu,
+        terms: impl Iterator<Item = Term<'a, u32>>,
+        _: &mut DenseRow<u32>,
+        packed: &mut [u32; TILE_LANES],
+    ) -> LaneSet {
+        cpu.add_up(terms.map(|(lanes, row)| (lanes, &row.0)), packed)
+    }
+}
+
+impl Weight for u64 {
+    plain_arithmetic!(u64);
+}
+
+impl Weight for u128 {
+    plain_arithmetic!(u128);
+}
+
+/// Which [`Weight`] to work with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Width {
+    U32,
+    U64,
+    U128,
+}
+
+impl Width {
+    pub fn holding(weight: u128) -> Width {
+        match u128::BITS - weight.leading_zeros() {
+            ..=u32::BITS => Width::U32,
+            33..=u64::BITS => Width::U64,
+            _ => Width::U128,
+        }
+    }
+
+    pub fn bytes(self) -> usize {
+        size_of::<u32>() << self as usize
+    }
+}

@@ -1,0 +1,206 @@
+//! Cuts the blocks of a coming ply into shards of equal work, going by a sample of that work.
+//!
+//! Small classes stay where their hashes put them. The large ones then fill the shards up, from the
+//! largest class and the last shard down. Shards are merged in order, so a phase ends with the
+//! stripes of the largest class, whose work is the surest, and its cores finish together.
+
+use std::cmp::Reverse;
+
+use super::sample::Pick;
+use crate::block::{Class, Group, OrderKey};
+use crate::chess::Half;
+use crate::store::layout::{BlockCut, Cut, LargeClass, Layout, Pieces};
+
+/// Nanoseconds that merging spends on a parent and on a ready member: for itself, and for its row.
+const PARENT: Cost = Cost { each: 26.0, row: 2200.0 };
+const READY: Cost = Cost { each: 14.0, row: 300.0 };
+/// A class is large if it has this part of a shard's work, and enough loads to be sure of that.
+const LARGE_SHARE: u64 = 16;
+const MIN_LOADS: usize = 8;
+/// No stripe is cut off that would have less than this part of a shard's work.
+const LEAST_STRIPE_SHARE: u64 = 8;
+/// A class is cut by its members if its stripes would have fewer groups than this.
+const MIN_GROUPS_PER_STRIPE: u64 = 16;
+/// Members are dealt out in equal pieces, of which it takes several to fill shards evenly.
+const PIECES_PER_SHARD: u64 = 4;
+/// If there are this many shards, the last of them get half the work of the others.
+const TAPERED_FROM: usize = 256;
+const TAPERED_SHARDS: usize = 64;
+
+struct Cost {
+    each: f32,
+    row: f32,
+}
+
+/// Some work that falls to one class of members, and to one group.
+#[derive(Clone, Copy)]
+pub struct Load {
+    class: Class,
+    key: u64,
+    work: u64,
+}
+
+impl Load {
+    fn new(group: &Group, member: &Half, pick: &Pick, cost: Cost) -> Load {
+        let work = (pick.stands_for * (cost.each + cost.row / f32::from(pick.fill))) as u64;
+        Load { class: Class::of(member), key: OrderKey::of(&group.men()).head(), work }
+    }
+
+    /// Of a position that is sent as this group and member.
+    pub fn of_ready(group: &Group, member: &Half, pick: &Pick) -> Load {
+        Load::new(group, member, pick, READY)
+    }
+
+    /// Appends what a parent gives rise to.
+    pub fn of_children(pick: &Pick, loads: &mut Vec<Load>) {
+        let (group, mover) = Group::of(&pick.position.passed());
+        loads.push(Load::new(&group, &mover, pick, PARENT));
+        pick.each_loud_move(|mv| {
+            let (group, member) = Group::of(&pick.position.apply(mv));
+            loads.push(Load::of_ready(&group, &member, pick));
+        });
+    }
+}
+
+fn work_of(loads: &[Load]) -> u64 {
+    loads.iter().map(|load| load.work).sum()
+}
+
+pub fn even_layout(mut loads: Vec<Load>, shards: u32) -> Layout {
+    loads.sort_unstable_by_key(|load| (load.class, load.key));
+    add_numbering(&mut loads, shards);
+    let mean = work_of(&loads).div_ceil(shards.into()).max(1);
+    let mut work_by_shard = vec![0; shards as usize];
+    let mut large_classes = Vec::new();
+    for class in loads.chunk_by(|one, next| one.class == next.class) {
+        let work = work_of(class);
+        if shards > 1 && class.len() >= MIN_LOADS && work >= mean / LARGE_SHARE {
+            large_classes.push((Reverse(work), class));
+        } else {
+            work_by_shard[(class[0].class.hash() % shards) as usize] += work;
+        }
+    }
+    large_classes.sort_by_key(|&(work, _)| work);
+
+    let mut filler = Filler::new(work_by_shard, work_of(&loads));
+    let mut large: Vec<LargeClass> = large_classes.iter().map(|(_, it)| filler.place(it)).collect();
+    large.sort_unstable_by_key(|large| large.class);
+    Layout { shards, cut: Cut::ByBlock(BlockCut { large }) }
+}
+
+/// Adds the work of numbering halves, which is a quarter more for a class that fills a shard. A
+/// smaller class has more halves for its positions.
+fn add_numbering(loads: &mut [Load], shards: u32) {
+    const SHARE_IN_FULL_SHARD: f64 = 0.25;
+    const MOST_SHARE: f64 = 2.0;
+    let mean = work_of(loads) as f64 / f64::from(shards);
+    for class in loads.chunk_by_mut(|one, next| one.class == next.class) {
+        let smallness = (mean / work_of(class).max(1) as f64).max(1.0);
+        let share = (SHARE_IN_FULL_SHARD * smallness.powf(0.75)).min(MOST_SHARE);
+        for load in class {
+            load.work += (share * load.work as f64) as u64;
+        }
+    }
+}
+
+struct Filler {
+    /// The work that each shard has so far.
+    held: Vec<u64>,
+    /// The shard that is being filled, and the work that it and those before it will have.
+    open: usize,
+    work_left: u64,
+    /// The work of a shard that is not tapered.
+    full: u64,
+}
+
+impl Filler {
+    fn new(held: Vec<u64>, work: u64) -> Filler {
+        let mut filler = Filler { open: held.len() - 1, held, work_left: work, full: 0 };
+        filler.share_out();
+        filler
+    }
+
+    fn first_tapered(&self) -> usize {
+        self.held.len() - if self.held.len() >= TAPERED_FROM { TAPERED_SHARDS } else { 0 }
+    }
+
+    /// Shares the work that is left among the shards that are left, so that errors do not add up.
+    fn share_out(&mut self) {
+        let shards = self.open + 1;
+        let halves = shards + shards.min(self.first_tapered());
+        self.full = (2 * self.work_left / halves as u64).max(1);
+    }
+
+    /// The work that the open shard has room for.
+    fn room(&self) -> u64 {
+        let share = if self.open < self.first_tapered() { self.full } else { self.full / 2 };
+        share.saturating_sub(self.held[self.open])
+    }
+
+    fn least_stripe(&self) -> u64 {
+        self.full / LEAST_STRIPE_SHARE
+    }
+
+    /// Moves on to a shard that has room, unless none is left.
+    fn skip_full_shards(&mut self) {
+        while self.open > 0 && self.room() <= self.least_stripe() {
+            self.work_left = self.work_left.saturating_sub(self.held[self.open]);
+            self.open -= 1;
+            self.share_out();
+        }
+    }
+
+    /// `loads` are all those of one class, in the order of their keys.
+    fn place(&mut self, loads: &[Load]) -> LargeClass {
+        let class = loads[0].class;
+        let work = work_of(loads);
+        let pieces = work.div_ceil(self.full);
+        let keys = loads.chunk_by(|one, next| one.key == next.key).count() as u64;
+        let knows_most_groups = loads.len() as u64 > 2 * keys;
+        if pieces > 1 && knows_most_groups && keys < MIN_GROUPS_PER_STRIPE * pieces {
+            let pieces = pieces * PIECES_PER_SHARD;
+            let shifts = (0..pieces).map(|_| self.add(class, work / pieces)).collect();
+            return LargeClass { class, pieces: Pieces::Members { shifts } };
+        }
+
+        let mut bounds = Vec::new();
+        let mut shifts = Vec::new();
+        let mut rest = loads;
+        let mut work_left = work;
+        while !rest.is_empty() {
+            self.skip_full_shards();
+            let stripe;
+            (stripe, rest) = rest.split_at(self.stripe_len(rest, work_left));
+            work_left -= work_of(stripe);
+            shifts.push(self.add(class, work_of(stripe)));
+            bounds.extend(rest.first().map(|load| load.key));
+        }
+        LargeClass { class, pieces: Pieces::Stripes { bounds, shifts } }
+    }
+
+    /// How many of some loads, which have `work` together, fill the open shard.
+    fn stripe_len(&self, loads: &[Load], work: u64) -> usize {
+        let room = self.room();
+        if self.open == 0 || work <= room + self.least_stripe() {
+            return loads.len();
+        }
+        let mut len = 0;
+        let mut taken = 0;
+        for group in loads.chunk_by(|one, next| one.key == next.key) {
+            if len > 0 && taken + work_of(group) / 2 > room {
+                break;
+            }
+            len += group.len();
+            taken += work_of(group);
+        }
+        len
+    }
+
+    /// Gives some work to the next shard that has room, and returns the class's shift to that.
+    fn add(&mut self, class: Class, work: u64) -> u32 {
+        self.skip_full_shards();
+        self.held[self.open] += work;
+        let shards = self.held.len() as u32;
+        (self.open as u32 + shards - class.hash() % shards) % shards
+    }
+}

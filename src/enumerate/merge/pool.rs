@@ -1,0 +1,88 @@
+//! The rows that a tile's sums are made from.
+//!
+//! A *source* is a mover, or a member that came ready. A tile meets few of a shard's sources, so
+//! their rows are taken from a pool as they are first touched.
+
+use std::ops::Range;
+
+use super::load::Record;
+use crate::block::{DenseRow, TILE_LANES, Weight, lanes_of};
+use crate::simd::prefetch;
+
+/// How far ahead of their use the weights of records are fetched.
+const FETCH_AHEAD: usize = 8;
+const NO_ROW: u32 = u32::MAX;
+
+pub struct Pool<W> {
+    /// For each source, the place of its row.
+    places: Vec<u32>,
+    pub rows: Vec<DenseRow<W>>,
+    /// For each row, its source.
+    pub sources: Vec<u32>,
+    pub capacity: usize,
+}
+
+/// The pool has no room for a tile's rows.
+pub struct Full;
+
+impl<W: Weight> Pool<W> {
+    pub fn new(sources: usize, capacity: usize) -> Pool<W> {
+        let capacity = capacity.min(sources);
+        let rows = Vec::with_capacity(capacity);
+        Pool { places: vec![NO_ROW; sources], rows, sources: Vec::new(), capacity }
+    }
+
+    #[inline(always)]
+    pub fn place_of(&self, source: u32) -> u32 {
+        self.places[source as usize]
+    }
+
+    /// Gives back all rows but the first `kept`.
+    pub fn truncate(&mut self, kept: usize) {
+        for source in self.sources.drain(kept..) {
+            self.places[source as usize] = NO_ROW;
+        }
+        self.rows.truncate(kept);
+    }
+
+    /// Transposes records, which have a cell for each of many sources and one group, into rows.
+    /// It leaves out the sources that are not `wanted`.
+    #[inline(always)]
+    pub fn gather<L: Weight>(
+        &mut self,
+        records: &[Record],
+        rosters: &[u32],
+        weights: &[L],
+        wanted: Range<u32>,
+    ) -> Result<(), Full> {
+        for (index, record) in records.iter().enumerate() {
+            if let Some(later) = records.get(index + FETCH_AHEAD) {
+                prefetch(weights.as_ptr().wrapping_add(later.weights as usize));
+                prefetch(rosters.as_ptr().wrapping_add(later.roster as usize));
+            }
+            let roster = &rosters[record.roster as usize..];
+            let column = record.group as usize % TILE_LANES;
+            for (lane, &weight) in lanes_of(record.lanes).zip(&weights[record.weights as usize..]) {
+                if wanted.contains(&roster[lane]) {
+                    let cell = &mut self.row_of(roster[lane])?.0[column];
+                    *cell = cell.wrapping_add(W::truncate(weight.into()));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn row_of(&mut self, source: u32) -> Result<&mut DenseRow<W>, Full> {
+        let place = &mut self.places[source as usize];
+        if *place == NO_ROW {
+            if self.rows.len() == self.capacity {
+                return Err(Full);
+            }
+            *place = self.rows.len() as u32;
+            self.rows.push(DenseRow::ZERO);
+            self.sources.push(source);
+        }
+        Ok(&mut self.rows[*place as usize])
+    }
+}

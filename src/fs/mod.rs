@@ -1,0 +1,6 @@
+//! Files that appear whole or not at all, locks, and users' output files.
+
+pub mod disk;
+pub mod lock;
+pub mod output;
+pub mod sealed;

@@ -1,0 +1,172 @@
+//! What a run may use of the machine, and how that is shared out. All that sizes itself by the
+//! memory cap or the disk limit asks here.
+
+use std::path::{Path, PathBuf};
+
+use tempfile::TempDir;
+
+use super::units;
+use crate::error::{Error, Result};
+
+pub const MIB: u64 = 1 << 20;
+pub const MIN_MEMORY: u64 = 32 * MIB;
+pub const MAX_THREADS: usize = 4096;
+
+/// Code, stacks and manifests. Some kernels map most of the program, whether it runs or not.
+const PROCESS_OVERHEAD: u64 = 11 * MIB;
+/// A worker's compressors and block buffers.
+const WORKER_OVERHEAD: u64 = 4 * MIB;
+/// What rounding a worker's tables up to huge pages can add.
+const HUGE_PAGE_SLACK: u64 = 32 * MIB;
+const MIN_WORKER: u64 = 8 * MIB;
+/// Small workers make small shards, which pack badly. Under a disk limit each gets this much.
+const WORKER_MEMORY_UNDER_DISK_LIMIT: u64 = 64 * MIB;
+
+/// What one worker needs memory for. Those that are needed together add up to no more than all.
+#[derive(Clone, Copy)]
+pub enum WorkerUse {
+    /// A check or a sort that needs nothing else.
+    Everything,
+    /// The tables of a merge, or a shard's dictionary, beside [`WorkerUse::KernelRows`].
+    Shard,
+    /// The rows that are put in order before they are counted.
+    KernelRows,
+    /// A shard's dictionary, beside whatever its positions go to.
+    Scan,
+    /// The chunks of spill that are not yet written, beside a scan. They come and go in all sizes,
+    /// which leaves gaps in the heap.
+    OpenChunks,
+    /// The heaviest positions so far, beside a scan; and later, merging their runs.
+    Selection,
+    SelectionMerge,
+    /// The entries of a book on their way to spill, beside its games or its index.
+    BookEntries,
+    /// The entries of an index on their way to spill, beside those of a book.
+    IndexEntries,
+    /// What tells the games or the positions of a book that have been met before.
+    Seen,
+    /// The mating nets of a helpmate, beside [`SharedUse::Search`].
+    MatingNets,
+}
+
+/// What all workers need memory for together.
+#[derive(Clone, Copy)]
+pub enum SharedUse {
+    Everything,
+    /// The positions that an export formats at a time, beside the scans.
+    ExportRound,
+    /// The positions of a book and their moves, beside its index.
+    BookGraph,
+    /// The table of the search that does most of the work, and of one that only helps it.
+    Search,
+    SecondSearch,
+    /// The hash tables of other programs.
+    Engines,
+}
+
+#[derive(Clone, Debug)]
+pub struct Budget {
+    memory: u64,
+    threads: usize,
+    /// A limit on the store and its spill together.
+    max_disk: Option<u64>,
+    /// The folder for spill and other temporary files.
+    tmp: Option<PathBuf>,
+}
+
+impl Budget {
+    /// With no number of threads, all cores work. The disk has no limit.
+    pub fn new(memory: u64, threads: Option<usize>) -> Result<Budget> {
+        if memory < MIN_MEMORY {
+            let given = units::bytes(memory);
+            return Err(Error::input(format!(
+                "a memory cap of {given} is too low: the least is 32M"
+            )));
+        }
+        let cores = || std::thread::available_parallelism().map_or(1, usize::from);
+        let threads = threads.unwrap_or_else(cores);
+        if !(1..=MAX_THREADS).contains(&threads) {
+            return Err(Error::input(format!("threads must be from 1 to {MAX_THREADS}")));
+        }
+        Ok(Budget { memory, threads, max_disk: None, tmp: None })
+    }
+
+    pub fn with_disk(self, max_disk: Option<u64>, tmp: Option<PathBuf>) -> Budget {
+        let roomy_workers = (self.memory / WORKER_MEMORY_UNDER_DISK_LIMIT).max(2) as usize;
+        let threads =
+            if max_disk.is_some() { self.threads.min(roomy_workers) } else { self.threads };
+        Budget { threads, max_disk, tmp, ..self }
+    }
+
+    /// The cap on the whole process.
+    pub fn memory(&self) -> u64 {
+        self.memory
+    }
+
+    /// The threads that may work; [`Budget::workers`] may be fewer.
+    pub fn threads(&self) -> usize {
+        self.threads
+    }
+
+    pub fn max_disk(&self) -> Option<u64> {
+        self.max_disk
+    }
+
+    pub fn tmp(&self) -> Option<&Path> {
+        self.tmp.as_deref()
+    }
+
+    /// The memory that jobs may plan with; the rest covers the process and the allocator's slack.
+    fn usable(&self) -> u64 {
+        self.memory - self.memory / 16 - PROCESS_OVERHEAD
+    }
+
+    /// The threads that the memory cap can feed.
+    pub fn workers(&self) -> usize {
+        self.threads.min(usize::try_from(self.usable() / MIN_WORKER).unwrap_or(usize::MAX))
+    }
+
+    pub fn affords_huge_pages(&self) -> bool {
+        self.usable() / self.workers() as u64 >= 3 * HUGE_PAGE_SLACK
+    }
+
+    /// The bytes that each worker may fill.
+    pub fn for_worker(&self, purpose: WorkerUse) -> usize {
+        let slack = if self.affords_huge_pages() { HUGE_PAGE_SLACK } else { 0 };
+        let all = self.usable() / self.workers() as u64 - WORKER_OVERHEAD - slack;
+        let share = match purpose {
+            WorkerUse::Everything => all,
+            WorkerUse::Shard => all - all / 16,
+            WorkerUse::KernelRows => all / 16,
+            WorkerUse::Scan | WorkerUse::SelectionMerge => all / 2,
+            WorkerUse::OpenChunks | WorkerUse::BookEntries => all / 3,
+            WorkerUse::Seen | WorkerUse::MatingNets => all / 4,
+            WorkerUse::Selection | WorkerUse::IndexEntries => all / 8,
+        };
+        usize::try_from(share).unwrap_or(usize::MAX)
+    }
+
+    /// The bytes that all workers may fill together.
+    pub fn shared(&self, purpose: SharedUse) -> u64 {
+        let all = self.usable();
+        match purpose {
+            SharedUse::Everything => all,
+            SharedUse::Search => all / 4 * 3,
+            SharedUse::BookGraph => all / 2,
+            SharedUse::Engines => self.memory / 2,
+            SharedUse::ExportRound => all / 3,
+            SharedUse::SecondSearch => all / 4,
+        }
+    }
+
+    /// A folder that disappears when dropped. The system's own comes last, as it is often RAM.
+    pub fn scratch_folder(&self, near: &Path) -> Result<TempDir> {
+        let mut builder = tempfile::Builder::new();
+        builder.prefix("uniqpos-scratch-");
+        let made = match &self.tmp {
+            Some(tmp) => std::fs::create_dir_all(tmp).and_then(|()| builder.tempdir_in(tmp)),
+            None => builder.tempdir_in(near).or_else(|_| builder.tempdir()),
+        };
+        made.map_err(|cause| Error::io("make a folder in", self.tmp().unwrap_or(near), cause))
+    }
+}

@@ -1,0 +1,76 @@
+//! The layout that keeps blocks together.
+//!
+//! A position's shard is the hash of its member's class, plus a shift. So the blocks of a class
+//! share a shard, and its dictionary. A large class is cut into pieces, and each piece has the
+//! shift that takes it to a shard with room. For all other classes the shift is 0.
+
+use std::ops::RangeInclusive;
+
+use serde::{Deserialize, Serialize};
+
+use crate::block::{Class, Group, OrderKey};
+use crate::chess::Half;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct BlockCut {
+    /// In the order of their classes.
+    pub large: Vec<LargeClass>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct LargeClass {
+    pub class: Class,
+    pub pieces: Pieces,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Pieces {
+    /// *Stripes*: ranges of groups. Each bound is the least [`OrderKey::head`] of the next stripe.
+    Stripes { bounds: Vec<u64>, shifts: Vec<u32> },
+    /// For a class that meets too few groups: its members are dealt out by a hash.
+    Members { shifts: Vec<u32> },
+}
+
+impl BlockCut {
+    pub fn is_valid(&self) -> bool {
+        self.large.is_sorted_by(|one, next| one.class < next.class)
+            && self.large.iter().all(|large| large.pieces.is_valid())
+    }
+
+    #[inline(always)]
+    pub fn pieces_of(&self, class: Class) -> Option<&Pieces> {
+        let place = self.large.binary_search_by_key(&class, |large| large.class).ok()?;
+        Some(&self.large[place].pieces)
+    }
+}
+
+impl Pieces {
+    fn is_valid(&self) -> bool {
+        match self {
+            Pieces::Stripes { bounds, shifts } => {
+                bounds.is_sorted() && shifts.len() == bounds.len() + 1
+            }
+            Pieces::Members { shifts } => !shifts.is_empty(),
+        }
+    }
+
+    /// The shift of a group's stripe, and the keys that the stripe has.
+    #[inline(always)]
+    pub fn stripe_of(&self, group: &Group) -> Option<(u32, RangeInclusive<u64>)> {
+        let Pieces::Stripes { bounds, shifts } = self else { return None };
+        let key = OrderKey::of(&group.men()).head();
+        let stripe = bounds.partition_point(|&bound| bound <= key);
+        let first = stripe.checked_sub(1).map_or(0, |before| bounds[before]);
+        let last = bounds.get(stripe).map_or(u64::MAX, |next| next - 1);
+        Some((shifts[stripe], first..=last))
+    }
+
+    #[inline(always)]
+    pub fn shift_of_member(&self, member: &Half) -> Option<u32> {
+        let Pieces::Members { shifts } = self else { return None };
+        let mixed = member.all().wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        let hash = (mixed ^ mixed >> 32).wrapping_mul(0xbf58_476d_1ce4_e5b9) >> 32;
+        Some(shifts[((hash * shifts.len() as u64) >> 32) as usize])
+    }
+}
