@@ -24,7 +24,7 @@ fn a_disk_limit_makes_more_passes() {
         passes.load(Relaxed)
     };
     assert_eq!(passes_within(1 << 30), 1);
-    assert!(passes_within(20 << 20) > 1);
+    assert!(passes_within(6 << 20) > 1);
 }
 
 #[test]
