@@ -100,7 +100,7 @@ impl Store {
 
     /// How far a running or stopped job is. Spill is looked for where `options` puts it.
     pub fn status(&self, options: &Options) -> Result<Status> {
-        status(&self.0, options.budget()?.tmp())
+        status(&self.0, options.place(&self.0.dir).tmp)
     }
 
     /// Writes positions of a stored ply, to `stream` unless the export names a file.

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::chess::bitboard::{Bitboard, FILE_A};
+use crate::chess::hash::stable_hash;
 use crate::chess::{Half, Role};
 
 const LIGHT_SQUARES: Bitboard = 0x55aa_55aa_55aa_55aa;
@@ -37,11 +38,9 @@ impl Class {
         self.0
     }
 
-    /// Stored layouts and orders depend on it, so it must never change.
     #[inline(always)]
     pub fn hash(self) -> u32 {
-        let mixed = self.0.wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        ((mixed ^ mixed >> 32).wrapping_mul(0xbf58_476d_1ce4_e5b9) >> 32) as u32
+        stable_hash(self.0)
     }
 }
 

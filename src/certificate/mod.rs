@@ -134,7 +134,7 @@ impl Certificate {
     pub fn read(file: impl AsRef<Path>, options: &Options) -> Result<Certificate> {
         let file = file.as_ref();
         let mut text = Vec::new();
-        let reader = input::open_text(file, options.context()?.budget.memory())?.reader;
+        let reader = input::open_text(file, options.budget()?.memory())?.reader;
         let read = reader.take(MAX_BYTES + 1).read_to_end(&mut text);
         read.map_err(|cause| Error::reading_input(file, cause))?;
         let text = String::from_utf8_lossy(&text);

@@ -1,4 +1,4 @@
-//! Maps in memory whose keys are positions or halves. The keys are compared whole.
+//! Hashes of positions and their parts. They only tell where to look: keys are compared whole.
 
 use std::collections::HashMap;
 use std::hash::{BuildHasherDefault, Hasher};
@@ -8,6 +8,13 @@ pub type QuickMap<K, V> = HashMap<K, V, BuildHasherDefault<QuickHasher>>;
 /// What an entry of a [`QuickMap`] costs at worst: while the map grows, both tables are there.
 pub const fn entry_bytes<K, V>() -> usize {
     (size_of::<(K, V)>() + 1) * 7 / 2
+}
+
+/// Stored layouts and orders depend on it, so it must never change.
+#[inline(always)]
+pub fn stable_hash(word: u64) -> u32 {
+    let mixed = word.wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    ((mixed ^ mixed >> 32).wrapping_mul(0xbf58_476d_1ce4_e5b9) >> 32) as u32
 }
 
 /// One multiplication for each word.

@@ -1,5 +1,7 @@
 //! The choices that every unit of one step must share. The first plan published stands.
 
+use std::ops::{Range, RangeInclusive};
+
 use serde::{Deserialize, Serialize};
 
 use super::Source;
@@ -9,17 +11,21 @@ use super::sample::{Pick, Sample};
 use crate::error::Result;
 use crate::job::spill::{MAX_BANDS, MIN_CHUNK_BYTES};
 use crate::runtime::{Context, SharedUse, WorkerUse};
-use crate::store::Writer;
 use crate::store::layout::{Cut, GroupCut, Layout};
+use crate::store::{FinishedPly, Writer};
 
 const MAX_UNITS: u32 = 4096;
 /// Positions in a unit of partitioning: at most some seconds, at least worth a file.
-const UNIT_POSITIONS: std::ops::RangeInclusive<u64> = 20_000..=64_000_000;
+const UNIT_POSITIONS: RangeInclusive<u64> = 20_000..=64_000_000;
 /// A source is cut into up to this many units, which keep a large machine busy, if each then has
 /// these positions. Every shard looks into every unit's spill, so the pairs are kept few too.
 const WANTED_UNITS: u64 = 512;
 const WORTHY_UNIT_POSITIONS: u64 = 1_900_000;
 const WANTED_PAIRS: u64 = 1 << 18;
+/// If there are this many units, the last of them get a third of the positions of the others.
+const TAPERED_FROM: u32 = 256;
+const SHORT_UNITS: u32 = 96;
+const SHORT_RUNS_IN_LONG: u32 = 3;
 /// A sample of this size for each shard makes their work even to within about a tenth.
 const PICKS_PER_SHARD: usize = 256;
 /// The memory that planning takes for a pick, with its loads.
@@ -78,6 +84,16 @@ impl ShufflePlan {
             bands: usual.max(for_disk).max(for_memory).min(MAX_BANDS).min(shards),
             estimate,
         })
+    }
+
+    /// The records of a ply that a unit partitions. Of many units the last are short, so that the
+    /// cores of a large machine finish together.
+    pub fn run_of(&self, unit: u32, ply: &FinishedPly) -> Range<u64> {
+        let short_units = if self.units >= TAPERED_FROM { SHORT_UNITS } else { 0 };
+        let long_units = self.units - short_units;
+        let parts_before = |unit: u32| unit + (SHORT_RUNS_IN_LONG - 1) * unit.min(long_units);
+        let edge = |unit: u32| ply.run(parts_before(unit), parts_before(self.units)).start;
+        edge(unit)..edge(unit + 1)
     }
 
     pub fn is_valid(&self) -> bool {

@@ -178,13 +178,13 @@ impl<'a, S: Sink> Shuffle<'a, S> {
             Source::Overlay(overlay) => {
                 for layer in &overlay.layers {
                     let mut routing = LayerRouter::new(&mut router, layer, overlay.likeness);
-                    let run = layer.ply.run(unit, self.plan.units);
+                    let run = self.plan.run_of(unit, &layer.ply);
                     layer.ply.scan_tiles(run, memory, &mut Reporting(&mut routing, report))?;
                 }
             }
             Source::Children(ply) => {
                 let mut visitor = Reporting(&mut ChildRouter::new(&mut router), report);
-                ply.scan_tiles(ply.run(unit, self.plan.units), memory, &mut visitor)?;
+                ply.scan_tiles(self.plan.run_of(unit, ply), memory, &mut visitor)?;
             }
         }
         router.outbox.finish()

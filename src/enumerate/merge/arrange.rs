@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::interner::ranks_in;
 use super::load::{Record, Summary};
 use crate::block::{Class, Group, TILE_LANES, Width};
 use crate::chess::Half;
@@ -49,10 +50,7 @@ impl Arranged {
             order.chunks(TILE_LANES).map(|ids| empty_tile(ids, &summaries)).collect();
         drop(summaries);
         let groups = order.iter().map(|&id| Group(groups[id as usize])).collect();
-        let mut ranks = vec![0; order.len()];
-        for (rank, &id) in (0..).zip(&order) {
-            ranks[id as usize] = rank;
-        }
+        let ranks = ranks_in(order.into_iter());
         let records = sort_by_tile(records, &ranks, &mut tiles);
         Arranged { groups, tiles, records }
     }

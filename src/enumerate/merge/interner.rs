@@ -108,10 +108,15 @@ impl Interner {
         }
         let sorted = order.iter().map(half_of).collect();
         drop(halves);
-        let mut ranks = vec![0; order.len()];
-        for (rank, &entry) in (0..).zip(&order) {
-            ranks[entry as u32 as usize] = rank;
-        }
-        (sorted, ranks)
+        (sorted, ranks_in(order.iter().map(|&entry| entry as u32)))
     }
+}
+
+/// The place of each number in an order of them all.
+pub fn ranks_in(order: impl ExactSizeIterator<Item = u32>) -> Vec<u32> {
+    let mut ranks = vec![0; order.len()];
+    for (rank, id) in (0..).zip(order) {
+        ranks[id as usize] = rank;
+    }
+    ranks
 }

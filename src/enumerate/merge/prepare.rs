@@ -92,7 +92,10 @@ fn prepare(merge: &Merge, loaded: Loaded, slice: Slice) -> Result<Result<Expansi
         merge.context.check()?;
     }
     table.finish(&mut members);
-    let spare = merge.memory.saturating_sub(needs.fixed + Needs::of_members(&table, &members));
+    let for_members = Needs::of_members(&table, &members);
+    let Some(spare) = merge.memory.checked_sub(needs.fixed + for_members) else {
+        return Ok(Err(needs.misfit(merge.memory, for_members, 1.0)));
+    };
 
     let (dictionary, member_ranks) = members.into_sorted();
     for step in &mut table.steps {

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::block::{Class, Group, OrderKey};
 use crate::chess::Half;
+use crate::chess::hash::stable_hash;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct BlockCut {
@@ -69,8 +70,7 @@ impl Pieces {
     #[inline(always)]
     pub fn shift_of_member(&self, member: &Half) -> Option<u32> {
         let Pieces::Members { shifts } = self else { return None };
-        let mixed = member.all().wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        let hash = (mixed ^ mixed >> 32).wrapping_mul(0xbf58_476d_1ce4_e5b9) >> 32;
+        let hash = u64::from(stable_hash(member.all()));
         Some(shifts[((hash * shifts.len() as u64) >> 32) as usize])
     }
 }

@@ -1,9 +1,11 @@
 //! Maps large blocks at the start of a huge page. Deduplication probes its tables at random and
 //! makes new ones for each shard, so with small pages much of its time goes to the kernel.
 
-use std::alloc::{GlobalAlloc, Layout, System};
+use std::alloc::{GlobalAlloc, Layout};
 use std::ptr::null_mut;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use super::heap::{Heap, give_back_if_idle};
 
 const HUGE_PAGE: usize = 2 << 20;
 /// A multiple of the size of a small page on every system.
@@ -38,6 +40,7 @@ fn mapped_len(layout: Layout) -> Option<usize> {
 
 /// `len` bytes of zeros, or null.
 fn map(len: usize) -> *mut u8 {
+    give_back_if_idle();
     let access = libc::PROT_READ | libc::PROT_WRITE;
     let kind = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS;
     // SAFETY: the mapping is new, and only its own two ends are cut off.
@@ -81,14 +84,14 @@ unsafe fn remap(block: *mut u8, len: usize, new_len: usize) -> *mut u8 {
     }
 }
 
-// SAFETY: a block's layout alone says whether it is the system's or a mapping, so each is
+// SAFETY: a block's layout alone says whether it is the heap's or a mapping, so each is
 // resized and freed by what made it.
 unsafe impl GlobalAlloc for HugePages {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         match mapped_len(layout) {
             Some(len) => map(len),
             // SAFETY: the caller's promises are passed on.
-            None => unsafe { System.alloc(layout) },
+            None => unsafe { Heap.alloc(layout) },
         }
     }
 
@@ -99,7 +102,7 @@ unsafe impl GlobalAlloc for HugePages {
         // SAFETY: the zeros are written within the new block.
         unsafe {
             // A fresh page that is read before it is written faults twice, and stops every core.
-            let block = std::hint::black_box(System.alloc(layout));
+            let block = std::hint::black_box(Heap.alloc(layout));
             if !block.is_null() {
                 block.write_bytes(0, layout.size());
             }
@@ -112,7 +115,7 @@ unsafe impl GlobalAlloc for HugePages {
         unsafe {
             let new_layout = Layout::from_size_align_unchecked(size, layout.align());
             match (mapped_len(layout), mapped_len(new_layout)) {
-                (None, None) => System.realloc(block, layout, size),
+                (None, None) => Heap.realloc(block, layout, size),
                 (Some(len), Some(new_len)) => remap(block, len, new_len),
                 _ => {
                     let copy = self.alloc(new_layout);
@@ -131,7 +134,7 @@ unsafe impl GlobalAlloc for HugePages {
         unsafe {
             match mapped_len(layout) {
                 Some(len) => _ = libc::munmap(block.cast(), len),
-                None => System.dealloc(block, layout),
+                None => Heap.dealloc(block, layout),
             }
         }
     }

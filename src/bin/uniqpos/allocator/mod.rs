@@ -1,6 +1,8 @@
 //! The system's allocator, with a message when memory runs out. On Linux, large tables get huge pages.
 
 #[cfg(target_os = "linux")]
+mod heap;
+#[cfg(target_os = "linux")]
 mod huge;
 
 use std::alloc::{GlobalAlloc, Layout};
