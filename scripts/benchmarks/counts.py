@@ -4,17 +4,17 @@ import json
 import shlex
 import shutil
 import statistics
+from pathlib import Path
 
-from .timing import KIWIPETE, Options, fresh, paired, ratio, row, run, table, versus
+from .timing import DATA, KIWIPETE, PROMOTING, Options, fresh, paired, ratio, row, run, table, versus
 
 CPU_PATHS = ("portable", "avx2", "avx512")
 CLUSTER_JOBS = {"build --ply 7": "96,400,068", "perft --from-ply 7 --depth 2": "2439530234167"}
 
 
 def release(options: Options) -> None:
-    for cpu in ("auto", "avx2", "portable"):
-        if has_path(cpu):
-            paired(options, "perft --depth 9", "2439530234167", cpu)
+    for cpu in ("auto", "portable"):
+        paired(options, "perft --depth 9", "2439530234167", cpu)
     paired(options, f"perft --depth 7 --fen {KIWIPETE}", "374190009323")
     quickest = [
         1000 * min(run(f"exec {it} perft --depth 3").seconds for _ in range(50))
@@ -25,25 +25,52 @@ def release(options: Options) -> None:
         paired(options, f"solve --epd {shlex.quote(str(options.mates))} --threads 1", "solved")
 
 
+def perft_10(options: Options) -> None:
+    paired(options, "perft --depth 10", "69352859712417")
+
+
+def perft_11(_: Options) -> None:
+    """One pair of runs, each with its build of ply 8 and with a certificate."""
+    published = json.loads((DATA / "certificates/startpos-11.json").read_text())
+    seconds = []
+    for program in ("uniqpos", "uniqpos-2"):
+        built = fresh("build --ply 8", "988187354", program=program)
+        count = f"perft --from-ply 8 --depth 3 --certificate {program}.json --threads 2 --mem 512M"
+        seconds.append(built.seconds + run(f"exec {program} {count}", published["nodes"]).seconds)
+        if json.loads(Path(f"{program}.json").read_text())["classes"] != published["classes"]:
+            raise SystemExit(f"the certificate of {program} differs from the published one")
+    ours, old = seconds
+    row("ply 8, then perft(11)", f"{ours:.0f} s; release 2 {old:.0f} s; {old / ours:.2f}x")
+
+
 def roots(options: Options) -> None:
-    """Counts each root to the first depth at which release 2 takes over a second."""
-    gains = []
-    for fen in dict.fromkeys(
-        cells[1] for cells in table("roots.tsv") + table("game-positions.tsv")
-    ):
-        for depth in range(5, 41):
+    """Counts middlegames to depth 7, and other roots until release 2 takes over a second."""
+    rows = table("game-positions.tsv") + table("roots.tsv") + [["promoting", PROMOTING]]
+    for fen, name in {cells[1]: cells[0] for cells in rows}.items():
+        for depth in [7] if name == "middlegame" else range(6, 41):
             work = f"perft --depth {depth} --fen '{fen}'"
             trial = fresh(work, program="uniqpos-2")
             if trial.seconds > 1:
                 break
-        gains.append(paired(options, work, json.loads(trial.out)["nodes"]))
-    row(f"{len(gains)} roots", f"median {statistics.median(gains):.2f}x; least {min(gains):.2f}x")
+        paired(options, work, json.loads(trial.out)["nodes"], label=f"{name} {fen[:16]}, {depth}")
+
+
+def divide(options: Options) -> None:
+    """Each count starts from a stored ply, whose build is not timed."""
+    for ply, depth, nodes in [(6, 3, "2439530234167"), (7, 3, "69352859712417"), (7, 2, "2439530234167")]:
+        count = f"exec uniqpos perft --from-ply {ply} --depth {depth} --threads 2 --mem 512M"
+        rounds = []
+        for _ in range(options.rounds):
+            fresh(f"build --ply {ply}", "plies")
+            rounds.append({it: run(f"{count} {it}", nodes).seconds for it in ("", "--divide")})
+        cost = ratio(rounds, "--divide", "")
+        row(f"--from-ply {ply} --depth {depth} --divide", f"{cost:.2f}x the plain count's time")
 
 
 def counter(_: Options) -> None:
     if shutil.which("lperft") is None:
         return row("the counter alone", "skipped: lperft is not installed")
-    nodes, work = "8031647685", f"perft --from-ply 0 --depth 6 --threads 1 --fen {KIWIPETE}"
+    nodes, work = "8031647685", f"perft --from-ply 0 --depth 6 --standalone --threads 1 --fen {KIWIPETE}"
     rounds = [
         {
             "ours": fresh(work, nodes).seconds,
@@ -170,13 +197,17 @@ def checking(options: Options) -> None:
         for _ in range(options.rounds)
     ]
     row("perft(9) with a certificate", f"{ratio(rounds, certified, plain):.2f}x the time without")
-    times = []
+    checks = {
+        "verify --deep": "derived_digest",
+        "check nine.json --share 1% --seed 1": "checked",
+        "perft --from-ply 6 --depth 2 --recheck 100%": "recheck",
+    }
+    times: dict[str, list[float]] = {check: [] for check in checks}
     for program in ("uniqpos", "uniqpos-2"):
         fresh("build --ply 7", "96400068", program=program)
-        times.append(
-            run(
-                f"exec {program} verify --deep --threads 2 --mem 512M --json", "derived_digest"
-            ).seconds
-        )
-    ours, old = times
-    row("verify --deep to ply 7", f"{ours:.1f} s; release 2 {old:.1f} s; {old / ours:.2f}x")
+        run(f"exec {program} perft --from-ply 6 --depth 2", "84998978956")
+        for check, expect in checks.items():
+            command = f"exec {program} {check} --threads 2 --mem 512M --json"
+            times[check].append(run(command, expect).seconds)
+    for check, (ours, old) in times.items():
+        row(check, f"{ours:.1f} s; release 2 {old:.1f} s; {old / ours:.2f}x")

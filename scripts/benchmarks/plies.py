@@ -9,10 +9,9 @@ import threading
 from dataclasses import dataclass
 from pathlib import Path
 
-from .timing import KIWIPETE, Json, Options, fresh, row, run, table
+from .timing import KIWIPETE, PROMOTING, Json, Options, fresh, row, run, table
 
 STORE = Path("uniqpos-data")
-PROMOTING = "'8/PPPk4/8/8/8/8/4Kppp/8 w - -'"
 # A root is built to the first ply with this many positions, which takes release 2 some seconds.
 ENOUGH_POSITIONS = 20_000_000
 DEEPEST_PLY = 40
@@ -150,7 +149,7 @@ def chess960_starts() -> list[str]:
 
 def other_roots(options: Options) -> None:
     beside_release(options, "Kiwipete, ply 6", f"--ply 6 --fen {KIWIPETE}")
-    beside_release(options, "pawns about to promote, ply 8", f"--ply 8 --fen {PROMOTING}")
+    beside_release(options, "pawns about to promote, ply 8", f"--ply 8 --fen '{PROMOTING}'")
     Path("starts.epd").write_text("".join(chess960_starts()))
     beside_release(options, "all 960 starts, ply 4", "--ply 4 --roots starts.epd --chess960")
     rows = table("game-positions.tsv") + table("roots.tsv")

@@ -13,6 +13,7 @@ from typing import Any
 
 DATA = Path(__file__).resolve().parents[2] / "data"
 KIWIPETE = "'r3k2r/p1ppqpb1/bn2pnp1/3PN3/1p2P3/2N2Q1p/PPPBBPPP/R3K2R w KQkq - 0 1'"
+PROMOTING = "8/PPPk4/8/8/8/8/4Kppp/8 w - -"
 Json = dict[str, Any]
 
 
@@ -87,7 +88,7 @@ def ratio(rounds: list[dict[str, float]], one: str, other: str) -> float:
     return statistics.median(it[one] / it[other] for it in rounds)
 
 
-def paired(options: Options, work: str, expect: str, cpu: str = "auto") -> float:
+def paired(options: Options, work: str, expect: str, cpu: str = "auto", label: str = "") -> float:
     """Prints and returns how many times as fast as release 2 this build is."""
     rounds = [
         {it: fresh(work, expect, cpu, it).seconds for it in ("uniqpos-2", "uniqpos")}
@@ -95,7 +96,7 @@ def paired(options: Options, work: str, expect: str, cpu: str = "auto") -> float
     ]
     old, new = (statistics.median(it[who] for it in rounds) for who in ("uniqpos-2", "uniqpos"))
     gain = ratio(rounds, "uniqpos-2", "uniqpos")
-    label = work[:36] if cpu == "auto" else f"{work}, {cpu}"
+    label = label or (work[:36] if cpu == "auto" else f"{work}, {cpu}")
     row(label, f"{new:.2f} s; release 2 {old:.2f} s; {gain:.2f}x")
     return gain
 

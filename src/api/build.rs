@@ -78,6 +78,7 @@ impl Build {
             keep_last: self.keep_last,
             hints: PlanHints { shards: self.shards, ..PlanHints::default() },
             roots,
+            borrowed: None,
         })
     }
 }

@@ -10,8 +10,8 @@ use crate::error::{Error, Result};
 use crate::options::Options;
 use crate::perft::count_job::CountJob;
 use crate::perft::ledger::{CountResult, Ledger};
-use crate::perft::plan::CountSpec;
-use crate::perft::{Breakdown, Measure, dry_run};
+use crate::perft::spec::CountSpec;
+use crate::perft::{Breakdown, Divide, Measure, dry_run};
 use crate::query::status::write_to_store;
 use crate::store::StoreFolder;
 use crate::verify::recheck::{Recheck, recheck};
@@ -30,6 +30,8 @@ pub struct Count {
     pub breakdown: bool,
     /// Also count the classes of a [`Certificate`]. It needs one root, and no breakdown.
     pub certificate: bool,
+    /// Also count by first move. It needs one root, and no breakdown or certificate.
+    pub divide: bool,
     /// Count each shard on its own. That needs no spill, but is slower at depth 3 and more.
     pub standalone: bool,
     /// Count everything again, and compare with any earlier result.
@@ -52,6 +54,8 @@ pub struct Counted {
     pub breakdown: Option<Breakdown>,
     /// The certificate, if it was asked for.
     pub certificate: Option<Certificate>,
+    /// The count by first move, if it was asked for.
+    pub divide: Option<Divide>,
     /// The units that the work was cut into.
     pub units: u32,
     /// Whether the result was there from an earlier run.
@@ -59,14 +63,18 @@ pub struct Counted {
 }
 
 impl Counted {
-    pub(crate) fn new(result: &CountResult, cached: bool) -> Counted {
-        let CountResult { spec, tally, .. } = result;
+    /// `spec` is what was asked for, which the result answers.
+    pub(crate) fn new(spec: CountSpec, result: &CountResult, cached: bool) -> Counted {
+        let tally = &result.tally;
         let root = result.root.position();
         let certified = root.filter(|_| spec.measure == Measure::Classes);
         Counted {
             root,
             certificate: certified.map(|root| Certificate::new(root, spec.total_depth(), tally)),
-            from_ply: spec.from_ply,
+            divide: root
+                .filter(|_| spec.measure == Measure::Divide)
+                .map(|root| Divide::new(&root, tally)),
+            from_ply: result.spec.from_ply,
             total_depth: spec.total_depth(),
             nodes: tally.nodes(),
             breakdown: (spec.measure == Measure::Breakdown).then(|| tally.into()),
@@ -86,6 +94,7 @@ impl Count {
             depth,
             breakdown: false,
             certificate: false,
+            divide: false,
             standalone: false,
             fresh: false,
         }
@@ -97,20 +106,22 @@ impl Count {
         let spec = self.spec()?;
         options.run(|context| {
             let origin = self.origin.open(context)?;
-            if self.certificate && origin.root_in(dir)?.fen.is_none() {
-                return Err(Error::input("a certificate needs a store with one root"));
+            if (self.certificate || self.divide) && origin.root_in(dir)?.fen.is_none() {
+                let asked = if self.divide { "a count by first move" } else { "a certificate" };
+                return Err(Error::input(format!("{asked} needs a store with one root")));
             }
             if !self.fresh
                 && let Some(store) = origin.find_store(dir)?
-                && let Some(result) = Ledger::new(&store, spec).result()?
+                && let Some(result) = Ledger::answering(&store, spec)?.result()?
             {
-                return Ok(Counted::new(&result, true));
+                return Ok(Counted::new(spec, &result, true));
             }
             write_to_store(context, dir, origin.root.as_ref(), |writer| {
-                Goal { roots: origin.roots(), ..Goal::of_ply(spec.from_ply) }
+                let answering = Ledger::answering(&writer.store, spec)?.spec;
+                Goal { roots: origin.roots(), ..Goal::of_ply(answering.from_ply) }
                     .reach(context, writer)?;
-                let job = CountJob { fresh: self.fresh, ..CountJob::new(spec) };
-                Ok(Counted::new(&job.run(context, writer)?, false))
+                let job = CountJob { fresh: self.fresh, ..CountJob::new(answering) };
+                Ok(Counted::new(spec, &job.run(context, writer)?, false))
             })
         })
     }
@@ -142,18 +153,19 @@ impl Count {
     }
 
     pub(crate) fn spec(&self) -> Result<CountSpec> {
-        let Count { mut from_ply, mut depth, standalone, .. } = *self;
-        let measure = match (self.breakdown, self.certificate) {
-            (true, true) => return Err(Error::input("a certificate has no breakdown")),
-            (true, false) => Measure::Breakdown,
-            (false, true) => Measure::Classes,
-            (false, false) => Measure::Nodes,
+        let Count { from_ply, depth, standalone, .. } = *self;
+        let measure = match (self.breakdown, self.certificate, self.divide) {
+            (true, true, _) => return Err(Error::input("a certificate has no breakdown")),
+            (false, false, true) if !standalone => Measure::Divide,
+            (_, _, true) => {
+                return Err(Error::input(
+                    "a count by first move has no breakdown or certificate, and is not standalone",
+                ));
+            }
+            (true, false, false) => Measure::Breakdown,
+            (false, _, false) => Measure::Nodes,
         };
-        // The classes are those of the positions two plies before the end.
-        while self.certificate && depth < measure.bulk_plies() && from_ply > 0 {
-            from_ply -= 1;
-            depth += 1;
-        }
-        CountSpec { from_ply, depth, measure, standalone }.checked()
+        let spec = CountSpec { from_ply, depth, measure, standalone }.checked()?;
+        Ok(if self.certificate { spec.with_classes() } else { spec })
     }
 }

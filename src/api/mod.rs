@@ -36,7 +36,7 @@ pub fn perft(root: &Position, depth: u32, options: &Options) -> Result<u128> {
 
 /// As [`perft()`], for each first move.
 pub fn divide(root: &Position, depth: u32, options: &Options) -> Result<Divide> {
-    Divide::count(root, depth, options)
+    Ok(Divide::new(root, &tally(root, depth, Measure::Divide, options)?))
 }
 
 /// As [`perft()`], with the captures, checks, mates and so on among the last moves.

@@ -2,11 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::chess::bitboard::{Bitboard, FILE_A};
+use crate::chess::bitboard::{Bitboard, FILE_A, LIGHT_SQUARES};
 use crate::chess::hash::stable_hash;
 use crate::chess::{Half, Role};
-
-const LIGHT_SQUARES: Bitboard = 0x55aa_55aa_55aa_55aa;
 
 /// A half's number of pawns on each file, and of each other kind of man, with bishops by colour.
 /// Only a capture or a promotion changes it.

@@ -96,6 +96,14 @@ impl<'a, W: Weight> Rows<'a, W> {
     }
 }
 
+/// As [`Rows`], without weights.
+#[derive(Clone, Copy)]
+pub struct Outline<'a> {
+    pub dictionary: &'a [Half],
+    pub ranks: &'a [u32],
+    pub lanes: &'a [LaneSet],
+}
+
 /// Room for the rows that are handed over at a time.
 pub struct RowBuffer<W> {
     ranks: Vec<u32>,

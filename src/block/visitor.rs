@@ -1,6 +1,6 @@
 //! Whatever receives a ply's positions: a file, the next ply, a count or a check.
 
-use super::{Group, Rows, Slice, Weight};
+use super::{Group, Outline, Rows, Slice, Weight};
 use crate::chess::{Half, Position, Visit, Weighted};
 use crate::error::Result;
 
@@ -15,6 +15,16 @@ pub trait TileVisitor {
     fn tile(&mut self, groups: &[Group]) -> Result<()>;
 
     fn rows<W: Weight>(&mut self, rows: Rows<W>) -> Result<()>;
+}
+
+/// Gives each position a value below 2^22.
+pub trait Appraiser {
+    /// The memory that it takes for each row and for each position of a call.
+    const ROW_BYTES: usize;
+    const POSITION_BYTES: usize;
+
+    /// Writes the values of one row after another.
+    fn appraise(&mut self, groups: &[Group], rows: Outline, values: &mut [u32]) -> Result<()>;
 }
 
 /// For when the totals are all that is wanted.

@@ -6,6 +6,7 @@ pub type Bitboard = u64;
 
 pub const FILE_A: Bitboard = 0x0101_0101_0101_0101;
 pub const FILE_H: Bitboard = FILE_A << 7;
+pub const LIGHT_SQUARES: Bitboard = 0x55aa_55aa_55aa_55aa;
 pub const BACK_RANKS: Bitboard = rank(0) | rank(7);
 
 /// The rank with this index, counting from 0.

@@ -103,15 +103,6 @@ impl Slide {
         }
     }
 
-    /// What such a slider attacks on an empty board.
-    #[inline(always)]
-    pub fn lines(self, from: Square) -> Bitboard {
-        match self {
-            Slide::Straight => attacks::straights(from),
-            Slide::Diagonal => attacks::diagonals(from),
-        }
-    }
-
     /// The men of a half that slide this way.
     #[inline(always)]
     pub fn men(self, half: &Half) -> Bitboard {

@@ -39,6 +39,12 @@ pub fn scattered(seed: u64, count: usize, men: usize) -> Vec<Position> {
     std::iter::repeat_with(|| scatter(&mut rng, men)).flatten().take(count).collect()
 }
 
+/// `count` positions from games, and as many each with many men, with some and with few.
+pub fn assorted(count: usize) -> Vec<Position> {
+    [played(11, count), scattered(12, count, 16), scattered(13, count, 8), scattered(14, count, 4)]
+        .concat()
+}
+
 fn scatter(rng: &mut Rng, men: usize) -> Option<Position> {
     let mut sides = [Half::default(); 2];
     let favourite = Role::ALL[rng.usize(..5)];

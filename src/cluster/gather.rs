@@ -10,10 +10,10 @@ use crate::fs::sealed;
 use crate::job::{Task, UnitId};
 use crate::message::Remedy;
 use crate::options::Options;
-use crate::perft::Tally;
 use crate::perft::ledger::{Ledger, Subtotal, is_subtotal_name, subtotal_name};
 use crate::perft::plan::CountPlan;
 use crate::perft::unit::count_alone;
+use crate::perft::{Measure, Tally};
 use crate::store::shard::shard_path;
 use crate::store::{MANIFEST, StoreFolder, Writer};
 
@@ -29,7 +29,7 @@ fn plan_of(ledger: &Ledger) -> Result<CountPlan> {
 
 fn own_units(ledger: &Ledger, task: Task) -> Result<(CountPlan, Vec<UnitId>)> {
     let plan = plan_of(ledger)?;
-    if plan.ahead.is_some() || plan.merges_every_ply {
+    if plan.ahead.is_some() || plan.merges_every_ply || plan.spec.measure == Measure::Divide {
         return Err(Error::input("these units need the shared spill").with(Remedy::Standalone));
     }
     let units = UnitId::all(plan.units()).filter(|&unit| task.has(unit)).collect();
@@ -48,7 +48,7 @@ pub fn files(
     options: &Options,
 ) -> Result<Vec<PathBuf>> {
     let store = &open_store(count, dir.as_ref(), options)?;
-    let ledger = Ledger::new(store, count.spec()?);
+    let ledger = Ledger::answering(store, count.spec()?)?;
     let folder = store.ply_folder(ledger.spec.from_ply);
     let (plan, units) = own_units(&ledger, task)?;
     let mut files = vec![store.dir.join(MANIFEST), folder.join(MANIFEST), ledger.plan_path()];
@@ -67,7 +67,7 @@ pub fn count_into(
 ) -> Result<()> {
     let out = out.as_ref();
     let store = open_store(count, dir.as_ref(), options)?;
-    let (plan, units) = own_units(&Ledger::new(&store, count.spec()?), task)?;
+    let (plan, units) = own_units(&Ledger::answering(&store, count.spec()?)?, task)?;
     let ply = store.stored_ply(plan.spec.from_ply)?;
     let context = options.context()?;
     let disk = Disk::default();
@@ -110,7 +110,7 @@ pub fn sum(
     let store = open_store(count, dir.as_ref(), options)?;
     let writer =
         Writer::open(&store.dir, Some(store.root()), &options.budget()?, Access::Exclusive)?;
-    let ledger = Ledger::new(&writer.store, count.spec()?);
+    let ledger = Ledger::answering(&writer.store, count.spec()?)?;
     let plan = plan_of(&ledger)?;
     let mut files = Vec::new();
     for path in [&ledger.folder].into_iter().chain(paths) {
@@ -162,7 +162,8 @@ pub fn sum(
     }
     duplicates.sort_unstable();
     duplicates.dedup();
-    Ok(Sum { counted: Counted::new(&ledger.close(&writer.disk, &plan)?, false), duplicates })
+    let result = ledger.close(&writer.disk, &plan)?;
+    Ok(Sum { counted: Counted::new(count.spec()?, &result, false), duplicates })
 }
 
 fn read_result(plan: &CountPlan, file: &Path) -> Result<(UnitId, Tally)> {

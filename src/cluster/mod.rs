@@ -158,9 +158,10 @@ impl Cluster {
                 chain = building(goal, store)?;
             }
             Work::Count(count) => {
-                let spec = count.spec()?;
-                let result = store.map(|store| Ledger::new(store, spec).result()).transpose()?;
-                if result.flatten().is_none() {
+                let asked = count.spec()?;
+                let ledger = store.map(|store| Ledger::answering(store, asked)).transpose()?;
+                let spec = ledger.as_ref().map_or(asked, |ledger| ledger.spec);
+                if ledger.map(|ledger| ledger.result()).transpose()?.flatten().is_none() {
                     chain = building(goal(spec.from_ply), store)?;
                     chain.push(Box::new(CountJob { hints, ..CountJob::new(spec) }));
                 }

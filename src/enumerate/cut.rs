@@ -23,9 +23,10 @@ const LEAST_STRIPE_SHARE: u64 = 8;
 const MIN_GROUPS_PER_STRIPE: u64 = 16;
 /// Members are dealt out in equal pieces, of which it takes several to fill shards evenly.
 const PIECES_PER_SHARD: u64 = 4;
-/// If there are this many shards, the last of them get half the work of the others.
+/// If there are this many shards, the last of them get less and less work, down to this share.
 const TAPERED_FROM: usize = 256;
-const TAPERED_SHARDS: usize = 64;
+const TAPERED_SHARDS: usize = 112;
+const LAST_SHARE: f64 = 0.2;
 
 struct Cost {
     each: f32,
@@ -120,21 +121,23 @@ impl Filler {
         filler
     }
 
-    fn first_tapered(&self) -> usize {
-        self.held.len() - if self.held.len() >= TAPERED_FROM { TAPERED_SHARDS } else { 0 }
+    /// The share of a full shard's work that a shard is to have.
+    fn share_of(&self, shard: usize) -> f64 {
+        let later_shards = (self.held.len() - 1 - shard) as f64;
+        let tapered = LAST_SHARE + (1.0 - LAST_SHARE) * later_shards / TAPERED_SHARDS as f64;
+        if self.held.len() >= TAPERED_FROM { tapered.min(1.0) } else { 1.0 }
     }
 
     /// Shares the work that is left among the shards that are left, so that errors do not add up.
     fn share_out(&mut self) {
-        let shards = self.open + 1;
-        let halves = shards + shards.min(self.first_tapered());
-        self.full = (2 * self.work_left / halves as u64).max(1);
+        let full_shards = self.open.saturating_sub(TAPERED_SHARDS);
+        let others: f64 = (full_shards..=self.open).map(|shard| self.share_of(shard)).sum();
+        self.full = ((self.work_left as f64 / (full_shards as f64 + others)) as u64).max(1);
     }
 
     /// The work that the open shard has room for.
     fn room(&self) -> u64 {
-        let share = if self.open < self.first_tapered() { self.full } else { self.full / 2 };
-        share.saturating_sub(self.held[self.open])
+        ((self.share_of(self.open) * self.full as f64) as u64).saturating_sub(self.held[self.open])
     }
 
     fn least_stripe(&self) -> u64 {

@@ -72,7 +72,7 @@ pub fn forecast(
                 plies.push(PlyForecast::of_built(&manifest, held(&plies)));
             }
             if base.number() < goal.ply {
-                trend.observe(&Sample::for_averages(context, &base)?);
+                trend.observe(&Sample::for_averages(context, &base, 1)?);
             }
         }
     }

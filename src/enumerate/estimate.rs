@@ -7,9 +7,11 @@ use serde::{Deserialize, Serialize};
 use super::sample::Sample;
 use crate::chess::{Position, Record};
 use crate::error::Result;
+use crate::fs::disk::parent;
 use crate::runtime::{Context, WorkerUse};
 use crate::store::layout::MAX_SHARDS;
 use crate::store::manifest::PlyManifest;
+use crate::store::{FinishedPly, StoreFolder};
 
 /// Growth per ply falls by about this power every two plies.
 const SLOWING: f64 = 0.955;
@@ -64,6 +66,15 @@ impl Estimate {
         }
     }
 
+    /// Adds that of another layer.
+    pub fn absorb(&mut self, other: &Estimate) {
+        self.unique = self.unique.saturating_add(other.unique);
+        self.bytes = self.bytes.saturating_add(other.bytes);
+        self.spill = self.spill.saturating_add(other.spill);
+        self.memory = self.memory.saturating_add(other.memory);
+        self.seconds += other.seconds;
+    }
+
     /// Enough shards that all workers fit the cap together, and that no core idles.
     pub fn shards(&self, context: &Context, tasks: u32) -> u32 {
         let unique = self.unique as f64;
@@ -103,6 +114,16 @@ impl Trend {
             halves: None,
             pace: 1.7e-8,
         }
+    }
+
+    /// What a ply and those before it in its store show.
+    pub fn up_to(last: &FinishedPly, workers: usize) -> Result<Trend> {
+        let mut trend = Trend::new();
+        for ply in StoreFolder::open(parent(&last.folder))?.plies().take(last.number() as usize) {
+            trend.learn(&ply?.manifest, workers);
+        }
+        trend.learn(&last.manifest, workers);
+        Ok(trend)
     }
 
     /// Adds the next finished ply.

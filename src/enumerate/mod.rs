@@ -2,7 +2,7 @@
 
 mod cut;
 pub mod dry_run;
-mod estimate;
+pub mod estimate;
 pub mod merge;
 pub mod overlay;
 mod parcel;
@@ -49,8 +49,8 @@ impl Roots for Weighted {
 /// What a shuffle deduplicates.
 pub enum Source<'a> {
     Roots(Box<dyn Roots + 'a>),
-    /// Every move of every position of a ply.
-    Children(Box<FinishedPly>),
+    /// Every move of every position of some plies. Each is a *layer*, which a merge can tell apart.
+    Children(Vec<FinishedPly>),
     Overlay(Overlay),
 }
 
@@ -68,9 +68,13 @@ impl Source<'_> {
     pub fn plies(&self) -> Vec<&FinishedPly> {
         match self {
             Source::Roots(_) => Vec::new(),
-            Source::Children(ply) => vec![ply],
+            Source::Children(plies) => plies.iter().collect(),
             Source::Overlay(overlay) => overlay.layers.iter().map(|layer| &layer.ply).collect(),
         }
+    }
+
+    pub fn layers(&self) -> u32 {
+        if let Source::Children(plies) = self { plies.len() as u32 } else { 1 }
     }
 
     pub fn len(&self) -> u64 {
@@ -92,6 +96,8 @@ pub struct Goal<'a> {
     pub hints: PlanHints,
     /// Needed only for a ply 0 that is not the store's one root position.
     pub roots: Option<&'a dyn Roots>,
+    /// A ply of another store, which stands in for that of its number.
+    pub borrowed: Option<&'a FinishedPly>,
 }
 
 impl<'a> Goal<'a> {

@@ -62,14 +62,30 @@ impl ShufflePlan {
         source: &Source,
         hints: PlanHints,
     ) -> Result<ShufflePlan> {
-        let mut estimate = Estimate::of_ready(source.len());
-        if let Source::Children(parent) = source {
-            let mut trend = Trend::new();
-            for ply in writer.store.plies().take(parent.number() as usize + 1) {
-                trend.learn(&ply?.manifest, context.workers());
+        let mut samples = Vec::new();
+        if let Source::Children(parents) = source {
+            for parent in parents {
+                samples.push(Sample::for_averages(context, parent, parents.len())?);
             }
-            trend.observe(&Sample::for_averages(context, parent)?);
-            estimate = trend.advance();
+        }
+        ShufflePlan::from_samples(context, writer, (source, &samples), hints)
+    }
+
+    /// The samples are those [`Sample::for_averages`] of the source's layers, if it has parents.
+    pub fn from_samples(
+        context: &Context,
+        writer: &Writer,
+        (source, samples): (&Source, &[Sample]),
+        hints: PlanHints,
+    ) -> Result<ShufflePlan> {
+        let mut estimate = Estimate::of_ready(source.len());
+        if let Source::Children(parents) = source {
+            estimate = Estimate::default();
+            for (parent, sample) in parents.iter().zip(samples) {
+                let mut trend = Trend::up_to(parent, context.workers())?;
+                trend.observe(sample);
+                estimate.absorb(&trend.advance());
+            }
         }
 
         // Bands are the grain of passes: leave room to halve them if the estimate is short.
@@ -79,21 +95,11 @@ impl ShufflePlan {
         let shards = hints.shards.unwrap_or(estimate.shards(context, hints.tasks).max(for_disk));
         let for_memory = shards.div_ceil(most_shards_in_pass(context));
         Ok(ShufflePlan {
-            layout: layout_for(context, source, shards)?,
+            layout: layout_for(context, (source, samples), shards)?,
             units: units_for(context, source, shards, hints.tasks),
             bands: usual.max(for_disk).max(for_memory).min(MAX_BANDS).min(shards),
             estimate,
         })
-    }
-
-    /// The records of a ply that a unit partitions. Of many units the last are short, so that the
-    /// cores of a large machine finish together.
-    pub fn run_of(&self, unit: u32, ply: &FinishedPly) -> Range<u64> {
-        let short_units = if self.units >= TAPERED_FROM { SHORT_UNITS } else { 0 };
-        let long_units = self.units - short_units;
-        let parts_before = |unit: u32| unit + (SHORT_RUNS_IN_LONG - 1) * unit.min(long_units);
-        let edge = |unit: u32| ply.run(parts_before(unit), parts_before(self.units)).start;
-        edge(unit)..edge(unit + 1)
     }
 
     pub fn is_valid(&self) -> bool {
@@ -103,6 +109,16 @@ impl ShufflePlan {
     }
 }
 
+/// The records of a ply that one of its units partitions. Of many units the last are short, so
+/// that the cores of a large machine finish together.
+pub fn run_of(ply: &FinishedPly, unit: u32, units: u32) -> Range<u64> {
+    let long_units = units - if units >= TAPERED_FROM { SHORT_UNITS } else { 0 };
+    let parts_before = |unit: u32| unit + (SHORT_RUNS_IN_LONG - 1) * unit.min(long_units);
+    let edge = |unit: u32| ply.run(parts_before(unit), parts_before(units)).start;
+    edge(unit)..edge(unit + 1)
+}
+
+/// Each layer gets as many.
 fn units_for(context: &Context, source: &Source, shards: u32, tasks: u32) -> u32 {
     if matches!(source, Source::Roots(_)) {
         return 1;
@@ -112,10 +128,15 @@ fn units_for(context: &Context, source: &Source, shards: u32, tasks: u32) -> u32
     let for_cores = busy.min(source.len() / UNIT_POSITIONS.start());
     let for_more_cores = wanted.min(source.len() / WORTHY_UNIT_POSITIONS);
     let for_resuming = source.len().div_ceil(*UNIT_POSITIONS.end());
-    for_cores.max(for_more_cores).max(for_resuming).clamp(1, MAX_UNITS.into()) as u32
+    let units = for_cores.max(for_more_cores).max(for_resuming).min(MAX_UNITS.into()) as u32;
+    (units / source.layers()).max(1) * source.layers()
 }
 
-fn layout_for(context: &Context, source: &Source, shards: u32) -> Result<Layout> {
+fn layout_for(
+    context: &Context,
+    (source, samples): (&Source, &[Sample]),
+    shards: u32,
+) -> Result<Layout> {
     let affordable = context.budget.shared(SharedUse::Everything) as usize / BYTES_PER_PICK;
     let size = (PICKS_PER_SHARD * shards as usize).min(affordable);
     let mut loads = Vec::new();
@@ -123,9 +144,14 @@ fn layout_for(context: &Context, source: &Source, shards: u32) -> Result<Layout>
         // Nothing is known of roots before they are read.
         Source::Roots(_) => return Ok(Layout { shards, cut: Cut::ByGroup(GroupCut::default()) }),
         _ if shards == 1 => {}
-        Source::Children(parent) => {
-            for pick in &Sample::of_all_blocks(context, parent, size)?.picks {
-                Load::of_children(pick, &mut loads);
+        Source::Children(parents) => {
+            let size = size / parents.len();
+            for (parent, sample) in parents.iter().zip(samples) {
+                let wider = (!sample.shows_all_blocks(size))
+                    .then(|| Sample::of_all_blocks(context, parent, size));
+                for pick in &wider.transpose()?.as_ref().unwrap_or(sample).picks {
+                    Load::of_children(pick, &mut loads);
+                }
             }
         }
         Source::Overlay(overlay) => {

@@ -37,7 +37,9 @@ impl<'a> PlyJob<'a> {
 
     fn source(&self, store: &StoreFolder) -> Result<Source<'a>> {
         if let Some(parent) = self.ply.checked_sub(1) {
-            return Ok(Source::Children(Box::new(store.source_ply(parent)?)));
+            let borrowed = self.goal.borrowed.filter(|ply| ply.number() == parent).cloned();
+            let parent = borrowed.map_or_else(|| store.source_ply(parent), Ok)?;
+            return Ok(Source::Children(vec![parent]));
         }
         match (self.goal.roots, store.root().position()) {
             (Some(roots), _) => Ok(Source::Roots(Box::new(roots))),

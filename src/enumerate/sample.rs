@@ -37,6 +37,8 @@ impl Pick {
 /// The same ply always gives the same sample.
 pub struct Sample {
     pub picks: Vec<Pick>,
+    /// The size that was asked for, if it was drawn from all shards.
+    size_from_all: Option<usize>,
 }
 
 impl Sample {
@@ -44,11 +46,28 @@ impl Sample {
     pub fn of(positions: impl Iterator<Item = Position>) -> Sample {
         Sample {
             picks: positions.map(|position| Pick { position, stands_for: 1.0, fill: 1 }).collect(),
+            size_from_all: None,
         }
     }
 
-    pub fn for_averages(context: &Context, ply: &FinishedPly) -> Result<Sample> {
-        Sample::draw(context, ply, FOR_AVERAGES, SOME_SHARDS)
+    /// For one of some layers, whose samples are held together.
+    pub fn for_averages(context: &Context, ply: &FinishedPly, layers: usize) -> Result<Sample> {
+        Sample::draw(context, ply, FOR_AVERAGES / layers, SOME_SHARDS)
+    }
+
+    /// Whether it will do for [`Sample::of_all_blocks`].
+    pub fn shows_all_blocks(&self, size: usize) -> bool {
+        self.size_from_all >= Some(size)
+    }
+
+    /// The moves per ply, averaged over both sides.
+    pub fn branching(&self) -> f64 {
+        const ENOUGH: usize = 256;
+        let picks = self.picks.iter().copied().step_by(self.picks.len() / ENOUGH + 1).collect();
+        let replies = |Pick { position, .. }: &Pick| {
+            position.raw_moves().iter().map(|&mv| f64::from(position.apply(mv).count_moves())).sum()
+        };
+        Sample { picks, size_from_all: None }.mean(replies).sqrt().max(1.0)
     }
 
     /// About `size` positions, which show how the ply is spread over its blocks.
@@ -73,7 +92,8 @@ impl Sample {
             let pick = |index: usize| Pick::new(&found[index * found.len() / count], stands_for);
             Ok((0..count).map(pick).collect::<Vec<_>>())
         })?;
-        Ok(Sample { picks: parts.into_iter().flatten().collect() })
+        let picks = parts.into_iter().flatten().collect();
+        Ok(Sample { picks, size_from_all: (step == 1).then_some(size) })
     }
 
     pub fn mean(&self, measure: impl Fn(&Pick) -> f64) -> f64 {

@@ -8,11 +8,11 @@ use super::Source;
 use super::merge::{MAX_MEMORY, Merge};
 use super::overlay::LayerRouter;
 use super::partition::{ChildRouter, Router};
-use super::plan::{ShufflePlan, most_shards_in_pass};
+use super::plan::{ShufflePlan, most_shards_in_pass, run_of};
 use crate::block::Reporting;
 use crate::error::{Error, ErrorKind, Result};
 use crate::fs::disk::parent;
-use crate::job::spill::{Spill, SpillWriter};
+use crate::job::spill::{Inbox, Spill, SpillWriter};
 use crate::job::{Phase, PhaseState, PlannedJob, UnitId};
 use crate::runtime::{Context, WorkerUse, lock};
 use crate::store::id::IdBuilder;
@@ -158,6 +158,10 @@ impl<'a, S: Sink> Shuffle<'a, S> {
         (most_shards_in_pass(self.context) / shards_in_band).max(1) as usize
     }
 
+    fn units_in_layer(&self) -> u32 {
+        self.plan.units / self.source.layers()
+    }
+
     fn partition(&self, unit: u32, bands: &[u32]) -> Result<()> {
         let context = self.context;
         let for_chunks = context.budget.for_worker(WorkerUse::OpenChunks);
@@ -178,13 +182,15 @@ impl<'a, S: Sink> Shuffle<'a, S> {
             Source::Overlay(overlay) => {
                 for layer in &overlay.layers {
                     let mut routing = LayerRouter::new(&mut router, layer, overlay.likeness);
-                    let run = self.plan.run_of(unit, &layer.ply);
+                    let run = run_of(&layer.ply, unit, self.plan.units);
                     layer.ply.scan_tiles(run, memory, &mut Reporting(&mut routing, report))?;
                 }
             }
-            Source::Children(ply) => {
+            Source::Children(plies) => {
+                let units = self.units_in_layer();
+                let ply = &plies[(unit / units) as usize];
                 let mut visitor = Reporting(&mut ChildRouter::new(&mut router), report);
-                ply.scan_tiles(self.plan.run_of(unit, ply), memory, &mut visitor)?;
+                ply.scan_tiles(run_of(ply, unit % units, units), memory, &mut visitor)?;
             }
         }
         router.outbox.finish()
@@ -193,9 +199,12 @@ impl<'a, S: Sink> Shuffle<'a, S> {
     /// Merges one unit, and frees its band's spill if it was the last.
     fn merge(&self, unit: UnitId) -> Result<()> {
         let spill = &self.units.spill;
+        let units = self.units_in_layer();
+        let of_layer = |layer: u32| spill.of_units(layer * units..(layer + 1) * units);
+        let layers: Vec<_> = (0..self.source.layers()).map(of_layer).collect();
         let merge = Merge {
             context: self.context,
-            inbox: spill,
+            inboxes: layers.iter().map(|layer| layer as &dyn Inbox).collect(),
             layout: &self.plan.layout,
             shard: unit.0 / self.units.parts,
             memory: self.context.budget.for_worker(WorkerUse::Shard).min(MAX_MEMORY),

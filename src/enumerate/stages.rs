@@ -150,7 +150,13 @@ impl HeldPly {
 
     fn merges<'a>(&'a self, inbox: &'a HeldSpill) -> impl Iterator<Item = Merge<'a>> {
         let HeldPly { context, next: layout, .. } = self;
-        (0..layout.shards).map(|shard| Merge { context, inbox, layout, shard, memory: MAX_MEMORY })
+        (0..layout.shards).map(move |shard| Merge {
+            context,
+            inboxes: vec![inbox],
+            layout,
+            shard,
+            memory: MAX_MEMORY,
+        })
     }
 
     /// Unpacks parcels, numbers their halves and lists the steps.

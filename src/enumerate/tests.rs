@@ -17,7 +17,7 @@ use crate::job::spill::Spill;
 use crate::job::{Job, Phase, Task};
 use crate::perft::Measure;
 use crate::perft::count_job::CountJob;
-use crate::perft::plan::CountSpec;
+use crate::perft::spec::CountSpec;
 use crate::simd::Cpu;
 use crate::store::MANIFEST;
 use crate::store::layout::{Cut, Layout, Pieces};
@@ -192,8 +192,13 @@ fn a_shard_too_large_for_memory_is_sliced() {
             let folder = tempfile::tempdir().unwrap();
             let path = folder.path().join("sliced");
             let mut file = ShardWriter::new(context.cpu, &writer.disk, &path, 0, 0).unwrap();
-            let merge =
-                Merge { context: &context, inbox: &spill, layout: &layout, shard: 0, memory };
+            let merge = Merge {
+                context: &context,
+                inboxes: vec![&spill],
+                layout: &layout,
+                shard: 0,
+                memory,
+            };
             let merged = merge.run(&mut file).unwrap();
             file.finish(merged.totals).unwrap();
 

@@ -4,6 +4,7 @@
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use tempfile::TempPath;
@@ -16,13 +17,15 @@ const DRAFT_PREFIX: &str = ".uniqpos-";
 const DRAFT_SUFFIX: &str = ".draft";
 /// What a file system typically spends on a file beyond its length, at worst.
 const BLOCK: u64 = 4096;
+/// No file of ours lies deeper in a store.
+const MAX_DEPTH: u32 = 6;
 
 #[derive(Debug, Default)]
 pub struct Disk {
-    /// Set for stores that die with the process, which need no syncs.
+    /// Set for files that can be made again, which need no syncs.
     scratch: bool,
     limit: Option<u64>,
-    used: AtomicU64,
+    used: Arc<AtomicU64>,
     /// The number of the operation that fails, and of the operations so far.
     #[cfg(test)]
     pub fault: Option<(u64, AtomicU64)>,
@@ -33,11 +36,21 @@ impl Disk {
         Disk { scratch: true, ..Disk::default() }
     }
 
+    /// A disk under the same limit, for files that can be made again.
+    pub fn for_scratch(&self) -> Disk {
+        Disk { limit: self.limit, used: Arc::clone(&self.used), ..Disk::scratch() }
+    }
+
+    pub fn is_scratch(&self) -> bool {
+        self.scratch
+    }
+
     /// Holds the files in `folders`, present and future, to `limit` bytes.
     pub fn set_limit(&mut self, limit: Option<u64>, folders: &[&Path]) {
         self.limit = limit;
         if limit.is_some() {
-            self.used = folders.iter().map(|folder| size_below(folder, 3)).sum::<u64>().into();
+            self.used
+                .store(folders.iter().map(|folder| size_below(folder, MAX_DEPTH)).sum(), Relaxed);
         }
     }
 
@@ -132,6 +145,22 @@ impl Disk {
     pub fn remove_where(&self, folder: &Path, ours: impl Fn(&str) -> bool) -> Result<()> {
         let mut found = names(folder).filter(|name| ours(name));
         found.try_for_each(|name| self.remove(&folder.join(name)))
+    }
+
+    /// Removes the files and folders of a folder whose names `ours` recognises, at any depth, and
+    /// then the folder if nothing else is in it.
+    pub fn remove_tree(&self, folder: &Path, ours: &impl Fn(&str) -> bool) -> Result<()> {
+        self.sweep_drafts(folder)?;
+        for path in names(folder).filter(|name| ours(name)).map(|name| folder.join(name)) {
+            match fs::symlink_metadata(&path) {
+                Ok(found) if found.is_dir() => self.remove_tree(&path, ours)?,
+                _ => self.remove(&path)?,
+            }
+        }
+        if fs::remove_dir(folder).is_ok() {
+            self.refund(BLOCK);
+        }
+        Ok(())
     }
 
     /// Removes what killed writers left in a folder. Only the holder of the lock may.

@@ -8,7 +8,7 @@ use std::time::Duration;
 use crate::error::{Error, ErrorKind, Result};
 use crate::message::{Remedy, excerpt};
 
-const NAME: &str = "lock";
+pub const NAME: &str = "lock";
 const HOLDER: &str = "uniqpos process ";
 
 /// Released when dropped.

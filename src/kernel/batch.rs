@@ -1,95 +1,169 @@
-//! Counts one batch of positions by the kernel that suits its size, and weighs the counts.
+//! Makes batches of positions that share the waiting king's square, and counts each by the kernel
+//! that suits it.
 
-use super::scalar;
-use super::sliced::{self, MAX_LANES, Members, SlicedKernel};
-use crate::block::Weight;
-use crate::chess::Half;
-use crate::error::{Error, Result};
-use crate::perft::Tally;
-use crate::perft::class::class_of;
-use crate::runtime::add_product;
+use super::sliced::{self, Halves, MAX_LANES, SlicedKernel};
+use super::{bare_king, position_of};
+use crate::chess::{Half, Legal, Position, RawMove};
+use crate::error::Result;
 use crate::simd::Cpu;
 
 /// Below this many positions, a batch is quicker one by one.
-const MIN_SLICED: usize = 10;
+const MIN_SLICED: usize = 12;
+/// A mover with more than this part of a full batch is quicker alone than mixed with others.
+const LEAST_SHARE_OF_BATCH: usize = 3;
 
-#[derive(Default)]
-pub struct Batch<W> {
-    pub mover: Half,
-    /// The mover's, once it has been asked for.
-    class: Option<usize>,
-    pub members: Members,
-    pub weights: Vec<W>,
-}
+/// One position of a known mover. It is one word, so that dealing it is one store.
+#[derive(Clone, Copy, Default)]
+pub struct Cell(u64);
 
-impl<W> Batch<W> {
-    pub fn set_mover(&mut self, mover: Half) {
-        self.mover = mover;
-        self.class = None;
-    }
-
+impl Cell {
     #[inline(always)]
-    pub fn push(&mut self, member: &Half, weight: W) {
-        self.members.push(member);
-        self.weights.push(weight);
+    pub fn new(member: u32, tag: u32) -> Cell {
+        Cell(u64::from(member) << u32::BITS | u64::from(tag))
+    }
+
+    /// The waiting half, as its place in a list.
+    #[inline(always)]
+    fn member(self) -> usize {
+        (self.0 >> u32::BITS) as usize
+    }
+
+    /// Whatever the caller wants back with the count.
+    #[inline(always)]
+    pub fn tag(self) -> u32 {
+        self.0 as u32
     }
 }
 
-/// Counts batches, and keeps the sum.
-pub struct BatchCounter {
+/// Takes perft(2) of some positions of one mover, who is given as his place in a list.
+pub trait Counts {
+    fn take(&mut self, mover: usize, cells: &[Cell], counts: &[u32]) -> Result<()>;
+}
+
+/// The lists that positions are made from. Each half is as its owner sees it.
+#[derive(Clone, Copy)]
+pub struct Sides<'a> {
+    pub movers: &'a [Half],
+    pub members: &'a [Half],
+}
+
+pub struct Batcher {
     pub cpu: Cpu,
-    /// Made when first needed, since the smallest counts never do.
-    sliced: Option<Box<dyn SlicedKernel>>,
-    buffers: scalar::Buffers,
+    sliced: Box<dyn SlicedKernel>,
+    /// Room for the moves of one position.
+    moves: Vec<RawMove>,
+    /// Positions that wait for those of other movers to fill a batch, and the mover of each.
+    waiting: Vec<Cell>,
+    waiting_movers: Vec<u32>,
+    movers: Box<Halves>,
+    members: Box<Halves>,
     counts: [u32; MAX_LANES],
-    pub tally: Tally,
 }
 
-impl BatchCounter {
-    pub fn new(cpu: Cpu, tally: Tally) -> BatchCounter {
-        let buffers = scalar::Buffers::default();
-        BatchCounter { cpu, sliced: None, buffers, counts: [0; MAX_LANES], tally }
+impl Batcher {
+    pub fn new(cpu: Cpu) -> Batcher {
+        Batcher {
+            cpu,
+            sliced: sliced::kernel_for(cpu),
+            moves: Vec::new(),
+            waiting: Vec::new(),
+            waiting_movers: Vec::new(),
+            movers: Halves::new(),
+            members: Halves::new(),
+            counts: [0; MAX_LANES],
+        }
     }
 
-    /// Counts a batch, and empties it.
-    #[inline(never)]
-    pub fn count<W: Weight>(&mut self, batch: &mut Batch<W>) -> Result<()> {
-        let cpu = self.cpu;
-        if batch.members.len() >= MIN_SLICED {
-            let kernel = self.sliced.get_or_insert_with(|| sliced::kernel_for(cpu));
-            kernel.count(&batch.mover, &mut batch.members, &mut self.counts);
-        } else {
-            cpu.scalar(
-                #[inline(always)]
-                || {
-                    for lane in 0..batch.members.len() {
-                        let position = batch.members.position(&batch.mover, lane);
-                        self.counts[lane] = scalar::count(&position, &mut self.buffers);
-                    }
-                },
-            );
+    /// The positions of one mover that fill a batch.
+    pub fn full_batch(&self) -> usize {
+        self.sliced.alike_lanes()
+    }
+
+    /// Takes positions of one mover. Some may wait until [`Batcher::flush`], which must come
+    /// before the king's square or the lists change.
+    #[inline(always)]
+    pub fn add(
+        &mut self,
+        sides: Sides,
+        mover: usize,
+        cells: &[Cell],
+        sink: &mut impl Counts,
+    ) -> Result<()> {
+        let full = self.full_batch();
+        for batch in cells.chunks(full) {
+            if batch.len() > full / LEAST_SHARE_OF_BATCH {
+                self.count_alike(sides, mover, batch);
+                sink.take(mover, batch, &self.counts[..batch.len()])?;
+                continue;
+            }
+            if self.waiting.len() + batch.len() > self.sliced.mixed_lanes() {
+                self.flush(sides, sink)?;
+            }
+            self.waiting.extend_from_slice(batch);
+            self.waiting_movers.resize(self.waiting.len(), mover as u32);
         }
-        let sum = cpu.tuned(
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn count_alike(&mut self, sides: Sides, mover: usize, cells: &[Cell]) {
+        self.members.fill(cells.iter().map(|cell| &sides.members[cell.member()]));
+        self.sliced.count_alike(&sides.movers[mover], &mut self.members, &mut self.counts);
+    }
+
+    #[inline(never)]
+    fn count_waiting(&mut self, sides: Sides) {
+        let movers = self.waiting_movers.iter().map(|&mover| &sides.movers[mover as usize]);
+        let members = self.waiting.iter().map(|cell| &sides.members[cell.member()]);
+        if self.waiting.len() >= MIN_SLICED && !members.clone().all(is_bare) {
+            self.movers.fill(movers);
+            self.members.fill(members);
+            return self.sliced.count_mixed(&mut self.movers, &mut self.members, &mut self.counts);
+        }
+        self.cpu.scalar(
             #[inline(always)]
-            || weighted_sum(&batch.weights, &self.counts),
-        )?;
-        batch.members.clear();
-        batch.weights.clear();
-        self.tally.add_nodes(sum, || *batch.class.get_or_insert_with(|| class_of(&batch.mover)))
+            || {
+                for (count, (mover, member)) in self.counts.iter_mut().zip(movers.zip(members)) {
+                    *count = count_one(&position_of(mover, member), &mut self.moves);
+                }
+            },
+        );
+    }
+
+    /// Counts the positions that wait.
+    #[inline(always)]
+    pub fn flush(&mut self, sides: Sides, sink: &mut impl Counts) -> Result<()> {
+        self.count_waiting(sides);
+        let mut lanes = 0..0;
+        for alike in self.waiting_movers.chunk_by(u32::eq) {
+            lanes = lanes.end..lanes.end + alike.len();
+            sink.take(
+                alike[0] as usize,
+                &self.waiting[lanes.clone()],
+                &self.counts[lanes.clone()],
+            )?;
+        }
+        self.waiting.clear();
+        self.waiting_movers.clear();
+        Ok(())
     }
 }
 
 #[inline(always)]
-fn weighted_sum<W: Weight>(weights: &[W], counts: &[u32]) -> Result<u128, Error> {
-    let pairs = weights.iter().zip(counts);
-    if W::MAX.into() == u128::from(u32::MAX) {
-        // A count is below 2^18, so a batch of 32-bit weights sums to less than 2^60.
-        let products = pairs.map(|(&weight, &count)| weight.into() as u64 * u64::from(count));
-        return Ok(products.sum::<u64>().into());
+fn is_bare(half: &Half) -> bool {
+    half.all() == half.kings()
+}
+
+/// `moves` is room for the moves that have to be made.
+#[inline(always)]
+fn count_one(position: &Position, moves: &mut Vec<RawMove>) -> u32 {
+    if is_bare(&position.them) {
+        return bare_king::count(position, moves);
     }
-    let mut sum = 0;
-    for (&weight, &count) in pairs {
-        add_product(&mut sum, weight.into(), count.into())?;
+    Legal::new(position).each(|mv| moves.push(mv));
+    let mut count = 0;
+    for mv in moves.drain(..) {
+        count += position.apply(mv).count_moves();
     }
-    Ok(sum)
+    count
 }

@@ -3,153 +3,176 @@
 //! The kernel skips the squares that no position of a batch uses. So a batch should have its
 //! officers on few squares, and rows are sorted by those, whatever order they come in.
 
-use super::batch::{Batch, BatchCounter};
+use std::ops::Range;
+
+use super::batch::{Batcher, Cell, Counts, Sides};
 use super::sliced::MAX_LANES;
-use crate::block::{Group, LaneSet, Rows, Weight, lanes_of};
-use crate::chess::bitboard::Bitboard;
+use crate::block::{LaneSet, TILE_LANES, lanes_of};
+use crate::chess::bitboard::{Bitboard, LIGHT_SQUARES};
 use crate::chess::{Half, Role};
 use crate::error::Result;
-use crate::simd::prefetch;
+use crate::simd::{Cpu, prefetch};
 
-/// A row's number takes this many bits of its sort key.
+/// A row's number takes the lowest bits of its sort key, and the king's square the highest.
 const NUMBER_BITS: u32 = 16;
-/// How many rows ahead of their use weights are fetched.
-const FETCH_AHEAD: usize = 4;
+const KING_SHIFT: u32 = u64::BITS - 6;
+pub const MAX_ROWS: usize = 1 << NUMBER_BITS;
+/// How many rows ahead of their use tags are fetched.
+const FETCH_AHEAD: usize = 6;
+/// The rows that are dealt between two looks for full batches.
+const ROUND: usize = 56;
+/// The room for the cells of one lane. It is no multiple of a page, which would crowd the ends of
+/// all hands into the same few sets of the cache.
+const HAND: usize = MAX_LANES + ROUND;
 
+/// A member, and the lanes in which it makes a position.
 #[derive(Clone, Copy)]
-struct HeldRow {
-    member: Half,
-    lanes: LaneSet,
-    /// Where its weights start.
-    start: u32,
+pub struct TaggedRow {
+    pub member: Half,
+    pub lanes: LaneSet,
+    /// Where the tags of its positions start.
+    pub start: u32,
 }
 
-/// A batch in the making: the numbers of some rows, each with one lane's weight.
-type Dealt = Vec<(u32, u32)>;
-
-pub struct HeldTile {
-    pub groups: Vec<Group>,
-    memory: usize,
-    rows: Vec<HeldRow>,
-    weights: Vec<u32>,
+#[derive(Default)]
+pub struct Dealer {
     order: Vec<u64>,
-    /// By lane.
-    dealt: Vec<Dealt>,
+    /// In that order.
+    members: Vec<Half>,
     /// Made when first needed, since the smallest counts never do.
-    batch: Option<Box<Batch<u32>>>,
+    hands: Option<Hands>,
 }
 
-impl HeldTile {
-    /// The most rows that one call may add to a tile that is not full.
-    pub const ROWS_AT_A_TIME: usize = 256;
+/// For each lane, the cells that are dealt and not yet counted.
+struct Hands {
+    cells: Vec<Cell>,
+    ends: [u32; TILE_LANES],
+}
 
-    pub fn new(memory: usize) -> HeldTile {
-        HeldTile {
-            groups: Vec::new(),
-            memory,
-            rows: Vec::new(),
-            weights: Vec::new(),
-            order: Vec::new(),
-            dealt: Vec::new(),
-            batch: None,
-        }
+impl Hands {
+    fn new() -> Hands {
+        let cells = vec![Cell::default(); TILE_LANES * HAND];
+        Hands { cells, ends: std::array::from_fn(|lane| (lane * HAND) as u32) }
     }
 
-    /// The weights must fit 32 bits.
-    pub fn hold<W: Weight>(&mut self, rows: Rows<W>) {
-        let mut start = self.weights.len() as u32;
-        for row in rows.iter() {
-            self.rows.push(HeldRow { member: *row.member, lanes: row.lanes, start });
-            start += row.weights.len() as u32;
-        }
-        self.weights.extend_from_slice(&W::converted(rows.weights));
-    }
-
-    pub fn is_full(&self) -> bool {
-        let for_rows = self.rows.len() * (size_of::<HeldRow>() + size_of::<u64>());
-        for_rows + size_of_val(&self.weights[..]) >= self.memory
-            || self.rows.len() + HeldTile::ROWS_AT_A_TIME > 1 << NUMBER_BITS
-    }
-
-    /// Counts the rows that it holds, and forgets them.
+    /// Deals the rows at some places of the order.
     #[inline(never)]
-    pub fn count(&mut self, counter: &mut BatchCounter) -> Result<()> {
-        if self.rows.is_empty() {
-            return Ok(());
-        }
-        self.dealt.resize_with(self.groups.len(), Vec::new);
-        counter.cpu.scalar(
+    fn deal(
+        &mut self,
+        cpu: Cpu,
+        (rows, tags): (&[TaggedRow], &[u32]),
+        order: &[u64],
+        places: Range<usize>,
+    ) {
+        let row_at = |place: usize| rows.get(usize::from(*order.get(place)? as u16));
+        cpu.scalar(
             #[inline(always)]
             || {
-                self.sort();
-                self.deal(counter)
+                let cells = &mut self.cells[..];
+                for (member, row) in (places.start as u32..).zip(places.map_while(row_at)) {
+                    if let Some(later) = row_at(member as usize + 2 * FETCH_AHEAD) {
+                        prefetch(&later.lanes);
+                    }
+                    if let Some(soon) = row_at(member as usize + FETCH_AHEAD) {
+                        let first = tags.as_ptr().wrapping_add(soon.start as usize);
+                        (0..4).for_each(|line| prefetch(first.wrapping_add(16 * line)));
+                    }
+                    for (lane, &tag) in lanes_of(row.lanes).zip(&tags[row.start as usize..]) {
+                        cells[self.ends[lane] as usize] = Cell::new(member, tag);
+                        self.ends[lane] += 1;
+                    }
+                }
             },
-        )?;
-        self.rows.clear();
-        self.weights.clear();
-        Ok(())
+        );
     }
 
     #[inline(always)]
-    fn sort(&mut self) {
+    fn of(&self, lane: usize) -> &[Cell] {
+        &self.cells[lane * HAND..self.ends[lane] as usize]
+    }
+
+    /// Forgets the first cells of a lane.
+    #[inline(always)]
+    fn discard(&mut self, lane: usize, count: usize) {
+        self.cells.copy_within(lane * HAND + count..self.ends[lane] as usize, lane * HAND);
+        self.ends[lane] -= count as u32;
+    }
+}
+
+impl Dealer {
+    /// The memory that it takes for a row.
+    pub const ROW_BYTES: usize = size_of::<u64>() + size_of::<Half>();
+
+    /// Counts up to [`MAX_ROWS`] rows, whose lanes have these movers.
+    #[inline(never)]
+    pub fn count(
+        &mut self,
+        batcher: &mut Batcher,
+        movers: &[Half],
+        (rows, tags): (&[TaggedRow], &[u32]),
+        sink: &mut impl Counts,
+    ) -> Result<()> {
+        batcher.cpu.scalar(
+            #[inline(always)]
+            || {
+                self.sort(rows);
+                self.deal(batcher, movers, (rows, tags), sink)
+            },
+        )
+    }
+
+    #[inline(always)]
+    fn sort(&mut self, rows: &[TaggedRow]) {
         self.order.clear();
-        for (number, row) in (0..).zip(&self.rows) {
+        for (number, row) in (0..).zip(rows) {
             self.order.push(sort_key(&row.member) << NUMBER_BITS | number);
         }
         self.order.sort_unstable();
+        self.members.clear();
+        self.members.extend(self.order.iter().map(|&key| rows[usize::from(key as u16)].member));
     }
 
     #[inline(always)]
-    fn deal(&mut self, counter: &mut BatchCounter) -> Result<()> {
-        let number_at = |order: &[u64], index: usize| Some(*order.get(index)? as u16 as usize);
-        let mut king = 0;
-        let mut open = 0;
-        for index in 0..self.order.len() {
-            if let Some(later) = number_at(&self.order, index + 2 * FETCH_AHEAD) {
-                prefetch(&self.rows[later]);
+    fn deal(
+        &mut self,
+        batcher: &mut Batcher,
+        movers: &[Half],
+        tagged: (&[TaggedRow], &[u32]),
+        sink: &mut impl Counts,
+    ) -> Result<()> {
+        let sides = Sides { movers, members: &self.members };
+        let hands = self.hands.get_or_insert_with(Hands::new);
+        let full = batcher.full_batch();
+        let mut places = 0..0;
+        for same_king in self.order.chunk_by(|one, next| one >> KING_SHIFT == next >> KING_SHIFT) {
+            for round in same_king.chunks(ROUND) {
+                places = places.end..places.end + round.len();
+                hands.deal(batcher.cpu, tagged, &self.order, places.clone());
+                for lane in 0..movers.len() {
+                    if let Some(batch) = hands.of(lane).get(..full) {
+                        batcher.add(sides, lane, batch, sink)?;
+                        hands.discard(lane, full);
+                    }
+                }
             }
-            if let Some(soon) = number_at(&self.order, index + FETCH_AHEAD) {
-                let weights = self.weights.as_ptr().wrapping_add(self.rows[soon].start as usize);
-                (0..4).for_each(|line| prefetch(weights.wrapping_add(16 * line)));
+            for lane in 0..movers.len() {
+                batcher.add(sides, lane, hands.of(lane), sink)?;
+                hands.discard(lane, hands.of(lane).len());
             }
-            let number = usize::from(self.order[index] as u16);
-            let HeldRow { member, lanes, start } = self.rows[number];
-            if member.kings() != king {
-                self.count_lanes(std::mem::take(&mut open), counter)?;
-                king = member.kings();
-            }
-            let mut full = 0;
-            for (lane, &weight) in lanes_of(lanes).zip(&self.weights[start as usize..]) {
-                let dealt = &mut self.dealt[lane];
-                dealt.push((number as u32, weight));
-                full |= LaneSet::from(dealt.len() == MAX_LANES) << lane;
-            }
-            self.count_lanes(full, counter)?;
-            open = (open | lanes) & !full;
-        }
-        self.count_lanes(open, counter)
-    }
-
-    #[inline(always)]
-    fn count_lanes(&mut self, lanes: LaneSet, counter: &mut BatchCounter) -> Result<()> {
-        for lane in lanes_of(lanes) {
-            let batch = self.batch.get_or_insert_default();
-            batch.set_mover(self.groups[lane].men());
-            let dealt = &mut self.dealt[lane];
-            batch.members.fill(dealt.iter().map(|&(row, _)| &self.rows[row as usize].member));
-            batch.weights.extend(dealt.drain(..).map(|(_, weight)| weight));
-            counter.count(batch)?;
+            batcher.flush(sides, sink)?;
         }
         Ok(())
     }
 }
 
-/// The squares of the king, a queen, and two each of the rooks, bishops and knights.
+/// The squares of the king, a queen, a bishop of each colour, two rooks and two knights, in 48 bits.
 #[inline(always)]
-fn sort_key(member: &Half) -> u64 {
+pub fn sort_key(half: &Half) -> u64 {
     let first = |men: Bitboard| u64::from(men.trailing_zeros() % 64);
     let both = |men: Bitboard| u64::from(men.leading_zeros() % 64) << 6 | first(men);
-    let leaders = first(member.kings()) << 6 | first(member.of(Role::Queen));
-    let pairs = [member.of(Role::Rook), member.of(Role::Bishop), member.knights()];
-    pairs.into_iter().fold(leaders, |key, pair| key << 12 | both(pair))
+    let bishops = half.of(Role::Bishop);
+    let singles =
+        [half.kings(), half.of(Role::Queen), bishops & LIGHT_SQUARES, bishops & !LIGHT_SQUARES];
+    let leaders = singles.into_iter().fold(0, |key, men| key << 6 | first(men));
+    (leaders << 12 | both(half.of(Role::Rook))) << 12 | both(half.knights())
 }

@@ -4,8 +4,13 @@ use std::path::Path;
 
 use super::Tally;
 use super::ledger::{CountResult, Ledger, Subtotal};
-use super::plan::{CountPlan, CountSpec};
+use super::plan::CountPlan;
+use super::spec::{CountSpec, Measure};
+use super::split::{descend, is_worth_merging, lines_if_few};
+use super::tree::count_tree;
 use super::unit::{UnitCounter, count_alone};
+use super::working::Working;
+use crate::chess::Position;
 use crate::enumerate::Source;
 use crate::enumerate::merge::Merge;
 use crate::enumerate::plan::{PlanHints, ShufflePlan};
@@ -14,8 +19,9 @@ use crate::error::{Error, Result};
 use crate::fs::lock::Access;
 use crate::fs::sealed;
 use crate::job::{self, Job, JobState, Phase, PhaseState, Place, PlannedJob, UnitId};
+use crate::kernel::EachCount;
 use crate::runtime::Context;
-use crate::store::manifest::Seconds;
+use crate::store::manifest::{Root, Seconds};
 use crate::store::{FinishedPly, StoreFolder, Writer};
 
 /// Spill is held to this many times the stored ply, or to the least, by making more passes.
@@ -41,7 +47,10 @@ impl CountJob {
 
     /// Counts what is missing. The ply must be stored.
     pub fn run(&self, context: &Context, writer: &Writer) -> Result<CountResult> {
-        job::run(context, self, writer)?;
+        if let Err(error) = job::run(context, self, writer) {
+            Working::of(self.spec, &writer.spill).recover(context, &writer.disk, error)?;
+            job::run(context, self, writer)?;
+        }
         let ledger = Ledger::new(&writer.store, self.spec);
         ledger.result()?.ok_or_else(|| Error::damaged(&ledger.result_path(), "it is missing"))
     }
@@ -55,7 +64,9 @@ impl CountJob {
         let disk = &writer.disk;
         let ledger = Ledger::new(&writer.store, self.spec);
         let closed_round = ledger.result()?.map(|result| result.round);
-        match ledger.plan()? {
+        let found = ledger.plan()?;
+        let is_outdated = found.as_ref().is_some_and(|plan| plan.merges_every_ply);
+        match found.filter(|_| !is_outdated) {
             Some(plan) if self.fresh && (plan.round == 0 || closed_round == Some(plan.round)) => {
                 ledger.forget_subtotals(disk)?;
                 let plan = CountPlan { round: plan.round.saturating_add(1), ..plan };
@@ -64,33 +75,87 @@ impl CountJob {
             }
             Some(plan) => Ok(plan),
             None => {
-                let mut plan = CountPlan::make(context, writer, ply, self.spec, self.hints)?;
-                plan.round =
-                    closed_round.map_or(self.fresh.into(), |round| round.saturating_add(1));
                 disk.make_folder(&ledger.folder)?;
-                if writer.access == Access::Exclusive {
+                if writer.access == Access::Exclusive || is_outdated {
                     ledger.forget_subtotals(disk)?;
                     disk.remove(&ledger.plan_path())?;
                 }
+                let mut plan = self.make_plan(context, writer, ply)?;
+                plan.round =
+                    closed_round.map_or(self.fresh.into(), |round| round.saturating_add(1));
                 sealed::publish(disk, &ledger.plan_path(), &plan)
             }
         }
+    }
+
+    /// Builds the working plies too, since the units are cut by a sample of the last.
+    fn make_plan(
+        &self,
+        context: &Context,
+        writer: &Writer,
+        ply: &FinishedPly,
+    ) -> Result<CountPlan> {
+        let spec = self.spec;
+        let mut plan = CountPlan::of_one_unit(spec, ply);
+        let plies = spec.bulk_ply() - spec.from_ply;
+        if spec.measure == Measure::Divide {
+            let bulk_ply = spec.total_depth().saturating_sub(spec.measure.bulk_plies());
+            if lines_if_few(&single_root(writer.store.root())?, bulk_ply).is_some() {
+                return Ok(plan);
+            }
+            plan.working_ply = Some(bulk_ply - 1);
+        } else if spec.may_shuffle() && plies > 1 && is_worth_merging(context, ply, plies)? {
+            let working = Working::of(spec, &writer.spill);
+            let mut descent = working.descend_from(ply, &writer.disk, writer.access)?;
+            descend(context, writer, &mut descent, spec.bulk_ply(), self.hints.tasks)?;
+            plan.working_ply = Some(descent.newest.number()).filter(|&last| last > spec.from_ply);
+        }
+        let layers = layers_of(context, writer, &plan, ply)?;
+        plan.cut(context, writer, &layers, self.hints)
     }
 
     fn shuffle_units(
         &self,
         ledger: Ledger,
         spill: &Path,
-        ply: &FinishedPly,
+        layers: &[FinishedPly],
         (ahead, parts): (&ShufflePlan, u32),
     ) -> ShuffleUnits<'static> {
         ShuffleUnits {
-            spill: spill_of(spill, &self.spec.name(), Some(ply), ahead),
+            spill: spill_of(spill, &self.spec.name(), layers, ahead),
             merging: Phase::Count,
             parts,
             is_merged: Box::new(move |unit| ledger.has_subtotal(unit)),
         }
     }
+}
+
+fn single_root(root: &Root) -> Result<Position> {
+    root.position().ok_or_else(|| Error::input("a count by first move needs a store with one root"))
+}
+
+/// The plies that a plan's units come from: the stored one, or working ones, built if need be.
+fn layers_of(
+    context: &Context,
+    writer: &Writer,
+    plan: &CountPlan,
+    ply: &FinishedPly,
+) -> Result<Vec<FinishedPly>> {
+    let Some(working_ply) = plan.working_ply else { return Ok(vec![ply.clone()]) };
+    let working = Working::of(plan.spec, &writer.spill);
+    if plan.spec.measure == Measure::Divide {
+        return working.layers(context, writer, &single_root(writer.store.root())?, working_ply);
+    }
+    let mut descent = working.descend_from(ply, &writer.disk, writer.access)?;
+    if descent.newest.number() > working_ply {
+        drop(descent);
+        working.remove(&writer.disk)?;
+        descent = working.descend_from(ply, &writer.disk, writer.access)?;
+    }
+    while descent.newest.number() < working_ply {
+        descent.step(context)?;
+    }
+    Ok(vec![descent.newest])
 }
 
 impl Job<Writer> for CountJob {
@@ -115,14 +180,21 @@ impl Job<Writer> for CountJob {
             (Some(result), Some(plan)) if result.round == plan.round => {
                 return Ok(JobState::Finished);
             }
+            (_, Some(plan)) if plan.merges_every_ply => return Ok(JobState::Unplanned),
             (_, Some(plan)) => plan,
         };
         let Some(ahead) = &plan.ahead else {
             return Ok(JobState::Planned(vec![ledger.count_state(&plan)]));
         };
-        let ply = store.finished_ply(self.spec.from_ply)?;
         let spill = store.spill_folder(place.tmp);
-        Ok(JobState::Planned(self.shuffle_units(ledger, &spill, &ply, (ahead, plan.parts)).state()))
+        let layers = match plan.working_ply {
+            // Damaged ones are made again, and so is their spill.
+            Some(_) => Working::of(self.spec, &spill).newest_plies().unwrap_or_default(),
+            None => vec![store.finished_ply(self.spec.from_ply)?],
+        };
+        Ok(JobState::Planned(
+            self.shuffle_units(ledger, &spill, &layers, (ahead, plan.parts)).state(),
+        ))
     }
 
     fn plan<'a>(
@@ -132,20 +204,28 @@ impl Job<Writer> for CountJob {
     ) -> Result<Box<dyn PlannedJob + 'a>> {
         let ply = writer.store.source_ply(self.spec.from_ply)?;
         let plan = self.take_plan(context, writer, &ply)?;
-        context.progress.begin(self.title(), plan.estimated_nodes, "nodes");
         let ledger = Ledger::new(&writer.store, self.spec);
-        let count =
-            PlannedCount { context, writer, ply: ply.clone(), ledger: ledger.clone(), plan };
+        // The working plies go as soon as all units are done.
+        let is_done = plan.working_ply.is_some() && ledger.count_state(&plan).missing.is_empty();
+        let layers = if is_done { Vec::new() } else { layers_of(context, writer, &plan, &ply)? };
+        context.progress.begin(self.title(), plan.estimated_nodes, "nodes");
+        let count = PlannedCount { context, writer, ply, ledger: ledger.clone(), plan };
         let Some(ahead) = count.plan.ahead.clone() else { return Ok(Box::new(count)) };
+        let units = self.shuffle_units(ledger, &writer.spill, &layers, (&ahead, count.plan.parts));
+        if is_done {
+            units.spill.remove_all(&writer.disk)?;
+            return Ok(Box::new(count));
+        }
 
-        let units = self.shuffle_units(ledger, &writer.spill, &ply, (&ahead, count.plan.parts));
-        let further_plies = self.spec.depth - 1 - self.spec.measure.bulk_plies();
+        let plies = count.plan.depth_left() + count.plan.split;
+        let further_plies = plies - self.spec.measure.bulk_plies();
+        let bytes: u64 = layers.iter().map(|layer| layer.manifest.bytes()).sum();
         let expected = Expectations {
             output: 0,
-            max_spill: ply.manifest.bytes().saturating_mul(SPILL_FACTOR).max(MIN_SPILL),
+            max_spill: bytes.saturating_mul(SPILL_FACTOR).max(MIN_SPILL),
             merging_share: 1.0 - PARTITION_SHARE / TYPICAL_MOVES.powi(further_plies as i32),
         };
-        let source = Source::Children(Box::new(ply));
+        let source = Source::Children(layers);
         let mut shuffle = Shuffle::new(context, writer, source, ahead, units, count);
         shuffle.expected = expected;
         Ok(Box::new(shuffle))
@@ -174,6 +254,7 @@ impl PlannedCount<'_> {
     }
 
     fn close(&self) -> Result<()> {
+        Working::of(self.plan.spec, &self.writer.spill).remove(&self.writer.disk)?;
         self.ledger.close(&self.writer.disk, &self.plan).map(drop)
     }
 }
@@ -192,20 +273,27 @@ impl PlannedJob for PlannedCount<'_> {
     }
 
     fn run_unit(&self, _: Phase, unit: UnitId) -> Result<()> {
-        self.record(unit, count_alone(self.context, &self.ply, &self.plan, unit)?)
+        let spec = self.plan.spec;
+        let tally = if spec.measure == Measure::Divide {
+            let root = single_root(self.writer.store.root())?;
+            count_tree(self.context, &root, spec.total_depth(), spec.measure, 0)?
+        } else {
+            count_alone(self.context, &self.ply, &self.plan, unit)?
+        };
+        self.record(unit, tally)
     }
 
     fn finish(&self, _: Seconds) -> Result<()> {
         self.close()
     }
-
-    fn has_parallel_units(&self) -> bool {
-        !self.plan.merges_every_ply
-    }
 }
 
 impl Sink for PlannedCount<'_> {
     fn consume(&self, unit: UnitId, merge: &Merge) -> Result<()> {
+        if self.plan.spec.measure == Measure::Divide {
+            let by_move = merge.credit_layers(&mut EachCount::new(self.context.cpu))?;
+            return self.record(unit, Tally::divided(by_move)?);
+        }
         let mut counter = UnitCounter::new(self.context, &self.plan, unit);
         merge.run(&mut counter)?;
         self.record(unit, counter.finish()?)

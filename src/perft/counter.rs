@@ -1,65 +1,31 @@
 //! The weighted sum of perft(depth) over whatever positions it is fed.
 
-use serde::{Deserialize, Serialize};
-
 use super::Tally;
 use super::breakdown::MoveCounts;
 use super::class::class_of;
+use super::spec::Measure;
 use crate::chess::{Position, Weighted};
 use crate::error::Result;
 use crate::kernel::TwoPlies;
 use crate::runtime::{Context, WorkerUse, product};
 
-/// What is counted.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Measure {
-    #[default]
-    Nodes,
-    Breakdown,
-    /// Nodes, by the class of the position two plies before the end.
-    Classes,
-}
-
-impl Measure {
-    fn empty_tally(self) -> Tally {
-        if self == Measure::Classes { Tally::with_classes() } else { Tally::default() }
-    }
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Measure::Nodes => "nodes",
-            Measure::Breakdown => "breakdown",
-            Measure::Classes => "classes",
-        }
-    }
-
-    /// The plies that are counted in bulk, without making their moves.
-    pub fn bulk_plies(self) -> u32 {
-        match self {
-            Measure::Nodes | Measure::Classes => 2,
-            Measure::Breakdown => 1,
-        }
-    }
-}
-
 pub struct Counter<'a> {
     context: &'a Context,
     measure: Measure,
     depth: u32,
-    two_plies: TwoPlies,
+    two_plies: TwoPlies<Tally>,
     tally: Tally,
 }
 
 impl<'a> Counter<'a> {
     pub fn new(context: &'a Context, measure: Measure, depth: u32) -> Counter<'a> {
         let memory = context.budget.for_worker(WorkerUse::KernelRows);
-        let two_plies = TwoPlies::new(context.cpu, memory, measure.empty_tally());
-        Counter { context, measure, depth, two_plies, tally: measure.empty_tally() }
+        let two_plies = TwoPlies::new(context.cpu, memory, Tally::empty(measure));
+        Counter { context, measure, depth, two_plies, tally: Tally::empty(measure) }
     }
 
     /// The kernel, if the positions that are fed go straight to it.
-    pub fn kernel(&mut self) -> Option<&mut TwoPlies> {
+    pub fn kernel(&mut self) -> Option<&mut TwoPlies<Tally>> {
         (self.measure != Measure::Breakdown && self.depth == 2).then_some(&mut self.two_plies)
     }
 
@@ -82,7 +48,7 @@ impl<'a> Counter<'a> {
                 );
                 self.tally.add_nodes(product(weight, moves.into())?, || class_of(&position.us))
             }
-            (Measure::Nodes | Measure::Classes, 2) => {
+            (Measure::Nodes | Measure::Classes | Measure::Divide, 2) => {
                 self.two_plies.add(Weighted { position: *position, weight })
             }
             _ => {

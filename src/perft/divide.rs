@@ -1,10 +1,14 @@
 //! perft for each first move.
 
-use crate::chess::{Castling, Move, Position};
-use crate::enumerate::check_ply;
-use crate::error::Result;
-use crate::options::Options;
-use crate::runtime::add;
+use super::Tally;
+use crate::chess::{Castling, Move, Position, RawMove};
+
+/// The moves in the order of a divided count's classes, which is that of their UCI in Chess960.
+pub fn first_moves(root: &Position) -> Vec<RawMove> {
+    let mut moves = root.raw_moves();
+    moves.sort_by_cached_key(|&mv| root.to_move(mv).uci(Castling::Chess960));
+    moves
+}
 
 /// A perft count, by first move.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -17,16 +21,9 @@ pub struct Divide {
 }
 
 impl Divide {
-    pub(crate) fn count(root: &Position, depth: u32, options: &Options) -> Result<Divide> {
-        check_ply(depth)?;
-        let mut divide = Divide { moves: Vec::new(), nodes: (depth == 0).into() };
-        if depth > 0 {
-            for (mv, count) in options.run(|it| super::divide(it, root, depth))? {
-                divide.moves.push((root.to_move(mv), count));
-                add(&mut divide.nodes, count)?;
-            }
-        }
-        Ok(divide)
+    pub(crate) fn new(root: &Position, tally: &Tally) -> Divide {
+        let moves = first_moves(root).into_iter().map(|mv| root.to_move(mv));
+        Divide { moves: moves.zip(tally.classes.iter().copied()).collect(), nodes: tally.nodes() }
     }
 
     /// A line for each move in the order of its UCI, and the total: the form of Stockfish, which

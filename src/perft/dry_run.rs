@@ -1,7 +1,6 @@
 //! What a count would take, found without writing anything.
 
-use super::Measure;
-use super::plan::CountSpec;
+use super::spec::{CountSpec, Measure};
 use crate::chess::Position;
 use crate::enumerate::Goal;
 use crate::enumerate::dry_run::{self, PlyForecast};
@@ -10,8 +9,11 @@ use crate::job::Place;
 use crate::runtime::Context;
 use crate::store::manifest::Root;
 
-/// Seconds of one core for each move from a position that is counted in bulk.
-const SECONDS_PER_MOVE: f64 = 3e-9;
+/// Seconds of one core for each move from a position that is counted in bulk: if it comes in a
+/// tile, if it comes loose, and in a breakdown.
+const SECONDS_PER_MOVE: f64 = 1.3e-9;
+const SECONDS_PER_LOOSE_MOVE: f64 = 3e-9;
+const SECONDS_PER_CLASSIFIED_MOVE: f64 = 6e-9;
 const PLAYOUTS: u32 = 256;
 
 /// The last step of a forecast for a count.
@@ -37,22 +39,30 @@ pub fn forecast(
     (root, goal): (&Root, Goal),
     spec: CountSpec,
 ) -> Result<(Vec<PlyForecast>, CountForecast)> {
-    let merged_ply = goal.ply + u32::from(spec.may_shuffle());
-    let goal = Goal { ply: merged_ply, count_only: spec.may_shuffle(), ..goal };
+    let last_ply = if spec.may_shuffle() { spec.bulk_ply() } else { goal.ply };
+    let goal = Goal { ply: last_ply, count_only: spec.may_shuffle(), ..goal };
     let mut plies = dry_run::forecast(context, place, root, &goal)?;
-    let merged = plies[plies.len() - 1].clone();
-    plies.truncate(spec.from_ply as usize + 1);
+    let mut further = plies.split_off(plies.len().min(spec.from_ply as usize + 1));
+    // Working plies are merged while they fit.
+    further.truncate(further.iter().take_while(|ply| ply.fits).count().max(1));
+    let merged = further.last().unwrap_or(&plies[plies.len() - 1]).clone();
+    let merged_ply = merged.ply;
 
     let last_made = spec.total_depth().saturating_sub(spec.measure.bulk_plies() - 1);
     let moves = mean_moves(&root.position().unwrap_or(Position::START), last_made);
     let lines: f64 = moves.iter().skip(merged_ply as usize).product();
-    let per_move = if spec.measure == Measure::Breakdown { 2.0 } else { 1.0 } * SECONDS_PER_MOVE;
+    let per_move = match spec.measure {
+        Measure::Breakdown => SECONDS_PER_CLASSIFIED_MOVE,
+        _ if merged_ply < spec.bulk_ply() => SECONDS_PER_LOOSE_MOVE,
+        _ => SECONDS_PER_MOVE,
+    };
+    let merging: f64 = further.iter().map(|ply| ply.seconds).sum();
     let counting = merged.unique as f64 * lines * per_move / context.workers() as f64;
     let count = CountForecast {
         depth: spec.total_depth(),
-        peak_disk: merged.peak_disk,
+        peak_disk: further.iter().map(|ply| ply.peak_disk).fold(merged.peak_disk, u64::max),
         passes: if spec.may_shuffle() { merged.passes.max(1) } else { 1 },
-        seconds: (counting + if spec.may_shuffle() { merged.seconds } else { 0.0 }).min(f64::MAX),
+        seconds: (counting + merging).min(f64::MAX),
         fits: merged.fits,
     };
     Ok((plies, count))

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::Tally;
-use super::plan::{CountPlan, CountSpec};
+use super::plan::CountPlan;
+use super::spec::{CountSpec, Measure};
 use crate::error::{Error, ErrorKind, Result};
 use crate::fs::disk::{Disk, names, numbered};
 use crate::fs::sealed::{self, Sealed, decimal};
@@ -66,6 +67,28 @@ pub fn is_subtotal_name(name: &str) -> bool {
 impl Ledger {
     pub fn new(store: &StoreFolder, spec: CountSpec) -> Ledger {
         Ledger { store: store.clone(), spec, folder: store.dir.join(spec.name()) }
+    }
+
+    /// The count that answers a question. It may have been begun with a certificate or without,
+    /// whichever is asked now.
+    pub fn answering(store: &StoreFolder, spec: CountSpec) -> Result<Ledger> {
+        let own = Ledger::new(store, spec);
+        let twin = match spec.measure {
+            Measure::Nodes => Ledger::new(store, spec.with_classes()),
+            Measure::Classes => Ledger::new(store, spec.without_classes()),
+            Measure::Breakdown | Measure::Divide => return Ok(own),
+        };
+        if !twin.folder.exists() || own.result()?.is_some() {
+            return Ok(own);
+        }
+        let will_do = |has_classes: bool| has_classes || spec.measure == Measure::Nodes;
+        let is_better = match twin.result()? {
+            Some(result) => will_do(!result.tally.classes.is_empty()),
+            None => {
+                own.plan()?.is_none() && twin.plan()?.is_some_and(|plan| will_do(plan.adds_classes))
+            }
+        };
+        Ok(if is_better { twin } else { own })
     }
 
     /// Every count that the store has begun.
@@ -139,7 +162,7 @@ impl Ledger {
     pub fn close(&self, disk: &Disk, plan: &CountPlan) -> Result<CountResult> {
         let root = self.store.root().clone();
         let tally = self.sum(plan)?;
-        if let Some(earlier) = self.result()?.filter(|earlier| earlier.tally != tally) {
+        if let Some(earlier) = self.result()?.filter(|earlier| !earlier.tally.agrees_with(&tally)) {
             let message = format!(
                 "the recount gives {} nodes, but {} says {}; suspect this machine's memory, and count on another",
                 tally.nodes(),

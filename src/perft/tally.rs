@@ -3,9 +3,12 @@
 use serde::{Deserialize, Serialize};
 
 use super::breakdown::{Column, MoveCounts};
-use super::class::CLASSES;
+use super::class::{CLASSES, class_of};
+use super::spec::Measure;
+use crate::chess::Half;
 use crate::error::Result;
 use crate::fs::sealed::Decimal;
+use crate::kernel::Nodes;
 use crate::runtime::{add, add_product};
 
 pub const COLUMNS: usize = 9;
@@ -16,13 +19,28 @@ pub const COLUMNS: usize = 9;
 pub struct Tally {
     /// A count for each [`Column`]. A plain perft fills in only the nodes.
     pub columns: [u128; COLUMNS],
-    /// The nodes of each class, if they are counted.
+    /// The nodes of each class, if they are counted. In a divided count a class is a first move.
     pub classes: Vec<u128>,
 }
 
 impl Tally {
-    pub fn with_classes() -> Tally {
-        Tally { classes: vec![0; CLASSES], ..Tally::default() }
+    pub fn empty(measure: Measure) -> Tally {
+        let classes = if measure == Measure::Classes { CLASSES } else { 0 };
+        Tally { classes: vec![0; classes], ..Tally::default() }
+    }
+
+    /// From the nodes after each first move.
+    pub fn divided(mut classes: Vec<u128>) -> Result<Tally> {
+        let mut tally = Tally::default();
+        classes.iter().try_for_each(|&nodes| tally.add_nodes(nodes, || 0))?;
+        classes.resize(CLASSES, 0);
+        Ok(Tally { classes, ..tally })
+    }
+
+    /// Whether the two are the same in all that both have counted.
+    pub fn agrees_with(&self, other: &Tally) -> bool {
+        self.columns == other.columns
+            && self.classes.iter().zip(&other.classes).all(|(one, other)| one == other)
     }
 
     pub fn nodes(&self) -> u128 {
@@ -49,6 +67,13 @@ impl Tally {
     pub fn add_moves(&mut self, moves: &MoveCounts, weight: u128) -> Result<()> {
         let mut pairs = self.columns.iter_mut().zip(moves.0);
         pairs.try_for_each(|(sum, count)| add_product(sum, weight, count.into()))
+    }
+}
+
+impl Nodes for Tally {
+    #[inline(always)]
+    fn add(&mut self, mover: &Half, nodes: u128) -> Result<()> {
+        self.add_nodes(nodes, || class_of(mover))
     }
 }
 

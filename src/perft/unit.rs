@@ -1,16 +1,14 @@
 //! Counts one unit of a plan.
 
+use super::Tally;
 use super::counter::Counter;
 use super::plan::CountPlan;
-use super::{Tally, through_scratch_store};
-use crate::block::{AsPositions, Group, Reporting, Rows, TileVisitor, Unpacked, Weight};
-use crate::chess::{Visit, Weighted};
-use crate::enumerate::Roots;
+use crate::block::{Group, Reporting, Rows, TileVisitor, Unpacked, Weight};
+use crate::chess::Weighted;
 use crate::error::Result;
-use crate::fs::disk::parent;
 use crate::job::UnitId;
 use crate::runtime::{Context, WorkerUse};
-use crate::store::{FinishedPly, Writer};
+use crate::store::FinishedPly;
 
 /// Counts one unit of a plan without a shuffle. It reads its own shard and nothing else.
 pub fn count_alone(
@@ -19,21 +17,6 @@ pub fn count_alone(
     plan: &CountPlan,
     unit: UnitId,
 ) -> Result<Tally> {
-    if plan.merges_every_ply {
-        let roots = ShardAsRoots {
-            ply,
-            shard: plan.shard_of(unit),
-            memory: context.budget.for_worker(WorkerUse::Scan),
-        };
-        let writer = Writer::scratch(&ply.manifest.root, parent(&ply.folder), &context.budget)?;
-        return through_scratch_store(
-            context,
-            &writer,
-            Some(&roots),
-            plan.spec.depth,
-            plan.spec.measure,
-        );
-    }
     let shard = ply.shard(plan.shard_of(unit))?;
     let share = 1.0 / f64::from(plan.units()) / shard.entry.records.max(1) as f64;
     let report = |positions: u64| {
@@ -49,22 +32,6 @@ pub fn count_alone(
     counter.finish()
 }
 
-struct ShardAsRoots<'a> {
-    ply: &'a FinishedPly,
-    shard: u32,
-    memory: usize,
-}
-
-impl Roots for ShardAsRoots<'_> {
-    fn count(&self) -> u64 {
-        self.ply.manifest.shards.get(self.shard as usize).map_or(0, |shard| shard.records)
-    }
-
-    fn each(&self, visit: Visit) -> Result<()> {
-        self.ply.shard(self.shard)?.scan(0..u64::MAX, self.memory, &mut AsPositions::new(visit))
-    }
-}
-
 /// Counts what falls to one unit of the shard that it visits.
 pub struct UnitCounter<'a> {
     context: &'a Context,
@@ -76,7 +43,7 @@ pub struct UnitCounter<'a> {
 
 impl<'a> UnitCounter<'a> {
     pub fn new(context: &'a Context, plan: &'a CountPlan, unit: UnitId) -> UnitCounter<'a> {
-        let counter = Counter::new(context, plan.spec.measure, plan.depth_left());
+        let counter = Counter::new(context, plan.measure(), plan.depth_left());
         let part = unit.0 % plan.parts;
         UnitCounter { context, plan, part, counter, unpacked: Unpacked::default() }
     }

@@ -12,10 +12,11 @@ use crate::error::Result;
 use crate::fs::disk::Disk;
 use crate::fs::lock::{Access, Lock};
 use crate::fs::sealed::{self, Sealed};
-use crate::job::{Job, JobState, PhaseState, Place, scan};
+use crate::job::{Job, JobState, Phase, PhaseState, Place, scan};
 use crate::options::watch;
 use crate::perft::count_job::CountJob;
 use crate::perft::ledger::Ledger;
+use crate::perft::working::Working;
 use crate::runtime::{Context, Progress};
 use crate::store::manifest::Root;
 use crate::store::{StoreFolder, Writer};
@@ -108,17 +109,22 @@ pub fn status(store: &StoreFolder, tmp: Option<&Path>) -> Result<Status> {
     let next_ply = Goal { count_only: true, ..Goal::of_ply(finished_plies) }.job(finished_plies);
     let mut jobs: Vec<Box<dyn Job<Writer>>> = vec![Box::new(next_ply)];
     let mut counts = Vec::new();
+    let mut unfinished = Vec::new();
     for ledger in Ledger::all(store) {
         if let Some(result) = ledger.result()? {
             counts.push((result.spec.total_depth(), result.tally.nodes()));
         }
-        jobs.push(Box::new(CountJob::new(ledger.spec)));
+        let job = CountJob::new(ledger.spec);
+        if ledger.plan()?.is_none() && Working::of(ledger.spec, &store.spill_folder(tmp)).exists() {
+            let phases = vec![PhaseState::new(Phase::Prepare, 1, |_| false)];
+            unfinished.push(UnfinishedJob { title: job.title(), phases });
+        }
+        jobs.push(Box::new(job));
     }
 
     for ply in 0..finished_plies {
         jobs.push(Box::new(CensusJob { ply, hints: PlanHints::default() }));
     }
-    let mut unfinished = Vec::new();
     for job in jobs {
         if let JobState::Planned(phases) = job.state(Place { dir: &store.dir, tmp })? {
             unfinished.push(UnfinishedJob { title: job.title(), phases });

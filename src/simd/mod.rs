@@ -10,7 +10,7 @@ mod vector;
 #[cfg(target_arch = "x86_64")]
 mod x86;
 
-pub use vector::{InstructionSet, MAX_WORDS, Portable, Simd, Vector};
+pub use vector::{InstructionSet, MAX_WORDS, Part, Portable, Simd, Vector};
 
 use crate::error::{Error, Result};
 use crate::message::excerpt;

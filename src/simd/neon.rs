@@ -19,7 +19,7 @@ impl Neon {
 
 impl InstructionSet for Neon {
     type Register = Quad;
-    type Narrow = VectorsOf<Neon, 1>;
+    type Narrow = VectorsOf<Neon, 2>;
     type Wide = VectorsOf<Neon, 4>;
 
     #[inline(always)]

@@ -37,22 +37,28 @@ impl Cpu {
     }
 }
 
-/// Masks from a table let the compiler use whatever vectors the target has.
+/// Adds some lanes of a row to another, wrapping. Masks from a table let the compiler use
+/// whatever vectors the target has.
+#[inline(always)]
+pub fn add_to(sums: &mut Row32, (lanes, row): Term) {
+    let pairs = sums.as_chunks_mut::<8>().0.iter_mut().zip(row.as_chunks::<8>().0);
+    for ((sum, part), byte) in pairs.zip(lanes.to_le_bytes()) {
+        let mask = &BYTE_MASKS.0[usize::from(byte)];
+        *sum = std::array::from_fn(|lane| sum[lane].wrapping_add(part[lane] & mask[lane]));
+    }
+}
+
 #[inline(always)]
 fn add_up_plainly<'a>(terms: impl Iterator<Item = Term<'a>>, packed: &mut Row32) -> u64 {
-    let mut sums = [[0u32; 8]; 8];
+    let mut sums = [0; 64];
     let mut all = 0u64;
-    for (lanes, row) in terms {
-        all |= lanes;
-        let (parts, _) = row.as_chunks::<8>();
-        for ((sum, part), byte) in sums.iter_mut().zip(parts).zip(lanes.to_le_bytes()) {
-            let mask = &BYTE_MASKS.0[usize::from(byte)];
-            *sum = std::array::from_fn(|lane| sum[lane].wrapping_add(part[lane] & mask[lane]));
-        }
+    for term in terms {
+        all |= term.0;
+        add_to(&mut sums, term);
     }
     let mut left = all;
     for sum in &mut packed[..all.count_ones() as usize] {
-        *sum = sums.as_flattened()[left.trailing_zeros() as usize % 64];
+        *sum = sums[left.trailing_zeros() as usize % 64];
         left &= left - 1;
     }
     all

@@ -28,6 +28,9 @@ pub trait Simd: Copy + Send + 'static {
     /// Loads a vector from the start of `words`.
     fn load(self, words: &[u64]) -> Self::Vector;
 
+    /// Loads one part of the vector that `words` start with.
+    fn load_part(self, words: &[u64], part: usize) -> Part<Self>;
+
     /// See [`InstructionSet::tuned`].
     fn tuned<T>(self, work: impl FnOnce() -> T) -> T;
 
@@ -36,6 +39,8 @@ pub trait Simd: Copy + Send + 'static {
         self.load(&[word; MAX_WORDS])
     }
 }
+
+pub type Part<S> = <<S as Simd>::Vector as Vector>::Part;
 
 /// Vectors of `N` registers.
 #[derive(Clone, Copy)]
@@ -63,6 +68,11 @@ impl<I: InstructionSet, const N: usize> Simd for VectorsOf<I, N> {
     }
 
     #[inline(always)]
+    fn load_part(self, words: &[u64], part: usize) -> Part<Self> {
+        Registers([self.0.load(&words[part * I::Register::WORDS..])])
+    }
+
+    #[inline(always)]
     fn tuned<T>(self, work: impl FnOnce() -> T) -> T {
         self.0.tuned(work)
     }
@@ -78,6 +88,12 @@ pub trait Vector:
     + BitAndAssign
     + BitOrAssign
 {
+    /// One register. A loop that needs many values at once goes through the parts in turn.
+    type Part: Vector;
+    const PARTS: usize;
+
+    fn part(&self, index: usize) -> Self::Part;
+    fn set_part(&mut self, index: usize, part: Self::Part);
     /// The words, and then zeros.
     fn words(self) -> [u64; MAX_WORDS];
     /// Whether any bit is set.
@@ -156,6 +172,19 @@ impl<R: Register, const N: usize> BitOrAssign for Registers<R, N> {
 }
 
 impl<R: Register, const N: usize> Vector for Registers<R, N> {
+    type Part = Registers<R, 1>;
+    const PARTS: usize = N;
+
+    #[inline(always)]
+    fn part(&self, index: usize) -> Self::Part {
+        Registers([self.0[index]])
+    }
+
+    #[inline(always)]
+    fn set_part(&mut self, index: usize, part: Self::Part) {
+        self.0[index] = part.0[0];
+    }
+
     #[inline(always)]
     fn words(self) -> [u64; MAX_WORDS] {
         let mut words = [0; MAX_WORDS];
@@ -191,7 +220,7 @@ pub struct Portable;
 
 impl InstructionSet for Portable {
     type Register = u64;
-    type Narrow = VectorsOf<Portable, 2>;
+    type Narrow = VectorsOf<Portable, 4>;
     type Wide = VectorsOf<Portable, 8>;
 
     #[inline(always)]

@@ -135,7 +135,7 @@ static BYTE_ORDERS: [u64; 256] = {
 
 impl InstructionSet for Avx2 {
     type Register = Ymm;
-    type Narrow = VectorsOf<Avx2, 1>;
+    type Narrow = VectorsOf<Avx2, 2>;
     type Wide = VectorsOf<Avx2, 4>;
 
     #[inline(always)]

@@ -142,6 +142,17 @@ impl PlyManifest {
         self.root.ply_id(self.ply, &self.layout)
     }
 
+    /// The same statistics, of a ply that is not stored.
+    pub fn without_shards(&self) -> PlyManifest {
+        let unstored =
+            |shard: &ShardEntry| ShardEntry { records: shard.records, ..ShardEntry::default() };
+        PlyManifest {
+            stored: false,
+            shards: self.shards.iter().map(unstored).collect(),
+            ..self.clone()
+        }
+    }
+
     pub fn bytes(&self) -> u64 {
         self.shards.iter().map(|shard| shard.bytes).sum()
     }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
 
-use super::manifest::{PlyManifest, Root, ShardEntry, StoreManifest};
+use super::manifest::{PlyManifest, Root, StoreManifest};
 use super::shard::is_shard_name;
 use super::{FinishedPly, MANIFEST, StoreFolder};
 use crate::chess::{Castling, Position};
@@ -56,7 +56,23 @@ impl Writer {
         root: Option<&Root>,
         budget: &Budget,
         access: Access,
-        mut disk: Disk,
+        disk: Disk,
+    ) -> Result<Writer> {
+        let mut writer = Writer::claim(dir, root, budget.tmp(), access, disk)?;
+        let folders = [dir, &writer.spill];
+        writer
+            .disk
+            .set_limit(budget.max_disk(), &folders[..1 + usize::from(budget.tmp().is_some())]);
+        Ok(writer)
+    }
+
+    /// As [`Writer::with_disk`], but the disk keeps the limit that it has.
+    pub fn claim(
+        dir: &Path,
+        root: Option<&Root>,
+        tmp: Option<&Path>,
+        access: Access,
+        disk: Disk,
     ) -> Result<Writer> {
         // Refuse a foreign folder before leaving anything in it.
         StoreFolder::find(dir)?;
@@ -71,13 +87,11 @@ impl Writer {
         let store = StoreFolder::open(dir)?;
         root.map_or(Ok(()), |root| store.expect_root(root))?;
 
-        let spill = store.spill_folder(budget.tmp());
+        let spill = store.spill_folder(tmp);
         if access == Access::Exclusive {
             sweep(&disk, dir, 2)?;
             sweep(&disk, &spill, 1)?;
         }
-        let folders = [dir, &spill];
-        disk.set_limit(budget.max_disk(), &folders[..1 + usize::from(budget.tmp().is_some())]);
         Ok(Writer { store, disk, access, spill, _lock: lock, _scratch: None })
     }
 
@@ -113,11 +127,7 @@ impl Writer {
     /// Removes a ply's shards and keeps its statistics.
     pub fn drop_shards(&self, ply: &FinishedPly) -> Result<()> {
         if ply.manifest.stored {
-            let mut manifest = PlyManifest { stored: false, ..ply.manifest.clone() };
-            for shard in &mut manifest.shards {
-                *shard = ShardEntry { records: shard.records, ..ShardEntry::default() };
-            }
-            self.commit(&manifest)?;
+            self.commit(&ply.manifest.without_shards())?;
         }
         self.disk.remove_where(&ply.folder, is_shard_name)
     }

@@ -7,8 +7,8 @@ use super::perft::{PerftCommand, Reply};
 use crate::chess::{Position, RawMove};
 use crate::error::Result;
 use crate::formats::scoresheet::Scoresheet;
-use crate::perft;
-use crate::runtime::{Context, add};
+use crate::perft::{Measure, first_moves, perft};
+use crate::runtime::Context;
 
 /// The place where an engine's count first goes wrong.
 #[derive(Clone, Debug)]
@@ -81,10 +81,10 @@ pub fn find_fault(
     for depth in (1..=depth).rev() {
         let position = game.end();
         let mut ours = CountsByMove::new();
-        let mut nodes = 0;
-        for (mv, count) in perft::divide(context, &position, depth)? {
+        let tally = perft(context, &position, depth, Measure::Divide)?;
+        let nodes = tally.nodes();
+        for (mv, count) in first_moves(&position).into_iter().zip(tally.classes) {
             ours.insert(position.uci(mv, castling), (mv, count));
-            add(&mut nodes, count)?;
         }
         let theirs = command.ask(context, engine, &game, (depth, nodes))?;
         description = match compare(&ours, nodes, &theirs) {

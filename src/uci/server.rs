@@ -16,7 +16,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::fs::output::stream_error;
 use crate::message::excerpt;
 use crate::options::Options;
-use crate::perft::Divide;
+use crate::perft::{Divide, Measure, perft};
 use crate::runtime::{MAX_THREADS, MIB, MIN_MEMORY, lock};
 
 const COMMANDS: [&str; 12] = [
@@ -254,8 +254,10 @@ impl OwnEngine<'_, '_> {
     }
 
     fn perft(&self, depth: &str, options: &Options) -> Result<String> {
-        let divide = Divide::count(&self.position()?, number(depth)?, options)?;
-        Ok(divide.listing(self.castling) + "\n")
+        let root = self.position()?;
+        let depth = number(depth)?;
+        let tally = options.run(|context| perft(context, &root, depth, Measure::Divide))?;
+        Ok(Divide::new(&root, &tally).listing(self.castling) + "\n")
     }
 
     /// Whoever sent `go` waits for a best move, whatever goes wrong.

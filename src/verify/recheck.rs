@@ -2,20 +2,26 @@
 //! first: no spill, no deduplication, no vectors, and every move made.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
+use super::digest::DigestScan;
 use crate::block::Group;
 use crate::chess::{Position, Weighted};
 use crate::error::{Error, ErrorKind, Result};
+use crate::fs::disk::Disk;
+use crate::fs::lock::Access;
 use crate::job::UnitId;
 use crate::job::scan::{self, KeyedSums, Scan, ScanRun};
 use crate::message::Remedy;
 use crate::perft::count_job::TYPICAL_MOVES;
 use crate::perft::counter::{count_plainly, each_descendant};
 use crate::perft::ledger::Ledger;
-use crate::perft::plan::{CountPlan, CountSpec};
-use crate::perft::{COLUMNS, Tally};
+use crate::perft::plan::CountPlan;
+use crate::perft::spec::CountSpec;
+use crate::perft::working::Working;
+use crate::perft::{COLUMNS, Measure, Tally};
 use crate::runtime::Context;
-use crate::store::StoreFolder;
+use crate::store::{FinishedPly, StoreFolder};
 
 /// What recounting some units of a count found.
 #[derive(Clone, Debug)]
@@ -49,8 +55,13 @@ pub fn recheck(
     share: f64,
     seed: Option<u64>,
 ) -> Result<Recheck> {
-    let ply = store.stored_ply(spec.from_ply)?;
-    let ledger = Ledger::new(store, spec);
+    if spec.measure == Measure::Divide {
+        return Err(Error::input(
+            "a count by first move cannot be rechecked; recheck the plain count",
+        ));
+    }
+    let ledger = Ledger::answering(store, spec)?;
+    let mut ply = store.stored_ply(ledger.spec.from_ply)?;
     let result = ledger.result()?;
     let result =
         result.ok_or_else(|| Error::input("the count is not finished").with(spec.remedy()))?;
@@ -62,6 +73,18 @@ pub fn recheck(
         Error::new(ErrorKind::Damaged, cause).with(Remedy::CountAfresh)
     })?;
     let adds_up = ledger.sum(&plan)? == result.tally;
+
+    let spill = store.spill_folder(context.budget.tmp());
+    let working = Working::of(plan.spec, &spill);
+    let mut disk = Disk::scratch();
+    if let Some(working_ply) = plan.working_ply {
+        let folders: Vec<&Path> = [Some(&*store.dir), context.budget.tmp().map(|_| &*spill)]
+            .into_iter()
+            .flatten()
+            .collect();
+        disk.set_limit(context.budget.max_disk(), &folders);
+        ply = rebuild_checked(context, &disk, &working, &ply, working_ply)?;
+    }
 
     let recount = Recount { plan: &plan, share, seed };
     let scanned = scan::run_resumably(context, &recount, &ply)?;
@@ -75,7 +98,38 @@ pub fn recheck(
     }
     let seed = seed.unwrap_or(scanned.seed);
     scanned.close()?;
+    if plan.working_ply.is_some() {
+        working.remove(&disk)?;
+    }
     Ok(Recheck { checked: chosen.len() as u32, units: plan.units(), disagreeing, seed, adds_up })
+}
+
+/// Builds a count's working plies again. Each must have the digest that making every move of the
+/// ply before gives, so the enumerator is not taken on trust.
+fn rebuild_checked(
+    context: &Context,
+    disk: &Disk,
+    working: &Working,
+    base: &FinishedPly,
+    last: u32,
+) -> Result<FinishedPly> {
+    let mut descent = working.descend_from(base, disk, Access::Exclusive)?;
+    let mut expected = None;
+    loop {
+        let ply = descent.newest.number();
+        let digests = DigestScan { ply, with_children: ply < last };
+        let scanned = scan::run_in_memory(context, &digests, &descent.newest)?;
+        if expected.is_some_and(|expected| expected != DigestScan::own(&scanned)) {
+            let cause =
+                format!("working ply {ply} DISAGREES with its parents; do not publish the count");
+            return Err(Error::new(ErrorKind::Disagreement, cause));
+        }
+        if ply >= last {
+            return Ok(descent.newest);
+        }
+        expected = Some(DigestScan::of_children(&scanned));
+        descent.step(context)?;
+    }
 }
 
 fn key_of(unit: UnitId, column: usize) -> u64 {
@@ -115,9 +169,10 @@ impl Scan for Recount<'_> {
     fn cost(&self) -> f64 {
         const SECONDS_PER_MOVE: f64 = 3e-8;
         let lines = |plies: u32| TYPICAL_MOVES.powi(plies.min(16) as i32);
-        let dealt = lines(self.plan.spec.depth - self.plan.depth_left());
+        let depth = self.plan.spec.total_depth() - self.plan.source_ply();
+        let dealt = lines(depth - self.plan.depth_left());
         let share = self.count() as f64 / f64::from(self.plan.units());
-        SECONDS_PER_MOVE * (dealt + share * lines(self.plan.spec.depth.saturating_sub(1)))
+        SECONDS_PER_MOVE * (dealt + share * lines(depth.saturating_sub(1)))
     }
 
     fn sum(&self, run: &ScanRun) -> Result<KeyedSums> {

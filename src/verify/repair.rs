@@ -107,7 +107,7 @@ fn repair_ply(
     if let Some(ply) = ply.filter(|_| !folder.join(PLAN).exists()) {
         // The sound shards are kept, so the plan must cut the ply as they do.
         let source = match &parent {
-            Some(parent) => Source::Children(Box::new(parent.clone())),
+            Some(parent) => Source::Children(vec![parent.clone()]),
             None => Source::Overlay(Overlay::diagrams_of(&ply)),
         };
         let hints = PlanHints { shards: Some(ply.manifest.layout.shards), ..PlanHints::default() };

@@ -37,8 +37,9 @@ fn killed_runs_resume_to_the_right_result() {
 
 /// A count that would take days, once it is under way.
 fn endless(sandbox: &Sandbox) -> Child {
-    let child = sandbox.command("perft --from-ply 2 --depth 11 --threads 1").spawn().unwrap();
-    while !sandbox.path("uniqpos-data/perft-2+11/plan.json").exists() {
+    let child =
+        sandbox.command("perft --from-ply 2 --depth 11 --standalone --threads 1").spawn().unwrap();
+    while !sandbox.path("uniqpos-data/perft-2+11-standalone/plan.json").exists() {
         std::thread::sleep(Duration::from_millis(10));
     }
     child

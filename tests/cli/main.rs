@@ -16,4 +16,5 @@ mod limits;
 mod problems;
 mod records;
 mod solve;
+mod splits;
 mod support;

@@ -29,7 +29,7 @@ pub struct PerftArgs {
     #[arg(long, value_name = "P", value_parser = args::plies())]
     from_ply: Option<u32>,
     /// Give the count after each first move
-    #[arg(long, conflicts_with = "from_ply")]
+    #[arg(long, conflicts_with_all = ["recheck", "standalone"])]
     divide: bool,
     /// Also count captures, checks, mates and so on at the last ply
     #[arg(long)]
@@ -166,6 +166,7 @@ impl PerftArgs {
         count.origin = origin;
         count.breakdown = self.breakdown;
         count.certificate = self.certificate.is_some();
+        count.divide = self.divide;
         count.standalone = self.standalone;
         count.fresh = self.fresh;
         count
@@ -239,7 +240,7 @@ impl CountReport {
             root,
             depth: total_depth,
             nodes,
-            divide: None,
+            divide: counted.divide.clone(),
             breakdown,
             stored: Some(stored),
         }

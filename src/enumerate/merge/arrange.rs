@@ -55,6 +55,15 @@ impl Arranged {
         Arranged { groups, tiles, records }
     }
 
+    pub fn groups_of(&self, tile: usize) -> &[Group] {
+        let rest = &self.groups[tile * TILE_LANES..];
+        &rest[..rest.len().min(TILE_LANES)]
+    }
+
+    pub fn records_of(&self, tile: usize) -> &[Record] {
+        &self.records[self.tiles[tile].records.clone()]
+    }
+
     pub fn bytes(&self) -> usize {
         size_of_val(&self.groups[..])
             + size_of_val(&self.tiles[..])

@@ -1,28 +1,23 @@
-//! Turns records into distinct positions, one tile at a time.
+//! Follows a slice's records to the positions that they lead to, one tile at a time.
 //!
-//! A tile takes three stages. *Gathering* transposes its records into a row for each source.
-//! *Linking* gives each source's edges the lanes in which they are legal. *Summing* goes through
-//! the edges member by member, and adds up the rows that they name.
+//! *Gathering* transposes a tile's records into a row for each source. *Linking* gives each
+//! source's edges the lanes in which they are legal. A [`Stage`] then goes through those edges,
+//! member by member.
 
 use std::ops::Range;
 
-use super::arrange::{Arranged, Tile};
-use super::edges::{Edge, Edges};
+use super::arrange::Arranged;
+use super::edges::Edges;
 use super::enemies::Enemies;
 use super::load::Weights;
 use super::marks::Marks;
 use super::pool::{Full, Pool};
 use super::steps::StepTable;
-use crate::block::{DenseRow, RowBuffer, TILE_LANES, TileVisitor, Totals, Weight, Width};
+use crate::block::{DenseRow, Group, TILE_LANES, Weight};
 use crate::chess::Half;
 use crate::error::Result;
 use crate::runtime::Context;
 use crate::simd::{Cpu, prefetch};
-
-/// How many edges, or movers, ahead of their use rows are fetched.
-const FETCH_AHEAD: usize = 8;
-/// The weights that are handed over at a time.
-const BUFFER_BYTES: usize = 1 << 15;
 
 /// All that the tiles of a slice share.
 pub struct Expansion {
@@ -30,39 +25,34 @@ pub struct Expansion {
     pub(super) arranged: Arranged,
     /// The numbers of sources: first the movers, then the ready members, each in their order.
     pub(super) rosters: Vec<u32>,
+    /// For each layer but the first, where its rosters start.
+    pub(super) layer_starts: Vec<u32>,
     pub(super) weights: Weights,
     pub(super) table: StepTable,
     pub(super) edges: Edges,
     pub(super) pool_bytes: usize,
 }
 
-impl Expansion {
-    pub fn run(&mut self, context: &Context, visitor: &mut impl TileVisitor) -> Result<Totals> {
-        let width_of = |tile: &Tile| tile.width(self.edges.most_steps);
-        let widths: Vec<Width> = self.arranged.tiles.iter().map(width_of).collect();
-        let mut totals = Totals::default();
-        let mut tiles = 0..0;
-        for alike in widths.chunk_by(Width::eq) {
-            tiles = tiles.end..tiles.end + alike.len();
-            let tiles = tiles.clone();
-            totals.absorb(&match alike[0] {
-                Width::U32 => {
-                    Expander::<u32>::new(context.cpu, self).run(context, tiles, visitor)?
-                }
-                Width::U64 => {
-                    Expander::<u64>::new(context.cpu, self).run(context, tiles, visitor)?
-                }
-                Width::U128 => {
-                    Expander::<u128>::new(context.cpu, self).run(context, tiles, visitor)?
-                }
-            })?;
-        }
-        Ok(totals)
+/// What is done with the edges of a tile, whose sources have rows of `W`.
+pub trait Stage<W> {
+    /// Notes a weight of a record in its source's row. The cell must not be zero afterwards.
+    fn note(cell: &mut W, weight: u128);
+
+    fn begin_tile(&mut self, _groups: &[Group]) -> Result<()> {
+        Ok(())
     }
+
+    /// Takes the tile's edges that come before `limit`.
+    fn take(
+        &mut self,
+        shared: &mut Expansion,
+        pool: &mut Pool<W>,
+        tile: usize,
+        limit: u32,
+    ) -> Result<()>;
 }
 
-/// Expands the tiles whose sums fit `W`.
-struct Expander<'a, W> {
+pub struct Expander<'a, W> {
     cpu: Cpu,
     shared: &'a mut Expansion,
     movers: u32,
@@ -72,14 +62,10 @@ struct Expander<'a, W> {
     /// The sources that are being linked, as a set and then in order.
     marks: Marks,
     linked: Vec<u32>,
-    /// The edges that are being summed.
-    terms: Vec<Edge>,
-    buffer: RowBuffer<W>,
-    totals: Totals,
 }
 
 impl<'a, W: Weight> Expander<'a, W> {
-    fn new(cpu: Cpu, shared: &'a mut Expansion) -> Self {
+    pub fn new(cpu: Cpu, shared: &'a mut Expansion) -> Self {
         let movers = shared.table.movers.len();
         let sources = movers + shared.edges.of_ready.len();
         Expander {
@@ -90,48 +76,43 @@ impl<'a, W: Weight> Expander<'a, W> {
             enemies: Enemies::new(),
             marks: Marks::new(sources),
             linked: Vec::new(),
-            terms: Vec::new(),
-            buffer: RowBuffer::new(BUFFER_BYTES),
-            totals: Totals::default(),
             shared,
         }
     }
 
-    fn run(
+    pub fn run<S: Stage<W>>(
         mut self,
         context: &Context,
         tiles: Range<usize>,
-        visitor: &mut impl TileVisitor,
-    ) -> Result<Totals> {
+        stage: &mut S,
+    ) -> Result<()> {
         for tile in tiles {
             context.check()?;
-            let groups = &self.shared.arranged.groups[tile * TILE_LANES..];
-            let groups = &groups[..groups.len().min(TILE_LANES)];
-            visitor.tile(groups)?;
+            let groups = self.shared.arranged.groups_of(tile);
+            stage.begin_tile(groups)?;
             self.cpu.scalar(
                 #[inline(always)]
                 || self.enemies.load(groups),
             );
-            if self.gather(tile, 0..self.sources).is_ok() {
+            if self.gather::<S>(tile, 0..self.sources).is_ok() {
                 self.link(0);
-                self.sum(u32::MAX, visitor)?;
+                stage.take(self.shared, &mut self.pool, tile, u32::MAX)?;
             } else {
-                self.expand_in_windows(context, tile, visitor)?;
+                self.expand_in_windows(context, tile, stage)?;
             }
-            self.hand_over(visitor)?;
             self.pool.truncate(0);
         }
-        Ok(self.totals)
+        Ok(())
     }
 
     /// For a tile whose rows do not all fit the pool. Those of its movers stay there, while its
     /// ready members take turns.
     #[cold]
-    fn expand_in_windows(
+    fn expand_in_windows<S: Stage<W>>(
         &mut self,
         context: &Context,
         tile: usize,
-        visitor: &mut impl TileVisitor,
+        stage: &mut S,
     ) -> Result<()> {
         self.pool.truncate(0);
         let capacity = std::mem::replace(&mut self.pool.capacity, usize::MAX);
@@ -140,11 +121,12 @@ impl<'a, W: Weight> Expander<'a, W> {
         while window.start < self.sources {
             context.check()?;
             let first_row = self.pool.rows.len();
-            self.gather(tile, window.clone())
+            self.gather::<S>(tile, window.clone())
                 .unwrap_or_else(|Full| unreachable!("no limit is set"));
             self.link(first_row);
             let next_ready = self.shared.edges.of_ready.get((window.end - self.movers) as usize);
-            self.sum(next_ready.copied().unwrap_or(u32::MAX), visitor)?;
+            let limit = next_ready.copied().unwrap_or(u32::MAX);
+            stage.take(self.shared, &mut self.pool, tile, limit)?;
 
             let mover_rows = *kept.get_or_insert(self.pool.rows.len());
             self.pool.truncate(mover_rows);
@@ -156,14 +138,18 @@ impl<'a, W: Weight> Expander<'a, W> {
     }
 
     #[inline(never)]
-    fn gather(&mut self, tile: usize, sources: Range<u32>) -> Result<(), Full> {
+    fn gather<S: Stage<W>>(&mut self, tile: usize, sources: Range<u32>) -> Result<(), Full> {
         let Expansion { arranged, rosters, weights, .. } = &*self.shared;
-        let records = &arranged.records[arranged.tiles[tile].records.clone()];
+        let records = arranged.records_of(tile);
         self.cpu.scalar(
             #[inline(always)]
             || match weights {
-                Weights::Narrow(weights) => self.pool.gather(records, rosters, weights, sources),
-                Weights::Wide(weights) => self.pool.gather(records, rosters, weights, sources),
+                Weights::Narrow(weights) => {
+                    self.pool.gather(records, rosters, weights, sources, S::note)
+                }
+                Weights::Wide(weights) => {
+                    self.pool.gather(records, rosters, weights, sources, S::note)
+                }
             },
         )
     }
@@ -198,71 +184,6 @@ impl<'a, W: Weight> Expander<'a, W> {
                 }
             },
         );
-    }
-
-    /// Adds up the members whose edges come before `limit`.
-    fn sum(&mut self, limit: u32, visitor: &mut impl TileVisitor) -> Result<()> {
-        let mut next = Some(0);
-        while let Some(start) = next {
-            next = self.cpu.scalar(
-                #[inline(always)]
-                || self.shared.edges.take(start, limit, &mut self.terms),
-            );
-            // The last member may have more edges to come.
-            let last = self.terms.last().filter(|_| next.is_some()).map(|edge| edge.member);
-            let whole = self.terms.partition_point(|edge| Some(edge.member) != last);
-            let mut done = 0;
-            while done < whole {
-                done = self.fill_buffer(done..whole);
-                if self.buffer.is_full() {
-                    self.hand_over(visitor)?;
-                }
-            }
-            self.terms.drain(..whole);
-        }
-        Ok(())
-    }
-
-    /// Adds up some terms, until the buffer is full. It returns the first term that is left.
-    #[inline(never)]
-    fn fill_buffer(&mut self, range: Range<usize>) -> usize {
-        let Expander { cpu, pool, terms, buffer, .. } = self;
-        let rows = &pool.rows[..];
-        let terms = &terms[..range.end];
-        let mut spare = DenseRow::ZERO;
-        let mut at = range.start;
-        cpu.tuned(
-            #[inline(always)]
-            || {
-                while at < terms.len() && !buffer.is_full() {
-                    let member = terms[at].member;
-                    let of_member = std::iter::from_fn(
-                        #[inline(always)]
-                        || {
-                            let edge = terms.get(at).filter(|edge| edge.member == member)?;
-                            if let Some(later) = terms.get(at + FETCH_AHEAD) {
-                                DenseRow::prefetch(rows.as_ptr().wrapping_add(later.row as usize));
-                            }
-                            at += 1;
-                            Some((edge.lanes, &rows[edge.row as usize]))
-                        },
-                    );
-                    buffer.push_with(
-                        member,
-                        #[inline(always)]
-                        |packed| W::add_up(*cpu, of_member, &mut spare, packed),
-                    );
-                }
-            },
-        );
-        at
-    }
-
-    fn hand_over(&mut self, visitor: &mut impl TileVisitor) -> Result<()> {
-        self.buffer.drain(&self.shared.dictionary, |rows| {
-            self.totals.absorb(&rows.totals(self.cpu)?)?;
-            visitor.rows(rows)
-        })
     }
 }
 

@@ -96,6 +96,8 @@ pub struct Loaded {
     /// So far, the members that came ready.
     pub members: Interner,
     pub rosters: Vec<u32>,
+    /// For each layer but the first, where its rosters start.
+    pub layer_starts: Vec<u32>,
     pub records: Vec<Record>,
     pub weights: Weights,
     /// Of the parcel in hand: the hashes of its roster and of its groups, and for each pattern
@@ -114,24 +116,30 @@ impl Loaded {
             blocked: Vec::new(),
             members: Interner::new(),
             rosters: Vec::new(),
+            layer_starts: Vec::new(),
             records: Vec::new(),
             weights: Weights::Narrow(Vec::new()),
             group_hashes: Vec::new(),
             patterns: Vec::new(),
             hashes: [0; TILE_LANES],
         };
-        let flow = merge.inbox.read(merge.context, merge.shard, &mut |chunk| {
-            merge.context.cpu.scalar(
-                #[inline(always)]
-                || loaded.add_chunk(chunk, merge, part),
-            )
-        })?;
-        Ok(match flow {
-            ControlFlow::Continue(()) => Ok(loaded),
-            ControlFlow::Break(seen) => {
-                Err(Misfit::ParcelsOverflow { seen, several_groups: loaded.groups.len() > 1 })
+        for (layer, inbox) in merge.inboxes.iter().enumerate() {
+            loaded.layer_starts.extend((layer > 0).then_some(loaded.rosters.len() as u32));
+            let flow = inbox.read(merge.context, merge.shard, &mut |chunk| {
+                merge.context.cpu.scalar(
+                    #[inline(always)]
+                    || loaded.add_chunk(chunk, merge, part),
+                )
+            })?;
+            if let ControlFlow::Break(seen) = flow {
+                let seen = (layer as f64 + seen) / merge.inboxes.len() as f64;
+                return Ok(Err(Misfit::ParcelsOverflow {
+                    seen,
+                    several_groups: loaded.groups.len() > 1,
+                }));
             }
-        })
+        }
+        Ok(Ok(loaded))
     }
 
     /// The peak while the records are ordered by tile, which copies them.

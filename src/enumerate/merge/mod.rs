@@ -4,6 +4,7 @@
 //! in up to 64 positions then cost one addition of a row: no hashing and no sorting.
 
 mod arrange;
+mod credit;
 mod edges;
 mod enemies;
 mod expand;
@@ -14,10 +15,11 @@ mod pool;
 mod prepare;
 mod sift;
 mod steps;
+mod sum;
 
 use self::expand::Expansion;
 use self::load::Loaded;
-use crate::block::{Class, Slice, TileVisitor, Totals};
+use crate::block::{Appraiser, Class, Slice, TileVisitor, Totals};
 use crate::chess::Half;
 use crate::error::{Error, Result};
 use crate::job::spill::Inbox;
@@ -47,7 +49,8 @@ enum Misfit {
 
 pub struct Merge<'a> {
     pub context: &'a Context,
-    pub inbox: &'a dyn Inbox,
+    /// One for each layer of the source.
+    pub inboxes: Vec<&'a dyn Inbox>,
     pub layout: &'a Layout,
     pub shard: u32,
     pub memory: usize,
@@ -61,16 +64,32 @@ pub struct Merged {
 }
 
 impl Merge<'_> {
+    /// Visits the distinct positions, with the weights of all layers added up.
     pub fn run(&self, visitor: &mut impl TileVisitor) -> Result<Merged> {
         let mut merged = Merged::default();
+        self.each_slice(|slice, mut expansion| {
+            visitor.segment(slice, &expansion.dictionary)?;
+            merged.halves += expansion.dictionary.len() as u64;
+            merged.totals.absorb(&sum::sum(self.context, &mut expansion, visitor)?)
+        })?;
+        Ok(merged)
+    }
+
+    /// For each layer, the sum of weight x value over the positions that it reaches.
+    pub fn credit_layers(&self, appraiser: &mut impl Appraiser) -> Result<Vec<u128>> {
+        let mut sums = vec![0; self.inboxes.len()];
+        self.each_slice(|_, mut expansion| {
+            credit::credit(self.context, &mut expansion, appraiser, &mut sums)
+        })?;
+        Ok(sums)
+    }
+
+    /// Cuts the shard into slices until each fits the memory.
+    fn each_slice(&self, mut visit: impl FnMut(Slice, Expansion) -> Result<()>) -> Result<()> {
         let mut parts = vec![Part::WHOLE];
         while let Some(part) = parts.pop() {
             match self.prepare(part)? {
-                Ok(mut expansion) => {
-                    visitor.segment(part.slice, &expansion.dictionary)?;
-                    merged.totals.absorb(&expansion.run(self.context, visitor)?)?;
-                    merged.halves += expansion.dictionary.len() as u64;
-                }
+                Ok(expansion) => visit(part.slice, expansion)?,
                 Err(Misfit::DictionaryOverflows(excess)) => parts.extend(part.cut(excess, false)?),
                 Err(Misfit::ParcelsOverflow { seen, several_groups }) => {
                     let by_group = several_groups && part.slice.has_several_groups();
@@ -79,7 +98,7 @@ impl Merge<'_> {
                 }
             }
         }
-        Ok(merged)
+        Ok(())
     }
 
     #[cfg(feature = "bench")]

@@ -37,6 +37,12 @@ impl<W: Weight> Pool<W> {
         self.places[source as usize]
     }
 
+    /// `None` if the source has no row now.
+    #[inline(always)]
+    pub fn find(&self, source: u32) -> Option<&DenseRow<W>> {
+        self.rows.get(self.place_of(source) as usize)
+    }
+
     /// Gives back all rows but the first `kept`.
     pub fn truncate(&mut self, kept: usize) {
         for source in self.sources.drain(kept..) {
@@ -54,6 +60,7 @@ impl<W: Weight> Pool<W> {
         rosters: &[u32],
         weights: &[L],
         wanted: Range<u32>,
+        note: impl Fn(&mut W, u128),
     ) -> Result<(), Full> {
         for (index, record) in records.iter().enumerate() {
             if let Some(later) = records.get(index + FETCH_AHEAD) {
@@ -64,8 +71,7 @@ impl<W: Weight> Pool<W> {
             let column = record.group as usize % TILE_LANES;
             for (lane, &weight) in lanes_of(record.lanes).zip(&weights[record.weights as usize..]) {
                 if wanted.contains(&roster[lane]) {
-                    let cell = &mut self.row_of(roster[lane])?.0[column];
-                    *cell = cell.wrapping_add(W::truncate(weight.into()));
+                    note(&mut self.row_of(roster[lane])?.0[column], weight.into());
                 }
             }
         }

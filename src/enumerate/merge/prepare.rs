@@ -65,6 +65,7 @@ fn prepare(merge: &Merge, loaded: Loaded, slice: Slice) -> Result<Result<Expansi
         blocked,
         mut members,
         mut rosters,
+        layer_starts,
         records,
         weights,
         ..
@@ -110,7 +111,16 @@ fn prepare(merge: &Merge, loaded: Loaded, slice: Slice) -> Result<Result<Expansi
     }
     let edges = Edges::new(&mut table.steps, &ready, dictionary.len());
     let pool_bytes = for_mover_rows + for_ready_rows + spare;
-    Ok(Ok(Expansion { dictionary, arranged, rosters, weights, table, edges, pool_bytes }))
+    Ok(Ok(Expansion {
+        dictionary,
+        arranged,
+        rosters,
+        layer_starts,
+        weights,
+        table,
+        edges,
+        pool_bytes,
+    }))
 }
 
 /// What the rows of one tile's movers can take.

@@ -140,6 +140,6 @@ impl Spill {
     }
 }
 
-fn is_spill_name(name: &str) -> bool {
+pub fn is_spill_name(name: &str) -> bool {
     name.get(16..).is_some_and(|rest| rest.starts_with("-band-") && rest.ends_with(".spill"))
 }

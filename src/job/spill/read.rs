@@ -1,7 +1,7 @@
 //! Reads one bucket back from every unit's spill.
 
 use std::fs::File;
-use std::ops::ControlFlow;
+use std::ops::{ControlFlow, Range};
 
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -13,6 +13,18 @@ use crate::store::codec::{Cursor, Unpacker};
 
 const TABLE_ENTRY: usize = Link::BYTES + 8;
 
+/// What some of the units have spilled.
+pub struct SpillOfUnits<'a> {
+    spill: &'a Spill,
+    units: Range<u32>,
+}
+
+impl Spill {
+    pub fn of_units(&self, units: Range<u32>) -> SpillOfUnits<'_> {
+        SpillOfUnits { spill: self, units }
+    }
+}
+
 impl Inbox for Spill {
     fn read(
         &self,
@@ -20,13 +32,25 @@ impl Inbox for Spill {
         bucket: u32,
         visit: ChunkVisitor,
     ) -> Result<ControlFlow<f64>> {
-        let band = self.band_of(bucket);
-        let from_end = u64::from(self.buckets_of(band).end - bucket) * TABLE_ENTRY as u64;
+        self.of_units(0..self.units).read(context, bucket, visit)
+    }
+}
+
+impl Inbox for SpillOfUnits<'_> {
+    fn read(
+        &self,
+        context: &Context,
+        bucket: u32,
+        visit: ChunkVisitor,
+    ) -> Result<ControlFlow<f64>> {
+        let SpillOfUnits { spill, units } = self;
+        let band = spill.band_of(bucket);
+        let from_end = u64::from(spill.buckets_of(band).end - bucket) * TABLE_ENTRY as u64;
         let mut packed = Vec::new();
         let mut raw = Vec::new();
         let mut unpacker = Unpacker::default();
-        for unit in 0..self.units {
-            let path = self.path(band, unit);
+        for unit in units.clone() {
+            let path = spill.path(band, unit);
             let damaged = || {
                 let message = format!(
                     "the spill file {} is missing or damaged; run the same command again to remake it",
@@ -44,7 +68,7 @@ impl Inbox for Spill {
             read_at(&file, len.checked_sub(from_end).ok_or_else(damaged)?, &mut entry)
                 .map_err(failed)?;
             let (mut end, seal) = entry.split_at(Link::BYTES);
-            let sealed = seal == self.seal(end, unit, bucket);
+            let sealed = seal == spill.seal(end, unit, bucket);
             let mut link = Link::take(&mut end).filter(|_| sealed).ok_or_else(damaged)?;
             while link.len != 0 {
                 context.check()?;
@@ -57,7 +81,7 @@ impl Inbox for Spill {
                 if visit(Cursor::new(&raw)).ok_or_else(damaged)?.is_break() {
                     let within = 1.0 - link.offset as f64 / len as f64;
                     return Ok(ControlFlow::Break(
-                        (f64::from(unit) + within) / f64::from(self.units),
+                        (f64::from(unit - units.start) + within) / units.len() as f64,
                     ));
                 }
             }

@@ -1,49 +1,18 @@
-//! The waiting sides of a batch, transposed: a mask of lanes for each square and kind of man.
+//! The waiting men of a batch, and their moves as if their king did not matter.
 //! Squares are as the mover sees them, so these pawns advance down the board.
 
-use std::ops::Range;
-
-use super::Members;
-use super::tally::{LaneTally, transpose};
+use super::men::{Halves, Kind, Men, Scratch};
+use super::ours::{Movers, Ours};
+use super::tally::LaneTally;
 use crate::chess::bitboard::{Bitboard, beside, rank, squares};
 use crate::chess::{Color, Direction, Role, Slide, Square, attacks};
 use crate::simd::{Simd, Vector};
 
-/// The lanes that have something on each square.
-pub struct Plane<V> {
-    lanes: [V; 64],
-    /// The squares on which any lane has it. All others are skipped.
-    pub used: Bitboard,
-}
-
-impl<V: Vector> Plane<V> {
-    fn new(zero: V) -> Plane<V> {
-        Plane { lanes: [zero; 64], used: 0 }
-    }
-
-    #[inline(always)]
-    pub fn at(&self, square: Square) -> V {
-        self.lanes[square.index()]
-    }
-
-    #[inline(always)]
-    fn set(&mut self, square: Square, lanes: V) {
-        self.lanes[square.index()] = lanes;
-        self.used = self.used & !square.bit() | u64::from(lanes.any()) << square.index();
-    }
-}
-
 pub struct Board<S: Simd> {
     pub simd: S,
+    /// The same in every lane.
     pub king: Square,
-    pub occupied: Plane<S::Vector>,
-    /// The squares that are occupied in every lane.
-    pub always: Bitboard,
-    pub pawns: Plane<S::Vector>,
-    pub knights: Plane<S::Vector>,
-    sliders: [Plane<S::Vector>; 2],
-    /// Rooks that may castle, and pawns that may be taken en passant.
-    pub marked: Plane<S::Vector>,
+    pub men: Men<S::Vector>,
     /// By square and direction: the lanes in which a slider's attack arrives, before the move.
     /// Only the directions in `arrivals` are up to date.
     incoming: [[S::Vector; 8]; 64],
@@ -60,105 +29,68 @@ pub struct Removed<V> {
 impl<S: Simd> Board<S> {
     pub fn new(simd: S) -> Self {
         let zero = simd.splat(0);
-        Board {
-            simd,
-            king: Square::default(),
-            occupied: Plane::new(zero),
-            always: 0,
-            pawns: Plane::new(zero),
-            knights: Plane::new(zero),
-            sliders: [Plane::new(zero), Plane::new(zero)],
-            marked: Plane::new(zero),
-            incoming: [[zero; 8]; 64],
-            arrivals: [0; 64],
-        }
+        let incoming = [[zero; 8]; 64];
+        Board { simd, king: Square::default(), men: Men::new(zero), incoming, arrivals: [0; 64] }
     }
 
     #[inline(always)]
-    pub fn load(&mut self, members: &Members, lanes: Range<usize>) {
-        // The planes of the halves are transposed where three of the results will stand.
-        let buffers = [&mut self.pawns.lanes, &mut self.knights.lanes, &mut self.marked.lanes];
-        for (buffer, words) in buffers.into_iter().zip(&members.planes) {
-            for (row, words) in buffer.iter_mut().zip(words[lanes.clone()].chunks_exact(S::WORDS)) {
-                *row = self.simd.load(words);
-            }
-            transpose(self.simd, buffer);
-        }
-        self.king = members.half(0).king().seen_by(Color::Black);
-        self.always = 0;
-        for index in 0..32 {
-            // Members are held as their owner sees them, so ranks trade places.
-            let near = Square::new(index);
-            let far = near.seen_by(Color::Black);
-            let near_planes = self.raw_planes(far);
-            let far_planes = self.raw_planes(near);
-            self.decode(near, near_planes);
-            self.decode(far, far_planes);
-        }
+    pub fn load(&mut self, members: &mut Halves, scratch: &mut Scratch<S::Vector>) {
+        self.king = members.at(0).king().seen_by(Color::Black);
+        self.men.load(self.simd, members, Color::Black, scratch);
     }
 
     #[inline(always)]
-    fn raw_planes(&self, square: Square) -> [S::Vector; 3] {
-        [self.pawns.at(square), self.knights.at(square), self.marked.at(square)]
+    pub fn occupied(&self, square: Square) -> S::Vector {
+        self.men.at(Kind::Any, square)
     }
 
-    /// The code of the planes is that of [`Half`](crate::chess::Half).
+    /// The squares on which a man of either side stands in every lane.
     #[inline(always)]
-    fn decode(&mut self, square: Square, [step, diag, orth]: [S::Vector; 3]) {
-        let occupied = step | diag | orth;
-        let marked = step & diag & orth;
-        let mut pawns = step & !(diag | orth);
-        let mut straight = orth & !step;
-        if square.rank() == 7 {
-            straight |= marked;
-        } else {
-            pawns |= marked;
-        }
-        self.always |= u64::from(!(!occupied).any()) << square.index();
-        self.occupied.set(square, occupied);
-        self.pawns.set(square, pawns);
-        self.knights.set(square, step & diag & !orth);
-        self.sliders[Slide::Straight as usize].set(square, straight);
-        self.sliders[Slide::Diagonal as usize].set(square, diag & !step);
-        self.marked.set(square, marked);
-    }
-
-    #[inline(always)]
-    pub fn sliders(&self, slide: Slide) -> &Plane<S::Vector> {
-        &self.sliders[slide as usize]
+    pub fn blockers<M>(&self, ours: &Ours<M>) -> Bitboard {
+        self.men.always | ours.always
     }
 
     /// Clears a square's occupancy. Its men stay in their own planes, under the mover's man.
     #[inline(always)]
     pub fn remove(&mut self, square: Square) -> Removed<S::Vector> {
-        let removed = Removed { square, lanes: self.occupied.at(square), always: self.always };
-        self.occupied.lanes[square.index()] = self.simd.splat(0);
-        self.always &= !square.bit();
+        let removed = Removed { square, lanes: self.occupied(square), always: self.men.always };
+        self.men.set_occupied(square, self.simd.splat(0));
+        self.men.always &= !square.bit();
         removed
     }
 
     #[inline(always)]
     pub fn restore(&mut self, removed: Removed<S::Vector>) {
-        self.occupied.lanes[removed.square.index()] = removed.lanes;
-        self.always = removed.always;
+        self.men.set_occupied(removed.square, removed.lanes);
+        self.men.always = removed.always;
     }
 
-    /// Those of `lanes` that have no man on any of the squares.
+    /// Those of `lanes` in which some squares are empty. None of them is always ours.
     #[inline(always)]
-    pub fn where_empty(&self, set: Bitboard, mut lanes: S::Vector) -> S::Vector {
-        for square in squares(set & self.occupied.used) {
-            lanes &= !self.occupied.at(square);
+    pub fn where_empty<M: Movers<S::Vector>>(
+        &self,
+        set: Bitboard,
+        ours: &Ours<M>,
+        mut lanes: S::Vector,
+    ) -> S::Vector {
+        for square in squares(set & self.men.squares(Kind::Any)) {
+            lanes &= !self.occupied(square);
         }
-        lanes
+        ours.without_any(set, lanes)
     }
 
-    /// Finds what the sliders attack, given the mover's men, and counts their moves.
+    /// Finds what the sliders attack, and counts their moves.
     #[inline(always)]
-    pub fn trace_sliders(&mut self, ours: Bitboard, moves: &mut LaneTally<S>) {
+    pub fn trace_sliders<M: Movers<S::Vector>>(
+        &mut self,
+        ours: &Ours<M>,
+        moves: &mut LaneTally<S>,
+    ) {
         self.arrivals = [0; 64];
+        let blockers = self.blockers(ours);
         for direction in Direction::ALL {
-            let sliders = &self.sliders[direction.slide() as usize];
-            let mut origins = sliders.used;
+            let kind = direction.slide().into();
+            let mut origins = self.men.squares(kind);
             while origins != 0 {
                 // One sweep from the rearmost slider serves all the sliders that it passes.
                 let first = if direction.is_ascending() {
@@ -167,19 +99,18 @@ impl<S: Simd> Board<S> {
                     origins.ilog2()
                 };
                 let mut square = Square::new(first as u8);
-                let ray = direction.ray(square, ours | self.always);
-                origins &= !(square.bit() | ray & !self.always);
-                let mut lanes = sliders.at(square);
+                let ray = direction.ray(square, blockers);
+                origins &= !(square.bit() | ray & !blockers);
+                let mut lanes = self.men.at(kind, square);
                 for _ in 0..ray.count_ones() {
                     square = direction.next(square);
                     self.incoming[square.index()][direction as usize] = lanes;
                     self.arrivals[square.index()] |= 1 << direction as u8;
-                    lanes &= !self.occupied.at(square);
+                    lanes &= !self.occupied(square);
                     moves.add(lanes);
-                    lanes |= sliders.at(square);
+                    lanes = ours.without(square, lanes) | self.men.at(kind, square);
                 }
             }
-            moves.settle();
         }
     }
 
@@ -203,125 +134,183 @@ impl<S: Simd> Board<S> {
     /// The squares from which a pawn may attack a square.
     #[inline(always)]
     pub fn pawns_attacking(&self, square: Square) -> Bitboard {
-        beside(square.bit()) << 8 & self.pawns.used
+        beside(square.bit()) << 8 & self.men.squares(Kind::Pawn)
     }
 
-    /// The lanes in which a square is attacked, before the move.
+    #[inline(always)]
+    pub fn knights_attacking(&self, square: Square) -> Bitboard {
+        attacks::knight(square) & self.men.squares(Kind::Knight)
+    }
+
+    /// The lanes in which a man other than the king attacks a square, before the move.
     #[inline(always)]
     pub fn attacked(&self, square: Square) -> S::Vector {
-        let by_king = attacks::king(self.king) & square.bit() != 0;
-        let mut lanes = self.simd.splat(if by_king { u64::MAX } else { 0 });
+        let mut lanes = self.simd.splat(0);
         for direction in self.arrivals(square) {
             lanes |= self.incoming(square, direction);
         }
-        for from in squares(attacks::knight(square) & self.knights.used) {
-            lanes |= self.knights.at(from);
+        for from in squares(self.knights_attacking(square)) {
+            lanes |= self.men.at(Kind::Knight, from);
         }
         for from in squares(self.pawns_attacking(square)) {
-            lanes |= self.pawns.at(from);
+            lanes |= self.men.at(Kind::Pawn, from);
         }
         lanes
     }
 
     /// Counts a slider's moves along a ray that starts next to `from`.
     #[inline(always)]
-    pub fn count_ray(
+    pub fn count_ray<M: Movers<S::Vector>>(
         &self,
         (from, direction): (Square, Direction),
-        ray: Bitboard,
+        ours: &Ours<M>,
         mut lanes: S::Vector,
         moves: &mut LaneTally<S>,
     ) {
         let mut square = from;
-        for _ in 0..(ray & !self.always).count_ones() {
+        for _ in 0..(direction.ray(from, self.blockers(ours)) & !self.men.always).count_ones() {
             square = direction.next(square);
-            lanes &= !self.occupied.at(square);
+            lanes &= !self.occupied(square);
             moves.add(lanes);
+            lanes = ours.without(square, lanes);
         }
     }
 
-    /// Counts the moves of a pawn or knight on `from` that end on `onto`, legal or not.
+    /// Counts the moves of a knight on `from`.
     #[inline(always)]
-    pub fn count_leaps(
+    pub fn count_leaps(&self, from: Square, lanes: S::Vector, moves: &mut LaneTally<S>) {
+        let knights = lanes & self.men.at(Kind::Knight, from);
+        for to in squares(attacks::knight(from) & !self.men.always) {
+            moves.add(knights & !self.occupied(to));
+        }
+    }
+
+    /// Counts the moves of a pawn on `from` that end on `onto`.
+    #[inline(always)]
+    pub fn count_pawn_moves<M: Movers<S::Vector>>(
         &self,
-        from: Square,
-        (ours, onto): (Bitboard, Bitboard),
+        (from, onto): (Square, Bitboard),
+        ours: &Ours<M>,
         lanes: S::Vector,
         moves: &mut LaneTally<S>,
     ) {
-        if self.knights.used & from.bit() != 0 {
-            let knights = lanes & self.knights.at(from);
-            for to in squares(attacks::knight(from) & onto & !self.always) {
-                moves.add(knights & !self.occupied.at(to));
-            }
+        let pawns = lanes & self.men.at(Kind::Pawn, from);
+        for to in squares(beside(from.bit()) >> 8 & ours.squares(Kind::Any) & onto) {
+            count_pawn_move(to, ours.with(Kind::Any, to, pawns), moves);
         }
-        if self.pawns.used & from.bit() != 0 {
-            let pawns = lanes & self.pawns.at(from);
-            for to in squares(beside(from.bit()) >> 8 & ours & onto) {
-                count_pawn_move(to, pawns, moves);
-            }
-            let single = from.bit() >> 8 & !ours & onto;
-            if single != 0 {
-                let stepped = pawns & !self.occupied.at(from.back(8));
-                count_pawn_move(from.back(8), stepped, moves);
-                if (single & rank(5)) >> 8 & !ours != 0 {
-                    moves.add(stepped & !self.occupied.at(from.back(16)));
-                }
-            }
+        if from.bit() >> 8 & !ours.always & onto != 0 {
+            self.count_pushes(
+                from.back(8),
+                ours,
+                self.where_free(from.back(8), ours, pawns),
+                moves,
+            );
         }
     }
 
-    /// Counts the moves of any man but the king on `from` that end on `onto`, legal or not.
-    /// Of each line through `from`, `onto` holds all or nothing.
+    /// Counts the single steps to an empty square, and the double steps through it.
     #[inline(always)]
-    pub fn count_moves(
+    fn count_pushes<M: Movers<S::Vector>>(
         &self,
-        from: Square,
-        (ours, onto): (Bitboard, Bitboard),
-        lanes: S::Vector,
+        to: Square,
+        ours: &Ours<M>,
+        pawns: S::Vector,
         moves: &mut LaneTally<S>,
     ) {
-        self.count_leaps(from, (ours, onto), lanes, moves);
-        for slide in Slide::BOTH {
-            let sliders = lanes & self.sliders(slide).at(from);
-            if sliders.any() {
-                let reach = slide.attacks(from, ours | self.always) & onto;
-                for direction in slide.directions() {
-                    let ray = reach & direction.to_edge(from);
-                    self.count_ray((from, direction), ray, sliders, moves);
-                }
-            }
+        count_pawn_move(to, pawns, moves);
+        if (to.bit() & rank(5)) >> 8 & !ours.always != 0 {
+            moves.add(self.where_free(to.back(8), ours, pawns));
         }
     }
 
-    /// Counts what these men gain and lose when a man of the mover's leaves `square`.
-    /// With the tallies swapped, it counts what they do when one arrives there.
+    /// As [`Board::where_empty`], for one square.
     #[inline(always)]
-    pub fn count_vacancy(
+    pub fn where_free<M: Movers<S::Vector>>(
         &self,
         square: Square,
-        ours: Bitboard,
+        ours: &Ours<M>,
         lanes: S::Vector,
-        [gained, lost]: [&mut LaneTally<S>; 2],
+    ) -> S::Vector {
+        ours.without(square, lanes & !self.occupied(square))
+    }
+
+    /// Counts the moves of any man but the king on `from` that end on `onto`. That is all squares,
+    /// or all but a line through `from`.
+    #[inline(always)]
+    pub fn count_moves<M: Movers<S::Vector>>(
+        &self,
+        (from, onto): (Square, Bitboard),
+        ours: &Ours<M>,
+        lanes: S::Vector,
+        moves: &mut LaneTally<S>,
     ) {
-        for direction in self.arrivals(square) {
-            let ray = direction.ray(square, ours | self.always);
-            let sliders = lanes & self.incoming(square, direction);
-            self.count_ray((square, direction), ray, sliders, gained);
+        if self.men.squares(Kind::Knight) & from.bit() != 0 {
+            self.count_leaps(from, lanes, moves);
         }
-        for from in squares(self.pawns_attacking(square)) {
-            count_pawn_move(square, lanes & self.pawns.at(from), lost);
+        if self.men.squares(Kind::Pawn) & from.bit() != 0 {
+            self.count_pawn_moves((from, onto), ours, lanes, moves);
         }
-        let above = square.ahead(8);
-        if square.bit() << 8 & self.pawns.used != 0 {
-            let pawns = lanes & self.pawns.at(above);
-            count_pawn_move(square, pawns, gained);
-            if (square.bit() & rank(5)) >> 8 & !ours != 0 {
-                gained.add(pawns & !self.occupied.at(square.back(8)));
+        for slide in Slide::BOTH {
+            if self.men.squares(slide.into()) & from.bit() == 0 {
+                continue;
+            }
+            let sliders = lanes & self.men.at(slide.into(), from);
+            if !sliders.any() {
+                continue;
+            }
+            for direction in slide.directions() {
+                if direction.to_edge(from) & attacks::king(from) & onto != 0 {
+                    self.count_ray((from, direction), ours, sliders, moves);
+                }
             }
         }
-        if (square.bit() & rank(4)) << 8 & !ours != 0 {
-            gained.add(lanes & self.pawns.at(square.ahead(16)) & !self.occupied.at(above));
+    }
+
+    /// Counts the moves over a square and the pawns' steps onto it, as if it were empty.
+    #[inline(always)]
+    pub fn count_crossings<M: Movers<S::Vector>>(
+        &self,
+        square: Square,
+        ours: &Ours<M>,
+        lanes: S::Vector,
+        moves: &mut LaneTally<S>,
+    ) {
+        for direction in self.arrivals(square) {
+            let sliders = lanes & self.incoming(square, direction);
+            if sliders.any() {
+                self.count_ray((square, direction), ours, sliders, moves);
+            }
+        }
+        let pawns = self.men.squares(Kind::Pawn);
+        let above = square.ahead(8);
+        if square.bit() << 8 & pawns != 0 {
+            self.count_pushes(square, ours, lanes & self.men.at(Kind::Pawn, above), moves);
+        }
+        if ((square.bit() & rank(4)) << 8 & !self.blockers(ours)) << 8 & pawns != 0 {
+            let at_home = lanes & self.men.at(Kind::Pawn, square.ahead(16));
+            moves.add(self.where_free(above, ours, at_home));
+        }
+    }
+
+    /// Counts the pawns' captures on a square, as if one of our men stood there.
+    #[inline(always)]
+    pub fn count_pawn_captures(&self, square: Square, lanes: S::Vector, moves: &mut LaneTally<S>) {
+        for from in squares(self.pawns_attacking(square)) {
+            count_pawn_move(square, lanes & self.men.at(Kind::Pawn, from), moves);
+        }
+    }
+
+    /// Counts the sliders and knights that guard a square.
+    #[inline(always)]
+    pub fn count_guards(&self, square: Square, lanes: S::Vector, moves: &mut LaneTally<S>) {
+        for direction in self.arrivals(square) {
+            let guards = lanes & self.incoming(square, direction);
+            if guards.any() {
+                moves.add(guards);
+            }
+        }
+        for from in squares(self.knights_attacking(square)) {
+            moves.add(lanes & self.men.at(Kind::Knight, from));
         }
     }
 }
@@ -329,10 +318,8 @@ impl<S: Simd> Board<S> {
 /// Counts one move of a pawn, or its four promotions.
 #[inline(always)]
 pub fn count_pawn_move<S: Simd>(to: Square, lanes: S::Vector, moves: &mut LaneTally<S>) {
-    moves.add(lanes);
-    if to.rank() == 0 {
-        for _ in 1..Role::PROMOTIONS.len() {
-            moves.add(lanes);
-        }
+    let ways = if to.rank() == 0 { Role::PROMOTIONS.len() } else { 1 };
+    for _ in 0..ways {
+        moves.add(lanes);
     }
 }

@@ -1,15 +1,19 @@
 //! The mover's moves, each with the lanes in which it is legal. En passant is left out.
 
 use super::board::Board;
+use super::men::Kind;
+use super::ours::{Movers, Ours};
 use crate::chess::bitboard::{Bitboard, beside, rank, squares};
 use crate::chess::legal::castling_path;
-use crate::chess::{Direction, Half, MoveKind, RawMove, Role, Slide, Square, attacks};
+use crate::chess::{Direction, MoveKind, RawMove, Role, Slide, Square, attacks};
 use crate::simd::{Simd, Vector};
 
 #[derive(Clone, Copy)]
 pub struct LaneMove<V> {
     pub lanes: V,
     pub mv: RawMove,
+    /// Of the man once it has moved.
+    pub role: Role,
     /// None for a knight's move or castling.
     pub direction: Option<Direction>,
 }
@@ -17,12 +21,15 @@ pub struct LaneMove<V> {
 pub struct Generator<S: Simd> {
     simd: S,
     pub moves: Vec<LaneMove<S::Vector>>,
-    /// The men that give check in some lane, and those lanes.
-    checkers: Vec<(Square, S::Vector)>,
-    /// Our men that are pinned in some lane, the direction from the king, and those lanes.
+    /// For each man that gives check in some lanes: the squares that answer it, and those lanes.
+    checks: Vec<(Bitboard, S::Vector)>,
+    /// Our men that are pinned in some lanes, the direction from the king, and those lanes.
     pins: Vec<(Square, Direction, S::Vector)>,
+    pinned: Bitboard,
     unchecked: S::Vector,
-    /// By square: the lanes in which the king is safe once another man has moved there.
+    /// The squares that answer a check in some lane. For each of them, the lanes in which the king
+    /// is safe once another man has moved there.
+    answers: Bitboard,
     allowed: [S::Vector; 64],
 }
 
@@ -32,147 +39,202 @@ impl<S: Simd> Generator<S> {
         Generator {
             simd,
             moves: Vec::new(),
-            checkers: Vec::new(),
+            checks: Vec::new(),
             pins: Vec::new(),
+            pinned: 0,
             unchecked: zero,
+            answers: 0,
             allowed: [zero; 64],
         }
     }
 
     #[inline(always)]
-    pub fn generate(&mut self, us: &Half, board: &Board<S>) {
+    pub fn generate<M: Movers<S::Vector>>(&mut self, ours: &Ours<M>, board: &Board<S>) {
         self.moves.clear();
-        self.find_threats(us, board);
-        self.find_answers_to_checks(us.king());
-        self.add_pawn_moves(us, board);
-        self.add_piece_moves(us, board);
-        self.add_king_moves(us, board);
+        self.checks.clear();
+        self.pins.clear();
+        self.pinned = 0;
+        for king in squares(ours.squares(Kind::King)) {
+            self.find_threats(king, ours, board);
+        }
+        self.find_answers_to_checks();
+        self.add_pawn_moves(ours, board);
+        self.add_knight_moves(ours);
+        self.add_slider_moves(ours, board);
+        for king in squares(ours.squares(Kind::King)) {
+            self.add_king_moves(king, ours, board);
+        }
     }
 
     #[inline(always)]
-    fn find_threats(&mut self, us: &Half, board: &Board<S>) {
-        let king = us.king();
-        self.checkers.clear();
-        self.pins.clear();
-        for from in squares(attacks::knight(king) & board.knights.used) {
-            self.checkers.push((from, board.knights.at(from)));
+    fn all_lanes(&self) -> S::Vector {
+        self.simd.splat(u64::MAX)
+    }
+
+    #[inline(always)]
+    fn find_threats<M: Movers<S::Vector>>(
+        &mut self,
+        king: Square,
+        ours: &Ours<M>,
+        board: &Board<S>,
+    ) {
+        let here = ours.with(Kind::King, king, self.all_lanes());
+        for from in squares(board.knights_attacking(king)) {
+            self.checks.push((from.bit(), here & board.men.at(Kind::Knight, from)));
         }
         for from in squares(board.pawns_attacking(king)) {
-            self.checkers.push((from, board.pawns.at(from)));
+            self.checks.push((from.bit(), here & board.men.at(Kind::Pawn, from)));
         }
         for direction in Direction::ALL {
-            let ray = direction.ray(king, us.all());
-            let sliders = board.sliders(direction.slide());
-            if board.is_reached(king, direction.opposite()) {
-                for from in squares(ray & sliders.used) {
-                    let lanes = board.where_empty(attacks::between(king, from), sliders.at(from));
-                    self.checkers.push((from, lanes));
+            let kind = direction.slide().into();
+            if direction.to_edge(king) & board.men.squares(kind) == 0 {
+                continue;
+            }
+            let ray = direction.ray(king, board.blockers(ours));
+            let inward = direction.opposite();
+            if board.is_reached(king, inward) {
+                for from in squares(ray & board.men.squares(kind)) {
+                    let gap = attacks::between(king, from);
+                    let lanes = board.where_empty(gap, ours, here & board.men.at(kind, from));
+                    self.checks.push((gap | from.bit(), lanes));
                 }
             }
-            for shield in squares(ray & us.all()) {
-                if board.is_reached(shield, direction.opposite()) {
-                    let attacked = board.incoming(shield, direction.opposite());
-                    self.pins.push((shield, direction, board.where_empty(ray, attacked)));
+            for shield in squares(ray & ours.squares(Kind::Any)) {
+                if board.is_reached(shield, inward) {
+                    let attacked =
+                        ours.with(Kind::Any, shield, here & board.incoming(shield, inward));
+                    let lanes = board.where_empty(attacks::between(king, shield), ours, attacked);
+                    self.pins.push((shield, direction, lanes));
+                    self.pinned |= shield.bit();
                 }
             }
         }
     }
 
     #[inline(always)]
-    fn find_answers_to_checks(&mut self, king: Square) {
+    fn find_answers_to_checks(&mut self) {
         let mut checked = self.simd.splat(0);
         let mut double_check = checked;
-        for &(_, lanes) in &self.checkers {
+        self.answers = 0;
+        for &(answers, lanes) in &self.checks {
             double_check |= checked & lanes;
             checked |= lanes;
+            self.answers |= answers;
         }
         self.unchecked = !checked;
-        self.allowed = [!checked; 64];
-        for &(checker, lanes) in &self.checkers {
-            for to in squares(attacks::between(king, checker) | checker.bit()) {
+        for to in squares(self.answers) {
+            self.allowed[to.index()] = !checked;
+        }
+        for &(answers, lanes) in &self.checks {
+            for to in squares(answers) {
                 self.allowed[to.index()] |= lanes & !double_check;
             }
         }
     }
 
-    /// The lanes in which no pin keeps the man on `from` from moving in a direction.
+    /// Those of `lanes` in which no pin keeps the man on `from` from moving in a direction.
     #[inline(always)]
-    fn unpinned(&self, from: Square, direction: Option<Direction>) -> S::Vector {
-        for &(pinned, line, lanes) in &self.pins {
-            if pinned == from && direction != Some(line) && direction != Some(line.opposite()) {
-                return !lanes;
+    fn unpinned(
+        &self,
+        from: Square,
+        direction: Option<Direction>,
+        mut lanes: S::Vector,
+    ) -> S::Vector {
+        if self.pinned & from.bit() != 0 {
+            for (pinned, line, pin) in &self.pins {
+                if *pinned == from && direction != Some(*line) && direction != Some(line.opposite())
+                {
+                    lanes &= !*pin;
+                }
             }
         }
-        self.simd.splat(u64::MAX)
+        lanes
     }
 
     #[inline(always)]
-    fn add(&mut self, mv: RawMove, direction: Option<Direction>, lanes: S::Vector) {
-        if lanes.any() {
-            self.moves.push(LaneMove { lanes, mv, direction });
+    fn add(&mut self, legal: LaneMove<S::Vector>) {
+        if legal.lanes.any() {
+            self.moves.push(legal);
         }
     }
 
-    /// Adds a move by a man other than the king.
+    /// Adds a move by a man other than the king, in the lanes where it leaves no check standing.
     #[inline(always)]
-    fn add_if_safe(&mut self, mv: RawMove, direction: Option<Direction>, lanes: S::Vector) {
-        self.add(mv, direction, lanes & self.allowed[mv.to.index()]);
+    fn add_if_safe(&mut self, unpinned: LaneMove<S::Vector>) {
+        let to = unpinned.mv.to;
+        let safe =
+            if self.answers & to.bit() != 0 { &self.allowed[to.index()] } else { &self.unchecked };
+        self.add(LaneMove { lanes: unpinned.lanes & *safe, ..unpinned });
     }
 
     #[inline(always)]
     fn add_pawn_move(&mut self, from: Square, direction: Direction, lanes: S::Vector) {
         let to = direction.next(from);
+        let direction = Some(direction);
         if to.rank() < 7 {
-            return self.add_if_safe(RawMove::ordinary(from, to), Some(direction), lanes);
+            let mv = RawMove::ordinary(from, to);
+            return self.add_if_safe(LaneMove { lanes, mv, role: Role::Pawn, direction });
         }
         for role in Role::PROMOTIONS {
             let mv = RawMove { from, to, kind: MoveKind::Promotion(role) };
-            self.add_if_safe(mv, Some(direction), lanes);
+            self.add_if_safe(LaneMove { lanes, mv, role, direction });
         }
     }
 
     #[inline(always)]
-    fn add_pawn_moves(&mut self, us: &Half, board: &Board<S>) {
-        let free: Bitboard = !us.all();
-        for from in squares(us.pawns()) {
-            for to in squares(beside(from.bit()) << 8 & board.occupied.used) {
+    fn add_pawn_moves<M: Movers<S::Vector>>(&mut self, ours: &Ours<M>, board: &Board<S>) {
+        let free = !board.blockers(ours);
+        for from in squares(ours.squares(Kind::Pawn)) {
+            let pawns = ours.with(Kind::Pawn, from, self.all_lanes());
+            for to in squares(beside(from.bit()) << 8 & board.men.squares(Kind::Any)) {
                 let eastward = to.file() > from.file();
                 let direction = if eastward { Direction::NorthEast } else { Direction::NorthWest };
-                let lanes = self.unpinned(from, Some(direction)) & board.occupied.at(to);
+                let lanes = self.unpinned(from, Some(direction), pawns & board.occupied(to));
                 self.add_pawn_move(from, direction, lanes);
             }
             let single = from.bit() << 8 & free;
             if single == 0 {
                 continue;
             }
-            let north = Some(Direction::North);
-            let lanes = self.unpinned(from, north) & !board.occupied.at(from.ahead(8));
+            let direction = Some(Direction::North);
+            let lanes =
+                self.unpinned(from, direction, board.where_free(from.ahead(8), ours, pawns));
             self.add_pawn_move(from, Direction::North, lanes);
             if (single & rank(2)) << 8 & free != 0 {
                 let mv = RawMove { from, to: from.ahead(16), kind: MoveKind::Passing };
-                self.add_if_safe(mv, north, lanes & !board.occupied.at(mv.to));
+                let lanes = board.where_free(mv.to, ours, lanes);
+                self.add_if_safe(LaneMove { lanes, mv, role: Role::Pawn, direction });
             }
         }
     }
 
     #[inline(always)]
-    fn add_piece_moves(&mut self, us: &Half, board: &Board<S>) {
-        for from in squares(us.knights()) {
-            let lanes = self.unpinned(from, None);
-            for to in squares(attacks::knight(from) & !us.all()) {
-                self.add_if_safe(RawMove::ordinary(from, to), None, lanes);
+    fn add_knight_moves<M: Movers<S::Vector>>(&mut self, ours: &Ours<M>) {
+        for from in squares(ours.squares(Kind::Knight)) {
+            let knights =
+                self.unpinned(from, None, ours.with(Kind::Knight, from, self.all_lanes()));
+            for to in squares(attacks::knight(from) & !ours.always) {
+                let lanes = ours.without(to, knights);
+                let mv = RawMove::ordinary(from, to);
+                self.add_if_safe(LaneMove { lanes, mv, role: Role::Knight, direction: None });
             }
         }
-        for slide in Slide::BOTH {
-            for from in squares(slide.men(us)) {
-                let reach = slide.attacks(from, us.all() | board.always) & !us.all();
-                for direction in slide.directions() {
-                    let mut lanes = self.unpinned(from, Some(direction));
-                    let mut to = from;
-                    for _ in 0..(reach & direction.to_edge(from)).count_ones() {
-                        to = direction.next(to);
-                        self.add_if_safe(RawMove::ordinary(from, to), Some(direction), lanes);
-                        lanes &= !board.occupied.at(to);
+    }
+
+    #[inline(always)]
+    fn add_slider_moves<M: Movers<S::Vector>>(&mut self, ours: &Ours<M>, board: &Board<S>) {
+        for (slide, other, role) in [
+            (Slide::Straight, Kind::Diagonal, Role::Rook),
+            (Slide::Diagonal, Kind::Straight, Role::Bishop),
+        ] {
+            for from in squares(ours.squares(slide.into())) {
+                let sliders = ours.with(slide.into(), from, self.all_lanes());
+                let may_be_queen = ours.squares(other) & from.bit() != 0;
+                let queens =
+                    if may_be_queen { ours.with(other, from, sliders) } else { self.simd.splat(0) };
+                for (role, lanes) in [(Role::Queen, queens), (role, sliders ^ queens)] {
+                    if lanes.any() {
+                        self.add_slides((from, role, slide), ours, board, lanes);
                     }
                 }
             }
@@ -180,32 +242,66 @@ impl<S: Simd> Generator<S> {
     }
 
     #[inline(always)]
-    fn add_king_moves(&mut self, us: &Half, board: &Board<S>) {
-        let king = us.king();
+    fn add_slides<M: Movers<S::Vector>>(
+        &mut self,
+        (from, role, slide): (Square, Role, Slide),
+        ours: &Ours<M>,
+        board: &Board<S>,
+        sliders: S::Vector,
+    ) {
+        let reach = slide.attacks(from, board.blockers(ours)) & !ours.always;
+        for direction in slide.directions() {
+            let mut lanes = self.unpinned(from, Some(direction), sliders);
+            let mut to = from;
+            for _ in 0..(reach & direction.to_edge(from)).count_ones() {
+                to = direction.next(to);
+                lanes = ours.without(to, lanes);
+                let mv = RawMove::ordinary(from, to);
+                self.add_if_safe(LaneMove { lanes, mv, role, direction: Some(direction) });
+                lanes &= !board.occupied(to);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn add_king_moves<M: Movers<S::Vector>>(
+        &mut self,
+        king: Square,
+        ours: &Ours<M>,
+        board: &Board<S>,
+    ) {
+        let role = Role::King;
+        let here = ours.with(Kind::King, king, self.all_lanes());
+        let near_their_king = attacks::king(board.king);
+        let steps = attacks::king(king) & !ours.always & !near_their_king;
         for direction in Direction::ALL {
-            for to in squares(direction.to_edge(king) & attacks::king(king) & !us.all()) {
-                let mut lanes = !board.attacked(to);
+            for to in squares(direction.to_edge(king) & steps) {
+                let mut lanes = ours.without(to, here & !board.attacked(to));
                 // The king cannot hide behind himself.
                 if board.is_reached(king, direction) {
                     lanes &= !board.incoming(king, direction);
                 }
-                self.add(RawMove::ordinary(king, to), Some(direction), lanes);
+                let mv = RawMove::ordinary(king, to);
+                self.add(LaneMove { lanes, mv, role, direction: Some(direction) });
             }
         }
-        for rook in squares(us.castling_rooks()) {
+        let rooks = if king.rank() == 0 { ours.squares(Kind::Marked) & !king.bit() } else { 0 };
+        for rook in squares(rooks) {
             let (walk, clear) = castling_path(king, rook);
-            if clear & us.all() != 0 {
+            if clear & ours.always | walk & near_their_king != 0 {
                 continue;
             }
-            let mut lanes = board.where_empty(clear, self.unchecked);
+            let entitled = ours.with(Kind::Marked, rook, here & self.unchecked);
+            let mut lanes = board.where_empty(clear, ours, entitled);
             for square in squares(walk) {
                 lanes &= !board.attacked(square);
             }
             // In Chess960 a rook on b1 can be all that shields c1 from a1.
             if rook.file() == 1 && rook < king {
-                lanes &= !board.sliders(Slide::Straight).at(Square::at(0, 0));
+                lanes &= !board.men.at(Kind::Straight, Square::at(0, 0));
             }
-            self.add(RawMove { from: king, to: rook, kind: MoveKind::Castle }, None, lanes);
+            let mv = RawMove { from: king, to: rook, kind: MoveKind::Castle };
+            self.add(LaneMove { lanes, mv, role, direction: None });
         }
     }
 }

@@ -1,146 +1,241 @@
 //! Counting in bit planes, and turning planes into numbers.
 
-use super::MAX_LANES;
+use super::transpose::transpose_sixteen;
 use crate::simd::{Simd, Vector};
 
-const PLANES: usize = 16;
+/// A side has fewer than 2^9 moves, since it has 16 men at most.
+const MOVE_BITS: usize = 9;
+/// So perft(2) fits these planes, and the sums that lead to it may wrap.
+const PLANES: usize = 2 * MOVE_BITS;
 /// Masks are added up this many at a time, by a tree of carry-save adders.
 const TREE_LEVELS: usize = 5;
 const TREE: usize = 1 << TREE_LEVELS;
-/// Half of what the planes hold; the other half is far more than one move adds.
-const MAX_ADDED: usize = 1 << (PLANES - 1);
 
 /// A count for each lane, raised by one mask of lanes at a time.
 pub struct LaneTally<S: Simd> {
     simd: S,
-    pending: Vec<S::Vector>,
-    /// Plane `p` holds bit `p` of each lane's count of the last `added` masks.
+    /// The first `pending` masks are not yet in the planes.
+    masks: [S::Vector; TREE],
+    pending: usize,
+    /// Plane `p` holds bit `p` of each lane's count of `added` masks.
     planes: [S::Vector; PLANES],
     added: usize,
-    /// The counts of the masks before those.
-    totals: [u32; MAX_LANES],
 }
 
 impl<S: Simd> LaneTally<S> {
     pub fn new(simd: S) -> Self {
-        let planes = [simd.splat(0); PLANES];
-        LaneTally { simd, pending: Vec::new(), planes, added: 0, totals: [0; MAX_LANES] }
+        let zero = simd.splat(0);
+        LaneTally { simd, masks: [zero; TREE], pending: 0, planes: [zero; PLANES], added: 0 }
     }
 
     #[inline(always)]
     pub fn add(&mut self, lanes: S::Vector) {
-        self.pending.push(lanes);
-    }
-
-    /// Adds up what is pending, if there is enough. Calling it often keeps the masks in the cache.
-    #[inline(always)]
-    pub fn settle(&mut self) {
-        if self.pending.len() >= TREE {
+        self.masks[self.pending % TREE] = lanes;
+        self.pending += 1;
+        if self.pending == TREE {
             self.add_pending();
         }
     }
 
+    /// The planes that may have a bit set.
+    #[inline(always)]
+    fn width(&self) -> usize {
+        PLANES.min((usize::BITS - self.added.leading_zeros()) as usize)
+    }
+
+    #[cold]
     #[inline(never)]
     fn add_pending(&mut self) {
         self.simd.tuned(
             #[inline(always)]
             || {
-                while let Some(masks) = self.pending.last_chunk::<TREE>() {
-                    self.added += TREE;
-                    let mut carry = carry_save(&mut self.planes, masks);
-                    for plane in &mut self.planes[TREE_LEVELS..=self.added.ilog2() as usize] {
-                        let before = *plane;
-                        *plane = before ^ carry;
-                        carry &= before;
+                self.added += std::mem::take(&mut self.pending);
+                let width = self.width();
+                for part in 0..S::Vector::PARTS {
+                    let mut tree = Tree::new(&self.planes, &self.masks, part);
+                    let mut carry = tree.add_32();
+                    for (plane, sum) in self.planes.iter_mut().zip(tree.sums) {
+                        plane.set_part(part, sum);
                     }
-                    self.pending.truncate(self.pending.len() - TREE);
-                    if self.added == MAX_ADDED {
-                        self.empty_planes();
+                    for plane in self.planes.iter_mut().take(width).skip(TREE_LEVELS) {
+                        let before = plane.part(part);
+                        plane.set_part(part, before ^ carry);
+                        carry &= before;
                     }
                 }
             },
         );
     }
 
+    /// Brings the planes up to date, and returns those that may have a bit set.
     #[inline(always)]
-    fn empty_planes(&mut self) {
-        transpose(self.simd, &mut self.planes);
-        // Each word now holds four counts, of lanes whose bits were 16 apart.
-        for (bit, totals) in self.totals[..64 * S::WORDS].chunks_exact_mut(S::WORDS).enumerate() {
-            let counts = self.planes[bit % PLANES].shift_down((bit / PLANES * PLANES) as u32);
-            for (total, word) in totals.iter_mut().zip(counts.words()) {
-                *total += word as u32 & 0xffff;
-            }
+    fn settle(&mut self) -> &[S::Vector] {
+        if self.pending > 0 {
+            self.masks[self.pending..].fill(self.simd.splat(0));
+            self.add_pending();
         }
-        self.planes = [self.simd.splat(0); PLANES];
+        &self.planes[..self.width()]
+    }
+
+    #[inline(always)]
+    fn clear(&mut self) {
+        let width = self.width();
+        self.planes[..width].fill(self.simd.splat(0));
         self.added = 0;
     }
+}
 
-    /// Each lane's count. They stand until [`LaneTally::clear`].
-    #[inline(never)]
-    pub fn totals(&mut self) -> &[u32; MAX_LANES] {
-        self.simd.tuned(
-            #[inline(always)]
-            || {
-                self.pending.resize(self.pending.len().next_multiple_of(TREE), self.simd.splat(0));
-                self.add_pending();
-                self.empty_planes();
-            },
-        );
-        &self.totals
+/// One part of a tally's masks, and of its lowest planes. Each method adds some of the masks to
+/// those planes, and returns the carry out of them.
+struct Tree<'a, V: Vector> {
+    sums: [V::Part; TREE_LEVELS],
+    masks: &'a [V; TREE],
+    part: usize,
+}
+
+impl<'a, V: Vector> Tree<'a, V> {
+    #[inline(always)]
+    fn new(planes: &[V; PLANES], masks: &'a [V; TREE], part: usize) -> Self {
+        let mut sums = [planes[0].part(part); TREE_LEVELS];
+        for (sum, plane) in sums.iter_mut().zip(planes) {
+            *sum = plane.part(part);
+        }
+        Tree { sums, masks, part }
     }
 
     #[inline(always)]
-    pub fn clear(&mut self) {
-        self.totals[..64 * S::WORDS].fill(0);
+    fn add_2(&mut self, first: usize) -> V::Part {
+        let pair = [self.masks[first].part(self.part), self.masks[first + 1].part(self.part)];
+        full_add(&mut self.sums[0], pair)
+    }
+
+    #[inline(always)]
+    fn add_4(&mut self, first: usize) -> V::Part {
+        let carries = [self.add_2(first), self.add_2(first + 2)];
+        full_add(&mut self.sums[1], carries)
+    }
+
+    #[inline(always)]
+    fn add_8(&mut self, first: usize) -> V::Part {
+        let carries = [self.add_4(first), self.add_4(first + 4)];
+        full_add(&mut self.sums[2], carries)
+    }
+
+    #[inline(always)]
+    fn add_16(&mut self, first: usize) -> V::Part {
+        let carries = [self.add_8(first), self.add_8(first + 8)];
+        full_add(&mut self.sums[3], carries)
+    }
+
+    #[inline(always)]
+    fn add_32(&mut self) -> V::Part {
+        let carries = [self.add_16(0), self.add_16(16)];
+        full_add(&mut self.sums[4], carries)
     }
 }
 
-/// Adds the masks to the lowest planes, and returns the carry out of them.
+/// Adds two bits to a third, and returns the carry.
 #[inline(always)]
-fn carry_save<V: Vector>(planes: &mut [V; PLANES], masks: &[V; TREE]) -> V {
-    let mut carries = [masks[0]; TREE / 2];
-    for pair in 0..TREE / 2 {
-        carries[pair] = full_add(&mut planes[0], masks[2 * pair], masks[2 * pair + 1]);
-    }
-    for (level, plane) in planes.iter_mut().enumerate().take(TREE_LEVELS).skip(1) {
-        for pair in 0..TREE >> (level + 1) {
-            carries[pair] = full_add(plane, carries[2 * pair], carries[2 * pair + 1]);
-        }
-    }
-    carries[0]
-}
-
-#[inline(always)]
-fn full_add<V: Vector>(sum: &mut V, one: V, other: V) -> V {
+fn full_add<V: Vector>(sum: &mut V, [one, other]: [V; 2]) -> V {
     let odd = one ^ other;
     let carry = one & other | odd & *sum;
     *sum = *sum ^ odd;
     carry
 }
 
-/// Transposes every square block of `N` rows by `N` bits.
-#[inline(always)]
-pub fn transpose<S: Simd, const N: usize>(simd: S, rows: &mut [S::Vector; N]) {
-    swap_quarters::<S, N, 1>(simd, rows);
-    swap_quarters::<S, N, 2>(simd, rows);
-    swap_quarters::<S, N, 4>(simd, rows);
-    swap_quarters::<S, N, 8>(simd, rows);
-    swap_quarters::<S, N, 16>(simd, rows);
-    swap_quarters::<S, N, 32>(simd, rows);
+/// A count that both rises and falls.
+pub struct Balance<S: Simd> {
+    pub gained: LaneTally<S>,
+    pub lost: LaneTally<S>,
 }
 
-/// In each block of twice `SIDE`, swaps the two quarters that are off the diagonal.
-#[inline(always)]
-fn swap_quarters<S: Simd, const N: usize, const SIDE: usize>(simd: S, rows: &mut [S::Vector; N]) {
-    let low_bits = simd.splat(u64::MAX / ((1 << SIDE) + 1));
-    for block in rows.chunks_exact_mut(2 * SIDE) {
-        let (upper, lower) = block.split_at_mut(SIDE);
-        for (upper, lower) in upper.iter_mut().zip(lower) {
-            let change = (upper.shift_down(SIDE as u32) ^ *lower) & low_bits;
-            *lower = *lower ^ change;
-            *upper = *upper ^ change.shift_up(SIDE as u32);
+impl<S: Simd> Balance<S> {
+    pub fn new(simd: S) -> Self {
+        Balance { gained: LaneTally::new(simd), lost: LaneTally::new(simd) }
+    }
+
+    /// Leaves the count in the first planes of `gained`.
+    #[inline(always)]
+    fn settle(&mut self, planes: usize) {
+        let mut borrow = self.lost.simd.splat(0);
+        self.gained.settle();
+        if self.lost.settle().is_empty() {
+            return;
         }
+        for (plane, &lost) in self.gained.planes[..planes].iter_mut().zip(&self.lost.planes) {
+            let odd = *plane ^ lost;
+            *plane = odd ^ borrow;
+            borrow = odd & lost | borrow & !odd;
+        }
+        self.lost.clear();
+    }
+}
+
+/// Writes `moves` x `replies` + `changes` for each lane, and clears all three.
+#[inline(always)]
+pub fn add_up<S: Simd>(
+    moves: &mut LaneTally<S>,
+    replies: &mut Balance<S>,
+    changes: &mut Balance<S>,
+    counts: &mut [u32],
+) {
+    let simd = moves.simd;
+    replies.settle(MOVE_BITS);
+    changes.settle(PLANES);
+    let sum = &mut changes.gained.planes;
+    let factor = without_leading_zeros(&replies.gained.planes[..MOVE_BITS]);
+    for (shift, &bit) in without_leading_zeros(moves.settle()).iter().enumerate() {
+        let (overlap, above) = sum[shift..].split_at_mut(factor.len());
+        let mut carry = simd.splat(0);
+        for (plane, &term) in overlap.iter_mut().zip(factor) {
+            carry = full_add(plane, [term & bit, carry]);
+        }
+        for plane in above {
+            let before = *plane;
+            *plane = before ^ carry;
+            carry &= before;
+        }
+    }
+    write_numbers(simd, sum, counts);
+    sum.fill(simd.splat(0));
+    changes.gained.added = 0;
+    moves.clear();
+    replies.gained.clear();
+}
+
+#[inline(always)]
+fn without_leading_zeros<V: Vector>(mut planes: &[V]) -> &[V] {
+    while let [lower @ .., highest] = planes
+        && !highest.any()
+    {
+        planes = lower;
+    }
+    planes
+}
+
+#[inline(always)]
+fn write_numbers<S: Simd>(simd: S, planes: &mut [S::Vector; PLANES], counts: &mut [u32]) {
+    let counts = &mut counts[..64 * S::WORDS];
+    for part in 0..S::Vector::PARTS {
+        let mut rows = [planes[0].part(part); 16];
+        for (row, plane) in rows.iter_mut().zip(&*planes) {
+            *row = plane.part(part);
+        }
+        transpose_sixteen(simd, &mut rows);
+        for (plane, row) in planes.iter_mut().zip(rows) {
+            plane.set_part(part, row);
+        }
+    }
+    // Each word now holds four counts, of lanes whose bits were 16 apart.
+    for (quarter, counts) in (0..).zip(counts.chunks_exact_mut(16 * S::WORDS)) {
+        for (row, counts) in planes.iter().zip(counts.chunks_exact_mut(S::WORDS)) {
+            for (count, word) in counts.iter_mut().zip(row.shift_down(16 * quarter).words()) {
+                *count = word as u32 & 0xffff;
+            }
+        }
+    }
+    for (bit, plane) in planes.iter().enumerate().skip(16) {
+        super::each_lane::<S>(*plane, |lane| counts[lane] += 1 << bit);
     }
 }
 
@@ -151,20 +246,43 @@ mod tests {
 
     type Wide = <Portable as InstructionSet>::Wide;
     const WORDS: usize = Wide::WORDS;
+    const LANES: usize = 64 * WORDS;
 
-    #[test]
-    fn counts_pass_what_the_planes_hold() {
-        let mut rng = fastrand::Rng::with_seed(1);
-        let mut tally = LaneTally::new(Wide::from(Portable));
-        let mut expected = [0; 64 * WORDS];
-        for _ in 0..100_001 {
+    fn add_some(
+        rng: &mut fastrand::Rng,
+        tally: &mut LaneTally<Wide>,
+        masks: usize,
+    ) -> [u32; LANES] {
+        let mut counts = [0; LANES];
+        for _ in 0..masks {
             let words = [0; WORDS].map(|_| rng.u64(..) | rng.u64(..) | 1);
-            for (lane, count) in expected.iter_mut().enumerate() {
+            for (lane, count) in counts.iter_mut().enumerate() {
                 *count += (words[lane % WORDS] >> (lane / WORDS) & 1) as u32;
             }
             tally.add(Wide::from(Portable).load(&words));
-            tally.settle();
         }
-        assert_eq!(tally.totals()[..expected.len()], expected);
+        counts
+    }
+
+    #[test]
+    fn planes_agree_with_plain_arithmetic_up_to_the_largest_counts() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        let simd = Wide::from(Portable);
+        let mut moves = LaneTally::new(simd);
+        let mut replies = Balance::new(simd);
+        let mut changes = Balance::new(simd);
+        for (many, gains, losses) in [(450, 5, 20_000), (30, 64, 0), (415, 40_000, 33), (8, 0, 1)] {
+            let moved = add_some(&mut rng, &mut moves, many);
+            let allowed = add_some(&mut rng, &mut replies.gained, many + 20);
+            let forbidden = add_some(&mut rng, &mut replies.lost, 3);
+            let gained = add_some(&mut rng, &mut changes.gained, gains);
+            let lost = add_some(&mut rng, &mut changes.lost, losses);
+            let mut counts = [0; LANES];
+            add_up(&mut moves, &mut replies, &mut changes, &mut counts);
+            for (lane, count) in counts.into_iter().enumerate() {
+                let product = moved[lane] * (allowed[lane] - forbidden[lane]);
+                assert_eq!(count, product + gained[lane] - lost[lane]);
+            }
+        }
     }
 }

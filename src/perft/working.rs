@@ -1,0 +1,142 @@
+//! The plies that a count stores on its way, in stores of its own beside the spill.
+//!
+//! They are built by ordinary jobs, so they resume, and they go when the count is done. Nothing in
+//! them is synced: every byte is checked when it is read, and damaged ones are made again.
+
+use std::path::{Path, PathBuf};
+
+use super::divide::first_moves;
+use super::spec::CountSpec;
+use crate::chess::Position;
+use crate::enumerate::Goal;
+use crate::enumerate::ply_files::PLAN;
+use crate::error::{Error, ErrorKind, Result};
+use crate::fs::disk::{Disk, numbered, parent};
+use crate::fs::lock::{self, Access};
+use crate::job;
+use crate::job::spill::is_spill_name;
+use crate::runtime::Context;
+use crate::store::manifest::Root;
+use crate::store::shard::is_shard_name;
+use crate::store::{FinishedPly, MANIFEST, StoreFolder, Writer, ply_folder};
+
+#[derive(Clone)]
+pub struct Working {
+    folder: PathBuf,
+}
+
+impl Working {
+    /// A count has the same with a certificate as without.
+    pub fn of(spec: CountSpec, spill: &Path) -> Working {
+        Working { folder: spill.join(format!("{}-plies", spec.without_classes().name())) }
+    }
+
+    pub fn exists(&self) -> bool {
+        self.folder.exists()
+    }
+
+    fn layer_folder(&self, layer: usize) -> PathBuf {
+        self.folder.join(format!("layer-{layer}"))
+    }
+
+    /// The newest ply of each layer, if all are there.
+    pub fn newest_plies(&self) -> Result<Vec<FinishedPly>> {
+        let mut plies = Vec::new();
+        while let Some(store) = StoreFolder::find(&self.layer_folder(plies.len()))?
+            && let Some(ply) = store.plies().last()
+        {
+            plies.push(ply?);
+        }
+        Ok(plies)
+    }
+
+    /// Takes up a store that goes on from a ply of another.
+    pub fn descend_from<'a>(
+        &self,
+        base: &'a FinishedPly,
+        disk: &Disk,
+        access: Access,
+    ) -> Result<Descent<'a>> {
+        let root = &base.manifest.root;
+        let writer =
+            Writer::claim(&self.layer_folder(0), Some(root), None, access, disk.for_scratch())?;
+        // The sizes of the plies so far tell how to cut the next.
+        let origin = StoreFolder::open(parent(&base.folder))?;
+        for number in writer.store.count_plies()?..=base.number() {
+            writer.disk.make_folder(&writer.store.ply_folder(number))?;
+            writer.commit(&origin.finished_ply(number)?.manifest.without_shards())?;
+        }
+        let newest = writer.store.finished_ply(writer.store.count_plies()? - 1)?;
+        let newest = if newest.number() > base.number() { newest } else { base.clone() };
+        Ok(Descent { writer, base, newest })
+    }
+
+    /// For each first move, the positions that it leads to at a ply, which is at least 1.
+    pub fn layers(
+        &self,
+        context: &Context,
+        writer: &Writer,
+        root: &Position,
+        ply: u32,
+    ) -> Result<Vec<FinishedPly>> {
+        let goal = Goal { keep_last: true, ..Goal::of_ply(ply - 1) };
+        let mut layers = Vec::new();
+        for (layer, mv) in first_moves(root).into_iter().enumerate() {
+            let root = Root::single(&root.apply(mv), writer.store.root().castling());
+            let disk = writer.disk.for_scratch();
+            let own =
+                Writer::claim(&self.layer_folder(layer), Some(&root), None, writer.access, disk)?;
+            layers.push(goal.reach(context, &own)?);
+        }
+        Ok(layers)
+    }
+
+    /// Removes the plies if an error says that they are damaged, so that another try may succeed.
+    pub fn recover(&self, context: &Context, disk: &Disk, error: Error) -> Result<()> {
+        let is_ours = error.file().is_some_and(|file| file.starts_with(&self.folder));
+        if error.kind() != ErrorKind::Damaged || !is_ours {
+            return Err(error);
+        }
+        context.note("a working ply was damaged, and is being made again");
+        self.remove(disk)
+    }
+
+    pub fn remove(&self, disk: &Disk) -> Result<()> {
+        disk.remove_tree(&self.folder, &is_working_name)?;
+        let _ = std::fs::remove_dir(parent(&self.folder));
+        Ok(())
+    }
+}
+
+fn is_working_name(name: &str) -> bool {
+    let is_folder = ["layer-", "ply-"].iter().any(|start| numbered(name, start, "").is_some());
+    let is_file =
+        [MANIFEST, PLAN, lock::NAME].contains(&name) || is_shard_name(name) || is_spill_name(name);
+    is_folder || is_file || name.starts_with("spill-")
+}
+
+/// A working store, which holds only its newest ply.
+pub struct Descent<'a> {
+    writer: Writer,
+    base: &'a FinishedPly,
+    pub newest: FinishedPly,
+}
+
+impl Descent<'_> {
+    /// Builds the next ply. If the disk is too short for that, nothing of it is left.
+    pub fn step(&mut self, context: &Context) -> Result<()> {
+        let Writer { store, disk, spill, .. } = &self.writer;
+        let next = self.newest.number() + 1;
+        let goal = Goal { keep_last: true, borrowed: Some(self.base), ..Goal::of_ply(next) };
+        let outcome = job::run(context, &goal.job(next), &self.writer);
+        if outcome.as_ref().is_err_and(|error| error.kind() == ErrorKind::Space)
+            && store.ply(next)?.is_none()
+        {
+            disk.remove_tree(&ply_folder(&store.dir, next), &is_working_name)?;
+            disk.remove_tree(spill, &is_working_name)?;
+        }
+        outcome?;
+        self.newest = store.stored_ply(next)?;
+        Ok(())
+    }
+}
