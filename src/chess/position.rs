@@ -100,12 +100,14 @@ impl Position {
     #[inline]
     pub(crate) fn passant_capturers(&self, victim: Bitboard) -> Bitboard {
         // Two men leave the rank at once, which no pin mask foresees, so try each capture.
-        squares(beside(victim) & self.us.pawns())
-            .filter(|pawn| {
-                let occupied = self.occupied() ^ pawn.bit() ^ victim ^ victim << 8;
-                self.attackers(self.us.king(), occupied) & !victim == 0
-            })
-            .fold(0, |set, pawn| set | pawn.bit())
+        let mut capturers = 0;
+        for pawn in squares(beside(victim) & self.us.pawns()) {
+            let occupied = self.occupied() ^ pawn.bit() ^ victim ^ victim << 8;
+            if self.attackers(self.us.king(), occupied) & !victim == 0 {
+                capturers |= pawn.bit();
+            }
+        }
+        capturers
     }
 
     /// Marks `victim` as open to en passant if a legal capture exists.

@@ -23,9 +23,10 @@ const LEAST_STRIPE_SHARE: u64 = 8;
 const MIN_GROUPS_PER_STRIPE: u64 = 16;
 /// Members are dealt out in equal pieces, of which it takes several to fill shards evenly.
 const PIECES_PER_SHARD: u64 = 4;
-/// If there are this many shards, the last of them get less and less work, down to this share.
-const TAPERED_FROM: usize = 256;
-const TAPERED_SHARDS: usize = 112;
+/// The last shards get less and less work, down to a share of the others'. They are this part of
+/// all shards, up to a number that lets the cores of a large machine finish together.
+const TAPERED_PART: f64 = 0.4;
+const MOST_TAPERED: usize = 112;
 const LAST_SHARE: f64 = 0.2;
 
 struct Cost {
@@ -121,16 +122,19 @@ impl Filler {
         filler
     }
 
+    fn tapered_shards(&self) -> usize {
+        ((TAPERED_PART * self.held.len() as f64) as usize).min(MOST_TAPERED)
+    }
+
     /// The share of a full shard's work that a shard is to have.
     fn share_of(&self, shard: usize) -> f64 {
-        let later_shards = (self.held.len() - 1 - shard) as f64;
-        let tapered = LAST_SHARE + (1.0 - LAST_SHARE) * later_shards / TAPERED_SHARDS as f64;
-        if self.held.len() >= TAPERED_FROM { tapered.min(1.0) } else { 1.0 }
+        let from_end = (self.held.len() - shard) as f64 / (self.tapered_shards() + 1) as f64;
+        (LAST_SHARE + (1.0 - LAST_SHARE) * from_end).min(1.0)
     }
 
     /// Shares the work that is left among the shards that are left, so that errors do not add up.
     fn share_out(&mut self) {
-        let full_shards = self.open.saturating_sub(TAPERED_SHARDS);
+        let full_shards = self.open.saturating_sub(self.tapered_shards());
         let others: f64 = (full_shards..=self.open).map(|shard| self.share_of(shard)).sum();
         self.full = ((self.work_left as f64 / (full_shards as f64 + others)) as u64).max(1);
     }

@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::simd::Cpu;
 
 /// Below this many positions, a batch is quicker one by one.
-const MIN_SLICED: usize = 12;
+const MIN_SLICED: usize = 20;
 /// A mover with more than this part of a full batch is quicker alone than mixed with others.
 const LEAST_SHARE_OF_BATCH: usize = 3;
 

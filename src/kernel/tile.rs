@@ -78,8 +78,10 @@ impl Hands {
                         (0..4).for_each(|line| prefetch(first.wrapping_add(16 * line)));
                     }
                     for (lane, &tag) in lanes_of(row.lanes).zip(&tags[row.start as usize..]) {
-                        cells[self.ends[lane] as usize] = Cell::new(member, tag);
-                        self.ends[lane] += 1;
+                        let end = self.ends[lane];
+                        prefetch(cells.as_ptr().wrapping_add(end as usize + 16));
+                        cells[end as usize] = Cell::new(member, tag);
+                        self.ends[lane] = end + 1;
                     }
                 }
             },

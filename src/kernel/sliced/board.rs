@@ -65,18 +65,24 @@ impl<S: Simd> Board<S> {
         self.men.always = removed.always;
     }
 
+    /// Those of `lanes` that have no waiting man on some squares.
+    #[inline(always)]
+    pub fn where_vacant(&self, set: Bitboard, mut lanes: S::Vector) -> S::Vector {
+        for square in squares(set & self.men.squares(Kind::Any)) {
+            lanes &= !self.occupied(square);
+        }
+        lanes
+    }
+
     /// Those of `lanes` in which some squares are empty. None of them is always ours.
     #[inline(always)]
     pub fn where_empty<M: Movers<S::Vector>>(
         &self,
         set: Bitboard,
         ours: &Ours<M>,
-        mut lanes: S::Vector,
+        lanes: S::Vector,
     ) -> S::Vector {
-        for square in squares(set & self.men.squares(Kind::Any)) {
-            lanes &= !self.occupied(square);
-        }
-        ours.without_any(set, lanes)
+        ours.without_any(set, self.where_vacant(set, lanes))
     }
 
     /// Finds what the sliders attack, and counts their moves.

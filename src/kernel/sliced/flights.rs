@@ -36,7 +36,9 @@ struct Castle<V> {
     clear: Bitboard,
     /// The squares on which a change may matter.
     watched: Bitboard,
-    /// The lanes in which it answers a pass.
+    /// The lanes that have the right and none of his own men in the way, and those of them in
+    /// which it answers a pass.
+    entitled: V,
     lanes: V,
 }
 
@@ -68,10 +70,11 @@ impl<V: Vector> Flights<V> {
             if board.men.always & step.bit() != 0 {
                 continue;
             }
-            for square in squares(watched_for(step, ours, board)) {
+            let free = !board.occupied(step);
+            for square in squares(watched_for(step, ours, board, free)) {
                 self.dependent[square.index()] |= step.bit();
             }
-            let lanes = unattacked(step, ours, board, !board.occupied(step));
+            let lanes = unattacked(step, ours, board, free);
             self.safe[step.index()] = lanes;
             self.open |= u64::from(lanes.any()) << step.index();
             replies.add(lanes);
@@ -91,21 +94,17 @@ impl<V: Vector> Flights<V> {
             let (walk, clear) =
                 castling_path(board.king.seen_by(Color::Black), rook.seen_by(Color::Black));
             let (walk, clear) = (walk.swap_bytes() & !board.king.bit(), clear.swap_bytes());
-            let lanes = board.men.at(Kind::Marked, rook);
             // A capture leaves a square occupied, so no move opens a path that his own men close.
-            let mut open = lanes;
-            for square in squares(clear) {
-                open &= !board.occupied(square);
-            }
-            if !open.any() {
+            let entitled = board.where_vacant(clear, board.men.at(Kind::Marked, rook));
+            if !entitled.any() {
                 continue;
             }
             let mut watched = clear | rook.bit() | CORNER.bit();
             for square in squares(walk) {
-                watched |= watched_for(square, ours, board);
+                watched |= watched_for(square, ours, board, entitled);
             }
-            let mut castle = Castle { rook, walk, clear, watched, lanes };
-            castle.lanes = castle.where_legal(ours, board, lanes);
+            let mut castle = Castle { rook, walk, clear, watched, entitled, lanes: entitled };
+            castle.lanes = castle.where_legal(ours, board, entitled);
             replies.add(castle.lanes);
             self.castles.push(castle);
         }
@@ -141,15 +140,18 @@ impl<V: Vector> Flights<V> {
         for castle in &self.castles {
             if upsets_all || castle.watched & (from.bit() | to.bit()) | castle.walk & aims != 0 {
                 changes.lost.add(change.unchecked & castle.lanes);
-                let entitled = change.unchecked & board.men.at(Kind::Marked, castle.rook);
-                changes.gained.add(castle.where_legal(ours, board, entitled));
+                changes.gained.add(castle.where_legal(
+                    ours,
+                    board,
+                    change.unchecked & castle.entitled,
+                ));
             }
         }
     }
 }
 
 impl<V: Vector> Castle<V> {
-    /// `lanes` have the right, and no check.
+    /// `lanes` are entitled, and have no check.
     #[inline(always)]
     fn where_legal<S: Simd<Vector = V>, M: Movers<V>>(
         &self,
@@ -160,7 +162,7 @@ impl<V: Vector> Castle<V> {
         if (self.clear | self.rook.bit()) & ours.always != 0 {
             return board.simd.splat(0);
         }
-        let mut lanes = board.where_empty(self.clear, ours, lanes);
+        let mut lanes = ours.without_any(self.clear, lanes);
         if (ours.squares(Kind::Straight) & CORNER.bit()) << 1 & self.rook.bit() != 0 {
             lanes &= !ours.with(Kind::Straight, CORNER, lanes);
         }
@@ -181,24 +183,28 @@ fn leapers_attacking<M: Copy>(square: Square, ours: &Ours<M>) -> [(Kind, Bitboar
     ]
 }
 
-/// The squares of our men that may attack a square, and those on which a man may open or close
-/// such a line.
+/// The squares of our men that may attack a square in some of `lanes`, and those on which a move
+/// may open or close such a line.
 #[inline(always)]
-fn watched_for<S: Simd, M: Copy>(square: Square, ours: &Ours<M>, board: &Board<S>) -> Bitboard {
+fn watched_for<S: Simd, M: Movers<S::Vector>>(
+    square: Square,
+    ours: &Ours<M>,
+    board: &Board<S>,
+    lanes: S::Vector,
+) -> Bitboard {
     let mut watched = 0;
     for (_, men) in leapers_attacking(square, ours) {
         watched |= men;
     }
-    let aligned = attacks::straights(square) & ours.squares(Kind::Straight)
-        | attacks::diagonals(square) & ours.squares(Kind::Diagonal);
-    for slider in squares(aligned) {
+    for slider in squares(ours.sliders_aligned_with(square)) {
         let gap = attacks::between(square, slider) & !board.king.bit();
-        let blockers = gap & board.blockers(ours);
-        if blockers == 0 {
-            watched |= gap | slider.bit();
-        } else if !several(blockers) {
-            watched |= blockers & ours.always;
+        let shields = gap & ours.always;
+        if several(shields)
+            || !board.where_vacant(gap, ours.with_slider(slider, square, lanes)).any()
+        {
+            continue;
         }
+        watched |= if shields == 0 { gap | slider.bit() } else { shields };
     }
     watched
 }
@@ -226,9 +232,8 @@ fn unattacked<S: Simd, M: Movers<S::Vector>>(
     let straight = Slide::Straight.attacks(square, blockers) & ours.squares(Kind::Straight);
     let diagonal = Slide::Diagonal.attacks(square, blockers) & ours.squares(Kind::Diagonal);
     for from in squares(straight | diagonal) {
-        let kind = if straight & from.bit() != 0 { Kind::Straight } else { Kind::Diagonal };
         let gap = attacks::between(square, from) & !board.king.bit();
-        lanes &= !board.where_empty(gap, ours, ours.with(kind, from, lanes));
+        lanes &= !board.where_empty(gap, ours, ours.with_slider(from, square, lanes));
     }
     lanes
 }

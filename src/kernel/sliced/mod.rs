@@ -21,7 +21,7 @@ use self::moves::Generator;
 use self::ours::{Movers, Ours};
 use self::replies::Replies;
 use super::position_of;
-use crate::chess::bitboard::{rank, squares};
+use crate::chess::bitboard::{beside, rank, several, squares};
 use crate::chess::{Color, Half, MoveKind, RawMove};
 use crate::simd::{Cpu, InstructionSet, Kernel, MAX_WORDS, Simd, Vector};
 
@@ -151,7 +151,12 @@ impl<S: Simd> Sliced<S> {
                         return;
                     }
                     let position = position_of(&mover_in(lane), &members.at(lane));
-                    for from in squares(position.passant_capturers(victim.bit())) {
+                    // The mark says that a capture is legal, so a lone neighbour needs no test.
+                    let mut capturers = beside(victim.bit()) & position.us.pawns();
+                    if several(capturers) {
+                        capturers = position.passant_capturers(victim.bit());
+                    }
+                    for from in squares(capturers) {
                         let mv = RawMove { from, to: victim.ahead(8), kind: MoveKind::EnPassant };
                         counts[lane] += position.apply(mv).count_moves();
                     }

@@ -5,7 +5,7 @@
 
 use super::men::{KINDS, Kind, Men};
 use crate::chess::bitboard::{Bitboard, squares};
-use crate::chess::{Half, MoveKind, RawMove, Role, Square};
+use crate::chess::{Half, MoveKind, RawMove, Role, Square, attacks};
 use crate::simd::Vector;
 
 /// Tells in which lanes the mover has a man on a square, given that he has one there in some.
@@ -90,6 +90,23 @@ impl<M: Copy> Ours<M> {
         } else {
             self.movers.restrict(kind, square, lanes)
         }
+    }
+
+    /// The sliders that would attack a square on an empty board.
+    #[inline(always)]
+    pub fn sliders_aligned_with(&self, square: Square) -> Bitboard {
+        attacks::straights(square) & self.squares(Kind::Straight)
+            | attacks::diagonals(square) & self.squares(Kind::Diagonal)
+    }
+
+    /// Those of `lanes` that have one of [`Ours::sliders_aligned_with`] a target on `from`.
+    #[inline(always)]
+    pub fn with_slider<V>(&self, from: Square, target: Square, lanes: V) -> V
+    where
+        M: Movers<V>,
+    {
+        let is_straight = attacks::straights(target) & from.bit() != 0;
+        self.with(if is_straight { Kind::Straight } else { Kind::Diagonal }, from, lanes)
     }
 
     /// Those of `lanes` that have no man on a square, which is not one that all lanes occupy.

@@ -7,7 +7,7 @@ use super::men::Kind;
 use super::moves::LaneMove;
 use super::ours::{Movers, Ours};
 use super::tally::{Balance, LaneTally, add_up};
-use super::threats::{Threats, aligned_sliders, checking_leapers, count_passant};
+use super::threats::{Threats, checking_leapers, count_passant};
 use crate::chess::bitboard::{Bitboard, rank, squares};
 use crate::chess::{MoveKind, RawMove, attacks};
 use crate::simd::{Simd, Vector};
@@ -104,7 +104,8 @@ impl<S: Simd> Replies<S> {
             | self.dependent_pins[from.index()]
             | self.dependent_pins[to.index()];
         let lines = if kind == MoveKind::Castle { !0 } else { touched };
-        let sliders = aligned_sliders(board.king, before) | aligned_sliders(board.king, after);
+        let sliders =
+            before.sliders_aligned_with(board.king) | after.sliders_aligned_with(board.king);
         if sliders & lines | checking_leapers(board.king, after) == 0 {
             return (legal.lanes, false);
         }

@@ -21,24 +21,11 @@ pub struct Threats<V> {
     checkers: Vec<(Square, V)>,
 }
 
-/// Our sliders that stand on a line of theirs with the king.
-#[inline(always)]
-pub fn aligned_sliders<M: Copy>(king: Square, ours: &Ours<M>) -> Bitboard {
-    attacks::straights(king) & ours.squares(Kind::Straight)
-        | attacks::diagonals(king) & ours.squares(Kind::Diagonal)
-}
-
 /// Our pawns and knights that attack the king. Only the man that has just moved can.
 #[inline(always)]
 pub fn checking_leapers<M: Copy>(king: Square, ours: &Ours<M>) -> Bitboard {
     attacks::knight(king) & ours.squares(Kind::Knight)
         | beside(king.bit()) >> 8 & ours.squares(Kind::Pawn)
-}
-
-/// The kind of slider that can reach the king from a square.
-#[inline(always)]
-fn kind_toward(king: Square, slider: Square) -> Kind {
-    if attacks::straights(king) & slider.bit() != 0 { Kind::Straight } else { Kind::Diagonal }
 }
 
 impl<V: Vector> Threats<V> {
@@ -71,13 +58,12 @@ impl<V: Vector> Threats<V> {
             self.checkers.push((checker, lanes));
             unchecked = board.simd.splat(0);
         }
-        for slider in squares(aligned_sliders(king, ours) & lines) {
+        for slider in squares(ours.sliders_aligned_with(king) & lines) {
             let gap = attacks::between(king, slider);
             if gap & ours.always != 0 || several(gap & board.men.always) {
                 continue;
             }
-            let mut open =
-                ours.without_any(gap, ours.with(kind_toward(king, slider), slider, lanes));
+            let mut open = ours.without_any(gap, ours.with_slider(slider, king, lanes));
             let mut one_between = board.simd.splat(0);
             let between = gap & board.men.squares(Kind::Any);
             for square in squares(between) {
@@ -240,10 +226,10 @@ pub fn count_passant<S: Simd, M: Movers<S::Vector>>(
     let blockers = others.always | step.to.bit() >> 8;
     for from in squares(beside(step.to.bit()) & board.men.squares(Kind::Pawn)) {
         let mut lanes = lanes & board.men.at(Kind::Pawn, from);
-        for slider in squares(aligned_sliders(board.king, &others)) {
+        for slider in squares(others.sliders_aligned_with(board.king)) {
             let gap = attacks::between(board.king, slider) & !from.bit();
             if gap & blockers == 0 {
-                let sliders = others.with(kind_toward(board.king, slider), slider, lanes);
+                let sliders = others.with_slider(slider, board.king, lanes);
                 lanes &= !board.where_empty(gap, &others, sliders);
             }
         }
