@@ -32,6 +32,12 @@ impl Class {
         Class(counts)
     }
 
+    /// A coarser class, which only a capture changes: the number of men.
+    #[inline(always)]
+    pub fn coarse(men: &Half) -> Class {
+        Class(men.all().count_ones().into())
+    }
+
     pub fn counts(self) -> u64 {
         self.0
     }

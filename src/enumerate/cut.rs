@@ -43,23 +43,23 @@ pub struct Load {
 }
 
 impl Load {
-    fn new(group: &Group, member: &Half, pick: &Pick, cost: Cost) -> Load {
+    fn new(cut: &BlockCut, group: &Group, member: &Half, pick: &Pick, cost: Cost) -> Load {
         let work = (pick.stands_for * (cost.each + cost.row / f32::from(pick.fill))) as u64;
-        Load { class: Class::of(member), key: OrderKey::of(&group.men()).head(), work }
+        Load { class: cut.class_of(member), key: OrderKey::of(&group.men()).head(), work }
     }
 
     /// Of a position that is sent as this group and member.
-    pub fn of_ready(group: &Group, member: &Half, pick: &Pick) -> Load {
-        Load::new(group, member, pick, READY)
+    pub fn of_ready(cut: &BlockCut, group: &Group, member: &Half, pick: &Pick) -> Load {
+        Load::new(cut, group, member, pick, READY)
     }
 
     /// Appends what a parent gives rise to.
-    pub fn of_children(pick: &Pick, loads: &mut Vec<Load>) {
+    pub fn of_children(cut: &BlockCut, pick: &Pick, loads: &mut Vec<Load>) {
         let (group, mover) = Group::of(&pick.position.passed());
-        loads.push(Load::new(&group, &mover, pick, PARENT));
+        loads.push(Load::new(cut, &group, &mover, pick, PARENT));
         pick.each_loud_move(|mv| {
             let (group, member) = Group::of(&pick.position.apply(mv));
-            loads.push(Load::of_ready(&group, &member, pick));
+            loads.push(Load::of_ready(cut, &group, &member, pick));
         });
     }
 }
@@ -68,7 +68,8 @@ fn work_of(loads: &[Load]) -> u64 {
     loads.iter().map(|load| load.work).sum()
 }
 
-pub fn even_layout(mut loads: Vec<Load>, shards: u32) -> Layout {
+/// `cut` is the one that the loads were made by, and has no large classes yet.
+pub fn even_layout(cut: BlockCut, mut loads: Vec<Load>, shards: u32) -> Layout {
     loads.sort_unstable_by_key(|load| (load.class, load.key));
     add_numbering(&mut loads, shards);
     let mean = work_of(&loads).div_ceil(shards.into()).max(1);
@@ -87,7 +88,7 @@ pub fn even_layout(mut loads: Vec<Load>, shards: u32) -> Layout {
     let mut filler = Filler::new(work_by_shard, work_of(&loads));
     let mut large: Vec<LargeClass> = large_classes.iter().map(|(_, it)| filler.place(it)).collect();
     large.sort_unstable_by_key(|large| large.class);
-    Layout { shards, cut: Cut::ByBlock(BlockCut { large }) }
+    Layout { shards, cut: Cut::ByBlock(BlockCut { large, ..cut }) }
 }
 
 /// Adds the work of numbering halves, which is a quarter more for a class that fills a shard. A

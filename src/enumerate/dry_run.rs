@@ -101,7 +101,7 @@ pub fn forecast(
             ply: job.ply,
             estimated: true,
             unique: estimate.unique,
-            shards: goal.hints.shards.unwrap_or_else(|| estimate.shards(context, 1)),
+            shards: goal.hints.shards.unwrap_or_else(|| estimate.shards(context, goal.hints)),
             bytes,
             peak_disk: prospect.peak_disk,
             passes: prospect.passes,

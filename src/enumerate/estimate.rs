@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
 
+use super::plan::PlanHints;
 use super::sample::Sample;
 use crate::chess::{Position, Record};
 use crate::error::Result;
@@ -24,6 +25,9 @@ const MAX_SHARD_POSITIONS: f64 = 2.5e8;
 const WANTED_SHARDS: f64 = 288.0;
 const WORTHY_SHARD_POSITIONS: f64 = 3e7;
 const MIN_SHARD_POSITIONS: f64 = 1e5;
+/// Counting a shard takes longer than storing it, so the workers need more to finish together, if
+/// each then has these positions.
+const COUNTED_SHARD_POSITIONS: f64 = 1e6;
 /// Past this many positions, the bytes of each rise with this power of their number.
 const DENSE_POSITIONS: f64 = 1e9;
 const THINNING: f64 = 0.15;
@@ -39,6 +43,8 @@ const LARGE_PLY_HALVES: f64 = 0.004;
 /// The memory of a merge for a parent or a loud move, and for a member with its steps.
 const MERGED_BYTES: f64 = 7.0;
 const MEMBER_BYTES: f64 = 200.0;
+/// The plies before the last that say something about the next.
+const TELLING_PLIES: u32 = 2;
 /// The most positions that a forecast enumerates in memory to learn how a root grows.
 const PILOT: usize = 100_000;
 
@@ -76,13 +82,15 @@ impl Estimate {
     }
 
     /// Enough shards that all workers fit the cap together, and that no core idles.
-    pub fn shards(&self, context: &Context, tasks: u32) -> u32 {
+    pub fn shards(&self, context: &Context, hints: PlanHints) -> u32 {
         let unique = self.unique as f64;
         let workers = context.workers() as f64;
         let wanted = WANTED_SHARDS.min(unique / WORTHY_SHARD_POSITIONS);
         let merging =
             IMBALANCE * self.memory as f64 / context.budget.for_worker(WorkerUse::Shard) as f64;
-        let busy = (workers * f64::from(tasks.max(4))).min(unique / MIN_SHARD_POSITIONS);
+        let counted = (unique / COUNTED_SHARD_POSITIONS / workers).floor().clamp(2.0, 8.0);
+        let for_each_worker = if hints.is_counted { counted } else { 4.0 }.max(hints.tasks.into());
+        let busy = (workers * for_each_worker).min(unique / MIN_SHARD_POSITIONS);
         let shards = wanted.max(merging).max(busy).max(unique / MAX_SHARD_POSITIONS).ceil();
         let shards = if shards > 1.0 { (shards / workers).ceil() * workers } else { 1.0 };
         (shards as u32).min(MAX_SHARDS)
@@ -119,8 +127,9 @@ impl Trend {
     /// What a ply and those before it in its store show.
     pub fn up_to(last: &FinishedPly, workers: usize) -> Result<Trend> {
         let mut trend = Trend::new();
-        for ply in StoreFolder::open(parent(&last.folder))?.plies().take(last.number() as usize) {
-            trend.learn(&ply?.manifest, workers);
+        let store = StoreFolder::open(parent(&last.folder))?;
+        for ply in last.number().saturating_sub(TELLING_PLIES)..last.number() {
+            trend.learn(&store.finished_ply(ply)?.manifest, workers);
         }
         trend.learn(&last.manifest, workers);
         Ok(trend)

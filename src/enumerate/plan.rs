@@ -11,7 +11,7 @@ use super::sample::{Pick, Sample};
 use crate::error::Result;
 use crate::job::spill::{MAX_BANDS, MIN_CHUNK_BYTES};
 use crate::runtime::{Context, SharedUse, WorkerUse};
-use crate::store::layout::{Cut, GroupCut, Layout};
+use crate::store::layout::{BlockCut, Cut, GroupCut, Layout};
 use crate::store::{FinishedPly, Writer};
 
 const MAX_UNITS: u32 = 4096;
@@ -26,6 +26,9 @@ const WANTED_PAIRS: u64 = 1 << 18;
 const TAPERED_FROM: u32 = 256;
 const SHORT_UNITS: u32 = 96;
 const SHORT_RUNS_IN_LONG: u32 = 3;
+/// The kernel likes a group's members in one shard, whatever was captured or promoted. Past this
+/// many positions, the larger dictionaries of such a shard cost as much as that gains.
+const MOST_COARSE_POSITIONS: u64 = 1_500_000_000;
 /// A sample of this size for each shard makes their work even to within about a tenth.
 const PICKS_PER_SHARD: usize = 256;
 /// The memory that planning takes for a pick, with its loads.
@@ -37,11 +40,13 @@ pub struct PlanHints {
     pub shards: Option<u32>,
     /// The processes that will share each phase.
     pub tasks: u32,
+    /// Whether the ply goes to the kernel and not to files.
+    pub is_counted: bool,
 }
 
 impl Default for PlanHints {
     fn default() -> PlanHints {
-        PlanHints { shards: None, tasks: 1 }
+        PlanHints { shards: None, tasks: 1, is_counted: false }
     }
 }
 
@@ -92,10 +97,11 @@ impl ShufflePlan {
         let room = writer.disk.room(&writer.spill).max(1);
         let for_disk = (estimate.spill.saturating_mul(4) / room).min(MAX_BANDS.into()) as u32;
         let usual = (estimate.spill >> 16).clamp(1, 8) as u32;
-        let shards = hints.shards.unwrap_or(estimate.shards(context, hints.tasks).max(for_disk));
+        let shards = hints.shards.unwrap_or(estimate.shards(context, hints).max(for_disk));
         let for_memory = shards.div_ceil(most_shards_in_pass(context));
+        let coarse = hints.is_counted && estimate.unique <= MOST_COARSE_POSITIONS;
         Ok(ShufflePlan {
-            layout: layout_for(context, (source, samples), shards)?,
+            layout: layout_for(context, (source, samples), shards, coarse)?,
             units: units_for(context, source, shards, hints.tasks),
             bands: usual.max(for_disk).max(for_memory).min(MAX_BANDS).min(shards),
             estimate,
@@ -136,7 +142,9 @@ fn layout_for(
     context: &Context,
     (source, samples): (&Source, &[Sample]),
     shards: u32,
+    coarse: bool,
 ) -> Result<Layout> {
+    let cut = BlockCut { coarse, large: Vec::new() };
     let affordable = context.budget.shared(SharedUse::Everything) as usize / BYTES_PER_PICK;
     let size = (PICKS_PER_SHARD * shards as usize).min(affordable);
     let mut loads = Vec::new();
@@ -150,7 +158,7 @@ fn layout_for(
                 let wider = (!sample.shows_all_blocks(size))
                     .then(|| Sample::of_all_blocks(context, parent, size));
                 for pick in &wider.transpose()?.as_ref().unwrap_or(sample).picks {
-                    Load::of_children(pick, &mut loads);
+                    Load::of_children(&cut, pick, &mut loads);
                 }
             }
         }
@@ -161,12 +169,12 @@ fn layout_for(
                     Sample::of_all_blocks(context, &layer.ply, (share * size as f64) as usize)?;
                 for pick in &sample.picks {
                     let (group, member) = overlay.likeness.place(&pick.position);
-                    loads.push(Load::of_ready(&group, &member, pick));
+                    loads.push(Load::of_ready(&cut, &group, &member, pick));
                 }
             }
         }
     }
-    Ok(even_layout(loads, shards))
+    Ok(even_layout(cut, loads, shards))
 }
 
 /// The shards that a worker can keep a useful chunk open for.

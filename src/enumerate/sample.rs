@@ -1,5 +1,7 @@
 //! A quick look at a ply, to size and cut the step from it.
 
+use std::ops::RangeInclusive;
+
 use crate::block::Sampled;
 use crate::chess::{Legal, Position, RawMove};
 use crate::error::Result;
@@ -7,8 +9,9 @@ use crate::runtime::{Context, WorkerUse};
 use crate::store::FinishedPly;
 use crate::store::layout::Cut;
 
-/// Enough positions for averages.
-const FOR_AVERAGES: usize = 1 << 13;
+/// Enough positions for averages. A small ply gets few, or they would cost as much as its step.
+const FOR_AVERAGES: RangeInclusive<u64> = 1 << 10..=1 << 13;
+const POSITIONS_PER_PICK: u64 = 256;
 /// A sample that need not see every shard is drawn from about this many.
 const SOME_SHARDS: usize = 16;
 
@@ -52,7 +55,9 @@ impl Sample {
 
     /// For one of some layers, whose samples are held together.
     pub fn for_averages(context: &Context, ply: &FinishedPly, layers: usize) -> Result<Sample> {
-        Sample::draw(context, ply, FOR_AVERAGES / layers, SOME_SHARDS)
+        let size =
+            (ply.unique() / POSITIONS_PER_PICK).clamp(*FOR_AVERAGES.start(), *FOR_AVERAGES.end());
+        Sample::draw(context, ply, size as usize / layers, SOME_SHARDS)
     }
 
     /// Whether it will do for [`Sample::of_all_blocks`].
@@ -62,7 +67,7 @@ impl Sample {
 
     /// The moves per ply, averaged over both sides.
     pub fn branching(&self) -> f64 {
-        const ENOUGH: usize = 256;
+        const ENOUGH: usize = 128;
         let picks = self.picks.iter().copied().step_by(self.picks.len() / ENOUGH + 1).collect();
         let replies = |Pick { position, .. }: &Pick| {
             position.raw_moves().iter().map(|&mv| f64::from(position.apply(mv).count_moves())).sum()

@@ -14,7 +14,7 @@ use crate::fs::disk::Disk;
 use crate::job::spill::{ChunkVisitor, Inbox, MAX_RECORD_BYTES, Outbox};
 use crate::runtime::{Budget, Context};
 use crate::store::codec::{Cursor, Packer, Unpacker};
-use crate::store::layout::Layout;
+use crate::store::layout::{BlockCut, Layout};
 use crate::store::shard::{Shard, ShardWriter, shard_path};
 
 /// The parents for each shard of the next ply.
@@ -127,7 +127,11 @@ impl HeldPly {
     /// Ply 0.
     pub fn new(root: Position) -> Result<HeldPly> {
         let context = Context::new(Budget::new(MAX_MEMORY as u64, Some(1))?)?;
-        let before = HeldPly { context, shards: Vec::new(), next: even_layout(Vec::new(), 1) };
+        let before = HeldPly {
+            context,
+            shards: Vec::new(),
+            next: even_layout(BlockCut::default(), Vec::new(), 1),
+        };
         let mut router = Router::new(before.context.cpu, &before.next, HeldSpill::new(1));
         router.send_positions(&[Weighted { position: root, weight: 1 }])?;
         let spill = router.outbox.finish();
@@ -180,13 +184,17 @@ impl HeldPly {
             shard.replay(&mut sampler)?;
             let stands_for = shard.totals.unique as f32 / sampler.picks.len() as f32;
             for sampled in &sampler.picks {
-                Load::of_children(&Pick::new(sampled, stands_for), &mut loads);
+                Load::of_children(
+                    &BlockCut::default(),
+                    &Pick::new(sampled, stands_for),
+                    &mut loads,
+                );
             }
             shards.push(shard);
         }
         let ply = HeldPly { shards, ..self };
         let count = ply.unique().div_ceil(PARENTS_PER_SHARD).max(1);
-        Ok(HeldPly { next: even_layout(loads, count as u32), ..ply })
+        Ok(HeldPly { next: even_layout(BlockCut::default(), loads, count as u32), ..ply })
     }
 
     /// Encodes the shards. Their files are not synced, and so stay in the system's cache.

@@ -26,8 +26,6 @@ pub const MAX_UNITS: u32 = 1 << 20;
 const MOST_CUT_UNITS: u32 = 1 << 16;
 /// Positions counted in bulk by one unit: at most some seconds, at least worth a file.
 const UNIT_WORK: std::ops::RangeInclusive<f64> = 5e5..=4e8;
-/// Counting a shard takes longer than storing it, so the workers need more to finish together.
-const SHARDS_PER_WORKER: u32 = 8;
 /// Units that keep a cluster busy, however few the shards.
 const WANTED_UNITS: f64 = 256.0;
 /// Every part goes through its whole shard, so it must count this many times as many positions.
@@ -129,7 +127,7 @@ impl CountPlan {
             || spec.may_shuffle() && is_worth_merging(context, &layers[0], plies)?
         {
             let source = Source::Children(layers.to_vec());
-            let hints = PlanHints { tasks: hints.tasks.max(SHARDS_PER_WORKER), ..hints };
+            let hints = PlanHints { is_counted: true, ..hints };
             let ahead = ShufflePlan::from_samples(context, writer, (&source, &samples), hints)?;
             self.shards = ahead.layout.shards;
             self.cut_into_parts(ahead.estimate.unique, plies - 1, branching);

@@ -8,15 +8,21 @@ use super::working::Descent;
 use crate::chess::Position;
 use crate::enumerate::estimate::Trend;
 use crate::enumerate::sample::Sample;
-use crate::error::{ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result};
+use crate::message::Remedy;
 use crate::runtime::{Context, WorkerUse};
 use crate::store::{FinishedPly, Writer};
 
 /// Seconds of one core for a position that is counted loose, and for the files of a merged ply.
-pub const LOOSE_SECONDS: f64 = 2e-7;
+const LOOSE_SECONDS: f64 = 2e-7;
 const PLY_SECONDS: f64 = 2e-3;
 /// Telling that lines are many takes as long as this many plies at most.
 const MOST_PLIES_WEIGHED: u32 = 4;
+/// Merging one more ply saves at least this share of the counting.
+const SAVED_SHARE: f64 = 0.5;
+/// Each ply that is not merged multiplies the time. Past these, a short disk is an error.
+const MOST_UNMERGED_PLIES: u32 = 4;
+const BEARABLE_SECONDS: f64 = 60.0;
 /// A working ply must leave room for the spill of the next, and half the disk for others.
 const ROOM_FOR_EACH_BYTE: u64 = 4;
 const BYTES_OF_SMALL_FILES: u64 = 16 << 10;
@@ -75,24 +81,32 @@ pub fn descend(
     {
         let ply = &descent.newest;
         let next = Trend::up_to(ply, context.workers())?.advance();
-        if tasks > 1 {
+        let counting_seconds = |ply: &FinishedPly| -> Result<f64> {
             let branching = Sample::for_averages(context, ply, 1)?.branching();
-            let saved = next.unique as f64 * branching.powi(plies as i32 - 1) * LOOSE_SECONDS / 2.0;
-            if next.seconds > saved / f64::from(tasks) {
-                break;
-            }
-        }
-        let needed = next.bytes.saturating_add(BYTES_OF_SMALL_FILES);
-        let is_stored = needed <= writer.disk.room(&writer.spill) / ROOM_FOR_EACH_BYTE
-            && match descent.step(context) {
-                Err(error) if error.kind() == ErrorKind::Space => false,
-                outcome => outcome.map(|()| true)?,
-            };
-        if !is_stored {
-            let ply = descent.newest.number();
-            context.note(format!("the disk is short, so counting starts from ply {ply}"));
+            Ok(next.unique as f64 * branching.powi(plies as i32 - 1) * LOOSE_SECONDS)
+        };
+        if tasks > 1 && next.seconds > SAVED_SHARE * counting_seconds(ply)? / f64::from(tasks) {
             break;
         }
+        let needed = next.bytes.saturating_add(BYTES_OF_SMALL_FILES);
+        if needed <= writer.disk.room(&writer.spill) / ROOM_FOR_EACH_BYTE {
+            match descent.step(context) {
+                Ok(()) => continue,
+                Err(error) if error.kind() == ErrorKind::Space => {}
+                Err(error) => return Err(error),
+            }
+        }
+        let ply = descent.newest.number();
+        if plies - 1 > MOST_UNMERGED_PLIES && counting_seconds(&descent.newest)? > BEARABLE_SECONDS
+        {
+            let cause = format!(
+                "there is no room for ply {}, and a count from ply {ply} would hardly end",
+                ply + 1
+            );
+            return Err(Error::new(ErrorKind::Space, cause).with(Remedy::MoreDisk));
+        }
+        context.note(format!("the disk is short, so counting starts from ply {ply}"));
+        break;
     }
     Ok(())
 }

@@ -127,7 +127,7 @@ impl Descent<'_> {
     pub fn step(&mut self, context: &Context) -> Result<()> {
         let Writer { store, disk, spill, .. } = &self.writer;
         let next = self.newest.number() + 1;
-        let goal = Goal { keep_last: true, borrowed: Some(self.base), ..Goal::of_ply(next) };
+        let goal = Goal { borrowed: Some(self.base), ..Goal::of_ply(next) };
         let outcome = job::run(context, &goal.job(next), &self.writer);
         if outcome.as_ref().is_err_and(|error| error.kind() == ErrorKind::Space)
             && store.ply(next)?.is_none()
@@ -136,7 +136,7 @@ impl Descent<'_> {
             disk.remove_tree(spill, &is_working_name)?;
         }
         outcome?;
-        self.newest = store.stored_ply(next)?;
-        Ok(())
+        let older = std::mem::replace(&mut self.newest, store.stored_ply(next)?);
+        disk.remove_where(&store.ply_folder(older.number()), is_shard_name)
     }
 }

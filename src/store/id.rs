@@ -37,6 +37,9 @@ impl IdBuilder {
         match &layout.cut {
             Cut::ByBlock(cut) => {
                 let _ = write!(item, ",\"large\":{}", list(cut.large.iter().map(large_class)));
+                if cut.coarse {
+                    item += ",\"coarse\":true";
+                }
             }
             Cut::ByGroup(cut) => {
                 let heavy = cut.heavy.iter().map(|group| list(group.0.planes()));

@@ -60,7 +60,7 @@ impl PlaceChecker<'_> {
     }
 
     fn check_shard_of(&mut self, member: &Half, lanes: LaneSet) -> Result<()> {
-        let class = Class::of(member);
+        let class = self.layout.class_of(member);
         if self.class.replace(class) != Some(class) {
             self.placed = 0;
         }

@@ -52,9 +52,15 @@ fn a_stopped_count_keeps_its_working_plies_and_makes_damaged_ones_again() {
 
 #[test]
 fn a_short_disk_gives_a_shallower_split_and_the_same_count() {
-    let run = Sandbox::new().run("perft --depth 8 --max-disk 1M --json");
-    assert_eq!(run.json()["nodes"], "84998978956");
+    let run = Sandbox::new().run("perft --depth 7 --max-disk 240K --json");
+    assert_eq!(run.json()["nodes"], "3195901860");
     assert!(run.err.contains("the disk is short"), "{run:?}");
+}
+
+#[test]
+fn a_count_that_would_never_end_within_the_disk_limit_is_refused() {
+    let count = "perft --fen '4k3/8/8/8/8/8/8/R3K2N w - -' --from-ply 2 --depth 16 --tmp t";
+    Sandbox::new().fails(&format!("{count} --max-disk 200K"), 3, "--max-disk");
 }
 
 #[cfg(unix)]

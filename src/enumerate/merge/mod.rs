@@ -19,7 +19,7 @@ mod sum;
 
 use self::expand::Expansion;
 use self::load::Loaded;
-use crate::block::{Appraiser, Class, Slice, TileVisitor, Totals};
+use crate::block::{Appraiser, Slice, TileVisitor, Totals};
 use crate::chess::Half;
 use crate::error::{Error, Result};
 use crate::job::spill::Inbox;
@@ -116,7 +116,7 @@ impl Merge<'_> {
     /// Tells whether a member that a mover steps to is one of this shard and slice.
     #[inline(always)]
     fn filter_for(&self, mover: &Half, slice: Slice) -> impl Fn(&Half) -> bool {
-        let route = self.layout.route(Class::of(mover));
+        let route = self.layout.route(self.layout.class_of(mover));
         #[inline(always)]
         move |member| {
             route.shard_of_member(member).is_none_or(|shard| shard == self.shard)

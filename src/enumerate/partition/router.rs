@@ -122,7 +122,7 @@ impl<'a, O: Outbox<Encoder>> Router<'a, O> {
     fn find_classes<W>(&mut self, batch: &Batch<W>) {
         self.classes.clear();
         for lane in lanes_of(batch.entries.iter().fold(0, |used, entry| used | entry.lanes)) {
-            let class = Class::of(&batch.roster[lane]);
+            let class = self.layout.class_of(&batch.roster[lane]);
             match self.classes.iter_mut().rfind(|(known, _)| *known == class) {
                 Some((_, lanes)) => *lanes |= 1 << lane,
                 None => self.classes.push((class, 1 << lane)),

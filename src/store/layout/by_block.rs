@@ -14,6 +14,9 @@ use crate::chess::hash::stable_hash;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct BlockCut {
+    /// Whether it goes by [`Class::coarse`].
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub coarse: bool,
     /// In the order of their classes.
     pub large: Vec<LargeClass>,
 }
@@ -37,6 +40,11 @@ impl BlockCut {
     pub fn is_valid(&self) -> bool {
         self.large.is_sorted_by(|one, next| one.class < next.class)
             && self.large.iter().all(|large| large.pieces.is_valid())
+    }
+
+    #[inline(always)]
+    pub fn class_of(&self, member: &Half) -> Class {
+        if self.coarse { Class::coarse(member) } else { Class::of(member) }
     }
 
     #[inline(always)]

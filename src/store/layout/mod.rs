@@ -42,6 +42,15 @@ impl Layout {
         (1..=MAX_SHARDS).contains(&self.shards) && is_cut_well
     }
 
+    /// The class that a member's shard goes by.
+    #[inline(always)]
+    pub fn class_of(&self, member: &Half) -> Class {
+        match &self.cut {
+            Cut::ByBlock(cut) => cut.class_of(member),
+            Cut::ByGroup(_) => Class::of(member),
+        }
+    }
+
     /// Where the positions go whose members are of this class.
     #[inline(always)]
     pub fn route(&self, members: Class) -> Route<'_> {
@@ -54,7 +63,7 @@ impl Layout {
 
     #[inline(always)]
     pub fn shard_of(&self, group: &Group, member: &Half) -> u32 {
-        self.route(Class::of(member)).shard_of(group, member)
+        self.route(self.class_of(member)).shard_of(group, member)
     }
 }
 
