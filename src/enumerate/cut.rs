@@ -28,6 +28,9 @@ const PIECES_PER_SHARD: u64 = 4;
 const TAPERED_PART: f64 = 0.4;
 const MOST_TAPERED: usize = 112;
 const LAST_SHARE: f64 = 0.2;
+/// The work of small classes is the least sure, so of this many shards the last get none.
+const RESERVED_FROM: u32 = 256;
+const RESERVED_SHARDS: u32 = 72;
 
 struct Cost {
     each: f32,
@@ -72,6 +75,8 @@ fn work_of(loads: &[Load]) -> u64 {
 pub fn even_layout(cut: BlockCut, mut loads: Vec<Load>, shards: u32) -> Layout {
     loads.sort_unstable_by_key(|load| (load.class, load.key));
     add_numbering(&mut loads, shards);
+    let reserved = if shards >= RESERVED_FROM { RESERVED_SHARDS } else { 0 };
+    let cut = BlockCut { reserved, ..cut };
     let mean = work_of(&loads).div_ceil(shards.into()).max(1);
     let mut work_by_shard = vec![0; shards as usize];
     let mut large_classes = Vec::new();
@@ -80,7 +85,7 @@ pub fn even_layout(cut: BlockCut, mut loads: Vec<Load>, shards: u32) -> Layout {
         if shards > 1 && class.len() >= MIN_LOADS && work >= mean / LARGE_SHARE {
             large_classes.push((Reverse(work), class));
         } else {
-            work_by_shard[(class[0].class.hash() % shards) as usize] += work;
+            work_by_shard[cut.home_of(class[0].class, shards) as usize] += work;
         }
     }
     large_classes.sort_by_key(|&(work, _)| work);

@@ -31,6 +31,7 @@ const SHORT_RUNS_IN_LONG: u32 = 3;
 const MOST_COARSE_POSITIONS: u64 = 1_500_000_000;
 /// A sample of this size for each shard makes their work even to within about a tenth.
 const PICKS_PER_SHARD: usize = 256;
+const PICKS_AT_A_TIME: usize = 2048;
 /// The memory that planning takes for a pick, with its loads.
 const BYTES_PER_PICK: usize = 8 * size_of::<Pick>();
 
@@ -144,7 +145,7 @@ fn layout_for(
     shards: u32,
     coarse: bool,
 ) -> Result<Layout> {
-    let cut = BlockCut { coarse, large: Vec::new() };
+    let cut = BlockCut { coarse, ..BlockCut::default() };
     let affordable = context.budget.shared(SharedUse::Everything) as usize / BYTES_PER_PICK;
     let size = (PICKS_PER_SHARD * shards as usize).min(affordable);
     let mut loads = Vec::new();
@@ -157,9 +158,15 @@ fn layout_for(
             for (parent, sample) in parents.iter().zip(samples) {
                 let wider = (!sample.shows_all_blocks(size))
                     .then(|| Sample::of_all_blocks(context, parent, size));
-                for pick in &wider.transpose()?.as_ref().unwrap_or(sample).picks {
-                    Load::of_children(&cut, pick, &mut loads);
-                }
+                let wider = wider.transpose()?;
+                let batches: Vec<_> =
+                    wider.as_ref().unwrap_or(sample).picks.chunks(PICKS_AT_A_TIME).collect();
+                let found = context.map(&batches, |picks| {
+                    let mut loads = Vec::new();
+                    picks.iter().for_each(|pick| Load::of_children(&cut, pick, &mut loads));
+                    Ok(loads)
+                })?;
+                loads.extend(found.into_iter().flatten());
             }
         }
         Source::Overlay(overlay) => {

@@ -1,14 +1,16 @@
 //! Makes batches of positions that share the waiting king's square, and counts each by the kernel
 //! that suits it.
 
+use super::position_of;
 use super::sliced::{self, Halves, MAX_LANES, SlicedKernel};
-use super::{bare_king, position_of};
 use crate::chess::{Half, Legal, Position, RawMove};
 use crate::error::Result;
 use crate::simd::Cpu;
 
 /// Below this many positions, a batch is quicker one by one.
 const MIN_SLICED: usize = 20;
+/// Up to this many positions are quicker counted with those of later tiles.
+pub const MOST_DEFERRED: usize = 192;
 /// A mover with more than this part of a full batch is quicker alone than mixed with others.
 const LEAST_SHARE_OF_BATCH: usize = 3;
 
@@ -38,6 +40,13 @@ impl Cell {
 /// Takes perft(2) of some positions of one mover, who is given as his place in a list.
 pub trait Counts {
     fn take(&mut self, mover: usize, cells: &[Cell], counts: &[u32]) -> Result<()>;
+
+    /// Whether it can do without some counts for now, and take the positions to count later.
+    fn can_defer(&self) -> bool {
+        false
+    }
+
+    fn defer(&mut self, _mover: &Half, _member: &Half, _tag: u32) {}
 }
 
 /// The lists that positions are made from. Each half is as its owner sees it.
@@ -115,7 +124,7 @@ impl Batcher {
     fn count_waiting(&mut self, sides: Sides) {
         let movers = self.waiting_movers.iter().map(|&mover| &sides.movers[mover as usize]);
         let members = self.waiting.iter().map(|cell| &sides.members[cell.member()]);
-        if self.waiting.len() >= MIN_SLICED && !members.clone().all(is_bare) {
+        if self.waiting.len() >= MIN_SLICED {
             self.movers.fill(movers);
             self.members.fill(members);
             return self.sliced.count_mixed(&mut self.movers, &mut self.members, &mut self.counts);
@@ -128,6 +137,18 @@ impl Batcher {
                 }
             },
         );
+    }
+
+    /// As [`Batcher::flush`], but a few positions are left to the sink if it can defer them.
+    #[inline(always)]
+    pub fn flush_or_defer(&mut self, sides: Sides, sink: &mut impl Counts) -> Result<()> {
+        if self.waiting.len() > MOST_DEFERRED || !sink.can_defer() {
+            return self.flush(sides, sink);
+        }
+        for (cell, mover) in self.waiting.drain(..).zip(self.waiting_movers.drain(..)) {
+            sink.defer(&sides.movers[mover as usize], &sides.members[cell.member()], cell.tag());
+        }
+        Ok(())
     }
 
     /// Counts the positions that wait.
@@ -149,17 +170,9 @@ impl Batcher {
     }
 }
 
-#[inline(always)]
-fn is_bare(half: &Half) -> bool {
-    half.all() == half.kings()
-}
-
 /// `moves` is room for the moves that have to be made.
 #[inline(always)]
 fn count_one(position: &Position, moves: &mut Vec<RawMove>) -> u32 {
-    if is_bare(&position.them) {
-        return bare_king::count(position, moves);
-    }
     Legal::new(position).each(|mv| moves.push(mv));
     let mut count = 0;
     for mv in moves.drain(..) {

@@ -1,36 +1,49 @@
-//! Positions that belong to no tile, collected until enough of them may share a batch.
+//! Weighted positions that are collected until enough of them may share a batch.
 
-use super::batch::{Batcher, Cell, Counts, Sides};
-use super::tile::sort_key;
-use crate::chess::{Half, Position};
+use super::batch::{Batcher, Cell, Counts, MOST_DEFERRED, Sides};
+use super::tile::{KEY_OFFICER_BITS, sort_key};
+use crate::chess::Half;
 use crate::error::Result;
 
-/// A position's number takes the lowest bits of its sort key. Above them come the officers of the
-/// waiting side, a hash of the mover, and the waiting king.
-const NUMBER_BITS: u32 = 14;
+const FULL: usize = 1 << 14;
+/// A position's number takes the lowest bits of its sort key. The waiting king takes the highest.
+/// In between come a hash of the mover and the officers of the waiting side, or else the mover's.
+const NUMBER_BITS: u32 = 15;
 const OFFICER_BITS: u32 = 24;
-const MOVER_BITS: u32 = 20;
+const HASH_BITS: u32 = 19;
+// One tile can add its deferred positions before anybody looks whether the list is full.
+const _: () = assert!(FULL + 64 * MOST_DEFERRED <= 1 << NUMBER_BITS);
 
 #[derive(Default)]
 pub struct Loose {
+    /// Whether few positions share a mover, so that similar movers matter more than equal ones.
+    has_unlike_movers: bool,
     pub movers: Vec<Half>,
     members: Vec<Half>,
+    pub weights: Vec<u128>,
 }
 
 impl Loose {
+    pub fn of_unlike_movers() -> Loose {
+        Loose { has_unlike_movers: true, ..Loose::default() }
+    }
+
+    /// Each half is as its owner sees it.
     #[inline(always)]
-    pub fn push(&mut self, position: &Position) {
-        self.movers.push(position.us);
-        self.members.push(position.them.flipped());
+    pub fn push(&mut self, mover: &Half, member: &Half, weight: u128) {
+        self.movers.push(*mover);
+        self.members.push(*member);
+        self.weights.push(weight);
     }
 
     pub fn is_full(&self) -> bool {
-        self.movers.len() == 1 << NUMBER_BITS
+        self.movers.len() >= FULL
     }
 
     pub fn clear(&mut self) {
         self.movers.clear();
         self.members.clear();
+        self.weights.clear();
     }
 
     /// A position's tag is its number. A hash brings equal movers together, and whether they are
@@ -47,7 +60,7 @@ impl Loose {
         batcher.cpu.scalar(
             #[inline(always)]
             || {
-                for cells in self.in_order().chunk_by(same_king) {
+                for cells in self.sorted().chunk_by(same_king) {
                     for cells in cells.chunk_by(same_mover) {
                         batcher.add(sides, number_of(&cells[0]), cells, sink)?;
                     }
@@ -59,15 +72,18 @@ impl Loose {
     }
 
     #[inline(always)]
-    fn in_order(&self) -> Vec<Cell> {
+    fn sorted(&self) -> Vec<Cell> {
         let mut order = Vec::with_capacity(self.movers.len());
         for (number, (mover, member)) in (0..).zip(self.movers.iter().zip(&self.members)) {
+            let likeness = if self.has_unlike_movers {
+                sort_key(mover) % (1 << KEY_OFFICER_BITS)
+            } else {
+                let officers = sort_key(member) >> (KEY_OFFICER_BITS - OFFICER_BITS);
+                let hash = mover.quick_hash() >> (u64::BITS - HASH_BITS);
+                hash << OFFICER_BITS | (officers % (1 << OFFICER_BITS))
+            };
             let king = member.king().index() as u64;
-            let mover = mover.quick_hash() >> (u64::BITS - MOVER_BITS);
-            let officers = sort_key(member) >> 18 & ((1 << OFFICER_BITS) - 1);
-            order.push(
-                ((king << MOVER_BITS | mover) << OFFICER_BITS | officers) << NUMBER_BITS | number,
-            );
+            order.push((king << (HASH_BITS + OFFICER_BITS) | likeness) << NUMBER_BITS | number);
         }
         order.sort_unstable();
         let numbers = order.into_iter().map(|key: u64| key as u32 % (1 << NUMBER_BITS));

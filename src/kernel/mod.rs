@@ -3,7 +3,6 @@
 //! Positions come as the rows of a [`tile`], or [`loose`]. Either way they are put in the order
 //! that suits the kernel, and cut into each [`batch`] that [`sliced`] counts at once.
 
-mod bare_king;
 mod batch;
 mod each;
 mod loose;

@@ -95,7 +95,7 @@ fn batches_of_unlike_movers_equal_making_the_moves() {
 }
 
 #[test]
-fn the_kernel_for_a_bare_king_equals_making_the_moves() {
+fn batches_against_a_bare_king_equal_making_the_moves() {
     let strip = |position: Position| {
         let them = position.them.without(!position.them.kings());
         Position { them, ..position }.to_string().parse().ok()

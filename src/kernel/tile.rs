@@ -15,7 +15,8 @@ use crate::simd::{Cpu, prefetch};
 
 /// A row's number takes the lowest bits of its sort key, and the king's square the highest.
 const NUMBER_BITS: u32 = 16;
-const KING_SHIFT: u32 = u64::BITS - 6;
+pub const KEY_OFFICER_BITS: u32 = 42;
+const KING_SHIFT: u32 = NUMBER_BITS + KEY_OFFICER_BITS;
 pub const MAX_ROWS: usize = 1 << NUMBER_BITS;
 /// How many rows ahead of their use tags are fetched.
 const FETCH_AHEAD: usize = 6;
@@ -161,13 +162,13 @@ impl Dealer {
                 batcher.add(sides, lane, hands.of(lane), sink)?;
                 hands.discard(lane, hands.of(lane).len());
             }
-            batcher.flush(sides, sink)?;
+            batcher.flush_or_defer(sides, sink)?;
         }
         Ok(())
     }
 }
 
-/// The squares of the king, a queen, a bishop of each colour, two rooks and two knights, in 48 bits.
+/// The squares of the king, a queen, a bishop of each colour, two rooks and two knights.
 #[inline(always)]
 pub fn sort_key(half: &Half) -> u64 {
     let first = |men: Bitboard| u64::from(men.trailing_zeros() % 64);

@@ -30,8 +30,9 @@ pub struct TwoPlies<N> {
     /// The weights of those rows. Once one is too wide, these are the places of all in `wide`.
     tags: Vec<u32>,
     wide: Vec<u128>,
+    /// Positions that came alone, and those of tiles that were too few for a batch.
     loose: Loose,
-    loose_weights: Vec<u128>,
+    deferred: Loose,
 }
 
 impl<N: Nodes> TwoPlies<N> {
@@ -47,7 +48,7 @@ impl<N: Nodes> TwoPlies<N> {
             tags: Vec::new(),
             wide: Vec::new(),
             loose: Loose::default(),
-            loose_weights: Vec::new(),
+            deferred: Loose::of_unlike_movers(),
         }
     }
 
@@ -100,42 +101,49 @@ impl<N: Nodes> TwoPlies<N> {
             return Ok(());
         }
         let mut sums = [0; TILE_LANES];
-        let mut sink =
-            Weigher { wide: &self.wide, put: |lane: usize, nodes| add(&mut sums[lane], nodes) };
+        let put = |lane: usize, nodes| add(&mut sums[lane], nodes);
+        let mut sink = Weigher { wide: &self.wide, put, deferred: Some(&mut self.deferred) };
         self.dealer.count(&mut self.batcher, &self.movers, (&self.rows, &self.tags), &mut sink)?;
         self.rows.clear();
         self.tags.clear();
         self.wide.clear();
+        if self.deferred.is_full() {
+            count_loose(&mut self.deferred, &mut self.batcher, &mut self.nodes)?;
+        }
         self.movers.iter().zip(sums).try_for_each(|(mover, sum)| self.nodes.add(mover, sum))
     }
 
     /// Takes a position that belongs to no tile.
     #[inline(always)]
     pub fn add(&mut self, one: Weighted) -> Result<()> {
-        self.loose.push(&one.position);
-        self.loose_weights.push(one.weight);
-        if self.loose.is_full() { self.count_loose() } else { Ok(()) }
-    }
-
-    fn count_loose(&mut self) -> Result<()> {
-        let put = |mover: usize, nodes| self.nodes.add(&self.loose.movers[mover], nodes);
-        self.loose.count(&mut self.batcher, &mut Weigher { wide: &self.loose_weights, put })?;
-        self.loose.clear();
-        self.loose_weights.clear();
+        self.loose.push(&one.position.us, &one.position.them.flipped(), one.weight);
+        if self.loose.is_full() {
+            count_loose(&mut self.loose, &mut self.batcher, &mut self.nodes)?;
+        }
         Ok(())
     }
 
     pub fn finish(mut self) -> Result<N> {
         self.count_rows()?;
-        self.count_loose()?;
+        for loose in [&mut self.loose, &mut self.deferred] {
+            count_loose(loose, &mut self.batcher, &mut self.nodes)?;
+        }
         Ok(self.nodes)
     }
+}
+
+fn count_loose(loose: &mut Loose, batcher: &mut Batcher, sums: &mut impl Nodes) -> Result<()> {
+    let put = |mover: usize, nodes| sums.add(&loose.movers[mover], nodes);
+    loose.count(batcher, &mut Weigher { wide: &loose.weights, put, deferred: None })?;
+    loose.clear();
+    Ok(())
 }
 
 /// Hands each mover's sum to `put`. Tags are places in `wide`, or weights if that is empty.
 struct Weigher<'a, F> {
     wide: &'a [u128],
     put: F,
+    deferred: Option<&'a mut Loose>,
 }
 
 impl<F: FnMut(usize, u128) -> Result<()>> Counts for Weigher<'_, F> {
@@ -152,5 +160,17 @@ impl<F: FnMut(usize, u128) -> Result<()>> Counts for Weigher<'_, F> {
             add_product(&mut sum, self.wide[cell.tag() as usize], count.into())?;
         }
         (self.put)(mover, sum)
+    }
+
+    fn can_defer(&self) -> bool {
+        self.deferred.is_some()
+    }
+
+    #[inline(always)]
+    fn defer(&mut self, mover: &Half, member: &Half, tag: u32) {
+        let weight = if self.wide.is_empty() { tag.into() } else { self.wide[tag as usize] };
+        if let Some(deferred) = &mut self.deferred {
+            deferred.push(mover, member, weight);
+        }
     }
 }

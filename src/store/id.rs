@@ -37,6 +37,7 @@ impl IdBuilder {
         match &layout.cut {
             Cut::ByBlock(cut) => {
                 let _ = write!(item, ",\"large\":{}", list(cut.large.iter().map(large_class)));
+                let _ = write!(item, ",\"reserved\":{}", cut.reserved);
                 if cut.coarse {
                     item += ",\"coarse\":true";
                 }

@@ -2,7 +2,8 @@
 //!
 //! A position's shard is the hash of its member's class, plus a shift. So the blocks of a class
 //! share a shard, and its dictionary. A large class is cut into pieces, and each piece has the
-//! shift that takes it to a shard with room. For all other classes the shift is 0.
+//! shift that takes it to a shard with room. All other classes have no shift, and keep out of the
+//! last shards, which can so be made small.
 
 use std::ops::RangeInclusive;
 
@@ -17,6 +18,8 @@ pub struct BlockCut {
     /// Whether it goes by [`Class::coarse`].
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub coarse: bool,
+    /// This many shards at the end have only pieces of large classes.
+    pub reserved: u32,
     /// In the order of their classes.
     pub large: Vec<LargeClass>,
 }
@@ -45,6 +48,12 @@ impl BlockCut {
     #[inline(always)]
     pub fn class_of(&self, member: &Half) -> Class {
         if self.coarse { Class::coarse(member) } else { Class::of(member) }
+    }
+
+    /// The shard of a class that is not large.
+    #[inline(always)]
+    pub fn home_of(&self, class: Class, shards: u32) -> u32 {
+        class.hash() % (shards - self.reserved)
     }
 
     #[inline(always)]

@@ -36,7 +36,7 @@ impl Layout {
 
     pub fn is_valid(&self) -> bool {
         let is_cut_well = match &self.cut {
-            Cut::ByBlock(cut) => cut.is_valid(),
+            Cut::ByBlock(cut) => cut.is_valid() && cut.reserved < self.shards,
             Cut::ByGroup(cut) => cut.is_valid(),
         };
         (1..=MAX_SHARDS).contains(&self.shards) && is_cut_well
@@ -55,7 +55,10 @@ impl Layout {
     #[inline(always)]
     pub fn route(&self, members: Class) -> Route<'_> {
         let way = match &self.cut {
-            Cut::ByBlock(cut) => Way::Pieces(members.hash(), cut.pieces_of(members)),
+            Cut::ByBlock(cut) => match cut.pieces_of(members) {
+                Some(pieces) => Way::Pieces(members.hash(), pieces),
+                None => Way::Whole(cut.home_of(members, self.shards)),
+            },
             Cut::ByGroup(cut) => Way::Groups(cut),
         };
         Route { shards: self.shards, way }
@@ -76,8 +79,10 @@ pub struct Route<'a> {
 
 #[derive(Clone, Copy)]
 enum Way<'a> {
-    /// The hash of the class, and its pieces if it has several.
-    Pieces(u32, Option<&'a Pieces>),
+    /// The shard of a small class.
+    Whole(u32),
+    /// The hash of a large class, and its pieces.
+    Pieces(u32, &'a Pieces),
     Groups(&'a GroupCut),
 }
 
@@ -109,8 +114,8 @@ impl Route<'_> {
     #[inline(always)]
     pub fn stripe_of(&self, group: &Group) -> Option<Stripe> {
         let (shard, keys) = match self.way {
-            Way::Pieces(hash, None) => (self.shifted(hash, 0), Some(ALL_KEYS)),
-            Way::Pieces(hash, Some(pieces)) => {
+            Way::Whole(shard) => (shard, Some(ALL_KEYS)),
+            Way::Pieces(hash, pieces) => {
                 let (shift, keys) = pieces.stripe_of(group)?;
                 (self.shifted(hash, shift), Some(keys))
             }
@@ -122,20 +127,20 @@ impl Route<'_> {
     /// The shard of all the member's positions, if the class is cut by its members.
     #[inline(always)]
     pub fn shard_of_member(&self, member: &Half) -> Option<u32> {
-        let Way::Pieces(hash, Some(pieces)) = self.way else { return None };
+        let Way::Pieces(hash, pieces) = self.way else { return None };
         Some(self.shifted(hash, pieces.shift_of_member(member)?))
     }
 
     #[inline(always)]
     pub fn goes_by_members(&self) -> bool {
-        matches!(self.way, Way::Pieces(_, Some(Pieces::Members { .. })))
+        matches!(self.way, Way::Pieces(_, Pieces::Members { .. }))
     }
 
     #[inline(always)]
     pub fn shard_of(&self, group: &Group, member: &Half) -> u32 {
         match self.way {
             Way::Groups(cut) => (cut.hash_of(group, member) % u64::from(self.shards)) as u32,
-            Way::Pieces(..) => {
+            Way::Whole(_) | Way::Pieces(..) => {
                 let of_group = self.stripe_of(group).map(|stripe| stripe.shard);
                 let shard = of_group.or_else(|| self.shard_of_member(member));
                 shard.expect("a class is cut by its groups or by its members")
