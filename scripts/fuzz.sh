@@ -4,8 +4,9 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 export READER=${1:?name a reader}
-corpus=tests/fuzz/target/corpus/$READER
+corpus=target/fuzz/corpus/$READER
 mkdir -p "$corpus"
+cp -u tests/fuzz/manifest.toml target/fuzz/Cargo.toml
 
 case $READER in
 fen) cut -sf2 data/roots.tsv | sort -u | sed 's/$/ e4 O-O; bm #3;/' | split -l1 - "$corpus/seed-" ;;
@@ -24,5 +25,5 @@ pgn) printf '[Event "a \\"b\\""]\n[FEN "4k3/P7/8/8/8/8/8/4K2R w K -"]\n[Result "
 book) printf '# uniqpos book, version 1, max-ply 2\nfen,white,black,draws\n4k3/8/8/8/8/8/8/4K3 w - - 0 1,1,"2,000",3\n4k3/8/8/8/8/8/8/4K3 b - - 1 2 3\n' >"$corpus/seed" ;;
 esac
 
-cargo fuzz run --fuzz-dir tests/fuzz --sanitizer none --codegen-units 16 readers "$corpus" -- \
+cargo fuzz run --fuzz-dir target/fuzz --sanitizer none --codegen-units 16 readers "$corpus" -- \
   -max_total_time="${2:-600}" -max_len=2048 -timeout=20 -print_final_stats=1

@@ -12,11 +12,10 @@ use crate::book::text::{self, Preamble};
 use crate::certificate::Certificate;
 use crate::chess::{Castling, Record, Weighted, fen};
 use crate::enumerate::ply_files::{PlyPlan, ShardCount};
-use crate::formats::Lines;
 use crate::formats::pgn::{Game, GameBatch, GameFilter, Parser, Splitter};
 use crate::formats::popeye::PopeyeReader;
-use crate::formats::suite::SuiteReader;
-use crate::formats::table::{Table, WEIGHT_NAMES};
+use crate::formats::unpack::Reader;
+use crate::formats::{Lines, suite, weights};
 use crate::fs::sealed::{self, Sealed};
 use crate::job::UnitId;
 use crate::perft::Measure;
@@ -165,23 +164,24 @@ pub fn pgn(data: &[u8]) {
     }
 }
 
-pub fn book(data: &[u8]) {
-    let lines = Lines::new(Path::new("book"), Box::new(std::io::Cursor::new(data.to_vec())));
-    let _ =
-        text::read(&CONTEXT, lines, Castling::Standard, &mut Preamble::default(), &mut |_, _| {
-            Ok(())
-        });
+fn reader(data: &[u8]) -> Reader {
+    Box::new(std::io::Cursor::new(data.to_vec()))
 }
 
-/// Lines of a suite, of a file of roots, and of a collection of problems.
+pub fn book(data: &[u8]) {
+    let book = (Path::new("book"), reader(data));
+    let preamble = &mut Preamble::default();
+    let _ = text::read_from(&CONTEXT, book, Castling::Standard, preamble, &mut |_, _| Ok(()));
+}
+
+/// A suite, a file of roots, and a collection of problems.
 pub fn lines(data: &[u8]) {
-    let open = || Lines::new(Path::new("lines"), Box::new(std::io::Cursor::new(data.to_vec())));
-    let mut suite = SuiteReader::new(open(), Castling::Standard);
-    while let Ok(Some(_)) = suite.next_case() {}
-    let mut table = Table::new([WEIGHT_NAMES], Castling::Standard);
-    let mut lines = open();
+    let name = Path::new("lines");
+    let _ = suite::read(name, reader(data), Castling::Standard, &mut |_| Ok(()));
+    let _ = weights::read(name, reader(data), Castling::Standard, &drop, &mut |_| Ok(()));
+    let mut lines = Lines::new(name, reader(data));
     while let Ok(Some(line)) = lines.next_line() {
-        let _ = (table.row(&line, &drop), reading().epd(&line));
+        let _ = reading().epd(&line);
     }
 }
 
@@ -190,7 +190,7 @@ fn reading() -> Reading {
 }
 
 pub fn popeye(data: &[u8]) {
-    let lines = Lines::new(Path::new("problems"), Box::new(std::io::Cursor::new(data.to_vec())));
+    let lines = Lines::new(Path::new("problems"), reader(data));
     for problem in PopeyeReader::new(Path::new("problems"), lines).map_while(Result::ok).flatten() {
         let _ = [false, true].map(|is_reversed| reading().popeye(&problem, is_reversed));
     }

@@ -52,6 +52,12 @@ pub enum Remedy {
     LongerTimeout,
     /// Let bad games be skipped.
     NotStrict,
+    /// Let a book be made of what can be read, however much that leaves out.
+    Lenient,
+    /// Write moves with the English letters of the pieces.
+    EnglishLetters,
+    /// Name another output, or let it replace what is there.
+    Force,
 }
 
 impl fmt::Display for Remedy {
@@ -80,6 +86,9 @@ impl fmt::Display for Remedy {
             Remedy::SmallerTree => "ask for fewer plies of it",
             Remedy::LongerTimeout => "if it is only slow, wait longer",
             Remedy::NotStrict => "unless reading is strict, this is only a warning",
+            Remedy::Lenient => "mend the input, or read leniently to use what there is",
+            Remedy::EnglishLetters => "save the games with the English letters KQRBN",
+            Remedy::Force => "name another file, or force it",
         })
     }
 }

@@ -3,27 +3,34 @@
 use std::fmt;
 use std::panic::AssertUnwindSafe;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use crate::error::Result;
+use crate::fs::output::Replace;
 use crate::job::Place;
 use crate::message::Message;
-use crate::runtime::{Budget, Context, Progress};
+use crate::runtime::{Budget, Context, MIN_MEMORY, Progress, cgroup};
 
-const DEFAULT_MEMORY: u64 = 1 << 30;
+/// A quarter of a control group's limit is left for the pages of files, and for other processes.
+static DEFAULT_MEMORY: LazyLock<u64> = LazyLock::new(|| {
+    let allowed = cgroup::memory_limit().map_or(u64::MAX, |limit| limit / 4 * 3);
+    allowed.clamp(MIN_MEMORY, 1 << 30)
+});
 /// How often progress is reported.
 const TICK: Duration = Duration::from_millis(200);
 
-/// What a job may use. The default is 1 GiB, all cores, and as much disk as there is.
+/// What a job may use. The default is all cores, as much disk as there is, and 1 GiB of memory, or
+/// three quarters of a container's limit if that is less.
 #[derive(Clone, Debug, Default)]
 pub struct Options {
     memory: Option<u64>,
     threads: Option<usize>,
     max_disk: Option<u64>,
     tmp: Option<PathBuf>,
+    pub(crate) replace: Replace,
     pub(crate) stop: Arc<AtomicBool>,
     on_progress: Option<Callback<Progress>>,
     on_note: Option<Callback<Message>>,
@@ -84,6 +91,12 @@ impl Options {
         Options { max_disk: Some(bytes), ..self }
     }
 
+    /// Lets an output replace a file of another kind, or one of the inputs with less.
+    #[must_use]
+    pub fn force(self, force: bool) -> Options {
+        Options { replace: if force { Replace::Anything } else { Replace::SameKind }, ..self }
+    }
+
     /// Once `flag` is true, the job soon ends with [`ErrorKind::Stopped`](crate::ErrorKind).
     #[must_use]
     pub fn stop_when(self, flag: Arc<AtomicBool>) -> Options {
@@ -114,7 +127,7 @@ impl Options {
     }
 
     pub(crate) fn budget(&self) -> Result<Budget> {
-        let budget = Budget::new(self.memory.unwrap_or(DEFAULT_MEMORY), self.threads)?;
+        let budget = Budget::new(self.memory.unwrap_or_else(|| *DEFAULT_MEMORY), self.threads)?;
         Ok(budget.with_disk(self.max_disk, self.tmp.clone()))
     }
 

@@ -2,17 +2,18 @@
 
 use std::collections::HashMap;
 use std::path::Path;
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use crate::chess::{Color, Move, Position};
+use super::save::{self, AnalysedGame};
+use crate::chess::{Move, Position};
 use crate::error::Result;
-use crate::formats::pgn::write_game;
 use crate::formats::scoresheet::Scoresheet;
-use crate::fs::output::OutputFile;
+use crate::fs::output::Replace;
 use crate::options::Options;
-use crate::runtime::Context;
+use crate::runtime::{Context, lock};
 use crate::uci::client::{Allowance, Engine};
-use crate::uci::search::EngineSearch;
+use crate::uci::search::{EngineSearch, Request};
 use crate::uci::{EngineSetup, Evaluation};
 
 const FIRST_SLICE: Duration = Duration::from_millis(50);
@@ -37,6 +38,10 @@ pub enum Searcher {
 pub struct Pane {
     /// The deepest result so far.
     pub evaluation: Option<Evaluation>,
+    /// The best lines of that iteration, if several are asked for. The first is `evaluation`.
+    pub lines: Vec<Evaluation>,
+    /// The best move. An engine may give one without a score.
+    pub best: Option<Move>,
     /// The nodes that have been searched from it.
     pub nodes: u64,
     /// The nodes of all searches together, when its best move last changed.
@@ -60,6 +65,13 @@ pub struct EngineAnalysis {
     game: Scoresheet,
     /// The game, or a side line that leaves it.
     line: Scoresheet,
+    /// Every side line that has been played, but for those that another goes on from.
+    side_lines: Vec<Scoresheet>,
+    /// The game's text in its own file, as it was read or last saved there.
+    text_in_file: Mutex<Vec<u8>>,
+    replace: Replace,
+    /// The best lines that each pane shows; 1 unless it is changed.
+    pub lines: usize,
     anchor: usize,
     cursor: usize,
     panes: HashMap<Position, Pane>,
@@ -92,6 +104,10 @@ impl EngineAnalysis {
             context,
             engine,
             line: game.clone(),
+            side_lines: Vec::new(),
+            text_in_file: game.source().map(|(_, it)| it.text.clone()).unwrap_or_default().into(),
+            replace: options.replace,
+            lines: 1,
             game,
             anchor: ply,
             cursor: ply,
@@ -169,6 +185,13 @@ impl EngineAnalysis {
         moves.iter().try_for_each(|&mv| line.push(mv))?;
         self.cursor = line.plies();
         if self.line.raw_moves(self.cursor) != line.raw_moves(self.cursor) {
+            let starts = |long: &Scoresheet, short: &Scoresheet| {
+                long.raw_moves(short.plies()) == short.raw_moves(usize::MAX)
+            };
+            if !self.side_lines.iter().any(|known| starts(known, &line)) {
+                self.side_lines.retain(|known| !starts(&line, known));
+                self.side_lines.push(line.clone());
+            }
             self.line = line;
         }
         self.start_over();
@@ -230,19 +253,18 @@ impl EngineAnalysis {
             running.search.nodes - std::mem::replace(&mut running.counted, running.search.nodes);
         pane.nodes = pane.nodes.saturating_add(nodes);
         self.total_nodes = self.total_nodes.saturating_add(nodes);
-        if let Some(latest) = &running.search.lines[0]
+        if let Some(latest) = running.search.lines().first()
             && pane.evaluation.as_ref().is_none_or(|kept| latest.depth >= kept.depth)
         {
             if pane.evaluation.as_ref().is_none_or(|kept| kept.line[0] != latest.line[0]) {
                 pane.settled_at = self.total_nodes;
             }
             pane.evaluation = Some(latest.clone());
+            pane.lines = running.search.lines().to_vec();
+            pane.best = Some(latest.line[0]);
         }
-        if running.search.best.is_some() {
-            // A search that was stopped at once may have nothing to say.
-            if pane.evaluation.is_none() && running.ply.is_some() {
-                running.search.evaluation()?;
-            }
+        if let Some(best) = running.search.best() {
+            pane.best.get_or_insert(best);
             std::thread::sleep(MIN_SEARCH.saturating_sub(running.started.elapsed()));
             self.rounds += u32::from(running.ply == Some(self.anchor));
             self.running = None;
@@ -261,54 +283,24 @@ impl EngineAnalysis {
             std::thread::sleep(MIN_SEARCH);
             return Ok(());
         }
-        let time = time.max(MIN_SEARCH);
+        let request = Request { time: time.max(MIN_SEARCH), lines: self.lines, limits: "" };
         let search =
-            EngineSearch::start(&self.context, &mut self.engine, (&self.line, ply), time, "")?;
+            EngineSearch::start(&self.context, &mut self.engine, (&self.line, ply), request)?;
         self.running =
             Some(Running { search, ply: Some(ply), position, started: Instant::now(), counted: 0 });
         Ok(())
     }
 
-    /// Writes the game as PGN, with each score as an `[%eval]` comment, and any side line.
+    /// Fails if [`EngineAnalysis::save`] could not write there. It is for before a long analysis.
+    pub fn check_path(&self, file: impl AsRef<Path>) -> Result<()> {
+        save::check(&self.game, &lock(&self.text_in_file), file.as_ref(), self.replace)
+    }
+
+    /// Writes the game as PGN, with all that it had, each score as an `[%eval]` comment, and the
+    /// side lines. In the game's own file, the other games stay.
     pub fn save(&self, file: impl AsRef<Path>) -> Result<()> {
-        let played = self.game.plies();
-        let words = match self.branch() {
-            Some(branch) if branch < played => [
-                self.movetext(&self.game, 0..branch + 1),
-                vec!["(".into()],
-                self.movetext(&self.line, branch..self.line.plies()),
-                vec![")".into()],
-                self.movetext(&self.game, branch + 1..played),
-            ]
-            .concat(),
-            _ => self.movetext(&self.line, 0..self.line.plies()),
-        };
-        let opening = self.comment(&self.game.position(0));
-        let words: Vec<String> = opening.into_iter().chain(words).collect();
-        OutputFile::replace(file.as_ref(), write_game(&self.game.pgn_tags(), &words).as_bytes())
-    }
-
-    fn movetext(&self, line: &Scoresheet, plies: std::ops::Range<usize>) -> Vec<String> {
-        let mut words = Vec::new();
-        for ply in plies {
-            let mv = &line.raw_moves(ply + 1)[ply..];
-            let position = line.position(ply);
-            if position.turn == Color::Black
-                && words.last().is_some_and(|it: &String| !it.ends_with('}'))
-            {
-                words.push(position.raw_san(mv[0]));
-            } else {
-                words.extend(position.numbered_san(line.move_number(ply), mv));
-            }
-            words.extend(self.comment(&line.position(ply + 1)));
-        }
-        words
-    }
-
-    /// The score is White's, as readers of `[%eval]` expect.
-    fn comment(&self, position: &Position) -> Option<String> {
-        let Evaluation { depth, score, .. } = self.panes.get(position)?.evaluation.clone()?;
-        let score = if position.turn == Color::White { score } else { -score };
-        Some(format!("{{[%eval {},{depth}]}}", score.to_string().trim_start_matches('+')))
+        let evaluation = &|position: &Position| self.panes.get(position)?.evaluation.clone();
+        let game = AnalysedGame { game: &self.game, side_lines: &self.side_lines, evaluation };
+        game.save(&mut lock(&self.text_in_file), file.as_ref(), self.replace)
     }
 }

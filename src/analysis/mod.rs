@@ -3,6 +3,7 @@
 
 mod engine;
 mod mates;
+mod save;
 
 pub use engine::{EngineAnalysis, Pane, Searcher};
 pub use mates::{MateAnalysis, MateAnalysisState, ScoutResult};

@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::fs::output::OutputFile;
 use crate::options::Options;
 use crate::query::export::{Export, Exported};
-use crate::query::report::report;
+use crate::query::report::{self, report};
 use crate::query::stats::PlyStats;
 use crate::query::status::{Status, status};
 use crate::store::StoreFolder;
@@ -111,7 +111,7 @@ impl Store {
         mut stream: impl Write + Send,
         options: &Options,
     ) -> Result<Exported> {
-        options.run(|context| export.run(context, &self.0, ply, &mut stream))
+        options.run(|context| export.run(context, &self.0, ply, &mut stream, options.replace))
     }
 
     /// Writes one HTML page about the store. It shows the shards, weights and heaviest positions
@@ -122,9 +122,8 @@ impl Store {
         ply: Option<u32>,
         options: &Options,
     ) -> Result<()> {
-        let mut file = OutputFile::create(out.as_ref())?;
+        let file = OutputFile::create(out.as_ref(), &report::KIND, options.replace)?;
         let page = options.run(|context| report(context, &self.0, ply))?;
-        file.write(page.as_bytes())?;
-        file.commit()
+        file.finish_with(page.as_bytes())
     }
 }

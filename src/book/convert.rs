@@ -1,13 +1,12 @@
-//! Turns a text book into Polyglot, with the moves that a probe of it gives.
+//! Turns a text book into Polyglot, with the moves that a probe of it may choose.
 
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
 
 use super::graph::BookGraph;
-use super::index::BookIndex;
+use super::index::{BookIndex, IndexedMove};
 use super::merge::Feeder;
-use super::write::{BookFile, Written};
-use super::{Entry, MoveFilter, Results, is_polyglot, polyglot};
+use super::write::{BookFile, Written, expect_text};
+use super::{Entry, MoveFilter, Results, Standing, is_polyglot, polyglot};
 use crate::chess::bitboard::{Bitboard, beside, rank, squares};
 use crate::chess::{Castling, Position};
 use crate::error::{Error, Result};
@@ -42,11 +41,12 @@ impl Conversion {
         if !is_polyglot(out) {
             return Err(Error::input("the name of a Polyglot book ends in .bin"));
         }
+        expect_text(&self.book)?;
         options.run(|context| {
-            let file = BookFile::create(context, out)?;
+            let file = BookFile::create(context, out, options.replace)?;
             let index = BookIndex::read(context, &self.book, self.castling)?;
             let feed = |_, feeder: &mut Feeder| self.feed(context, &index, feeder);
-            file.write(1, &feed, &Mutex::default(), &MoveFilter::default())
+            file.write(1, &feed, &|| Ok(String::new()), &MoveFilter::default())
         })
     }
 
@@ -55,7 +55,7 @@ impl Conversion {
             return Err(Error::input("the book has too many positions").with(Remedy::MoreMemory));
         }
         let graph = self.max_ply.map(|_| BookGraph::explore(context, index)).transpose()?;
-        let ply_of = |number| graph.as_ref().map_or(0, |graph| graph.ply(number));
+        let ply_of = |number| graph.as_ref().map_or(Ok(0), |graph| graph.ply(number));
         let mut mover = MoveFeeder {
             conversion: self,
             index,
@@ -69,7 +69,7 @@ impl Conversion {
             if position == Position::START {
                 mover.enter(number);
             } else {
-                mover.add(&position, ply_of(number))?;
+                mover.add(&position, ply_of(number)?)?;
             }
         }
         // A filter may have kept a reply, and not the move before it. Its position is then found
@@ -83,7 +83,7 @@ impl Conversion {
                 number.map_or(Ok(Position::START), |it| index.get(it).map(|it| it.position))?;
             for next in position.raw_moves().into_iter().map(|mv| position.apply(mv)) {
                 if next != Position::START && index.find(&next)?.is_none() {
-                    mover.add(&next, number.map_or(0, ply_of) + 1)?;
+                    mover.add(&next, number.map_or(Ok(0), ply_of)? + 1)?;
                 }
             }
         }
@@ -107,7 +107,10 @@ impl MoveFeeder<'_, '_> {
     /// Adds a position's moves. Adding them twice doubles all its weights, and so changes nothing.
     fn add(&mut self, position: &Position, ply: u32) -> Result<()> {
         let Conversion { move_filter, max_ply, .. } = self.conversion;
-        for (mv, next) in self.index.moves(position)? {
+        for IndexedMove { mv, standing, to: next } in self.index.moves(position)? {
+            if standing == Standing::Transposes {
+                continue;
+            }
             self.enter(next.number);
             let is_kept = move_filter.admit(&next.results, position.turn)
                 && polyglot::worth(&next.results, position.turn) > 0

@@ -4,16 +4,18 @@
 //! come out in the order that both book formats are searched in. The key only orders them:
 //! identity is the whole record.
 
-use super::{Results, polyglot};
+use super::{Arrival, Results, polyglot};
 use crate::chess::bitboard::Bitboard;
 use crate::chess::{Position, RawMove, Record};
+use crate::error::Result;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Entry {
     pub key: u64,
     pub record: Record,
-    /// The move played from the position as Polyglot codes it, or 0 for none.
-    pub mv: u16,
+    /// For Polyglot, the code of the move played from the position, or 0 for none. For a text
+    /// book, the [`Arrival`] that led there.
+    pub mv: u32,
     /// False if these games are counted for the position by another entry.
     pub counts_position: bool,
     pub results: Results,
@@ -30,7 +32,7 @@ impl Entry {
         Entry {
             key: polyglot::key(position, passed),
             record: Record::from(position),
-            mv: polyglot::code(position, mv),
+            mv: polyglot::code(position, mv).into(),
             counts_position: false,
             results,
         }
@@ -46,7 +48,35 @@ impl Entry {
     }
 
     /// A position of a text book.
-    pub fn position(record: Record, results: Results) -> Entry {
-        Entry { key: record.hash(), record, mv: 0, counts_position: true, results }
+    #[inline(always)]
+    pub fn position(record: Record, arrival: Arrival, results: Results) -> Entry {
+        Entry { key: record.hash(), record, mv: arrival.0, counts_position: true, results }
+    }
+}
+
+/// All that a text book says of a position.
+#[derive(Clone, Debug, Default)]
+pub struct Known {
+    pub results: Results,
+    pub arrivals: Vec<Arrival>,
+}
+
+impl Known {
+    /// From the entries of one position.
+    pub fn of(entries: &[Entry]) -> Result<Known> {
+        let mut known = Known::default();
+        for entry in entries.iter().filter(|entry| entry.counts_position) {
+            known.results.add(&entry.results)?;
+            known.arrivals.extend(Some(Arrival(entry.mv)).filter(|&it| it != Arrival::NONE));
+        }
+        Ok(known)
+    }
+
+    /// Entries that add up to this again.
+    pub fn entries(&self, position: &Position) -> impl Iterator<Item = Entry> {
+        let record = Record::from(position);
+        let (&first, others) = self.arrivals.split_first().unwrap_or((&Arrival::NONE, &[]));
+        let others = others.iter().map(move |&it| Entry::position(record, it, Results::default()));
+        std::iter::once(Entry::position(record, first, self.results)).chain(others)
     }
 }

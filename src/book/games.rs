@@ -7,11 +7,13 @@ use std::sync::{Arc, Mutex};
 
 use super::merge::Feeder;
 use super::repeats::SeenGames;
-use super::{BookMaker, BookSummary, Entry, GameFilter, Results, SkipReason, polyglot};
+use super::{Arrival, BookMaker, BookSummary, Entry, GameFilter, Results, SkipReason, polyglot};
 use crate::chess::{Position, RawMove, Record};
 use crate::error::{Error, Result};
-use crate::formats::input::{self, Reader};
+use crate::formats::input;
 use crate::formats::pgn::{Game, GameBatch, Parser, Skip, Splitter};
+use crate::formats::unpack::Reader;
+use crate::fs::scratch::Scratch;
 use crate::message::{Message, Remedy};
 use crate::runtime::{Context, MIB, WorkerUse, lock};
 
@@ -28,6 +30,8 @@ pub struct Games<'a> {
     total_bytes: u64,
     supply: Mutex<Supply<'a>>,
     reports: AtomicU64,
+    /// The bad games whose fault is their file's way of writing, and the first such fault.
+    misread: Mutex<(u64, Option<Message>)>,
 }
 
 struct Supply<'a> {
@@ -49,7 +53,7 @@ impl<'a> Games<'a> {
         context: &'a Context,
         maker: &'a BookMaker,
         is_polyglot: bool,
-        scratch: &Path,
+        scratch: &Scratch,
     ) -> Result<Games<'a>> {
         let files = maker.games.iter().filter_map(|path| path.metadata().ok());
         let total_bytes: u64 = files.map(|file| file.len()).sum();
@@ -66,7 +70,17 @@ impl<'a> Games<'a> {
             )?));
         }
         let reports = AtomicU64::new(0);
-        Ok(Games { context, maker, is_polyglot, filter, seen_games, total_bytes, supply, reports })
+        Ok(Games {
+            context,
+            maker,
+            is_polyglot,
+            filter,
+            seen_games,
+            total_bytes,
+            supply,
+            reports,
+            misread: Mutex::default(),
+        })
     }
 
     /// One thread's share of the work.
@@ -95,7 +109,9 @@ impl<'a> Games<'a> {
                 }
                 if splitter.is_cut_short() {
                     let cause = format!("{} is cut short", path.display());
-                    self.refuse_if_strict(&cause)?;
+                    if !self.maker.lenient {
+                        return Err(Error::input(cause).with(Remedy::Lenient).about(path));
+                    }
                     self.context.warn(format!("{cause}; its whole games are used"));
                 }
             }
@@ -169,17 +185,35 @@ impl<'a> Games<'a> {
         *summary.skipped.entry(skip.reason).or_default() += 1;
         if skip.reason.is_fault() {
             let place = place(skip.offset);
-            self.refuse_if_strict(&format!("{place}: {}", skip.detail))?;
-            self.report(format!("{place}: game skipped: {}", skip.detail).into());
+            if self.maker.strict {
+                return Err(Error::input(skip.detail.after(&place)).with(Remedy::NotStrict));
+            }
+            if skip.detail.remedy().is_some() {
+                let (count, first) = &mut *lock(&self.misread);
+                *count += 1;
+                first.get_or_insert_with(|| skip.detail.after(&place));
+            }
+            self.report(skip.detail.after(format_args!("{place}: game skipped")));
         }
         Ok(())
     }
 
-    fn refuse_if_strict(&self, cause: &str) -> Result<()> {
-        if self.maker.strict {
-            return Err(Error::input(cause).with(Remedy::NotStrict));
+    /// Fails if so many of the wanted games are bad that the book is not the one that was meant.
+    /// Any large collection has a few.
+    pub fn refuse_if_much_is_lost(&self, summary: &BookSummary) -> Result<()> {
+        const FEW: u64 = 10;
+        let faults = summary.skipped.iter().filter(|(reason, _)| reason.is_fault());
+        let bad: u64 = faults.map(|(_, count)| count).sum();
+        let all = bad + summary.used;
+        let cause = format!("{bad} of {all} games cannot be read, so no book is written");
+        match &*lock(&self.misread) {
+            _ if self.maker.lenient => Ok(()),
+            (misread, Some(first)) if misread * 10 > all => Err(Error::input(first.after(cause))),
+            _ if bad * 2 > all || bad >= FEW && bad * 10 > all => {
+                Err(Error::input(cause).with(Remedy::Lenient))
+            }
+            _ => Ok(()),
         }
-        Ok(())
     }
 
     fn report(&self, warning: Message) {
@@ -195,6 +229,7 @@ impl<'a> Games<'a> {
     fn add(&self, game: &Game, seen: &mut Seen, feeder: &mut Feeder) -> Result<()> {
         seen.clear();
         let mut passed = 0;
+        let mut last: Option<(Position, RawMove)> = None;
         let mut keys = polyglot::Keys::default();
         for &(position, mv) in &game.plies {
             // Nothing from before a capture or a pawn's move can come again.
@@ -206,14 +241,16 @@ impl<'a> Games<'a> {
             let is_new = !seen.iter().any(|(earlier, _)| *earlier == position);
             let record = Record::on(self.context.cpu, &position);
             if !self.is_polyglot {
-                if is_new {
-                    feeder.put(&Entry::position(record, game.result))?;
-                }
+                let arrival =
+                    last.map_or(Arrival::NONE, |(before, mv)| Arrival::of(&before, mv, &position));
+                let results = if is_new { game.result } else { Results::default() };
+                feeder.put(&Entry::position(record, arrival, results))?;
+                last = mv.map(|mv| (position, mv));
             } else if is_new || !seen.contains(&(position, mv)) {
                 let mut entry = Entry {
                     key: keys.of(&position, passed),
                     record,
-                    mv: mv.map_or(0, |mv| polyglot::code(&position, mv)),
+                    mv: mv.map_or(0, |mv| polyglot::code(&position, mv).into()),
                     counts_position: is_new,
                     results: game.result,
                 };
@@ -236,11 +273,14 @@ impl<'a> Games<'a> {
         let mut moves: HashSet<_> = game.plies.iter().copied().collect();
         for side in &game.side_moves {
             let after = side.before.apply(side.mv);
-            if positions.insert(after) {
-                let entry = Entry::position(Record::from(&after), Results::UNFINISHED);
-                let key = if self.is_polyglot { polyglot::key(&after, 0) } else { entry.key };
-                feeder.put(&Entry { key, ..entry })?;
+            let results =
+                if positions.insert(after) { Results::UNFINISHED } else { Results::default() };
+            let arrival = Arrival::of(&side.before, side.mv, &after);
+            let mut entry = Entry::position(Record::from(&after), arrival, results);
+            if self.is_polyglot {
+                entry = Entry { key: polyglot::key(&after, 0), mv: 0, ..entry };
             }
+            feeder.put(&entry)?;
             if self.is_polyglot && moves.insert((side.before, Some(side.mv))) {
                 let passed = side.previous.map_or(0, RawMove::passed_pawn);
                 feeder.put(&Entry::polyglot_move(

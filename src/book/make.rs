@@ -8,10 +8,10 @@ use super::games::Games;
 use super::merge::Feeder;
 use super::text::{self, Preamble};
 use super::write::{BookFile, expect_text};
-use super::{Entry, GameFilter, MoveFilter, SkipReason, is_polyglot};
+use super::{GameFilter, MoveFilter, SkipReason, is_polyglot};
 use crate::chess::Position;
 use crate::error::{Error, Result};
-use crate::formats::Lines;
+use crate::fs::output::{Replace, is_same_file};
 use crate::options::Options;
 use crate::runtime::{Context, lock};
 
@@ -31,6 +31,8 @@ pub struct BookMaker {
     pub unique_games: bool,
     /// Stop at the first bad game, and write nothing.
     pub strict: bool,
+    /// Write the book even if a file is cut short, or many of its games are bad.
+    pub lenient: bool,
 }
 
 /// What went into a book.
@@ -51,11 +53,18 @@ impl BookMaker {
         BookMaker { games: files.into_iter().map(Into::into).collect(), ..BookMaker::default() }
     }
 
-    /// Writes the book, which replaces any file `out` in one step. A name that ends in `.bin`
-    /// gives Polyglot.
+    /// Writes the book, which replaces an older one in one step. A name that ends in `.bin` gives
+    /// Polyglot.
     pub fn write(&self, out: impl AsRef<Path>, options: &Options) -> Result<BookSummary> {
-        self.check_files(out.as_ref())?;
-        options.run(|context| self.make(BookFile::create(context, out.as_ref())?))
+        let out = out.as_ref();
+        self.check_files(out)?;
+        let is_input = self.books.iter().any(|book| is_same_file(book, out));
+        options.run(|context| {
+            let replace = if is_input { Replace::Anything } else { options.replace };
+            let mut file = BookFile::create(context, out, replace)?;
+            file.must_keep_all = is_input && options.replace == Replace::SameKind;
+            self.make(file)
+        })
     }
 
     /// Adds to a text book, or starts it. Games are taken to the book's own depth, unless the filter has one.
@@ -65,7 +74,9 @@ impl BookMaker {
         self.check_files(book)?;
         options.run(|context| {
             // Only the holder of the lock can tell whether the book is there.
-            let file = BookFile::create(context, book)?;
+            let replace = if book.exists() { Replace::Anything } else { options.replace };
+            let mut file = BookFile::create(context, book, replace)?;
+            file.must_keep_all = book.exists() && options.replace == Replace::SameKind;
             let mut maker = self.clone();
             if book.exists() {
                 maker.books.insert(0, book.into());
@@ -84,8 +95,7 @@ impl BookMaker {
         for path in self.games.iter().chain(&self.books).filter(|path| *path != Path::new("-")) {
             path.metadata().map_err(|cause| Error::reading_input(path, cause))?;
         }
-        let is_out = |path: &PathBuf| same_file::is_same_file(path, out).unwrap_or(false);
-        if out.is_file() && self.games.iter().filter(|path| path.is_file()).any(is_out) {
+        if self.games.iter().any(|games| is_same_file(games, out)) {
             return Err(Error::input("the book would replace one of its PGN files; name another"));
         }
         Ok(())
@@ -93,7 +103,7 @@ impl BookMaker {
 
     fn make(&self, file: BookFile) -> Result<BookSummary> {
         let context = file.context;
-        let games = Games::new(context, self, is_polyglot(file.path), file.scratch_folder())?;
+        let games = Games::new(context, self, is_polyglot(file.path), &file.scratch)?;
         let preamble = Mutex::new(Preamble::default());
         let summary = Mutex::new(BookSummary::default());
         let feed = |thread: usize, feeder: &mut Feeder| {
@@ -110,27 +120,30 @@ impl BookMaker {
         };
         // One reader keeps "the first bad game" the same in every run.
         let threads = if self.strict { 1 } else { context.workers() };
-        let written = file.write(threads, &feed, &preamble, &self.move_filter)?;
+        let head = || {
+            let summary = lock(&summary);
+            // A book of nothing is refused anyway.
+            if summary.used > 0 || !self.books.is_empty() {
+                games.refuse_if_much_is_lost(&summary)?;
+            }
+            Ok(lock(&preamble).render())
+        };
+        let written = file.write(threads, &feed, &head, &self.move_filter)?;
         Ok(BookSummary { positions: written.positions, ..std::mem::take(&mut *lock(&summary)) })
     }
 
     /// Feeds in the books, and returns the preamble of the new one.
     fn read_books(&self, context: &Context, feeder: &mut Feeder) -> Result<Preamble> {
         let mut preamble = Preamble::default();
-        let mut depths = Vec::new();
-        if !self.games.is_empty() {
-            depths.push(self.game_filter.max_ply);
-        }
-        let mut put =
-            |position: &Position, results| feeder.put(&Entry::position(position.into(), results));
+        let mut put = |position: &Position, known| feeder.put_known(position, &known);
         for path in &self.books {
-            let lines = Lines::open(path, context.budget.memory())?;
-            text::read(context, lines, self.game_filter.castling, &mut preamble, &mut put)?;
-            depths.push(preamble.max_ply.take());
+            text::read(context, path, self.game_filter.castling, &mut preamble, &mut put)?;
         }
-        // The book is as deep as its deepest source, and has no limit if one of them has none.
-        let limits: Option<Vec<u32>> = depths.into_iter().collect();
-        preamble.max_ply = limits.and_then(|limits| limits.into_iter().max());
+        // The book has the deepest limit that its sources state. New games give none to a book
+        // that had none.
+        if self.books.is_empty() || preamble.max_ply.is_some() {
+            preamble.max_ply = preamble.max_ply.max(self.game_filter.max_ply);
+        }
         Ok(preamble)
     }
 }

@@ -4,8 +4,8 @@ use std::cmp::Ordering;
 use std::ops::ControlFlow;
 use std::path::Path;
 
-use super::{Entry, Results};
-use crate::chess::Record;
+use super::{Entry, Known, Results};
+use crate::chess::{Position, Record};
 use crate::error::{Error, Result};
 use crate::fs::disk::Disk;
 use crate::job::spill::{Inbox, Outbox, Spill, SpillWriter};
@@ -16,7 +16,7 @@ use crate::store::codec::{Cursor, push_number};
 /// Each level of partitioning takes this many bits of the key.
 const BITS: u32 = 8;
 /// An entry in memory, with the line that it may become.
-const BYTES_PER_ENTRY: usize = size_of::<Entry>() + 100;
+const BYTES_PER_ENTRY: usize = size_of::<Entry>() + 112;
 
 /// Enough for the common openings, and few enough for a processor's cache.
 const MAX_RECENT: usize = 1 << 15;
@@ -29,27 +29,20 @@ pub struct Buckets<'a> {
     level: u32,
 }
 
-/// What has been put into buckets.
-#[derive(Clone, Copy, Default)]
-pub struct Fed {
-    pub entries: u64,
-    pub has_marks: bool,
-}
-
 pub struct Feeder<'a> {
     writer: SpillWriter<'a, ()>,
     level: u32,
     /// Games share their openings, so an entry waits here for its like until another needs the place.
     recent: Vec<Option<Entry>>,
-    pub fed: Fed,
+    /// The entries that have been put in.
+    pub fed: u64,
 }
 
 impl Feeder<'_> {
     #[inline(always)]
     pub fn put(&mut self, entry: &Entry) -> Result<()> {
-        self.fed.entries += 1;
-        self.fed.has_marks |= entry.results.has_marks();
-        let place = (entry.key as usize ^ usize::from(entry.mv)) & (self.recent.len() - 1);
+        self.fed += 1;
+        let place = (entry.key as usize ^ entry.mv as usize) & (self.recent.len() - 1);
         if let Some(waiting) = &mut self.recent[place]
             && waiting.is_same_as(entry)
         {
@@ -59,6 +52,10 @@ impl Feeder<'_> {
             Some(older) => self.spill(&older),
             None => Ok(()),
         }
+    }
+
+    pub fn put_known(&mut self, position: &Position, known: &Known) -> Result<()> {
+        known.entries(position).try_for_each(|entry| self.put(&entry))
     }
 
     fn finish(mut self) -> Result<()> {
@@ -71,11 +68,11 @@ impl Feeder<'_> {
     #[inline(always)]
     fn spill(&mut self, entry: &Entry) -> Result<()> {
         let bucket = (entry.key << (BITS * self.level) >> (64 - BITS)) as u32;
-        let tag = entry.mv | u16::from(entry.counts_position) << 15;
+        let tag = u64::from(entry.mv) << 1 | u64::from(entry.counts_position);
         self.writer.append(bucket, |(), out| {
             out.extend_from_slice(&entry.key.to_le_bytes());
             out.extend_from_slice(entry.record.as_bytes());
-            out.extend_from_slice(&tag.to_le_bytes());
+            push_number(out, tag);
             entry.results.cells().into_iter().for_each(|count| push_number(out, count));
         })
     }
@@ -84,10 +81,10 @@ impl Feeder<'_> {
 fn decode(chunk: &mut Cursor) -> Option<Entry> {
     let key = u64::from_le_bytes(chunk.array()?);
     let record = Record::from_bytes(chunk.array()?);
-    let tag = u16::from_le_bytes(chunk.array()?);
+    let tag = chunk.number()?;
     let mut count = || u64::try_from(chunk.number()?).ok();
     let results = Results::from_cells([count()?, count()?, count()?, count()?, count()?]);
-    Some(Entry { key, record, mv: tag & 0x7fff, counts_position: tag >> 15 == 1, results })
+    Some(Entry { key, record, mv: (tag >> 1) as u32, counts_position: tag & 1 == 1, results })
 }
 
 /// Sorts entries and adds up the equal ones.
@@ -149,7 +146,7 @@ impl<'a> Buckets<'a> {
         let recent = vec![None; 1 << places.ilog2()];
         let for_writer = (memory - size_of_val(&recent[..])).min(16 << 20);
         let writer = SpillWriter::new(&self.spill, self.disk, unit, &bands, for_writer)?;
-        let mut feeder = Feeder { writer, recent, level: self.level, fed: Fed::default() };
+        let mut feeder = Feeder { writer, recent, level: self.level, fed: 0 };
         let fed = feed(&mut feeder)?;
         feeder.finish().map(|()| fed)
     }
@@ -235,7 +232,10 @@ mod tests {
         let results = Results::from_cells([1, 0, 2, 0, 0]);
         let feed = |_, feeder: &mut Feeder| {
             (0..100_000).try_for_each(|n| {
-                feeder.put(&Entry { key: n << 38, ..Entry::position(record, results) })
+                feeder.put(&Entry {
+                    key: n << 38,
+                    ..Entry::position(record, crate::book::Arrival::NONE, results)
+                })
             })
         };
         let (filled, _) =

@@ -16,6 +16,7 @@
 //! # Ok::<(), uniqpos::Error>(())
 //! ```
 
+mod arrival;
 mod audit;
 mod convert;
 mod entry;
@@ -29,17 +30,20 @@ mod player;
 pub(crate) mod polyglot;
 mod probe;
 mod repeats;
+mod sorted;
 pub(crate) mod text;
 mod write;
 
-pub use audit::{Audit, AuditSummary, Exit, ExitVerdict};
+pub use arrival::Standing;
+pub use audit::{Audit, AuditSummary, BadMove, Exit, ExitVerdict, Finding};
 pub use convert::Conversion;
 pub use make::{BookMaker, BookSummary};
 pub use player::BookPlayer;
 pub use probe::{BookMove, BookPosition, Pick, is_polyglot, probe};
 pub use write::Written;
 
-use self::entry::Entry;
+use self::arrival::Arrival;
+use self::entry::{Entry, Known};
 use crate::chess::Color;
 pub use crate::formats::pgn::{DateRange, GameFilter, Results, SkipReason, TimeControl};
 

@@ -4,11 +4,15 @@ use std::fs::File;
 use std::path::Path;
 use std::sync::LazyLock;
 
-use super::{Entry, MoveFilter, Results};
+use super::text::VisitLine;
+use super::{Arrival, Entry, Known, MoveFilter, Results};
 use crate::chess::bitboard::{Bitboard, beside, squares};
-use crate::chess::{Color, Half, Position, RawMove, Role, Square};
+use crate::chess::{Color, Half, Position, RawMove, Record, Role, Square};
 use crate::error::{Error, Result};
 use crate::fs::disk::read_at;
+use crate::fs::output::{OldFile, OutputKind};
+use crate::fs::scratch::Scratch;
+use crate::runtime::Context;
 
 pub const ENTRY: u64 = 16;
 /// Large weights are scaled down to this, which every small ratio divides.
@@ -18,6 +22,18 @@ const PASSANT: usize = 772;
 const WHITE_TO_MOVE: usize = 780;
 /// No position has more moves, however often a book repeats them.
 const MAX_ENTRIES: u64 = 4096;
+
+pub const KIND: OutputKind =
+    OutputKind { name: "a Polyglot book", extensions: &["bin"], recognises: looks_like_book };
+
+/// The format has no mark. But its keys are in order, and no promotion is past the queen.
+fn looks_like_book(old: &OldFile) -> bool {
+    let (entries, _) = old.head.as_chunks::<{ ENTRY as usize }>();
+    old.len.is_multiple_of(ENTRY)
+        && std::str::from_utf8(&old.head).is_err()
+        && entries.is_sorted_by_key(|entry| &entry[..8])
+        && entries.iter().all(|entry| entry[8] < 0x50)
+}
 
 static RANDOM: LazyLock<Vec<u64>> = LazyLock::new(|| {
     let lines = include_str!("../../data/polyglot-random64.txt").lines();
@@ -82,7 +98,7 @@ pub fn worth(results: &Results, mover: Color) -> u128 {
 /// Appends the moves of entries that share one key, best first. A move that never scored is left
 /// out, as Polyglot leaves it out.
 pub fn render(entries: &[Entry], filter: &MoveFilter, out: &mut Vec<u8>) -> Result<()> {
-    let mut moves: Vec<(u16, Results, Color)> = Vec::new();
+    let mut moves: Vec<(u32, Results, Color)> = Vec::new();
     for entry in entries.iter().filter(|entry| entry.mv != 0) {
         match moves.iter_mut().find(|(mv, ..)| *mv == entry.mv) {
             Some((_, results, _)) => results.add(&entry.results)?,
@@ -96,50 +112,117 @@ pub fn render(entries: &[Entry], filter: &MoveFilter, out: &mut Vec<u8>) -> Resu
     for (mv, results, mover) in moves {
         let weight = ((worth(&results, mover) * TOP_WEIGHT + most / 2) / most).max(1) as u16;
         out.extend_from_slice(&entries[0].key.to_be_bytes());
-        out.extend_from_slice(&[mv.to_be_bytes(), weight.to_be_bytes(), [0; 2], [0; 2]].concat());
+        out.extend_from_slice(
+            &[(mv as u16).to_be_bytes(), weight.to_be_bytes(), [0; 2], [0; 2]].concat(),
+        );
     }
     Ok(())
 }
 
 /// The legal moves that a book has under a key, with their weights.
 pub fn probe(path: &Path, position: &Position, key: u64) -> Result<Vec<(RawMove, u64)>> {
-    let failed = |cause| Error::reading_input(path, cause);
-    let file = File::open(path).map_err(failed)?;
-    let len = file.metadata().map_err(failed)?.len();
-    let bad =
-        |cause: &str| Error::input(format!("{} is not a Polyglot book: {cause}", path.display()));
-    if len % ENTRY != 0 {
-        return Err(bad("its length is no multiple of 16"));
-    }
-    let entry = |index: u64| {
-        let mut bytes = [0; ENTRY as usize];
-        read_at(&file, index * ENTRY, &mut bytes).map_err(failed)?;
-        let entry = u128::from_be_bytes(bytes);
-        Ok::<_, Error>(((entry >> 64) as u64, (entry >> 48) as u16, (entry >> 32) as u16))
+    let book = PolyglotFile::open(path)?;
+    book.moves(position, key, book.first_entry(key)?)
+}
+
+/// Visits the position after each move that a line of the book reaches from the start position.
+/// A move's weight counts as so many unfinished games.
+pub fn walk(context: &Context, path: &Path, scratch: &Scratch, visit: VisitLine) -> Result<()> {
+    let book = PolyglotFile::open(path)?;
+    let mut is_taken = scratch.list::<u8>("taken")?.with_len(book.entries + 1)?;
+    // Each position that is met, and its key.
+    let mut queue = scratch.list::<[u64; 4]>("queue")?;
+    let waiting = |position: &Position, passed| {
+        let [a, b, c] = bytemuck::cast(*Record::from(position).as_bytes());
+        [a, b, c, key(position, passed)]
     };
-    let mut low = 0;
-    let mut high = len / ENTRY;
-    let mut bounds = 0..=u64::MAX;
-    while low < high {
-        let middle = low.midpoint(high);
-        match entry(middle)?.0 {
-            found if !bounds.contains(&found) => return Err(bad("its keys are not in order")),
-            found if found < key => (low, bounds) = (middle + 1, found..=*bounds.end()),
-            found => (high, bounds) = (middle, *bounds.start()..=found),
+    queue.push(waiting(&Position::START, 0))?;
+    visit(&Position::START, Known { results: Results::UNFINISHED, arrivals: Vec::new() })?;
+    let mut next = 0;
+    while next < queue.len() {
+        context.check()?;
+        let [record @ .., key] = queue.get(next)?;
+        next += 1;
+        let position = Record::from_bytes(bytemuck::cast(record)).position()?;
+        let first = book.first_entry(key)?;
+        let moves = book.moves(&position, key, first)?;
+        if moves.is_empty() || is_taken.get(first)? != 0 {
+            continue;
+        }
+        is_taken.set(first, 1)?;
+        for (mv, weight) in moves.into_iter().filter(|&(_, weight)| weight > 0) {
+            let after = position.apply(mv);
+            let results = Results { unfinished: weight, ..Results::default() };
+            visit(&after, Known { results, arrivals: vec![Arrival::of(&position, mv, &after)] })?;
+            queue.push(waiting(&after, mv.passed_pawn()))?;
         }
     }
-    let mut moves: Vec<(RawMove, Option<u64>)> =
-        position.raw_moves().into_iter().map(|mv| (mv, None)).collect();
-    for index in low..(len / ENTRY).min(low + MAX_ENTRIES) {
-        let (found, coded, weight) = entry(index)?;
-        if found != key {
-            break;
+    Ok(())
+}
+
+struct PolyglotFile<'a> {
+    path: &'a Path,
+    file: File,
+    entries: u64,
+}
+
+impl PolyglotFile<'_> {
+    fn open(path: &Path) -> Result<PolyglotFile<'_>> {
+        let failed = |cause| Error::reading_input(path, cause);
+        let file = File::open(path).map_err(failed)?;
+        let len = file.metadata().map_err(failed)?.len();
+        let book = PolyglotFile { path, file, entries: len / ENTRY };
+        if len % ENTRY != 0 {
+            return Err(book.refuse("its length is no multiple of 16"));
         }
-        if let Some((_, sum)) = moves.iter_mut().find(|(mv, _)| code(position, *mv) == coded) {
-            *sum.get_or_insert(0) += u64::from(weight);
-        }
+        Ok(book)
     }
-    Ok(moves.into_iter().filter_map(|(mv, weight)| Some((mv, weight?))).collect())
+
+    fn refuse(&self, cause: &str) -> Error {
+        Error::input(format!("{} is not a Polyglot book: {cause}", self.path.display()))
+    }
+
+    /// A key, a move's code and its weight.
+    fn entry(&self, index: u64) -> Result<(u64, u16, u16)> {
+        let mut bytes = [0; ENTRY as usize];
+        let read = read_at(&self.file, index * ENTRY, &mut bytes);
+        read.map_err(|cause| Error::reading_input(self.path, cause))?;
+        let entry = u128::from_be_bytes(bytes);
+        Ok(((entry >> 64) as u64, (entry >> 48) as u16, (entry >> 32) as u16))
+    }
+
+    /// The first entry whose key is not below this one.
+    fn first_entry(&self, key: u64) -> Result<u64> {
+        let mut low = 0;
+        let mut high = self.entries;
+        let mut bounds = 0..=u64::MAX;
+        while low < high {
+            let middle = low.midpoint(high);
+            match self.entry(middle)?.0 {
+                found if !bounds.contains(&found) => {
+                    return Err(self.refuse("its keys are not in order"));
+                }
+                found if found < key => (low, bounds) = (middle + 1, found..=*bounds.end()),
+                found => (high, bounds) = (middle, *bounds.start()..=found),
+            }
+        }
+        Ok(low)
+    }
+
+    fn moves(&self, position: &Position, key: u64, first: u64) -> Result<Vec<(RawMove, u64)>> {
+        let mut moves: Vec<(RawMove, Option<u64>)> =
+            position.raw_moves().into_iter().map(|mv| (mv, None)).collect();
+        for index in first..self.entries.min(first + MAX_ENTRIES) {
+            let (found, coded, weight) = self.entry(index)?;
+            if found != key {
+                break;
+            }
+            if let Some((_, sum)) = moves.iter_mut().find(|(mv, _)| code(position, *mv) == coded) {
+                *sum.get_or_insert(0) += u64::from(weight);
+            }
+        }
+        Ok(moves.into_iter().filter_map(|(mv, weight)| Some((mv, weight?))).collect())
+    }
 }
 
 #[cfg(test)]
@@ -179,6 +262,7 @@ mod tests {
             mv,
             ..Entry::position(
                 Record::from(&Position::START),
+                Arrival::NONE,
                 Results { white, ..Results::default() },
             )
         };

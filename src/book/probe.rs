@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{MoveFilter, Results, polyglot, text};
+use super::{Arrival, MoveFilter, Results, Standing, polyglot, sorted};
 use crate::chess::bitboard::Bitboard;
 use crate::chess::{Castling, Color, Move, Position};
 use crate::error::Result;
@@ -47,15 +47,18 @@ pub struct BookMove {
     pub results: Option<Results>,
     /// The games, or Polyglot's weight.
     pub weight: u128,
+    /// Whether it was played.
+    pub standing: Standing,
 }
 
 /// How to choose among a book's moves.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Pick {
     /// The highest score.
     Best,
     /// The highest [lower bound](Results::lower_bound) of the score.
+    #[default]
     Safe,
     /// The most games.
     Popular,
@@ -72,7 +75,7 @@ pub fn is_polyglot(path: &Path) -> bool {
 }
 
 /// A book's moves, most played first. A text book is asked about the position after each legal
-/// move, so it also knows moves that transpose into it.
+/// move, so it also knows the moves that only transpose into it. Those come last.
 pub fn probe(
     book: impl AsRef<Path>,
     at: &BookPosition,
@@ -84,20 +87,30 @@ pub fn probe(
     let mut found = Vec::new();
     if is_polyglot(book) {
         for (mv, weight) in polyglot::probe(book, position, polyglot::key(position, at.passed))? {
-            found.push(BookMove { mv: position.to_move(mv), results: None, weight: weight.into() });
+            let mv = position.to_move(mv);
+            found.push(BookMove {
+                mv,
+                results: None,
+                weight: weight.into(),
+                standing: Standing::Played,
+            });
         }
     } else {
         let moves = position.raw_moves();
         let after: Vec<Position> = moves.iter().map(|&mv| position.apply(mv)).collect();
-        let results = text::lookup(&options.context()?, book, castling, &after)?;
-        for (mv, results) in moves.into_iter().zip(results) {
-            let weight = results.weight();
-            if weight > 0 {
-                found.push(BookMove { mv: position.to_move(mv), results: Some(results), weight });
+        let known = sorted::lookup(&options.context()?, book, castling, &after)?;
+        for ((mv, after), known) in moves.into_iter().zip(&after).zip(known) {
+            let weight = known.results.weight();
+            let standing = Arrival::of(position, mv, after).standing_among(&known.arrivals);
+            if let Some(standing) = standing.filter(|_| weight > 0) {
+                let mv = position.to_move(mv);
+                found.push(BookMove { mv, results: Some(known.results), weight, standing });
             }
         }
     }
-    found.sort_by_cached_key(|found| (!found.weight, found.mv.uci(castling)));
+    found.sort_by_cached_key(|found| {
+        (found.standing == Standing::Transposes, !found.weight, found.mv.uci(castling))
+    });
     Ok(found)
 }
 
@@ -105,7 +118,9 @@ impl Pick {
     /// Chooses among the moves that [`probe`] gave, for the side that is to move.
     pub fn choose(self, moves: &[BookMove], mover: Color, filter: &MoveFilter) -> Option<Move> {
         let is_admitted = |found: &&BookMove| {
-            found.weight > 0 && found.results.is_none_or(|results| filter.admit(&results, mover))
+            found.weight > 0
+                && found.standing != Standing::Transposes
+                && found.results.is_none_or(|results| filter.admit(&results, mover))
         };
         let rate = if self == Pick::Safe { Results::lower_bound } else { Results::score };
         let score = |found: &BookMove| found.results.map_or(0.0, |results| rate(&results, mover));

@@ -1,18 +1,17 @@
 //! Writes a book in either format, from entries in any order.
 
 use std::path::Path;
-use std::sync::Mutex;
 
-use tempfile::TempDir;
+use xxhash_rust::xxh3::Xxh3;
 
 use super::lock::BookLock;
 use super::merge::{Buckets, Feeder};
-use super::text::{self, Preamble};
-use super::{Entry, MoveFilter, Results, is_polyglot, polyglot};
+use super::{Entry, Known, MoveFilter, is_polyglot, polyglot, text};
 use crate::error::{Error, Result};
-use crate::fs::disk::{Disk, parent};
-use crate::fs::output::OutputFile;
-use crate::runtime::{Budget, Context, WorkerUse, lock};
+use crate::fs::disk::parent;
+use crate::fs::output::{OutputFile, Replace, loses_input};
+use crate::fs::scratch::Scratch;
+use crate::runtime::{Budget, Context, WorkerUse};
 
 /// What a book was given.
 #[derive(Clone, Copy, Debug, Default)]
@@ -35,19 +34,18 @@ pub fn expect_text(book: &Path) -> Result<()> {
 }
 
 /// A folder for temporary files, near a book unless the budget names another.
-pub fn scratch_near(book: &Path, budget: &Budget) -> Result<(TempDir, Disk)> {
-    let near = if book.starts_with("/dev") { Path::new(".") } else { parent(book) };
-    let mut disk = Disk::scratch();
-    disk.set_limit(budget.max_disk(), &[]);
-    Ok((budget.scratch_folder(near)?, disk))
+pub fn scratch_near(book: &Path, budget: &Budget) -> Result<Scratch> {
+    Scratch::new(if book.starts_with("/dev") { Path::new(".") } else { parent(book) }, budget)
 }
 
 /// A book that is being replaced. No other writer can meanwhile.
 pub struct BookFile<'a> {
     pub context: &'a Context,
     pub path: &'a Path,
+    pub scratch: Scratch,
+    /// Set if the book is one of its own sources, which a filter must then take nothing from.
+    pub must_keep_all: bool,
     file: OutputFile,
-    scratch: (TempDir, Disk),
     _lock: Option<BookLock>,
 }
 
@@ -56,53 +54,55 @@ pub struct BookFile<'a> {
 struct Rendered {
     bytes: Vec<u8>,
     positions: u64,
+    /// The positions with games that the filter has left out.
+    dropped: u64,
 }
 
 impl<'a> BookFile<'a> {
-    pub fn create(context: &'a Context, path: &'a Path) -> Result<BookFile<'a>> {
-        let file = OutputFile::create(path)?;
+    pub fn create(context: &'a Context, path: &'a Path, replace: Replace) -> Result<BookFile<'a>> {
+        let kind = if is_polyglot(path) { &polyglot::KIND } else { &text::KIND };
+        let file = OutputFile::create(path, kind, replace)?;
         let _lock = BookLock::acquire(context, path)?;
-        Ok(BookFile { context, path, file, scratch: scratch_near(path, &context.budget)?, _lock })
+        let scratch = scratch_near(path, &context.budget)?;
+        Ok(BookFile { context, path, scratch, must_keep_all: false, file, _lock })
     }
 
-    pub fn scratch_folder(&self) -> &Path {
-        self.scratch.0.path()
-    }
-
-    /// Has each of some threads call `feed` with its number. The preamble is read after that.
+    /// Has each of some threads call `feed` with its number. After that, `head` gives the lines
+    /// before the positions of a text book, or fails.
     pub fn write(
         mut self,
         threads: usize,
         feed: &(dyn Fn(usize, &mut Feeder) -> Result<()> + Sync),
-        preamble: &Mutex<Preamble>,
+        head: &dyn Fn() -> Result<String>,
         filter: &MoveFilter,
     ) -> Result<Written> {
         let context = self.context;
-        let (folder, disk) = &self.scratch;
-        let feed =
-            |thread, feeder: &mut Feeder| feed(thread, feeder).map(|()| feeder.fed.has_marks);
-        let memory = context.budget.for_worker(WorkerUse::BookEntries);
-        let (buckets, marks) =
-            Buckets::fill(context, disk, folder.path(), (threads, memory), feed)?;
+        let share = (threads, context.budget.for_worker(WorkerUse::BookEntries));
+        let scratch = &self.scratch;
+        let (buckets, _) = Buckets::fill(context, &scratch.disk, scratch.path(), share, feed)?;
         let is_polyglot = is_polyglot(self.path);
-        let renderer = Renderer { filter, is_polyglot, has_marks: marks.contains(&true) };
+        let head = Some(head()?).filter(|_| !is_polyglot).unwrap_or_default();
 
         context.progress.begin("book", 256.0, "buckets");
         context.progress.phase("merge", 0.0);
-        let head =
-            if is_polyglot { String::new() } else { lock(preamble).render(renderer.has_marks) };
-        self.file.write(head.as_bytes())?;
-        let mut len = head.len() as u64;
+        let mut len = 0;
+        let mut checksum = Xxh3::new();
         let mut written = Written::default();
-        buckets.drain(&|entries| renderer.render(entries), &mut |part: Rendered| {
+        let mut emit = |part: Rendered| {
+            if self.must_keep_all && part.dropped > 0 {
+                return Err(loses_input(self.path, "the positions that the filter leaves out"));
+            }
             len += part.bytes.len() as u64;
+            checksum.update(&part.bytes);
             written.positions += part.positions;
             self.file.write(&part.bytes)
-        })?;
+        };
+        emit(Rendered { bytes: head.into(), ..Rendered::default() })?;
+        buckets.drain(&|entries| render(entries, filter, is_polyglot), &mut emit)?;
         if is_polyglot {
             written.moves = len / polyglot::ENTRY;
         } else {
-            self.file.write(text::seal(len).as_bytes())?;
+            self.file.write(text::seal(len, checksum.digest()).as_bytes())?;
         }
         // A position without a move is not in a Polyglot book.
         if len == 0 {
@@ -115,36 +115,24 @@ impl<'a> BookFile<'a> {
     }
 }
 
-struct Renderer<'a> {
-    filter: &'a MoveFilter,
-    is_polyglot: bool,
-    has_marks: bool,
-}
-
-impl Renderer<'_> {
-    fn render(&self, entries: &[Entry]) -> Result<Rendered> {
-        let mut out = Rendered::default();
-        for same_key in entries.chunk_by(|one, next| one.key == next.key) {
-            if self.is_polyglot {
-                polyglot::render(same_key, self.filter, &mut out.bytes)?;
+fn render(entries: &[Entry], filter: &MoveFilter, is_polyglot: bool) -> Result<Rendered> {
+    let mut out = Rendered::default();
+    for same_key in entries.chunk_by(|one, next| one.key == next.key) {
+        if is_polyglot {
+            polyglot::render(same_key, filter, &mut out.bytes)?;
+        }
+        for same_position in same_key.chunk_by(|one, next| one.record == next.record) {
+            let record = same_position[0].record;
+            let known = Known::of(same_position)?;
+            if !filter.admit(&known.results, !record.turn()) {
+                out.dropped += u64::from(known.results.weight() > 0);
+                continue;
             }
-            for same_position in same_key.chunk_by(|one, next| one.record == next.record) {
-                let record = same_position[0].record;
-                let mut results = Results::default();
-                for entry in same_position.iter().filter(|entry| entry.counts_position) {
-                    results.add(&entry.results)?;
-                }
-                if !self.filter.admit(&results, !record.turn()) {
-                    continue;
-                }
-                out.positions += 1;
-                if !self.is_polyglot
-                    && let Some(position) = record.trusted_position()
-                {
-                    text::write_line(&position, &results, self.has_marks, &mut out.bytes);
-                }
+            out.positions += 1;
+            if !is_polyglot && let Some(position) = record.trusted_position() {
+                text::write_line(&position, &known, &mut out.bytes);
             }
         }
-        Ok(out)
     }
+    Ok(out)
 }

@@ -23,6 +23,16 @@ use crate::uci::{EngineSetup, PerftCommand};
 /// The plies below the positions that are classed.
 const CLASSED_PLIES: u32 = 2;
 
+/// How a share of the classes is picked.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Draw {
+    /// Three quarters in proportion to their subtotals, since most classes of a small count are
+    /// empty. The rest are drawn evenly, and so meet a class that was left out.
+    ByWeight,
+    /// As in the stopped checks of format 2.
+    Even,
+}
+
 /// A recount of some classes of a certificate. It resumes, and builds the ply that it needs.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -51,6 +61,8 @@ pub struct Checked {
     pub disagreeing: Vec<(usize, u128)>,
     /// The seed that picked them.
     pub seed: u64,
+    /// The share of the certificate's total that they hold, from 0 to 1.
+    pub share_of_total: f64,
 }
 
 impl Check {
@@ -69,9 +81,11 @@ impl Check {
     /// Recounts, from the store in `dir`. That is created if need be, with the certificate's root.
     pub fn run(&self, dir: impl AsRef<Path>, options: &Options) -> Result<Checked> {
         let dir = dir.as_ref();
-        let recount = self.scan()?;
+        let mut recount = self.scan_by(Draw::Even)?;
         let root = Root::single(&self.certificate.root, Castling::Standard);
         let scanned = options.run(|context| {
+            // An engine that cannot run must not pass for one that had nothing to count.
+            recount.engines.as_ref().map_or(Ok(()), |engines| engines.lend(context, |_| Ok(())))?;
             let store = StoreFolder::find(dir)?;
             store.as_ref().map_or(Ok(()), |store| store.expect_root(&root))?;
             let ply = match store.and_then(|store| store.stored_ply(self.source_ply()).ok()) {
@@ -80,15 +94,22 @@ impl Check {
                     Goal::of_ply(self.source_ply()).reach(context, writer)
                 })?,
             };
+            if !scan::is_stopped(&recount, &ply) {
+                recount.draw = Draw::ByWeight;
+            }
             scan::run_resumably(context, &recount, &ply)
         })?;
-        let classes = self.chosen(scanned.seed);
+        let classes = recount.chosen(scanned.seed);
         let found = classes.iter().map(|&class| (class, scanned.get(class as u64)));
         let disagreeing =
             found.filter(|&(class, sum)| sum != self.certificate.classes[class]).collect();
         let seed = self.seed.unwrap_or(scanned.seed);
         scanned.close()?;
-        Ok(Checked { classes, disagreeing, seed })
+        let claimed = &self.certificate.classes;
+        let total: f64 = claimed.iter().map(|&subtotal| subtotal as f64).sum();
+        let held: f64 = classes.iter().map(|&class| claimed[class] as f64).sum();
+        let share_of_total = if classes.len() == CLASSES { 1.0 } else { held / total.max(1.0) };
+        Ok(Checked { classes, disagreeing, seed, share_of_total })
     }
 
     /// The ply before the one that is classed, or else the root.
@@ -97,6 +118,10 @@ impl Check {
     }
 
     pub(crate) fn scan(&self) -> Result<impl Scan + use<'_>> {
+        self.scan_by(Draw::ByWeight)
+    }
+
+    fn scan_by(&self, draw: Draw) -> Result<ClassScan<'_>> {
         if self.classes.iter().any(|&class| class >= CLASSES) {
             return Err(Error::input(format!("the classes are 0 to {}", CLASSES - 1)));
         }
@@ -104,28 +129,41 @@ impl Check {
             let castling = setup.castling_for(&self.certificate.root);
             EnginePool::new(&EngineSetup { castling, ..setup.clone() }, None)
         });
-        Ok(ClassScan { check: self, engines })
-    }
-
-    fn chosen(&self, drawn_seed: u64) -> Vec<usize> {
-        let mut chosen = self.classes.clone();
-        if chosen.is_empty() {
-            chosen.extend(0..CLASSES);
-            fastrand::Rng::with_seed(self.seed.unwrap_or(drawn_seed)).shuffle(&mut chosen);
-            chosen.truncate((self.share * CLASSES as f64).ceil().max(1.0) as usize);
-        }
-        chosen.sort_unstable();
-        chosen.dedup();
-        chosen
+        Ok(ClassScan { check: self, draw, engines })
     }
 }
 
 struct ClassScan<'a> {
     check: &'a Check,
+    draw: Draw,
     engines: Option<EnginePool>,
 }
 
 impl ClassScan<'_> {
+    fn chosen(&self, drawn_seed: u64) -> Vec<usize> {
+        let Check { certificate, share, seed, classes, .. } = self.check;
+        let mut chosen = classes.clone();
+        if chosen.is_empty() {
+            let mut rng = fastrand::Rng::with_seed(seed.unwrap_or(drawn_seed));
+            let mut count = (share * CLASSES as f64).ceil().max(1.0) as usize;
+            chosen.extend(0..CLASSES);
+            rng.shuffle(&mut chosen);
+            if self.draw == Draw::ByWeight {
+                // The soonest of exponential clocks, each ticking at its class's subtotal.
+                let clock = |&subtotal: &u128| -(1.0 - rng.f64()).ln() / subtotal as f64;
+                let times: Vec<f64> = certificate.classes.iter().map(clock).collect();
+                chosen.sort_by(|&one, &other| times[one].abs().total_cmp(&times[other].abs()));
+                rng.shuffle(&mut chosen[(count - count / 4).min(CLASSES)..]);
+                // A total of nothing can be confirmed only by all classes.
+                count = if certificate.nodes == 0 { CLASSES } else { count };
+            }
+            chosen.truncate(count);
+        }
+        chosen.sort_unstable();
+        chosen.dedup();
+        chosen
+    }
+
     /// Weight x perft of one classed position.
     fn count(&self, context: &Context, one: &Weighted) -> Result<u128> {
         let depth = self.check.certificate.depth.min(CLASSED_PLIES);
@@ -150,12 +188,17 @@ impl Scan for ClassScan<'_> {
         let Check { certificate, share, seed, classes, engine, perft_command } = self.check;
         let engine = engine.as_ref().map(|setup| (&setup.command, &setup.options));
         let depth = certificate.depth;
-        format!("check {depth} {share} {seed:?} {classes:?} {engine:?} {perft_command}")
+        let question =
+            format!("check {depth} {share} {seed:?} {classes:?} {engine:?} {perft_command}");
+        match self.draw {
+            Draw::ByWeight => format!("{question} of {:?}", certificate.classes),
+            Draw::Even => question,
+        }
     }
 
     fn cost(&self) -> f64 {
         let per_position = if self.engines.is_some() { 1e-2 } else { 4e-5 };
-        2e-8 + per_position * self.check.chosen(0).len() as f64 / CLASSES as f64
+        2e-8 + per_position * self.chosen(0).len() as f64 / CLASSES as f64
     }
 
     fn sum(&self, run: &ScanRun) -> Result<KeyedSums> {
@@ -166,7 +209,7 @@ impl Scan for ClassScan<'_> {
             groups: Vec::new(),
             sums: KeyedSums::new(),
         };
-        for class in self.check.chosen(run.seed) {
+        for class in self.chosen(run.seed) {
             counter.is_wanted[class] = true;
         }
         if self.check.certificate.depth > CLASSED_PLIES {

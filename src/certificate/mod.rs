@@ -14,7 +14,7 @@ pub use check::{Check, Checked};
 use crate::chess::Position;
 use crate::error::{Error, ErrorKind, Result};
 use crate::formats::input;
-use crate::fs::output::OutputFile;
+use crate::fs::output::{OutputFile, OutputKind, Replace};
 use crate::fs::sealed::Decimal;
 use crate::options::Options;
 use crate::perft::class::{CLASSES, class_of};
@@ -23,6 +23,11 @@ use crate::store::manifest::MAX_PLY;
 
 const VERSION: u32 = 1;
 const MAX_BYTES: u64 = 4 << 20;
+const KIND: OutputKind = OutputKind {
+    name: "a certificate",
+    extensions: &["json"],
+    recognises: |old| Certificate::parse(&String::from_utf8_lossy(&old.head)).is_ok(),
+};
 
 /// A perft count, with a subtotal for each class of the positions two plies before its end.
 ///
@@ -114,11 +119,20 @@ impl Certificate {
 
     /// Fails if [`Certificate::write`] could not write there. It is for before a long count.
     pub fn check_path(file: impl AsRef<Path>) -> Result<()> {
-        OutputFile::create(file.as_ref()).map(drop)
+        OutputFile::create(file.as_ref(), &KIND, Replace::SameKind).map(drop)
     }
 
-    /// Writes the JSON file, in place of any older one.
+    /// Writes the JSON file. It may take the place of another certificate, and of nothing else.
     pub fn write(&self, file: impl AsRef<Path>) -> Result<()> {
+        self.write_to(OutputFile::create(file.as_ref(), &KIND, Replace::SameKind)?)
+    }
+
+    /// Writes the JSON file, in place of whatever has its name.
+    pub fn overwrite(&self, file: impl AsRef<Path>) -> Result<()> {
+        self.write_to(OutputFile::create(file.as_ref(), &KIND, Replace::Anything)?)
+    }
+
+    fn write_to(&self, file: OutputFile) -> Result<()> {
         let content = CertificateFile {
             version: VERSION,
             root: self.root.to_string(),
@@ -127,7 +141,7 @@ impl Certificate {
             classes: self.classes.iter().copied().map(Decimal).collect(),
         };
         let text = serde_json::to_string(&content).expect("JSON can hold a certificate");
-        OutputFile::replace(file.as_ref(), (text + "\n").as_bytes())
+        file.finish_with((text + "\n").as_bytes())
     }
 
     /// Reads a certificate, whichever program wrote it. Counts may be strings or numbers.

@@ -19,10 +19,29 @@ pub struct ParsedFen<'a> {
     pub rest: &'a str,
 }
 
-/// Reads the first four fields of a FEN or EPD line.
+/// Reads the first four fields of a FEN or EPD line. The last two may be missing, if the placement
+/// leaves no doubt about them.
 pub fn parse(text: &str, castling: Castling) -> Result<ParsedFen<'_>> {
-    read(text, castling)
-        .map_err(|cause| Error::input(format!("bad FEN \"{}\": {cause}", excerpt(text))))
+    read(text, castling).map_err(|cause| bad_fen(text, &cause))
+}
+
+/// A bare placement, with every castling right that it allows.
+pub fn set_up(text: &str, turn: Color, castling: Castling) -> Result<Position> {
+    let read = || -> Result<Position, Message> {
+        let sides = placement(text.trim_matches(QUOTES))?;
+        let setup = Setup { sides, turn, warnings: Vec::new() };
+        setup.validate()?;
+        let granted = Color::BOTH.map(|color| {
+            let half = sides[color as usize];
+            half.with_marks(castling_rooks(&half, color, castling))
+        });
+        Ok(Position::from_sides(granted, turn))
+    };
+    read().map_err(|cause| bad_fen(text, &cause))
+}
+
+fn bad_fen(text: &str, cause: &Message) -> Error {
+    Error::input(cause.after(format_args!("bad FEN \"{}\"", excerpt(text))))
 }
 
 /// Reads a text that should hold one position and nothing but clocks or EPD operations after it.
@@ -43,31 +62,39 @@ pub fn parse_alone(text: &str, castling: Castling) -> Result<ParsedFen<'_>> {
 
 const QUOTES: [char; 6] = ['"', '\'', '“', '”', '‘', '’'];
 
-fn read(text: &str, castling: Castling) -> Result<ParsedFen<'_>, String> {
+fn read(text: &str, castling: Castling) -> Result<ParsedFen<'_>, Message> {
     let mut rest = text.trim_start_matches(|c: char| c.is_whitespace() || QUOTES.contains(&c));
-    let mut field = |name: &str| {
+    let mut field = |is_placement: bool| {
         rest = rest.trim_start();
         let ends = |c: char| c.is_whitespace() || c == ';' || c == ',' || QUOTES.contains(&c);
         let (word, tail) = rest.split_at(rest.find(ends).unwrap_or(rest.len()));
-        rest = tail;
-        match word {
-            "" => Err(format!(
-                "the {name} field is missing; a FEN has placement, side to move, castling and en passant"
-            )),
-            "–" | "—" | "−" => Ok("-"),
-            word => Ok(word),
+        // A number here is a clock, after a field that was left out.
+        if word.is_empty() || !is_placement && word.bytes().all(|byte| byte.is_ascii_digit()) {
+            return None;
         }
+        rest = tail;
+        Some(if matches!(word, "–" | "—" | "−") { "-" } else { word })
     };
-    let sides = placement(field("placement")?)?;
-    let turn = match field("side to move")? {
+    let sides = placement(field(true).ok_or_else(|| missing("placement"))?)?;
+    let turn = match field(false).ok_or_else(|| missing("side to move"))? {
         "w" | "W" => Color::White,
         "b" | "B" => Color::Black,
-        other => return Err(format!("the side to move is \"{}\", not w or b", excerpt(other))),
+        other => {
+            return Err(format!("the side to move is \"{}\", not w or b", excerpt(other)).into());
+        }
     };
     let mut setup = Setup { sides, turn, warnings: Vec::new() };
     setup.validate()?;
-    setup.grant_castling(field("castling")?, castling)?;
-    let passed = setup.passed_pawn(field("en passant")?)?;
+    match field(false) {
+        Some(rights) => setup.grant_castling(rights, castling)?,
+        None if setup.allows_castling(castling) => return Err(missing("castling")),
+        None => {}
+    }
+    let passed = match field(false) {
+        Some(square) => setup.passed_pawn(square)?,
+        None if setup.allows_passant() => return Err(missing("en passant")),
+        None => 0,
+    };
     let position = Position::from_sides(setup.sides, turn).with_passant(passed);
     Ok(ParsedFen {
         position,
@@ -75,6 +102,13 @@ fn read(text: &str, castling: Castling) -> Result<ParsedFen<'_>, String> {
         warnings: setup.warnings,
         rest: rest.trim_start_matches(QUOTES).trim(),
     })
+}
+
+fn missing(field: &str) -> Message {
+    format!(
+        "the {field} field is missing; a FEN has placement, side to move, castling and en passant"
+    )
+    .into()
 }
 
 fn placement(field: &str) -> Result<[Half; 2], String> {
@@ -141,29 +175,42 @@ impl Setup {
         Ok(())
     }
 
-    fn grant_castling(&mut self, field: &str, castling: Castling) -> Result<(), String> {
+    fn allows_castling(&self, castling: Castling) -> bool {
+        let mut sides = self.sides.iter().zip(Color::BOTH);
+        sides.any(|(half, color)| castling_rooks(half, color, castling) != 0)
+    }
+
+    fn allows_passant(&self) -> bool {
+        let position = Position::from_sides(self.sides, self.turn);
+        let empty = !position.occupied();
+        let stepped = position.them.pawns() & rank(4) & empty >> 8 & empty >> 16;
+        squares(stepped).any(|pawn| position.passant_capturers(pawn.bit()) != 0)
+    }
+
+    fn grant_castling(&mut self, field: &str, castling: Castling) -> Result<(), Message> {
         for letter in field.chars().filter(|&c| c != '-') {
             if !matches!(letter.to_ascii_lowercase(), 'k' | 'q' | 'a'..='h') {
-                return Err(format!(
-                    "{letter:?} is no castling right; use KQkq, file letters or -"
-                ));
+                let cause = format!("{letter:?} is no castling right; use KQkq, file letters or -");
+                return Err(cause.into());
             }
             let color = if letter.is_ascii_uppercase() { Color::White } else { Color::Black };
             let half = self.sides[color as usize];
             let rook = castling_rook(&half, color, letter, castling);
+            if rook == 0 && castling_rook(&half, color, letter, Castling::Chess960) != 0 {
+                let cause = format!(
+                    "the castling right {letter} fits only Chess960; in standard chess, leave it out"
+                );
+                return Err(Message::from(cause).with(Remedy::Chess960));
+            }
             if rook == 0 {
-                let hint = match castling_rook(&half, color, letter, Castling::Chess960) {
-                    0 => None,
-                    _ => Some(Remedy::Chess960),
-                };
                 let cause =
                     format!("dropped castling right {letter}: its king or rook is not at home");
-                self.warnings.push(Message::from(cause).with(hint));
+                self.warnings.push(cause.into());
                 continue;
             }
             let wing = if rook > half.kings() { !(half.kings() - 1) } else { half.kings() - 1 };
             if half.castling_rooks() & wing & !rook != 0 {
-                return Err(format!("{} has two castling rights on one wing", color.name()));
+                return Err(format!("{} has two castling rights on one wing", color.name()).into());
             }
             self.sides[color as usize] = half.with_marks(rook);
         }
@@ -197,6 +244,11 @@ impl Setup {
     }
 }
 
+/// The rooks that `K` and `Q` would name.
+fn castling_rooks(half: &Half, color: Color, castling: Castling) -> Bitboard {
+    castling_rook(half, color, 'k', castling) | castling_rook(half, color, 'q', castling)
+}
+
 /// The rook that a castling letter names, or the empty set.
 fn castling_rook(half: &Half, color: Color, letter: char, castling: Castling) -> Bitboard {
     let at = |file: u8| Square::at(file, 0).seen_by(color).bit();
@@ -222,7 +274,8 @@ fn castling_rook(half: &Half, color: Color, letter: char, castling: Castling) ->
 
 impl Position {
     /// Reads FEN or EPD with the given spelling of castling rights. Rights and en passant squares
-    /// that the placement contradicts are dropped, each with a warning.
+    /// that the placement contradicts are dropped, each with a warning. In standard chess, a right
+    /// that only Chess960 can honour is an error.
     pub fn from_fen(text: &str, castling: Castling) -> Result<(Position, Vec<Message>)> {
         let parsed = parse_alone(text, castling)?;
         Ok((parsed.position, parsed.warnings))
@@ -306,8 +359,8 @@ impl fmt::Debug for Position {
     }
 }
 
-/// Reads FEN or EPD. Chess960 castling rights are given by file letters (`HAha`). Rights and en
-/// passant squares that the placement contradicts are dropped.
+/// Reads FEN or EPD. Chess960 castling rights must be given by file letters (`HAha`). Rights and en
+/// passant squares that no reading can honour are dropped.
 impl FromStr for Position {
     type Err = Error;
 

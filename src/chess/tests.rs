@@ -102,8 +102,8 @@ fn an_impossible_capture_is_no_part_of_the_position() {
 
 #[test]
 fn chess960_rights_in_standard_chess_come_with_that_remedy() {
-    let parsed = fen::parse("3k4/8/8/8/8/8/8/1K4RR w K -", Castling::Standard).unwrap();
-    assert_eq!(parsed.warnings[0].remedy(), Some(crate::message::Remedy::Chess960));
+    let error = fen::parse("3k4/8/8/8/8/8/8/1K4RR w K -", Castling::Standard).unwrap_err();
+    assert_eq!(error.message().remedy(), Some(crate::message::Remedy::Chess960));
 }
 
 #[test]
@@ -119,7 +119,7 @@ fn bad_fens_name_their_cause() {
         ("4k3/8/8/8/8/8/4K3 w - -", "7 ranks"),
         ("4k3/8/8/8/8/8/8/4K3 w - e3", "wrong rank"),
         ("4k3/8/8/8/8/8/8/4K3 x - -", "side to move"),
-        ("4k3/8/8/8/8/8/8/4K3 w", "castling field is missing"),
+        ("4k3/8/8/8/8/8/8/4K2R w", "castling field is missing"),
         ("4k3/8/8/8/8/8/8/4K3 w - - 0 1 moves e1e2", "moves separately"),
         ("3k4/8/8/8/8/8/8/1K4RR w GH -", "two castling rights"),
     ] {

@@ -6,10 +6,9 @@ use super::Roots;
 use crate::chess::{Castling, Visit, Weighted};
 use crate::error::{Error, Result};
 use crate::formats::input::{self, Rereadable};
-use crate::formats::table::{Table, WEIGHT_NAMES};
-use crate::formats::{Line, Lines, binary, parquet};
+use crate::formats::{binary, parquet, unpack, weights};
 use crate::message::Message;
-use crate::runtime::{Context, add};
+use crate::runtime::{Context, SharedUse, add};
 use crate::store::manifest::Root;
 
 pub struct RootsFile<'a> {
@@ -47,35 +46,17 @@ impl<'a> RootsFile<'a> {
         };
         let name = &self.file.name;
         let mut reader = input::open_bytes(&self.file.path, self.context.budget.memory())?.reader;
-        let head = input::peek(&mut reader).map_err(|cause| Error::reading_input(name, cause))?;
+        let head = unpack::peek(&mut reader).map_err(|cause| Error::reading_input(name, cause))?;
+        let castling = self.root.castling();
         if head.starts_with(parquet::MAGIC) {
-            parquet::read(&self.file, self.root.castling(), warn, &mut take)?;
+            let page_bytes = self.context.budget.shared(SharedUse::ParquetPage);
+            parquet::read(&self.file, castling, page_bytes, warn, &mut take)?;
         } else if binary::starts_file(&head) {
             binary::read(name, reader, &mut take)?;
         } else {
-            self.read_text(Lines::new(name, Box::new(input::decode(reader))), warn, &mut take)?;
+            weights::read(name, unpack::decode(reader), castling, warn, &mut take)?;
         }
         Ok((count, root))
-    }
-
-    fn read_text(&self, mut lines: Lines, warn: &dyn Fn(Message), visit: Visit) -> Result<()> {
-        let mut table = Table::new([WEIGHT_NAMES], self.root.castling());
-        while let Some(line) = lines.next_line()? {
-            if let Some(row) = table.row(&line, warn)? {
-                visit(&[Weighted { position: row.position, weight: weight(&line, row.counts)? }])?;
-            }
-        }
-        table.finish()
-    }
-}
-
-fn weight(line: &Line, counts: Option<[u128; 1]>) -> Result<u128> {
-    match counts {
-        Some([0]) => {
-            Err(line.error("a weight is at least 1; of a FEN's two clocks, give both or none"))
-        }
-        Some([weight]) => Ok(weight),
-        None => Ok(1),
     }
 }
 

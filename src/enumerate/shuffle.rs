@@ -85,7 +85,14 @@ impl ShuffleUnits<'_> {
     pub fn state(&self) -> Vec<PhaseState> {
         let merges =
             PhaseState::new(self.merging, self.spill.buckets * self.parts, &self.is_merged);
-        vec![self.partition_state(&self.pending_bands()), merges]
+        let mut bands = self.pending_bands();
+        let mut partition = self.partition_state(&bands);
+        // Only the bands of the current pass have any spill.
+        bands
+            .retain(|&band| (0..self.spill.units).any(|unit| self.spill.path(band, unit).exists()));
+        partition.missing_in_pass =
+            (!bands.is_empty()).then(|| self.partition_state(&bands).missing);
+        vec![partition, merges]
     }
 }
 

@@ -1,37 +1,24 @@
 //! The files of a zip or tar archive, read one after another as one text.
+//!
+//! Archive readers only lend each member out. So a thread of its own walks them, and sends each
+//! member as a channel of its bytes.
 
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 use std::sync::mpsc::{self, Receiver, SyncSender};
 
-use super::input::{Reader, decode};
-
 const PIECE_BYTES: u64 = 1 << 16;
 
-type ArchiveChunk = io::Result<Vec<u8>>;
+type Reader = Box<dyn Read + Send>;
+type MemberSender = SyncSender<io::Result<Member>>;
 
-/// Archive readers lend each member out, so a thread of its own walks them and sends their bytes.
-struct ArchiveReader {
-    pieces: Receiver<ArchiveChunk>,
+struct Member {
+    pieces: Receiver<io::Result<Vec<u8>>>,
     current: io::Cursor<Vec<u8>>,
 }
 
-impl ArchiveReader {
-    fn start(
-        walk: impl FnOnce(&SyncSender<ArchiveChunk>) -> io::Result<()> + Send + 'static,
-    ) -> Reader {
-        let (sender, pieces) = mpsc::sync_channel(2);
-        std::thread::spawn(move || {
-            if let Err(error) = walk(&sender) {
-                let _ = sender.send(Err(error));
-            }
-        });
-        Box::new(ArchiveReader { pieces, current: io::Cursor::default() })
-    }
-}
-
-impl Read for ArchiveReader {
+impl Read for Member {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         while self.current.position() == self.current.get_ref().len() as u64 {
             let Ok(piece) = self.pieces.recv() else { return Ok(0) };
@@ -41,24 +28,69 @@ impl Read for ArchiveReader {
     }
 }
 
-/// Sends a member and a blank line, unless it is a hidden file such as macOS adds to archives.
-fn send(name: &Path, member: impl Read, to: &SyncSender<ArchiveChunk>) -> io::Result<()> {
-    if name.file_name().is_none_or(|name| name.as_encoded_bytes().starts_with(b".")) {
-        return Ok(());
-    }
-    let mut text = decode(member).chain(&b"\n\n"[..]);
-    loop {
-        let mut piece = Vec::new();
-        if text.by_ref().take(PIECE_BYTES).read_to_end(&mut piece)? == 0 {
-            return Ok(());
+/// Each member as `open` gives it, and then a blank line.
+struct Members<F> {
+    members: Receiver<io::Result<Member>>,
+    open: F,
+    current: Reader,
+}
+
+impl<F: Fn(Reader) -> io::Result<Reader>> Read for Members<F> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        loop {
+            let len = self.current.read(buffer)?;
+            if len > 0 || buffer.is_empty() {
+                return Ok(len);
+            }
+            let Ok(member) = self.members.recv() else { return Ok(0) };
+            self.current = Box::new((self.open)(Box::new(member?))?.chain(&b"\n\n"[..]));
         }
-        to.send(Ok(piece)).map_err(|_| io::ErrorKind::BrokenPipe)?;
     }
 }
 
-pub fn zip_members(file: File) -> io::Result<Reader> {
+fn read_members(
+    walk: impl FnOnce(&MemberSender) -> io::Result<()> + Send + 'static,
+    open: impl Fn(Reader) -> io::Result<Reader> + Send + 'static,
+) -> Reader {
+    let (sender, members) = mpsc::sync_channel(1);
+    std::thread::spawn(move || {
+        if let Err(error) = walk(&sender) {
+            let _ = sender.send(Err(error));
+        }
+    });
+    Box::new(Members { members, open, current: Box::new(io::empty()) })
+}
+
+/// Sends a member, unless it is a hidden file such as macOS adds to archives.
+fn send(name: &Path, mut content: impl Read, to: &MemberSender) -> io::Result<()> {
+    if name.file_name().is_none_or(|name| name.as_encoded_bytes().starts_with(b".")) {
+        return Ok(());
+    }
+    let (sender, pieces) = mpsc::sync_channel(2);
+    let member = Member { pieces, current: io::Cursor::default() };
+    to.send(Ok(member)).map_err(|_| io::ErrorKind::BrokenPipe)?;
+    loop {
+        let mut piece = Vec::new();
+        let read = content.by_ref().take(PIECE_BYTES).read_to_end(&mut piece);
+        sender.send(Ok(piece)).map_err(|_| io::ErrorKind::BrokenPipe)?;
+        match read {
+            Ok(0) => return Ok(()),
+            Ok(_) => {}
+            Err(cause) => {
+                let kind = cause.kind();
+                let _ = sender.send(Err(cause));
+                return Err(kind.into());
+            }
+        }
+    }
+}
+
+pub fn zip_members(
+    file: File,
+    open: impl Fn(Reader) -> io::Result<Reader> + Send + 'static,
+) -> io::Result<Reader> {
     let mut archive = zip::ZipArchive::new(file)?;
-    Ok(ArchiveReader::start(move |sender| {
+    let walk = move |sender: &MemberSender| {
         for index in 0..archive.len() {
             let member = archive.by_index(index)?;
             if member.is_file() {
@@ -66,18 +98,43 @@ pub fn zip_members(file: File) -> io::Result<Reader> {
             }
         }
         Ok(())
-    }))
+    };
+    Ok(read_members(walk, open))
 }
 
-pub fn tar_members(reader: Reader) -> Reader {
-    ArchiveReader::start(move |sender| {
-        for member in tar::Archive::new(reader).entries()? {
+pub fn tar_members(
+    reader: Reader,
+    open: impl Fn(Reader) -> io::Result<Reader> + Send + 'static,
+) -> Reader {
+    let walk = move |sender: &MemberSender| {
+        let mut archive = tar::Archive::new(reader);
+        // Reading on past the end reaches the compressor's checksum, and any archive joined on.
+        archive.set_ignore_zeros(true);
+        for member in archive.entries()? {
             let member = member?;
             if member.header().entry_type().is_file() {
                 let name = member.path()?.into_owned();
-                send(&name, member, sender)?;
+                send(&name, Whole { left: member.size(), content: member }, sender)?;
             }
         }
         Ok(())
-    })
+    };
+    read_members(walk, open)
+}
+
+/// A member that fails if the archive ends inside it.
+struct Whole<R> {
+    content: R,
+    left: u64,
+}
+
+impl<R: Read> Read for Whole<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let len = self.content.read(buffer)?;
+        self.left = self.left.saturating_sub(len as u64);
+        if len == 0 && self.left > 0 && !buffer.is_empty() {
+            return Err(io::ErrorKind::UnexpectedEof.into());
+        }
+        Ok(len)
+    }
 }

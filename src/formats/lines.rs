@@ -3,7 +3,8 @@
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
-use super::input::{self, Reader};
+use super::input;
+use super::unpack::Reader;
 use crate::error::{Error, Result};
 use crate::message::Message;
 
@@ -94,8 +95,8 @@ impl Lines {
                 !matches!(c, '\0' | '\x1a' | '\u{feff}' | '\u{200b}'..='\u{200f}' | '\u{2060}')
             };
             self.text.extend(String::from_utf8_lossy(&self.bytes).chars().filter(visible));
-            // A spreadsheet saves an empty row as its separators.
-            if !self.text.chars().all(|c| c.is_whitespace() || matches!(c, ',' | ';' | '|' | '"')) {
+            // A spreadsheet saves an empty row as its separators, and people draw rules.
+            if !self.text.chars().all(|c| c.is_whitespace() || ",;|\"-=:+".contains(c)) {
                 return Ok(Some(Line {
                     path: &self.path,
                     number: self.number,

@@ -11,5 +11,7 @@ pub mod popeye;
 pub mod scoresheet;
 pub mod suite;
 pub mod table;
+pub mod unpack;
+pub mod weights;
 
 pub use lines::{Line, Lines};

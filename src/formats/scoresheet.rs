@@ -1,9 +1,10 @@
 //! One game: where it starts, and its moves with their real numbers.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::input;
-use super::pgn::{self, Game, GameFilter, Splitter};
+use super::pgn::{self, Game, GameFilter, GameSource, Splitter};
 use crate::chess::bitboard::Bitboard;
 use crate::chess::{Castling, Color, Move, Position, RawMove, fen};
 use crate::error::{Error, Result};
@@ -25,6 +26,8 @@ pub struct Scoresheet {
     passed: Bitboard,
     clocks: [u32; 2],
     tags: Vec<(String, String)>,
+    /// The file that it was read from and its text there, for as long as it has those moves.
+    source: Option<Arc<(PathBuf, GameSource)>>,
 }
 
 impl From<Position> for Scoresheet {
@@ -36,7 +39,14 @@ impl From<Position> for Scoresheet {
 impl Scoresheet {
     pub(crate) fn starting(start: Position, passed: Bitboard) -> Scoresheet {
         let positions = vec![start];
-        Scoresheet { positions, moves: Vec::new(), passed, clocks: [0, 1], tags: Vec::new() }
+        Scoresheet {
+            positions,
+            moves: Vec::new(),
+            passed,
+            clocks: [0, 1],
+            tags: Vec::new(),
+            source: None,
+        }
     }
 
     /// A game with no moves yet. It keeps the FEN's clocks.
@@ -68,17 +78,22 @@ impl Scoresheet {
             count += 1;
             if count == number {
                 let place = format!("{}:{line}", file.display());
-                let game = game.map_err(|cause| Error::input(format!("{place}: {cause}")))?;
+                let (game, source) = game.map_err(|cause| Error::input(cause.after(&place)))?;
                 for warning in &game.warnings {
                     context.warn(warning.after(&place));
                 }
-                return Scoresheet::of_game(game, castling);
+                let source = Some(Arc::new((file.into(), source)));
+                return Ok(Scoresheet { source, ..Scoresheet::of_game(game, castling)? });
             }
         }
         Err(Error::input(format!("{} has no game {number}: it holds {count}", file.display())))
     }
 
-    fn of_game(game: Game, castling: Castling) -> Result<Scoresheet> {
+    pub(crate) fn source(&self) -> Option<&(PathBuf, GameSource)> {
+        self.source.as_deref()
+    }
+
+    pub(crate) fn of_game(game: Game, castling: Castling) -> Result<Scoresheet> {
         let mut sheet = match game.tag("FEN").filter(|text| !text.is_empty()) {
             Some(text) => Scoresheet::from_fen(text, castling)?,
             None => Position::START.into(),
@@ -130,12 +145,13 @@ impl Scoresheet {
     pub(crate) fn push_raw(&mut self, mv: RawMove) {
         self.positions.push(self.end().apply(mv));
         self.moves.push(mv);
+        self.source = None;
     }
 
     /// The game up to a ply.
     #[must_use]
     pub fn up_to(&self, ply: usize) -> Scoresheet {
-        let mut start = self.clone();
+        let mut start = Scoresheet { source: None, ..self.clone() };
         start.moves.truncate(ply);
         start.positions.truncate(start.moves.len() + 1);
         start

@@ -11,7 +11,7 @@ use tempfile::TempPath;
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::message::Remedy;
-use crate::runtime::units;
+use crate::runtime::{Budget, units};
 
 const DRAFT_PREFIX: &str = ".uniqpos-";
 const DRAFT_SUFFIX: &str = ".draft";
@@ -34,6 +34,11 @@ pub struct Disk {
 impl Disk {
     pub fn scratch() -> Disk {
         Disk { scratch: true, ..Disk::default() }
+    }
+
+    /// For the temporary files of a run that has no store to write.
+    pub fn scratch_within(budget: &Budget) -> Disk {
+        Disk { limit: budget.max_disk(), used: budget.scratch_bytes(), ..Disk::scratch() }
     }
 
     /// A disk under the same limit, for files that can be made again.
@@ -62,7 +67,7 @@ impl Disk {
         free.unwrap_or(u64::MAX).min(allowed.unwrap_or(u64::MAX))
     }
 
-    fn charge(&self, bytes: u64) -> Result<()> {
+    pub(super) fn charge(&self, bytes: u64) -> Result<()> {
         let Some(limit) = self.limit else { return Ok(()) };
         let within = |used: u64| used.checked_add(bytes).filter(|&used| used <= limit);
         self.used.fetch_update(Relaxed, Relaxed, within).map(drop).map_err(|_| {
@@ -72,7 +77,7 @@ impl Disk {
         })
     }
 
-    fn refund(&self, bytes: u64) {
+    pub(super) fn refund(&self, bytes: u64) {
         let _ = self.used.fetch_update(Relaxed, Relaxed, |used| Some(used.saturating_sub(bytes)));
     }
 
@@ -207,7 +212,11 @@ impl Draft<'_> {
     pub fn append(&mut self, bytes: &[u8]) -> Result<()> {
         self.disk.charge(bytes.len() as u64)?;
         self.len += bytes.len() as u64;
-        self.disk.attempt("write", &self.target, || self.open()?.write_all(bytes))
+        self.disk.attempt("write", &self.target, || {
+            let mut file = self.open()?;
+            file.write_all(bytes)?;
+            close(file)
+        })
     }
 
     pub fn sync(self) -> Result<Self> {
@@ -251,6 +260,18 @@ impl Drop for Draft<'_> {
             self.disk.refund(self.len + BLOCK);
         }
     }
+}
+
+/// NFS and quotas may report a failed write only when the file is closed, which dropping it hides.
+fn close(file: File) -> io::Result<()> {
+    #[cfg(unix)]
+    // SAFETY: the descriptor is ours alone, and is not used again.
+    if unsafe { libc::close(std::os::fd::IntoRawFd::into_raw_fd(file)) } != 0 {
+        return Err(io::Error::last_os_error());
+    }
+    #[cfg(not(unix))]
+    drop(file);
+    Ok(())
 }
 
 /// FAT and some network file systems refuse a hard link in one of these ways.

@@ -3,4 +3,5 @@
 pub mod disk;
 pub mod lock;
 pub mod output;
+pub mod scratch;
 pub mod sealed;

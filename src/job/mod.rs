@@ -138,12 +138,14 @@ pub struct PhaseState {
     pub units: u32,
     /// Those that are not done, in order.
     pub missing: Vec<UnitId>,
+    /// In a run of several passes: those of them that the current pass still lacks.
+    pub(crate) missing_in_pass: Option<Vec<UnitId>>,
 }
 
 impl PhaseState {
     pub(crate) fn new(phase: Phase, units: u32, is_done: impl Fn(UnitId) -> bool) -> PhaseState {
         let missing = UnitId::all(units).filter(|&unit| !is_done(unit)).collect();
-        PhaseState { phase, units, missing }
+        PhaseState { phase, units, missing, missing_in_pass: None }
     }
 
     /// The number of units that are done.

@@ -3,7 +3,7 @@
 use crate::chess::Weighted;
 use std::ops::RangeInclusive;
 
-use crate::chess::bitboard::{beside, rank, squares};
+use crate::chess::bitboard::{Bitboard, beside, rank, squares};
 use crate::chess::{Color, Half, MoveKind, Position, RawMove, Role};
 use crate::error::{Error, Result};
 use crate::message::excerpt;
@@ -68,7 +68,7 @@ impl Filter {
                 Test::Mate => position.is_checkmate(),
                 Test::Stalemate => position.is_stalemate(),
                 Test::Passant => position.them.passant_pawn() != 0,
-                Test::PassantDenied => self.passant_denied(position)?,
+                Test::PassantDenied => self.denied_pawn(position)? != 0,
                 Test::Weight(range) => range.contains(weight),
                 Test::Men(range) => range.contains(&position.occupied().count_ones().into()),
                 Test::Material(material) => {
@@ -82,12 +82,23 @@ impl Filter {
         Ok(true)
     }
 
+    /// If denied captures are what is asked for, gives each position its en passant square. That
+    /// is for writing FENs: no move may be made from them afterwards.
+    pub fn mark_denied_captures(&self, positions: &mut [Weighted]) -> Result<()> {
+        if self.tests.iter().any(|test| matches!(test, (Test::PassantDenied, true))) {
+            for Weighted { position, .. } in positions {
+                position.them = position.them.with_marks(self.denied_pawn(position)?);
+            }
+        }
+        Ok(())
+    }
+
     /// A position does not record a capture that is illegal, so take the step back and ask the
     /// ply before.
-    fn passant_denied(&self, position: &Position) -> Result<bool> {
+    fn denied_pawn(&self, position: &Position) -> Result<Bitboard> {
         let Some(previous) = self.previous.as_ref().filter(|_| position.them.passant_pawn() == 0)
         else {
-            return Ok(false);
+            return Ok(0);
         };
         let empty = !position.occupied();
         let stepped = position.them.pawns()
@@ -105,11 +116,11 @@ impl Filter {
                 .map(|victim| before.with_passant(victim.bit()));
             for candidate in open.filter(|open| *open != before).chain([before]) {
                 if previous.weight_of(&candidate)?.0 > 0 && candidate.raw_moves().contains(&step) {
-                    return Ok(true);
+                    return Ok(pawn.bit());
                 }
             }
         }
-        Ok(false)
+        Ok(0)
     }
 }
 

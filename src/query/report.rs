@@ -6,6 +6,7 @@ use super::select::heaviest;
 use super::stats::{CensusRow, PlyStats};
 use crate::chess::{Color, Position, Role};
 use crate::error::Result;
+use crate::fs::output::OutputKind;
 use crate::job::scan::run_in_memory;
 use crate::perft::ledger::Ledger;
 use crate::runtime::Context;
@@ -14,6 +15,11 @@ use crate::store::{FinishedPly, StoreFolder};
 use crate::verify::digest::DigestScan;
 use crate::verify::published::{Comparison, Published};
 
+pub const KIND: OutputKind = OutputKind {
+    name: "a report",
+    extensions: &["html", "htm"],
+    recognises: |old| memchr::memmem::find(&old.head, b"<title>uniqpos report</title>").is_some(),
+};
 const STYLE: &str = include_str!("report.css");
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 const BOARDS: u64 = 8;

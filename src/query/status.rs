@@ -42,7 +42,6 @@ impl Sealed for Heartbeat {
 }
 
 /// Runs `work` as a store's one writer, and keeps the store's progress file fresh meanwhile.
-/// That file stays behind if the work is cut short.
 pub fn write_to_store<T>(
     context: &Context,
     dir: &Path,
@@ -52,7 +51,7 @@ pub fn write_to_store<T>(
     let writer = Writer::open(dir, root, &context.budget, Access::Exclusive)?;
     let report = |progress: &Progress| beat(dir, Some(progress.clone()));
     let result = watch(context, HEARTBEAT_INTERVAL, &report, || work(&writer));
-    beat(dir, context.progress.snapshot().filter(|_| result.is_err()));
+    beat(dir, None);
     result
 }
 
@@ -90,7 +89,7 @@ pub struct Status {
     pub unfinished: Vec<UnfinishedJob>,
     /// The depth and nodes of each finished count.
     pub counts: Vec<(u32, u128)>,
-    /// What a local run last reported, if that still holds.
+    /// What a local run last reported, while it is running.
     pub last_progress: Option<Progress>,
 }
 
@@ -126,7 +125,12 @@ pub fn status(store: &StoreFolder, tmp: Option<&Path>) -> Result<Status> {
         jobs.push(Box::new(CensusJob { ply, hints: PlanHints::default() }));
     }
     for job in jobs {
-        if let JobState::Planned(phases) = job.state(Place { dir: &store.dir, tmp })? {
+        if let JobState::Planned(mut phases) = job.state(Place { dir: &store.dir, tmp })? {
+            for phase in &mut phases {
+                if let Some(missing) = phase.missing_in_pass.take() {
+                    phase.missing = missing;
+                }
+            }
             unfinished.push(UnfinishedJob { title: job.title(), phases });
         }
     }
@@ -137,8 +141,7 @@ pub fn status(store: &StoreFolder, tmp: Option<&Path>) -> Result<Status> {
             unfinished.push(UnfinishedJob { title: scan.title, phases: vec![scan.state] });
         }
     }
-    let last_progress = last_beat(&store.dir).filter(|progress| {
-        holder.is_some() || unfinished.iter().any(|job| job.title == progress.title)
-    });
+    // What a killed run last said may be far behind its files.
+    let last_progress = last_beat(&store.dir).filter(|_| holder.is_some());
     Ok(Status { holder, finished_plies, unfinished, counts, last_progress })
 }

@@ -2,6 +2,8 @@
 //! memory cap or the disk limit asks here.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 
 use tempfile::TempDir;
 
@@ -55,8 +57,12 @@ pub enum SharedUse {
     Everything,
     /// The positions that an export formats at a time, beside the scans.
     ExportRound,
-    /// The positions of a book and their moves, beside its index.
-    BookGraph,
+    /// The moves of a book that are next to be judged, beside its index.
+    AuditRound,
+    /// A page of Parquet, packed and unpacked. Two columns have one each, and a dictionary.
+    ParquetPage,
+    /// The solutions of one problem, as moves and as text.
+    Solutions,
     /// The table of the search that does most of the work, and of one that only helps it.
     Search,
     SecondSearch,
@@ -72,6 +78,8 @@ pub struct Budget {
     max_disk: Option<u64>,
     /// The folder for spill and other temporary files.
     tmp: Option<PathBuf>,
+    /// The bytes of the temporary files that lie outside a store.
+    scratch_bytes: Arc<AtomicU64>,
 }
 
 impl Budget {
@@ -88,7 +96,7 @@ impl Budget {
         if !(1..=MAX_THREADS).contains(&threads) {
             return Err(Error::input(format!("threads must be from 1 to {MAX_THREADS}")));
         }
-        Ok(Budget { memory, threads, max_disk: None, tmp: None })
+        Ok(Budget { memory, threads, max_disk: None, tmp: None, scratch_bytes: Arc::default() })
     }
 
     pub fn with_disk(self, max_disk: Option<u64>, tmp: Option<PathBuf>) -> Budget {
@@ -114,6 +122,10 @@ impl Budget {
 
     pub fn tmp(&self) -> Option<&Path> {
         self.tmp.as_deref()
+    }
+
+    pub fn scratch_bytes(&self) -> Arc<AtomicU64> {
+        Arc::clone(&self.scratch_bytes)
     }
 
     /// The memory that jobs may plan with; the rest covers the process and the allocator's slack.
@@ -152,10 +164,10 @@ impl Budget {
         match purpose {
             SharedUse::Everything => all,
             SharedUse::Search => all / 4 * 3,
-            SharedUse::BookGraph => all / 2,
+            SharedUse::AuditRound | SharedUse::ParquetPage => all / 6,
             SharedUse::Engines => self.memory / 2,
             SharedUse::ExportRound => all / 3,
-            SharedUse::SecondSearch => all / 4,
+            SharedUse::SecondSearch | SharedUse::Solutions => all / 4,
         }
     }
 

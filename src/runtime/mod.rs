@@ -1,6 +1,7 @@
 //! What every long job works with: its budget, its threads, its progress and its stop flag.
 
 mod budget;
+pub mod cgroup;
 mod progress;
 pub mod units;
 

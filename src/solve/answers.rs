@@ -107,7 +107,10 @@ impl HelpedAnswer {
 fn question(problem: &Problem) -> String {
     let position = problem.position;
     let task = match problem.stipulation {
-        Stipulation::Forced(_, moves) if problem.defender_moves => format!("mated within {moves}"),
+        Stipulation::Forced(Aim::Mate, moves) if problem.defender_moves => {
+            format!("mated within {moves}")
+        }
+        forced if problem.defender_moves => format!("defence against {forced}"),
         Stipulation::Forced(..) if problem.terms.any => {
             format!("any key of {}", problem.stipulation)
         }

@@ -4,13 +4,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use super::Stipulation;
 use super::answers::Answers;
-use super::grade::{GradedProblem, grade, review};
+use super::grade::{GradedProblem, grade, grow_tree, list_solutions, review};
 use super::problems::{Problem, ProblemFile, Problems, Reading, Terms};
+use super::{Stipulation, tree};
 use crate::chess::Castling;
 use crate::error::{Error, Result};
 use crate::formats::input::Rereadable;
+use crate::fs::output::OutputFile;
 use crate::job::{self, Job, JobState, Phase, PhaseState, Place, PlannedJob, UnitId};
 use crate::options::Options;
 use crate::runtime::{Context, lock};
@@ -30,6 +31,17 @@ pub struct Collection {
     pub any: bool,
     /// Also judge each problem as a composer would.
     pub review: bool,
+    /// Also find the moves that fail to exactly one defence.
+    pub tries: bool,
+    /// The solutions that each composer intends. Without it, that is one in Popeye's language or
+    /// under review, and elsewhere any number will do.
+    pub solutions: Option<u128>,
+    /// Give each solution as a tree, which in forced play goes this many plies deep.
+    pub tree_plies: Option<u32>,
+    /// List only this many solutions of helped play. Without it, all that fit in memory.
+    pub lines: Option<u64>,
+    /// A file to write each solution to, as PGN with variations.
+    pub pgn: Option<PathBuf>,
     /// Give up on a problem after this long.
     pub time: Option<Duration>,
 }
@@ -46,6 +58,11 @@ impl Collection {
             stipulation: None,
             any: false,
             review: false,
+            tries: false,
+            solutions: None,
+            tree_plies: None,
+            lines: None,
+            pgn: None,
             time: None,
         }
     }
@@ -58,25 +75,44 @@ impl Collection {
         options: &Options,
         mut report: impl FnMut(Result<GradedProblem>) -> Result<()> + Send,
     ) -> Result<()> {
+        let create = |file| OutputFile::create(file, &tree::KIND, options.replace);
+        let mut pgn = self.pgn.as_deref().map(create).transpose()?;
+        let mut has_games = false;
+        let mut report = |graded: Result<GradedProblem>| {
+            if let (Some(file), Ok(GradedProblem { tree: Some(tree), title, stipulation, .. })) =
+                (&mut pgn, &graded)
+            {
+                file.write((tree.pgn(format!("{title} {stipulation}").trim()) + "\n").as_bytes())?;
+                has_games = true;
+            }
+            report(graded)
+        };
         options.run(|context| {
             let source = self.source(options)?;
             let job = SolveJob { source: &source, report: Some(&Mutex::new(&mut report)) };
             job::run(context, &job, dir.as_ref())
-        })
+        })?;
+        // Without a solution there is nothing to take the place of an older file.
+        pgn.filter(|_| has_games).map_or(Ok(()), OutputFile::commit)
     }
 
     pub(crate) fn source(&self, options: &Options) -> Result<ProblemSource> {
-        let Collection { castling, any, review, time, .. } = *self;
+        let Collection { castling, any, review, tries, solutions, lines, time, .. } = *self;
+        let tree_plies = self.tree_plies.or(self.pgn.is_some().then_some(tree::USUAL_PLIES));
         let stipulation = self.stipulation.map(Stipulation::checked).transpose()?;
-        let reading =
-            Reading { castling, stipulation, terms: Terms { any, review, tries: false, time } };
+        let reading = Reading {
+            castling,
+            stipulation,
+            terms: Terms { any, review, tries, solutions, tree_plies, lines, time },
+        };
         let file = Rereadable::new(&self.file, &options.budget()?)?;
-        Ok(ProblemSource::File(ProblemFile { file, reading, memory: options.budget()?.memory() }))
+        let memory = options.budget()?.memory();
+        Ok(ProblemSource::File(Box::new(ProblemFile { file, reading, memory })))
     }
 }
 
 pub enum ProblemSource {
-    File(ProblemFile),
+    File(Box<ProblemFile>),
     /// One part for each first move of a problem.
     FirstMoves(Box<Problem>),
 }
@@ -107,7 +143,7 @@ pub struct SolveJob<'a, 'r> {
 impl SolveJob<'_, '_> {
     fn units(&self, dir: &Path) -> Result<PhaseState> {
         let answers = Answers { dir };
-        let mut state = PhaseState { phase: Phase::Solve, units: 0, missing: Vec::new() };
+        let mut state = PhaseState::new(Phase::Solve, 0, |_| true);
         for problem in self.source.open()? {
             if let Ok(problem) = problem?
                 && answers.recall(&problem)?.is_none()
@@ -197,25 +233,37 @@ impl PlannedSolve<'_, '_> {
         }
         let kept = self.answers.recall(&problem)?;
         let cached = kept.is_some();
-        let proof = match kept {
+        let mut proof = match kept {
             Some(proof) => proof,
             None => self.answers.solve(self.context, &problem)?,
         };
         if !cached {
             self.context.progress.advance(1.0 / f64::from(self.units.units));
         }
-        let is_reported = self.job.report.is_some();
-        let review = if is_reported { review(self.context, &problem, &proof)? } else { None };
+        let mut reviewed = None;
+        let mut tree = None;
+        if self.job.report.is_some() {
+            list_solutions(self.context, &problem, &mut proof)?;
+            reviewed = review(self.context, &problem, &proof)?;
+            tree = grow_tree(self.context, &problem, &proof)?;
+        }
+        let stipulation = match problem.stipulation {
+            Stipulation::Forced(aim, moves) if problem.is_after_key => {
+                Stipulation::Forced(aim, moves + 1)
+            }
+            other => other,
+        };
         let sign = if problem.defender_moves { -1 } else { 1 };
         Ok(GradedProblem {
             line: problem.line,
             position: problem.position,
             claimed: problem.claimed.map(|length| sign * i32::from(length)),
             grade: grade(&problem, &proof),
-            stipulation: problem.stipulation,
+            stipulation,
             title: problem.title,
             proof,
-            review,
+            review: reviewed,
+            tree,
             cached,
             elapsed: start.elapsed(),
         })

@@ -5,12 +5,15 @@ use std::time::Duration;
 use super::direct::{MateProof, tries};
 use super::helped::HelpedSearch;
 use super::problems::Problem;
-use super::review::{Review, review_forced};
-use super::{Proof, Solver, Stipulation};
-use crate::chess::{Move, Position};
+use super::review::{Review, review_after_key, review_forced};
+use super::{Aim, Proof, SolutionTree, Solver, Stipulation};
+use crate::chess::{Move, Position, RawMove};
 use crate::error::Result;
 use crate::message::excerpt;
-use crate::runtime::Context;
+use crate::runtime::{Context, SharedUse};
+
+/// A solution of helped play as moves, as text and as JSON, generously.
+const BYTES_PER_PLY: u64 = 96;
 
 /// How a problem compares with what its file claims.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -24,6 +27,8 @@ pub enum Grade {
     WrongLength,
     /// This move, which the file gives, is no key.
     WrongKey(String),
+    /// It has more solutions than its composer intends, or a shorter one.
+    Cooked,
     /// The time ran out.
     Unknown,
 }
@@ -46,6 +51,8 @@ pub struct GradedProblem {
     pub proof: Proof,
     /// The composer's verdict, if the caller or the file asks for it, and there was time.
     pub review: Option<Review>,
+    /// The solution, if the caller asks for its tree or for PGN, and there was time.
+    pub tree: Option<SolutionTree>,
     /// How that compares with the claim.
     pub grade: Grade,
     /// Whether the answer was there from an earlier run.
@@ -55,12 +62,80 @@ pub struct GradedProblem {
 }
 
 pub fn grade(problem: &Problem, proof: &Proof) -> Grade {
-    match proof {
+    let grade = match proof {
         Proof::Forced(proof) => grade_forced(problem, proof),
         Proof::Helped(None) => Grade::Unknown,
         Proof::Helped(Some(proof)) if proof.solutions == 0 => Grade::NoMate,
         Proof::Helped(Some(proof)) => grade_keys(problem, |mv| proof.keys.contains(&mv)),
+    };
+    if grade == Grade::Solved && is_cooked(problem, proof) { Grade::Cooked } else { grade }
+}
+
+fn is_cooked(problem: &Problem, proof: &Proof) -> bool {
+    let claimed = problem.claimed_keys.len().max(1) as u128;
+    let intended = problem.terms.solutions.or(problem.terms.review.then_some(claimed));
+    let Some(intended) = intended else { return false };
+    match (problem.stipulation, proof) {
+        (Stipulation::Forced(_, moves), Proof::Forced(proof)) => {
+            proof.keys.len() as u128 > intended || proof.length().is_some_and(|it| it < moves)
+        }
+        (Stipulation::Helped(_, plies), Proof::Helped(Some(proof))) => {
+            proof.solutions > intended || proof.shortest.is_some_and(|it| it < plies)
+        }
+        _ => false,
     }
+}
+
+/// Lists as many solutions of helped play as are wanted and fit in memory. An answer keeps few.
+pub fn list_solutions(context: &Context, problem: &Problem, proof: &mut Proof) -> Result<()> {
+    let (Stipulation::Helped(aim, plies), Proof::Helped(Some(proof))) =
+        (problem.stipulation, proof)
+    else {
+        return Ok(());
+    };
+    let room = context.budget.shared(SharedUse::Solutions) / BYTES_PER_PLY / u64::from(plies + 2);
+    let most = problem.terms.lines.map_or(room, |lines| lines.min(room));
+    let wanted = proof.solutions.min(most.into()) as usize;
+    if wanted > proof.lines.len() {
+        let list = || HelpedSearch::new(aim, plies).list(context, &problem.position, wanted);
+        if let Some(lines) = context.within(problem.terms.time, list)? {
+            proof.lines = lines;
+        }
+    }
+    proof.lines.truncate(wanted);
+    Ok(())
+}
+
+/// The solution tree, if it is wanted and there is a solution.
+pub fn grow_tree(
+    context: &Context,
+    problem: &Problem,
+    proof: &Proof,
+) -> Result<Option<SolutionTree>> {
+    let Some(plies) = problem.terms.tree_plies else { return Ok(None) };
+    let root = &problem.start();
+    match (problem.stipulation, proof) {
+        (Stipulation::Forced(aim, moves), Proof::Forced(proof)) if !proof.keys.is_empty() => {
+            context.within(problem.terms.time, || {
+                let solver = solver_for(context, aim, moves)?;
+                SolutionTree::grow(&solver, root, &raw_keys(root, proof)?, plies)
+            })
+        }
+        (_, Proof::Helped(Some(proof))) if !proof.lines.is_empty() => {
+            SolutionTree::of_lines(root, &proof.lines).map(Some)
+        }
+        _ => Ok(None),
+    }
+}
+
+fn solver_for(context: &Context, aim: Aim, moves: u8) -> Result<Solver<'_>> {
+    let mut solver = Solver::new(context, moves, context.workers())?;
+    solver.aim = aim;
+    Ok(solver)
+}
+
+fn raw_keys(root: &Position, proof: &MateProof) -> Result<Vec<(RawMove, u8)>> {
+    proof.keys.iter().map(|key| Ok((root.to_raw(key.mv)?, key.moves))).collect()
 }
 
 fn grade_forced(problem: &Problem, proof: &MateProof) -> Grade {
@@ -92,12 +167,15 @@ fn grade_keys(problem: &Problem, is_key: impl Fn(Move) -> bool) -> Grade {
 pub fn review(context: &Context, problem: &Problem, proof: &Proof) -> Result<Option<Review>> {
     let root = &problem.position;
     let reviewed = context.within(problem.terms.time, || match (problem.stipulation, proof) {
-        _ if !problem.terms.review || problem.defender_moves => Ok(None),
+        (Stipulation::Forced(aim, moves), Proof::Forced(proof))
+            if problem.is_after_key && proof.mated_in.is_some() =>
+        {
+            review_after_key(&solver_for(context, aim, moves)?, root, moves).map(Some)
+        }
+        _ if !(problem.terms.review || problem.terms.tries) || problem.defender_moves => Ok(None),
         (Stipulation::Forced(aim, moves), Proof::Forced(proof)) if proof.has_all_keys => {
-            let mut solver = Solver::new(context, moves, context.workers())?;
-            solver.aim = aim;
-            let keys = proof.keys.iter().map(|key| Ok((root.to_raw(key.mv)?, key.moves)));
-            let keys = keys.collect::<Result<Vec<_>>>()?;
+            let solver = solver_for(context, aim, moves)?;
+            let keys = raw_keys(root, proof)?;
             let intended =
                 problem.claimed_keys.iter().find_map(|key| root.find_raw_move(key.as_bytes()).ok());
             let mut review = review_forced(&solver, root, moves, &keys, intended)?;

@@ -6,8 +6,8 @@ use std::time::Duration;
 use super::direct::{MateProof, Solution, Until, tries};
 use super::long::ForcedSearch;
 use super::review::{Review, review_forced};
-use super::{Aim, SolutionTree, check_length};
-use crate::chess::{Move, Position};
+use super::{Aim, SolutionTree, check_length, tree};
+use crate::chess::{Move, Position, RawMove};
 use crate::error::Result;
 use crate::fs::output::OutputFile;
 use crate::options::Options;
@@ -44,6 +44,12 @@ pub struct Try {
     pub defence: Move,
 }
 
+impl Try {
+    pub(super) fn of(root: &Position, (mv, defence): (RawMove, RawMove)) -> Try {
+        Try { mv: root.to_move(mv), defence: root.apply(mv).to_move(defence) }
+    }
+}
+
 /// What a [`MateSearch`] found.
 #[derive(Debug)]
 #[non_exhaustive]
@@ -70,7 +76,7 @@ impl MateSearch {
             moves,
             time: None,
             tries: false,
-            tree_plies: 3,
+            tree_plies: tree::USUAL_PLIES,
             pgn: None,
         }
     }
@@ -79,7 +85,11 @@ impl MateSearch {
     pub fn run(&self, root: &Position, options: &Options) -> Result<Mate> {
         check_length(self.moves)?;
         let context = &options.context()?;
-        let pgn = self.pgn.as_deref().map(OutputFile::create).transpose()?;
+        let pgn = self
+            .pgn
+            .as_deref()
+            .map(|file| OutputFile::create(file, &tree::KIND, options.replace))
+            .transpose()?;
         let until = if self.any { Until::AnyKey } else { Until::AllKeys };
         let MateSearch { aim, moves, time, .. } = *self;
         let search =
@@ -108,15 +118,13 @@ impl MateSearch {
         let proof = solution.proof(root, (aim, moves), until);
 
         // Without a key there is nothing to take the place of an older file.
-        if let (Some(mut file), Some(tree)) = (pgn, &tree)
+        if let (Some(file), Some(tree)) = (pgn, &tree)
             && (!proof.keys.is_empty() || self.pgn.as_ref().is_some_and(|path| !path.is_file()))
         {
-            file.write(tree.pgn(&format!("{aim} in {moves}")).as_bytes())?;
-            file.commit()?;
+            file.finish_with(tree.pgn(&format!("{aim} in {moves}")).as_bytes())?;
         }
-        let to_try =
-            |(mv, defence)| Try { mv: root.to_move(mv), defence: root.apply(mv).to_move(defence) };
-        let tries = found_tries.map(|found| found.into_iter().map(to_try).collect());
+        let tries =
+            found_tries.map(|found| found.into_iter().map(|it| Try::of(root, it)).collect());
         Ok(Mate { proof, nodes: solver.nodes(), tries, review, tree })
     }
 }

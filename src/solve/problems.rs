@@ -3,13 +3,13 @@
 use std::time::Duration;
 
 use super::direct::Until;
-use super::stipulation::set_up;
 use super::{Aim, HelpedAim, MAX_MATE_LENGTH, Stipulation};
 use crate::chess::{Castling, Color, Position, RawMove, Square, fen};
 use crate::error::{Error, Result};
-use crate::formats::input::{self, Reader, Rereadable};
+use crate::formats::input::{self, Rereadable};
 use crate::formats::pgn::{Game, GameFilter, Splitter, whole_games};
 use crate::formats::popeye::{self, PopeyeProblem, PopeyeReader};
+use crate::formats::unpack::{Reader, peek};
 use crate::formats::{Line, Lines, epd};
 use crate::message::{Message, Remedy};
 
@@ -19,6 +19,12 @@ pub struct Terms {
     pub any: bool,
     pub review: bool,
     pub tries: bool,
+    /// The solutions that the composer intends, if more are a cook.
+    pub solutions: Option<u128>,
+    /// The plies of the solution tree, if it is wanted.
+    pub tree_plies: Option<u32>,
+    /// The most solutions of helped play that are listed.
+    pub lines: Option<u64>,
     pub time: Option<Duration>,
 }
 
@@ -38,6 +44,8 @@ pub struct Problem {
     pub terms: Terms,
     /// Whether the side to move is the one to be mated.
     pub defender_moves: bool,
+    /// Whether that is because the key has been made. The stipulation then leaves it out.
+    pub is_after_key: bool,
     /// The length of the shortest mate as the file gives it, and the keys.
     pub claimed: Option<u8>,
     pub claimed_keys: Vec<String>,
@@ -55,6 +63,7 @@ impl Problem {
             stipulation,
             terms,
             defender_moves: false,
+            is_after_key: false,
             claimed: None,
             claimed_keys: Vec::new(),
             first_move: None,
@@ -101,7 +110,7 @@ impl ProblemFile {
     pub fn open(&self) -> Result<Problems> {
         let name = self.file.name.clone();
         let mut reader = input::open_text(&self.file.path, self.memory)?.reader;
-        let head = input::peek(&mut reader).map_err(|cause| Error::reading_input(&name, cause))?;
+        let head = peek(&mut reader).map_err(|cause| Error::reading_input(&name, cause))?;
         let head = String::from_utf8_lossy(&head);
         let is_tag = |line: &str| line.trim_start_matches(['\u{feff}', ' ']).starts_with('[');
         let reading = self.reading;
@@ -114,8 +123,7 @@ impl ProblemFile {
                 move |found| {
                     let (number, game) = found?;
                     let line = Line { path: &name, number, text: "" };
-                    let problem =
-                        game.map_err(Message::from).and_then(|game| reading.game(&line, &game));
+                    let problem = game.and_then(|(game, _)| reading.game(&line, &game));
                     Ok(problem.map_err(|cause| line.error(cause)))
                 },
             )));
@@ -270,9 +278,9 @@ impl Reading {
                 own => own,
             });
         let mut problem = self.problem(stipulation.map(Claim::Stipulated), |stipulation| {
-            let turn =
-                if is_reversed { !stipulation.usual_turn() } else { stipulation.usual_turn() };
-            let mut sides = set_up(&found.placement(), turn, self.castling)?.sides();
+            let usual = stipulation.usual_turn();
+            let turn = if is_reversed == options.is_after_key { usual } else { !usual };
+            let mut sides = fen::set_up(&found.placement(), turn, self.castling)?.sides();
             for (half, square) in
                 (0..2).flat_map(|half| options.no_castling.iter().map(move |it| (half, it)))
             {
@@ -290,6 +298,16 @@ impl Reading {
                 self.castling,
             )
         })?;
+        if options.is_after_key {
+            let Stipulation::Forced(aim, moves) = problem.stipulation else {
+                return Err("PostKeyPlay is for forced play".into());
+            };
+            problem.stipulation = Stipulation::Forced(aim, moves - 1);
+            problem.defender_moves = true;
+            problem.is_after_key = true;
+        }
+        // It is a composition, and so is cooked if it has a second solution.
+        problem.terms.solutions.get_or_insert(1);
         problem.line = found.line;
         problem.title = (found.title() + if is_reversed { " duplex" } else { "" }).trim().into();
         problem.terms.tries |= options.wants_tries;

@@ -2,9 +2,9 @@
 
 use std::fmt;
 
-use super::Solver;
 use super::helped::HelpedProof;
 use super::search::Proved;
+use super::{Solver, Try};
 use crate::chess::{Move, Position, RawMove};
 use crate::error::Result;
 
@@ -39,6 +39,8 @@ pub struct Review {
     pub is_zugzwang: bool,
     /// What is ready if the other side moves first.
     pub set_play: Vec<Continuation>,
+    /// The moves that fail to exactly one defence, if they were asked for.
+    pub tries: Vec<Try>,
     layout: String,
 }
 
@@ -122,6 +124,7 @@ impl Review {
         let spell = |&(mv, defence): &(RawMove, RawMove)| {
             format!("1.{}? {}!", root.raw_san(mv), root.apply(mv).raw_san(defence))
         };
+        self.tries = tries.iter().map(|&found| Try::of(root, found)).collect();
         self.layout += &section("Tries:", tries.iter().map(spell));
     }
 }
@@ -222,6 +225,21 @@ pub fn review_forced(
     }
     variations.retain(|branch| branch.moves.len() > 1);
     review.lay_out(root, key.is_some(), &play, &variations)?;
+    Ok(review)
+}
+
+/// The play from the position after a key: each defence, and the answers to it within `moves`.
+pub fn review_after_key(solver: &Solver, root: &Position, moves: u8) -> Result<Review> {
+    let mut review = Review { is_sound: true, ..Review::default() };
+    let threats = Branch { line: Vec::new(), moves: threats(solver, root, moves)? };
+    review.threats = threats.continuation(&root.passed()).moves;
+    review.is_zugzwang = threats.moves.is_empty() && !root.is_check();
+    for defence in root.raw_moves() {
+        let answers = solving_moves(solver, &root.apply(defence), moves)?;
+        let branch = Branch { line: vec![defence], moves: answers };
+        review.layout += &format!("{}\n", branch.spell(root, 1, 0));
+        review.duals.extend((branch.moves.len() > 1).then(|| branch.continuation(root)));
+    }
     Ok(review)
 }
 

@@ -95,14 +95,8 @@ impl Stipulation {
         if fields.next().is_some() && !matches!(self, Stipulation::Helped(HelpedAim::Diagram, _)) {
             return Position::from_fen(text, castling);
         }
-        Ok((set_up(placement, self.usual_turn(), castling)?, Vec::new()))
+        Ok((fen::set_up(placement, self.usual_turn(), castling)?, Vec::new()))
     }
-}
-
-/// A placement, with every castling right that it allows.
-pub fn set_up(placement: &str, turn: Color, castling: Castling) -> Result<Position> {
-    let turn = if turn == Color::White { 'w' } else { 'b' };
-    Ok(fen::parse(&format!("{placement} {turn} KQkq -"), castling)?.position)
 }
 
 impl FromStr for Stipulation {

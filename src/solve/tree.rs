@@ -3,13 +3,22 @@
 use super::{Aim, Solver};
 use crate::chess::{Color, Move, Position, RawMove};
 use crate::error::{Error, Result};
-use crate::formats::pgn::write_game;
+use crate::formats::pgn::{SOFTWARE_TAG, is_all_by, write_game};
 use crate::formats::scoresheet::Scoresheet;
+use crate::fs::output::OutputKind;
 use crate::message::Remedy;
 
 const MAX_NODES: usize = 50_000;
+/// The key, each defence, and the answers.
+pub const USUAL_PLIES: u32 = 3;
+const SOFTWARE: &str = "uniqpos solve";
+pub const KIND: OutputKind = OutputKind {
+    name: "a solution that we have written",
+    extensions: &["pgn"],
+    recognises: |old| is_all_by(SOFTWARE, old),
+};
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct Node {
     san: String,
     /// The longest resistance comes first, so first children make the main line.
@@ -20,7 +29,7 @@ struct Node {
 }
 
 /// The keys of a mate, every defence, and every quickest answer to it.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct SolutionTree {
     root: Position,
     aim: Aim,
@@ -95,6 +104,21 @@ impl SolutionTree {
         SolutionTree { root: *root, aim: Aim::Mate, keys: nodes(root, line) }
     }
 
+    /// The tree of some lines of helped play, in which those that start alike are together.
+    pub(crate) fn of_lines(root: &Position, lines: &[Vec<Move>]) -> Result<SolutionTree> {
+        fn nodes(position: &Position, lines: &[Vec<Move>], ply: usize) -> Result<Vec<Node>> {
+            let mut found = Vec::new();
+            for alike in lines.chunk_by(|one, next| one.get(ply) == next.get(ply)) {
+                let Some(&mv) = alike[0].get(ply) else { continue };
+                let mv = position.to_raw(mv)?;
+                let children = nodes(&position.apply(mv), alike, ply + 1)?;
+                found.push(Node { san: position.raw_san(mv), children, mv, left: 0 });
+            }
+            Ok(found)
+        }
+        Ok(SolutionTree { root: *root, aim: Aim::Mate, keys: nodes(root, lines, 0)? })
+    }
+
     /// The number before a move `ply` half-moves from the root.
     fn number(&self, ply: usize) -> String {
         let ply = ply + usize::from(self.root.turn == Color::Black);
@@ -120,7 +144,7 @@ impl SolutionTree {
     /// One game, with every other line as a variation.
     pub fn pgn(&self, event: &str) -> String {
         let mut tags = Scoresheet::from(self.root).pgn_tags();
-        tags.push(("Event".into(), event.into()));
+        tags.extend([("Event".into(), event.into()), (SOFTWARE_TAG.into(), SOFTWARE.into())]);
         let mut words = Vec::new();
         self.variations(&self.keys, 0, &mut words);
         write_game(&tags, &words)

@@ -14,6 +14,7 @@ use crate::runtime::{Context, MIB, lock, units};
 const PATIENCE: Duration = Duration::from_secs(10);
 const POLL: Duration = Duration::from_millis(50);
 const MAX_GREETING_LINES: usize = 1024;
+pub const CHESS960: &str = "UCI_Chess960";
 
 /// Which engine to run, and how.
 #[derive(Clone, Debug)]
@@ -43,8 +44,15 @@ impl EngineSetup {
         }
     }
 
+    fn own_option(&self, wanted: &str) -> Option<&str> {
+        let found = self.options.iter().rfind(|(name, _)| name.eq_ignore_ascii_case(wanted));
+        found.map(|(_, value)| value.as_str())
+    }
+
+    /// Chess960, if the root needs it, or if the castling or an option says so.
     pub(crate) fn castling_for(&self, root: &Position) -> Castling {
-        if root.castles_as_standard() { self.castling } else { Castling::Chess960 }
+        let is_asked = self.own_option(CHESS960).is_some_and(|it| it.eq_ignore_ascii_case("true"));
+        if root.castles_as_standard() && !is_asked { self.castling } else { Castling::Chess960 }
     }
 }
 
@@ -62,6 +70,8 @@ pub struct Engine {
     pub greeting: Vec<String>,
     /// How it now spells castling.
     pub mode: Castling,
+    /// The lines that it now shows.
+    lines: usize,
     last_command: String,
 }
 
@@ -77,6 +87,7 @@ impl Engine {
             setup: setup.clone(),
             greeting: Vec::new(),
             mode: Castling::Standard,
+            lines: 1,
             last_command: String::new(),
         };
         let mut greeting = Vec::new();
@@ -93,6 +104,12 @@ impl Engine {
             engine.set_spin("Threads", threads as u64);
             // The other half is for the engine's code and networks, and for us.
             engine.set_spin("Hash", (memory / 2 / MIB).max(1));
+            // It is to search every position, and with no regard for who its opponent is.
+            for (name, value) in [("OwnBook", "false"), ("UCI_AnalyseMode", "true")] {
+                if engine.has_option(name) {
+                    engine.set_option(name, value);
+                }
+            }
         }
         for (name, value) in &setup.options {
             if !engine.has_option(name) || value.contains(char::is_control) {
@@ -101,6 +118,10 @@ impl Engine {
             }
             engine.set_option(name, value);
         }
+        let chess960 = setup.own_option(CHESS960).or(engine.property(CHESS960, "default"));
+        let mode =
+            Castling::chess960_if(chess960.is_some_and(|it| it.eq_ignore_ascii_case("true")));
+        engine.mode = mode;
         Ok(engine)
     }
 
@@ -116,12 +137,32 @@ impl Engine {
         self.option(name).is_some()
     }
 
-    /// Sets a number, up to the most that the engine takes, if it has that option.
-    pub fn set_spin(&mut self, name: &str, wanted: u64) {
-        let Some(kind) = self.option(name) else { return };
-        let most = kind.split_whitespace().skip_while(|&word| word != "max").nth(1);
-        let value = wanted.min(most.and_then(|most| most.parse().ok()).unwrap_or(u64::MAX));
+    /// What an option's line gives as its `default`, `min` or `max`.
+    fn property(&self, name: &str, property: &str) -> Option<&str> {
+        self.option(name)?.split_whitespace().skip_while(|&word| word != property).nth(1)
+    }
+
+    /// Sets a number, as nearly as the engine allows, and returns it. `None` if it has no such option.
+    fn set_spin(&mut self, name: &str, wanted: u64) -> Option<u64> {
+        self.option(name)?;
+        let limit = |property| self.property(name, property).and_then(|it| it.parse().ok());
+        let value = wanted.min(limit("max").unwrap_or(u64::MAX)).max(limit("min").unwrap_or(0));
         self.set_option(name, &value.to_string());
+        Some(value)
+    }
+
+    /// Has it show this many best lines, and returns how many it will.
+    pub fn show_lines(&mut self, wanted: usize) -> usize {
+        if wanted != self.lines {
+            self.lines = self.set_spin("MultiPV", wanted as u64).map_or(1, |it| it.max(1) as usize);
+        }
+        self.lines
+    }
+
+    pub fn spell_castling(&mut self, mode: Castling) {
+        if std::mem::replace(&mut self.mode, mode) != mode {
+            self.set_option(CHESS960, &(mode == Castling::Chess960).to_string());
+        }
     }
 
     fn set_option(&mut self, name: &str, value: &str) {
@@ -153,7 +194,8 @@ impl Engine {
         expected.saturating_add(self.setup.timeout.unwrap_or(PATIENCE))
     }
 
-    pub fn hang(&self, waited: Duration) -> Error {
+    pub fn hang(&mut self, waited: Duration) -> Error {
+        self.process.give_up();
         let waited = units::duration(waited.as_secs_f64());
         let cause = format!("the engine hangs: no answer to `{}` in {waited}", self.last_command);
         Error::new(ErrorKind::Engine, cause).with(Remedy::LongerTimeout)
@@ -183,9 +225,7 @@ impl Engine {
     pub fn set_position(&mut self, context: &Context, game: &Scoresheet, ply: usize) -> Result<()> {
         let root = game.position(0);
         let mode = self.setup.castling_for(&root);
-        if std::mem::replace(&mut self.mode, mode) != mode {
-            self.set_option("UCI_Chess960", &(mode == Castling::Chess960).to_string());
-        }
+        self.spell_castling(mode);
         let mut command = format!("position fen {}", game.fen_as_given(0));
         for (index, mv) in root.to_line(game.raw_moves(ply)).into_iter().enumerate() {
             command += if index == 0 { " moves " } else { " " };

@@ -1,6 +1,8 @@
 //! The `go` command: its limits, and a search for mate that always ends in a move.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use super::GO_KEYWORDS;
@@ -19,12 +21,21 @@ const ALWAYS_SEARCHED: u8 = 2;
 const MOVES_TO_GO: u64 = 40;
 const POLL: Duration = Duration::from_millis(2);
 
+/// What the GUI has said since a `go`.
+#[derive(Default)]
+pub struct Signals {
+    pub stop: Arc<AtomicBool>,
+    pub is_hit: AtomicBool,
+}
+
 pub struct Limits {
     moves: u8,
     nodes: u64,
     time: Option<Duration>,
     /// Whether the best move waits for `stop`, even if the search has ended.
     is_infinite: bool,
+    /// Whether it waits for `ponderhit`, with which its time starts.
+    is_pondering: bool,
     /// The legal moves, or those that `searchmoves` names.
     first_moves: Vec<RawMove>,
 }
@@ -68,16 +79,39 @@ impl Limits {
             moves: moves.clamp(1, MAX_MATE_LENGTH.into()) as u8,
             nodes: value("nodes").unwrap_or(u64::MAX),
             time: by_clock.into_iter().chain(value("movetime")).min().map(Duration::from_millis),
-            is_infinite: after("infinite").or(after("ponder")).is_some(),
+            is_infinite: after("infinite").is_some(),
+            is_pondering: after("ponder").is_some(),
             first_moves,
         }
     }
 
-    /// Waits for `stop` if the protocol says so.
-    pub fn hold_answer(&self, stop: &AtomicBool) {
-        while self.is_infinite && !stop.load(Relaxed) {
+    /// Waits for `stop` or `ponderhit`, if the protocol says so.
+    pub fn hold_answer(&self, signals: &Signals) {
+        let must_wait = || self.is_infinite || self.is_pondering && !signals.is_hit.load(Relaxed);
+        while must_wait() && !signals.stop.load(Relaxed) {
             std::thread::sleep(POLL);
         }
+    }
+
+    /// Runs a search, and stops it if it was pondering and has had its time since `ponderhit`.
+    pub fn keep_time<T>(&self, signals: &Signals, search: impl FnOnce() -> T) -> T {
+        let Some(time) = self.time.filter(|_| self.is_pondering) else { return search() };
+        let (finished, wait) = mpsc::channel::<()>();
+        std::thread::scope(|scope| {
+            scope.spawn(move || {
+                let goes_on = |time| wait.recv_timeout(time) == Err(RecvTimeoutError::Timeout);
+                while goes_on(POLL) {
+                    if signals.is_hit.load(Relaxed) {
+                        break;
+                    }
+                }
+                if goes_on(time) {
+                    signals.stop.store(true, Relaxed);
+                }
+            });
+            let _finished = finished;
+            search()
+        })
     }
 
     /// A move to play when no mate is known: one that allows no mate in one, if there is any.
@@ -109,7 +143,9 @@ pub fn search(
         if !solution.keys.is_empty() || solution.searched == moves || context.check().is_err() {
             break;
         }
-        let time = limits.time.filter(|_| !limits.is_infinite && moves > ALWAYS_SEARCHED);
+        let time = limits
+            .time
+            .filter(|_| !limits.is_infinite && !limits.is_pondering && moves > ALWAYS_SEARCHED);
         let first_moves = limits.first_moves.clone();
         let search = ForcedSearch {
             root: *root,
@@ -137,7 +173,12 @@ pub fn search(
 
     let effort = format!("nodes {nodes} time {}", start.elapsed().as_millis());
     let Some(&(key, length)) = solution.keys.first().or(solution.unshortened.as_ref()) else {
-        let info = format!("info {effort}\ninfo string no mate within {}\n", solution.searched);
+        // Match runners want a score before every move.
+        let depth = (2 * u32::from(solution.searched)).saturating_sub(1);
+        let info = format!(
+            "info depth {depth} score cp 0 {effort}\ninfo string no mate within {}\n",
+            solution.searched
+        );
         return Ok(GoAnswer { info, key: None });
     };
     let pv: Vec<String> =

@@ -85,28 +85,32 @@ impl PerftCommand {
 }
 
 impl Reply {
-    /// Reads a move's count, as in `e2e4: 600`, or the total, as in `Nodes searched: 8902`,
-    /// `info depth 3 nodes 8902`, `perft(3) = 8902` or `8902`.
+    /// Reads a move's count, as in `e2e4: 600` or `move 7 : e2e4 : 600`, or the total, as in
+    /// `Nodes searched: 8902`, `info depth 3 nodes 8902`, `perft(3) = 8902` or `8902`.
     fn take(&mut self, line: &str) {
-        let words: Vec<&str> =
-            line.split([' ', '\t', ':', '=', '(', ')']).filter(|word| !word.is_empty()).collect();
-        let numbers = |from: usize| {
-            words.iter().skip(from).filter_map(|word| word.replace(',', "").parse::<u128>().ok())
-        };
-        let Some(&first) = words.first() else { return };
-        let is_square =
-            |at: usize| first.as_bytes().get(at..at + 2).and_then(Square::parse).is_some();
-        if is_square(0) && is_square(2) && first.len() <= 5 {
-            let counted = numbers(1).next().filter(|_| self.divide.len() < MAX_MOVES);
-            self.divide.extend(counted.map(|count| (excerpt(first), count)));
+        let gaps = [' ', '\t', ':', '=', '(', ')', '|', '[', ']'];
+        let words = line.split(gaps).map(|word| word.trim_end_matches([',', '.', ';']));
+        let words: Vec<&str> = words.filter(|word| !word.is_empty()).collect();
+        let number = |at: usize| words.get(at)?.replace([',', '_', '\''], "").parse::<u128>().ok();
+        let numbers = |from: usize| (from..words.len()).filter_map(number);
+        let moves = (0..).zip(&words).filter_map(|(at, word)| Some((at, uci_move(word)?)));
+        if let Some((at, mv)) = moves.take(1).find(|_| !words.contains(&"pv")) {
+            let counted = numbers(at).next().filter(|_| self.divide.len() < MAX_MOVES);
+            self.divide.extend(counted.map(|count| (mv, count)));
             return;
         }
         let total = match words[..] {
             ["info", "string", ..] | [_, "per", ..] => None,
             [_] | ["nodes" | "total", ..] => numbers(0).next(),
+            // The count is the next word, unless that is a time or some other word comes first.
             _ if words.contains(&"nodes") => {
                 let at = words.iter().position(|&word| word == "nodes").unwrap_or_default();
-                numbers(at).next().or_else(|| numbers(at - 1).next())
+                let is_time = matches!(words.get(at + 2), Some(&("ms" | "s" | "sec" | "seconds")));
+                let next = number(at + 1).filter(|_| !is_time);
+                next.or_else(|| {
+                    number(at - 1).filter(|_| !matches!(words[..at], [.., "depth" | "perft", _]))
+                })
+                .or_else(|| numbers(at).next())
             }
             ["perft", ..] => numbers(1).nth(1),
             _ => None,
@@ -114,6 +118,13 @@ impl Reply {
         self.nodes = total.unwrap_or(self.nodes);
         self.has_total |= total.is_some();
     }
+}
+
+/// A move by its squares, without any `-` or `x` between them.
+fn uci_move(word: &str) -> Option<String> {
+    let mv = word.replace(['-', 'x'], "");
+    let is_square = |at: usize| mv.as_bytes().get(at..at + 2).and_then(Square::parse).is_some();
+    (is_square(0) && is_square(2) && mv.len() <= 5).then(|| excerpt(&mv))
 }
 
 #[cfg(test)]
@@ -127,9 +138,14 @@ mod tests {
             reply.take(line);
             reply.has_total.then_some(reply.nodes)
         };
-        for line in
-            ["nodes searched: 8902", "8902", "perft(3) = 8,902", "info depth 3 nodes 8902 time 1"]
-        {
+        for line in [
+            "nodes searched: 8902",
+            "8902",
+            "perft(3) = 8,902",
+            "info depth 3 nodes 8902 time 1",
+            "done : 8902 nodes in 3 ms",
+            "depth 3 nodes searched 8902",
+        ] {
             assert_eq!(total(line), Some(8902), "{line}");
         }
         for line in ["e2e4: 600", "nodes per second: 9", "info string 3 nodes", "time 5", "readyok"]

@@ -13,7 +13,9 @@ use crate::message::excerpt;
 /// A longer line comes in pieces.
 const MAX_LINE_BYTES: u64 = 1 << 16;
 const MAX_WAITING_LINES: usize = 64;
-/// How long a process gets to end by itself.
+/// How long a process gets to save its files and end, after `quit`.
+const TIME_TO_QUIT: Duration = Duration::from_secs(5);
+/// The same, for one that hangs or has closed its output.
 const LAST_WORDS: Duration = Duration::from_millis(100);
 
 pub struct Process {
@@ -21,6 +23,7 @@ pub struct Process {
     /// Threads do the reading and the writing, so that a process that hangs cannot hang us.
     input: Sender<String>,
     output: Receiver<String>,
+    time_to_quit: Duration,
     /// Keeps the thread that spawned it alive.
     _parent: Sender<()>,
 }
@@ -47,7 +50,18 @@ impl Process {
         let mut child = outcome.map_err(|cause| cannot(&format!("{cause}; check the path")))?;
         let pipes = child.stdin.take().zip(child.stdout.take());
         let (stdin, stdout) = pipes.ok_or_else(|| cannot(&"it has no input or output"))?;
-        Ok(Process { child, input: write_lines(stdin), output: read_lines(stdout), _parent })
+        Ok(Process {
+            child,
+            input: write_lines(stdin),
+            output: read_lines(stdout),
+            time_to_quit: TIME_TO_QUIT,
+            _parent,
+        })
+    }
+
+    /// Notes that the process no longer answers, and so is not worth waiting for.
+    pub fn give_up(&mut self) {
+        self.time_to_quit = LAST_WORDS;
     }
 
     /// If the process has died, that shows where its output ends.
@@ -72,10 +86,12 @@ impl Process {
 impl Drop for Process {
     fn drop(&mut self) {
         self.send("quit");
-        let deadline = Instant::now() + LAST_WORDS;
-        while let Some(left) = deadline.checked_duration_since(Instant::now()) {
-            if self.output.recv_timeout(left).is_err() {
-                break;
+        // The end of its input tells a process that does not know `quit`.
+        self.input = mpsc::channel().0;
+        let deadline = Instant::now() + self.time_to_quit;
+        while Instant::now() < deadline && matches!(self.child.try_wait(), Ok(None)) {
+            if self.output.try_recv().is_err() {
+                std::thread::sleep(Duration::from_millis(1));
             }
         }
         // The group holds whatever a wrapper script has started. Its id is not given to another
@@ -108,10 +124,12 @@ fn spawn(program: &Path, arguments: &[String], shows_errors: bool) -> io::Result
     #[cfg(unix)]
     std::os::unix::process::CommandExt::process_group(&mut command, 0);
     #[cfg(target_os = "linux")]
-    // SAFETY: between fork and exec, the closure makes one system call with plain integers.
+    // SAFETY: between fork and exec, the closure makes two system calls with plain integers.
     unsafe {
         std::os::unix::process::CommandExt::pre_exec(&mut command, || {
             libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
+            // We turn huge pages off under a small memory cap, and a child would inherit that.
+            libc::prctl(libc::PR_SET_THP_DISABLE, 0, 0, 0, 0);
             Ok(())
         });
     }

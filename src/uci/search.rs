@@ -14,8 +14,8 @@ const OVERTIME: Duration = Duration::from_millis(500);
 /// Scores in centipawns are held below this, and mates are just above it.
 const MATE_VALUE: i32 = 30_000;
 const MAX_MATE_MOVES: i32 = 999;
-/// The lines that are kept, when an engine shows several.
-const MAX_LINES: usize = 2;
+/// Beyond this many centipawns a game is decided, and more of them are no gain.
+const DECIDED: i32 = 1000;
 
 /// An engine's judgement, for the side to move. It displays as `+0.35`, `#3` or `#-2`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,6 +34,20 @@ impl Score {
             Score::Mate(moves @ 1..) => MATE_VALUE + MAX_MATE_MOVES + 1 - moves,
             Score::Mate(moves) => -MATE_VALUE - MAX_MATE_MOVES - 1 - moves,
         }
+    }
+
+    /// The judgement for the side that has just moved, as it was before that move.
+    pub(crate) fn before_move(self) -> Score {
+        match self {
+            Score::Mate(moves @ ..=0) => Score::Mate(1 - moves),
+            other => -other,
+        }
+    }
+
+    /// The centipawns that a move loses, if it leaves the other side with the score `after`.
+    pub(crate) fn loss_to(self, after: Score) -> u32 {
+        let value = |score: Score| score.centipawns().clamp(-DECIDED, DECIDED);
+        u32::try_from(value(self) - value(after.before_move())).unwrap_or(0)
     }
 }
 
@@ -78,42 +92,73 @@ impl Evaluation {
     }
 }
 
+/// What an engine is asked for.
+#[derive(Clone, Copy)]
+pub struct Request<'a> {
+    pub time: Duration,
+    /// The number of best lines.
+    pub lines: usize,
+    /// Further words for `go`.
+    pub limits: &'a str,
+}
+
 /// A search that an engine is making.
 pub struct EngineSearch {
     position: Position,
     started: Instant,
     time: Duration,
     is_stopping: bool,
-    /// Its latest exact scores: of the best move, and of the next if it shows several.
-    pub lines: [Option<Evaluation>; MAX_LINES],
+    /// The lines that make an iteration whole.
+    wanted: usize,
+    /// The exact lines of the iteration that is coming in, best first.
+    incoming: Vec<Evaluation>,
+    /// The last iteration that was whole.
+    whole: Vec<Evaluation>,
     /// Its latest score, even if that is only a bound or has no line.
     last_score: Option<(u32, Score)>,
     pub nodes: u64,
-    /// Its move, once it has ended.
-    pub best: Option<RawMove>,
+    best: Option<Move>,
 }
 
 impl EngineSearch {
-    /// Starts a search of a position that has a move. `limits` are further words for `go`.
+    /// Starts a search of a position that has a move.
     pub fn start(
         context: &Context,
         engine: &mut Engine,
         (game, ply): (&Scoresheet, usize),
-        time: Duration,
-        limits: &str,
+        Request { time, lines, limits }: Request,
     ) -> Result<EngineSearch> {
+        let position = game.position(ply);
+        let wanted = engine.show_lines(lines).min(position.count_moves() as usize);
         engine.set_position(context, game, ply)?;
         engine.send(format!("go movetime {} {limits}", time.as_millis().max(1)).trim_end());
         Ok(EngineSearch {
-            position: game.position(ply),
+            position,
             started: Instant::now(),
             time,
             is_stopping: false,
-            lines: Default::default(),
+            wanted,
+            incoming: Vec::new(),
+            whole: Vec::new(),
             last_score: None,
             nodes: 0,
             best: None,
         })
+    }
+
+    pub fn position(&self) -> &Position {
+        &self.position
+    }
+
+    /// Its move, once it has ended.
+    pub fn best(&self) -> Option<Move> {
+        self.best
+    }
+
+    /// The best lines of one iteration. Once it has ended, the first is that of its move. There
+    /// are none if the engine gives no score.
+    pub fn lines(&self) -> &[Evaluation] {
+        if self.whole.is_empty() { &self.incoming } else { &self.whole }
     }
 
     pub fn stop(&mut self, engine: &mut Engine) {
@@ -189,24 +234,37 @@ impl EngineSearch {
             line.push(position.to_move(mv));
             position = position.apply(mv);
         }
-        if let 1..=2 = rank {
-            self.lines[rank as usize - 1] = Some(Evaluation { depth, score, line });
-        }
+        self.take_line(rank, Evaluation { depth, score, line });
         Ok(())
+    }
+
+    /// When an engine is stopped, it may show lines of two iterations together.
+    fn take_line(&mut self, rank: i64, found: Evaluation) {
+        if rank == 1 {
+            self.incoming.clear();
+        }
+        let fits =
+            |above: &Evaluation| above.depth == found.depth && above.line[0] != found.line[0];
+        if rank != self.incoming.len() as i64 + 1 || !self.incoming.iter().all(fits) {
+            return;
+        }
+        self.incoming.push(found);
+        if self.incoming.len() == self.wanted {
+            self.whole.clone_from(&self.incoming);
+        }
     }
 
     fn take_move(&mut self, text: &str) -> Result<()> {
-        let best = self.read_move(text)?;
+        let best = self.position.to_move(self.read_move(text)?);
         self.best = Some(best);
-        if self.lines[0].is_none() {
-            let line = vec![self.position.to_move(best)];
-            self.lines[0] = self.last_score.map(|(depth, score)| Evaluation { depth, score, line });
+        let agrees = |lines: &Vec<Evaluation>| lines.first().is_some_and(|it| it.line[0] == best);
+        if !agrees(&self.whole) {
+            self.whole.clear();
+            if !agrees(&self.incoming) {
+                let bare = |(depth, score)| Evaluation { depth, score, line: vec![best] };
+                self.incoming = Vec::from_iter(self.last_score.map(bare));
+            }
         }
         Ok(())
-    }
-
-    /// The best line of a search that has ended.
-    pub fn evaluation(&self) -> Result<Evaluation> {
-        self.lines[0].clone().ok_or_else(|| self.nonsense("it gives a move but no score".into()))
     }
 }

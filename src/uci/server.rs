@@ -9,7 +9,7 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
 use std::sync::{Arc, Mutex, Weak};
 use std::time::{Duration, Instant};
 
-use super::go::{self, Limits};
+use super::go::{self, Limits, Signals};
 use super::{read_gui_lines, read_position};
 use crate::chess::{Castling, Position};
 use crate::error::{Error, ErrorKind, Result};
@@ -51,12 +51,12 @@ impl Output<'_> {
 
 struct GuiCommand {
     words: Vec<String>,
-    stop: Arc<AtomicBool>,
+    signals: Arc<Signals>,
 }
 
-/// A `go` that is running or waiting. Its flag is gone once it has been answered.
+/// A `go` that is running or waiting. Its signals are gone once it has been answered.
 struct Outstanding {
-    stop: Weak<AtomicBool>,
+    signals: Weak<Signals>,
     is_count: bool,
     /// When it is to be stopped.
     deadline: Option<Instant>,
@@ -117,8 +117,8 @@ struct Listener<'a, 'o> {
 impl Listener<'_, '_> {
     fn stop(&self, is_meant: impl Fn(&Outstanding) -> bool) {
         let meant = self.outstanding.iter().filter(|go| is_meant(go));
-        for flag in meant.filter_map(|go| go.stop.upgrade()) {
-            flag.store(true, Relaxed);
+        for signals in meant.filter_map(|go| go.signals.upgrade()) {
+            signals.stop.store(true, Relaxed);
         }
     }
 
@@ -142,14 +142,17 @@ impl Listener<'_, '_> {
                 Err(RecvTimeoutError::Timeout) => continue,
                 Err(RecvTimeoutError::Disconnected) => break,
             };
-            self.outstanding.retain(|go| go.stop.strong_count() > 0);
+            self.outstanding.retain(|go| go.signals.strong_count() > 0);
             let mut words: Vec<&str> = line.split_whitespace().collect();
             // The protocol says to pass over unknown words, and to try the rest of the line.
             words.drain(..words.iter().position(|word| COMMANDS.contains(word)).unwrap_or(0));
             let is_searching = self.outstanding.iter().any(|go| !go.is_count);
             match words[..] {
                 ["stop", ..] => self.obey_stop(),
-                ["ponderhit", ..] => self.stop(|go| !go.is_count),
+                ["ponderhit", ..] => {
+                    let waiting = self.outstanding.iter().filter_map(|go| go.signals.upgrade());
+                    waiting.for_each(|signals| signals.is_hit.store(true, Relaxed));
+                }
                 // As in Stockfish, a count is finished first, so that one can be piped in.
                 ["quit", ..] => {
                     self.stop(|go| !go.is_count);
@@ -157,17 +160,17 @@ impl Listener<'_, '_> {
                 }
                 ["isready", ..] if is_searching => self.output.send("readyok\n")?,
                 _ => {
-                    let stop = Arc::default();
+                    let signals = Arc::default();
                     if let ["go" | "perft", ..] = words[..] {
                         let is_count = words.contains(&"perft");
                         self.outstanding.push(Outstanding {
-                            stop: Arc::downgrade(&stop),
+                            signals: Arc::downgrade(&signals),
                             is_count,
                             deadline: None,
                         });
                     }
                     let words = words.into_iter().map(String::from).collect();
-                    if worker.send(GuiCommand { words, stop }).is_err() {
+                    if worker.send(GuiCommand { words, signals }).is_err() {
                         break;
                     }
                 }
@@ -191,7 +194,7 @@ impl OwnEngine<'_, '_> {
     /// Fails only if the output does.
     fn take(&mut self, command: &GuiCommand) -> Result<()> {
         let words: Vec<&str> = command.words.iter().map(String::as_str).collect();
-        let options = self.options.clone().stop_when(Arc::clone(&command.stop));
+        let options = self.options.clone().stop_when(Arc::clone(&command.signals.stop));
         let answer = match words[..] {
             ["uci", ..] => Ok(self.identify()),
             ["isready", ..] => Ok("readyok\n".into()),
@@ -200,7 +203,7 @@ impl OwnEngine<'_, '_> {
             ["position", ref rest @ ..] => self.set_position(rest),
             ["setoption", "name", name, "value", value] => self.set_option(name, value),
             ["go", "perft", depth, ..] | ["perft", depth] => self.perft(depth, &options),
-            ["go", ref rest @ ..] => Ok(self.go(rest, &options)),
+            ["go", ref rest @ ..] => Ok(self.go(rest, &command.signals, &options)),
             _ => Err(Error::input(format!("unknown command \"{}\"", excerpt(&words.join(" "))))),
         };
         self.output.send(&answer.unwrap_or_else(|error| error_line(&error)))
@@ -210,11 +213,12 @@ impl OwnEngine<'_, '_> {
         let version = env!("CARGO_PKG_VERSION");
         let threads = self.threads;
         let hash = self.max_memory / MIB;
+        let chess960 = self.castling == Castling::Chess960;
         format!(
             "id name uniqpos {version}\nid author the uniqpos developers\n\
              option name Threads type spin default {threads} min 1 max {MAX_THREADS}\n\
              option name Hash type spin default {hash} min 1 max 16777216\n\
-             option name UCI_Chess960 type check default false\nuciok\n"
+             option name UCI_Chess960 type check default {chess960}\nuciok\n"
         )
     }
 
@@ -261,7 +265,7 @@ impl OwnEngine<'_, '_> {
     }
 
     /// Whoever sent `go` waits for a best move, whatever goes wrong.
-    fn go(&self, words: &[&str], options: &Options) -> String {
+    fn go(&self, words: &[&str], signals: &Signals, options: &Options) -> String {
         let root = match self.position() {
             Ok(root) => root,
             Err(error) => return error_line(&error) + "bestmove 0000\n",
@@ -269,7 +273,7 @@ impl OwnEngine<'_, '_> {
         let mut text = String::new();
         let limits = Limits::parse(words, &root, |cause| text += &error_line(&Error::input(cause)));
         let mut best = None;
-        match self.search(&root, &limits, options) {
+        match limits.keep_time(signals, || self.search(&root, &limits, options)) {
             Ok(answer) => {
                 text += &answer.info;
                 best = answer.key;
@@ -278,7 +282,7 @@ impl OwnEngine<'_, '_> {
         }
         // A failure of the output shows again with the best move.
         let _ = self.output.send(&text);
-        limits.hold_answer(&options.stop);
+        limits.hold_answer(signals);
         format!("bestmove {}\n", best.unwrap_or_else(|| limits.any_move(&root, self.castling)))
     }
 

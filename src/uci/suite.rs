@@ -8,8 +8,8 @@ use super::perft::PerftCommand;
 use crate::chess::{Castling, Position};
 use crate::error::{Error, ErrorKind, Result};
 use crate::formats::scoresheet::Scoresheet;
-use crate::formats::suite::{Case, SuiteReader};
-use crate::formats::{Line, Lines};
+use crate::formats::suite::{self, Case};
+use crate::formats::{Line, input};
 use crate::message::Message;
 use crate::options::Options;
 use crate::perft::{Measure, perft};
@@ -69,6 +69,8 @@ pub struct SuiteSummary {
     pub failed: u64,
     /// Counts that were not tried, since the engine kept failing.
     pub skipped: u64,
+    /// Counts that were left out as too deep.
+    pub too_deep: u64,
     /// Lines that could not be read.
     pub bad_lines: u64,
 }
@@ -93,24 +95,23 @@ impl Suite {
         mut report: impl FnMut(Result<SuiteFailure>) -> Result<()>,
     ) -> Result<SuiteSummary> {
         options.run(|context| {
-            let mut reader =
-                SuiteReader::new(Lines::open(&self.file, context.budget.memory())?, self.castling);
+            let text = input::open_text(&self.file, context.budget.memory())?.reader;
             let engine = self.engine.as_ref().map(|setup| EnginePool::new(setup, None));
             let mut checker = Checker { suite: self, context, engine, breakdowns: 0 };
             let mut summary = SuiteSummary::default();
             let mut has_counts = false;
-            while let Some(case) = reader.next_case()? {
-                match case.and_then(|case| self.refuse_if_useless(case)) {
-                    Ok(case) => {
-                        has_counts |= case.is_bare || !case.counts.is_empty();
-                        checker.check_case(case, &mut summary, &mut report)?;
-                    }
-                    Err(bad_line) => {
-                        summary.bad_lines += 1;
-                        report(Err(bad_line))?;
-                    }
+            suite::read(&self.file, text, self.castling, &mut |case| match case
+                .and_then(|case| self.refuse_if_useless(case))
+            {
+                Ok(case) => {
+                    has_counts = true;
+                    checker.check_case(case, &mut summary, &mut report)
                 }
-            }
+                Err(bad_line) => {
+                    summary.bad_lines += 1;
+                    report(Err(bad_line))
+                }
+            })?;
             if !has_counts {
                 return Err(Error::input(format!("{} holds no counts", self.file.display())));
             }
@@ -119,7 +120,7 @@ impl Suite {
     }
 
     fn refuse_if_useless(&self, case: Case) -> Result<Case> {
-        if case.is_bare && self.engine.is_none() {
+        if case.counts.is_empty() && self.engine.is_none() {
             let line = Line { path: &self.file, number: case.line, text: "" };
             return Err(
                 line.error("no counts follow the position; expected the form `;D1 20 ;D2 400`")
@@ -147,13 +148,14 @@ impl Checker<'_> {
         for warning in case.warnings {
             self.context.warn(warning);
         }
-        if case.is_bare {
+        if case.counts.is_empty() {
             for depth in 1..=self.suite.max_depth.unwrap_or(BARE_FEN_DEPTH) {
                 case.counts.push((depth, self.count_ourselves(&case.start, depth)?));
             }
         }
         for (depth, expected) in case.counts {
             if self.suite.max_depth.is_some_and(|most| depth > most) {
+                summary.too_deep += 1;
                 continue;
             }
             if self.breakdowns == MAX_BREAKDOWNS {

@@ -65,9 +65,9 @@ fn a_pipe_steers_and_saves() {
     {
         assert!(run.out.contains(expected), "no {expected} in {run:?}");
     }
-    let saved = sandbox.read("out.pgn").replace('\n', " ");
+    let saved = Vec::from_iter(sandbox.read("out.pgn").split_whitespace()).join(" ");
     assert!(
-        saved.contains("40.e4 {[%eval 1.00,9]} ( 40.Kd2 Kd8 ) 40...Kd7 {[%eval 2.00,9]} 41.e5 *"),
+        saved.contains("40. e4 {[%eval 1.00,9]} ( 40.Kd2 40...Kd8 ) Kd7 {[%eval 2.00,9]} 41. e5 *"),
         "{saved}"
     );
 }
@@ -80,7 +80,6 @@ fn a_bad_engine_gets_a_clear_error_and_does_not_outlive_us() {
         ("exit 7", "died"),
         ("echo $$ >pid; exec sleep 60", "hangs"),
         ("echo bestmove e2e5", "nonsense"),
-        ("echo bestmove e2e4", "no score"),
     ] {
         write_mock_engine(&sandbox, &[("*", answer)]);
         sandbox.fails(&format!("analyse {MOCK} --time 0.1 --timeout 1"), 3, cause);

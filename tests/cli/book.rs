@@ -108,7 +108,7 @@ fn learners_at_once_lose_nothing() {
 }
 
 #[test]
-fn a_large_book_is_bisected_until_it_is_edited() {
+fn a_large_book_gives_the_same_and_no_edit_is_missed() {
     let sandbox = Sandbox::new();
     sandbox.text("build --ply 4");
     let csv = sandbox.text("export --ply 4 --format csv");
@@ -123,12 +123,16 @@ fn a_large_book_is_bisected_until_it_is_edited() {
     for moves in ["e4 e5 Nf3", "Nf3 Nf6 Ng1", "e4 e5 Nf3 Nc6"] {
         assert_eq!(probe("book.txt", moves), probe("loose.txt", moves));
     }
-    // A line spoilt in place shows that the file is not read through; an added one, that it then is.
     let book = sandbox.read("book.txt");
-    let (head, tail) = book.split_at(book.len() / 3);
-    let spoilt = format!("{head}{}", tail.replacen(" w ", " ? ", 1));
-    sandbox.write("book.txt", &spoilt);
-    assert_eq!(probe("book.txt", "e4 e5 Nf3"), probe("loose.txt", "e4 e5 Nf3"));
-    sandbox.write("book.txt", spoilt + "# edited\n");
+    let [old, new] = ["e4 e5 Nf3 Nc6", "e4 e5 Ke2 Nc6"]
+        .map(|moves| uniqpos::Position::START.after(moves).unwrap().to_string());
+    let swapped =
+        book.replace(&format!("{old},"), "\0").replace(&format!("{new},"), &format!("{old},"));
+    sandbox.write("book.txt", swapped.replace('\0', &format!("{new},")));
+    sandbox.text("book merge book.txt --out sorted.txt");
+    for moves in ["e4 e5 Nf3", "e4 e5 Ke2"] {
+        assert_eq!(probe("book.txt", moves), probe("sorted.txt", moves));
+    }
+    sandbox.write("book.txt", book.replacen(" w ", " ? ", 1));
     sandbox.fails("book probe --book book.txt", 2, "side to move");
 }

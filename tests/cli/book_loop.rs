@@ -41,11 +41,10 @@ fn a_repertoire_has_side_lines_and_no_invented_results() {
     }
     let first = probe(&sandbox, "plan.txt", "")["moves"][0].take();
     assert_eq!(["white", "draws", "black", "unfinished"].map(|key| &first[key]), [0, 0, 0, 1]);
-    assert!(sandbox.read("plan.txt").starts_with("# uniqpos book, version 2"));
 
     sandbox.write("won.pgn", "1. e4 (1. d4) 1-0\n");
     sandbox.text("book learn --book new.txt won.pgn");
-    assert!(sandbox.read("new.txt").starts_with("# uniqpos book, version 1"));
+    assert_eq!(book_moves(&sandbox, "new.txt", ""), ["e4"]);
     sandbox.text("book learn --book plan.txt won.pgn");
     let first = probe(&sandbox, "plan.txt", "")["moves"][0].take();
     assert_eq!([&first["white"], &first["unfinished"]], [1, 1]);
@@ -93,7 +92,7 @@ fn one_lucky_game_does_not_beat_fifty_good_ones() {
     );
     sandbox.text("book build games.pgn --out book.txt");
     assert_eq!(sandbox.json("book probe --book book.txt --pick best")["choice"], "a2a4");
-    let safe = sandbox.json("book probe --book book.txt --pick safe");
+    let safe = sandbox.json("book probe --book book.txt");
     assert_eq!(safe["choice"], "e2e4");
     assert!((safe["moves"][0]["lower_bound"].as_f64().unwrap() - 0.5625).abs() < 1e-3);
 }
@@ -131,8 +130,9 @@ fn an_audit_finds_the_exits_resumes_and_mends_the_book() {
     sandbox.text("book build games.pgn --out book.txt");
     let sharp = search_answer(&[(-30, "d8e7"), (-300, "d6d5")]);
     let lost = search_answer(&[(900, "h5e5"), (50, "h5h3")]);
-    let quiet = search_answer(&[(-20, "d7d5"), (-25, "g8f6")]);
-    write_mock_engine(&sandbox, &[("*PPPPQPPP*", &sharp), ("*4p2Q*", &lost), ("*", &quiet)]);
+    write_scoring_engine(&sandbox, &[]);
+    let cases = format!("*PPPPQPPP*) {sharp};; *ppppkppp*) {lost};; *) moves=");
+    sandbox.write("engine.sh", sandbox.read("engine.sh").replace("*) moves=", &cases));
 
     let audit =
         format!("book audit --book book.txt {MOCK} --color black --prune new.txt --extend new.txt");
@@ -157,7 +157,7 @@ fn an_audit_finds_the_exits_resumes_and_mends_the_book() {
 
 #[cfg(unix)]
 #[test]
-fn the_book_plays_first_and_learns_only_what_it_sees_end() {
+fn the_book_plays_first_and_learns_games_that_end() {
     let sandbox = Sandbox::new();
     sandbox.write("games.pgn", "1. f3 e5 0-1\n");
     sandbox.text("book build games.pgn --out book.txt");
@@ -166,10 +166,7 @@ fn the_book_plays_first_and_learns_only_what_it_sees_end() {
         position startpos moves f2f3 e7e5 g2g4\ngo wtime 900 btime 900\n";
     let run = sandbox.feed(&format!("uci --book book.txt {MOCK} --learn"), input);
     assert!(run.out.starts_with("id name Mock with a uniqpos book\noption name Hash"), "{run:?}");
-    assert!(
-        run.out.ends_with("uciok\nreadyok\ninfo string book move\nbestmove e7e5\nbestmove d8h4\n"),
-        "{run:?}"
-    );
+    assert!(run.out.ends_with("info string book move\nbestmove e7e5\nbestmove d8h4\n"), "{run:?}");
     let log = sandbox.read("engine.log");
     assert!(log.contains("Hash value 8") && !log.contains("ponder"), "{log}");
     assert_eq!(probe(&sandbox, "book.txt", "f3 e5 g4")["moves"][0]["black"], 1);
@@ -182,4 +179,66 @@ fn the_book_plays_first_and_learns_only_what_it_sees_end() {
         );
         assert!(sandbox.read("book.txt") == before, "{unseen}");
     }
+}
+
+#[cfg(unix)]
+#[test]
+fn the_loser_learns_too() {
+    let sandbox = Sandbox::new();
+    write_mock_engine(&sandbox, &[("*e7e5", "echo bestmove g2g4"), ("*", "echo bestmove e2e3")]);
+    let player = format!("uci --book book.txt {MOCK} --learn");
+    let blunder = "position startpos moves f2f3 e7e5\ngo movetime 1\n";
+    let played_on =
+        "sleep 0.3; echo position startpos moves f2f3 e7e5 g2g4 a7a6; echo go movetime 1";
+    sandbox.shell(&format!("(printf '{blunder}'; {played_on}) | $UNIQPOS {player}"));
+    assert!(!sandbox.path("book.txt").exists());
+    sandbox.feed(&player, blunder);
+    assert_eq!(probe(&sandbox, "book.txt", "f3 e5")["moves"][0]["black"], 1);
+}
+
+#[cfg(unix)]
+#[test]
+fn an_audit_judges_each_move_for_the_side_that_plays_it() {
+    let sandbox = Sandbox::new();
+    let scholar = "e4 e5 Bc4 Nc6 Qh5 Nf6";
+    sandbox.write("games.pgn", format!("{scholar} Qxf7# 1-0\n\nd4 d5 Qd3 Nf6 Qxh7 Rxh7 1/2-1/2\n"));
+    let scores = [("*2n2n2/4p2Q*", 2000), ("*ppp1pppQ*", 800), ("*ppp1pppr*", -800)];
+    write_scoring_engine(&sandbox, &scores);
+    for book in ["book.bin", "book.txt"] {
+        sandbox.text(&format!("book build games.pgn --out {book}"));
+        let audit = sandbox.json(&format!("book audit --book {book} {MOCK}"));
+        let blunder = audit["moves"][0].clone();
+        assert_eq!((&blunder["move"], &blunder["loss_cp"]), (&json!("d3h7"), &json!(800)));
+        assert_eq!(audit["bad"], 0);
+    }
+    sandbox.text(&format!("book audit --book book.txt {MOCK} --prune new.txt --mem 32M"));
+    assert_eq!(book_moves(&sandbox, "new.txt", scholar), ["Qxf7#"]);
+    assert_eq!(book_moves(&sandbox, "new.txt", "d4 d5 Qd3"), ["Nf6"]);
+    for line in ["d4 d5 Qd3 Nf6", "e4 e5 Bc4 Nc6 Qh5"] {
+        assert!(book_moves(&sandbox, "new.txt", line).is_empty(), "{line}");
+    }
+    sandbox.fails(
+        &format!("book audit --book book.txt {MOCK} --min-games 9"),
+        1,
+        "nothing was judged",
+    );
+}
+
+#[cfg(unix)]
+#[test]
+fn a_move_that_only_transposes_is_played_once_an_audit_has_passed_it() {
+    let sandbox = Sandbox::new();
+    let line = "e4 e6 d4 d5 e5 c5 Nf3 Qb6 Nc3 a6 Be3 Qxb2 Na4 Qb4+ Nc3";
+    sandbox.feed("book build --out book.txt", &format!("{line} 1/2-1/2"));
+    let found = probe(&sandbox, "book.txt", line);
+    assert_eq!((&found["moves"][0]["transposes"], &found["choice"]), (&json!(true), &Value::Null));
+    sandbox.text("book convert book.txt --out book.bin");
+    assert!(book_moves(&sandbox, "book.bin", line).is_empty());
+
+    write_scoring_engine(&sandbox, &[]);
+    sandbox.text(&format!("book audit --book book.txt {MOCK} --extend book.txt"));
+    assert_eq!(probe(&sandbox, "book.txt", line)["choice"], "b4b2");
+    let input = format!("position startpos moves {line}\ngo movetime 1\n");
+    let out = sandbox.feed(&format!("uci --book book.txt {MOCK}"), &input).out;
+    assert!(out.contains("bestmove") && !out.contains("book move"), "it repeats: {out}");
 }

@@ -56,3 +56,52 @@ fn a_write_that_fails_is_exit_3_and_the_build_resumes() {
     assert!(run.code == 3 && run.err.contains("make room"), "{run:?}");
     assert_eq!(sandbox.json("build --ply 5")["plies"][5]["unique"], 822_518);
 }
+
+/// The bytes below a folder whose files come and go.
+fn bytes_below(path: &std::path::Path) -> u64 {
+    match std::fs::read_dir(path) {
+        Ok(entries) => entries.flatten().map(|entry| bytes_below(&entry.path())).sum(),
+        Err(_) => path.metadata().map_or(0, |file| file.len()),
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn every_command_that_spills_stays_within_the_limit() {
+    const LIMIT: u64 = 400 << 10;
+    let sandbox = Sandbox::new();
+    sandbox.text("build --ply 4");
+    sandbox.text("build --ply 4 --shards 3 --dir other");
+    let roots = sandbox.text("export --ply 4 --format csv");
+    sandbox.write("roots.csv", &roots);
+    let rows = || roots.lines().skip(1).take(20_000);
+    sandbox.write("book.txt", rows().map(|row| format!("{row},0,1\n")).collect::<String>());
+    let game = |row: &str| format!("[FEN \"{}\"]\n\n1-0\n\n", row.split(',').next().unwrap());
+    sandbox.write("games.pgn", rows().map(game).collect::<String>());
+    let sample = "export --ply 4 --sample 60000";
+
+    for (line, code) in [
+        ("perft --fen '4k3/8/8/8/8/8/8/R3K2N w - -' --depth 20", 3),
+        (&format!("{sample} --out sample.epd"), 0),
+        ("book build games.pgn --unique-games --out new.txt", 3),
+        ("book merge book.txt --out new.txt", 3),
+        ("book convert book.txt --out new.bin", 3),
+        (&format!("book audit --book book.txt {MOCK}"), 3),
+        ("build --ply 0 --dir t/piped --roots /dev/stdin", 3),
+        ("stats --ply 4 --diagrams", 0),
+        ("diff uniqpos-data other", 0),
+        ("census --ply 4 --dir t/census", 0),
+    ] {
+        let flags = format!("--max-disk {LIMIT} --tmp t/spill --mem 32M --quiet");
+        let mut command = sandbox.program("sh");
+        command.args(["-c", &format!("cat roots.csv | $UNIQPOS {line} {flags}")]);
+        let mut child = command.spawn().unwrap();
+        let mut peak = 0;
+        while child.try_wait().unwrap().is_none() {
+            peak = peak.max(bytes_below(&sandbox.path("t")));
+        }
+        let ended = child.wait_with_output().unwrap();
+        assert!(peak <= LIMIT && ended.status.code() == Some(code), "{line}: {peak}, {ended:?}");
+    }
+    assert!(sandbox.read("sample.epd") == sandbox.text(sample));
+}

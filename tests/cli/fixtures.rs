@@ -203,7 +203,7 @@ fn a_count_with_a_certificate_is_not_made_again() {
 #[test]
 fn an_audit_asks_no_engine_what_it_knows() {
     let sandbox = with_fixtures(2);
-    sandbox.write("engine.sh", sandbox.read("engine.sh").replace("cp 20", "cp 900"));
+    write_scoring_engine(&sandbox, &[("*", 900)]);
     let audit = "book audit --book book.txt --engine 'sh engine.sh' --depth 9";
     let score =
         |dir: &str| sandbox.json(&format!("{audit} --dir {dir}"))["exits"][0]["score_cp"].clone();

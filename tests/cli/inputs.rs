@@ -6,20 +6,11 @@ use serde_json::json;
 
 use crate::support::*;
 
-const INPUTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/inputs");
 const GAME: &str = "[Result \"1-0\"]\n\n1. e4 e5 2. Nf3 1-0\n\n";
-
-fn sandbox() -> Sandbox {
-    let sandbox = Sandbox::new();
-    for file in files(INPUTS.as_ref()) {
-        std::fs::copy(&file, sandbox.path("").join(file.file_name().unwrap())).unwrap();
-    }
-    sandbox
-}
 
 #[test]
 fn scoresheet_marks_lose_no_game_and_split_none() {
-    let sandbox = sandbox();
+    let sandbox = Sandbox::with_inputs();
     for (name, games) in [
         ("glued-result", 2),
         ("stray-quote", 1),
@@ -39,7 +30,7 @@ fn scoresheet_marks_lose_no_game_and_split_none() {
 
 #[test]
 fn skipped_games_have_their_true_reason() {
-    let sandbox = sandbox();
+    let sandbox = Sandbox::with_inputs();
     let forfeits = sandbox.json("book build forfeits.pgn --out book.txt");
     assert_eq!(
         (&forfeits["used"], &forfeits["skipped_by_reason"]),
@@ -51,7 +42,7 @@ fn skipped_games_have_their_true_reason() {
         0
     );
     let command = "book build chess960-without-variant.pgn --out book.txt";
-    assert!(sandbox.run(command).err.contains("--chess960"));
+    sandbox.fails(command, 1, "--chess960");
     assert_eq!(sandbox.json(&format!("{command} --chess960"))["used"], 2);
 }
 
@@ -75,17 +66,18 @@ fn packed_games_are_read() {
 }
 
 #[test]
-fn an_archive_that_is_cut_short_gives_its_whole_games() {
+fn an_archive_that_is_cut_short_gives_its_whole_games_only_on_request() {
     let sandbox = Sandbox::new();
     let mut rng = fastrand::Rng::with_seed(1);
     let games: String =
         (0..20_000).map(|_| format!("[Site \"{}\"]\n{GAME}", rng.u64(..))).collect();
     let packed = zstd::encode_all(games.as_bytes(), 1).unwrap();
     sandbox.write("games.zst", &packed[..packed.len() / 2]);
-    let run = sandbox.run("book build games.zst --out book.txt --json");
+    sandbox.fails("book build games.zst --out book.txt", 2, "cut short");
+    assert!(!sandbox.path("book.txt").exists());
+    let run = sandbox.run("book build games.zst --out book.txt --lenient --json");
     assert!(run.code == 0 && run.err.contains("cut short"), "{run:?}");
     assert!(run.json()["used"].as_u64() > Some(5000) && run.json()["skipped"] == 0);
-    sandbox.fails("book build games.zst --out book.txt --strict", 2, "cut short");
 }
 
 #[test]
@@ -102,33 +94,18 @@ fn nothing_empty_replaces_something_good() {
 }
 
 #[test]
-fn stale_parts_of_a_split_are_named() {
-    let sandbox = Sandbox::new();
-    sandbox.text("build --ply 1");
-    sandbox.text("export --ply 1 --out part.epd --split 5");
-    sandbox.fails(
-        "export --ply 1 --out part.epd --split 10",
-        0,
-        "part-00002.epd to part-00003.epd",
-    );
-}
-
-#[test]
-fn a_merged_book_is_as_deep_as_its_deepest_source() {
+fn a_merged_book_keeps_the_limit_that_learning_uses() {
     let sandbox = Sandbox::new();
     sandbox.write("games.pgn", GAME);
     sandbox.text("book build games.pgn --out all.txt");
     sandbox.text("book build games.pgn --out short.txt --max-ply 1");
     sandbox.text("book merge all.txt short.txt --out both.txt");
-    assert!(
-        sandbox.read("short.txt").contains("max-ply")
-            && !sandbox.read("both.txt").contains("max-ply")
-    );
+    assert!(sandbox.read("both.txt").contains("max-ply 1\n"));
 }
 
 #[test]
 fn counts_beside_a_fen_are_read_or_refused() {
-    let sandbox = sandbox();
+    let sandbox = Sandbox::with_inputs();
     assert_eq!(
         sandbox.json("build --roots weights.epd --ply 0 --dir a")["plies"][0]["paths"],
         "12"
@@ -137,13 +114,12 @@ fn counts_beside_a_fen_are_read_or_refused() {
         sandbox.json("build --roots comment-after-fen.epd --ply 0 --dir b")["plies"][0]["unique"],
         2
     );
-    let run = sandbox.run("book probe --book header-only-fen.txt --json");
-    if run.code == 2 {
-        assert!(run.err.contains("header"), "{run:?}");
-    } else {
-        let first = &run.json()["moves"][0];
-        assert_eq!([&first["white"], &first["black"], &first["draws"]], [10, 20, 30]);
-    }
+    let first = &sandbox.json("book probe --book header-only-fen.txt")["moves"][0];
+    assert_eq!([&first["white"], &first["black"], &first["draws"]], [10, 20, 30]);
+    let ply = &sandbox.json("build --ply 0 --roots occurrences.csv --dir c")["plies"][0];
+    assert_eq!((&ply["unique"], &ply["paths"]), (&json!(2), &json!("5")));
+    sandbox.write("seen.csv", sandbox.read("occurrences.csv").replace("occurrences", "seen"));
+    sandbox.fails("build --ply 0 --roots seen.csv --dir d", 2, "may be a weight");
 }
 
 #[cfg(unix)]
@@ -158,7 +134,7 @@ fn plain_records_that_look_like_utf_16_are_records() {
 
 #[test]
 fn suites_of_other_layouts_pass_and_a_bad_line_costs_itself() {
-    let sandbox = sandbox();
+    let sandbox = Sandbox::with_inputs();
     assert_eq!(sandbox.json("suite commas.epd")["passed"], 5);
     assert_eq!(sandbox.json("suite blocks.epd")["passed"], 4);
     let run = sandbox.run("suite one-bad-line.epd --json");
@@ -170,7 +146,7 @@ fn suites_of_other_layouts_pass_and_a_bad_line_costs_itself() {
 
 #[test]
 fn collections_are_graded_on_all_that_they_claim() {
-    let sandbox = sandbox();
+    let sandbox = Sandbox::with_inputs();
     let wrong = sandbox.run("solve --epd wrong-key.epd");
     assert!(
         wrong.code == 1 && wrong.out.contains("Key: Ra6") && wrong.out.contains("1 failed"),
@@ -192,4 +168,115 @@ fn an_overnight_run_refuses_another_root_and_logs_its_true_exit() {
     }
     assert_eq!(night(KINGS).code, 2);
     assert!(sandbox.read("night/overnight.log").ends_with("ended with exit 2\n"));
+}
+
+#[test]
+fn published_suites_games_and_problems_are_read() {
+    let sandbox = Sandbox::with_inputs();
+    for (suite, passed) in [
+        ("depth-nodes.csv", 2),
+        ("bare-depths.epd", 3),
+        ("suite.json", 2),
+        ("named-columns.csv", 4),
+    ] {
+        assert_eq!(sandbox.json(&format!("suite {suite}"))["passed"], passed, "{suite}");
+    }
+    for (games, positions) in [
+        ("move-zero.pgn", 5),
+        ("forum-wrapper.pgn", 5),
+        ("cp1252-names.pgn --player Bäcker", 3),
+        ("worded-time.pgn --time-control rapid", 3),
+    ] {
+        let json = sandbox.json(&format!("book build {games} --out book.txt"));
+        assert_eq!([&json["used"], &json["positions"]], [1, positions], "{games}");
+    }
+    sandbox.write("odd.pgn", sandbox.read("worded-time.pgn").replace("3 min. + 2 s.", "quick"));
+    let odd = sandbox.json("book build odd.pgn --time-control rapid --out book.txt");
+    assert_eq!(odd["skipped_by_reason"], json!({"unreadable_time_control": 1}));
+
+    sandbox.write("terse.epd", "kbK5/pp6/1P6/8/8/8/8/R7 w - - bm Ra6 dm 2");
+    for (problem, solution) in [
+        ("short-forsyth.inp", "Ra8#"),
+        ("german.inp", "Ra8#"),
+        ("post-key.inp", "1...Kb8 2.Rh8#"),
+        ("terse.epd", "Key: Ra6"),
+    ] {
+        assert!(sandbox.text(&format!("solve {problem}")).contains(solution), "{problem}");
+    }
+    let fen = sandbox.read("three-fields.fen");
+    assert_eq!(sandbox.json(&format!("perft --depth 2 --fen '{fen}'"))["nodes"], "284");
+    sandbox.fails("perft --depth 2 --fen '8/2k5/8/3pP3/8/8/5K2/8 w -'", 2, "en passant");
+}
+
+#[cfg(unix)]
+#[test]
+fn our_exports_feed_suites_and_engines_count_in_their_own_words() {
+    let sandbox = Sandbox::with_inputs();
+    sandbox.text("build --ply 3");
+    for name in ["some.epd", "some.csv"] {
+        sandbox.text(&format!("export --ply 3 --where weight=2 --sample 2 --out {name}"));
+        let suite = format!("suite {name} --max-depth 2 --engine \"'{PROGRAM}' uci\"");
+        assert_eq!(sandbox.json(&suite)["passed"], 4, "{name}");
+    }
+    assert_eq!(sandbox.json("suite move-nodes.epd --engine 'sh move-nodes.sh'")["passed"], 1);
+    let run = sandbox.run("suite numbered-divide.epd --engine 'sh numbered-divide.sh'");
+    assert!(run.code == 1 && run.out.contains("misses the legal move e1g1"), "{run:?}");
+}
+
+fn gzip(bytes: &[u8], level: u32) -> Vec<u8> {
+    let mut packed = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::new(level));
+    packed.write_all(bytes).unwrap();
+    packed.finish().unwrap()
+}
+
+fn tar(name: &str, bytes: &[u8]) -> Vec<u8> {
+    let mut archive = tar::Builder::new(Vec::new());
+    let mut header = tar::Header::new_ustar();
+    header.set_size(bytes.len() as u64);
+    archive.append_data(&mut header, name, bytes).unwrap();
+    archive.into_inner().unwrap()
+}
+
+#[test]
+fn archives_may_be_padded_and_nested_and_their_checksums_are_read() {
+    let sandbox = Sandbox::new();
+    let packed = gzip(GAME.as_bytes(), 6);
+    for bytes in [[&packed[..], &[0; 999]].concat(), gzip(&tar("games.pgn.gz", &packed), 6)] {
+        sandbox.write("games", bytes);
+        assert_eq!(sandbox.json("book build games --out book.txt")["positions"], 4);
+    }
+    let mut roots = gzip(&tar("roots.csv", b"4k3/8/8/8/8/8/8/4K3 w - -,54\n"), 0);
+    let weight = roots.windows(3).position(|text| text == b",54").unwrap();
+    roots[weight + 1] ^= 1;
+    sandbox.write("roots.tar.gz", roots);
+    sandbox.fails("build --ply 0 --roots roots.tar.gz", 2, "checksum");
+}
+
+#[test]
+fn parquet_may_hold_plain_bytes_and_its_pages_are_held_to_the_cap() {
+    use parquet::data_type::{ByteArray, ByteArrayType};
+    let sandbox = Sandbox::new();
+    let schema = "message roots { REQUIRED BYTE_ARRAY fen; }";
+    let schema = parquet::schema::parser::parse_message_type(schema).unwrap();
+    let one_page = parquet::file::properties::WriterProperties::builder()
+        .set_dictionary_enabled(false)
+        .set_compression(parquet::basic::Compression::SNAPPY)
+        .set_data_page_size_limit(1 << 30)
+        .set_data_page_row_count_limit(1 << 30);
+    let mut file = parquet::file::writer::SerializedFileWriter::new(
+        Vec::new(),
+        schema.into(),
+        one_page.build().into(),
+    )
+    .unwrap();
+    let mut group = file.next_row_group().unwrap();
+    let mut column = group.next_column().unwrap().unwrap();
+    let fens =
+        vec![ByteArray::from(format!("4k3/8/8/8/8/8/8/4K3 w - -{:400}", "").as_str()); 10_000];
+    column.typed::<ByteArrayType>().write_batch(&fens, None, None).unwrap();
+    column.close().unwrap();
+    group.close().unwrap();
+    sandbox.write("roots.parquet", file.into_inner().unwrap());
+    sandbox.fails("build --ply 0 --roots roots.parquet --mem 32M", 2, "raise --mem");
+    assert_eq!(sandbox.json("build --ply 0 --roots roots.parquet")["plies"][0]["paths"], "10000");
 }

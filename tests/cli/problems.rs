@@ -82,12 +82,12 @@ fn a_popeye_file_gives_each_twin() {
         format!("\u{feff}{}", SAMPLE.replace("twin", "TWIN").replace('\n', "\r\n")),
     );
     for file in ["sample.inp", "shouted.inp"] {
-        let json = sandbox.json(&format!("solve {file}"));
+        let json = sandbox.run(&format!("solve {file} --json")).json();
         assert_eq!(column(&json, "solutions"), ["null", "1", "1", "12", "1", "70"]);
         assert_eq!(json["problems"][0]["keys"], json!(["a1a6"]));
         assert_eq!(json["problems"][3]["title"], "Twins c)");
     }
-    assert!(sandbox.text("solve sample.inp").contains("1.Ra6! zugzwang"));
+    assert!(sandbox.run("solve sample.inp").out.contains("1.Ra6! zugzwang"));
 }
 
 #[test]
@@ -125,7 +125,7 @@ fn fairy_chess_is_refused_by_name_and_costs_only_its_problem() {
         sandbox.write("fairy.inp", SAMPLE.replace(old, new));
         let run = sandbox.run("solve fairy.inp --json");
         assert!(
-            run.code == 2 && run.err.contains(name) && run.json()["solved"] == 5,
+            run.code == 2 && run.err.contains(name) && column(&run.json(), "fen").len() == 5,
             "{name}: {run:?}"
         );
     }

@@ -32,6 +32,15 @@ impl Sandbox {
         Sandbox(tempfile::tempdir().unwrap())
     }
 
+    /// It has the files of `tests/inputs`.
+    pub fn with_inputs() -> Sandbox {
+        let sandbox = Sandbox::new();
+        for file in files(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/inputs").as_ref()) {
+            std::fs::copy(&file, sandbox.path("").join(file.file_name().unwrap())).unwrap();
+        }
+        sandbox
+    }
+
     pub fn path(&self, name: &str) -> PathBuf {
         self.0.path().join(name)
     }
@@ -44,7 +53,7 @@ impl Sandbox {
         std::fs::read_to_string(self.path(name)).unwrap()
     }
 
-    fn program(&self, program: &str) -> Command {
+    pub fn program(&self, program: &str) -> Command {
         let mut command = Command::new(program);
         command.current_dir(self.0.path()).env_remove("UNIQPOS_DIR").env("UNIQPOS", PROGRAM);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
@@ -160,6 +169,28 @@ pub fn write_mock_engine(sandbox: &Sandbox, answers: &[(&str, &str)]) {
             isready) echo readyok;; position*) position=$line;;
             go*) case $position in {cases} esac;; esac; done"#
         ),
+    );
+}
+
+/// An engine that takes any legal move from us, and whose score for the side to move is that of the
+/// first pattern that the position fits, or else 0. It knows no `searchmoves`.
+pub fn write_scoring_engine(sandbox: &Sandbox, scores: &[(&str, i32)]) {
+    let answer = |score: i32| {
+        format!(
+            r#"moves=$(printf '%s\ngo perft 1\n' "$position" | "$UNIQPOS" uci | sed -n 's/: 1$//p' | grep -v Nodes)
+            rank=0; for move in $(echo "$moves" | head -2); do rank=$((rank + 1))
+                echo "info depth 9 multipv $rank score cp {score} pv $move"; done
+            echo "bestmove $(echo "$moves" | head -1)""#
+        )
+    };
+    let answers: Vec<(&str, String)> = scores
+        .iter()
+        .chain(&[("*", 0)])
+        .map(|&(pattern, score)| (pattern, answer(score)))
+        .collect();
+    write_mock_engine(
+        sandbox,
+        &Vec::from_iter(answers.iter().map(|(it, text)| (*it, text.as_str()))),
     );
 }
 

@@ -85,9 +85,9 @@ pub struct Common {
     /// The store
     #[arg(long, global = true, env = "UNIQPOS_DIR", default_value = DEFAULT_DIR)]
     pub dir: PathBuf,
-    /// Cap on the process's resident memory; at least 32M
-    #[arg(long, global = true, value_name = "SIZE", default_value = "1G", value_parser = size)]
-    pub mem: u64,
+    /// Cap on the process's resident memory; at least 32M [default: 1G, or less in a small container]
+    #[arg(long, global = true, value_name = "SIZE", value_parser = size)]
+    pub mem: Option<u64>,
     /// Worker threads [default: all cores]
     #[arg(long, global = true, value_name = "N")]
     pub threads: Option<usize>,
@@ -106,6 +106,9 @@ pub struct Common {
     /// Hold peak disk use, of the store and its spill together, by making more passes
     #[arg(long, global = true, value_name = "SIZE", value_parser = size)]
     pub max_disk: Option<u64>,
+    /// Let an output replace a file of another kind, or an input with less
+    #[arg(long, global = true)]
+    pub force: bool,
     /// Print one JSON object
     #[arg(long, global = true)]
     pub json: bool,

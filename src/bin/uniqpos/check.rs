@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use serde::Serialize;
 use uniqpos::uci::PerftCommand;
-use uniqpos::{Certificate, Check, Position, Record, Result, Store};
+use uniqpos::{Certificate, Check, Position, Published, Record, Result, Store};
 
 use crate::engine_args::EngineArgs;
 use crate::output::Quoted;
@@ -41,6 +41,8 @@ struct CheckJson<'a> {
     checked: usize,
     disagree: Vec<usize>,
     adds_up: bool,
+    share_of_total: f64,
+    agrees_with_published: Option<bool>,
     seed: Quoted<u64>,
     classes: &'a [usize],
 }
@@ -76,8 +78,12 @@ pub fn run(session: &Session, args: &CheckArgs) -> Result<Outcome> {
     let dir = store_for(session, certificate.root());
     let checked = check.run(&dir, &session.options)?;
     let adds_up = certificate.adds_up();
+    let published = Published::at(&certificate.root(), certificate.depth()).paths;
+    let contradiction = published.filter(|&published| published != certificate.nodes());
     let json = CheckJson {
-        ok: adds_up && checked.disagreeing.is_empty(),
+        ok: adds_up && checked.disagreeing.is_empty() && contradiction.is_none(),
+        share_of_total: checked.share_of_total,
+        agrees_with_published: published.map(|_| contradiction.is_none()),
         checked: checked.classes.len(),
         disagree: checked.disagreeing.iter().map(|&(class, _)| class).collect(),
         adds_up,
@@ -100,6 +106,9 @@ pub fn run(session: &Session, args: &CheckArgs) -> Result<Outcome> {
         if !adds_up {
             text += "The classes do NOT add up to the total.\n";
         }
+        if let Some(published) = contradiction {
+            text += &format!("The total DISAGREES with the published {published}.\n");
+        }
         let seed = if args.classes.is_empty() {
             format!(" (seed {})", checked.seed)
         } else {
@@ -111,9 +120,10 @@ pub fn run(session: &Session, args: &CheckArgs) -> Result<Outcome> {
             format!("{} DISAGREE", json.disagree.len())
         };
         text + &format!(
-            "Recounted {} of {} classes{seed}: {verdict}.\n",
+            "Recounted {} of {} classes{seed}, with {:.2}% of the total: {verdict}.\n",
             json.checked,
-            Certificate::CLASSES
+            Certificate::CLASSES,
+            100.0 * json.share_of_total
         )
     })?;
     session.inform(&format!("The plies for this check are kept in {}.", dir.display()));

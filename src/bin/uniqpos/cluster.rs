@@ -41,9 +41,16 @@ struct SubmittedJson {
     jobs: Vec<slurm::Queued>,
 }
 
-pub fn run(session: &Session, command: &ClusterCommand) -> Result<Outcome> {
+pub fn run(session: &Session, mut command: ClusterCommand) -> Result<Outcome> {
     let dir = &session.common.dir;
-    match command {
+    if let ClusterCommand::Submit { job, .. } | ClusterCommand::Plan(job) = &mut command {
+        match &mut job.job {
+            JobArgs::Check(args) => args.engine.anchor(),
+            JobArgs::Perft(args) => perft::check_certificate(session, args.certificate.as_deref())?,
+            _ => {}
+        }
+    }
+    match &command {
         ClusterCommand::Submit { dry_run, sbatch, job } => submit(session, job, sbatch, *dry_run)?,
         ClusterCommand::Plan(job) => plan(session, job)?,
         ClusterCommand::Unit { phase, at, of, task, out, job } => {
@@ -59,7 +66,7 @@ pub fn run(session: &Session, command: &ClusterCommand) -> Result<Outcome> {
         }
         ClusterCommand::Sum { results, count } => {
             let sum = cluster::sum(&count.count(session)?, dir, results, &session.options)?;
-            perft::write_certificate(&sum.counted, count.certificate.as_deref())?;
+            perft::write_certificate(session, &sum.counted, count.certificate.as_deref())?;
             if !sum.duplicates.is_empty() {
                 let count = sum.duplicates.len();
                 session.say(&format!("{count} units came more than once, and their copies agree."));
@@ -115,7 +122,7 @@ fn submit(session: &Session, job: &SharedJob, sbatch: &[String], dry_run: bool) 
     let logs = spell(&session.common.dir.join("slurm-logs"))?;
     let submission = Submission {
         command: UnitCommand::new(session, &job.job, tasks)?,
-        memory: session.common.mem,
+        memory: session.resources.memory,
         threads: session.common.threads.unwrap_or(1),
         logs: &logs,
         options,
@@ -171,7 +178,7 @@ fn print_result(session: &Session, job: &JobArgs) -> Result<Outcome> {
         JobArgs::Build(args) => stats::print_up_to(session, &Store::open(dir)?, args.ply),
         JobArgs::Perft(args) => {
             let mut counted = args.count(session)?.run(dir, &session.options)?;
-            perft::write_certificate(&counted, args.certificate.as_deref())?;
+            perft::write_certificate(session, &counted, args.certificate.as_deref())?;
             // It is these tasks that have just counted it.
             counted.cached = false;
             CountReport::new(&counted, None).print(session)

@@ -91,6 +91,9 @@ fn stores(session: &Session, args: &DiffArgs) -> Result<Outcome> {
         args.limit as usize,
         &session.options,
     )?;
+    if found.ply.is_none() && found.same_plies.is_empty() {
+        return Err(bad_usage("no ply to compare is stored in both; build one, or name another"));
+    }
     let difference = |&Difference { position, weights: [a, b], .. }: &_| DifferenceJson {
         fen: Quoted(position),
         a: Quoted(a),

@@ -1,5 +1,6 @@
 //! The flags of the commands that run another engine.
 
+use std::path::Path;
 use std::time::Duration;
 
 use clap::Args;
@@ -7,6 +8,7 @@ use uniqpos::uci::EngineSetup;
 
 use crate::args;
 use crate::session::Session;
+use crate::unit_command::quote;
 
 #[derive(Args)]
 pub struct EngineArgs {
@@ -26,7 +28,28 @@ fn option(text: &str) -> Result<(String, String), &'static str> {
     Ok((name.trim().into(), value.trim().into()))
 }
 
+/// The absolute path of a file that a word names, or else the word.
+fn anchored(word: &str) -> String {
+    let path = std::path::absolute(word).ok().filter(|path| path.is_file());
+    path.and_then(|path| path.into_os_string().into_string().ok()).unwrap_or_else(|| word.into())
+}
+
 impl EngineArgs {
+    /// Makes the files that they name the same from any working folder, as a cluster's jobs need.
+    pub fn anchor(&mut self) {
+        for (_, value) in &mut self.options {
+            *value = anchored(value);
+        }
+        let Some(command) = &mut self.engine else { return };
+        if Path::new(command).is_file() {
+            *command = anchored(command);
+        } else if let Some(words) =
+            shlex::split(command).filter(|_| !command.contains(char::is_control))
+        {
+            *command = Vec::from_iter(words.iter().map(|word| quote(&anchored(word)))).join(" ");
+        }
+    }
+
     pub fn setup(&self, session: &Session) -> Option<EngineSetup> {
         let mut setup = EngineSetup::new(self.engine.as_ref()?);
         setup.options = self.options.clone();

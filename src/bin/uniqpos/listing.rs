@@ -61,6 +61,13 @@ impl<'a> Listing<'a> {
         self.session.check_reader()
     }
 
+    /// Ends the list, and begins another.
+    pub fn next_list(&mut self, key: &str, text: &str) {
+        self.pending +=
+            &if self.session.common.json { format!("],\"{key}\":[") } else { text.into() };
+        self.is_empty = true;
+    }
+
     /// Lets people see the items so far.
     pub fn show(&mut self) -> Result<()> {
         if self.session.common.json { Ok(()) } else { self.write() }

@@ -86,7 +86,7 @@ fn run(session: &Session, command: Command) -> Result<Outcome> {
         Command::Report(args) => export::run_report(session, &args),
         Command::Suite(args) => suite::run(session, &args),
         Command::Uci(args) => uci::run(session, &args),
-        Command::Cluster(command) => cluster::run(session, &command),
+        Command::Cluster(command) => cluster::run(session, command),
         Command::Solve(args) => solve::run(session, &args),
         Command::Analyse(args) => analyse::run(session, &args),
         Command::Book(command) => book::run(session, &command),

@@ -7,12 +7,12 @@ use std::time::Instant;
 use clap::Args;
 use serde::{Serialize, Serializer};
 use uniqpos::{
-    Breakdown, Certificate, Count, Counted, Divide, Origin, Position, Published, Result, UnitId,
-    units,
+    Breakdown, Certificate, Count, Counted, Divide, Origin, Position, Published, Remedy, Result,
+    Store, UnitId, units,
 };
 
 use crate::output::Quoted;
-use crate::session::Session;
+use crate::session::{Session, bad_usage};
 use crate::{Outcome, args, build, output, stats};
 
 #[derive(Args)]
@@ -57,6 +57,8 @@ pub struct PerftArgs {
 /// A count, ready to print.
 pub struct CountReport {
     root: Option<Position>,
+    /// Whether the store has given the root, which the user may not expect.
+    is_root_implied: bool,
     depth: u32,
     nodes: u128,
     divide: Option<Divide>,
@@ -66,6 +68,7 @@ pub struct CountReport {
 
 #[derive(Serialize)]
 struct CountJson<'a> {
+    root: Option<Quoted<Position>>,
     depth: u32,
     nodes: Quoted<u128>,
     #[serde(flatten)]
@@ -124,7 +127,7 @@ pub fn run(session: &Session, args: &PerftArgs) -> Result<Outcome> {
     if args.dry_run {
         return forecast(session, args);
     }
-    args.certificate.as_ref().map_or(Ok(()), Certificate::check_path)?;
+    check_certificate(session, args.certificate.as_deref())?;
     let start = Instant::now();
     let report = match args.from_ply {
         Some(from_ply) => from_store(session, args, from_ply)?,
@@ -140,8 +143,22 @@ pub fn run(session: &Session, args: &PerftArgs) -> Result<Outcome> {
     Ok(outcome)
 }
 
+/// The position that the flags name, or else the root of any store in `--dir`.
+fn root_of(session: &Session) -> Result<Position> {
+    if session.names_position() {
+        return session.position();
+    }
+    match Store::open(&session.common.dir) {
+        Ok(store) => store.root().ok_or_else(|| {
+            bad_usage("the store has many roots; count from them with --from-ply 0, or pass --fen")
+        }),
+        Err(error) if error.message().remedy() == Some(Remedy::BuildStore) => Ok(Position::START),
+        Err(error) => Err(error),
+    }
+}
+
 fn from_nothing(session: &Session, args: &PerftArgs) -> Result<CountReport> {
-    let root = session.position()?;
+    let root = root_of(session)?;
     let depth = args.depth;
     let options = &session.options;
     let divide = args.divide.then(|| uniqpos::divide(&root, depth, options)).transpose()?;
@@ -152,12 +169,21 @@ fn from_nothing(session: &Session, args: &PerftArgs) -> Result<CountReport> {
         (_, Some(divide), _) => divide.nodes,
         (.., Some(file)) => {
             let certificate = Certificate::count(&root, depth, options)?;
-            certificate.write(file)?;
+            write(session, &certificate, file)?;
             certificate.nodes()
         }
         _ => uniqpos::perft(&root, depth, options)?,
     };
-    Ok(CountReport { root: Some(root), depth, nodes, divide, breakdown, stored: None })
+    let is_root_implied = root != Position::START && !session.names_position();
+    Ok(CountReport {
+        root: Some(root),
+        is_root_implied,
+        depth,
+        nodes,
+        divide,
+        breakdown,
+        stored: None,
+    })
 }
 
 impl PerftArgs {
@@ -181,7 +207,7 @@ fn forecast(session: &Session, args: &PerftArgs) -> Result<Outcome> {
         // A count from nothing has a store of its own, and makes the last plies on the fly.
         None => {
             let on_the_fly = args.depth.min(if args.breakdown { 2 } else { 3 });
-            let origin = Origin::Position(session.position()?, session.castling());
+            let origin = Origin::Position(root_of(session)?, session.castling());
             let folder = session.common.tmp.as_deref().unwrap_or(Path::new("."));
             (
                 args.count(args.depth - on_the_fly, on_the_fly, origin),
@@ -193,23 +219,36 @@ fn forecast(session: &Session, args: &PerftArgs) -> Result<Outcome> {
     Ok(Outcome::Done)
 }
 
-pub fn write_certificate(counted: &Counted, file: Option<&Path>) -> Result<()> {
-    counted
-        .certificate
-        .as_ref()
-        .zip(file)
-        .map_or(Ok(()), |(certificate, file)| certificate.write(file))
+/// Fails before a long count if its certificate could not be written.
+pub fn check_certificate(session: &Session, file: Option<&Path>) -> Result<()> {
+    match file.map_or(Ok(()), Certificate::check_path) {
+        Err(error) if session.common.force && error.message().remedy() == Some(Remedy::Force) => {
+            Ok(())
+        }
+        checked => checked,
+    }
+}
+
+fn write(session: &Session, certificate: &Certificate, file: &Path) -> Result<()> {
+    if session.common.force { certificate.overwrite(file) } else { certificate.write(file) }
+}
+
+pub fn write_certificate(session: &Session, counted: &Counted, file: Option<&Path>) -> Result<()> {
+    let wanted = counted.certificate.as_ref().zip(file);
+    wanted.map_or(Ok(()), |(certificate, file)| write(session, certificate, file))
 }
 
 fn from_store(session: &Session, args: &PerftArgs, from_ply: u32) -> Result<CountReport> {
     let count = args.count(from_ply, args.depth, session.origin(None)?);
     let counted = count.run(&session.common.dir, &session.options)?;
-    write_certificate(&counted, args.certificate.as_deref())?;
+    write_certificate(session, &counted, args.certificate.as_deref())?;
     if counted.cached {
         session.say("This count was finished earlier; --fresh counts it again.");
     }
     let mut report = CountReport::new(&counted, None);
-    if let (Some(share), Some(stored)) = (args.recheck, &mut report.stored) {
+    if let (Some(share), Some(stored)) =
+        (args.recheck.filter(|&share| share > 0.0), &mut report.stored)
+    {
         stored.recheck = Some(recheck(session, &count, share, args.seed)?);
     }
     Ok(report)
@@ -238,6 +277,7 @@ impl CountReport {
         let stored = StoredJson { from_ply, units, cached, recheck: None, duplicates };
         CountReport {
             root,
+            is_root_implied: false,
             depth: total_depth,
             nodes,
             divide: counted.divide.clone(),
@@ -253,6 +293,7 @@ impl CountReport {
         };
         let published = self.root.and_then(|root| Published::at(&root, self.depth).paths);
         let json = CountJson {
+            root: self.root.map(Quoted),
             agrees_with_published: published.map(|published| published == self.nodes),
             depth: self.depth,
             nodes: Quoted(self.nodes),
@@ -261,7 +302,14 @@ impl CountReport {
             breakdown: self.breakdown.map(Columns::from),
         };
         session.print(&json, || self.text(session))?;
-
+        match self.root {
+            Some(root) if self.is_root_implied => {
+                session.say(&format!("From {root}, the store's root"))
+            }
+            _ if session.common.json => {}
+            Some(root) => session.inform(&format!("From {root}")),
+            None => session.inform("From the store's roots"),
+        }
         if json.agrees_with_published == Some(true) && !session.common.json {
             session.inform(stats::LEGEND.trim_end());
         }

@@ -39,10 +39,13 @@ impl Session {
         let for_progress = Arc::clone(&monitor);
         let for_notes = Arc::clone(&monitor);
         let mut options = Options::default()
-            .memory(common.mem)
+            .force(common.force)
             .stop_when(process::stop_on_signals())
             .on_progress(move |progress| for_progress.show(progress))
             .on_note(move |note| for_notes.say(&wording::of(note)));
+        if let Some(bytes) = common.mem {
+            options = options.memory(bytes);
+        }
         if let Some(threads) = common.threads {
             options = options.threads(threads);
         }

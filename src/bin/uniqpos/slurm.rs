@@ -9,7 +9,7 @@ use uniqpos::cluster::{Stage, Task};
 use uniqpos::{Error, ErrorKind, Result};
 
 use crate::session::bad_usage;
-use crate::unit_command::{UnitCommand, quote};
+use crate::unit_command::{UnitCommand, expect_one_line, quote};
 
 /// The tasks that are queued at a time, since sites often allow a user 200. A larger stage goes
 /// alone. One more job then submits the next stages.
@@ -18,7 +18,8 @@ const MAX_QUEUED: usize = 190;
 /// The user's options for `sbatch`.
 #[derive(Default)]
 pub struct SbatchOptions {
-    as_given: Vec<String>,
+    /// Those that say when to start, and so hold only for the first jobs.
+    start: Vec<String>,
     /// Those that are passed on. They come last, and so win.
     words: Vec<String>,
     /// The `%N` of an `--array` option, whose indexes are ours to choose.
@@ -36,7 +37,8 @@ impl SbatchOptions {
                 shlex::split(text).ok_or_else(|| bad_usage("a quote in --sbatch is not closed"))?,
             );
         }
-        let mut options = SbatchOptions { as_given: texts.to_vec(), ..SbatchOptions::default() };
+        all.iter().try_for_each(|word| expect_one_line(word))?;
+        let mut options = SbatchOptions::default();
         let mut words = all.into_iter();
         while let Some(word) = words.next() {
             if let Some(array) = value_of(&word, ["-a", "--array"], &mut words) {
@@ -47,8 +49,21 @@ impl SbatchOptions {
             } else if let Some(clusters) =
                 value_of(&word, ["-M", "--clusters", "--cluster"], &mut words)
             {
+                if clusters.contains(',') || clusters == "all" {
+                    return Err(bad_usage(
+                        "name one cluster for sbatch: a job cannot wait for one on another",
+                    ));
+                }
                 options.words.push(format!("--clusters={clusters}"));
                 options.clusters = Some(clusters);
+            } else if let Some(jobs) =
+                value_of(&word, ["-d", "--dependency", "--depend"], &mut words)
+            {
+                options.start.push(format!("--dependency={jobs}"));
+            } else if let Some(time) = value_of(&word, ["-b", "--begin"], &mut words) {
+                options.start.push(format!("--begin={time}"));
+            } else if word == "-H" || word == "--hold" {
+                options.start.push(word);
             } else if word != "-Q" && word != "--quiet" {
                 // Those two would keep the job's id from us.
                 options.sets_memory |= word.starts_with("--mem-per-");
@@ -56,6 +71,12 @@ impl SbatchOptions {
             }
         }
         Ok(options)
+    }
+
+    /// The options for the job that submits the later stages.
+    fn lasting(&self) -> Vec<String> {
+        let throttle = (!self.throttle.is_empty()).then(|| format!("--array={}", self.throttle));
+        self.words.iter().cloned().chain(throttle).collect()
     }
 }
 
@@ -110,11 +131,14 @@ impl Submission<'_> {
         for stage in stages {
             queued += stage.tasks.len();
             if queued > MAX_QUEUED && !chain.is_empty() {
-                let resubmit = self.command.submit(&self.options.as_given);
+                let resubmit = self.command.submit(&self.options.lasting());
                 chain.push(vec![self.call("uniqpos-submit", None, &resubmit)]);
                 break;
             }
             chain.push(self.calls_for(stage));
+        }
+        for call in chain.iter_mut().take(1).flatten() {
+            call.options.extend_from_slice(&self.options.start);
         }
         chain
     }

@@ -111,7 +111,7 @@ fn print(
 ) -> Result<Outcome> {
     let plies: Vec<PlyStats> = plies.map(|ply| store.stats(ply)).collect::<Result<_>>()?;
     let listed = plies.iter().map(|stats| stats.unique.min(args.top.unwrap_or(0).into())).max();
-    if listed > Some(session.common.mem / BYTES_PER_LISTED) {
+    if listed > Some(session.resources.memory / BYTES_PER_LISTED) {
         return Err(bad_usage(
             "--top lists one position for each 4 KiB of --mem; for more, use `export --where weight>=N`",
         ));

@@ -56,6 +56,7 @@ struct SuiteJson {
     passed: u64,
     failed: u64,
     skipped: u64,
+    too_deep: u64,
     bad_lines: u64,
 }
 
@@ -100,12 +101,21 @@ pub fn run(session: &Session, args: &SuiteArgs) -> Result<Outcome> {
         }
         listing.show()
     })?;
-    let SuiteSummary { passed, failed, skipped, bad_lines, .. } = summary;
-    let unread =
-        if bad_lines > 0 { format!("; lines not read: {bad_lines}") } else { String::new() };
-    let text = format!("{passed} passed, {failed} failed{unread}\n");
-    listing.end(&SuiteJson { passed, failed, skipped, bad_lines }, &text)?;
-    Ok(if bad_lines > 0 { Outcome::BadInput } else { Outcome::done_if(failed == 0) })
+    let SuiteSummary { passed, failed, skipped, too_deep, bad_lines, .. } = summary;
+    let mut text = format!("{passed} passed, {failed} failed");
+    for (what, count) in
+        [("skipped", skipped), ("too deep", too_deep), ("lines not read", bad_lines)]
+    {
+        if count > 0 {
+            text += &format!("; {what}: {count}");
+        }
+    }
+    text += "\n";
+    listing.end(&SuiteJson { passed, failed, skipped, too_deep, bad_lines }, &text)?;
+    if passed + failed == 0 {
+        session.say("error: nothing was tested; raise --max-depth");
+    }
+    Ok(if bad_lines > 0 { Outcome::BadInput } else { Outcome::done_if(failed == 0 && passed > 0) })
 }
 
 fn describe(fault: &Fault) -> String {

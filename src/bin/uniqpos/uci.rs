@@ -22,7 +22,7 @@ pub struct UciArgs {
     engine: EngineArgs,
     #[command(flatten)]
     pick: PickArgs,
-    /// Add the games that are seen to end to the text book
+    /// Add the games that end in mate, stalemate or bare material to the text book
     #[arg(long, requires = "book")]
     learn: bool,
 }

@@ -23,6 +23,15 @@ pub fn quote(word: &str) -> String {
     shell_escape::unix::escape(word.into()).into_owned()
 }
 
+/// Commands stand one to a line, in scripts and in lists of units, and no text may end its line.
+pub fn expect_one_line(text: &str) -> Result<()> {
+    if text.contains(char::is_control) {
+        let cause = format!("{text:?} cannot stand in a script: leave out its control characters");
+        return Err(bad_usage(cause));
+    }
+    Ok(())
+}
+
 /// An absolute path, as one line of text.
 pub fn spell(path: &Path) -> Result<String> {
     let absolute = std::path::absolute(path).ok();
@@ -102,6 +111,7 @@ impl Words {
                 }
                 self.optional("--epd", args.file().map(spell).transpose()?);
                 self.optional("--time", args.time.map(|time| time.as_secs_f64()));
+                self.optional("--solutions", args.solutions);
                 self.switch("--any", args.any);
                 self.switch("--sound", args.sound);
             }
@@ -147,10 +157,12 @@ impl UnitCommand {
             _ => words.flag("--fen", session.position()?),
         }
         words.switch("--chess960", common.chess960);
-        words.flag("--mem", format!("{}M", common.mem >> 20));
+        words.flag("--mem", format!("{}M", session.resources.memory >> 20));
         // This machine's cores say nothing of the others'.
         words.flag("--threads", common.threads.unwrap_or(1));
+        words.switch("--force", common.force);
         words.switch("--quiet", common.quiet);
+        words.0.iter().try_for_each(|word| expect_one_line(word))?;
         let program = std::env::current_exe().map_err(|cause| {
             Error::new(ErrorKind::Io, format!("cannot find this program: {cause}"))
         })?;
@@ -170,8 +182,8 @@ impl UnitCommand {
 
     /// Submits what is left of the job.
     pub fn submit(&self, sbatch: &[String]) -> String {
-        let options: String =
-            sbatch.iter().map(|it| quote(&format!("--sbatch={it}")) + " ").collect();
+        let option = |word: &String| quote(&format!("--sbatch={}", quote(word))) + " ";
+        let options: String = sbatch.iter().map(option).collect();
         format!("{} cluster submit {options}{}", self.program, self.job)
     }
 }

@@ -43,6 +43,8 @@ fn advice(remedy: Remedy) -> String {
         Remedy::SmallerTree => "lower --tree",
         Remedy::LongerTimeout => "if it is only slow, raise --timeout",
         Remedy::NotStrict => "without --strict this is only a warning",
+        Remedy::Lenient => "mend the input, or pass --lenient to use what there is",
+        Remedy::Force => "name another file, or pass --force",
         _ => return remedy.to_string(),
     };
     advice.into()

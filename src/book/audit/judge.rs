@@ -1,5 +1,6 @@
 //! An engine's judgement of one position. It is kept as a small file, so that an audit resumes.
 
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -8,13 +9,13 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::Audit;
 use crate::chess::{Move, Position};
-use crate::error::Result;
+use crate::error::{Error, ErrorKind, Result};
 use crate::formats::scoresheet::Scoresheet;
 use crate::fs::disk::Disk;
 use crate::fs::sealed::{self, Sealed};
 use crate::runtime::{Context, MIB, SharedUse};
 use crate::uci::client::{Allowance, Engine, EnginePool};
-use crate::uci::search::EngineSearch;
+use crate::uci::search::{EngineSearch, Request};
 use crate::uci::{Evaluation, Score};
 
 /// Short searches fill no more, and a larger table takes long to set up.
@@ -22,6 +23,9 @@ const MAX_ENGINE_MEMORY: u64 = 128 * MIB;
 const DEFAULT_TIME: Duration = Duration::from_millis(250);
 /// For a search that is limited by depth alone.
 const AMPLE_TIME: Duration = Duration::from_secs(3600);
+
+/// How far moves without a score are followed.
+const MAX_UNSCORED_PLIES: u32 = 8;
 
 #[derive(Clone, Copy)]
 pub struct Judgement {
@@ -71,7 +75,17 @@ impl<'a> Judge<'a> {
         }
     }
 
-    pub fn judge(&self, position: &Position) -> Result<Judgement> {
+    /// Judges each of some positions once, on all threads.
+    pub fn judge_all(
+        &self,
+        positions: impl Iterator<Item = Position>,
+    ) -> Result<HashMap<Position, Judgement>> {
+        let distinct = Vec::from_iter(positions.collect::<HashSet<_>>());
+        let judgements = self.context.map(&distinct, |position| self.judge(position))?;
+        Ok(distinct.into_iter().zip(judgements).collect())
+    }
+
+    fn judge(&self, position: &Position) -> Result<Judgement> {
         if let Some(Evaluation { score, .. }) = Evaluation::of_ended(position) {
             return Ok(Judgement { score, best: None, second: None });
         }
@@ -104,26 +118,89 @@ impl<'a> Judge<'a> {
         Ok(Judgement { score, best: Some(line[0]), second })
     }
 
-    /// An engine that shows only one line is asked again, without its best move.
-    fn ask(&self, engine: &mut Engine, position: &Position) -> Result<(Evaluation, Option<i32>)> {
+    fn search(
+        &self,
+        engine: &mut Engine,
+        position: &Position,
+        request: Request,
+    ) -> Result<EngineSearch> {
         let game = Scoresheet::from(*position);
-        let search = |engine: &mut Engine, limits: &str| {
-            EngineSearch::start(self.context, engine, (&game, 0), self.time, limits)?
-                .finish(self.context, engine)
+        EngineSearch::start(self.context, engine, (&game, 0), request)?.finish(self.context, engine)
+    }
+
+    fn request(&self, lines: usize) -> Request<'_> {
+        Request { time: self.time, lines, limits: &self.limits }
+    }
+
+    /// The best line of a search. An engine may move at once, with no score, if the move is forced
+    /// or in its own book. The position after the move then gives the score.
+    fn best_of(
+        &self,
+        engine: &mut Engine,
+        search: &EngineSearch,
+        plies_left: u32,
+    ) -> Result<Evaluation> {
+        if let Some(best) = search.lines().first() {
+            return Ok(best.clone());
+        }
+        let Some(mv) = search.best().filter(|_| plies_left > 0) else {
+            let cause = "the engine gives moves but no scores, which an audit needs; try another";
+            return Err(Error::new(ErrorKind::Engine, cause));
         };
-        engine.set_spin("MultiPV", 2);
-        let first = search(engine, &self.limits)?;
-        let best = first.evaluation()?;
-        let others = position.legal_moves().into_iter().filter(|&mv| mv != best.line[0]);
-        let others: Vec<String> = others.map(|mv| mv.uci(engine.mode)).collect();
-        let second = match &first.lines[1] {
-            Some(second) => Some(second.score),
-            None if others.is_empty() => None,
-            None => {
-                let limits = format!("{} searchmoves {}", self.limits, others.join(" "));
-                Some(search(engine, limits.trim_start())?.evaluation()?.score)
-            }
+        let score =
+            self.score_of(engine, &search.position().play(mv)?, self.request(1), plies_left - 1)?;
+        Ok(Evaluation { depth: 0, score: score.before_move(), line: vec![mv] })
+    }
+
+    fn score_of(
+        &self,
+        engine: &mut Engine,
+        position: &Position,
+        request: Request,
+        plies_left: u32,
+    ) -> Result<Score> {
+        if let Some(ended) = Evaluation::of_ended(position) {
+            return Ok(ended.score);
+        }
+        let search = self.search(engine, position, request)?;
+        Ok(self.best_of(engine, &search, plies_left)?.score)
+    }
+
+    /// The best line, and the score of the next best move if there is one.
+    fn ask(&self, engine: &mut Engine, position: &Position) -> Result<(Evaluation, Option<i32>)> {
+        let search = self.search(engine, position, self.request(2))?;
+        let best = self.best_of(engine, &search, MAX_UNSCORED_PLIES)?;
+        let mut others = position.legal_moves();
+        others.retain(|&mv| mv != best.line[0]);
+        let second = match search.lines() {
+            [_, second] => Some(second.score.centipawns()),
+            _ if others.is_empty() => None,
+            _ => self.best_among(engine, position, &others)?,
         };
-        Ok((best, second.map(Score::centipawns)))
+        Ok((best, second))
+    }
+
+    /// For an engine that has shown one line. If it ignores `searchmoves` too, it is asked about
+    /// the position after each move.
+    fn best_among(
+        &self,
+        engine: &mut Engine,
+        position: &Position,
+        moves: &[Move],
+    ) -> Result<Option<i32>> {
+        let names: Vec<String> = moves.iter().map(|mv| mv.uci(engine.mode)).collect();
+        let limits = format!("{} searchmoves {}", self.limits, names.join(" "));
+        let request = Request { limits: limits.trim_start(), ..self.request(1) };
+        let search = self.search(engine, position, request)?;
+        if search.best().is_some_and(|mv| moves.contains(&mv)) {
+            return Ok(Some(self.best_of(engine, &search, MAX_UNSCORED_PLIES)?.score.centipawns()));
+        }
+        let mut best = None;
+        for &mv in moves {
+            let request = Request { time: self.time / 8, ..self.request(1) };
+            let score = self.score_of(engine, &position.play(mv)?, request, MAX_UNSCORED_PLIES)?;
+            best = best.max(Some(score.before_move().centipawns()));
+        }
+        Ok(best)
     }
 }

@@ -13,7 +13,7 @@ fn absent() -> Error {
     Error::input("Parquet needs the `parquet` feature of the uniqpos crate")
 }
 
-pub fn read(_: &Rereadable, _: Castling, _: &dyn Fn(Message), _: Visit) -> Result<()> {
+pub fn read(_: &Rereadable, _: Castling, _: u64, _: &dyn Fn(Message), _: Visit) -> Result<()> {
     Err(absent())
 }
 

@@ -3,6 +3,8 @@
 #[cfg(not(feature = "parquet"))]
 mod absent;
 #[cfg(feature = "parquet")]
+mod pages;
+#[cfg(feature = "parquet")]
 mod read;
 #[cfg(feature = "parquet")]
 mod write;
@@ -16,3 +18,5 @@ pub use {
 };
 
 pub const MAGIC: &[u8] = b"PAR1";
+/// The key in the footer that marks a file as ours.
+pub const VERSION_KEY: &str = "uniqpos.version";

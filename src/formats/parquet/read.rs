@@ -2,41 +2,45 @@
 
 use std::sync::Arc;
 
-use parquet::basic::ConvertedType;
+use parquet::basic::{ConvertedType, Type as PhysicalType};
+use parquet::errors::ParquetError;
 use parquet::file::reader::{FileReader, SerializedFileReader};
 use parquet::record::Field;
 use parquet::schema::types::Type;
 
+use super::pages::BoundedFile;
 use crate::chess::{Castling, Visit, Weighted, fen};
 use crate::error::{Error, Result};
 use crate::formats::input::Rereadable;
-use crate::formats::table::{FEN_NAMES, WEIGHT_NAMES, parse_count, plain_name};
-use crate::message::Message;
+use crate::formats::table::{Cell, FEN_NAMES, parse_count, plain_name};
+use crate::formats::weights::{WEIGHT_NAMES, doubtful_weight, may_be_weight};
+use crate::message::{Message, Remedy};
 
 /// Up to here, a `DOUBLE` holds every whole number.
 const MAX_EXACT_DOUBLE: f64 = (1u64 << f64::MANTISSA_DIGITS) as f64;
 
+/// A page may take `page_bytes`, packed and unpacked together.
 pub fn read(
     file: &Rereadable,
     castling: Castling,
+    page_bytes: u64,
     warn: &dyn Fn(Message),
     visit: Visit,
 ) -> Result<()> {
     let name = file.name.display();
     let bad = |cause: Message| Error::input(cause.after(&name));
-    let failed =
-        |cause: parquet::errors::ParquetError| bad(cause.to_string().into()).caused_by(cause);
+    let failed = |cause: ParquetError| match &cause {
+        ParquetError::External(inner) if inner.is::<super::pages::TooLarge>() => {
+            bad(inner.to_string().into()).with(Remedy::MoreMemory)
+        }
+        _ => bad(cause.to_string().into()).caused_by(cause),
+    };
     let opened = std::fs::File::open(&file.path);
     let opened = opened.map_err(|cause| Error::reading_input(&file.name, cause))?;
-    let reader = SerializedFileReader::new(opened).map_err(failed)?;
+    let reader = SerializedFileReader::new(BoundedFile::new(opened, page_bytes)).map_err(failed)?;
 
     let schema = reader.metadata().file_metadata().schema();
     let columns = choose_columns(schema).map_err(|cause| bad(cause.into()))?;
-    if columns.len() == 1 && schema.get_fields().len() > 1 {
-        let names: Vec<&str> = schema.get_fields().iter().map(|column| column.name()).collect();
-        let cause = format!("none of the columns {names:?} is called weight, so every weight is 1");
-        warn(Message::from(cause).after(&name));
-    }
     let projection = Type::group_type_builder(schema.name()).with_fields(columns).build();
     let rows = reader.get_row_iter(Some(projection.map_err(failed)?)).map_err(failed)?;
 
@@ -44,9 +48,12 @@ pub fn read(
         let row = row.map_err(failed)?;
         let in_row = |cause: Message| cause.after(format_args!("row {number}"));
         let mut fields = row.get_column_iter().map(|(_, field)| field);
-        let Some(Field::Str(text)) = fields.next() else {
-            return Err(bad(in_row("its FEN is no text".into())));
+        let text = match fields.next() {
+            Some(Field::Str(text)) => Some(text.as_str()),
+            Some(Field::Bytes(bytes)) => bytes.as_utf8().ok(),
+            _ => None,
         };
+        let text = text.ok_or_else(|| bad(in_row("its FEN is no text".into())))?;
         let parsed = fen::parse_alone(text, castling).map_err(|cause| bad(in_row(cause.into())))?;
         for warning in parsed.warnings {
             warn(in_row(warning).after(&name));
@@ -70,10 +77,21 @@ fn choose_columns(schema: &Type) -> Result<Vec<Arc<Type>>, String> {
             Some(column) if is_plain(column) => chosen.push(Arc::clone(column)),
             Some(column) => return Err(format!("the column {:?} has an odd type", column.name())),
             None if chosen.is_empty() => return Err("it has no column `fen`".into()),
-            None => {}
+            None => {
+                if let Some(column) = fields.iter().find(|column| may_hold_weights(column)) {
+                    return Err(doubtful_weight(&format!("the column {:?}", column.name())));
+                }
+            }
         }
     }
     Ok(chosen)
+}
+
+fn may_hold_weights(column: &Type) -> bool {
+    let cell = Cell { name: Some(plain_name(column.name()).into()), text: "1" };
+    column.is_primitive()
+        && matches!(column.get_physical_type(), PhysicalType::INT32 | PhysicalType::INT64)
+        && may_be_weight(&cell)
 }
 
 fn is_plain(column: &Type) -> bool {
@@ -97,6 +115,7 @@ fn whole_number(field: &Field) -> Option<u128> {
             (0.0..=MAX_EXACT_DOUBLE).contains(&number).then_some(number as u128)
         }
         Field::Str(ref text) => parse_count(text).ok(),
+        Field::Bytes(ref bytes) => parse_count(bytes.as_utf8().ok()?).ok(),
         Field::Decimal(ref decimal) if decimal.data().first().is_some_and(|&high| high < 0x80) => {
             let push =
                 |sum: u128, &byte: &u8| sum.checked_mul(256).map(|sum| sum + u128::from(byte));

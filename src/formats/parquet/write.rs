@@ -48,7 +48,7 @@ impl Schema {
             .set_statistics_enabled(EnabledStatistics::Chunk)
             .set_offset_index_disabled(true)
             .set_key_value_metadata(Some(vec![KeyValue::new(
-                "uniqpos.version".into(),
+                super::VERSION_KEY.into(),
                 "1".to_owned(),
             )]));
         let columns =

@@ -1,9 +1,9 @@
 //! Which games are wanted, by their tags.
 
-use std::ops::{Range, RangeInclusive};
+use std::ops::RangeInclusive;
 
 use super::words::Ending;
-use super::{Skip, SkipReason};
+use super::{Skip, SkipReason, TimeControl, text_of};
 use crate::chess::Castling;
 use crate::error::{Error, Result};
 
@@ -61,80 +61,6 @@ impl std::str::FromStr for DateRange {
     }
 }
 
-/// A speed of play. It parses from `bullet`, `blitz`, `rapid`, `classical` or `correspondence`, or
-/// from the value of a `TimeControl` tag, such as `180+2`.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct TimeControl(Speed);
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-enum Speed {
-    /// The seconds that a player has for the first 40 moves.
-    Class(Range<u64>),
-    Exactly(Period),
-}
-
-/// The classes of lichess, but for the last.
-const SPEED_CLASSES: [(&str, Range<u64>); 5] = [
-    ("bullet", 0..180),
-    ("blitz", 180..480),
-    ("rapid", 480..1500),
-    ("classical", 1500..86_400),
-    ("correspondence", 86_400..u64::MAX),
-];
-
-/// The first period of a `TimeControl` tag, with its times in milliseconds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-struct Period {
-    moves: Option<u64>,
-    time: u64,
-    increment: u64,
-}
-
-impl Period {
-    /// `300`, `180+2`, `40/7200:3600`, or `-` for no limit.
-    fn read(text: &str) -> Option<Period> {
-        const UNLIMITED: f64 = 1e9;
-        let millis = |text: &str| {
-            let seconds = if text == "-" { UNLIMITED } else { text.trim().parse().ok()? };
-            (0.0..=UNLIMITED).contains(&seconds).then_some((1000.0 * seconds) as u64)
-        };
-        let first = text.split(':').next()?;
-        let (moves, rest) = match first.split_once('/') {
-            Some((moves, rest)) => (Some(moves.parse().ok().filter(|&moves| moves > 0)?), rest),
-            None => (None, first),
-        };
-        let (time, increment) = rest.split_once('+').unwrap_or((rest, "0"));
-        Some(Period { moves, time: millis(time)?, increment: millis(increment)? })
-    }
-
-    fn seconds_for_40_moves(self) -> u64 {
-        (self.time * 40 / self.moves.unwrap_or(40) + 40 * self.increment) / 1000
-    }
-}
-
-impl TimeControl {
-    fn fits(&self, tag: &str) -> bool {
-        Period::read(tag).is_some_and(|period| match &self.0 {
-            Speed::Class(seconds) => seconds.contains(&period.seconds_for_40_moves()),
-            Speed::Exactly(wanted) => *wanted == period,
-        })
-    }
-}
-
-impl std::str::FromStr for TimeControl {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<TimeControl> {
-        let class = SPEED_CLASSES.into_iter().find(|(name, _)| name.eq_ignore_ascii_case(text));
-        let speed = class.map(|(_, seconds)| Speed::Class(seconds));
-        speed.or(Period::read(text).map(Speed::Exactly)).map(TimeControl).ok_or_else(|| {
-            Error::input(
-                "expected bullet, blitz, rapid, classical, correspondence, or seconds such as 180+2",
-            )
-        })
-    }
-}
-
 /// The tags that decide whether a game is wanted, and where it starts.
 #[derive(Default)]
 pub(super) struct Tags<'a> {
@@ -155,7 +81,7 @@ fn is_named(wanted: &[String], players: &[&[u8]]) -> bool {
         words.map(str::to_lowercase).collect()
     };
     let fits = |player: &&[u8]| {
-        let own = words(&String::from_utf8_lossy(player));
+        let own = words(&text_of(player));
         wanted.iter().any(|name| words(name).iter().all(|word| own.contains(word)))
     };
     wanted.is_empty() || players.iter().any(fits)
@@ -199,9 +125,15 @@ impl GameFilter {
         if !has_players {
             return Err(Skip::new(SkipReason::Player, 0, ""));
         }
-        let fits = |wanted: &TimeControl| wanted.fits(&text(tags.time_control));
-        if !self.time_controls.is_empty() && !self.time_controls.iter().any(fits) {
-            return Err(Skip::new(SkipReason::TimeControl, 0, ""));
+        if !self.time_controls.is_empty() {
+            let tag = text(tags.time_control);
+            match tag.parse::<TimeControl>() {
+                Ok(own) if self.time_controls.iter().any(|wanted| wanted.admits(&own)) => {}
+                Err(_) if !matches!(&*tag, "" | "?") => {
+                    return Err(Skip::new(SkipReason::UnreadableTimeControl, 0, ""));
+                }
+                _ => return Err(Skip::new(SkipReason::TimeControl, 0, "")),
+            }
         }
         if tags.ending == Some(Ending::Forfeit) {
             return Err(Skip::new(SkipReason::NoResult, 0, "it is a forfeit"));

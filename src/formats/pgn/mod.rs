@@ -1,5 +1,6 @@
 //! PGN as it is found. [`Splitter`] cuts a stream into games, and [`Parser`] plays each.
 
+mod annotate;
 mod filter;
 mod parse;
 mod results;
@@ -7,17 +8,24 @@ mod skim;
 mod split;
 #[cfg(test)]
 mod tests;
+mod time_control;
 mod tokens;
 mod whole;
 mod words;
 mod write;
 
-pub use filter::{DateRange, GameFilter, TimeControl};
+pub use annotate::{GameSource, Note};
+pub use filter::{DateRange, GameFilter};
 pub use parse::{Game, Parser};
 pub use results::Results;
 pub use split::{GameBatch, Splitter};
+pub use time_control::TimeControl;
 pub use whole::whole_games;
-pub use write::write_game;
+pub use write::{SOFTWARE_TAG, is_all_by, write_game};
+
+use std::borrow::Cow;
+
+use crate::message::Message;
 
 /// Why a game is not in a book.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -53,6 +61,8 @@ pub enum SkipReason {
     Player,
     /// The time control is missing, or not one of those wanted.
     TimeControl,
+    /// The time control cannot be read, so the game may or may not be wanted.
+    UnreadableTimeControl,
     /// The same game has come before.
     Repeated,
 }
@@ -76,6 +86,7 @@ impl SkipReason {
             SkipReason::Date => "date",
             SkipReason::Player => "player",
             SkipReason::TimeControl => "time_control",
+            SkipReason::UnreadableTimeControl => "unreadable_time_control",
             SkipReason::Repeated => "repeated",
         }
     }
@@ -91,11 +102,12 @@ pub struct Skip {
     pub reason: SkipReason,
     /// In the game's text.
     pub offset: usize,
-    pub detail: String,
+    /// It has a remedy if the whole file is likely to share the fault.
+    pub detail: Message,
 }
 
 impl Skip {
-    fn new(reason: SkipReason, offset: usize, detail: impl Into<String>) -> Skip {
+    fn new(reason: SkipReason, offset: usize, detail: impl Into<Message>) -> Skip {
         Skip { reason, offset, detail: detail.into() }
     }
 }
@@ -103,6 +115,32 @@ impl Skip {
 /// The value of a tag, whatever the case of its name.
 pub fn value_of<'a>(tags: &'a [(String, String)], name: &str) -> Option<&'a str> {
     tags.iter().find(|(held, _)| held.eq_ignore_ascii_case(name)).map(|(_, value)| value.as_str())
+}
+
+/// A tag's value as text. The standard's encoding is Latin-1, but files come in many.
+fn text_of(value: &[u8]) -> Cow<'_, str> {
+    let mut detector = chardetng::EncodingDetector::new();
+    detector.feed(value, true);
+    detector.guess(None, true).decode_without_bom_handling(value).0
+}
+
+/// The length of the markup that starts a text, if it is what forums and web pages put around
+/// games: `[pgn]`, `</pgn>`, `[code]`, or a fence of backticks.
+fn markup_len(text: &[u8]) -> Option<usize> {
+    let line = line(&text[..text.len().min(256)]);
+    let (close, inner) = match line {
+        [b'`', b'`', b'`', ..] => {
+            let is_in_fence = |byte: &&u8| **byte == b'`' || byte.is_ascii_alphabetic();
+            return Some(line.iter().take_while(is_in_fence).count());
+        }
+        [b'[', inner @ ..] => (b']', inner),
+        [b'<', inner @ ..] => (b'>', inner),
+        _ => return None,
+    };
+    let name =
+        inner.strip_prefix(b"/").unwrap_or(inner).split(|it| !it.is_ascii_alphabetic()).next()?;
+    ["pgn", "code", "pre", "quote"].iter().find(|it| it.as_bytes().eq_ignore_ascii_case(name))?;
+    memchr::memchr(close, line).filter(|_| tag(text).is_none()).map(|end| end + 1)
 }
 
 const BOM: &[u8] = b"\xef\xbb\xbf";

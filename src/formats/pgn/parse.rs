@@ -3,7 +3,7 @@
 use super::filter::{GameFilter, Tags};
 use super::tokens::{Token, Tokens};
 use super::words::{self, Ending, read_move};
-use super::{Results, Skip, SkipReason, value_of};
+use super::{Results, Skip, SkipReason, text_of, value_of};
 use crate::chess::{Position, RawMove, fen};
 use crate::message::Message;
 
@@ -20,6 +20,9 @@ pub struct Game {
     pub result: Results,
     /// Only if the parser keeps them.
     pub tags: Vec<(String, String)>,
+    /// In the parser's text, and only if it keeps tags: where the game starts, where its tags end,
+    /// where each move of its main line starts, and where its moves and its result end.
+    pub offsets: Vec<usize>,
     /// About its `FEN` tag and its variations.
     pub warnings: Vec<Message>,
 }
@@ -128,7 +131,7 @@ impl Movetext {
             }
             Err(skip) => {
                 *variation = Variation::PassedOver;
-                game.warnings.push(format!("a variation ends early: {}", skip.detail).into());
+                game.warnings.push(skip.detail.after("a variation ends early"));
             }
         }
     }
@@ -139,7 +142,7 @@ impl Movetext {
         self.is_game = word.contains(&b'.') && !number.is_empty()
             || words::names_square(rest)
             || word[0] == b'[';
-        if self.is_game && !matches!(number, b"" | b"1") {
+        if self.is_game && !matches!(number, b"" | b"0" | b"1") {
             self.fail(SkipReason::Unreadable, offset, "moves go on after the game's result");
         }
     }
@@ -183,7 +186,7 @@ impl<'a> Parser<'a> {
             let value = tag.value.trim_ascii();
             tags.any = true;
             if self.keeps_tags {
-                let [name, value] = [tag.name, value].map(String::from_utf8_lossy);
+                let [name, value] = [tag.name, value].map(text_of);
                 game.tags.push((name.into(), value.replace("\\\"", "\"").replace("\\\\", "\\")));
             }
             match tag.name {
@@ -209,7 +212,7 @@ impl<'a> Parser<'a> {
         let Some((offset, value)) = tags.fen else { return Ok(Position::START) };
         let text = String::from_utf8_lossy(value);
         let parsed = fen::parse(&text, self.filter.castling)
-            .map_err(|cause| Skip::new(SkipReason::BadFen, offset, cause.to_string()))?;
+            .map_err(|cause| Skip::new(SkipReason::BadFen, offset, cause))?;
         game.warnings = parsed.warnings;
         Ok(parsed.position)
     }
@@ -242,6 +245,9 @@ impl<'a> Parser<'a> {
                     let known = wanted.saturating_add(self.filter.variations.into());
                     if moves.is_game && (game.plies.len() < known || word[0] == b'[') {
                         moves.play(word, offset, game);
+                        if self.keeps_tags {
+                            game.offsets.resize(game.plies.len() + 2, offset);
+                        }
                     } else if moves.is_game {
                         self.tokens.skim();
                     }
@@ -255,7 +261,10 @@ impl<'a> Parser<'a> {
     pub fn next_game(&mut self, game: &mut Game) -> Option<Result<(), Skip>> {
         loop {
             game.tags.clear();
+            let start = self.tokens.offset();
             let tags = self.tags(game);
+            game.offsets.clear();
+            game.offsets.extend([start, self.tokens.offset()]);
             game.plies.clear();
             game.warnings.clear();
             game.side_moves.clear();
@@ -264,6 +273,8 @@ impl<'a> Parser<'a> {
                 Movetext { position, variations: Vec::new(), opened: 0, is_game: tags.any };
             let written = self.read_moves(&mut moves, game);
             if moves.is_game {
+                let end = self.tokens.offset();
+                game.offsets.extend([written.map_or(end, |(offset, _)| offset), end]);
                 return Some(self.end_game(tags.ending, written, moves, game));
             }
             // A remark or a second result after a game is no game of its own.

@@ -37,11 +37,6 @@ impl Results {
         Results { white, black, draws, unfinished, by_engine: engine > 0 }
     }
 
-    /// Whether it has more than wins and draws.
-    pub(crate) fn has_marks(&self) -> bool {
-        self.unfinished > 0 || self.by_engine
-    }
-
     /// What a choice by popularity goes by: the games, with an engine's mark as one.
     pub(crate) fn weight(&self) -> u128 {
         self.games().max(self.by_engine.into())

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::skim::len_of_plain_moves;
 use super::words::{Ending, ending, names_square};
-use super::{BOM, MAX_TAG_BYTES, Skip, SkipReason, line, tag};
+use super::{BOM, MAX_TAG_BYTES, Skip, SkipReason, line, markup_len, tag};
 
 /// The most text that one game may have.
 pub const MAX_GAME_BYTES: usize = 1 << 20;
@@ -21,6 +21,8 @@ pub struct GameBatch {
 pub struct GameText {
     /// The line of the file on which it starts.
     pub line: u64,
+    /// The bytes of the stream before it.
+    pub offset: u64,
     /// Its place in the batch's text.
     pub range: Range<usize>,
     /// What is already known to be wrong with it.
@@ -32,6 +34,7 @@ pub struct Splitter<R> {
     buffer: Vec<u8>,
     at: usize,
     line: u64,
+    offset: u64,
     ended: bool,
     is_cut_short: bool,
     /// Set after an overlong game, until the next one's first tag.
@@ -45,6 +48,7 @@ impl<R: Read> Splitter<R> {
             buffer: Vec::new(),
             at: 0,
             line: 1,
+            offset: 0,
             ended: false,
             is_cut_short: false,
             lost: false,
@@ -111,12 +115,14 @@ impl<R: Read> Splitter<R> {
                 batch.text.extend_from_slice(&window[..len]);
                 batch.games.push(GameText {
                     line: self.line,
+                    offset: self.offset,
                     range: start..batch.text.len(),
                     fault,
                 });
                 len
             };
             self.line += memchr::memchr_iter(b'\n', &window[..len]).count() as u64;
+            self.offset += len as u64;
             self.at += len;
         }
         Ok(!batch.games.is_empty())
@@ -203,6 +209,10 @@ impl GameScanner<'_> {
             [b';', ..] => self.at += line(rest).len(),
             [b'%', ..] if is_line_start() => self.at += line(rest).len(),
             [b'[', ..] => return self.pass_tag(),
+            [b'<' | b'`', ..] => match markup_len(rest) {
+                Some(len) => self.at += len,
+                None => self.pass_word(),
+            },
             [b'{', ..] => return self.pass_comment(),
             [0xef, 0xbb, 0xbf, ..] => self.at += BOM.len(),
             [b'(', ..] => {
@@ -240,7 +250,8 @@ impl GameScanner<'_> {
         let rest = &self.window[self.at..];
         let Some(tag) = tag(rest) else {
             // A broken tag: the parser reports it, and the tags below still belong to this game.
-            self.at += if self.is_in_moves { 1 } else { line(rest).len() };
+            let broken = if self.is_in_moves { 1 } else { line(rest).len() };
+            self.at += markup_len(rest).unwrap_or(broken);
             return None;
         };
         let starts_again = |first| first == tag.name || self.is_after_blank && tag.name == b"Event";

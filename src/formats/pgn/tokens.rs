@@ -2,7 +2,7 @@
 
 use super::skim::len_of_plain_moves;
 use super::words::{Ending, ending_at, len_before_ending};
-use super::{BOM, Tag, line, tag};
+use super::{BOM, Tag, line, markup_len, tag};
 
 pub enum Token<'a> {
     Tag(Tag<'a>),
@@ -44,6 +44,7 @@ impl<'a> Tokens<'a> {
                 [0xef, 0xbb, 0xbf, ..] | [0xe2, 0x80, 0x8b | 0xa6, ..] => (3, None),
                 [0xc2, 0xa0, ..] => (2, None),
                 [b'[', ..] => bracket(rest),
+                [b'<' | b'`', ..] => markup_len(rest).map_or_else(|| word(rest), |len| (len, None)),
                 [b'1'..=b'9', ..] => number(rest).unwrap_or_else(|| word(rest)),
                 _ => word(rest),
             };
@@ -52,6 +53,11 @@ impl<'a> Tokens<'a> {
                 return Some((start, token));
             }
         }
+    }
+
+    /// Where the next token is looked for.
+    pub fn offset(&self) -> usize {
+        self.at
     }
 
     /// Passes over some of the coming tokens, if they are only moves and their numbers.
@@ -69,10 +75,13 @@ impl<'a> Tokens<'a> {
     }
 }
 
-/// A tag, a time such as `[1:30]`, or else a broken tag, which is a word that no move matches.
+/// A tag, markup, a time such as `[1:30]`, or else a broken tag, which is a word that no move matches.
 fn bracket(text: &[u8]) -> (usize, Option<Token<'_>>) {
     if let Some(tag) = tag(text) {
         return (tag.len, Some(Token::Tag(tag)));
+    }
+    if let Some(len) = markup_len(text) {
+        return (len, None);
     }
     let line = line(text);
     match memchr::memchr(b']', line) {

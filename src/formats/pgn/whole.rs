@@ -3,11 +3,12 @@
 use std::io::Read;
 use std::path::Path;
 
-use super::{Game, GameBatch, GameFilter, Parser, Splitter};
+use super::{Game, GameBatch, GameFilter, GameSource, Parser, Splitter};
 use crate::error::{Error, Result};
+use crate::message::Message;
 
-/// A game's first line in the file, and the game or what is wrong with it.
-pub type FoundGame = (u64, Result<Game, String>);
+/// A game's first line in the file, and the game with its text, or what is wrong with it.
+pub type FoundGame = (u64, Result<(Game, GameSource), Message>);
 
 /// An error is the file's, and not one game's.
 pub fn whole_games<R: Read>(
@@ -36,10 +37,14 @@ fn games_of(batch: &GameBatch, filter: &GameFilter) -> Vec<Result<FoundGame>> {
             games.push(Ok((text.line, Err(fault.detail.clone()))));
             continue;
         }
-        let mut parser = Parser::new(&batch.text[text.range.clone()], filter).keeping_tags();
+        let bytes = &batch.text[text.range.clone()];
+        let mut parser = Parser::new(bytes, filter).keeping_tags();
         let mut game = Game::default();
         while let Some(outcome) = parser.next_game(&mut game) {
-            let game = outcome.map(|()| std::mem::take(&mut game)).map_err(|skip| skip.detail);
+            let game = outcome.map_err(|skip| skip.detail).map(|()| {
+                let source = GameSource::cut(bytes, text.offset, &game.offsets);
+                (std::mem::take(&mut game), source)
+            });
             games.push(Ok((text.line, game)));
         }
     }

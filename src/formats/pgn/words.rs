@@ -3,7 +3,7 @@
 use super::{Results, Skip, SkipReason};
 use crate::chess::notation::BadMove;
 use crate::chess::{Position, RawMove};
-use crate::message::excerpt;
+use crate::message::{Message, Remedy, excerpt};
 
 /// How a game ends.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -88,7 +88,8 @@ pub fn split_number(word: &[u8]) -> (&[u8], &[u8]) {
     let (number, mut rest) =
         word.split_at(word.iter().take_while(|it| it.is_ascii_digit()).count());
     let is_numeric_move = number.len() >= 4 && !rest.starts_with(b".");
-    if word.starts_with(b"0") || is_numeric_move {
+    let is_castling = word.starts_with(b"0") && !rest.starts_with(b".");
+    if is_castling || is_numeric_move {
         return (&[], word);
     }
     while let [b'.', tail @ ..] | [0xe2, 0x80, 0xa6, tail @ ..] = rest {
@@ -109,15 +110,15 @@ pub fn read_move(position: &Position, word: &[u8], offset: usize) -> Result<Opti
         Err(_) => {
             read_odd_move(position, &String::from_utf8_lossy(text)).map_err(|(reason, why)| {
                 let word = excerpt(&String::from_utf8_lossy(word));
-                Skip::new(
-                    reason,
-                    offset,
-                    format!("\"{word}\" is {why}, with {} to move", position.turn),
-                )
+                let cause = format!("\"{word}\" is {why}, with {} to move", position.turn);
+                let remedy = (why == FOREIGN).then_some(Remedy::EnglishLetters);
+                Skip::new(reason, offset, Message::from(cause).with(remedy))
             })
         }
     }
 }
+
+const FOREIGN: &str = "a move whose piece letter is not English";
 
 /// Words that scoresheets put on or after a move.
 const MARKS: [&str; 16] = [
@@ -159,10 +160,7 @@ fn read_odd_move(
             (None, BadMove::Illegal) => return Err((SkipReason::IllegalMove, bad.describe())),
             (None, BadMove::Ambiguous) => return Err((SkipReason::AmbiguousMove, bad.describe())),
             (None, BadMove::Unreadable) if has_foreign_letter(&plain) => {
-                return Err((
-                    SkipReason::Unreadable,
-                    "a move whose piece letter is not English (KQRBN)",
-                ));
+                return Err((SkipReason::Unreadable, FOREIGN));
             }
             (None, BadMove::Unreadable) => return Err((SkipReason::Unreadable, bad.describe())),
         }

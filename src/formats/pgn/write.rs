@@ -1,6 +1,7 @@
 //! Writes one game as PGN.
 
 use super::value_of;
+use crate::fs::output::OldFile;
 
 /// The tags that every game has, in their order, with the values that stand for "unknown".
 const ROSTER: [(&str, &str); 7] = [
@@ -12,7 +13,18 @@ const ROSTER: [(&str, &str); 7] = [
     ("Black", "?"),
     ("Result", "*"),
 ];
-const LINE_WIDTH: usize = 79;
+pub(super) const LINE_WIDTH: usize = 79;
+/// The tag that names the command which wrote a game.
+pub const SOFTWARE_TAG: &str = "Software";
+
+/// Whether a command of ours wrote every game of a file, so that nobody's work is in it.
+pub fn is_all_by(software: &str, old: &OldFile) -> bool {
+    let count = |text: &str| memchr::memmem::find_iter(&old.head, text).count();
+    let ours = count(&format!("[{SOFTWARE_TAG} \"{software}\"]"));
+    // The head of a long file may end between a game's first tag and ours.
+    let cut = usize::from(old.len > old.head.len() as u64);
+    ours > 0 && ours + cut >= count("[Event ").max(count("[Result "))
+}
 
 /// `words` are the movetext, without the result. A line is broken only between them.
 pub fn write_game(tags: &[(String, String)], words: &[String]) -> String {

@@ -1,15 +1,17 @@
 //! A problem's men, as Popeye's commands set them up and twins change them.
 
-use super::words::{Words, keyword, square_list};
+use super::language::{Keywords, Language};
+use super::words::{Words, square_list};
 use crate::chess::{Color, Piece, Role, Square};
 use crate::error::Result;
 use crate::message::excerpt;
 
 /// A neutral man has no colour.
-const COLORS: [(&str, Option<Color>); 3] =
-    [("white", Some(Color::White)), ("black", Some(Color::Black)), ("neutral", None)];
-/// Popeye's letters, in the order of [`Role::ALL`]. Its N is a nightrider.
-const LETTERS: &str = "psbrqk";
+const COLORS: &Keywords<Option<Color>> = &[
+    (["white", "weiss", "blanc"], Some(Color::White)),
+    (["black", "schwarz", "noir"], Some(Color::Black)),
+    (["neutral", "neutral", "neutre"], None),
+];
 
 /// Where a twin puts each square, given its file and rank.
 pub type Transform = fn(i8, i8) -> (i8, i8);
@@ -26,17 +28,6 @@ pub const MIRRORS: [(&str, Transform); 4] = [
     ("a8<-->h1", |file, rank| (rank, file)),
 ];
 
-pub fn role_of(letters: &str) -> Result<Role, String> {
-    let lower = letters.to_lowercase();
-    let name = match (LETTERS.find(&lower), lower.as_str()) {
-        (Some(index), _) if lower.len() == 1 => return Ok(Role::ALL[index]),
-        (_, "n") => " (nightrider; a knight is S)",
-        (_, "g") => " (grasshopper)",
-        _ => "",
-    };
-    Err(format!("the fairy piece {}{name} is not orthodox chess", excerpt(letters)))
-}
-
 /// A piece's letters and the squares after them, as in `Pa7b7`. The letters may stand alone.
 fn split_piece(word: &str) -> Option<(String, Vec<Square>)> {
     let (letters, squares) = word.split_at_checked(2 - word.len() % 2)?;
@@ -50,32 +41,47 @@ pub struct Board([Option<Piece>; 64]);
 impl Board {
     pub const EMPTY: Board = Board([None; 64]);
 
-    pub fn from_forsyth(text: &str) -> Result<Board, String> {
-        let mut board = Board::EMPTY;
+    /// Adds the men of a placement. A number of empty squares may have two digits, and span rows.
+    pub fn add_forsyth(&mut self, text: &str, language: Language) -> Result<(), String> {
         let mut place = 0;
-        for (row, squares) in text.split('/').enumerate() {
-            for c in squares.chars() {
-                if let Some(gap @ 1..=8) = c.to_digit(10) {
-                    place += gap as usize;
-                    continue;
+        let mut symbols = text.chars().peekable();
+        while let Some(c) = symbols.next() {
+            match c.to_digit(10) {
+                Some(first) => {
+                    let second =
+                        symbols.next_if(char::is_ascii_digit).and_then(|it| it.to_digit(10));
+                    place += second.map_or(first, |second| 10 * first + second);
                 }
-                if !c.is_alphabetic() {
+                None if c == '/' && place % 8 == 0 => {}
+                None if c == '/' || place >= 64 => break,
+                None if c.is_alphabetic() => {
+                    let color = if c.is_uppercase() { Color::White } else { Color::Black };
+                    let role = language.role(&c.to_string())?;
+                    self.add(Square::new(place as u8 ^ 56), Piece { color, role })?;
+                    place += 1;
+                }
+                None => {
                     return Err(format!("{c:?} in \"{}\" is not orthodox chess", excerpt(text)));
                 }
-                let color = if c.is_uppercase() { Color::White } else { Color::Black };
-                board.0[(place % 64) ^ 56] = Some(Piece { color, role: role_of(&c.to_string())? });
-                place += 1;
-            }
-            if place != 8 * (row + 1) {
-                return Err(format!("row {} of the Forsyth notation has not 8 squares", row + 1));
             }
         }
-        if place == 64 { Ok(board) } else { Err("the Forsyth notation has not 8 rows".into()) }
+        if place != 64 || symbols.next().is_some() {
+            return Err(format!("\"{}\" is not 8 rows of 8 squares", excerpt(text)));
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, square: Square, piece: Piece) -> Result<(), String> {
+        match self.0[square.index()].replace(piece) {
+            Some(other) if other != piece => Err(format!("two men stand on {square}")),
+            _ => Ok(()),
+        }
     }
 
     /// Reads colours and their men, for as long as they come. A twin may put a man on another.
     pub fn read_pieces(&mut self, words: &mut Words, may_replace: bool) -> Result<()> {
-        let color_of = |word: &str| keyword(word, &COLORS).filter(|_| word.len() > 1);
+        let language = words.language;
+        let color_of = |word: &str| language.keyword(word, COLORS).filter(|_| word.len() > 1);
         let mut color = words.expect("White or Black", color_of)?;
         loop {
             color = words.take_if(color_of).unwrap_or(color);
@@ -86,14 +92,15 @@ impl Board {
                 }
                 return Ok(());
             };
-            let role = role_of(&letters).map_err(|cause| words.error(cause))?;
+            let role = language.role(&letters).map_err(|cause| words.error(cause))?;
             if squares.is_empty() {
                 squares = words.squares()?;
             }
             for square in squares {
-                if self.0[square.index()].replace(Piece { color, role }).is_some() && !may_replace {
-                    return Err(words.error(format!("two men stand on {square}")));
+                if may_replace {
+                    self.put(square, Piece { color, role });
                 }
+                self.add(square, Piece { color, role }).map_err(|cause| words.error(cause))?;
             }
         }
     }

@@ -1,6 +1,7 @@
-//! Popeye's input language, in English and for orthodox chess.
+//! Popeye's input language, for orthodox chess.
 
 mod board;
+mod language;
 mod options;
 mod words;
 
@@ -8,8 +9,9 @@ use std::path::Path;
 
 pub use options::ProblemOptions;
 
-use self::board::{Board, MIRRORS, ROTATIONS, role_of};
-use self::words::{Words, keyword};
+use self::board::{Board, MIRRORS, ROTATIONS};
+use self::language::{Keywords, Language, abbreviated};
+use self::words::Words;
 use super::Lines;
 use crate::error::{Error, Result};
 use crate::message::excerpt;
@@ -34,25 +36,25 @@ enum Command {
     ZeroPosition,
 }
 
-const COMMANDS: [(&str, Command); 18] = [
-    ("beginproblem", Command::Begin),
-    ("nextproblem", Command::End),
-    ("endproblem", Command::End),
-    ("title", Command::Title),
-    ("author", Command::Title),
-    ("origin", Command::Title),
-    ("award", Command::Remark),
-    ("remark", Command::Remark),
-    ("protocol", Command::Remark),
-    ("latex", Command::Remark),
-    ("pieces", Command::Pieces),
-    ("forsyth", Command::Forsyth),
-    ("stipulation", Command::Stipulation),
-    ("sstipulation", Command::StructuredStipulation),
-    ("condition", Command::Condition),
-    ("option", Command::Option),
-    ("twin", Command::Twin),
-    ("zeroposition", Command::ZeroPosition),
+const COMMANDS: &Keywords<Command> = &[
+    (["beginproblem", "anfangproblem", "debutprobleme"], Command::Begin),
+    (["nextproblem", "weiteresproblem", "asuivre"], Command::End),
+    (["endproblem", "endeproblem", "finprobleme"], Command::End),
+    (["title", "titel", "titre"], Command::Title),
+    (["author", "autor", "auteur"], Command::Title),
+    (["origin", "quelle", "source"], Command::Title),
+    (["award", "auszeichnung", "prix"], Command::Remark),
+    (["remark", "bemerkung", "remarque"], Command::Remark),
+    (["protocol", "protokoll", "protocol"], Command::Remark),
+    (["latex", "latex", "latex"], Command::Remark),
+    (["pieces", "steine", "pieces"], Command::Pieces),
+    (["forsyth", "forsyth", "forsyth"], Command::Forsyth),
+    (["stipulation", "forderung", "enonce"], Command::Stipulation),
+    (["sstipulation", "sforderung", "senonce"], Command::StructuredStipulation),
+    (["condition", "bedingung", "condition"], Command::Condition),
+    (["option", "option", "option"], Command::Option),
+    (["twin", "zwilling", "jumeau"], Command::Twin),
+    (["zeroposition", "nullstellung", "zeroposition"], Command::ZeroPosition),
 ];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -71,31 +73,34 @@ enum Change {
     Condition,
 }
 
-const CHANGES: [(&str, Change); 12] = [
-    ("continued", Change::Continued),
-    ("move", Change::Move),
-    ("exchange", Change::Exchange),
-    ("remove", Change::Remove),
-    ("add", Change::Add),
-    ("substitute", Change::Substitute),
-    ("rotate", Change::Rotate),
-    ("mirror", Change::Mirror),
-    ("shift", Change::Shift),
-    ("polishtype", Change::PolishType),
-    ("stipulation", Change::Stipulation),
-    ("condition", Change::Condition),
+const CHANGES: &Keywords<Change> = &[
+    (["continued", "weiter", "encontinuant"], Change::Continued),
+    (["move", "versetze", "deplace"], Change::Move),
+    (["exchange", "tausche", "echange"], Change::Exchange),
+    (["remove", "entferne", "ote"], Change::Remove),
+    (["add", "hinzufuegen", "ajoute"], Change::Add),
+    (["substitute", "ersetze", "remplace"], Change::Substitute),
+    (["rotate", "drehung", "rotation"], Change::Rotate),
+    (["mirror", "spiegelung", "miroir"], Change::Mirror),
+    (["shift", "verschiebung", "translation"], Change::Shift),
+    (["polishtype", "farbwechsel", "polonais"], Change::PolishType),
+    (["stipulation", "forderung", "enonce"], Change::Stipulation),
+    (["condition", "bedingung", "condition"], Change::Condition),
 ];
 
-fn command(word: &str) -> Option<Command> {
-    keyword(word, &COMMANDS)
+/// The language in which a word begins a file.
+fn language_begun_by(word: &str) -> Option<Language> {
+    let begins = |language: &Language| language.keyword(word, COMMANDS) == Some(Command::Begin);
+    Language::ALL.into_iter().find(begins)
 }
 
-/// Whether a file that starts so is meant for Popeye, in any of its languages.
+/// Whether a file that starts so is meant for Popeye.
 pub fn starts_file(head: &str) -> bool {
-    let first_words = head.lines().filter_map(|line| line.split_whitespace().next());
-    first_words.map(|word| word.trim_start_matches('\u{feff}').to_lowercase()).any(|word| {
-        word.len() > 2
-            && (command(&word).is_some() || ["anfangproblem", "debutprobleme"].contains(&&*word))
+    let is_gap = |c: char| c.is_whitespace() || matches!(c, ',' | ';' | '\u{feff}');
+    let mut first_words =
+        head.lines().filter_map(|line| line.split(is_gap).find(|it| it.len() > 2));
+    first_words.any(|word| {
+        language_begun_by(word).is_some() || Language::English.keyword(word, COMMANDS).is_some()
     })
 }
 
@@ -147,7 +152,9 @@ impl PopeyeReader {
     /// After an error, passes over the rest of the diagram or twin.
     fn or_skip(&mut self, problem: Result<PopeyeProblem>) -> Result<PopeyeProblem> {
         while problem.is_err() && !self.is_at_boundary() {
-            if matches!(self.words.take().and_then(|it| command(&it)), Some(Command::Title)) {
+            let command = self.words.peek_keyword(COMMANDS);
+            self.words.take();
+            if matches!(command, Some(Command::Title | Command::Remark)) {
                 self.words.text();
             }
         }
@@ -155,25 +162,28 @@ impl PopeyeReader {
     }
 
     fn is_at_boundary(&mut self) -> bool {
-        let ends = |word| {
-            matches!(command(word), Some(Command::End | Command::Twin | Command::ZeroPosition))
-        };
-        self.words.peek().is_none_or(ends)
+        let next = self.words.peek_keyword(COMMANDS);
+        matches!(next, Some(Command::End | Command::Twin | Command::ZeroPosition))
+            || self.words.peek().is_none()
     }
 
     fn read_commands(&mut self, mut problem: PopeyeProblem) -> Result<PopeyeProblem> {
         while !self.is_at_boundary() {
             let words = &mut self.words;
             let word = words.take().unwrap_or_default();
-            match command(&word) {
+            if word.len() > 2 {
+                words.language = language_begun_by(&word).unwrap_or(words.language);
+            }
+            match words.language.keyword(&word, COMMANDS) {
                 Some(Command::Title) if problem.titles.len() < MAX_TITLES => {
                     problem.titles.push(words.text())
                 }
                 Some(Command::Title | Command::Remark) => drop(words.text()),
                 Some(Command::Pieces) => problem.board.read_pieces(words, false)?,
                 Some(Command::Forsyth) => {
-                    let board = Board::from_forsyth(&words.take().unwrap_or_default());
-                    problem.board = board.map_err(|cause| words.error(cause))?;
+                    let placement = words.take().unwrap_or_default();
+                    let added = problem.board.add_forsyth(&placement, words.language);
+                    added.map_err(|cause| words.error(cause))?;
                 }
                 Some(Command::Stipulation) => problem.stipulation = Some(read_stipulation(words)),
                 Some(Command::StructuredStipulation) => {
@@ -184,7 +194,7 @@ impl PopeyeReader {
                 Some(_) => {}
                 None => {
                     return Err(words.error(format!(
-                        "\"{}\" is no English Popeye keyword of orthodox chess, or is cut too short",
+                        "\"{}\" is no keyword of orthodox chess in the language of BeginProblem, or is cut too short",
                         excerpt(&word)
                     )));
                 }
@@ -195,14 +205,16 @@ impl PopeyeReader {
 
     fn read_twin(&mut self, family: &Family) -> Result<PopeyeProblem> {
         let words = &mut self.words;
-        let is_continued =
-            words.take_if(|word| keyword(word, &CHANGES).filter(|it| *it == Change::Continued));
-        let base = if is_continued.is_some() { &family.latest } else { &family.diagram };
+        let is_continued = words.peek_keyword(CHANGES) == Some(Change::Continued);
+        if is_continued {
+            words.take();
+        }
+        let base = if is_continued { &family.latest } else { &family.diagram };
         let mut twin =
             base.clone().map_err(|_| words.error("this twin rests on what could not be read"))?;
         twin.line = words.line;
         twin.twin = Some(family.twins);
-        while let Some(change) = words.take_if(|word| keyword(word, &CHANGES)) {
+        while let Some(change) = words.take_keyword(CHANGES) {
             match change {
                 Change::Stipulation => twin.stipulation = Some(read_stipulation(words)),
                 Change::Condition => return Err(refuse_condition(words)),
@@ -215,7 +227,8 @@ impl PopeyeReader {
 
     fn next_problem(&mut self) -> Option<Result<PopeyeProblem>> {
         loop {
-            let next = command(self.words.peek()?);
+            self.words.peek()?;
+            let next = self.words.peek_keyword(COMMANDS);
             if next == Some(Command::End) {
                 self.words.take();
                 self.family = None;
@@ -243,7 +256,7 @@ impl PopeyeReader {
         };
         let diagram = self.read_commands(blank);
         let mut diagram = self.or_skip(diagram);
-        let next = self.words.peek().and_then(command);
+        let next = self.words.peek_keyword(COMMANDS);
         let mut is_solved = next != Some(Command::ZeroPosition) || diagram.is_err();
         if let Ok(problem) = &mut diagram {
             problem.twin = (next == Some(Command::Twin)).then_some(0);
@@ -299,15 +312,16 @@ fn change_board(
         }
         Change::Add => Ok(board.read_pieces(words, true)?),
         Change::Substitute => {
-            let [old, new] = [(); 2].map(|()| role_of(&words.take().unwrap_or_default()));
+            let language = words.language;
+            let [old, new] = [(); 2].map(|()| language.role(&words.take().unwrap_or_default()));
             old.and_then(|old| new.map(|new| board.substitute(old, new)))
         }
-        Change::Rotate => {
-            board.transform(words.expect("90, 180 or 270", |it| keyword(it, &ROTATIONS))?)
-        }
-        Change::Mirror => {
-            board.transform(words.expect("a mirror such as a1<-->h1", |it| keyword(it, &MIRRORS))?)
-        }
+        Change::Rotate => board.transform(
+            words.expect("90, 180 or 270", |it| abbreviated(it, ROTATIONS.into_iter()))?,
+        ),
+        Change::Mirror => board.transform(
+            words.expect("a mirror such as a1<-->h1", |it| abbreviated(it, MIRRORS.into_iter()))?,
+        ),
         Change::Shift => {
             let [from, to] = [words.square()?, words.square()?];
             let files = to.file() as i8 - from.file() as i8;

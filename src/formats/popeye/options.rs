@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use super::words::{Words, keyword};
+use super::language::Keywords;
+use super::words::Words;
 use crate::chess::Square;
 use crate::error::Result;
 use crate::message::Message;
@@ -13,6 +14,8 @@ pub struct ProblemOptions {
     pub wants_variations: bool,
     pub wants_tries: bool,
     pub white_begins: bool,
+    /// The diagram is the position after the key.
+    pub is_after_key: bool,
     /// The problem is solved with the colours' parts exchanged: as well, or instead.
     pub is_duplex: bool,
     pub is_half_duplex: bool,
@@ -29,6 +32,7 @@ enum OptionKind {
     Variations,
     Tries,
     WhiteToPlay,
+    PostKeyPlay,
     Duplex,
     HalfDuplex,
     NoCastling,
@@ -42,40 +46,53 @@ enum OptionKind {
     Unorthodox,
 }
 
-const OPTIONS: [(&str, OptionKind); 33] = [
-    ("variation", OptionKind::Variations),
-    ("setplay", OptionKind::Variations),
-    ("try", OptionKind::Tries),
-    ("defence", OptionKind::Tries),
-    ("whitetoplay", OptionKind::WhiteToPlay),
-    ("duplex", OptionKind::Duplex),
-    ("halfduplex", OptionKind::HalfDuplex),
-    ("nocastling", OptionKind::NoCastling),
-    ("enpassant", OptionKind::EnPassant),
-    ("maxtime", OptionKind::MaxTime),
-    ("movenumbers", OptionKind::Harmless),
-    ("noboard", OptionKind::Harmless),
-    ("nothreat", OptionKind::Harmless),
-    ("noshortvariations", OptionKind::Harmless),
-    ("intelligent", OptionKind::Harmless),
-    ("beep", OptionKind::Harmless),
-    ("suppressgrid", OptionKind::Harmless),
-    ("writegrid", OptionKind::Harmless),
-    ("keepmatingpiece", OptionKind::Shortcut),
-    ("threat", OptionKind::Shortcut),
-    ("maxflightsquares", OptionKind::Shortcut),
-    ("maxsolutions", OptionKind::Shortcut),
-    ("nontrivial", OptionKind::Shortcut),
-    ("startmovenumber", OptionKind::Shortcut),
-    ("stoponshortsolutions", OptionKind::Shortcut),
-    ("nowk", OptionKind::Unorthodox),
-    ("nobk", OptionKind::Unorthodox),
-    ("nullmoves", OptionKind::Unorthodox),
-    ("postkeyplay", OptionKind::Unorthodox),
-    ("quodlibet", OptionKind::Unorthodox),
-    ("castlingmutuallyexclusive", OptionKind::Unorthodox),
-    ("lastcapture", OptionKind::Unorthodox),
-    ("goalisend", OptionKind::Unorthodox),
+const OPTIONS: &Keywords<OptionKind> = &[
+    (["variations", "varianten", "variantes"], OptionKind::Variations),
+    (["setplay", "satzspiel", "apparent"], OptionKind::Variations),
+    (["try", "verfuehrung", "essais"], OptionKind::Tries),
+    (["defence", "widerlegung", "defense"], OptionKind::Tries),
+    (["whitetoplay", "weissbeginnt", "apparentseul"], OptionKind::WhiteToPlay),
+    (["postkeyplay", "nachschluessel", "aprescle"], OptionKind::PostKeyPlay),
+    (["duplex", "duplex", "duplex"], OptionKind::Duplex),
+    (["halfduplex", "halbduplex", "demiduplex"], OptionKind::HalfDuplex),
+    (["nocastling", "keinerochade", "sansroquer"], OptionKind::NoCastling),
+    (["enpassant", "enpassant", "enpassant"], OptionKind::EnPassant),
+    (["maxtime", "maxzeit", "maxtemps"], OptionKind::MaxTime),
+    (["movenumbers", "zugnummern", "trace"], OptionKind::Harmless),
+    (["noboard", "ohnebrett", "sansechiquier"], OptionKind::Harmless),
+    (["nothreat", "ohnedrohung", "sansmenace"], OptionKind::Harmless),
+    (["noshortvariations", "ohnekurzvarianten", "sansvariantescourtes"], OptionKind::Harmless),
+    (["intelligent", "intelligent", "intelligent"], OptionKind::Harmless),
+    (["beep", "pieps", "bip"], OptionKind::Harmless),
+    (["suppressgrid", "ohnegitter", "sansgrille"], OptionKind::Harmless),
+    (["writegrid", "zeichnegitter", "ajoutegrille"], OptionKind::Harmless),
+    (["matesin1", "matesin1", "matesin1"], OptionKind::Harmless),
+    (["trivialtriesavoid", "trivialtriesavoid", "trivialtriesavoid"], OptionKind::Harmless),
+    (["keepmatingpiece", "haltemattsetzendenstein", "retienspiecematante"], OptionKind::Shortcut),
+    (["threat", "drohung", "menace"], OptionKind::Shortcut),
+    (["maxflightsquares", "maxfluchtfelder", "maxcasesfuites"], OptionKind::Shortcut),
+    (["maxsolutions", "maxloesungen", "maxsolutions"], OptionKind::Shortcut),
+    (["nontrivial", "nichttrivial", "nontrivial"], OptionKind::Shortcut),
+    (["startmovenumber", "startzugnummer", "enroute"], OptionKind::Shortcut),
+    (["uptomovenumber", "biszugnummer", "jusquaucoup"], OptionKind::Shortcut),
+    (
+        ["stoponshortsolutions", "stopnachkurzloesungen", "finapressolutionscourtes"],
+        OptionKind::Shortcut,
+    ),
+    (["nowk", "ohnewk", "sansrb"], OptionKind::Unorthodox),
+    (["nobk", "ohnesk", "sansrn"], OptionKind::Unorthodox),
+    (["nullmoves", "nullzuege", "coupsvides"], OptionKind::Unorthodox),
+    (["quodlibet", "quodlibet", "quodlibet"], OptionKind::Unorthodox),
+    (
+        [
+            "castlingmutuallyexclusive",
+            "rochadengegenseitigausschliessend",
+            "roquesmutuellementexclusifs",
+        ],
+        OptionKind::Unorthodox,
+    ),
+    (["lastcapture", "letzterschlag", "derniereprise"], OptionKind::Unorthodox),
+    (["goalisend", "zielistende", "butestfin"], OptionKind::Unorthodox),
 ];
 const MAX_WARNINGS: usize = 16;
 
@@ -83,13 +100,13 @@ impl ProblemOptions {
     /// Reads options, for as long as they come.
     pub fn read(&mut self, words: &mut Words) -> Result<()> {
         let number = |word: &str| word.parse::<u32>().ok();
-        while let Some((name, kind)) =
-            words.take_if(|word| Some((word.to_owned(), keyword(word, &OPTIONS)?)))
-        {
+        while let Some(kind) = words.peek_keyword(OPTIONS) {
+            let name = words.take().unwrap_or_default();
             match kind {
                 OptionKind::Variations => self.wants_variations = true,
                 OptionKind::Tries => self.wants_tries = true,
                 OptionKind::WhiteToPlay => self.white_begins = true,
+                OptionKind::PostKeyPlay => self.is_after_key = true,
                 OptionKind::Duplex => self.is_duplex = true,
                 OptionKind::HalfDuplex => self.is_half_duplex = true,
                 OptionKind::NoCastling => {

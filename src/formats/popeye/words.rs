@@ -1,18 +1,31 @@
-//! The words of a Popeye file, whose keywords may be in any case and cut short.
+//! The words of a Popeye file.
 
 use std::collections::VecDeque;
 
+use super::language::{Keywords, Language};
 use crate::chess::Square;
 use crate::error::{Error, Result};
 use crate::formats::{Line, Lines};
 use crate::message::{Message, excerpt};
 
-/// The keyword that a word is, or else the only one that it is the start of.
-pub fn keyword<T: Copy>(word: &str, keywords: &[(&str, T)]) -> Option<T> {
-    let word = word.to_lowercase();
-    let mut starts = keywords.iter().filter(|(name, _)| name.starts_with(&word));
-    let exact = keywords.iter().find(|(name, _)| *name == word);
-    exact.or_else(|| starts.next().filter(|_| starts.next().is_none())).map(|&(_, meaning)| meaning)
+/// A line's words, each with where it starts. Commas and semicolons part them too, but `h#2,5`
+/// has a decimal comma.
+fn split_words(text: &str) -> VecDeque<(usize, String)> {
+    let bytes = text.as_bytes();
+    let is_decimal =
+        |at: usize| at > 0 && bytes[at - 1].is_ascii_digit() && bytes.get(at + 1) == Some(&b'5');
+    let mut words = VecDeque::<(usize, String)>::new();
+    let mut is_in_word = false;
+    for (at, c) in text.char_indices() {
+        let is_gap = c.is_whitespace() || c == ';' || c == ',' && !is_decimal(at);
+        match words.back_mut() {
+            _ if is_gap => {}
+            Some((_, word)) if is_in_word => word.push(c),
+            _ => words.push_back((at, c.into())),
+        }
+        is_in_word = !is_gap;
+    }
+    words
 }
 
 /// Squares that are written together, as in `a7b7`.
@@ -30,15 +43,25 @@ pub struct Words {
     lines: Lines,
     pub file: std::path::PathBuf,
     pub line: u64,
-    /// What is left of that line.
-    rest: VecDeque<String>,
+    pub language: Language,
+    /// That line, and what is left of its words.
+    text: String,
+    rest: VecDeque<(usize, String)>,
     /// Set if the file cannot be read on. It then seems to end.
     pub failure: Option<Error>,
 }
 
 impl Words {
     pub fn new(file: &std::path::Path, lines: Lines) -> Words {
-        Words { lines, file: file.into(), line: 0, rest: VecDeque::new(), failure: None }
+        Words {
+            lines,
+            file: file.into(),
+            line: 0,
+            language: Language::default(),
+            text: String::new(),
+            rest: VecDeque::new(),
+            failure: None,
+        }
     }
 
     pub fn peek(&mut self) -> Option<&str> {
@@ -46,18 +69,28 @@ impl Words {
             match self.lines.next_line() {
                 Ok(Some(line)) => {
                     self.line = line.number;
-                    self.rest = line.text.split_whitespace().map(String::from).collect();
+                    self.text = line.text.into();
+                    self.rest = split_words(line.text);
                 }
                 Ok(None) => break,
                 Err(error) => self.failure = Some(error),
             }
         }
-        self.rest.front().map(String::as_str)
+        self.rest.front().map(|(_, word)| word.as_str())
     }
 
     pub fn take(&mut self) -> Option<String> {
-        self.peek()?;
-        self.rest.pop_front()
+        self.take_if(|word| Some(word.to_owned()))
+    }
+
+    /// What the next word means, if it is one of some keywords.
+    pub fn peek_keyword<T: Copy>(&mut self, keywords: &Keywords<T>) -> Option<T> {
+        let language = self.language;
+        language.keyword(self.peek()?, keywords)
+    }
+
+    pub fn take_keyword<T: Copy>(&mut self, keywords: &Keywords<T>) -> Option<T> {
+        self.peek_keyword(keywords).inspect(|_| drop(self.rest.pop_front()))
     }
 
     /// Takes the next word only if `read` makes something of it.
@@ -90,7 +123,8 @@ impl Words {
 
     /// The rest of the line.
     pub fn text(&mut self) -> String {
-        excerpt(&Vec::from(std::mem::take(&mut self.rest)).join(" "))
+        let start = std::mem::take(&mut self.rest).front().map_or(self.text.len(), |&(at, _)| at);
+        excerpt(&self.text[start..])
     }
 
     pub fn locate(&self, message: impl Into<Message>) -> Message {

@@ -89,8 +89,12 @@ impl Journal {
     }
 
     /// A plan that cannot be read is as good as none.
+    pub fn plan(&self) -> Option<ScanPlan> {
+        sealed::read(&self.folder.join(PLAN)).ok()?
+    }
+
     pub fn state(&self) -> Option<(String, PhaseState)> {
-        let plan: ScanPlan = sealed::read(&self.folder.join(PLAN)).ok()??;
+        let plan = self.plan()?;
         let is_done = |unit| self.unit_path(unit).exists();
         Some((plan.title, PhaseState::new(Phase::Check, plan.units, is_done)))
     }

@@ -89,20 +89,30 @@ pub fn run_in_memory(context: &Context, scan: &dyn Scan, ply: &FinishedPly) -> R
     PlannedScan::new(context, scan, ply.clone(), plan, None)?.run(None)
 }
 
+/// Whether the store has a scan that was begun and not finished.
+pub fn is_stopped(scan: &dyn Scan, ply: &FinishedPly) -> bool {
+    Journal::of(scan, ply).state().is_some_and(|(_, state)| !state.missing.is_empty())
+}
+
 /// Runs a scan in this process, going on from what a stopped run or a cluster has done.
 pub fn run_resumably(context: &Context, scan: &dyn Scan, ply: &FinishedPly) -> Result<Scanned> {
     let journal = Journal::of(scan, ply);
     if scan.cost() * (ply.unique() as f64) < WORTH_RESUMING && !journal.folder.exists() {
         return run_in_memory(context, scan, ply);
     }
-    let open = || -> Result<(ScanPlan, Lock)> {
+    let open = || -> Result<(ScanPlan, Option<Lock>)> {
+        // A cluster's files are only ever added to. They need no lock, which its disk may not have.
+        if let Some(plan) = journal.plan().filter(|plan| plan.stays) {
+            return Ok((plan, None));
+        }
         journal.disk.make_folder(&journal.folder)?;
         let lock = Lock::acquire(&journal.folder, Access::Exclusive)?;
-        Ok((journal.take_plan(&ScanPlan::new(scan, ply, false))?, lock))
+        let plan = journal.take_plan(&ScanPlan::new(scan, ply, false))?;
+        let lock = (!plan.stays).then_some(lock);
+        Ok((plan, lock))
     };
     match open() {
         Ok((plan, lock)) => {
-            let lock = (!plan.stays).then_some(lock);
             PlannedScan::new(context, scan, ply.clone(), plan, Some(journal))?.run(lock)
         }
         // A store can be checked when it is read-only, or being checked already.

@@ -6,14 +6,45 @@ use std::path::{Path, PathBuf};
 use super::{Encoded, Export, Exported, Format, encode_lines, in_parallel, parquet};
 use crate::chess::Weighted;
 use crate::error::{Error, Result};
-use crate::fs::output::{OutputFile, stream_error};
+use crate::formats::binary;
+use crate::fs::disk::{self, Disk, parent};
+use crate::fs::output::{OldFile, OutputFile, OutputKind, Replace, stream_error};
 use crate::runtime::{Context, add};
+
+const CSV_HEADER: &[u8] = b"fen,weight\n";
+const MAX_FILES: usize = 100_000;
+
+fn kind_of(format: Format) -> OutputKind {
+    let (name, extensions): (_, &[_]) = match format {
+        Format::Epd => ("an export in EPD", &["epd"]),
+        Format::Csv => ("an export in CSV", &["csv"]),
+        Format::Bin => ("an export of plain records", &["bin"]),
+        Format::Parquet => ("an export in Parquet", &["parquet"]),
+    };
+    OutputKind { name, extensions, recognises: is_export }
+}
+
+/// Whether we have written a file, in whichever format.
+fn is_export(old: &OldFile) -> bool {
+    let is_ours = |line: &[u8]| {
+        let words: Vec<&[u8]> = line.split(|&byte| byte == b' ').collect();
+        matches!(words[..], [_, _, _, _, b"weight", [.., b';']])
+    };
+    let whole_lines = &old.head[..memchr::memrchr(b'\n', &old.head).unwrap_or(0)];
+    let has_our_key = || memchr::memmem::find(&old.tail, parquet::VERSION_KEY.as_bytes()).is_some();
+    old.head.starts_with(CSV_HEADER)
+        || binary::starts_file(&old.head)
+        || old.head.starts_with(parquet::MAGIC) && has_our_key()
+        || whole_lines.split(|&byte| byte == b'\n').all(is_ours)
+}
 
 pub struct Files<'a> {
     context: &'a Context,
     export: &'a Export,
     schema: Option<parquet::Schema>,
     stream: &'a mut (dyn Write + Send),
+    /// The numbered files of an earlier export, which go when the first new one is begun.
+    earlier_parts: Vec<PathBuf>,
     open: Option<Open>,
     done: Exported,
 }
@@ -31,8 +62,20 @@ impl<'a> Files<'a> {
         export: &'a Export,
         schema: Option<parquet::Schema>,
         stream: &'a mut (dyn Write + Send),
-    ) -> Files<'a> {
-        Files { context, export, schema, stream, open: None, done: Exported::default() }
+        replace: Replace,
+    ) -> Result<Files<'a>> {
+        let mut earlier_parts = Vec::new();
+        if let Some(out) = &export.out {
+            let mut first = out.clone();
+            if export.split.is_some() {
+                earlier_parts = parts_of(out);
+                first = numbered(out, 0);
+            }
+            let kind = kind_of(export.format);
+            earlier_parts.iter().chain([&first]).try_for_each(|path| kind.check(path, replace))?;
+        }
+        let done = Exported::default();
+        Ok(Files { context, export, schema, stream, earlier_parts, open: None, done })
     }
 
     pub fn write(&mut self, mut positions: &[Weighted]) -> Result<()> {
@@ -91,10 +134,15 @@ impl<'a> Files<'a> {
                 "the export would be over {MAX_FILES} files; put more positions in each"
             )));
         }
-        let mut file = path.as_deref().map(OutputFile::create).transpose()?;
+        for part in self.earlier_parts.drain(..).filter(|part| Some(part) != path.as_ref()) {
+            Disk::default().remove(&part)?;
+        }
+        let kind = kind_of(self.export.format);
+        let create = |path| OutputFile::create(path, &kind, Replace::Anything);
+        let mut file = path.as_deref().map(create).transpose()?;
         self.done.files.extend(path);
         if self.export.format == Format::Csv {
-            self.emit(&mut file, b"fen,weight\n")?;
+            self.emit(&mut file, CSV_HEADER)?;
         }
         Ok(Open {
             file,
@@ -127,26 +175,17 @@ impl<'a> Files<'a> {
         if let Some(open) = self.open.take() {
             self.end(open)?;
         }
-        self.warn_of_stale_parts();
         Ok(self.done)
-    }
-
-    fn warn_of_stale_parts(&self) {
-        let (Some(out), Some(_)) = (&self.export.out, self.export.split) else { return };
-        let later = (self.done.files.len()..MAX_FILES).map(|number| numbered(out, number));
-        let mut stale = later.take_while(|path| path.exists());
-        if let Some(first) = stale.next() {
-            let last = stale.last().map(|last| format!(" to {}", last.display()));
-            self.context.warn(format!(
-                "stale files of an earlier export lie beside this one: {}{}; remove them",
-                first.display(),
-                last.unwrap_or_default()
-            ));
-        }
     }
 }
 
-const MAX_FILES: usize = 100_000;
+/// The files that have the names of an export's parts.
+fn parts_of(out: &Path) -> Vec<PathBuf> {
+    let stem = format!("{}-", out.file_stem().unwrap_or_default().to_string_lossy());
+    let number = |name: String| name.strip_prefix(&stem)?.get(..5)?.parse().ok();
+    let parts = disk::names(parent(out)).filter_map(number).map(|number| numbered(out, number));
+    parts.filter(|part| part.exists()).collect()
+}
 
 fn holds_data(path: &Path) -> bool {
     !path.starts_with("/dev") && path.metadata().is_ok_and(|file| file.is_file() && file.len() > 0)

@@ -12,6 +12,7 @@ use super::select::{Order, Selection};
 use crate::chess::Weighted;
 use crate::error::Result;
 use crate::formats::{binary, parquet};
+use crate::fs::output::Replace;
 use crate::runtime::{Context, SharedUse, WorkerUse};
 use crate::store::StoreFolder;
 
@@ -79,6 +80,7 @@ impl Export {
         store: &StoreFolder,
         ply: u32,
         stream: &mut (dyn std::io::Write + Send),
+        replace: Replace,
     ) -> Result<Exported> {
         let ply = &store.stored_ply(ply)?;
         let filter = Filter::parse(&self.conditions, store, ply.number())?;
@@ -89,11 +91,15 @@ impl Export {
         let schema = (self.format == Format::Parquet)
             .then(|| parquet::Schema::new(ply.manifest.totals.max_weight))
             .transpose()?;
-        let mut files = Files::new(context, self, schema, stream);
+        let mut files = Files::new(context, self, schema, stream, replace)?;
         let mut pending: Vec<Weighted> = Vec::new();
         let mut flush = |pending: &mut Vec<Weighted>| {
             if self.sample.is_none() && !filter.is_empty() {
                 *pending = in_parallel(context, pending, |part| passing(&filter, part))?.concat();
+            }
+            // A record has no room for a capture that is illegal.
+            if self.format != Format::Bin {
+                filter.mark_denied_captures(pending)?;
             }
             files.write(pending)?;
             pending.clear();

@@ -4,15 +4,18 @@
 mod runs;
 
 use std::collections::BinaryHeap;
+use std::ops::Range;
 use std::path::Path;
+use std::sync::Mutex;
 
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use self::runs::SortedRuns;
+use self::runs::{ENTRY_BYTES, SortedRuns};
 use super::filter::Filter;
 use crate::chess::{Record, Visit, Weighted};
 use crate::error::Result;
-use crate::runtime::{Context, WorkerUse};
+use crate::fs::scratch::Scratch;
+use crate::runtime::{Context, WorkerUse, lock};
 use crate::store::FinishedPly;
 
 /// An order of positions; ties go by record.
@@ -73,7 +76,8 @@ pub struct Selection<'a> {
 }
 
 impl Selection<'_> {
-    /// Visits them in order. It takes one scan if they fit in memory, and otherwise two.
+    /// Visits them in order. It takes one scan if they fit in memory, and otherwise one more for
+    /// each time that they fill the disk.
     pub fn each(&self, context: &Context, visit: Visit) -> Result<()> {
         let capacity = context.budget.for_worker(WorkerUse::Selection) / size_of::<Ranked>();
         let mut emit = |Ranked { record, weight, .. }| match record.trusted_position() {
@@ -83,13 +87,25 @@ impl Selection<'_> {
         if self.count <= capacity as u64 {
             return self.in_memory(context)?.into_iter().try_for_each(emit);
         }
-        let runs = self.on_disk(context, capacity)?;
-        runs.merge(
-            self.order,
-            self.count,
-            context.budget.for_worker(WorkerUse::SelectionMerge),
-            &mut emit,
-        )
+        let scratch = Scratch::new(Path::new("."), &context.budget)?;
+        let room = scratch.disk.room(scratch.path()) / ENTRY_BYTES as u64;
+        let memory = context.budget.for_worker(WorkerUse::SelectionMerge);
+        let sizes = self.stretch_sizes(context)?;
+        let mut left = self.count;
+        let mut start = 0;
+        while left > 0 && start < sizes.len() {
+            let mut end = start + 1;
+            let mut positions = sizes[start];
+            while end < sizes.len() && positions < left && positions + sizes[end] <= room {
+                positions += sizes[end];
+                end += 1;
+            }
+            let runs = self.on_disk(context, &scratch, start..end, capacity)?;
+            runs.merge(self.order, left, memory, &mut emit)?;
+            left = left.saturating_sub(positions);
+            start = end;
+        }
+        Ok(())
     }
 
     fn in_memory(&self, context: &Context) -> Result<Vec<Ranked>> {
@@ -119,29 +135,38 @@ impl Selection<'_> {
         Ok(best)
     }
 
-    /// Writes out the stretches that hold the selection, in runs of up to `capacity`.
-    fn on_disk(&self, context: &Context, capacity: usize) -> Result<SortedRuns> {
-        let last = self.last_stretch(context)?;
-        let runs = SortedRuns::new(context.budget.scratch_folder(Path::new("."))?)?;
-        let rests = self.ply.fold(context, "select", Vec::new, |run, batch| {
+    /// Writes out some stretches, in runs of up to `capacity`.
+    fn on_disk(
+        &self,
+        context: &Context,
+        scratch: &Scratch,
+        stretches: Range<usize>,
+        capacity: usize,
+    ) -> Result<SortedRuns> {
+        let runs = Mutex::new(SortedRuns::new(scratch, &format!("runs-{}", stretches.start))?);
+        let write = |run: &mut Vec<Ranked>| {
+            run.sort_unstable();
+            lock(&runs).take(run)
+        };
+        let mut rests = self.ply.fold(context, "select", Vec::new, |run, batch| {
             for one in batch {
                 let ranked = self.rank(one);
-                if self.order.stretch_of(&ranked) <= last && self.filter.passes(one)? {
+                let stretch = usize::from(self.order.stretch_of(&ranked));
+                if stretches.contains(&stretch) && self.filter.passes(one)? {
                     run.push(ranked);
                 }
                 if run.len() == capacity {
-                    runs.take(run)?;
+                    write(run)?;
                 }
             }
             Ok(())
         })?;
-        for mut run in rests {
-            runs.take(&mut run)?;
-        }
-        Ok(runs)
+        rests.iter_mut().try_for_each(write)?;
+        Ok(runs.into_inner().unwrap_or_else(std::sync::PoisonError::into_inner))
     }
 
-    fn last_stretch(&self, context: &Context) -> Result<u16> {
+    /// The positions in each stretch that pass the filter.
+    fn stretch_sizes(&self, context: &Context) -> Result<Vec<u64>> {
         let start = || vec![0u64; 1 << u16::BITS];
         let by_worker = self.ply.fold(context, "measure", start, |sizes, batch| {
             for one in batch {
@@ -151,14 +176,8 @@ impl Selection<'_> {
             }
             Ok(())
         })?;
-        let mut positions = 0;
-        for stretch in 0..u16::MAX {
-            positions += by_worker.iter().map(|sizes| sizes[usize::from(stretch)]).sum::<u64>();
-            if positions >= self.count {
-                return Ok(stretch);
-            }
-        }
-        Ok(u16::MAX)
+        let size = |stretch: usize| by_worker.iter().map(|sizes| sizes[stretch]).sum();
+        Ok((0..1 << u16::BITS).map(size).collect())
     }
 
     #[inline(always)]

@@ -2,70 +2,65 @@
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
-use std::fs::File;
-use std::io::{self, BufWriter, Write};
 use std::ops::Range;
-use std::path::PathBuf;
-use std::sync::Mutex;
-
-use tempfile::TempDir;
 
 use super::{Order, Ranked};
 use crate::chess::Record;
-use crate::error::{Error, Result};
-use crate::fs::disk::read_at;
-use crate::runtime::lock;
+use crate::error::Result;
+use crate::fs::scratch::{DiskList, Scratch};
 
 /// A record and its weight.
-const ENTRY_BYTES: usize = size_of::<Record>() + size_of::<u128>();
+type Entry = [u8; ENTRY_BYTES];
+pub const ENTRY_BYTES: usize = size_of::<Record>() + size_of::<u128>();
 
 pub struct SortedRuns {
-    written: Mutex<Written>,
-    path: PathBuf,
-    _folder: TempDir,
-}
-
-struct Written {
-    file: File,
-    /// The bytes of each run.
+    entries: DiskList<Entry>,
     runs: Vec<Range<u64>>,
 }
 
 impl SortedRuns {
-    pub fn new(folder: TempDir) -> Result<SortedRuns> {
-        let path = folder.path().join("runs");
-        let file = File::create_new(&path).map_err(|cause| Error::io("create", &path, cause))?;
-        let written = Mutex::new(Written { file, runs: Vec::new() });
-        Ok(SortedRuns { written, path, _folder: folder })
+    pub fn new(scratch: &Scratch, name: &str) -> Result<SortedRuns> {
+        Ok(SortedRuns { entries: scratch.list(name)?, runs: Vec::new() })
     }
 
-    /// Sorts some positions, and moves them to the disk.
-    pub fn take(&self, run: &mut Vec<Ranked>) -> Result<()> {
-        run.sort_unstable();
-        lock(&self.written).append(run).map_err(|cause| Error::io("write", &self.path, cause))?;
-        run.clear();
+    /// Moves some positions, which are in order, to the disk.
+    pub fn take(&mut self, run: &mut Vec<Ranked>) -> Result<()> {
+        let start = self.entries.len();
+        for ranked in run.drain(..) {
+            let mut entry = [0; ENTRY_BYTES];
+            let (record, weight) = entry.split_at_mut(size_of::<Record>());
+            record.copy_from_slice(ranked.record.as_bytes());
+            weight.copy_from_slice(&ranked.weight.to_ne_bytes());
+            self.entries.push(entry)?;
+        }
+        self.runs.push(start..self.entries.len());
         Ok(())
     }
 
     /// Visits the first `count` of all the runs' positions, reading ahead by `memory` bytes in all.
     pub fn merge(
-        &self,
+        mut self,
         order: Order,
         count: u64,
         memory: usize,
         visit: &mut impl FnMut(Ranked) -> Result<()>,
     ) -> Result<()> {
-        let Written { file, runs } = &*lock(&self.written);
-        let ahead = (memory / ENTRY_BYTES / runs.len().max(1)).max(1) * ENTRY_BYTES;
-        let reader =
-            |run: &Range<u64>| RunReader { file, unread: run.clone(), ahead, held: vec![], at: 0 };
-        let mut readers: Vec<RunReader> = runs.iter().map(reader).collect();
-        let mut head_of = |index: usize| match readers[index].next(order) {
-            Ok(head) => Ok(head.map(|head| Reverse((head, index)))),
-            Err(cause) => Err(Error::io("read", &self.path, cause)),
+        let ahead = (memory / ENTRY_BYTES / self.runs.len().max(1)).max(1) as u64;
+        // What has been read of each run, last first.
+        let mut held = vec![Vec::new(); self.runs.len()];
+        let runs = 0..held.len();
+        let mut head_of = |index: usize| -> Result<_> {
+            let unread = &mut self.runs[index];
+            if held[index].is_empty() {
+                let len = (unread.end - unread.start).min(ahead);
+                held[index] = self.entries.slice(unread.start, len as usize)?;
+                held[index].reverse();
+                unread.start += len;
+            }
+            Ok(held[index].pop().map(|entry| Reverse((ranked(order, &entry), index))))
         };
         let mut heads = BinaryHeap::new();
-        for index in 0..runs.len() {
+        for index in runs {
             heads.extend(head_of(index)?);
         }
         for _ in 0..count {
@@ -77,42 +72,8 @@ impl SortedRuns {
     }
 }
 
-impl Written {
-    fn append(&mut self, run: &[Ranked]) -> io::Result<()> {
-        let mut out = BufWriter::new(&self.file);
-        for ranked in run {
-            out.write_all(ranked.record.as_bytes())?;
-            out.write_all(&ranked.weight.to_ne_bytes())?;
-        }
-        let start = self.runs.last().map_or(0, |last| last.end);
-        self.runs.push(start..start + (run.len() * ENTRY_BYTES) as u64);
-        out.flush()
-    }
-}
-
-struct RunReader<'a> {
-    file: &'a File,
-    unread: Range<u64>,
-    ahead: usize,
-    held: Vec<u8>,
-    at: usize,
-}
-
-impl RunReader<'_> {
-    fn next(&mut self, order: Order) -> io::Result<Option<Ranked>> {
-        if self.at == self.held.len() {
-            if self.unread.is_empty() {
-                return Ok(None);
-            }
-            let len = (self.unread.end - self.unread.start).min(self.ahead as u64);
-            self.held.resize(len as usize, 0);
-            read_at(self.file, self.unread.start, &mut self.held)?;
-            self.unread.start += len;
-            self.at = 0;
-        }
-        let (record, weight) = self.held[self.at..][..ENTRY_BYTES].split_at(size_of::<Record>());
-        self.at += ENTRY_BYTES;
-        let record = Record::from_bytes(bytemuck::pod_read_unaligned(record));
-        Ok(Some(order.rank(record, bytemuck::pod_read_unaligned(weight))))
-    }
+fn ranked(order: Order, entry: &Entry) -> Ranked {
+    let (record, weight) = entry.split_at(size_of::<Record>());
+    let record = Record::from_bytes(bytemuck::pod_read_unaligned(record));
+    order.rank(record, bytemuck::pod_read_unaligned(weight))
 }

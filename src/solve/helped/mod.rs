@@ -41,7 +41,7 @@ pub struct HelpedProof {
     pub shortest: Option<u32>,
     /// The first moves of the solutions.
     pub keys: Vec<Move>,
-    /// The solutions, or the first 100.
+    /// The first solutions: 100 at most, unless a collection lists more.
     pub lines: Vec<Vec<Move>>,
 }
 
@@ -83,6 +83,37 @@ impl HelpedSearch {
             .run(|context| context.within(self.time, || self.solve(context, diagram, &first_moves)))
     }
 
+    fn memo(&self, context: &Context, diagram: &Position) -> Memo {
+        let target = match self.aim {
+            HelpedAim::Mate => Target::Mate,
+            HelpedAim::Stalemate => Target::Stalemate,
+            HelpedAim::Diagram => Target::Diagram(diagram.without_rights()),
+        };
+        Memo::new(context, target)
+    }
+
+    /// The first `most` solutions.
+    pub(crate) fn list(
+        &self,
+        context: &Context,
+        diagram: &Position,
+        most: usize,
+    ) -> Result<Vec<Vec<Move>>> {
+        let start = Stipulation::Helped(self.aim, self.plies).start(diagram);
+        let memo = self.memo(context, diagram);
+        let mut lines = Vec::new();
+        LineSearch::new(context, &memo).each_line(
+            &start,
+            self.plies,
+            &mut Vec::new(),
+            &mut |line| {
+                lines.push(start.to_line(line));
+                Ok(lines.len() < most)
+            },
+        )?;
+        Ok(lines)
+    }
+
     pub(crate) fn solve(
         &self,
         context: &Context,
@@ -91,12 +122,7 @@ impl HelpedSearch {
     ) -> Result<HelpedPlay> {
         let HelpedSearch { aim, plies, .. } = *self;
         let start = Stipulation::Helped(aim, plies).start(diagram);
-        let target = match aim {
-            HelpedAim::Mate => Target::Mate,
-            HelpedAim::Stalemate => Target::Stalemate,
-            HelpedAim::Diagram => Target::Diagram(diagram.without_rights()),
-        };
-        let memo = Memo::new(context, target);
+        let memo = self.memo(context, diagram);
         let solve_in = |root: &Position, first_moves: &[RawMove], plies| {
             prove(context, &memo, (root, first_moves), plies)
         };

@@ -57,7 +57,7 @@ impl PaneJson {
         };
         PaneJson {
             fen: analysis.line().fen(ply),
-            best: pv.first().cloned(),
+            best: pane.best.map(|mv| mv.uci(castling)),
             score_cp,
             mate,
             depth: evaluation.map_or(0, |it| it.depth),
@@ -89,7 +89,9 @@ impl PaneText {
         };
         let pane = analysis.pane(ply);
         let Some(evaluation) = pane.evaluation else {
-            return Ok(PaneText { title, figures: "nothing yet".into(), line: String::new() });
+            let figures = if pane.best.is_some() { "no score" } else { "nothing yet" }.into();
+            let line = game.numbered_san(ply, pane.best.as_slice())?.concat();
+            return Ok(PaneText { title, figures, line });
         };
         let turn = game.position(ply).turn();
         let figures = match evaluation.score {
@@ -148,12 +150,10 @@ impl Steering<'_> {
             ("end", "") => analysis.move_cursor(usize::MAX),
             ("anchor", "") => analysis.move_anchor(),
             ("save", name) => {
-                if !name.trim().is_empty() {
-                    self.file = Some(name.trim().into());
-                }
-                let file = self.file.get_or_insert_with(unused_name);
+                let named = Some(name.trim()).filter(|name| !name.is_empty()).map(PathBuf::from);
+                let file = named.or(self.file.clone()).unwrap_or_else(unused_name);
                 analysis.save(&file)?;
-                return Ok(format!("Saved {}", file.display()));
+                return Ok(format!("Saved {}", self.file.insert(file).display()));
             }
             _ => analysis.play(&analysis.line().position(cursor).parse_line(command)?)?,
         }
@@ -184,6 +184,7 @@ pub fn run(
     let line = game.position(anchor).parse_line(args.line.as_deref().unwrap_or_default())?;
     setup.shows_errors = !has_screen;
     let mut analysis = EngineAnalysis::start(&setup, game, anchor, &session.options)?;
+    args.save.as_ref().map_or(Ok(()), |file| analysis.check_path(file))?;
     analysis.first_slice = args.slice.unwrap_or(analysis.first_slice);
     analysis.move_cursor(args.cursor.unwrap_or(anchor));
     analysis.play(&line)?;

@@ -20,7 +20,7 @@ use crate::{Outcome, args};
 #[command(after_help = "Examples:
   uniqpos book build games.pgn.zst --max-ply 20 --min-games 3 --out book.txt
   uniqpos book build games.pgn --max-ply 30 --out book.bin
-  uniqpos book probe --book book.txt --moves \"e4 c5\" --pick best --min-games 10
+  uniqpos book probe --book book.txt --moves \"e4 c5\" --min-games 10
   uniqpos book learn --book book.txt new.pgn
   uniqpos book audit --book book.txt --engine stockfish --extend better.txt
   uniqpos book convert better.txt --out book.bin")]
@@ -70,7 +70,7 @@ pub enum BookCommand {
         #[arg(long, value_name = "N")]
         max_ply: Option<u32>,
     },
-    /// Have an engine judge each position in which a text book ends
+    /// Have an engine judge a book's moves, and the positions in which it ends
     Audit(AuditArgs),
     /// Join text books, adding up their counts
     Merge {
@@ -144,6 +144,9 @@ pub struct GameArgs {
     /// Stop at the first bad game, and write nothing
     #[arg(long)]
     strict: bool,
+    /// Write the book even if a file is cut short, or many of its games are bad
+    #[arg(long, conflicts_with = "strict")]
+    lenient: bool,
 }
 
 #[derive(Args)]
@@ -180,6 +183,7 @@ impl GameArgs {
     fn maker(&self, session: &Session) -> BookMaker {
         let mut maker = BookMaker::of_games(&self.files);
         maker.strict = self.strict;
+        maker.lenient = self.lenient;
         maker.unique_games = self.unique_games;
         let filter = &mut maker.game_filter;
         filter.players = self.players.clone();

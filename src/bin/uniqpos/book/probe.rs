@@ -4,7 +4,7 @@ use std::path::Path;
 
 use clap::{Args, ValueEnum};
 use serde::Serialize;
-use uniqpos::book::{self, BookMove, BookPosition, MoveFilter, Pick};
+use uniqpos::book::{self, BookMove, BookPosition, MoveFilter, Pick, Standing};
 use uniqpos::units::grouped;
 use uniqpos::{Position, Result};
 
@@ -15,7 +15,7 @@ use crate::{Outcome, output};
 #[derive(Args)]
 pub struct PickArgs {
     /// How to choose a book move
-    #[arg(long, value_enum, default_value = "best", requires = "book")]
+    #[arg(long, value_enum, default_value = "safe", requires = "book")]
     pick: PickArg,
     /// For --pick random [default: random]
     #[arg(long, requires = "book")]
@@ -80,6 +80,9 @@ struct BookMoveJson {
     lower_bound: Option<f64>,
     unfinished: Option<u64>,
     engine: bool,
+    played: bool,
+    transposes: bool,
+    passed: bool,
 }
 
 pub fn run(session: &Session, book: &Path, args: &PickArgs) -> Result<Outcome> {
@@ -94,7 +97,7 @@ pub fn run(session: &Session, book: &Path, args: &PickArgs) -> Result<Outcome> {
     let mut rows = Vec::new();
     let total_weight = moves.iter().map(|found| found.weight).sum();
     for found in &moves {
-        let BookMove { mv, results, weight, .. } = *found;
+        let BookMove { mv, results, weight, standing, .. } = *found;
         rows.push(row(position, found, total_weight)?);
         json.moves.push(BookMoveJson {
             uci: mv.uci(castling),
@@ -107,6 +110,9 @@ pub fn run(session: &Session, book: &Path, args: &PickArgs) -> Result<Outcome> {
             lower_bound: results.map(|it| it.lower_bound(position.turn())),
             unfinished: results.map(|it| it.unfinished),
             engine: results.is_some_and(|it| it.by_engine),
+            played: standing == Standing::Played,
+            transposes: standing != Standing::Played,
+            passed: standing == Standing::Passed,
         });
     }
     let table = if book::is_polyglot(book) {
@@ -120,7 +126,7 @@ pub fn run(session: &Session, book: &Path, args: &PickArgs) -> Result<Outcome> {
     let text = match choice {
         Some(mv) => format!("{table}Choice: {}\n", position.san(mv)?),
         None if moves.is_empty() => "Out of book\n".into(),
-        None => format!("{table}No move has enough games or score\n"),
+        None => format!("{table}No move was played with enough games and score\n"),
     };
     session.print(&json, || text)?;
     Ok(Outcome::done_if(choice.is_some()))
@@ -140,7 +146,13 @@ fn row(position: &Position, found: &BookMove, total_weight: u128) -> Result<Vec<
                 shares
                     .map(|share| if results.finished() > 0 { percent(share) } else { "-".into() }),
             );
-            row.push(if results.by_engine { "the engine's move" } else { "" }.into());
+            let remark = match found.standing {
+                Standing::Transposes => "only transposes",
+                Standing::Passed => "only transposes; passed by an audit",
+                _ if results.by_engine => "the engine's move",
+                _ => "",
+            };
+            row.push(remark.into());
         }
         None => row.push(percent(found.weight as f64 / total_weight.max(1) as f64)),
     }

@@ -19,6 +19,8 @@ enum AnyVerdict {
         #[serde(flatten)]
         verdict: HelpedVerdict,
         lines: Vec<Vec<String>>,
+        /// The solutions that are not among the lines.
+        unlisted: Quoted<u128>,
     },
 }
 
@@ -50,8 +52,13 @@ impl ProofReport {
                     listed += &format!("{}\n", stipulation.start(diagram).san_line(line)?);
                     lines.push(in_uci(line, castling));
                 }
+                let unlisted = proof.as_ref().map_or(0, |it| it.solutions - it.lines.len() as u128);
+                if unlisted > 0 {
+                    listed += &format!("and {unlisted} more, which are not listed\n");
+                }
                 AnyVerdict::Helped {
                     verdict: HelpedVerdict::new(proof.as_ref(), plies, castling),
+                    unlisted: Quoted(unlisted),
                     lines,
                 }
             }
@@ -86,6 +93,7 @@ struct ProblemJson<'a> {
     stipulation: Quoted<Stipulation>,
     expected: Option<i32>,
     ok: bool,
+    cooked: bool,
     seconds: f64,
     cached: bool,
     #[serde(flatten)]
@@ -95,6 +103,7 @@ struct ProblemJson<'a> {
 #[derive(Default, Serialize)]
 struct CollectionJson {
     solved: u64,
+    cooked: u64,
     failed: u64,
     unknown: u64,
     bad_lines: u64,
@@ -107,10 +116,11 @@ pub fn run(session: &Session, collection: &Collection) -> Result<Outcome> {
         Ok(problem) => {
             match problem.grade {
                 Grade::Solved => counts.solved += 1,
+                Grade::Cooked => counts.cooked += 1,
                 Grade::Unknown => counts.unknown += 1,
                 _ => counts.failed += 1,
             }
-            list_problem(session, &mut listing, &problem)
+            list_problem(session, &mut listing, &problem, collection.tree_plies.is_some())
         }
         Err(bad_line) => {
             counts.bad_lines += 1;
@@ -118,15 +128,27 @@ pub fn run(session: &Session, collection: &Collection) -> Result<Outcome> {
             Ok(())
         }
     })?;
-    let CollectionJson { solved, failed, unknown, bad_lines } = counts;
+    let CollectionJson { solved, cooked, failed, unknown, bad_lines } = counts;
+    let cooks = if cooked > 0 { format!(", {cooked} cooked") } else { String::new() };
     let unread =
         if bad_lines > 0 { format!("; lines not read: {bad_lines}") } else { String::new() };
-    listing
-        .end(&counts, &format!("{solved} solved, {failed} failed, {unknown} unknown{unread}\n"))?;
-    Ok(if bad_lines > 0 { Outcome::BadInput } else { Outcome::done_if(failed + unknown == 0) })
+    listing.end(
+        &counts,
+        &format!("{solved} solved{cooks}, {failed} failed, {unknown} unknown{unread}\n"),
+    )?;
+    Ok(if bad_lines > 0 {
+        Outcome::BadInput
+    } else {
+        Outcome::done_if(cooked + failed + unknown == 0)
+    })
 }
 
-fn list_problem(session: &Session, listing: &mut Listing, problem: &GradedProblem) -> Result<()> {
+fn list_problem(
+    session: &Session,
+    listing: &mut Listing,
+    problem: &GradedProblem,
+    shows_tree: bool,
+) -> Result<()> {
     let castling = session.castling();
     let report =
         ProofReport::new(&problem.position, problem.stipulation, &problem.proof, castling)?;
@@ -138,6 +160,7 @@ fn list_problem(session: &Session, listing: &mut Listing, problem: &GradedProble
         stipulation: Quoted(problem.stipulation),
         expected: problem.claimed,
         ok: problem.grade == Grade::Solved,
+        cooked: problem.grade == Grade::Cooked,
         seconds: problem.elapsed.as_secs_f64(),
         cached: problem.cached,
         review: problem.review.as_ref().map(|review| ReviewJson::new(review, castling)),
@@ -146,6 +169,7 @@ fn list_problem(session: &Session, listing: &mut Listing, problem: &GradedProble
         let objection = match (&problem.grade, problem.claimed) {
             (Grade::WrongLength, Some(claimed)) => format!("; but the file says mate in {claimed}"),
             (Grade::WrongKey(key), _) => format!("; but the file gives the key {key}"),
+            (Grade::Cooked, _) => "; it is cooked".into(),
             _ => String::new(),
         };
         let title = if problem.title.is_empty() {
@@ -154,7 +178,8 @@ fn list_problem(session: &Session, listing: &mut Listing, problem: &GradedProble
             format!("{}, {}: ", problem.title, problem.stipulation)
         };
         let when = if problem.cached { "solved earlier".into() } else { duration(json.seconds) };
-        let details = report.listed.clone()
+        let tree = problem.tree.as_ref().filter(|_| shows_tree && report.listed.is_empty());
+        let details = tree.map_or_else(|| report.listed.clone(), |tree| tree.outline())
             + &problem.review.as_ref().map(ToString::to_string).unwrap_or_default();
         let details: String = details.lines().map(|line| format!("  {line}\n")).collect();
         format!(

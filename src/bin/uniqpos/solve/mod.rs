@@ -15,7 +15,7 @@ use uniqpos::solve::{
 };
 
 use self::collection::ProofReport;
-use self::verdict::{HelpedVerdict, ReviewJson, Verdict, in_uci};
+use self::verdict::{HelpedVerdict, ReviewJson, TryJson, Verdict, in_uci};
 use crate::listing::{Listing, Nothing};
 use crate::output::Quoted;
 use crate::session::{Session, bad_usage};
@@ -46,6 +46,9 @@ pub struct ProblemArgs {
     /// Judge it as a composer would: cooks, short solutions, duals, the threat and set play
     #[arg(long)]
     pub sound: bool,
+    /// In a file, more solutions than this are a cook [default: 1 for Popeye or with --sound]
+    #[arg(long, value_name = "N", conflicts_with = "any", value_parser = clap::value_parser!(u64).range(1..))]
+    pub solutions: Option<u64>,
     /// Give up on a problem after this long, with what is proved by then
     #[arg(long, value_name = "SECONDS", value_parser = args::seconds)]
     pub time: Option<Duration>,
@@ -62,16 +65,16 @@ pub struct SolveArgs {
     #[command(flatten)]
     problem: ProblemArgs,
     /// Also list the moves that fail to exactly one defence
-    #[arg(long, conflicts_with_all = ["file", "epd", "helpmate", "any"])]
+    #[arg(long, conflicts_with_all = ["helpmate", "any"])]
     tries: bool,
     /// Show the solution to this many plies [default: 3]
-    #[arg(long, value_name = "PLIES", conflicts_with_all = ["file", "epd", "helpmate"])]
+    #[arg(long, value_name = "PLIES", conflicts_with = "helpmate")]
     tree: Option<u32>,
     /// Write the solution tree as PGN with variations
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["file", "epd", "helpmate"])]
+    #[arg(long, value_name = "FILE", conflicts_with = "helpmate")]
     pgn: Option<PathBuf>,
     /// List only this many solutions of helped play [default: all]
-    #[arg(long, value_name = "MAX", conflicts_with_all = ["file", "epd", "mate"])]
+    #[arg(long, value_name = "MAX", conflicts_with = "mate")]
     lines: Option<u64>,
 }
 
@@ -103,6 +106,7 @@ impl ProblemArgs {
         collection.stipulation = self.stipulation();
         collection.any = self.any;
         collection.review = self.sound;
+        collection.solutions = self.solutions.map(u128::from);
         collection.time = self.time;
         collection
     }
@@ -136,12 +140,6 @@ struct MateJson<'a> {
 }
 
 #[derive(Serialize)]
-struct TryJson {
-    r#move: String,
-    defence: String,
-}
-
-#[derive(Serialize)]
 struct HelpedJson<'a> {
     #[serde(flatten)]
     verdict: &'a HelpedVerdict,
@@ -153,7 +151,17 @@ pub fn run(session: &Session, args: &SolveArgs) -> Result<Outcome> {
     let has_forced_flags =
         args.problem.any || args.tries || args.tree.is_some() || args.pgn.is_some();
     match (args.problem.file(), args.problem.stipulation()) {
-        (Some(file), _) => collection::run(session, &args.problem.collection(session, file)),
+        (Some(file), _) => {
+            let mut collection = args.problem.collection(session, file);
+            collection.tries = args.tries;
+            collection.tree_plies = args.tree;
+            collection.lines = args.lines;
+            collection.pgn = args.pgn.clone();
+            collection::run(session, &collection)
+        }
+        _ if args.problem.solutions.is_some() => {
+            Err(bad_usage("--solutions is for a file of problems"))
+        }
         (_, Some(Stipulation::Forced(aim, moves))) if args.lines.is_none() => {
             forced(session, args, aim, moves)
         }
@@ -192,13 +200,11 @@ fn forced(session: &Session, args: &SolveArgs, aim: Aim, moves: u8) -> Result<Ou
     let mate = search.run(&root, &session.options)?;
 
     let verdict = Verdict::new(&root, castling, &mate.proof)?;
-    let to_json =
-        |it: &Try| TryJson { r#move: it.mv.uci(castling), defence: it.defence.uci(castling) };
     let json = MateJson {
         verdict: &verdict,
         nodes: Quoted(mate.nodes),
         main_line: mate.tree.as_ref().map(|tree| in_uci(&tree.main_line(), castling)),
-        tries: mate.tries.as_ref().map(|tries| tries.iter().map(to_json).collect()),
+        tries: mate.tries.as_ref().map(|tries| TryJson::list(tries, castling)),
         review: mate.review.as_ref().map(|review| ReviewJson::new(review, castling)),
     };
     let mut text = format!("{}\n", verdict.text);

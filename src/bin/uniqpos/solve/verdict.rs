@@ -1,7 +1,7 @@
 //! What is proved of a problem, ready to print.
 
 use serde::Serialize;
-use uniqpos::solve::{Continuation, HelpedProof, MateProof, Review};
+use uniqpos::solve::{Continuation, HelpedProof, MateProof, Review, Try};
 use uniqpos::units::grouped;
 use uniqpos::{Castling, Move, Position, Result};
 
@@ -155,7 +155,23 @@ impl HelpedVerdict {
 }
 
 #[derive(Serialize)]
+pub struct TryJson {
+    r#move: String,
+    defence: String,
+}
+
+impl TryJson {
+    pub fn list(tries: &[Try], castling: Castling) -> Vec<TryJson> {
+        let json =
+            |it: &Try| TryJson { r#move: it.mv.uci(castling), defence: it.defence.uci(castling) };
+        tries.iter().map(json).collect()
+    }
+}
+
+#[derive(Serialize)]
 pub struct ReviewJson {
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    tries: Vec<TryJson>,
     sound: bool,
     cooks: Vec<String>,
     duals: Vec<ContinuationJson>,
@@ -178,6 +194,7 @@ impl ReviewJson {
             moves: in_uci(&it.moves, castling),
         };
         ReviewJson {
+            tries: TryJson::list(&review.tries, castling),
             sound: review.is_sound,
             cooks: in_uci(&review.cooks, castling),
             duals: review.duals.iter().map(continuation).collect(),

@@ -1,17 +1,21 @@
 //! An engine that plays from a book while it can, and leaves all else to a real one.
 
+mod learn;
+mod settings;
+
 use std::io::{Read, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::mpsc::TryRecvError;
 use std::time::{Duration, Instant};
 
-use super::write::{expect_text, scratch_near};
-use super::{BookMaker, BookMove, MoveFilter, Pick, probe};
-use crate::chess::{Castling, Color, Half, Position, RawMove, Role};
+use self::learn::{Ended, GameWatch, add_game};
+use self::settings::Settings;
+use super::write::expect_text;
+use super::{BookMove, MoveFilter, Pick, probe, text};
+use crate::chess::{Position, RawMove};
 use crate::error::{Error, ErrorKind, Result};
-use crate::formats::pgn::write_game;
 use crate::formats::scoresheet::Scoresheet;
-use crate::fs::output::{OutputFile, stream_error};
+use crate::fs::output::stream_error;
 use crate::options::Options;
 use crate::runtime::Context;
 use crate::uci::client::Engine;
@@ -31,17 +35,17 @@ pub struct BookPlayer {
     pub pick: Pick,
     /// Which moves may be chosen.
     pub move_filter: MoveFilter,
-    /// Add each game to the text book that is seen to end: in mate, stalemate or bare material.
+    /// Add each game to the text book that ends in mate, stalemate or bare material.
     pub learn: bool,
 }
 
 impl BookPlayer {
-    /// A player of the best-scoring moves, which does not learn.
+    /// A player of the safest moves, which does not learn.
     pub fn new(book: impl Into<PathBuf>, engine: EngineSetup) -> BookPlayer {
         BookPlayer {
             book: book.into(),
             engine,
-            pick: Pick::Best,
+            pick: Pick::default(),
             move_filter: MoveFilter::default(),
             learn: false,
         }
@@ -55,28 +59,30 @@ impl BookPlayer {
         options: &Options,
     ) -> Result<()> {
         if self.learn {
-            expect_text(&self.book).and_then(|()| OutputFile::create(&self.book))?;
+            expect_text(&self.book)?;
+        }
+        if self.learn && !self.book.exists() {
+            text::KIND.check(&self.book, options.replace)?;
         }
         let context = &options.context()?;
         let start = Scoresheet::from(Position::START);
-        self.moves(&start, self.engine.castling, options)?;
+        let settings = Settings::new(self, self.engine.castling_for(&Position::START));
+        self.moves(&start, &settings, options)?;
+        let mut engine = Engine::start(context, &self.engine, None)?;
+        engine.spell_castling(settings.castling);
+        let seed = if let Pick::Random { seed } = self.pick { seed } else { fastrand::u64(..) };
         let mut relay = Relay {
             player: self,
             context,
             options,
-            engine: Engine::start(context, &self.engine, None)?,
+            engine,
             output: &mut output,
-            castling: self.engine.castling,
-            rng: fastrand::Rng::with_seed(if let Pick::Random { seed } = self.pick {
-                seed
-            } else {
-                0
-            }),
+            settings,
+            rng: fastrand::Rng::with_seed(seed),
             game: Some(start),
             owed: 0,
             go: Go::Answered,
-            ended: None,
-            learned: None,
+            watch: GameWatch::default(),
         };
         let commands = read_gui_lines(input);
         loop {
@@ -98,13 +104,13 @@ impl BookPlayer {
     fn moves(
         &self,
         game: &Scoresheet,
-        castling: Castling,
+        settings: &Settings,
         options: &Options,
     ) -> Result<Vec<BookMove>> {
-        if self.learn && !self.book.exists() {
+        if self.learn && !settings.book.exists() {
             return Ok(Vec::new());
         }
-        probe(&self.book, &game.into(), castling, options)
+        probe(&settings.book, &game.into(), settings.castling, options)
     }
 }
 
@@ -129,17 +135,14 @@ struct Relay<'a> {
     options: &'a Options,
     engine: Engine,
     output: &'a mut dyn Write,
-    castling: Castling,
+    settings: Settings,
     rng: fastrand::Rng,
     /// `None` after a `position` that we cannot read. The engine then answers alone.
     game: Option<Scoresheet>,
     /// The engine's `readyok` and `bestmove` lines that are still to come.
     owed: usize,
     go: Go,
-    /// A game that has ended, unless the next command shows that it was only being looked at.
-    ended: Option<Scoresheet>,
-    /// The last game that was learned, since a GUI may show its end twice.
-    learned: Option<Scoresheet>,
+    watch: GameWatch,
 }
 
 impl Relay<'_> {
@@ -154,8 +157,10 @@ impl Relay<'_> {
             let uci = self
                 .game
                 .as_ref()
-                .map(|game| game.end().uci(mv, self.castling))
+                .map(|game| game.end().uci(mv, self.settings.castling))
                 .unwrap_or_default();
+            // Match runners want a score before every move.
+            self.say(&format!("info depth 1 score cp 0 nodes 0 time 0 pv {uci}"))?;
             self.say(&format!("info string book move\nbestmove {uci}"))?;
             return self.note_move(&uci, is_played);
         }
@@ -175,11 +180,10 @@ impl Relay<'_> {
         self.go = Go::Answered;
         if let Some(mut game) = self.game.clone().filter(|_| is_played)
             && game.push_line(uci).is_ok()
-            && result_of(&game.end()).is_some()
         {
-            self.ended = Some(game);
+            return self.watch.moved(game).into_iter().try_for_each(|ended| self.learn(ended));
         }
-        self.learn()
+        Ok(())
     }
 
     /// False for `quit`.
@@ -187,7 +191,9 @@ impl Relay<'_> {
         let words: Vec<&str> = line.split_whitespace().collect();
         match (&words[..], &mut self.go) {
             (["quit", ..], _) => return Ok(false),
-            (["uci", ..], _) => return self.greet().map(|()| true),
+            (["uci", ..], _) => {
+                return self.say(&self.settings.greeting(&self.engine.greeting)).map(|()| true);
+            }
             (["go", limits @ ..], _) => return self.start(line, limits).map(|()| true),
             ([word @ ("stop" | "ponderhit"), ..], Go::FromBook { is_pondering, is_played, .. }) => {
                 *is_pondering = false;
@@ -198,13 +204,16 @@ impl Relay<'_> {
             (["isready", ..], _) => self.owed += 1,
             (["position", rest @ ..], _) => self.set_position(rest)?,
             (["ucinewgame", ..], _) => {
-                self.learn()?;
-                self.learned = None;
+                let ended = self.watch.close();
+                self.learn(ended)?;
             }
-            (["setoption", "name", name, "value", value], _)
-                if name.eq_ignore_ascii_case("UCI_Chess960") =>
-            {
-                self.castling = Castling::chess960_if(value.eq_ignore_ascii_case("true"));
+            (["setoption", _, name, _, ..], _) if words[3].eq_ignore_ascii_case("value") => {
+                let value = line.split_once(words[3]).map_or("", |(_, value)| value.trim());
+                match self.settings.set(name, value) {
+                    Ok(true) => {}
+                    Ok(false) => return Ok(true),
+                    Err(cause) => return self.complain(Error::input(cause)).map(|()| true),
+                }
             }
             _ => {}
         }
@@ -212,36 +221,24 @@ impl Relay<'_> {
         Ok(true)
     }
 
-    fn greet(&mut self) -> Result<()> {
-        for line in self.engine.greeting.clone() {
-            let suffix = if line.starts_with("id name") { " with a uniqpos book" } else { "" };
-            self.say(&format!("{line}{suffix}"))?;
-        }
-        self.say("uciok")
-    }
-
     fn set_position(&mut self, words: &[&str]) -> Result<()> {
-        self.learn()?;
         // A move that is still to come is for the position before.
         self.go = Go::Answered;
-        self.game = match read_position(words, self.castling) {
-            Ok((game, _)) => Some(game),
-            Err(error) => {
-                return self
-                    .say(&format!("info string no book here: {error}"))
-                    .map(|()| self.game = None);
-            }
-        };
-        self.ended =
-            self.game.clone().filter(|game| game.plies() > 0 && result_of(&game.end()).is_some());
-        Ok(())
+        self.game = None;
+        match read_position(words, self.settings.castling) {
+            Ok((game, _)) => self.game = Some(game),
+            Err(error) => self.say(&format!("info string no book here: {error}"))?,
+        }
+        let ended = self.watch.see(self.game.as_ref());
+        self.learn(ended)
     }
 
     fn start(&mut self, line: &str, limits: &[&str]) -> Result<()> {
         let is_pondering = limits.contains(&"ponder");
-        let is_analysis = limits.iter().any(|word| ["infinite", "mate", "perft"].contains(word));
+        let is_analysis = self.settings.is_analysing
+            || limits.iter().any(|word| ["infinite", "mate", "perft"].contains(word));
         if is_pondering || is_analysis {
-            self.ended = None;
+            self.watch.only_look();
         }
         let is_played = !is_pondering && !is_analysis;
         self.go = match if is_analysis { None } else { self.choose(limits)? } {
@@ -259,7 +256,11 @@ impl Relay<'_> {
     fn choose(&mut self, limits: &[&str]) -> Result<Option<RawMove>> {
         let Some(game) = &self.game else { return Ok(None) };
         let position = game.end();
-        let mut moves = match self.player.moves(game, self.castling, self.options) {
+        let ply = 2 * (game.move_number(game.plies()) as usize - 1) + position.turn as usize;
+        if !self.settings.is_wanted || ply >= self.settings.depth {
+            return Ok(None);
+        }
+        let mut moves = match self.player.moves(game, &self.settings, self.options) {
             Ok(moves) => moves,
             Err(error) => return self.complain(error).map(|()| None),
         };
@@ -269,7 +270,10 @@ impl Relay<'_> {
             named.is_empty()
                 || named.iter().any(|word| position.parse_move(word).is_ok_and(|mv| mv == it.mv))
         });
-        let pick = match self.player.pick {
+        // Whether to repeat a position is for the engine to say: a book would go round for ever.
+        let is_new = |after: Position| (0..game.plies()).all(|ply| game.position(ply) != after);
+        moves.retain(|it| position.play(it.mv).is_ok_and(is_new));
+        let pick = match self.settings.pick {
             Pick::Random { .. } => Pick::Random { seed: self.rng.u64(..) },
             other => other,
         };
@@ -286,12 +290,9 @@ impl Relay<'_> {
         self.say(&format!("info string error: {error}"))
     }
 
-    fn learn(&mut self) -> Result<()> {
-        let is_new = |game: &Scoresheet| self.player.learn && self.learned.as_ref() != Some(game);
-        let Some(game) = self.ended.take().filter(is_new) else { return Ok(()) };
-        let added = add_game(&self.player.book, &game, self.options);
-        self.learned = Some(game);
-        added.or_else(|error| self.complain(error))
+    fn learn(&mut self, ended: Option<Ended>) -> Result<()> {
+        let Some(ended) = ended.filter(|_| self.player.learn) else { return Ok(()) };
+        add_game(&self.settings.book, &ended, self.options).or_else(|error| self.complain(error))
     }
 
     /// Waits for what the engine owes. A search is stopped on `quit`, or if it would never end.
@@ -306,32 +307,7 @@ impl Relay<'_> {
         while self.owed > 0 && start.elapsed() < patience {
             self.hear_engine()?;
         }
-        self.learn()
+        let ended = self.watch.close();
+        self.learn(ended)
     }
-}
-
-/// The result, if the position alone shows it.
-fn result_of(position: &Position) -> Option<&'static str> {
-    let minors = |half: Half| half.of(Role::Knight) | half.of(Role::Bishop);
-    let men = position.occupied().count_ones();
-    let is_bare = men == 2 || men == 3 && minors(position.us) | minors(position.them) != 0;
-    match position.turn {
-        Color::White if position.is_checkmate() => Some("0-1"),
-        Color::Black if position.is_checkmate() => Some("1-0"),
-        _ => (is_bare || position.is_stalemate()).then_some("1/2-1/2"),
-    }
-}
-
-fn add_game(book: &Path, game: &Scoresheet, options: &Options) -> Result<()> {
-    let mut tags = game.pgn_tags();
-    tags.extend(result_of(&game.end()).map(|result| ("Result".into(), result.into())));
-    let (folder, _) = scratch_near(book, &options.budget()?)?;
-    let file = folder.path().join("game.pgn");
-    OutputFile::replace(
-        &file,
-        write_game(&tags, &game.numbered_san(0, &game.moves())?).as_bytes(),
-    )?;
-    let mut maker = BookMaker::of_games([file]);
-    maker.game_filter.castling = Castling::chess960_if(!game.position(0).castles_as_standard());
-    maker.add_to(book, options).map(drop)
 }
