@@ -10,6 +10,9 @@ use crate::message::Message;
 
 const MAX_LINE_BYTES: usize = 1 << 16;
 
+/// What stands around a text that was copied from Markdown.
+pub const FENCE: &str = "```";
+
 pub struct Lines {
     path: PathBuf,
     reader: BufReader<Reader>,
@@ -96,7 +99,8 @@ impl Lines {
             };
             self.text.extend(String::from_utf8_lossy(&self.bytes).chars().filter(visible));
             // A spreadsheet saves an empty row as its separators, and people draw rules.
-            if !self.text.chars().all(|c| c.is_whitespace() || ",;|\"-=:+".contains(c)) {
+            let is_rule = self.text.chars().all(|c| c.is_whitespace() || ",;|\"-=:+".contains(c));
+            if !is_rule && !self.text.starts_with(FENCE) {
                 return Ok(Some(Line {
                     path: &self.path,
                     number: self.number,

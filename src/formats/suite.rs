@@ -233,6 +233,8 @@ mod tests {
             "My suite\nNodes\tDepth\tFEN\tCaptures\n20\t1\t@\t0\n8902\t3\t@\t34",
             "| id | fen | D1 | D2 | D3 |\n|---|---|---|---|---|\n| 7 | @ | 20 | | 8902 |",
             r#"[{"depth": 1, "nodes": 20, "fen": "@"}, {"fen": "@", "nodes": "8902", "depth": 3}]"#,
+            "```csv\n@;D1 20;D3 8902\n```",
+            "```json\n// Two depths\n{\"fen\": \"@\", \"d1\": 20, \"d3\": 8902}\n```",
             r#"{"tests": [{"fen": "@", "perft": {"1": 20, "3": 8902}}]}"#,
             "{\"fen\": \"@\", \"d1\": 20}\n{\"fen\": \"@\", \"d3\": 8902}\n",
         ] {

@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 
 use super::interner::Interner;
 use super::sift::Sifted;
-use super::{Merge, Misfit, Part};
+use super::{Merge, Misfit, Part, pays_to_cut_by_group};
 use crate::block::{LaneSet, Slice, TILE_LANES, Weight, lanes_of};
 use crate::chess::bitboard::Bitboard;
 use crate::enumerate::parcel::{Decoder, Kind, Line, Received};
@@ -133,10 +133,10 @@ impl Loaded {
             })?;
             if let ControlFlow::Break(seen) = flow {
                 let seen = (layer as f64 + seen) / merge.inboxes.len() as f64;
-                return Ok(Err(Misfit::ParcelsOverflow {
-                    seen,
-                    several_groups: loaded.groups.len() > 1,
-                }));
+                let for_halves = loaded.movers.bytes() + loaded.members.bytes();
+                let for_records = loaded.bytes() - for_halves;
+                let by_group = pays_to_cut_by_group(loaded.groups.len(), for_records, for_halves);
+                return Ok(Err(Misfit::ParcelsOverflow { seen, by_group }));
             }
         }
         Ok(Ok(loaded))

@@ -19,7 +19,7 @@ mod sum;
 
 use self::expand::Expansion;
 use self::load::Loaded;
-use crate::block::{Appraiser, Slice, TileVisitor, Totals};
+use crate::block::{Appraiser, Slice, TILE_LANES, TileVisitor, Totals};
 use crate::chess::Half;
 use crate::error::{Error, Result};
 use crate::job::spill::Inbox;
@@ -42,9 +42,15 @@ struct Part {
 /// Why a slice cannot be merged as it is.
 enum Misfit {
     /// Its parcels need more memory. `seen` is roughly the share of them that fitted.
-    ParcelsOverflow { seen: f64, several_groups: bool },
+    ParcelsOverflow { seen: f64, by_group: bool },
     /// Its members and steps need about this many times the memory that is left for them.
     DictionaryOverflows(f64),
+}
+
+/// Whether to cut parcels that overflow between their groups. The groups of one tile share their
+/// movers and members, so that frees only their records, and each slice repeats the dictionary.
+fn pays_to_cut_by_group(groups: usize, for_records: usize, for_halves: usize) -> bool {
+    groups > TILE_LANES || groups > 1 && for_records > for_halves
 }
 
 pub struct Merge<'a> {
@@ -91,10 +97,13 @@ impl Merge<'_> {
             match self.prepare(part)? {
                 Ok(expansion) => visit(part.slice, expansion)?,
                 Err(Misfit::DictionaryOverflows(excess)) => parts.extend(part.cut(excess, false)?),
-                Err(Misfit::ParcelsOverflow { seen, several_groups }) => {
-                    let by_group = several_groups && part.slice.has_several_groups();
+                Err(Misfit::ParcelsOverflow { seen, by_group }) => {
+                    let by_group = by_group && part.slice.has_several_groups();
                     let sifts_movers = part.sifts_movers || !by_group;
-                    parts.extend(Part { sifts_movers, ..part }.cut(1.2 / seen, by_group)?);
+                    // A mover has steps into many slices, so it takes many to leave one out.
+                    let is_first_sifting = sifts_movers && !part.sifts_movers;
+                    let count = if is_first_sifting { 6.0 } else { 1.2 } / seen;
+                    parts.extend(Part { sifts_movers, ..part }.cut(count, by_group)?);
                 }
             }
         }
@@ -130,7 +139,9 @@ impl Part {
 
     /// About `count` smaller parts, last first.
     fn cut(self, count: f64, by_group: bool) -> Result<impl Iterator<Item = Part>> {
-        let slices = self.slice.cut(count.ceil().clamp(2.0, 8.0) as u64, by_group);
+        let slices = self
+            .slice
+            .cut(count.ceil().clamp(2.0, if by_group { 8.0 } else { 24.0 }) as u64, by_group);
         if slices.len() == 1 {
             let error = Error::input("one position is repeated too often to merge");
             return Err(error.with(Remedy::MoreMemory));

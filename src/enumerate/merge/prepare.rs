@@ -6,7 +6,7 @@ use super::expand::Expansion;
 use super::interner::Interner;
 use super::load::{Loaded, MOVER, UNUSED};
 use super::steps::{Mover, Step, StepTable};
-use super::{Merge, Misfit};
+use super::{Merge, Misfit, pays_to_cut_by_group};
 use crate::block::{Slice, TILE_LANES};
 use crate::chess::Half;
 use crate::error::Result;
@@ -23,7 +23,7 @@ const BYTES_PER_MOVER: usize = size_of::<Half>() + size_of::<Mover>() + 24;
 struct Needs {
     /// What no cut by members makes smaller.
     fixed: usize,
-    several_groups: bool,
+    by_group: bool,
 }
 
 impl Needs {
@@ -43,7 +43,7 @@ impl Needs {
             return Misfit::DictionaryOverflows(for_members / left);
         }
         let seen = memory / (self.fixed as f64 + for_members);
-        Misfit::ParcelsOverflow { seen, several_groups: self.several_groups }
+        Misfit::ParcelsOverflow { seen, by_group: self.by_group }
     }
 }
 
@@ -78,9 +78,10 @@ fn prepare(merge: &Merge, loaded: Loaded, slice: Slice) -> Result<Result<Expansi
     let for_ready_rows = merge.memory / POOL_SHARE;
     let for_mover_rows = bytes_for_mover_rows(&arranged, movers.len());
     let for_records = arranged.bytes() + weights.bytes() + size_of_val(&rosters[..]);
+    let for_movers = movers.len() * BYTES_PER_MOVER + for_mover_rows;
     let needs = Needs {
-        fixed: for_records + movers.len() * BYTES_PER_MOVER + for_mover_rows + for_ready_rows,
-        several_groups: arranged.groups.len() > 1,
+        fixed: for_records + for_movers + for_ready_rows,
+        by_group: pays_to_cut_by_group(arranged.groups.len(), for_records, for_movers),
     };
     let mut table = StepTable::default();
     for (rank, (mover, blocked)) in movers.iter().zip(blocked).enumerate() {

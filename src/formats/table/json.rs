@@ -13,6 +13,7 @@ use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visit
 use super::row::{Cell, FEN_NAMES, Item, Row, Visit, is_fen, plain_name};
 use crate::chess::Castling;
 use crate::error::{Error, Result};
+use crate::formats::lines::FENCE;
 use crate::formats::unpack::Reader;
 use crate::formats::{Line, epd};
 
@@ -20,8 +21,14 @@ use crate::formats::{Line, epd};
 const MAX_ROW_BYTES: u64 = 1 << 16;
 const BOM: &[u8] = b"\xef\xbb\xbf";
 
+/// Whether a line is a comment or a fence, which people put around JSON. No string spans lines.
+fn is_aside(line: &[u8]) -> bool {
+    [FENCE, "//", "#"].iter().any(|mark| line.trim_ascii_start().starts_with(mark.as_bytes()))
+}
+
 pub fn starts_file(head: &[u8]) -> bool {
-    let mut marks = head.strip_prefix(BOM).unwrap_or(head).iter().filter(|&&byte| byte > b' ');
+    let lines = head.strip_prefix(BOM).unwrap_or(head).split(|&byte| byte == b'\n');
+    let mut marks = lines.filter(|line| !is_aside(line)).flatten().filter(|&&byte| byte > b' ');
     matches!(
         (marks.next(), marks.next()),
         (Some(b'['), Some(b'{' | b'"')) | (Some(b'{'), Some(b'"'))
@@ -36,13 +43,24 @@ struct Place {
 }
 
 /// The parser takes a byte at a time from this, so the place is exact.
-struct Tracking<'a>(BufReader<Reader>, &'a Place);
+struct Tracking<'a> {
+    reader: BufReader<Reader>,
+    place: &'a Place,
+    is_in_line: bool,
+}
 
 impl Read for Tracking<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let Tracking(reader, Place { line_ends, bytes_of_row }) = self;
-        let len = reader.read(buffer)?;
-        line_ends.set(line_ends.get() + u64::from(buffer[..len] == *b"\n"));
+        let Place { line_ends, bytes_of_row } = self.place;
+        while !self.is_in_line
+            && is_aside(self.reader.fill_buf()?.split(|&it| it == b'\n').next().unwrap_or(&[]))
+        {
+            self.reader.skip_until(b'\n')?;
+            line_ends.set(line_ends.get() + 1);
+        }
+        let len = self.reader.read(buffer)?;
+        self.is_in_line = buffer[..len] != *b"\n";
+        line_ends.set(line_ends.get() + u64::from(!self.is_in_line));
         bytes_of_row.set(bytes_of_row.get() + len as u64);
         if bytes_of_row.get() > MAX_ROW_BYTES {
             return Err(io::Error::other("no object with a `fen` ends within 64 KiB"));
@@ -76,7 +94,8 @@ pub fn read(name: &Path, text: Reader, castling: Castling, visit: Visit) -> Resu
     }
     let place = &Place::default();
     let mut rows = Rows { name, castling, place, visit, fields: Vec::new(), failure: None };
-    let mut parser = serde_json::Deserializer::from_reader(Tracking(text, place));
+    let mut parser =
+        serde_json::Deserializer::from_reader(Tracking { reader: text, place, is_in_line: false });
     loop {
         if let Err(cause) = (Value { rows: &mut rows, key: "" }).deserialize(&mut parser) {
             return Err(rows.failure.unwrap_or_else(|| failed(cause.into())));

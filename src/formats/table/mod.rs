@@ -11,7 +11,9 @@ mod row;
 use std::path::Path;
 
 pub use count::parse_count;
-pub use row::{Cell, FEN_NAMES, Item, Row, Visit, no_fen, plain_name};
+pub use row::{Cell, Item, Row, Visit, no_fen};
+#[cfg(feature = "parquet")]
+pub use row::{FEN_NAMES, plain_name};
 
 use self::lines::LineTable;
 use super::Lines;
