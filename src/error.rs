@@ -37,6 +37,9 @@ pub enum ErrorKind {
 }
 
 /// Why an operation failed.
+///
+/// Each function names its own kinds of [`ErrorKind`]. Any that takes [`Options`](crate::Options)
+/// may also fail with `Input` for those, with `Stopped` once their flag is set, and with `Io`.
 #[derive(Clone, Debug)]
 pub struct Error(Box<ErrorParts>);
 
@@ -124,9 +127,7 @@ impl Error {
         let fix = match cause.kind() {
             NotFound | IsADirectory | PermissionDenied => "check the path",
             io::ErrorKind::Unsupported => "unpack it first",
-            _ if cause.kind() == io::ErrorKind::OutOfMemory
-                || cause.to_string().contains("memory limit") =>
-            {
+            io::ErrorKind::OutOfMemory => {
                 let message = format!(
                     "cannot read {}: it was packed with a window of over a quarter of the memory cap (8G is enough for any)",
                     file.display()

@@ -2,12 +2,12 @@
 //! perft counts from those sets.
 //!
 //! ```
-//! use uniqpos::{Options, Position, Store};
+//! use uniqpos::{Build, Count, Options, Position};
 //!
 //! # let folder = tempfile::tempdir().unwrap();
 //! # let dir = folder.path();
 //! let options = Options::default().memory(64 << 20);
-//! let store = Store::build(dir, &Position::START, 4, &options)?;
+//! let store = Build::to_ply(4).run(dir, &options)?;
 //!
 //! let ply = store.ply(4)?;
 //! assert_eq!((ply.unique(), ply.paths()), (72_078, 197_281));
@@ -20,7 +20,7 @@
 //! }
 //! assert_eq!(mates, 8);
 //!
-//! assert_eq!(Store::open(dir)?.perft(4, 2, &options)?, 119_060_324);
+//! assert_eq!(Count::new(4, 2).run(dir, &options)?.nodes, 119_060_324);
 //! # Ok::<(), uniqpos::Error>(())
 //! ```
 
@@ -52,11 +52,11 @@ pub mod uci;
 mod verify;
 
 pub use api::{
-    Build, Census, Count, Counted, Forecast, Lookup, Origin, Ply, Positions, ShardStats, Store,
-    Verify, breakdown, divide, perft,
+    Build, Census, Count, Counted, Forecast, Lookup, Night, Origin, Overnight, Ply, Positions,
+    ShardStats, Store, Verify, breakdown, divide, perft,
 };
 pub use certificate::{Certificate, Check, Checked};
-pub use chess::{Castling, Color, Move, Piece, Position, Record, Role, Square};
+pub use chess::{Castling, Color, Move, Position, Record, Role, Square};
 pub use enumerate::dry_run::PlyForecast;
 #[cfg(feature = "bench")]
 #[doc(hidden)]
@@ -69,6 +69,7 @@ pub use options::{Options, Resources};
 pub use perft::dry_run::CountForecast;
 pub use perft::{Breakdown, Divide};
 pub use query::census::CensusCounts;
+pub use query::condition::{Condition, Material};
 pub use query::export::{Export, Exported, Format};
 pub use query::histogram::Bin;
 pub use query::stats::{CensusRow, PlyStats};

@@ -116,6 +116,10 @@ impl Options {
     }
 
     /// What these options come to, or an error if they cannot be used.
+    ///
+    /// # Errors
+    ///
+    /// `Input`, if the memory cap or the number of threads is out of range.
     pub fn resources(&self) -> Result<Resources> {
         let context = self.context()?;
         Ok(Resources {

@@ -35,7 +35,7 @@ class Outcome:
 
 
 def trials(mates: Path) -> Iterator[Trial]:
-    work = f"solve --epd {shlex.quote(str(mates))} --any --time 0.2"
+    work = f"solve {shlex.quote(str(mates))} --any --time 0.2"
     for problem in json.loads(fresh(work).out)["problems"]:
         if not problem["ok"]:
             continue

@@ -22,7 +22,7 @@ def release(options: Options) -> None:
     ]
     row("perft --depth 3", f"{quickest[0]:.1f} ms; release 2 {quickest[1]:.1f} ms")
     if options.mates:
-        paired(options, f"solve --epd {shlex.quote(str(options.mates))} --threads 1", "solved")
+        paired(options, f"solve {shlex.quote(str(options.mates))} --threads 1", "solved")
 
 
 def perft_10(options: Options) -> None:

@@ -15,7 +15,7 @@ LONG_MATE_SECONDS = 2
 
 def solve_all(file: Path, seconds: float) -> list[Json]:
     found = json.loads(
-        fresh(f"solve --epd {shlex.quote(str(file))} --time {seconds} --threads 1 --mem 1G").out
+        fresh(f"solve {shlex.quote(str(file))} --time {seconds} --threads 1 --mem 1G").out
     )
     problems: list[Json] = found["problems"]
     result = f"{found['solved']} of {len(problems)} proved with all keys; {found['failed']} differ from the file"
@@ -72,7 +72,7 @@ def long_mates(options: Options) -> None:
     if options.long_mates is None:
         return row("long mates", "skipped: pass --long-mates FILE")
     work = (
-        f"solve --epd {shlex.quote(str(options.long_mates))} --time {LONG_MATE_SECONDS} --threads 1"
+        f"solve {shlex.quote(str(options.long_mates))} --time {LONG_MATE_SECONDS} --threads 1"
     )
     first = json.loads(fresh(f"{work} --any").out)
     problems = first["problems"]

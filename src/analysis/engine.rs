@@ -88,6 +88,11 @@ pub struct EngineAnalysis {
 impl EngineAnalysis {
     /// Starts the engine, with `Hash` and `Threads` as `options` allow. The anchor and the cursor
     /// are both at a ply of the game.
+    ///
+    /// # Errors
+    ///
+    /// `Input`, if the engine cannot be started or lacks an option. `Engine`, if the engine dies,
+    /// hangs or talks nonsense.
     pub fn start(
         setup: &EngineSetup,
         game: Scoresheet,
@@ -180,6 +185,10 @@ impl EngineAnalysis {
 
     /// Plays moves from the cursor, which follows them. If they are not the game's, they make a
     /// side line. An illegal move is an error, and changes nothing.
+    ///
+    /// # Errors
+    ///
+    /// `Input`, if a move is not legal.
     pub fn play(&mut self, moves: &[Move]) -> Result<()> {
         let mut line = self.line.up_to(self.cursor);
         moves.iter().try_for_each(|&mv| line.push(mv))?;
@@ -208,6 +217,10 @@ impl EngineAnalysis {
     }
 
     /// Lets the engine work for a while. A search that is under way goes on after that.
+    ///
+    /// # Errors
+    ///
+    /// `Engine`, if the engine dies, hangs or talks nonsense.
     pub fn work(&mut self, time: Duration) -> Result<()> {
         let start = Instant::now();
         while let Some(left) = time.checked_sub(start.elapsed()) {
@@ -218,6 +231,10 @@ impl EngineAnalysis {
 
     /// Lets the engine work for this long, with its slices fitted to the time. Both searches have
     /// a result by then.
+    ///
+    /// # Errors
+    ///
+    /// `Engine`, if the engine dies, hangs or talks nonsense.
     pub fn finish_within(&mut self, time: Duration) -> Result<()> {
         let start = Instant::now();
         while start.elapsed() < time || self.rounds == 0 {
@@ -292,12 +309,21 @@ impl EngineAnalysis {
     }
 
     /// Fails if [`EngineAnalysis::save`] could not write there. It is for before a long analysis.
+    ///
+    /// # Errors
+    ///
+    /// `Input`, if the folder is missing, or the name is that of another kind of file.
     pub fn check_path(&self, file: impl AsRef<Path>) -> Result<()> {
         save::check(&self.game, &lock(&self.text_in_file), file.as_ref(), self.replace)
     }
 
     /// Writes the game as PGN, with all that it had, each score as an `[%eval]` comment, and the
     /// side lines. In the game's own file, the other games stay.
+    ///
+    /// # Errors
+    ///
+    /// `Input`, if the folder is missing, or the name is that of another kind of file. `Space` or
+    /// `Io`, if writing fails.
     pub fn save(&self, file: impl AsRef<Path>) -> Result<()> {
         let evaluation = &|position: &Position| self.panes.get(position)?.evaluation.clone();
         let game = AnalysedGame { game: &self.game, side_lines: &self.side_lines, evaluation };

@@ -83,6 +83,10 @@ impl MateAnalysis<'_> {
     /// Keeps both searches going for as long as `steer` runs, or until `time` is up, and returns
     /// the last state. The scout starts on `line`. With no `limit` of moves, the anchor ends at
     /// the shortest mate.
+    ///
+    /// # Errors
+    ///
+    /// `Input`, if the length is out of range. Any error that the caller's own work returns.
     pub fn run(
         root: &Position,
         line: &[Move],
@@ -120,6 +124,10 @@ impl MateAnalysis<'_> {
     }
 
     /// Fails once the time is up, or the work is to stop. Whoever steers should then return that.
+    ///
+    /// # Errors
+    ///
+    /// Whatever has ended a search early.
     pub fn check(&self) -> Result<()> {
         self.context.check()
     }
@@ -147,6 +155,10 @@ impl MateAnalysis<'_> {
     }
 
     /// Sends the scout to the end of a line from the root.
+    ///
+    /// # Errors
+    ///
+    /// `Input`, if a move is not legal.
     pub fn point(&self, line: &[Move]) -> Result<()> {
         let line = self.root.to_raw_line(line)?;
         let end = line.iter().fold(self.root, |position, &mv| position.apply(mv));

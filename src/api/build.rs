@@ -13,6 +13,17 @@ use crate::query::status::write_to_store;
 use crate::store::layout::MAX_SHARDS;
 
 /// A build of every ply up to some ply. It goes on from what its store already has.
+///
+/// ```
+/// use uniqpos::{Build, Castling, Options, Origin, Position};
+///
+/// # let folder = tempfile::tempdir().unwrap();
+/// # let dir = folder.path();
+/// let mut build = Build::to_ply(2);
+/// build.origin = Origin::Position(Position::START.after("e4")?, Castling::Standard);
+/// assert_eq!(build.run(dir, &Options::default())?.stats(2)?.paths, 600);
+/// # Ok::<(), uniqpos::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Build {
@@ -47,6 +58,12 @@ impl Build {
     }
 
     /// Opens or creates the store in `dir`, and builds what is missing.
+    ///
+    /// # Errors
+    ///
+    /// `Input`, if the store has another root. `Locked`, if another process is writing to the
+    /// store. `Space`, if the disk or its limit is too small. `Damaged` or `Newer`, for a file of
+    /// the store. `Overflow`, if a count passes 2^128.
     pub fn run(&self, dir: impl AsRef<Path>, options: &Options) -> Result<Store> {
         let dir = dir.as_ref();
         options.run(|context| {
@@ -58,6 +75,10 @@ impl Build {
     }
 
     /// Estimates positions, shards, disk and time, and writes nothing.
+    ///
+    /// # Errors
+    ///
+    /// `Input`, if the store has another root. `Damaged` or `Newer`, for a file of the store.
     pub fn forecast(&self, dir: impl AsRef<Path>, options: &Options) -> Result<Forecast> {
         let place = options.place(dir.as_ref());
         let context = options.context()?;

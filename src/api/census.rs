@@ -14,6 +14,16 @@ use crate::query::status::write_to_store;
 use crate::store::StoreFolder;
 
 /// A count of each ply's diagrams by kind, and of its mates. It resumes, and is remembered.
+///
+/// ```
+/// use uniqpos::{Census, Options};
+///
+/// # let folder = tempfile::tempdir().unwrap();
+/// # let dir = folder.path();
+/// let rows = Census::to_ply(4).run(dir, &Options::default())?;
+/// assert_eq!(rows[4].counts.mating_games, 8);
+/// # Ok::<(), uniqpos::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Census {
@@ -30,6 +40,12 @@ impl Census {
     }
 
     /// Opens or creates the store in `dir`, builds the plies that are missing, and counts.
+    ///
+    /// # Errors
+    ///
+    /// `Input`, if the store has another root. `Locked`, if another process is writing to the
+    /// store. `Space`, if the disk or its limit is too small. `Damaged` or `Newer`, for a file of
+    /// the store. `Overflow`, if a count passes 2^128.
     pub fn run(&self, dir: impl AsRef<Path>, options: &Options) -> Result<Vec<CensusRow>> {
         let dir = dir.as_ref();
         check_ply(self.ply)?;

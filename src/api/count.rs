@@ -17,6 +17,18 @@ use crate::store::StoreFolder;
 use crate::verify::recheck::{Recheck, recheck};
 
 /// perft(`from_ply` + `depth`), counted from a ply of a store. It resumes, and is remembered.
+///
+/// ```
+/// use uniqpos::{Count, Options};
+///
+/// # let folder = tempfile::tempdir().unwrap();
+/// # let dir = folder.path();
+/// let mut count = Count::new(2, 2);
+/// count.breakdown = true;
+/// let counted = count.run(dir, &Options::default())?;
+/// assert_eq!((counted.nodes, counted.breakdown.map(|it| it.mates)), (197_281, Some(8)));
+/// # Ok::<(), uniqpos::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Count {
@@ -101,6 +113,13 @@ impl Count {
     }
 
     /// Opens or creates the store in `dir`, and does what is missing of the count.
+    ///
+    /// # Errors
+    ///
+    /// `Input`, if the store has another root or the choices do not go together. `Disagreement`, if
+    /// a fresh count differs from the earlier one. `Locked`, if another process is writing to the
+    /// store. `Space`, if the disk or its limit is too small. `Damaged` or `Newer`, for a file of
+    /// the store. `Overflow`, if a count passes 2^128.
     pub fn run(&self, dir: impl AsRef<Path>, options: &Options) -> Result<Counted> {
         let dir = dir.as_ref();
         let spec = self.spec()?;
@@ -129,6 +148,11 @@ impl Count {
     /// Counts a share (0 to 1) of a finished count's units again, by an independent route.
     /// The seed picks the units. Without one they are random, and a stopped recheck goes on with
     /// its own.
+    ///
+    /// # Errors
+    ///
+    /// `Input`, if the count is not finished. `Disagreement`, if a working ply is wrong. `Damaged`
+    /// or `Newer`, for a file of the store.
     pub fn recheck(
         &self,
         dir: impl AsRef<Path>,
@@ -141,6 +165,10 @@ impl Count {
     }
 
     /// Estimates the plies that are missing and the count, and writes nothing.
+    ///
+    /// # Errors
+    ///
+    /// `Input`, if the store has another root. `Damaged` or `Newer`, for a file of the store.
     pub fn forecast(&self, dir: impl AsRef<Path>, options: &Options) -> Result<Forecast> {
         let place = options.place(dir.as_ref());
         let context = options.context()?;

@@ -1,9 +1,10 @@
-//! The library's interface to counts and stores. All of it keeps working in every release.
+//! The library's interface to counts and stores.
 
 mod build;
 mod census;
 mod count;
 mod origin;
+mod overnight;
 mod ply;
 mod store;
 mod verify;
@@ -12,6 +13,7 @@ pub use build::{Build, Forecast};
 pub use census::Census;
 pub use count::{Count, Counted};
 pub use origin::Origin;
+pub use overnight::{Night, Overnight};
 pub use ply::{Lookup, Ply, Positions, ShardStats};
 pub use store::Store;
 pub use verify::Verify;
@@ -30,16 +32,29 @@ use crate::perft::{self, Breakdown, Divide, Measure, Tally};
 /// assert_eq!(perft(&Position::START, 5, &Options::default())?, 4_865_609);
 /// # Ok::<(), uniqpos::Error>(())
 /// ```
+///
+/// # Errors
+///
+/// `Input`, if the depth is over [`MAX_PLY`](crate::MAX_PLY). `Space`, if the disk or its limit is
+/// too small. `Overflow`, if the count passes 2^128.
 pub fn perft(root: &Position, depth: u32, options: &Options) -> Result<u128> {
     Ok(tally(root, depth, Measure::Nodes, options)?.nodes())
 }
 
 /// As [`perft()`], for each first move.
+///
+/// # Errors
+///
+/// As [`perft()`].
 pub fn divide(root: &Position, depth: u32, options: &Options) -> Result<Divide> {
     Ok(Divide::new(root, &tally(root, depth, Measure::Divide, options)?))
 }
 
 /// As [`perft()`], with the captures, checks, mates and so on among the last moves.
+///
+/// # Errors
+///
+/// As [`perft()`].
 pub fn breakdown(root: &Position, depth: u32, options: &Options) -> Result<Breakdown> {
     Ok(Breakdown::from(&tally(root, depth, Measure::Breakdown, options)?))
 }

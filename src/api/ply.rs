@@ -16,9 +16,11 @@ use crate::store::FinishedPly;
 pub struct Ply(pub(super) FinishedPly);
 
 /// The size of one shard.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, serde::Serialize)]
 #[non_exhaustive]
 pub struct ShardStats {
+    /// Which shard, from 0.
+    pub index: u32,
     /// Its positions.
     pub records: u64,
     /// Its size on disk.
@@ -47,17 +49,30 @@ impl Ply {
     }
 
     /// A position's weight, or 0 if it is absent. Only the blocks needed are read.
+    ///
+    /// # Errors
+    ///
+    /// `Damaged` or `Newer`, for a file of the store.
     pub fn weight(&self, position: &Position) -> Result<u128> {
         Ok(self.lookup(position)?.weight)
     }
 
     /// As [`Ply::weight`], with the cost.
+    ///
+    /// # Errors
+    ///
+    /// `Damaged` or `Newer`, for a file of the store.
     pub fn lookup(&self, position: &Position) -> Result<Lookup> {
         let (weight, bytes_read) = self.0.weight_of(position)?;
         Ok(Lookup { weight, bytes_read })
     }
 
     /// Visits up to `most` of the move orders that reach a position. The store needs one root.
+    ///
+    /// # Errors
+    ///
+    /// `Input`, if the store has several roots. `Disagreement`, if a search finds fewer ways than
+    /// the store says. Any error of `visit`.
     pub fn each_line(
         &self,
         position: &Position,
@@ -88,19 +103,65 @@ impl Ply {
     }
 
     /// The `count` heaviest positions with their weights, heaviest first.
+    ///
+    /// # Errors
+    ///
+    /// `Damaged` or `Newer`, for a file of the store.
     pub fn heaviest(&self, count: u64, options: &Options) -> Result<Vec<(Position, u128)>> {
         let found = options.run(|context| heaviest(context, &self.0, count))?;
         Ok(found.into_iter().map(|one| (one.position, one.weight)).collect())
     }
 
     /// How many positions have each weight, in bins that double in width.
+    ///
+    /// # Errors
+    ///
+    /// `Damaged` or `Newer`, for a file of the store.
     pub fn histogram(&self, options: &Options) -> Result<Vec<Bin>> {
         options.run(|context| histogram(context, &self.0))
     }
 
     /// The number of distinct piece placements. This deduplicates the ply once more.
+    ///
+    /// # Errors
+    ///
+    /// `Damaged` or `Newer`, for a file of the store. `Space`, if the spill does not fit.
     pub fn diagrams(&self, options: &Options) -> Result<u64> {
         options.run(|context| count_diagrams(context, &self.0))
+    }
+
+    /// Visits every position once with its weight, on all threads and in no promised order.
+    ///
+    /// ```
+    /// use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+    /// use uniqpos::{Build, Options};
+    ///
+    /// # let folder = tempfile::tempdir().unwrap();
+    /// # let dir = folder.path();
+    /// let options = Options::default();
+    /// let checks = AtomicU64::new(0);
+    /// Build::to_ply(3).run(dir, &options)?.ply(3)?.for_each(&options, |position, weight| {
+    ///     if position.is_check() {
+    ///         checks.fetch_add(weight as u64, Relaxed);
+    ///     }
+    /// })?;
+    /// assert_eq!(checks.into_inner(), 12);
+    /// # Ok::<(), uniqpos::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// `Damaged` or `Newer`, for a file of the store.
+    pub fn for_each(
+        &self,
+        options: &Options,
+        visit: impl Fn(&Position, u128) + Sync,
+    ) -> Result<()> {
+        let visit_batch = |(): &mut (), batch: &[Weighted]| {
+            batch.iter().for_each(|one| visit(&one.position, one.weight));
+            Ok(())
+        };
+        options.run(|context| self.0.fold(context, "scan", || (), visit_batch).map(drop))
     }
 
     /// Every position and its weight, in no promised order, within about 64 MiB.

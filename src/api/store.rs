@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::path::Path;
 
-use super::{Build, Count, Origin, Ply, ShardStats};
+use super::{Ply, ShardStats};
 use crate::chess::{Castling, Position};
 use crate::error::Result;
 use crate::fs::output::OutputFile;
@@ -17,24 +17,29 @@ use crate::store::manifest::Root;
 use crate::verify::diff::{StoreDiff, diff};
 
 /// A folder of plies from one root; the same as the command line's `--dir`.
+///
+/// ```
+/// use uniqpos::{Build, Options, Store};
+///
+/// # let folder = tempfile::tempdir().unwrap();
+/// # let dir = folder.path();
+/// Build::to_ply(2).run(dir, &Options::default())?;
+///
+/// let store = Store::open(dir)?;
+/// assert_eq!((store.plies()?, store.stats(2)?.unique), (3, 400));
+/// # Ok::<(), uniqpos::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Store(StoreFolder);
 
 impl Store {
     /// Opens an existing store. Reading takes no lock.
+    ///
+    /// # Errors
+    ///
+    /// `Input`, if the folder is no store. `Damaged` or `Newer`, for a file of the store.
     pub fn open(dir: impl AsRef<Path>) -> Result<Store> {
         StoreFolder::open(dir.as_ref()).map(Store)
-    }
-
-    /// Opens or creates a store, and builds or resumes it up to `ply`. [`Build`] has more choices.
-    pub fn build(
-        dir: impl AsRef<Path>,
-        root: &Position,
-        ply: u32,
-        options: &Options,
-    ) -> Result<Store> {
-        let origin = Origin::Position(*root, Castling::Standard);
-        Build { origin, ..Build::to_ply(ply) }.run(dir, options)
     }
 
     /// The root, unless the store was built from a file of several.
@@ -48,6 +53,10 @@ impl Store {
     }
 
     /// Fails unless the store has this root.
+    ///
+    /// # Errors
+    ///
+    /// `Input`, if it has another.
     pub fn expect_root(&self, root: &Position) -> Result<()> {
         self.0.expect_root(&Root::single(root, self.castling()))
     }
@@ -58,36 +67,52 @@ impl Store {
     }
 
     /// The number of finished plies, ply 0 included.
+    ///
+    /// # Errors
+    ///
+    /// `Damaged` or `Newer`, for a file of the store.
     pub fn plies(&self) -> Result<u32> {
         self.0.count_plies()
     }
 
     /// A ply whose positions are stored.
+    ///
+    /// # Errors
+    ///
+    /// `Input`, if the ply is not built or not stored. `Damaged` or `Newer`, for a file of the
+    /// store.
     pub fn ply(&self, ply: u32) -> Result<Ply> {
         self.0.stored_ply(ply).map(Ply)
     }
 
     /// The counts and sizes of a finished ply, stored or not.
+    ///
+    /// # Errors
+    ///
+    /// `Input`, if the ply is not built. `Damaged` or `Newer`, for a file of the store.
     pub fn stats(&self, ply: u32) -> Result<PlyStats> {
         Ok(PlyStats::of(&self.0.finished_ply(ply)?.manifest))
     }
 
     /// The shards of a finished ply, in order.
+    ///
+    /// # Errors
+    ///
+    /// As [`Store::stats`].
     pub fn shards(&self, ply: u32) -> Result<Vec<ShardStats>> {
         let shards = self.0.finished_ply(ply)?.manifest.shards;
-        Ok(shards.iter().map(|it| ShardStats { records: it.records, bytes: it.bytes }).collect())
-    }
-
-    /// perft(`from_ply` + `depth`), first building what is missing. It resumes, and is remembered.
-    /// [`Count`] has more choices.
-    pub fn perft(&self, from_ply: u32, depth: u32, options: &Options) -> Result<u128> {
-        // The folder may have been given to another store since it was opened.
-        StoreFolder::open(&self.0.dir)?.expect_root(self.0.root())?;
-        Ok(Count::new(from_ply, depth).run(&self.0.dir, options)?.nodes)
+        let numbered = (0..).zip(shards);
+        Ok(numbered
+            .map(|(index, it)| ShardStats { index, records: it.records, bytes: it.bytes })
+            .collect())
     }
 
     /// Compares the positions and weights of `ply`, or else of all plies that both stores have, up
     /// to the first that differs. At most `limit` positions are listed.
+    ///
+    /// # Errors
+    ///
+    /// `Input`, if a store lacks the ply. `Damaged` or `Newer`, for a file of the store.
     pub fn diff(
         &self,
         other: &Store,
@@ -99,11 +124,20 @@ impl Store {
     }
 
     /// How far a running or stopped job is. Spill is looked for where `options` puts it.
+    ///
+    /// # Errors
+    ///
+    /// `Damaged` or `Newer`, for a file of the store.
     pub fn status(&self, options: &Options) -> Result<Status> {
         status(&self.0, options.place(&self.0.dir).tmp)
     }
 
     /// Writes positions of a stored ply, to `stream` unless the export names a file.
+    ///
+    /// # Errors
+    ///
+    /// `Input`, if the ply is not stored, or the name is that of another kind of file. `Damaged` or
+    /// `Newer`, for a file of the store.
     pub fn export(
         &self,
         ply: u32,
@@ -116,6 +150,11 @@ impl Store {
 
     /// Writes one HTML page about the store. It shows the shards, weights and heaviest positions
     /// of `ply`, or else of the last stored ply.
+    ///
+    /// # Errors
+    ///
+    /// `Input`, if the folder is missing, or the name is that of another kind of file. `Damaged` or
+    /// `Newer`, for a file of the store.
     pub fn write_report(
         &self,
         out: impl AsRef<Path>,

@@ -9,6 +9,18 @@ use crate::verify::check::{Scope, Verification, verify};
 use crate::verify::repair::{open_for_repair, repair};
 
 /// A check of every byte of a store. The default checks all plies, and changes nothing.
+///
+/// ```
+/// use uniqpos::{Build, Options, Verify};
+///
+/// # let folder = tempfile::tempdir().unwrap();
+/// # let dir = folder.path();
+/// let options = Options::default();
+/// Build::to_ply(2).run(dir, &options)?;
+/// let found = Verify::default().run(dir, &options)?;
+/// assert!(found.is_sound() && found.plies[2].digest.is_some());
+/// # Ok::<(), uniqpos::Error>(())
+/// ```
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Verify {
@@ -28,6 +40,11 @@ impl Verify {
     }
 
     /// Checks the store in `dir`. Damage is reported in the result, not as an error.
+    ///
+    /// # Errors
+    ///
+    /// `Input`, if the folder is no store or has another root. `Newer`, for a store of a later
+    /// version. A repair also fails as a [`Build`](super::Build) does.
     pub fn run(&self, dir: impl AsRef<Path>, options: &Options) -> Result<Verification> {
         let dir = dir.as_ref();
         options.run(|context| {

@@ -36,6 +36,12 @@ impl Conversion {
     }
 
     /// Writes the Polyglot book, whose name ends in `.bin`, in place of any older one.
+    ///
+    /// # Errors
+    ///
+    /// `Input`, if a file cannot be read or would lose much, or the name is that of another kind of
+    /// file. `Newer`, for a book of a later version. `Space`, if the disk or its limit is too
+    /// small.
     pub fn write(&self, out: impl AsRef<Path>, options: &Options) -> Result<Written> {
         let out = out.as_ref();
         if !is_polyglot(out) {

@@ -55,6 +55,12 @@ impl BookMaker {
 
     /// Writes the book, which replaces an older one in one step. A name that ends in `.bin` gives
     /// Polyglot.
+    ///
+    /// # Errors
+    ///
+    /// `Input`, if a file cannot be read or would lose much, or the name is that of another kind of
+    /// file. `Newer`, for a book of a later version. `Space`, if the disk or its limit is too
+    /// small.
     pub fn write(&self, out: impl AsRef<Path>, options: &Options) -> Result<BookSummary> {
         let out = out.as_ref();
         self.check_files(out)?;
@@ -68,6 +74,10 @@ impl BookMaker {
     }
 
     /// Adds to a text book, or starts it. Games are taken to the book's own depth, unless the filter has one.
+    ///
+    /// # Errors
+    ///
+    /// As [`BookMaker::write`].
     pub fn add_to(&self, book: impl AsRef<Path>, options: &Options) -> Result<BookSummary> {
         let book = book.as_ref();
         expect_text(book)?;

@@ -76,6 +76,10 @@ pub fn is_polyglot(path: &Path) -> bool {
 
 /// A book's moves, most played first. A text book is asked about the position after each legal
 /// move, so it also knows the moves that only transpose into it. Those come last.
+///
+/// # Errors
+///
+/// `Input`, if the book cannot be read. `Newer`, for one of a later version.
 pub fn probe(
     book: impl AsRef<Path>,
     at: &BookPosition,

@@ -34,6 +34,17 @@ enum Draw {
 }
 
 /// A recount of some classes of a certificate. It resumes, and builds the ply that it needs.
+///
+/// ```
+/// use uniqpos::{Certificate, Check, Options, Position};
+///
+/// # let folder = tempfile::tempdir().unwrap();
+/// # let dir = folder.path();
+/// let options = Options::default();
+/// let certificate = Certificate::count(&Position::START, 4, &options)?;
+/// assert!(Check::new(certificate).run(dir, &options)?.disagreeing.is_empty());
+/// # Ok::<(), uniqpos::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Check {
@@ -79,6 +90,11 @@ impl Check {
     }
 
     /// Recounts, from the store in `dir`. That is created if need be, with the certificate's root.
+    ///
+    /// # Errors
+    ///
+    /// `Input`, if a class is out of range, the store has another root, or the engine cannot be
+    /// started. A class that disagrees is in the result, and no error.
     pub fn run(&self, dir: impl AsRef<Path>, options: &Options) -> Result<Checked> {
         let dir = dir.as_ref();
         let mut recount = self.scan_by(Draw::Even)?;

@@ -23,7 +23,7 @@ use crate::store::manifest::MAX_PLY;
 
 const VERSION: u32 = 1;
 const MAX_BYTES: u64 = 4 << 20;
-const KIND: OutputKind = OutputKind {
+pub(crate) const KIND: OutputKind = OutputKind {
     name: "a certificate",
     extensions: &["json"],
     recognises: |old| Certificate::parse(&String::from_utf8_lossy(&old.head)).is_ok(),
@@ -65,6 +65,10 @@ impl Certificate {
     pub const CLASSES: usize = CLASSES;
 
     /// Counts from nothing, as [`perft`](crate::perft()) does.
+    ///
+    /// # Errors
+    ///
+    /// As [`perft`](crate::perft()).
     pub fn count(root: &Position, depth: u32, options: &Options) -> Result<Certificate> {
         let count = |context: &_| perft::perft(context, root, depth, Measure::Classes);
         Ok(Certificate::new(*root, depth, &options.run(count)?))
@@ -107,6 +111,10 @@ impl Certificate {
     }
 
     /// The classes in which two certificates differ. They must be of the same count.
+    ///
+    /// # Errors
+    ///
+    /// `Input`, if their roots or depths differ.
     pub fn differences(&self, other: &Certificate) -> Result<Vec<usize>> {
         if (self.root, self.depth) != (other.root, other.depth) {
             return Err(Error::input(format!(
@@ -118,21 +126,34 @@ impl Certificate {
     }
 
     /// Fails if [`Certificate::write`] could not write there. It is for before a long count.
+    ///
+    /// # Errors
+    ///
+    /// `Input`, if the folder is missing, or the name is that of another kind of file.
     pub fn check_path(file: impl AsRef<Path>) -> Result<()> {
         OutputFile::create(file.as_ref(), &KIND, Replace::SameKind).map(drop)
     }
 
     /// Writes the JSON file. It may take the place of another certificate, and of nothing else.
+    ///
+    /// # Errors
+    ///
+    /// `Input`, if the folder is missing, or the name is that of another kind of file. `Space` or
+    /// `Io`, if writing fails.
     pub fn write(&self, file: impl AsRef<Path>) -> Result<()> {
         self.write_to(OutputFile::create(file.as_ref(), &KIND, Replace::SameKind)?)
     }
 
     /// Writes the JSON file, in place of whatever has its name.
+    ///
+    /// # Errors
+    ///
+    /// `Input`, if the folder is missing. `Space` or `Io`, if writing fails.
     pub fn overwrite(&self, file: impl AsRef<Path>) -> Result<()> {
         self.write_to(OutputFile::create(file.as_ref(), &KIND, Replace::Anything)?)
     }
 
-    fn write_to(&self, file: OutputFile) -> Result<()> {
+    pub(crate) fn write_to(&self, file: OutputFile) -> Result<()> {
         let content = CertificateFile {
             version: VERSION,
             root: self.root.to_string(),
@@ -145,6 +166,10 @@ impl Certificate {
     }
 
     /// Reads a certificate, whichever program wrote it. Counts may be strings or numbers.
+    ///
+    /// # Errors
+    ///
+    /// `Input`, if the file is missing or no certificate. `Newer`, for one of a later version.
     pub fn read(file: impl AsRef<Path>, options: &Options) -> Result<Certificate> {
         let file = file.as_ref();
         let mut text = Vec::new();

@@ -276,6 +276,10 @@ impl Position {
     /// Reads FEN or EPD with the given spelling of castling rights. Rights and en passant squares
     /// that the placement contradicts are dropped, each with a warning. In standard chess, a right
     /// that only Chess960 can honour is an error.
+    ///
+    /// # Errors
+    ///
+    /// `Input`, if the text is no position.
     pub fn from_fen(text: &str, castling: Castling) -> Result<(Position, Vec<Message>)> {
         let parsed = parse_alone(text, castling)?;
         Ok((parsed.position, parsed.warnings))

@@ -26,6 +26,45 @@ pub struct Legal<'a> {
 impl<'a> Legal<'a> {
     #[inline(always)]
     pub fn new(position: &'a Position) -> Legal<'a> {
+        let mut legal = Legal::heedless_of_danger(position);
+        if legal.king_targets != 0 || position.us.marked() != 0 {
+            let danger = legal.danger();
+            legal.king_targets &= !danger;
+            legal.castles = legal.find_castles(danger);
+        }
+        legal
+    }
+
+    /// Whether one ordinary move is legal. That takes far less than listing them all.
+    #[inline(always)]
+    pub fn has_ordinary(position: &Position, RawMove { from, to, .. }: RawMove) -> bool {
+        let legal = Legal::heedless_of_danger(position);
+        let occupied = legal.occupied;
+        let targets = match position.us.role_at(from) {
+            None => 0,
+            Some(Role::Pawn) => {
+                let pushes = legal.single & from.bit() << 8
+                    | (legal.double ^ legal.passing()) & from.bit() << 16;
+                let captures =
+                    legal.take_west & from.bit() << 7 | legal.take_east & from.bit() << 9;
+                (pushes | captures) & !LAST_RANK
+            }
+            Some(Role::King) if position.attackers(to, occupied ^ from.bit()) != 0 => 0,
+            Some(Role::King) => legal.king_targets,
+            Some(Role::Knight) => attacks::knight(from) & legal.allowed(from),
+            Some(Role::Bishop) => attacks::bishop(from, occupied) & legal.allowed(from),
+            Some(Role::Rook) => attacks::rook(from, occupied) & legal.allowed(from),
+            Some(Role::Queen) => {
+                (attacks::bishop(from, occupied) | attacks::rook(from, occupied))
+                    & legal.allowed(from)
+            }
+        };
+        targets & to.bit() != 0
+    }
+
+    /// All but the king's moves: he may step anywhere, and cannot castle.
+    #[inline(always)]
+    fn heedless_of_danger(position: &'a Position) -> Legal<'a> {
         let us = &position.us;
         let them = &position.them;
         let own = us.all();
@@ -57,7 +96,7 @@ impl<'a> Legal<'a> {
         // A pinned pawn keeps the one kind of step that runs along its pin.
         let free = |line: Bitboard| us.pawns() & (!pinned | line);
         let single = free(FILE_A << king.file()) << 8 & !occupied;
-        let mut legal = Legal {
+        Legal {
             position,
             occupied,
             king,
@@ -69,13 +108,7 @@ impl<'a> Legal<'a> {
             double: (single & rank(2)) << 8 & !occupied & open,
             take_west: west(free(attacks::falling(king))) << 8 & foes & open,
             take_east: east(free(attacks::rising(king))) << 8 & foes & open,
-        };
-        if legal.king_targets != 0 || us.marked() != 0 {
-            let danger = legal.danger();
-            legal.king_targets &= !danger;
-            legal.castles = legal.find_castles(danger);
         }
-        legal
     }
 
     /// Every attacked square, looking through our king, who cannot hide behind himself.

@@ -29,7 +29,7 @@ pub use legal::Legal;
 pub use moves::{MoveKind, RawMove};
 pub use notation::Castling;
 pub use piece::{Color, Role};
-pub use play::{Move, Piece};
+pub use play::Move;
 pub use position::{Position, Visit, Weighted};
 pub use record::Record;
 pub use square::Square;

@@ -199,6 +199,10 @@ impl Position {
     }
 
     /// The position after a line of moves in UCI or SAN, such as `"e2e4 e7e5"` or `"1. e4 e5"`.
+    ///
+    /// # Errors
+    ///
+    /// `Input`, if a move cannot be read, is not legal, or could be either of two.
     pub fn after(&self, moves: &str) -> Result<Position> {
         Ok(self.parse_raw_line(moves)?.into_iter().fold(*self, |position, mv| position.apply(mv)))
     }

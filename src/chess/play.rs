@@ -2,17 +2,8 @@
 
 use std::fmt;
 
-use super::{Castling, Color, MoveKind, Position, RawMove, Role, Square};
+use super::{Castling, Color, Legal, MoveKind, Position, RawMove, Role, Square};
 use crate::error::{Error, Result};
-
-/// A man of one colour.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Piece {
-    /// Whose it is.
-    pub color: Color,
-    /// What it is.
-    pub role: Role,
-}
 
 /// A move that is legal in the position that it came from. It displays in UCI.
 ///
@@ -86,22 +77,41 @@ impl Position {
     }
 
     /// The man on a square, if there is one.
-    pub fn piece_at(&self, square: Square) -> Option<Piece> {
+    ///
+    /// ```
+    /// use uniqpos::{Color, Position, Role, Square};
+    ///
+    /// let square: Square = "e1".parse()?;
+    /// assert_eq!(Position::START.piece_at(square), Some((Color::White, Role::King)));
+    /// # Ok::<(), uniqpos::Error>(())
+    /// ```
+    pub fn piece_at(&self, square: Square) -> Option<(Color, Role)> {
         let mut sides = self.sides().into_iter().zip(Color::BOTH);
-        sides.find_map(|(half, color)| Some(Piece { color, role: half.role_at(square)? }))
+        sides.find_map(|(half, color)| Some((color, half.role_at(square)?)))
     }
 
     /// Every legal move, in no promised order.
     pub fn legal_moves(&self) -> Vec<Move> {
-        self.raw_moves().into_iter().map(|mv| self.to_move(mv)).collect()
+        let mut moves = Vec::with_capacity(64);
+        Legal::new(self).each(|mv| moves.push(self.to_move(mv)));
+        moves
     }
 
-    /// The position after a move, or an error if the move is not legal here.
+    /// The position after a move.
+    ///
+    /// # Errors
+    ///
+    /// `Input`, if the move is not legal here.
+    #[inline]
     pub fn play(&self, mv: Move) -> Result<Position> {
         Ok(self.apply(self.to_raw(mv)?))
     }
 
     /// The one legal move that a text names, in UCI or SAN.
+    ///
+    /// # Errors
+    ///
+    /// `Input`, unless the text names exactly one legal move.
     pub fn parse_move(&self, text: &str) -> Result<Move> {
         match self.parse_line(text)?[..] {
             [mv] => Ok(mv),
@@ -110,16 +120,28 @@ impl Position {
     }
 
     /// Reads moves in UCI or SAN, separated by spaces or commas. Move numbers are skipped.
+    ///
+    /// # Errors
+    ///
+    /// `Input`, if a move cannot be read, is not legal, or could be either of two.
     pub fn parse_line(&self, text: &str) -> Result<Vec<Move>> {
         Ok(self.to_line(&self.parse_raw_line(text)?))
     }
 
     /// A legal move in standard algebraic notation.
+    ///
+    /// # Errors
+    ///
+    /// `Input`, if the move is not legal here.
     pub fn san(&self, mv: Move) -> Result<String> {
         Ok(self.raw_san(self.to_raw(mv)?))
     }
 
     /// A legal line in standard algebraic notation, with move numbers that count from 1.
+    ///
+    /// # Errors
+    ///
+    /// `Input`, if a move is not legal.
     pub fn san_line(&self, line: &[Move]) -> Result<String> {
         Ok(self.raw_san_line(&self.to_raw_line(line)?))
     }
@@ -141,6 +163,7 @@ impl Position {
         text + "   a b c d e f g h\n"
     }
 
+    #[inline]
     pub(crate) fn to_move(self, mv: RawMove) -> Move {
         let spelling = || Castling::chess960_if(!self.castles_as_standard());
         Move {
@@ -151,12 +174,25 @@ impl Position {
         }
     }
 
+    #[inline]
     pub(crate) fn to_raw(self, mv: Move) -> Result<RawMove> {
-        let fits = |raw: &RawMove| {
-            let legal = self.to_move(*raw);
-            Move { castling: mv.castling, ..legal } == mv && legal.is_castling() == mv.is_castling()
-        };
-        let found = self.raw_moves().into_iter().find(fits);
+        let ordinary = RawMove::ordinary(mv.from.seen_by(self.turn), mv.to.seen_by(self.turn));
+        if mv.promotion.is_none() && !mv.is_castling() && Legal::has_ordinary(&self, ordinary) {
+            return Ok(ordinary);
+        }
+        self.find_rare(mv)
+    }
+
+    #[cold]
+    fn find_rare(self, mv: Move) -> Result<RawMove> {
+        let mut found = None;
+        Legal::new(&self).each_rare(|raw| {
+            let legal = self.to_move(raw);
+            let is_same = Move { castling: mv.castling, ..legal } == mv;
+            if is_same && legal.is_castling() == mv.is_castling() {
+                found = Some(raw);
+            }
+        });
         found.ok_or_else(|| Error::input(format!("{mv} is illegal in {self}")))
     }
 

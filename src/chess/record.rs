@@ -175,6 +175,10 @@ impl Record {
     }
 
     /// The position, or an error if the bytes are not the record of a legal one.
+    ///
+    /// # Errors
+    ///
+    /// `Input`, if the bytes are not those of any position.
     pub fn position(&self) -> Result<Position> {
         let bad = |cause: &str| Error::input(format!("not a position record: {cause}"));
         let setup = self.unpack().ok_or_else(|| bad("it has more than 32 men"))?;

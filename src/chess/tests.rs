@@ -140,3 +140,22 @@ fn moves_are_read_as_people_write_them() {
     let passant = Position::START.after("e4 a6 e5 d5").unwrap();
     assert_eq!(passant.after("exd6ep").unwrap(), passant.after("exd6 e.p.").unwrap());
 }
+
+#[test]
+fn a_move_is_played_exactly_where_it_is_legal() {
+    let mut rng = fastrand::Rng::with_seed(24);
+    let root: Position =
+        "r3k2r/1Ppp1pb1/bn2pnp1/3PN3/1p2P3/2N2Q1p/P1PBBPpP/R3K2R w KQkq -".parse().unwrap();
+    let mut met = std::collections::HashSet::new();
+    for _ in 0..20 {
+        let mut position = root;
+        while let Some(next) = rng.choice(position.legal_moves()).filter(|_| rng.u8(..40) > 0) {
+            let legal = position.legal_moves();
+            met.extend(legal.iter().copied());
+            for &mv in &met {
+                assert_eq!(position.play(mv).is_ok(), legal.contains(&mv), "{mv} in {position}");
+            }
+            position = position.play(next).unwrap();
+        }
+    }
+}

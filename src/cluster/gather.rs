@@ -41,6 +41,10 @@ fn open_store(count: &Count, dir: &Path, options: &Options) -> Result<StoreFolde
 }
 
 /// The files that a task of a standalone count reads, relative to the store.
+///
+/// # Errors
+///
+/// `Input`, if the count is not planned, or is not standalone.
 pub fn files(
     count: &Count,
     dir: impl AsRef<Path>,
@@ -58,6 +62,11 @@ pub fn files(
 }
 
 /// Counts a task of a standalone count into the folder `out`, and writes nothing to the store.
+///
+/// # Errors
+///
+/// `Input`, if the count is not planned or not standalone, or `out` holds another count's results.
+/// `Damaged` or `Newer`, for a file of the store.
 pub fn count_into(
     count: &Count,
     dir: impl AsRef<Path>,
@@ -101,6 +110,11 @@ pub struct Sum {
 
 /// Adds up the store's subtotals and those in `paths`, which are files or folders. Nothing is
 /// taken into the store unless every unit is there, and all copies agree.
+///
+/// # Errors
+///
+/// `Disagreement`, if a unit is missing or two copies differ. `Damaged`, for a file that is no
+/// result of this count.
 pub fn sum(
     count: &Count,
     dir: impl AsRef<Path>,

@@ -83,6 +83,10 @@ impl Cluster {
     }
 
     /// All that is left to do, in order. It is empty once the work is finished.
+    ///
+    /// # Errors
+    ///
+    /// `Input`, if the store has another root. `Damaged` or `Newer`, for a file of the store.
     pub fn stages(&self, options: &Options) -> Result<Vec<Stage>> {
         let place = self.place(options)?;
         if let Some(problems) = self.problems(options)? {
@@ -97,6 +101,10 @@ impl Cluster {
     }
 
     /// Runs one task of one step. The stages before it must have ended.
+    ///
+    /// # Errors
+    ///
+    /// `Input`, if an earlier phase is not done. Otherwise as the local run of the same work.
     pub fn run_task(&self, step: Step, task: Task, options: &Options) -> Result<()> {
         let place = self.place(options)?;
         options.run(|context| {

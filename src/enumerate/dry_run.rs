@@ -1,5 +1,7 @@
 //! What a build would take, found without writing anything.
 
+use serde::Serialize;
+
 use super::Goal;
 use super::estimate::{Estimate, Trend};
 use super::sample::Sample;
@@ -14,7 +16,7 @@ use crate::store::manifest::{PlyManifest, Root};
 const WRITING_SHARE: f64 = 0.2;
 
 /// One ply of a forecast.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct PlyForecast {
     /// Which ply.

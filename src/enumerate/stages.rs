@@ -1,4 +1,5 @@
 //! The hot stages of one step, each alone and in memory, for `cargo bench --features bench`.
+#![allow(clippy::missing_errors_doc, reason = "only the benchmarks call this")]
 
 use std::ops::ControlFlow;
 

@@ -1,6 +1,5 @@
 //! What users bring and take: files, as editors, spreadsheets and other chess tools really save them.
 
-mod archive;
 pub mod binary;
 pub mod epd;
 pub mod input;

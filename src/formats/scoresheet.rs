@@ -17,6 +17,15 @@ const DERIVED_TAGS: [&str; 4] = ["FEN", "SetUp", "Variant", "PlyCount"];
 
 /// A game: its first position, its clocks, its moves and any PGN tags. A *ply* here is the number
 /// of moves that have been made; a ply past the end stands for the end.
+///
+/// ```
+/// use uniqpos::{Position, Scoresheet};
+///
+/// let mut game = Scoresheet::from(Position::START);
+/// game.push_line("e4 c5 Nf3")?;
+/// assert!(game.fen(3).ends_with(" b KQkq - 1 2"));
+/// # Ok::<(), uniqpos::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Scoresheet {
     /// One more than there are moves.
@@ -50,6 +59,10 @@ impl Scoresheet {
     }
 
     /// A game with no moves yet. It keeps the FEN's clocks.
+    ///
+    /// # Errors
+    ///
+    /// `Input`, if the text is no position.
     pub fn from_fen(text: &str, castling: Castling) -> Result<Scoresheet> {
         let parsed = fen::parse_alone(text, castling)?;
         let mut sheet = Scoresheet::starting(parsed.position, parsed.passed);
@@ -61,6 +74,10 @@ impl Scoresheet {
     }
 
     /// The main line of a game in a PGN file. Games are numbered from 1.
+    ///
+    /// # Errors
+    ///
+    /// `Input`, if the file cannot be read, lacks that game, or the game is bad.
     pub fn from_pgn(
         file: impl AsRef<Path>,
         number: u64,
@@ -129,12 +146,20 @@ impl Scoresheet {
     }
 
     /// Adds a move at the end, or fails if it is illegal there.
+    ///
+    /// # Errors
+    ///
+    /// `Input`, if the move is not legal there.
     pub fn push(&mut self, mv: Move) -> Result<()> {
         self.push_raw(self.end().to_raw(mv)?);
         Ok(())
     }
 
     /// Adds a line of moves in UCI or SAN, or fails and adds none.
+    ///
+    /// # Errors
+    ///
+    /// `Input`, if a move cannot be read, is not legal, or could be either of two.
     pub fn push_line(&mut self, text: &str) -> Result<()> {
         for mv in self.end().parse_raw_line(text)? {
             self.push_raw(mv);
@@ -189,6 +214,10 @@ impl Scoresheet {
     }
 
     /// Each move of a legal line from a ply, in SAN with the game's move numbers.
+    ///
+    /// # Errors
+    ///
+    /// `Input`, if a move is not legal.
     pub fn numbered_san(&self, ply: usize, line: &[Move]) -> Result<Vec<String>> {
         let position = self.position(ply);
         Ok(position.numbered_san(self.move_number(ply), &position.to_raw_line(line)?))

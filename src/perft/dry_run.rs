@@ -1,5 +1,7 @@
 //! What a count would take, found without writing anything.
 
+use serde::Serialize;
+
 use super::spec::{CountSpec, Measure};
 use crate::chess::Position;
 use crate::enumerate::Goal;
@@ -17,7 +19,7 @@ const SECONDS_PER_CLASSIFIED_MOVE: f64 = 6e-9;
 const PLAYOUTS: u32 = 256;
 
 /// The last step of a forecast for a count.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct CountForecast {
     /// The plies from the root.

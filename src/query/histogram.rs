@@ -1,16 +1,21 @@
 //! How many positions of a ply have which weights.
 
+use serde::Serialize;
+
 use crate::error::Result;
+use crate::fs::sealed::decimal;
 use crate::runtime::Context;
 use crate::store::FinishedPly;
 
 /// The positions with weights from `from` to `to`.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Bin {
     /// The least weight.
+    #[serde(with = "decimal")]
     pub from: u128,
     /// The greatest weight.
+    #[serde(with = "decimal")]
     pub to: u128,
     /// The number of positions.
     pub positions: u64,

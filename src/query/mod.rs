@@ -1,6 +1,7 @@
 //! Questions about a store and its positions.
 
 pub mod census;
+pub mod condition;
 pub mod diagrams;
 pub mod export;
 pub mod filter;

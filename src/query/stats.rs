@@ -1,11 +1,14 @@
 //! A ply's counts, beside the published ones.
 
+use serde::Serialize;
+
 use super::census::CensusCounts;
+use crate::fs::sealed::decimal;
 use crate::store::manifest::{PlyManifest, Seconds};
 use crate::verify::published::{Comparison, Published};
 
 /// What a store knows of a finished ply, even if its positions are not kept.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct PlyStats {
     /// Which ply.
@@ -13,10 +16,12 @@ pub struct PlyStats {
     /// Its distinct positions.
     pub unique: u64,
     /// The sum of their weights.
+    #[serde(with = "decimal")]
     pub paths: u128,
     /// The positions of weight 1.
     pub once: u64,
     /// The greatest weight.
+    #[serde(with = "decimal")]
     pub max_weight: u128,
     /// The shards that it is cut into.
     pub shards: u32,
@@ -27,6 +32,7 @@ pub struct PlyStats {
     /// The time that it took.
     pub seconds: Seconds,
     /// The counts that others have published for it.
+    #[serde(skip)]
     pub published: Published,
 }
 
@@ -38,6 +44,11 @@ impl PlyStats {
             Comparison::new("paths", self.paths, self.published.paths),
             Comparison::new("once", self.once, self.published.once),
         ]
+    }
+
+    /// Whether its counts are the published ones, if any are published.
+    pub fn agrees_with_published(&self) -> Option<bool> {
+        self.comparisons().iter().filter_map(Comparison::agrees).min()
     }
 
     pub(crate) fn of(manifest: &PlyManifest) -> PlyStats {

@@ -69,6 +69,11 @@ impl Collection {
 
     /// Solves the problems, and hands `report` each in order, or the error that costs its line.
     /// Answers are kept under `dir`, so a second run resumes.
+    ///
+    /// # Errors
+    ///
+    /// `Input`, if the file cannot be read or holds no problem. `Damaged`, for a kept answer. Any
+    /// error of `report`.
     pub fn solve(
         &self,
         dir: impl AsRef<Path>,

@@ -82,6 +82,11 @@ impl MateSearch {
     }
 
     /// Searches a position, with the attacker to move.
+    ///
+    /// # Errors
+    ///
+    /// `Input`, if the length is out of range, the tree is too large, or the PGN would replace
+    /// another kind of file.
     pub fn run(&self, root: &Position, options: &Options) -> Result<Mate> {
         check_length(self.moves)?;
         let context = &options.context()?;

@@ -33,6 +33,10 @@ impl SplitProblem {
     }
 
     /// Solves the first moves that have no answer under `dir`, and joins all answers.
+    ///
+    /// # Errors
+    ///
+    /// `Input`, if the length is out of range. `Damaged`, for a kept answer.
     pub fn solve(&self, dir: impl AsRef<Path>, options: &Options) -> Result<Proof> {
         let mut forced = Vec::new();
         let mut helped = Some(HelpedProof::default());

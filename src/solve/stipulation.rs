@@ -89,6 +89,10 @@ impl Stipulation {
     /// Reads a problem's position, with any warnings. In a FEN, the side to move begins. A bare
     /// placement follows problemists: White moves last or begins, and castling is allowed if king
     /// and rook are at home. Of a proof game's FEN, only the placement counts.
+    ///
+    /// # Errors
+    ///
+    /// `Input`, if the text is no position.
     pub fn read_position(self, text: &str, castling: Castling) -> Result<(Position, Vec<Message>)> {
         let mut fields = text.split_whitespace();
         let placement = fields.next().unwrap_or_default();

@@ -72,6 +72,10 @@ impl Outstanding {
 ///
 /// `go perft N` counts, and any other `go` looks for a forced mate. `Hash` cannot raise the memory
 /// cap of `options`.
+///
+/// # Errors
+///
+/// `Io`, if the output fails. A bad command is answered, and is no error.
 pub fn serve(
     input: impl Read + Send + 'static,
     mut output: impl Write + Send,

@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use serde::Serialize;
+
 use super::client::{EnginePool, EngineSetup};
 use super::fault::{Fault, find_fault};
 use super::perft::PerftCommand;
@@ -21,6 +23,19 @@ const BARE_FEN_DEPTH: u32 = 3;
 const MAX_BREAKDOWNS: u32 = 3;
 
 /// A file of positions with their perft counts.
+///
+/// ```
+/// use uniqpos::Options;
+/// use uniqpos::uci::Suite;
+///
+/// # let folder = tempfile::tempdir().unwrap();
+/// # let dir = folder.path();
+/// let file = dir.join("suite.epd");
+/// std::fs::write(&file, "4k3/8/8/8/8/8/8/4K2R w K - ;D1 15 ;D2 67").unwrap();
+/// let summary = Suite::new(file).check(&Options::default(), |_failure| Ok(()))?;
+/// assert_eq!((summary.passed, summary.failed), (1, 1));
+/// # Ok::<(), uniqpos::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Suite {
@@ -60,7 +75,7 @@ pub struct SuiteFailure {
 }
 
 /// How a suite's counts came out.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize)]
 #[non_exhaustive]
 pub struct SuiteSummary {
     /// Counts that are right.
@@ -89,6 +104,11 @@ impl Suite {
     }
 
     /// Checks every count, and hands `report` each failure, or the error that costs a line.
+    ///
+    /// # Errors
+    ///
+    /// `Input`, if the file cannot be read or holds no counts, or the engine cannot be started. Any
+    /// error of `report`.
     pub fn check(
         &self,
         options: &Options,

@@ -3,6 +3,8 @@
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
+use serde::ser::{Serialize, SerializeStruct, Serializer};
+
 use super::digest::DigestScan;
 use super::shard::check_shard;
 use crate::block::Totals;
@@ -41,6 +43,32 @@ pub struct PlyCheck {
     pub derived: Option<u64>,
     /// Whether any of its files is damaged.
     pub damaged: bool,
+}
+
+/// As `{"ply", "digest", "derived_digest"}`, with the digests in hexadecimal.
+impl Serialize for PlyCheck {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let hex = |digest: u64| format!("{digest:016x}");
+        let mut object = serializer.serialize_struct("PlyCheck", 3)?;
+        object.serialize_field("ply", &self.ply)?;
+        object.serialize_field("digest", &self.digest.map(hex))?;
+        object.serialize_field("derived_digest", &self.derived.map(hex))?;
+        object.end()
+    }
+}
+
+/// As `{"ok", "plies", "damaged", "repaired"}`, with the names of the files.
+impl Serialize for Verification {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let damaged = self.damage.iter().filter_map(Error::file).map(Path::to_string_lossy);
+        let repaired = self.repaired.iter().map(|file| file.to_string_lossy());
+        let mut object = serializer.serialize_struct("Verification", 4)?;
+        object.serialize_field("ok", &self.is_sound())?;
+        object.serialize_field("plies", &self.plies)?;
+        object.serialize_field("damaged", &Vec::from_iter(damaged))?;
+        object.serialize_field("repaired", &Vec::from_iter(repaired))?;
+        object.end()
+    }
 }
 
 impl PlyCheck {

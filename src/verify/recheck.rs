@@ -4,6 +4,8 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use serde::ser::{Serialize, SerializeStruct, Serializer};
+
 use super::digest::DigestScan;
 use crate::block::Group;
 use crate::chess::{Position, Weighted};
@@ -37,6 +39,18 @@ pub struct Recheck {
     pub seed: u64,
     /// Whether the stored subtotals sum to the stored result.
     pub adds_up: bool,
+}
+
+/// As `{"ok", "units", "seed", "disagreeing"}`, with the units that were recounted.
+impl Serialize for Recheck {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut object = serializer.serialize_struct("Recheck", 4)?;
+        object.serialize_field("ok", &self.agrees())?;
+        object.serialize_field("units", &self.checked)?;
+        object.serialize_field("seed", &self.seed.to_string())?;
+        object.serialize_field("disagreeing", &self.disagreeing)?;
+        object.end()
+    }
 }
 
 impl Recheck {

@@ -84,7 +84,7 @@ fn a_bad_engine_gets_a_clear_error_and_does_not_outlive_us() {
         write_mock_engine(&sandbox, &[("*", answer)]);
         sandbox.fails(&format!("analyse {MOCK} --time 0.1 --timeout 1"), 3, cause);
     }
-    assert_ne!(sandbox.shell("kill -0 $(cat pid)").code, 0);
+    assert_eq!(sandbox.shell("kill -0 $(cat pid)").code, 1);
     sandbox.fails(&format!("analyse {MOCK} --time 0.1 --option Hush=1"), 2, "Hush");
 }
 

@@ -133,7 +133,7 @@ fn wide_weights_and_many_roots_open_and_grow(format: u32) {
 }
 
 fn a_solved_problem_is_remembered(format: u32) {
-    let result = with_fixtures(format).json("solve --epd problems.epd --dir problems");
+    let result = with_fixtures(format).json("solve problems.epd --dir problems");
     assert_eq!(result["problems"][0]["cached"], true);
     assert_eq!(result["problems"][0]["keys"], json!(["a1a6"]));
 }

@@ -147,22 +147,23 @@ fn suites_of_other_layouts_pass_and_a_bad_line_costs_itself() {
 #[test]
 fn collections_are_graded_on_all_that_they_claim() {
     let sandbox = Sandbox::with_inputs();
-    let wrong = sandbox.run("solve --epd wrong-key.epd");
+    let wrong = sandbox.run("solve wrong-key.epd");
     assert!(
         wrong.code == 1 && wrong.out.contains("Key: Ra6") && wrong.out.contains("1 failed"),
         "{wrong:?}"
     );
-    let odd = sandbox.run("solve --epd odd-lengths.epd --time 1 --json").json();
+    let odd = sandbox.run("solve odd-lengths.epd --time 1 --json").json();
     assert_eq!((&odd["solved"], odd["problems"].as_array().unwrap().len()), (&4.into(), 5));
-    assert_eq!(sandbox.json("solve --epd problem.pgn")["solved"], 1);
+    assert_eq!(sandbox.json("solve problem.pgn")["solved"], 1);
 }
 
 #[cfg(unix)]
 #[test]
 fn an_overnight_run_refuses_another_root_and_logs_its_true_exit() {
     let sandbox = Sandbox::new();
-    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/scripts/overnight.sh");
-    let night = |flags: &str| sandbox.shell(&format!("'{script}' night 3 2 {flags}"));
+    let night = |flags: &str| {
+        sandbox.run(&format!("overnight --dir night --ply 3 --depth 2 --json {flags}"))
+    };
     for _ in 0..2 {
         assert_eq!(night("--keep last").json()["perft"]["nodes"], "4865609");
     }

@@ -70,7 +70,7 @@ fn the_memory_cap_holds() {
         ("verify --deep --ply 5", 0),
         ("export --ply 6 --sample 30000", 0),
         ("suite suite.epd --json", 1),
-        ("solve --epd mates.epd --json", 0),
+        ("solve mates.epd --json", 0),
     ] {
         let (exit, peak) = watch(&sandbox, &format!("{line} --mem 32M --threads 2"));
         assert!(exit == code && (1..=32 << 10).contains(&peak), "{line}: exit {exit}, {peak} KiB");

@@ -70,7 +70,9 @@ fn soundness_names_cooks_duals_threats_and_set_play() {
     let text = sandbox.text("solve --sound --stip '#2' --fen k7/8/8/1K6/8/8/6R1/7R");
     assert!(text.contains("it is cooked") && text.contains("Cooks:"), "{text}");
     assert_eq!(review("h=2", "8/8/8/1K6/1QB5/5k2/3n1r2/3N4")["sound"], true);
-    assert_ne!(review("h#2", "rnbqkbnr/pppppppp/8/8/8/8/PPPPPPPP/RNBQKBNR")["duals"], json!([]));
+    let fools = review("h#2", "rnbqkbnr/pppppppp/8/8/8/8/PPPPPPPP/RNBQKBNR");
+    let dual = json!({"line": ["f7f6"], "moves": ["e2e3", "e2e4"]});
+    assert!(fools["duals"].as_array().unwrap().contains(&dual), "{fools}");
 }
 
 #[test]

@@ -38,7 +38,7 @@ fn a_collection_is_checked_and_resumes() {
     let fen = "kbK5/pp6/1P6/8/8/8/8/R7 w - -";
     sandbox.write("set.epd", format!("{fen} bm #2;\n{fen} dm 3; id \"too long\";\n{fen} dm 1;\n"));
     for cached in [false, true] {
-        let json = sandbox.run("solve --epd set.epd --json").json();
+        let json = sandbox.run("solve set.epd --json").json();
         assert_eq!(
             (&json["solved"], &json["failed"], &json["problems"][0]["cached"]),
             (&json!(1), &json!(2), &json!(cached))
@@ -64,7 +64,7 @@ fn a_hint_never_changes_the_answer() {
         // Waiting lets the scout finish, so that its hint is really in the table.
         let command = format!("analyse --mate 4 --line '{line}' --interactive --json {MORPHY}");
         let json = sandbox.feed(&command, "wait\nquit\n").json();
-        assert_ne!(json["scout_nodes"], "0");
+        assert!(digits(&json["scout_nodes"]).parse::<u64>().unwrap() > 0);
         assert_eq!(
             (&json["moves"], &json["keys"]),
             (&expected["moves"], &expected["keys"]),

@@ -6,6 +6,9 @@ use std::sync::{Arc, LazyLock};
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::flag;
 
+/// The exit code for a failure of the machine.
+pub const SYSTEM_FAILURE: u8 = 3;
+
 static RECEIVED: LazyLock<Arc<AtomicUsize>> = LazyLock::new(Arc::default);
 
 /// Makes resident memory follow what is allocated, so that `--mem` can hold.
@@ -59,7 +62,7 @@ pub fn exit_out_of_memory() {
         // SAFETY: the pointer and the length are those of a string that is never freed.
         unsafe {
             libc::write(libc::STDERR_FILENO, message.as_ptr().cast(), message.len());
-            libc::_exit(crate::Outcome::SystemFailure as i32);
+            libc::_exit(SYSTEM_FAILURE.into());
         }
     }
 }

@@ -1,8 +1,8 @@
 //! The common flags, turned into what the library works with.
 
 use std::path::Path;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use serde::Serialize;
 use uniqpos::solve::Stipulation;
@@ -11,9 +11,10 @@ use uniqpos::{
     Store,
 };
 
-use crate::args::Common;
-use crate::monitor::Monitor;
-use crate::{allocator, output, process, wording};
+use crate::flags::Common;
+use crate::ui::monitor::Monitor;
+use crate::ui::{output, wording};
+use crate::{allocator, process};
 
 pub struct Session {
     pub common: Common,
@@ -21,8 +22,6 @@ pub struct Session {
     pub resources: Resources,
     pub monitor: Arc<Monitor>,
     has_reader_left: AtomicBool,
-    /// While there is one, results go here and not to the standard output.
-    captured: Mutex<Option<String>>,
 }
 
 pub fn bad_usage(message: impl Into<String>) -> Error {
@@ -57,14 +56,7 @@ impl Session {
         }
         let resources = options.resources()?;
         allocator::use_huge_pages(resources.affords_huge_pages);
-        Ok(Session {
-            common,
-            options,
-            resources,
-            monitor,
-            has_reader_left: false.into(),
-            captured: Mutex::default(),
-        })
+        Ok(Session { common, options, resources, monitor, has_reader_left: false.into() })
     }
 
     pub fn castling(&self) -> Castling {
@@ -171,10 +163,6 @@ impl Session {
 
     /// If the reader has left, the text is dropped. The exit code still tells the outcome.
     pub fn print_text(&self, text: &str) -> Result<()> {
-        if let Some(captured) = &mut *self.captured() {
-            *captured += text;
-            return Ok(());
-        }
         match self.monitor.pause(|| output::print(text)) {
             Err(error) if error.kind() == ErrorKind::Stopped => {
                 self.has_reader_left.store(true, Relaxed);
@@ -182,17 +170,6 @@ impl Session {
             }
             result => result,
         }
-    }
-
-    /// Runs a command, and returns what it would have printed.
-    pub fn capture<T>(&self, command: impl FnOnce() -> T) -> (T, String) {
-        *self.captured() = Some(String::new());
-        let outcome = command();
-        (outcome, self.captured().take().unwrap_or_default())
-    }
-
-    fn captured(&self) -> MutexGuard<'_, Option<String>> {
-        self.captured.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Ends work that is only output, once nobody reads it.

@@ -141,21 +141,13 @@ impl Audit {
         }
     }
 
-    /// Hands `report` each exit in order. [`Audit::examine`] reports the bad moves too.
-    pub fn run(
-        &self,
-        dir: impl AsRef<Path>,
-        options: &Options,
-        mut report: impl FnMut(Exit) -> Result<()>,
-    ) -> Result<AuditSummary> {
-        self.examine(dir, options, |finding| match finding {
-            Finding::Exit(exit) => report(exit),
-            Finding::BadMove(_) => Ok(()),
-        })
-    }
-
     /// Hands `report` each finding. Judgements are kept under `dir`, so a second run resumes.
-    pub fn examine(
+    ///
+    /// # Errors
+    ///
+    /// `Input`, if the book cannot be read, or an output would replace another kind of file.
+    /// `Engine`, if the engine dies, hangs or talks nonsense. Any error of `report`.
+    pub fn run(
         &self,
         dir: impl AsRef<Path>,
         options: &Options,

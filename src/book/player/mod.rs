@@ -52,6 +52,11 @@ impl BookPlayer {
     }
 
     /// Speaks UCI until `quit` or the end of the input.
+    ///
+    /// # Errors
+    ///
+    /// `Input`, if the book cannot be read or the engine cannot be started. `Engine`, if the engine
+    /// dies, hangs or talks nonsense.
     pub fn serve(
         &self,
         input: impl Read + Send + 'static,

@@ -2,7 +2,7 @@
 
 use super::language::{Keywords, Language};
 use super::words::{Words, square_list};
-use crate::chess::{Color, Piece, Role, Square};
+use crate::chess::{Color, Role, Square};
 use crate::error::Result;
 use crate::message::excerpt;
 
@@ -33,6 +33,12 @@ fn split_piece(word: &str) -> Option<(String, Vec<Square>)> {
     let (letters, squares) = word.split_at_checked(2 - word.len() % 2)?;
     let squares = if word.len() == 1 { Vec::new() } else { square_list(squares)? };
     Some((letters.into(), squares))
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Piece {
+    pub color: Color,
+    role: Role,
 }
 
 #[derive(Clone)]

@@ -7,6 +7,7 @@ use std::num::NonZeroU64;
 use std::path::PathBuf;
 
 use self::files::Files;
+use super::condition::Condition;
 use super::filter::Filter;
 use super::select::{Order, Selection};
 use crate::chess::Weighted;
@@ -35,14 +36,27 @@ pub enum Format {
 }
 
 /// Which of a ply's positions to write, and where. The default is all, as EPD, to the stream.
+///
+/// ```
+/// use uniqpos::{Build, Condition, Export, Options};
+///
+/// # let folder = tempfile::tempdir().unwrap();
+/// # let dir = folder.path();
+/// let options = Options::default();
+/// let store = Build::to_ply(4).run(dir, &options)?;
+/// let mut export = Export::default();
+/// export.conditions = vec![Condition::Mate, "weight>=2".parse()?];
+/// let mut text = Vec::new();
+/// assert_eq!(store.export(4, &export, &mut text, &options)?.paths, 8);
+/// # Ok::<(), uniqpos::Error>(())
+/// ```
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Export {
     /// Their form.
     pub format: Format,
-    /// What they must all meet: `check`, `mate`, `stalemate`, `ep`, `ep-denied`, `weight>=N`,
-    /// `weight=A..B`, `men<N` or `material=KQPvKR`, each perhaps after `not`.
-    pub conditions: Vec<String>,
+    /// What they must all meet.
+    pub conditions: Vec<Condition>,
     /// Draw this many different positions.
     pub sample: Option<u64>,
     /// The same seed draws the same sample, however the ply was built.
@@ -83,7 +97,7 @@ impl Export {
         replace: Replace,
     ) -> Result<Exported> {
         let ply = &store.stored_ply(ply)?;
-        let filter = Filter::parse(&self.conditions, store, ply.number())?;
+        let filter = Filter::new(&self.conditions, store, ply.number())?;
         // Text is quickest in pieces that stay in the cache; Parquet wants few, large row groups.
         let piece = if self.format == Format::Parquet { 1 << 19 } else { 1 << 13 };
         let round = (context.budget.shared(SharedUse::ExportRound) / BYTES_PER_POSITION)

@@ -70,7 +70,7 @@ impl Order {
 /// The first `count` positions of a ply that pass a filter.
 pub struct Selection<'a> {
     pub ply: &'a FinishedPly,
-    pub filter: &'a Filter,
+    pub filter: &'a Filter<'a>,
     pub order: Order,
     pub count: u64,
 }

@@ -18,6 +18,15 @@ use crate::runtime::{Context, add};
 pub const MAX_LISTED: usize = 100;
 
 /// A search for the lines of one length by which both sides reach an aim together.
+///
+/// ```
+/// use uniqpos::solve::{HelpedAim, HelpedSearch};
+/// use uniqpos::{Options, Position};
+///
+/// let found = HelpedSearch::new(HelpedAim::Mate, 4).run(&Position::START, &Options::default())?;
+/// assert_eq!(found.map(|play| play.proof.solutions), Some(8));
+/// # Ok::<(), uniqpos::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct HelpedSearch {
@@ -76,6 +85,10 @@ impl HelpedSearch {
 
     /// Solves a problem's position, which for a proof game is the one to reach. `None` if the time
     /// runs out first.
+    ///
+    /// # Errors
+    ///
+    /// `Input`, if the length is out of range. `Overflow`, if the solutions pass 2^128.
     pub fn run(&self, diagram: &Position, options: &Options) -> Result<Option<HelpedPlay>> {
         let stipulation = Stipulation::Helped(self.aim, self.plies).checked()?;
         let first_moves = stipulation.start(diagram).raw_moves();
@@ -175,6 +188,10 @@ fn prove(
 
 impl HelpedPlay {
     /// Visits all solutions, until `visit` returns false.
+    ///
+    /// # Errors
+    ///
+    /// Any error of `visit`.
     pub fn each_line(
         &self,
         options: &Options,

@@ -1,0 +1,263 @@
+//! A whole night's work: build, verify, count and recheck.
+
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize, Serializer};
+
+use super::{Build, Count, Counted, Verify};
+use crate::certificate;
+use crate::error::{Error, ErrorKind, Result};
+use crate::fs::output::{OutputFile, OutputKind, Replace};
+use crate::fs::sealed::Decimal;
+use crate::options::Options;
+use crate::query::stats::PlyStats;
+use crate::verify::check::Verification;
+use crate::verify::published::Published;
+use crate::verify::recheck::Recheck;
+
+const USUAL_RECHECK: f64 = 0.002;
+/// A recheck takes a whole unit, by a far slower route. A smaller count does not notice that, and a
+/// larger one has the night for it.
+const NOT_RECHECKED: Range<u128> = 10u128.pow(9)..10u128.pow(14);
+const RESULT: OutputKind = OutputKind {
+    name: "a night's result",
+    extensions: &["json"],
+    recognises: |old| old.head.starts_with(b"{\"build\""),
+};
+
+/// Builds, verifies, counts and rechecks, and leaves the result in the store. It goes on from what
+/// an earlier run has done. The store may have been damaged since, so its checksums are always read.
+///
+/// ```
+/// use uniqpos::{Build, Options, Overnight};
+///
+/// # let folder = tempfile::tempdir().unwrap();
+/// # let dir = folder.path();
+/// let night = Overnight::new(Build::to_ply(2), 2).run(dir, &Options::default())?;
+/// assert_eq!(night.counted.nodes, 197_281);
+/// assert!(night.file.exists());
+/// # Ok::<(), uniqpos::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Overnight {
+    /// The plies to build. The count is from the last.
+    pub build: Build,
+    /// The plies to count from there.
+    pub depth: u32,
+    /// The share of the count's units to recheck; 0 for none. Without it, that is 0.2%, or none
+    /// for a count of 10^9 to 10^14 nodes.
+    pub recheck: Option<f64>,
+    /// A file to write the count's certificate to.
+    pub certificate: Option<PathBuf>,
+}
+
+/// What an [`Overnight`] run has done. Every check in it has agreed.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Night {
+    /// The root, as [`Store::root_name`](super::Store::root_name) gives it.
+    pub root_name: String,
+    /// Each ply that the count rests on.
+    pub plies: Vec<PlyStats>,
+    /// What checking the store found, and which files were repaired.
+    pub verification: Verification,
+    /// Whether the digests were derived too. That is done once, and again after a repair.
+    pub is_deep: bool,
+    /// The count.
+    pub counted: Counted,
+    /// The recheck, if this run made one.
+    pub recheck: Option<Recheck>,
+    /// The units that an earlier run has rechecked.
+    pub rechecked_earlier: u32,
+    /// The file that holds the result.
+    pub file: PathBuf,
+}
+
+/// What a later run needs of the file of results.
+#[derive(Deserialize)]
+struct Earlier {
+    perft: EarlierCount,
+}
+
+#[derive(Deserialize)]
+struct EarlierCount {
+    recheck: Option<EarlierRecheck>,
+}
+
+#[derive(Deserialize)]
+struct EarlierRecheck {
+    units: u32,
+}
+
+fn disagreement(cause: &str) -> Error {
+    Error::new(ErrorKind::Disagreement, format!("{cause}; do not publish the result"))
+}
+
+impl Overnight {
+    /// perft(the build's ply + `depth`), with the usual recheck and no certificate.
+    pub fn new(build: Build, depth: u32) -> Overnight {
+        Overnight { build, depth, recheck: None, certificate: None }
+    }
+
+    /// Does what is missing in the store in `dir`. Each step is announced as a note.
+    ///
+    /// # Errors
+    ///
+    /// `Disagreement`, if a check or a published count disagrees. Otherwise as its steps.
+    pub fn run(&self, dir: impl AsRef<Path>, options: &Options) -> Result<Night> {
+        let dir = dir.as_ref();
+        let context = options.context()?;
+        let file = dir.join(format!("result-{}+{}.json", self.build.ply, self.depth));
+        if let Some(path) = &self.certificate {
+            certificate::KIND.check(path, options.replace)?;
+        }
+        let mut repaired = Vec::new();
+        let mut verify = |deep: bool| {
+            context.note(if deep { "verifying deeply" } else { "verifying" });
+            let verify =
+                Verify { origin: self.build.origin.clone(), ply: None, deep, repair: true };
+            let found = verify.run(dir, options)?;
+            found.damage.first().map_or(Ok(()), |damage| Err(damage.clone()))?;
+            if !found.is_sound() {
+                return Err(disagreement(
+                    "a ply DISAGREES with the digest that the ply before gives",
+                ));
+            }
+            repaired.extend_from_slice(&found.repaired);
+            Ok(Verification { repaired: repaired.clone(), ..found })
+        };
+
+        context.note("building");
+        let store = match self.build.run(dir, options) {
+            Err(error) if error.kind() == ErrorKind::Damaged => {
+                verify(false)?;
+                self.build.run(dir, options)?
+            }
+            built => built?,
+        };
+        RESULT.check(&file, options.replace)?;
+        let plies = (0..=self.build.ply).map(|ply| store.stats(ply)).collect::<Result<Vec<_>>>()?;
+        if plies.iter().any(|ply| ply.agrees_with_published() == Some(false)) {
+            return Err(disagreement("a ply DISAGREES with its published counts"));
+        }
+        // The build has refused any other root, so an earlier result is of this count.
+        let earlier = std::fs::read(&file).unwrap_or_default();
+        let earlier: Option<Earlier> = serde_json::from_slice(&earlier).ok();
+        let unchanged = earlier.as_ref().map(|_| verify(false)).transpose()?;
+        let unchanged = unchanged.filter(|found| found.repaired.is_empty());
+        let is_deep = unchanged.is_none();
+        let verification = unchanged.map_or_else(|| verify(true), Ok)?;
+
+        context.note("counting");
+        let counted = self.count_and_certify(dir, options)?;
+        let earlier_recheck = earlier.as_ref().and_then(|earlier| earlier.perft.recheck.as_ref());
+        let rechecked_earlier = earlier_recheck.map_or(0, |recheck| recheck.units);
+        let usual = if NOT_RECHECKED.contains(&counted.nodes) { 0.0 } else { USUAL_RECHECK };
+        let share = self.recheck.unwrap_or(usual);
+        let mut recheck = None;
+        if share * f64::from(counted.units) > f64::from(rechecked_earlier) {
+            context.note("rechecking");
+            if !recheck.insert(self.count().recheck(dir, share, None, options)?).agrees() {
+                return Err(disagreement("the recheck DISAGREES with the count"));
+            }
+        }
+
+        let root_name = store.root_name();
+        let night = Night {
+            root_name,
+            plies,
+            verification,
+            is_deep,
+            counted,
+            recheck,
+            rechecked_earlier,
+            file,
+        };
+        if earlier.is_none() || night.recheck.is_some() {
+            let text = serde_json::to_string(&night).expect("JSON can hold a night") + "\n";
+            OutputFile::create(&night.file, &RESULT, options.replace)?
+                .finish_with(text.as_bytes())?;
+        }
+        Ok(night)
+    }
+
+    fn count(&self) -> Count {
+        Count { certificate: self.certificate.is_some(), ..Count::new(self.build.ply, self.depth) }
+    }
+
+    fn count_and_certify(&self, dir: &Path, options: &Options) -> Result<Counted> {
+        let counted = self.count().run(dir, options)?;
+        if agrees_with_published(&counted) == Some(false) {
+            return Err(disagreement("the count DISAGREES with the published one"));
+        }
+        if let Some((certificate, path)) =
+            counted.certificate.as_ref().zip(self.certificate.as_ref())
+        {
+            certificate.write_to(OutputFile::create(
+                path,
+                &certificate::KIND,
+                Replace::Anything,
+            )?)?;
+        }
+        Ok(counted)
+    }
+}
+
+fn agrees_with_published(counted: &Counted) -> Option<bool> {
+    let published = Published::at(&counted.root?, counted.total_depth).paths?;
+    Some(published == counted.nodes)
+}
+
+/// As `{"build", "verify", "perft"}`, each with the keys of that command.
+impl Serialize for Night {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        #[derive(Serialize)]
+        struct Steps<'a> {
+            build: Built<'a>,
+            verify: &'a Verification,
+            perft: Perft<'a>,
+        }
+        #[derive(Serialize)]
+        struct Built<'a> {
+            root: &'a str,
+            plies: Vec<Compared<'a>>,
+        }
+        #[derive(Serialize)]
+        struct Compared<'a> {
+            #[serde(flatten)]
+            stats: &'a PlyStats,
+            agrees_with_published: Option<bool>,
+        }
+        #[derive(Serialize)]
+        struct Perft<'a> {
+            root: Option<String>,
+            depth: u32,
+            nodes: Decimal,
+            from_ply: u32,
+            units: u32,
+            cached: bool,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            recheck: Option<&'a Recheck>,
+            agrees_with_published: Option<bool>,
+        }
+
+        let plies = self.plies.iter();
+        let plies = plies
+            .map(|it| Compared { stats: it, agrees_with_published: it.agrees_with_published() });
+        let counted = &self.counted;
+        let perft = Perft {
+            root: counted.root.map(|root| root.to_string()),
+            depth: counted.total_depth,
+            nodes: Decimal(counted.nodes),
+            from_ply: counted.from_ply,
+            units: counted.units,
+            cached: counted.cached,
+            recheck: self.recheck.as_ref(),
+            agrees_with_published: agrees_with_published(counted),
+        };
+        let build = Built { root: &self.root_name, plies: plies.collect() };
+        Steps { build, verify: &self.verification, perft }.serialize(serializer)
+    }
+}

@@ -1,0 +1,215 @@
+//! `uniqpos analyse --engine` on a terminal: the board, the moves and two panes.
+
+use std::io;
+use std::time::{Duration, Instant};
+
+use ratatui::Frame;
+use ratatui::crossterm::event::{self, Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers};
+use ratatui::layout::{Constraint, Layout, Rect};
+use ratatui::style::{Color, Style, Stylize};
+use ratatui::text::{Line, Span};
+use ratatui::widgets::{Block, Paragraph, Wrap};
+use uniqpos::analysis::{EngineAnalysis, Searcher};
+use uniqpos::{Error, ErrorKind, Result, Square};
+
+use super::steering::{PaneText, Steering};
+
+const KEYS: &str = "←→ move  ↑↓ anchor/end  Tab anchor here  ^S save  Esc quit  or type moves";
+const FRAME: Duration = Duration::from_millis(40);
+const MAX_TYPED: usize = 1000;
+/// With their borders and labels.
+const BOARD_WIDTH: u16 = 29;
+const BOARD_HEIGHT: u16 = 11;
+const LIGHT_SQUARE: Color = Color::Indexed(180);
+const DARK_SQUARE: Color = Color::Indexed(137);
+const LAST_MOVE: Color = Color::Indexed(143);
+
+/// Gives the terminal back, however the analysis ends. Ratatui does so for a panic.
+struct Restore;
+
+impl Drop for Restore {
+    fn drop(&mut self) {
+        ratatui::restore();
+    }
+}
+
+fn failed(cause: io::Error) -> Error {
+    Error::new(
+        ErrorKind::Io,
+        format!("cannot use the terminal: {cause}; pass --time, or pipe commands in"),
+    )
+}
+
+pub fn run(steering: &mut Steering, deadline: Option<Instant>) -> Result<()> {
+    let _restore = Restore;
+    let mut terminal = ratatui::try_init().map_err(failed)?;
+    let mut prompt = Prompt::default();
+    while deadline.is_none_or(|deadline| Instant::now() < deadline) {
+        let view = View::new(steering.analysis)?;
+        terminal.draw(|frame| view.draw(frame, &prompt)).map_err(failed)?;
+        steering.analysis.work(FRAME)?;
+        while event::poll(Duration::ZERO).map_err(failed)? {
+            let Event::Key(key) = event::read().map_err(failed)? else { continue };
+            match prompt.press(key).as_deref() {
+                Some("quit" | "q" | "exit") => return Ok(()),
+                Some(command) => prompt.message = steering.obey(command),
+                None => {}
+            }
+        }
+    }
+    Ok(())
+}
+
+#[derive(Default)]
+struct Prompt {
+    typed: String,
+    message: String,
+}
+
+impl Prompt {
+    /// The command that a key gives, if any.
+    fn press(&mut self, key: KeyEvent) -> Option<String> {
+        let has_control = key.modifiers.contains(KeyModifiers::CONTROL);
+        let command = match key.code {
+            _ if key.kind == KeyEventKind::Release => return None,
+            KeyCode::Char('c' | 'd') if has_control => "quit",
+            KeyCode::Char('s') if has_control => "save",
+            // No move starts with a q.
+            KeyCode::Char('q') | KeyCode::Esc if self.typed.is_empty() => "quit",
+            KeyCode::Left => "back",
+            KeyCode::Right => "next",
+            KeyCode::Up | KeyCode::Home => "root",
+            KeyCode::Down | KeyCode::End => "end",
+            KeyCode::Tab => "anchor",
+            KeyCode::Enter => return Some(std::mem::take(&mut self.typed).trim().into()),
+            other => {
+                match other {
+                    KeyCode::Char(c) if self.typed.len() < MAX_TYPED && !has_control => {
+                        self.typed.push(c)
+                    }
+                    KeyCode::Backspace => drop(self.typed.pop()),
+                    KeyCode::Esc => self.typed.clear(),
+                    _ => {}
+                }
+                return None;
+            }
+        };
+        Some(command.into())
+    }
+}
+
+/// One frame's content.
+struct View<'a> {
+    analysis: &'a EngineAnalysis,
+    moves: Vec<String>,
+    panes: [(Searcher, PaneText); 2],
+}
+
+impl<'a> View<'a> {
+    fn new(analysis: &'a EngineAnalysis) -> Result<View<'a>> {
+        let pane = |searcher| Ok::<_, Error>((searcher, PaneText::new(analysis, searcher)?));
+        let moves = analysis.line().numbered_san(0, &analysis.line().moves())?;
+        Ok(View { analysis, moves, panes: [pane(Searcher::Anchor)?, pane(Searcher::Scout)?] })
+    }
+
+    fn draw(&self, frame: &mut Frame, prompt: &Prompt) {
+        let rows = [
+            Constraint::Length(BOARD_HEIGHT),
+            Constraint::Fill(1),
+            Constraint::Length(1),
+            Constraint::Length(1),
+        ];
+        let [top, middle, typing, help] = Layout::vertical(rows).areas(frame.area());
+        let [board, moves] =
+            Layout::horizontal([Constraint::Length(BOARD_WIDTH), Constraint::Fill(1)]).areas(top);
+        frame.render_widget(self.board(), board);
+        frame.render_widget(self.move_list(moves), moves);
+        let halves: [Rect; 2] = Layout::horizontal([Constraint::Fill(1); 2]).areas(middle);
+        for ((searcher, text), area) in self.panes.iter().zip(halves) {
+            frame.render_widget(self.pane(*searcher, text), area);
+        }
+        frame.render_widget(
+            Line::from(vec![
+                "> ".into(),
+                prompt.typed.as_str().into(),
+                "  ".into(),
+                prompt.message.as_str().red(),
+            ]),
+            typing,
+        );
+        frame.set_cursor_position((typing.x + 2 + prompt.typed.chars().count() as u16, typing.y));
+        frame.render_widget(KEYS.dim(), help);
+    }
+
+    fn board(&self) -> Paragraph<'_> {
+        let cursor = self.analysis.ply(Searcher::Scout);
+        let position = self.analysis.line().position(cursor);
+        let last_move = cursor.checked_sub(1).map(|ply| self.analysis.line().moves()[ply]);
+        let mut lines = Vec::new();
+        for rank in (0..8).rev() {
+            let mut spans = vec![format!("{} ", rank + 1).dim()];
+            for square in (0..8).filter_map(|file| Square::from_coordinates(file, rank)) {
+                let shade = match (square.file() + rank) % 2 {
+                    _ if last_move.is_some_and(|mv| [mv.from(), mv.to()].contains(&square)) => {
+                        LAST_MOVE
+                    }
+                    0 => DARK_SQUARE,
+                    _ => LIGHT_SQUARE,
+                };
+                // Letters, as chess glyphs are small or missing in many fonts.
+                let (letter, ink) = match position.piece_at(square) {
+                    Some((uniqpos::Color::White, role)) => {
+                        (b"PNBRQK"[role as usize], Color::Indexed(231))
+                    }
+                    Some((_, role)) => (b"pnbrqk"[role as usize], Color::Indexed(16)),
+                    None => (b'.', shade),
+                };
+                spans.push(format!(" {} ", char::from(letter)).fg(ink).bg(shade).bold());
+            }
+            lines.push(Line::from(spans));
+        }
+        lines.push("   a  b  c  d  e  f  g  h".dim().into());
+        Paragraph::new(lines)
+            .block(Block::bordered().title(format!(" {} to move ", position.turn())))
+    }
+
+    /// The move before the anchor is marked, and the list scrolls to the one before the cursor.
+    fn move_list(&self, area: Rect) -> Paragraph<'_> {
+        let analysis = self.analysis;
+        let width = usize::from(area.width.saturating_sub(2));
+        let branch = analysis.branch().unwrap_or(usize::MAX);
+        let mut lines = vec![Line::default()];
+        let mut cursor_row = 0;
+        for (index, word) in self.moves.iter().enumerate() {
+            let mut style =
+                if index >= branch { Style::new().italic().yellow() } else { Style::new() };
+            if index + 1 == analysis.ply(Searcher::Anchor) {
+                style = style.cyan().bold().underlined();
+            }
+            if lines[lines.len() - 1].width() + word.len() > width {
+                lines.push(Line::default());
+            }
+            if index + 1 == analysis.ply(Searcher::Scout) {
+                style = style.reversed();
+                cursor_row = lines.len();
+            }
+            let row = lines.len() - 1;
+            lines[row].spans.extend([Span::styled(word, style), " ".into()]);
+        }
+        let rows = usize::from(area.height.saturating_sub(2));
+        let hidden = cursor_row.saturating_sub(rows / 2 + 1).min(lines.len().saturating_sub(rows));
+        let players = analysis.line().tag("White").zip(analysis.line().tag("Black"));
+        let title = players.map_or(" Moves ".into(), |(white, black)| {
+            format!(" {white} - {black} ").replace(char::is_control, " ")
+        });
+        Paragraph::new(lines.split_off(hidden)).block(Block::bordered().title(title))
+    }
+
+    fn pane(&self, searcher: Searcher, text: &'a PaneText) -> Paragraph<'a> {
+        let is_searching = self.analysis.searching().is_some_and(|(who, _)| who == searcher);
+        let title = format!(" {} {}", text.title, if is_searching { "• " } else { "" });
+        let title = if searcher == Searcher::Anchor { title.cyan() } else { title.into() };
+        let lines = vec![Line::from(text.figures.as_str().bold()), Line::from(text.line.as_str())];
+        Paragraph::new(lines).wrap(Wrap { trim: true }).block(Block::bordered().title(title))
+    }
+}

@@ -1,0 +1,92 @@
+//! What a pipe and the screen share: the commands that steer an engine's analysis, and its panes.
+
+use std::path::{Path, PathBuf};
+
+use uniqpos::Result;
+use uniqpos::analysis::{EngineAnalysis, Searcher};
+use uniqpos::uci::Score;
+use uniqpos::units::roughly;
+
+use crate::ui::wording;
+
+/// What a pane shows.
+pub struct PaneText {
+    pub title: String,
+    pub figures: String,
+    pub line: String,
+}
+
+impl PaneText {
+    pub fn new(analysis: &EngineAnalysis, searcher: Searcher) -> Result<PaneText> {
+        let game = analysis.line();
+        let ply = analysis.ply(searcher);
+        let name = if searcher == Searcher::Anchor { "ANCHOR" } else { "SCOUT" };
+        let title = match ply.checked_sub(1) {
+            Some(before) => format!(
+                "{name} after {}",
+                game.numbered_san(before, &game.moves()[before..ply])?.concat()
+            ),
+            None => format!("{name} at the start"),
+        };
+        let pane = analysis.pane(ply);
+        let Some(evaluation) = pane.evaluation else {
+            let figures = if pane.best.is_some() { "no score" } else { "nothing yet" }.into();
+            let line = game.numbered_san(ply, pane.best.as_slice())?.concat();
+            return Ok(PaneText { title, figures, line });
+        };
+        let turn = game.position(ply).turn();
+        let figures = match evaluation.score {
+            Score::Mate(0) => format!("{turn} is mated"),
+            _ if evaluation.line.is_empty() => "stalemate".into(),
+            score => format!(
+                "depth {}  {score} for {turn}  {} nodes",
+                evaluation.depth,
+                roughly(pane.nodes as f64)
+            ),
+        };
+        Ok(PaneText { title, figures, line: game.numbered_san(ply, &evaluation.line)?.join(" ") })
+    }
+}
+
+pub struct Steering<'a> {
+    pub analysis: &'a mut EngineAnalysis,
+    /// Where the game is saved, once that is settled.
+    pub file: Option<PathBuf>,
+}
+
+impl Steering<'_> {
+    /// Returns what to tell the user.
+    pub fn obey(&mut self, command: &str) -> String {
+        self.try_to_obey(command).unwrap_or_else(|error| wording::of(error.message()))
+    }
+
+    fn try_to_obey(&mut self, command: &str) -> Result<String> {
+        let analysis = &mut *self.analysis;
+        let cursor = analysis.ply(Searcher::Scout);
+        match command.split_once(' ').unwrap_or((command, "")) {
+            ("" | "show" | "help", "") => {}
+            ("next" | "forward", "") => analysis.move_cursor(cursor + 1),
+            ("back" | "undo", "") => analysis.move_cursor(cursor.saturating_sub(1)),
+            ("root", "") => analysis.move_cursor(analysis.ply(Searcher::Anchor)),
+            ("end", "") => analysis.move_cursor(usize::MAX),
+            ("anchor", "") => analysis.move_anchor(),
+            ("save", name) => {
+                let named = Some(name.trim()).filter(|name| !name.is_empty()).map(PathBuf::from);
+                let file = named.or(self.file.clone()).unwrap_or_else(unused_name);
+                analysis.save(&file)?;
+                return Ok(format!("Saved {}", self.file.insert(file).display()));
+            }
+            _ => analysis.play(&analysis.line().position(cursor).parse_line(command)?)?,
+        }
+        Ok(String::new())
+    }
+}
+
+fn unused_name() -> PathBuf {
+    let names = (2..).map(|number| format!("analysis-{number}.pgn"));
+    std::iter::once("analysis.pgn".into())
+        .chain(names)
+        .find(|name| !Path::new(name).exists())
+        .unwrap_or_default()
+        .into()
+}

@@ -1,0 +1,175 @@
+//! `uniqpos book`
+
+mod args;
+mod audit;
+pub mod probe;
+
+use std::path::PathBuf;
+
+use clap::Subcommand;
+use serde::{Serialize, Serializer};
+use uniqpos::book::{BookMaker, BookSummary, Conversion};
+use uniqpos::units::grouped;
+use uniqpos::{Color, Result};
+
+use self::args::{FilterArgs, GameArgs, Side};
+use self::audit::AuditArgs;
+use self::probe::PickArgs;
+use crate::outcome::Outcome;
+use crate::session::Session;
+
+#[derive(Subcommand)]
+#[command(after_help = "Examples:
+  uniqpos book build games.pgn.zst --max-ply 20 --min-games 3 --out book.txt
+  uniqpos book build games.pgn --max-ply 30 --out book.bin
+  uniqpos book probe --book book.txt --moves \"e4 c5\" --min-games 10
+  uniqpos book learn --book book.txt new.pgn
+  uniqpos book audit --book book.txt --engine stockfish --extend better.txt
+  uniqpos book convert better.txt --out book.bin")]
+pub enum BookCommand {
+    /// Make a book from games
+    Build {
+        /// The book to write; a name that ends in .bin gives Polyglot
+        #[arg(long, value_name = "FILE")]
+        out: PathBuf,
+        #[command(flatten)]
+        games: GameArgs,
+        #[command(flatten)]
+        filter: FilterArgs,
+        /// Keep only this side's moves
+        #[arg(long, value_enum, ignore_case = true)]
+        color: Option<Side>,
+    },
+    /// Show a position's book moves, and choose one
+    Probe {
+        /// A text or Polyglot book
+        #[arg(long, value_name = "FILE")]
+        book: PathBuf,
+        #[command(flatten)]
+        pick: PickArgs,
+    },
+    /// Add the results of new games to a text book, or start one
+    Learn {
+        /// The book, which is replaced in one step
+        #[arg(long, value_name = "FILE")]
+        book: PathBuf,
+        #[command(flatten)]
+        games: GameArgs,
+    },
+    /// Write a text book as Polyglot
+    Convert {
+        /// The text book
+        book: PathBuf,
+        /// The Polyglot book to write
+        #[arg(long, value_name = "FILE.bin")]
+        out: PathBuf,
+        #[command(flatten)]
+        filter: FilterArgs,
+        /// Keep only this side's moves
+        #[arg(long, value_enum, ignore_case = true)]
+        color: Option<Side>,
+        /// Keep only the moves up to this ply
+        #[arg(long, value_name = "N")]
+        max_ply: Option<u32>,
+    },
+    /// Have an engine judge a book's moves, and the positions in which it ends
+    Audit(AuditArgs),
+    /// Join text books, adding up their counts
+    Merge {
+        /// The books to join
+        #[arg(required = true)]
+        books: Vec<PathBuf>,
+        /// The book to write, which may be one of them
+        #[arg(long, value_name = "FILE")]
+        out: PathBuf,
+        #[command(flatten)]
+        filter: FilterArgs,
+    },
+}
+
+#[derive(Serialize)]
+struct BookJson<'a> {
+    games: u64,
+    used: u64,
+    skipped: u64,
+    positions: u64,
+    #[serde(serialize_with = "as_object")]
+    skipped_by_reason: Vec<(&'a str, u64)>,
+}
+
+#[derive(Serialize)]
+struct ConversionJson {
+    positions: u64,
+    moves: u64,
+}
+
+fn as_object<S: Serializer>(pairs: &[(&str, u64)], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(pairs.iter().copied())
+}
+
+pub fn run(session: &Session, command: &BookCommand) -> Result<Outcome> {
+    let options = &session.options;
+    match command {
+        BookCommand::Probe { book, pick } => probe::run(session, book, pick),
+        BookCommand::Audit(args) => audit::run(session, args),
+        BookCommand::Convert { book, out, filter, color, max_ply } => {
+            let mut conversion = Conversion::new(book);
+            conversion.castling = session.castling();
+            conversion.move_filter = filter.filter();
+            conversion.move_filter.only = color.map(Color::from);
+            conversion.max_ply = *max_ply;
+            let written = conversion.write(out, options)?;
+            let json = ConversionJson { positions: written.positions, moves: written.moves };
+            session.print(&json, || {
+                format!("{} positions, {} moves\n", grouped(json.positions), grouped(json.moves))
+            })?;
+            Ok(outcome_for(session, json.positions))
+        }
+        BookCommand::Build { out, games, filter, color } => {
+            let mut maker = games.maker(session);
+            maker.move_filter = filter.filter();
+            maker.move_filter.only = color.map(Color::from);
+            print_summary(session, &maker, &maker.write(out, options)?)
+        }
+        BookCommand::Learn { book, games } => {
+            let maker = games.maker(session);
+            print_summary(session, &maker, &maker.add_to(book, options)?)
+        }
+        BookCommand::Merge { books, out, filter } => {
+            let mut maker = BookMaker::default();
+            maker.books = books.clone();
+            maker.game_filter.castling = session.castling();
+            maker.move_filter = filter.filter();
+            print_summary(session, &maker, &maker.write(out, options)?)
+        }
+    }
+}
+
+fn print_summary(session: &Session, maker: &BookMaker, summary: &BookSummary) -> Result<Outcome> {
+    let BookSummary { used, positions, .. } = *summary;
+    let skipped: u64 = summary.skipped.values().sum();
+    let skipped_by_reason =
+        summary.skipped.iter().map(|(reason, &count)| (reason.name(), count)).collect();
+    let json = BookJson { games: used + skipped, used, skipped, positions, skipped_by_reason };
+    session.print(&json, || {
+        let mut text = String::new();
+        if !maker.games.is_empty() {
+            let [games, used, skipped] = [json.games, used, skipped].map(grouped);
+            text += &format!("{games} games read, {used} used, {skipped} skipped\n");
+        }
+        for &(reason, count) in &json.skipped_by_reason {
+            text += &format!("  {}: {}\n", reason.replace('_', " "), grouped(count));
+        }
+        text + &format!("{} positions\n", grouped(positions))
+    })?;
+    Ok(outcome_for(session, positions))
+}
+
+fn outcome_for(session: &Session, positions: u64) -> Outcome {
+    if positions == 0 {
+        session.warn(
+            "no position is left for the book, so any older file of that name stays as it is",
+        );
+    }
+    Outcome::done_if(positions > 0)
+}

@@ -1,0 +1,72 @@
+//! `uniqpos build`
+
+use std::path::PathBuf;
+
+use clap::{Args, ValueEnum};
+use uniqpos::{Build, Origin, Result};
+
+use crate::commands::stats;
+use crate::flags;
+use crate::outcome::Outcome;
+use crate::session::Session;
+use crate::ui::forecast;
+
+#[derive(Args)]
+#[command(after_help = "Examples:
+  uniqpos build --ply 8 --mem 512M
+  uniqpos build --ply 9 --dry-run
+  uniqpos build --ply 8 --count-only --max-disk 500M
+  uniqpos build --ply 6 --moves \"e4 c5\" --dir sicilian")]
+pub struct BuildArgs {
+    #[command(flatten)]
+    pub goal: GoalArgs,
+    /// Start from the positions in this file: FEN, EPD, CSV or any export, weights optional
+    #[arg(long, value_name = "FILE")]
+    roots: Option<PathBuf>,
+    /// Estimate positions, shards, disk and time, and write nothing
+    #[arg(long)]
+    dry_run: bool,
+}
+
+#[derive(Args)]
+pub struct GoalArgs {
+    /// The last ply; a build goes on from what the store already has
+    #[arg(long, value_name = "N", value_parser = flags::plies())]
+    pub ply: u32,
+    /// Shards for each new ply [default: chosen from --mem]
+    #[arg(long, value_name = "K", value_parser = flags::shards())]
+    pub shards: Option<u32>,
+    /// Count the last ply without storing it
+    #[arg(long)]
+    pub count_only: bool,
+    /// Which plies stay stored; all keep their statistics
+    #[arg(long, value_enum, default_value = "all")]
+    pub keep: Keep,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Keep {
+    All,
+    Last,
+}
+
+impl GoalArgs {
+    pub fn build(&self, origin: Origin) -> Build {
+        let mut build = Build::to_ply(self.ply);
+        build.origin = origin;
+        build.shards = self.shards;
+        build.count_only = self.count_only;
+        build.keep_last = self.keep == Keep::Last;
+        build
+    }
+}
+
+pub fn run(session: &Session, args: &BuildArgs) -> Result<Outcome> {
+    let build = args.goal.build(session.origin(args.roots.as_deref())?);
+    if args.dry_run {
+        forecast::print(session, &build.forecast(&session.common.dir, &session.options)?)?;
+        return Ok(Outcome::Done);
+    }
+    let store = build.run(&session.common.dir, &session.options)?;
+    stats::print_up_to(session, &store, build.ply)
+}

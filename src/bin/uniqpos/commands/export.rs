@@ -1,0 +1,117 @@
+//! `uniqpos export`
+
+use std::io::IsTerminal;
+use std::num::NonZeroU64;
+use std::path::{Path, PathBuf};
+
+use clap::{Args, ValueEnum, value_parser};
+use serde::Serialize;
+use uniqpos::units::grouped;
+use uniqpos::{Condition, Export, Format, Result};
+
+use crate::flags;
+use crate::outcome::Outcome;
+use crate::session::{Session, bad_usage};
+use crate::ui::output::Quoted;
+
+#[derive(Args)]
+#[command(after_help = "Examples:
+  uniqpos export --ply 4 --where mate
+  uniqpos export --ply 6 --format parquet --out ply6.parquet
+  uniqpos export --ply 6 --where \"not check, men=32\" --sample 1000 --seed 7
+  uniqpos export --ply 5 --split 100000 --out unit.epd")]
+pub struct ExportArgs {
+    /// The ply to write
+    #[arg(long, value_name = "N", value_parser = flags::plies())]
+    ply: u32,
+    /// What to write [default: by the extension of --out, or epd]
+    #[arg(long, value_enum, ignore_case = true)]
+    format: Option<FormatArg>,
+    /// Keep positions that meet all of: check, mate, stalemate, ep, ep-denied, weight>=N, weight=A..B, men<N or material=KQPvKR, each perhaps after `not`
+    #[arg(long = "where", value_name = "CONDITIONS")]
+    conditions: Vec<String>,
+    /// Draw this many different positions
+    #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..))]
+    sample: Option<u64>,
+    /// The same seed draws the same sample, however the ply was built
+    #[arg(long, value_name = "S", default_value = "0", requires = "sample")]
+    seed: u64,
+    /// Draw in proportion to weight, not uniformly
+    #[arg(long, requires = "sample")]
+    by_weight: bool,
+    /// The file to write [default: the standard output]
+    #[arg(long, value_name = "FILE")]
+    out: Option<PathBuf>,
+    /// Write numbered files of this many positions
+    #[arg(long, value_name = "N", requires = "out")]
+    split: Option<NonZeroU64>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum FormatArg {
+    Epd,
+    Csv,
+    Bin,
+    Parquet,
+}
+
+#[derive(Serialize)]
+struct ExportJson {
+    ply: u32,
+    positions: u64,
+    paths: Quoted<u128>,
+    files: Vec<String>,
+}
+
+impl ExportArgs {
+    fn export(&self) -> Result<Export> {
+        let mut export = Export::default();
+        export.out = self.out.clone().filter(|out| out != Path::new("-") || self.split.is_some());
+        let extension = export.out.as_ref().and_then(|out| out.extension()?.to_str());
+        export.format = match self.format.or_else(|| FormatArg::from_str(extension?, true).ok()) {
+            None | Some(FormatArg::Epd) => Format::Epd,
+            Some(FormatArg::Csv) => Format::Csv,
+            Some(FormatArg::Bin) => Format::Bin,
+            Some(FormatArg::Parquet) => Format::Parquet,
+        };
+        for text in &self.conditions {
+            export.conditions.extend(Condition::parse_list(text)?);
+        }
+        export.sample = self.sample;
+        export.seed = self.seed;
+        export.by_weight = self.by_weight;
+        export.split = self.split;
+        Ok(export)
+    }
+}
+
+pub fn run(session: &Session, args: &ExportArgs) -> Result<Outcome> {
+    let export = args.export()?;
+    let is_text = matches!(export.format, Format::Epd | Format::Csv);
+    let is_terminal = std::io::stdout().is_terminal();
+    if export.out.is_none() && (session.common.json || is_terminal && !is_text) {
+        return Err(bad_usage(
+            "the positions cannot share the standard output with JSON or a terminal; pass --out FILE",
+        ));
+    }
+    if export.out.is_none() && is_terminal {
+        session.monitor.silence();
+    }
+    let done = session.store()?.export(args.ply, &export, std::io::stdout(), &session.options)?;
+
+    let files = done.files.iter().map(|file| file.display().to_string()).collect();
+    let json =
+        ExportJson { ply: args.ply, positions: done.positions, paths: Quoted(done.paths), files };
+    session.print(&json, String::new)?;
+    let place = match &json.files[..] {
+        [] => String::new(),
+        [file] => format!(" to {file}"),
+        [first, .., last] => format!(" to {} files, {first} to {last}", json.files.len()),
+    };
+    session.inform(&format!(
+        "Wrote {} positions of total weight {}{place}.",
+        grouped(done.positions),
+        grouped(done.paths)
+    ));
+    Ok(Outcome::done_if(done.positions > 0 || args.conditions.is_empty()))
+}

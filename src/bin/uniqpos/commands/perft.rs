@@ -1,0 +1,331 @@
+//! `uniqpos perft`
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+use clap::Args;
+use serde::{Serialize, Serializer};
+use uniqpos::{
+    Breakdown, Certificate, Count, Counted, Divide, Origin, Position, Published, Recheck, Remedy,
+    Result, Store, UnitId, units,
+};
+
+use crate::commands::stats;
+use crate::flags;
+use crate::outcome::Outcome;
+use crate::session::{Session, bad_usage};
+use crate::ui::output::Quoted;
+use crate::ui::{forecast, output};
+
+#[derive(Args)]
+#[command(after_help = "Examples:
+  uniqpos perft --depth 9                      from nothing; leaves nothing behind
+  uniqpos perft --from-ply 8 --depth 3         perft(11), resumable, from the store
+  uniqpos perft --from-ply 8 --depth 3 --recheck 1%
+  uniqpos perft --depth 4 --divide --moves \"e2e4 e7e5\"")]
+pub struct PerftArgs {
+    /// Plies to count, from the root or from --from-ply
+    #[arg(long, value_name = "D", value_parser = flags::plies())]
+    depth: u32,
+    /// Count perft(P + D) from this ply of the store, first building what is missing
+    #[arg(long, value_name = "P", value_parser = flags::plies())]
+    from_ply: Option<u32>,
+    /// Give the count after each first move
+    #[arg(long, conflicts_with_all = ["recheck", "standalone"])]
+    divide: bool,
+    /// Also count captures, checks, mates and so on at the last ply
+    #[arg(long)]
+    breakdown: bool,
+    /// Recount this share of the units (0.01 or 1%) by an independent route
+    #[arg(long, value_name = "SHARE", requires = "from_ply", value_parser = flags::share)]
+    recheck: Option<f64>,
+    /// Picks the units to recheck [default: random]
+    #[arg(long, requires = "recheck")]
+    seed: Option<u64>,
+    /// Count everything again, and compare with any earlier result
+    #[arg(long, requires = "from_ply")]
+    fresh: bool,
+    /// Count each shard on its own: no spill, but slower at depth 3 and more
+    #[arg(long, requires = "from_ply")]
+    standalone: bool,
+    /// Write 4,096 subtotals that anyone can check, with `check` and `diff`
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["divide", "breakdown"])]
+    certificate: Option<PathBuf>,
+    /// Estimate disk and time, and write nothing
+    #[arg(long, conflicts_with = "divide")]
+    dry_run: bool,
+}
+
+/// A count, ready to print.
+pub struct CountReport {
+    root: Option<Position>,
+    /// Whether the store has given the root, which the user may not expect.
+    is_root_implied: bool,
+    depth: u32,
+    nodes: u128,
+    divide: Option<Divide>,
+    breakdown: Option<Breakdown>,
+    stored: Option<StoredJson>,
+}
+
+#[derive(Serialize)]
+struct CountJson<'a> {
+    root: Option<Quoted<Position>>,
+    depth: u32,
+    nodes: Quoted<u128>,
+    #[serde(flatten)]
+    stored: Option<&'a StoredJson>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    divide: Option<BTreeMap<String, Quoted<u128>>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    breakdown: Option<Columns>,
+    agrees_with_published: Option<bool>,
+}
+
+#[derive(Serialize)]
+struct StoredJson {
+    from_ply: u32,
+    units: u32,
+    cached: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    recheck: Option<Recheck>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    duplicates: Option<Vec<UnitId>>,
+}
+
+/// A breakdown's counts, by name.
+struct Columns([(&'static str, u128); 8]);
+
+impl From<Breakdown> for Columns {
+    fn from(breakdown: Breakdown) -> Columns {
+        Columns([
+            ("captures", breakdown.captures),
+            ("en_passant", breakdown.en_passant),
+            ("castles", breakdown.castles),
+            ("promotions", breakdown.promotions),
+            ("checks", breakdown.checks),
+            ("discovered", breakdown.discovered),
+            ("double", breakdown.double),
+            ("mates", breakdown.mates),
+        ])
+    }
+}
+
+impl Serialize for Columns {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.0.map(|(name, count)| (name, Quoted(count))))
+    }
+}
+
+pub fn run(session: &Session, args: &PerftArgs) -> Result<Outcome> {
+    if args.dry_run {
+        return dry_run(session, args);
+    }
+    check_certificate(session, args.certificate.as_deref())?;
+    let start = Instant::now();
+    let report = match args.from_ply {
+        Some(from_ply) => from_store(session, args, from_ply)?,
+        None => from_nothing(session, args)?,
+    };
+    let outcome = report.print(session)?;
+    let seconds = start.elapsed().as_secs_f64();
+    let mut timing = units::duration(seconds);
+    if report.stored.is_none_or(|stored| !stored.cached) {
+        timing += &format!(", {} nodes/s", units::roughly(report.nodes as f64 / seconds));
+    }
+    session.inform(&format!("{timing} ({})", session.resources.cpu_path));
+    Ok(outcome)
+}
+
+/// The position that the flags name, or else the root of any store in `--dir`.
+fn root_of(session: &Session) -> Result<Position> {
+    if session.names_position() {
+        return session.position();
+    }
+    match Store::open(&session.common.dir) {
+        Ok(store) => store.root().ok_or_else(|| {
+            bad_usage("the store has many roots; count from them with --from-ply 0, or pass --fen")
+        }),
+        Err(error) if error.message().remedy() == Some(Remedy::BuildStore) => Ok(Position::START),
+        Err(error) => Err(error),
+    }
+}
+
+fn from_nothing(session: &Session, args: &PerftArgs) -> Result<CountReport> {
+    let root = root_of(session)?;
+    let depth = args.depth;
+    let options = &session.options;
+    let divide = args.divide.then(|| uniqpos::divide(&root, depth, options)).transpose()?;
+    let breakdown =
+        args.breakdown.then(|| uniqpos::breakdown(&root, depth, options)).transpose()?;
+    let nodes = match (&breakdown, &divide, &args.certificate) {
+        (Some(breakdown), ..) => breakdown.nodes,
+        (_, Some(divide), _) => divide.nodes,
+        (.., Some(file)) => {
+            let certificate = Certificate::count(&root, depth, options)?;
+            write(session, &certificate, file)?;
+            certificate.nodes()
+        }
+        _ => uniqpos::perft(&root, depth, options)?,
+    };
+    let is_root_implied = root != Position::START && !session.names_position();
+    Ok(CountReport {
+        root: Some(root),
+        is_root_implied,
+        depth,
+        nodes,
+        divide,
+        breakdown,
+        stored: None,
+    })
+}
+
+impl PerftArgs {
+    fn count(&self, from_ply: u32, depth: u32, origin: Origin) -> Count {
+        let mut count = Count::new(from_ply, depth);
+        count.origin = origin;
+        count.breakdown = self.breakdown;
+        count.certificate = self.certificate.is_some();
+        count.divide = self.divide;
+        count.standalone = self.standalone;
+        count.fresh = self.fresh;
+        count
+    }
+}
+
+fn dry_run(session: &Session, args: &PerftArgs) -> Result<Outcome> {
+    let (count, dir) = match args.from_ply {
+        Some(ply) => {
+            (args.count(ply, args.depth, session.origin(None)?), session.common.dir.clone())
+        }
+        // A count from nothing has a store of its own, and makes the last plies on the fly.
+        None => {
+            let on_the_fly = args.depth.min(if args.breakdown { 2 } else { 3 });
+            let origin = Origin::Position(root_of(session)?, session.castling());
+            let folder = session.common.tmp.as_deref().unwrap_or(Path::new("."));
+            (
+                args.count(args.depth - on_the_fly, on_the_fly, origin),
+                folder.join("uniqpos-scratch"),
+            )
+        }
+    };
+    forecast::print(session, &count.forecast(dir, &session.options)?)?;
+    Ok(Outcome::Done)
+}
+
+/// Fails before a long count if its certificate could not be written.
+pub fn check_certificate(session: &Session, file: Option<&Path>) -> Result<()> {
+    match file.map_or(Ok(()), Certificate::check_path) {
+        Err(error) if session.common.force && error.message().remedy() == Some(Remedy::Force) => {
+            Ok(())
+        }
+        checked => checked,
+    }
+}
+
+fn write(session: &Session, certificate: &Certificate, file: &Path) -> Result<()> {
+    if session.common.force { certificate.overwrite(file) } else { certificate.write(file) }
+}
+
+pub fn write_certificate(session: &Session, counted: &Counted, file: Option<&Path>) -> Result<()> {
+    let wanted = counted.certificate.as_ref().zip(file);
+    wanted.map_or(Ok(()), |(certificate, file)| write(session, certificate, file))
+}
+
+fn from_store(session: &Session, args: &PerftArgs, from_ply: u32) -> Result<CountReport> {
+    let count = args.count(from_ply, args.depth, session.origin(None)?);
+    let counted = count.run(&session.common.dir, &session.options)?;
+    write_certificate(session, &counted, args.certificate.as_deref())?;
+    if counted.cached {
+        session.say("This count was finished earlier; --fresh counts it again.");
+    }
+    let mut report = CountReport::new(&counted, None);
+    if let (Some(share), Some(stored)) =
+        (args.recheck.filter(|&share| share > 0.0), &mut report.stored)
+    {
+        stored.recheck = Some(recheck(session, &count, share, args.seed)?);
+    }
+    Ok(report)
+}
+
+fn recheck(session: &Session, count: &Count, share: f64, seed: Option<u64>) -> Result<Recheck> {
+    let found = count.recheck(&session.common.dir, share, seed, &session.options)?;
+    let ok = found.agrees();
+    let seed = found.seed;
+    let verdict = if ok {
+        "all agree".into()
+    } else {
+        let units: Vec<u32> = found.disagreeing.iter().map(|unit| unit.0).collect();
+        format!("units {units:?} DISAGREE, or do not sum to the result; do not publish it")
+    };
+    session.say(&format!(
+        "Rechecked {} of {} units (seed {seed}): {verdict}.",
+        found.checked, found.units
+    ));
+    Ok(found)
+}
+
+impl CountReport {
+    pub fn new(counted: &Counted, duplicates: Option<Vec<UnitId>>) -> CountReport {
+        let Counted { root, from_ply, total_depth, nodes, breakdown, units, cached, .. } = *counted;
+        let stored = StoredJson { from_ply, units, cached, recheck: None, duplicates };
+        CountReport {
+            root,
+            is_root_implied: false,
+            depth: total_depth,
+            nodes,
+            divide: counted.divide.clone(),
+            breakdown,
+            stored: Some(stored),
+        }
+    }
+
+    pub fn print(&self, session: &Session) -> Result<Outcome> {
+        let by_uci = |divide: &Divide| {
+            let moves = divide.moves.iter();
+            moves.map(|&(mv, count)| (mv.uci(session.castling()), Quoted(count))).collect()
+        };
+        let published = self.root.and_then(|root| Published::at(&root, self.depth).paths);
+        let json = CountJson {
+            root: self.root.map(Quoted),
+            agrees_with_published: published.map(|published| published == self.nodes),
+            depth: self.depth,
+            nodes: Quoted(self.nodes),
+            stored: self.stored.as_ref(),
+            divide: self.divide.as_ref().map(by_uci),
+            breakdown: self.breakdown.map(Columns::from),
+        };
+        session.print(&json, || self.text(session))?;
+        match self.root {
+            Some(root) if self.is_root_implied => {
+                session.say(&format!("From {root}, the store's root"))
+            }
+            _ if session.common.json => {}
+            Some(root) => session.inform(&format!("From {root}")),
+            None => session.inform("From the store's roots"),
+        }
+        if json.agrees_with_published == Some(true) && !session.common.json {
+            session.inform(stats::LEGEND.trim_end());
+        }
+        if let Some(published) = published.filter(|&published| published != self.nodes) {
+            session.say(&format!("error: the published count is {published}"));
+            return Ok(Outcome::Negative);
+        }
+        let recheck = self.stored.as_ref().and_then(|stored| stored.recheck.as_ref());
+        Ok(Outcome::done_if(recheck.is_none_or(Recheck::agrees)))
+    }
+
+    fn text(&self, session: &Session) -> String {
+        let mut text = match &self.divide {
+            Some(divide) => divide.listing(session.castling()),
+            None => format!("perft({}) = {}\n", self.depth, self.nodes),
+        };
+        if let Some(Columns(columns)) = self.breakdown.map(Columns::from) {
+            let row =
+                |&(name, count): &(&str, u128)| vec![name.replace('_', " "), units::grouped(count)];
+            text += &output::table(&["<last move", "count"], columns.iter().map(row));
+        }
+        text
+    }
+}

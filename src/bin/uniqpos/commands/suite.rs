@@ -1,0 +1,120 @@
+//! `uniqpos suite`
+
+use std::path::PathBuf;
+
+use clap::Args;
+use serde::Serialize;
+use uniqpos::Result;
+use uniqpos::uci::{Fault, PerftCommand, Suite, SuiteFailure, SuiteSummary};
+
+use crate::flags::{self, EngineArgs};
+use crate::outcome::Outcome;
+use crate::session::Session;
+use crate::ui::listing::{Listing, Nothing};
+use crate::ui::output::Quoted;
+use crate::ui::wording;
+
+#[derive(Args)]
+#[command(after_help = "Examples:
+  uniqpos suite perft.epd --max-depth 5
+  uniqpos suite perft.epd --max-depth 4 --engine ./my-engine
+  uniqpos suite fens.txt --engine ./my-engine --perft-command \"perft {depth}\"")]
+pub struct SuiteArgs {
+    /// Lines such as `FEN ;D1 20 ;D2 400`, or with --engine bare FENs; `-` is the standard input
+    file: PathBuf,
+    /// Skip counts deeper than this; bare FENs are counted to it [default for those: 3]
+    #[arg(long, value_name = "D", value_parser = flags::plies())]
+    max_depth: Option<u32>,
+    #[command(flatten)]
+    engine: EngineArgs,
+    /// What makes the engine count
+    #[arg(long, value_name = "TEXT", requires = "engine", default_value_t)]
+    perft_command: PerftCommand,
+}
+
+#[derive(Serialize)]
+struct FailureJson<'a> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    nodes: Option<Quoted<u128>>,
+    expected: Quoted<u128>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    fault: Option<FaultJson<'a>>,
+    line: u64,
+    fen: &'a str,
+    depth: u32,
+    message: String,
+}
+
+#[derive(Serialize)]
+struct FaultJson<'a> {
+    moves: &'a [String],
+    fen: &'a str,
+    description: &'a str,
+}
+
+impl<'a> From<&'a SuiteFailure> for FailureJson<'a> {
+    fn from(failure: &'a SuiteFailure) -> Self {
+        FailureJson {
+            nodes: failure.nodes.map(Quoted),
+            expected: Quoted(failure.expected),
+            fault: failure.fault.as_ref().map(|fault| FaultJson {
+                moves: &fault.moves,
+                fen: &fault.fen,
+                description: &fault.description,
+            }),
+            line: failure.line,
+            fen: &failure.fen,
+            depth: failure.depth,
+            message: wording::of(&failure.message),
+        }
+    }
+}
+
+pub fn run(session: &Session, args: &SuiteArgs) -> Result<Outcome> {
+    let mut suite = Suite::new(&args.file);
+    suite.castling = session.castling();
+    suite.max_depth = args.max_depth;
+    suite.engine = args.engine.setup(session.castling());
+    suite.perft_command = args.perft_command.clone();
+
+    let mut listing = Listing::begin(session, &Nothing {}, "failures", "")?;
+    let summary = suite.check(&session.options, |found| {
+        match found {
+            Ok(failure) => {
+                let json = FailureJson::from(&failure);
+                let SuiteFailure { line, depth, fen, .. } = &failure;
+                let file = args.file.display();
+                listing.push(&json, || {
+                    let fault = failure.fault.as_ref().map(describe).unwrap_or_default();
+                    format!("{file}:{line}: depth {depth} of {fen}: {}\n{fault}", json.message)
+                })?;
+            }
+            Err(bad_line) => session.complain(&bad_line),
+        }
+        listing.show()
+    })?;
+    let SuiteSummary { passed, failed, skipped, too_deep, bad_lines, .. } = summary;
+    let mut text = format!("{passed} passed, {failed} failed");
+    for (what, count) in
+        [("skipped", skipped), ("too deep", too_deep), ("lines not read", bad_lines)]
+    {
+        if count > 0 {
+            text += &format!("; {what}: {count}");
+        }
+    }
+    text += "\n";
+    listing.end(&summary, &text)?;
+    if passed + failed == 0 {
+        session.say("error: nothing was tested; raise --max-depth");
+    }
+    Ok(if bad_lines > 0 { Outcome::BadInput } else { Outcome::done_if(failed == 0 && passed > 0) })
+}
+
+fn describe(fault: &Fault) -> String {
+    let after = if fault.moves.is_empty() {
+        String::new()
+    } else {
+        format!("after {}, ", fault.moves.join(" "))
+    };
+    format!("  {after}in {}: {}\n", fault.fen, fault.description)
+}

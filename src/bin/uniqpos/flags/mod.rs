@@ -1,0 +1,11 @@
+//! Flags that several commands share, and how their values are read.
+
+mod common;
+mod engine;
+mod given;
+mod values;
+
+pub use common::{Common, DEFAULT_DIR};
+pub use engine::EngineArgs;
+pub use given::GivenFlags;
+pub use values::{moves, plies, seconds, shards, share};

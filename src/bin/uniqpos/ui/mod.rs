@@ -1,0 +1,8 @@
+//! What reaches the user: results, tables, progress and the wording of advice.
+
+pub mod forecast;
+pub mod listing;
+pub mod monitor;
+pub mod output;
+pub mod verdict;
+pub mod wording;

@@ -1,0 +1,207 @@
+//! What is proved of a problem, ready to print.
+
+use serde::Serialize;
+use uniqpos::solve::{Continuation, HelpedProof, MateProof, Review, Try};
+use uniqpos::units::grouped;
+use uniqpos::{Castling, Move, Position, Result};
+
+use crate::outcome::Outcome;
+use crate::ui::output::Quoted;
+
+#[derive(Serialize)]
+pub struct Verdict {
+    result: MateResult,
+    moves: Option<u8>,
+    keys: Vec<String>,
+    shortest: bool,
+    key_lengths: Vec<u8>,
+    no_mate_within: u8,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    mated_in: Option<u8>,
+    #[serde(skip)]
+    pub text: String,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum MateResult {
+    Mate,
+    None,
+    Unknown,
+}
+
+impl Verdict {
+    pub fn new(position: &Position, castling: Castling, proof: &MateProof) -> Result<Verdict> {
+        let mut keys = proof.keys.clone();
+        keys.sort_by_cached_key(|key| (key.moves, key.mv.uci(castling)));
+        let mut names = Vec::new();
+        for key in &keys {
+            let mut name = position.san(key.mv)?;
+            if Some(key.moves) != proof.length() {
+                name += &format!(" (in {})", key.moves);
+            }
+            names.push(name);
+        }
+        let result = match proof.length().or(proof.mated_in) {
+            _ if !proof.is_complete => MateResult::Unknown,
+            Some(_) => MateResult::Mate,
+            None => MateResult::None,
+        };
+        Ok(Verdict {
+            result,
+            moves: proof.length(),
+            shortest: proof.shortest().or(proof.mated_in).is_some(),
+            keys: keys.iter().map(|key| key.mv.uci(castling)).collect(),
+            key_lengths: keys.iter().map(|key| key.moves).collect(),
+            no_mate_within: proof.no_mate_within,
+            mated_in: proof.mated_in,
+            text: describe(position, proof, &names),
+        })
+    }
+
+    pub fn outcome(&self) -> Outcome {
+        Outcome::done_if(self.result == MateResult::Mate)
+    }
+}
+
+fn describe(position: &Position, proof: &MateProof, keys: &[String]) -> String {
+    match proof.mated_in {
+        Some(0) => return format!("{} is mated", position.turn()),
+        Some(moves) => return format!("{} is mated in {moves}", position.turn()),
+        None => {}
+    }
+    let listed = keys.join(", ");
+    let aim = proof.aim;
+    let none = format!("No {} within {}", aim.to_string().to_lowercase(), proof.no_mate_within);
+    let doubt = if proof.shortest().is_some() { "more keys" } else { "a shorter one" };
+    match (proof.length(), proof.is_complete) {
+        (Some(moves), true) if !proof.has_all_keys => {
+            format!("{aim} in {moves} by {listed}, and there may be {doubt}")
+        }
+        (Some(moves), true) if keys.len() == 1 => format!("{aim} in {moves}. Key: {listed}"),
+        (Some(moves), true) => format!("{aim} in {moves}. {} keys: {listed}", keys.len()),
+        (Some(moves), false) => {
+            format!("Unknown. {aim} in {moves} by {listed}, but there may be {doubt}")
+        }
+        (None, true) => none,
+        (None, false) => format!("Unknown. {none} so far"),
+    }
+}
+
+pub fn in_uci(moves: &[Move], castling: Castling) -> Vec<String> {
+    moves.iter().map(|mv| mv.uci(castling)).collect()
+}
+
+#[derive(Serialize)]
+pub struct HelpedVerdict {
+    result: MateResult,
+    moves: Option<Length>,
+    keys: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    solutions: Option<Quoted<u128>>,
+    #[serde(skip)]
+    pub text: String,
+}
+
+/// The moves of helped play.
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Length {
+    Whole(u32),
+    WithHalf(f64),
+}
+
+impl Length {
+    fn of_plies(plies: u32) -> Length {
+        if plies.is_multiple_of(2) {
+            Length::Whole(plies / 2)
+        } else {
+            Length::WithHalf(f64::from(plies) / 2.0)
+        }
+    }
+}
+
+impl HelpedVerdict {
+    /// There is no proof if the time ran out.
+    pub fn new(proof: Option<&HelpedProof>, plies: u32, castling: Castling) -> HelpedVerdict {
+        let Some(proof) = proof else {
+            let text = "Unknown: the time ran out".into();
+            return HelpedVerdict {
+                result: MateResult::Unknown,
+                moves: None,
+                keys: Vec::new(),
+                solutions: None,
+                text,
+            };
+        };
+        let mut keys = in_uci(&proof.keys, castling);
+        keys.sort();
+        let mut text = format!("Solutions of {plies} plies: {}", grouped(proof.solutions));
+        if let Some(shortest) = proof.shortest.filter(|&shortest| shortest < plies) {
+            text += &format!("; the shortest has {shortest}");
+        }
+        HelpedVerdict {
+            result: if proof.solutions > 0 { MateResult::Mate } else { MateResult::None },
+            moves: proof.shortest.map(Length::of_plies),
+            keys,
+            solutions: Some(Quoted(proof.solutions)),
+            text,
+        }
+    }
+
+    pub fn outcome(&self) -> Outcome {
+        Outcome::done_if(self.result == MateResult::Mate)
+    }
+}
+
+#[derive(Serialize)]
+pub struct TryJson {
+    r#move: String,
+    defence: String,
+}
+
+impl TryJson {
+    pub fn list(tries: &[Try], castling: Castling) -> Vec<TryJson> {
+        let json =
+            |it: &Try| TryJson { r#move: it.mv.uci(castling), defence: it.defence.uci(castling) };
+        tries.iter().map(json).collect()
+    }
+}
+
+#[derive(Serialize)]
+pub struct ReviewJson {
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    tries: Vec<TryJson>,
+    sound: bool,
+    cooks: Vec<String>,
+    duals: Vec<ContinuationJson>,
+    short: Vec<String>,
+    threats: Vec<String>,
+    zugzwang: bool,
+    set_play: Vec<ContinuationJson>,
+}
+
+#[derive(Serialize)]
+struct ContinuationJson {
+    line: Vec<String>,
+    moves: Vec<String>,
+}
+
+impl ReviewJson {
+    pub fn new(review: &Review, castling: Castling) -> ReviewJson {
+        let continuation = |it: &Continuation| ContinuationJson {
+            line: in_uci(&it.line, castling),
+            moves: in_uci(&it.moves, castling),
+        };
+        ReviewJson {
+            tries: TryJson::list(&review.tries, castling),
+            sound: review.is_sound,
+            cooks: in_uci(&review.cooks, castling),
+            duals: review.duals.iter().map(continuation).collect(),
+            short: in_uci(&review.short, castling),
+            threats: in_uci(&review.threats, castling),
+            zugzwang: review.is_zugzwang,
+            set_play: review.set_play.iter().map(continuation).collect(),
+        }
+    }
+}

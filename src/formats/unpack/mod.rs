@@ -1,0 +1,150 @@
+//! Takes off what a file is packed in: compression and archives, also inside each other.
+
+#[cfg(feature = "archives")]
+mod archive;
+#[cfg(feature = "archives")]
+mod streams;
+
+use std::io::{self, BufReader, Read};
+use std::path::Path;
+
+use super::binary;
+
+/// Enough to tell every kind of file; a tar header has its mark at byte 257.
+const HEAD_BYTES: u64 = 262;
+/// What the usual compressors need at their usual settings.
+const MIN_WINDOW: u64 = 8 << 20;
+/// A compressed file in a compressed tar has three.
+const MAX_LAYERS: u32 = 4;
+
+pub type Reader = Box<dyn Read + Send>;
+
+/// A byte order mark says that text is UTF-16. Any other text passes as it is.
+pub fn decode(reader: Reader) -> Reader {
+    Box::new(encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).build(reader))
+}
+
+#[derive(Clone, Copy)]
+pub struct Unpacker {
+    /// The most that a decompressor may look back.
+    window: u64,
+    layers: u32,
+}
+
+impl Unpacker {
+    pub fn within(memory: u64) -> Unpacker {
+        Unpacker { window: (memory / 4).clamp(MIN_WINDOW, 1 << 31), layers: 0 }
+    }
+
+    /// `file` is the file that `reader` reads from its start, if there is one.
+    pub fn unpack(self, mut reader: Reader, file: Option<&Path>) -> io::Result<Reader> {
+        match Packing::of(&peek(&mut reader)?) {
+            None => Ok(reader),
+            Some(_) if self.layers == MAX_LAYERS => Err(unsupported("it is packed over 4 deep")),
+            Some(Packing::Unread) => Err(unsupported("7z and rar archives are not read")),
+            Some(Packing::Zstd) => {
+                let mut decoder = zstd::Decoder::new(reader)?;
+                decoder.window_log_max(self.window.ilog2())?;
+                self.inner().unpack(Box::new(ZstdReader(decoder)), None)
+            }
+            Some(other) => self.unpack_other(other, reader, file),
+        }
+    }
+
+    fn inner(self) -> Unpacker {
+        Unpacker { window: (self.window / 2).max(MIN_WINDOW), layers: self.layers + 1 }
+    }
+
+    #[cfg(feature = "archives")]
+    fn unpack_other(
+        self,
+        packing: Packing,
+        reader: Reader,
+        file: Option<&Path>,
+    ) -> io::Result<Reader> {
+        let inner = self.inner();
+        let open_member = move |member| inner.unpack(member, None).map(decode);
+        match (packing, file) {
+            (Packing::Gzip, _) => inner.unpack(streams::gzip(reader), None),
+            (Packing::Bzip2, _) => inner.unpack(streams::bzip2(reader), None),
+            (Packing::Xz, _) => inner.unpack(streams::xz(reader, self.window)?, None),
+            (Packing::Tar, _) => Ok(archive::tar_members(reader, open_member)),
+            (_, Some(file)) => archive::zip_members(std::fs::File::open(file)?, open_member),
+            (_, None) => Err(unsupported("a zip archive is read only as a file")),
+        }
+    }
+
+    #[cfg(not(feature = "archives"))]
+    fn unpack_other(self, _: Packing, _: Reader, _: Option<&Path>) -> io::Result<Reader> {
+        Err(unsupported("that needs the `archives` feature of the uniqpos crate"))
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Packing {
+    Zstd,
+    Gzip,
+    Bzip2,
+    Xz,
+    Tar,
+    Zip,
+    Unread,
+}
+
+impl Packing {
+    fn of(head: &[u8]) -> Option<Packing> {
+        Some(match head {
+            _ if binary::starts_file(head) => return None,
+            _ if head.get(257..) == Some(b"ustar") => Packing::Tar,
+            // Parallel compressors start with a skippable frame.
+            [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => Packing::Zstd,
+            [0x1f, 0x8b, ..] => Packing::Gzip,
+            [b'B', b'Z', b'h', b'1'..=b'9', ..] => Packing::Bzip2,
+            [0xfd, b'7', b'z', b'X', b'Z', 0, ..] => Packing::Xz,
+            [b'P', b'K', 3, 4, ..] => Packing::Zip,
+            [b'7', b'z', 0xbc, 0xaf, ..] | [b'R', b'a', b'r', b'!', ..] => Packing::Unread,
+            _ => return None,
+        })
+    }
+}
+
+fn unsupported(cause: &str) -> io::Error {
+    io::Error::new(io::ErrorKind::Unsupported, cause)
+}
+
+/// Gives a window that is too large the kind `OutOfMemory`.
+struct ZstdReader(zstd::Decoder<'static, BufReader<Reader>>);
+
+impl Read for ZstdReader {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        // The crate keeps only the name of an error's code, so the code is looked up too.
+        const WINDOW_TOO_LARGE: usize = 16usize.wrapping_neg();
+        self.0.read(buffer).map_err(|cause| {
+            if cause.to_string() == zstd::zstd_safe::get_error_name(WINDOW_TOO_LARGE) {
+                io::ErrorKind::OutOfMemory.into()
+            } else {
+                cause
+            }
+        })
+    }
+}
+
+/// The first bytes, which stay in the reader. An error among them comes again when it is reached.
+pub fn peek(reader: &mut Reader) -> io::Result<Vec<u8>> {
+    let mut head = Vec::new();
+    let rest: Reader = match reader.take(HEAD_BYTES).read_to_end(&mut head) {
+        Ok(_) => std::mem::replace(reader, Box::new(io::empty())),
+        Err(cause) if head.is_empty() => return Err(cause),
+        Err(cause) => Box::new(Failing(cause)),
+    };
+    *reader = Box::new(io::Cursor::new(head.clone()).chain(rest));
+    Ok(head)
+}
+
+struct Failing(io::Error);
+
+impl Read for Failing {
+    fn read(&mut self, _: &mut [u8]) -> io::Result<usize> {
+        Err(io::Error::new(self.0.kind(), self.0.to_string()))
+    }
+}
