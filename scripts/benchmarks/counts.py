@@ -6,7 +6,19 @@ import shutil
 import statistics
 from pathlib import Path
 
-from .timing import DATA, KIWIPETE, PROMOTING, Options, fresh, paired, ratio, row, run, table, versus
+from .timing import (
+    DATA,
+    KIWIPETE,
+    PROMOTING,
+    Options,
+    fresh,
+    paired,
+    ratio,
+    row,
+    run,
+    table,
+    versus,
+)
 
 CPU_PATHS = ("portable", "avx2", "avx512")
 CLUSTER_JOBS = {"build --ply 7": "96,400,068", "perft --from-ply 7 --depth 2": "2439530234167"}
@@ -57,7 +69,11 @@ def roots(options: Options) -> None:
 
 def divide(options: Options) -> None:
     """Each count starts from a stored ply, whose build is not timed."""
-    for ply, depth, nodes in [(6, 3, "2439530234167"), (7, 3, "69352859712417"), (7, 2, "2439530234167")]:
+    for ply, depth, nodes in [
+        (6, 3, "2439530234167"),
+        (7, 3, "69352859712417"),
+        (7, 2, "2439530234167"),
+    ]:
         count = f"exec uniqpos perft --from-ply {ply} --depth {depth} --threads 2 --mem 512M"
         rounds = []
         for _ in range(options.rounds):
@@ -70,7 +86,10 @@ def divide(options: Options) -> None:
 def counter(_: Options) -> None:
     if shutil.which("lperft") is None:
         return row("the counter alone", "skipped: lperft is not installed")
-    nodes, work = "8031647685", f"perft --from-ply 0 --depth 6 --standalone --threads 1 --fen {KIWIPETE}"
+    nodes, work = (
+        "8031647685",
+        f"perft --from-ply 0 --depth 6 --standalone --threads 1 --fen {KIWIPETE}",
+    )
     rounds = [
         {
             "ours": fresh(work, nodes).seconds,

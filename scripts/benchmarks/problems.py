@@ -71,9 +71,7 @@ def solving(options: Options) -> None:
 def long_mates(options: Options) -> None:
     if options.long_mates is None:
         return row("long mates", "skipped: pass --long-mates FILE")
-    work = (
-        f"solve {shlex.quote(str(options.long_mates))} --time {LONG_MATE_SECONDS} --threads 1"
-    )
+    work = f"solve {shlex.quote(str(options.long_mates))} --time {LONG_MATE_SECONDS} --threads 1"
     first = json.loads(fresh(f"{work} --any").out)
     problems = first["problems"]
     peer = sum(finds_mate(it["fen"], it["expected"], LONG_MATE_SECONDS) for it in problems)

@@ -74,6 +74,8 @@ pub struct EngineAnalysis {
     pub lines: usize,
     anchor: usize,
     cursor: usize,
+    /// The one move that the anchor looks at, and the position that it is made in.
+    candidate: Option<(Position, Move)>,
     panes: HashMap<Position, Pane>,
     total_nodes: u64,
     /// The first slice after the anchor or the cursor has moved; 50 ms unless it is changed.
@@ -116,6 +118,7 @@ impl EngineAnalysis {
             game,
             anchor: ply,
             cursor: ply,
+            candidate: None,
             panes: HashMap::new(),
             total_nodes: 0,
             first_slice: FIRST_SLICE,
@@ -207,7 +210,31 @@ impl EngineAnalysis {
         Ok(())
     }
 
+    /// Locks the anchor on one move, for as long as it stays where it is. `None` frees it.
+    ///
+    /// # Errors
+    ///
+    /// `Input`, if the move is not legal at the anchor.
+    pub fn lock(&mut self, mv: Option<Move>) -> Result<()> {
+        let position = self.line.position(self.anchor);
+        mv.map(|mv| position.play(mv)).transpose()?;
+        self.candidate = mv.map(|mv| (position, mv));
+        self.panes.remove(&position);
+        self.start_over();
+        Ok(())
+    }
+
+    /// The move that the anchor is locked on.
+    pub fn locked(&self) -> Option<Move> {
+        self.candidate.map(|(_, mv)| mv)
+    }
+
     fn start_over(&mut self) {
+        // What is known of one move is not known of its position.
+        let anchor = self.line.position(self.anchor);
+        if let Some((left, _)) = self.candidate.take_if(|(position, _)| *position != anchor) {
+            self.panes.remove(&left);
+        }
         self.rounds = 0;
         self.agenda.clear();
         if let Some(running) = &mut self.running {
@@ -270,7 +297,8 @@ impl EngineAnalysis {
             running.search.nodes - std::mem::replace(&mut running.counted, running.search.nodes);
         pane.nodes = pane.nodes.saturating_add(nodes);
         self.total_nodes = self.total_nodes.saturating_add(nodes);
-        if let Some(latest) = running.search.lines().first()
+        // A search from before the user moved on may be for another lock.
+        if let Some(latest) = running.search.lines().first().filter(|_| running.ply.is_some())
             && pane.evaluation.as_ref().is_none_or(|kept| latest.depth >= kept.depth)
         {
             if pane.evaluation.as_ref().is_none_or(|kept| kept.line[0] != latest.line[0]) {
@@ -281,7 +309,7 @@ impl EngineAnalysis {
             pane.best = Some(latest.line[0]);
         }
         if let Some(best) = running.search.best() {
-            pane.best.get_or_insert(best);
+            pane.best = pane.best.or(running.ply.and(Some(best)));
             std::thread::sleep(MIN_SEARCH.saturating_sub(running.started.elapsed()));
             self.rounds += u32::from(running.ply == Some(self.anchor));
             self.running = None;
@@ -300,7 +328,12 @@ impl EngineAnalysis {
             std::thread::sleep(MIN_SEARCH);
             return Ok(());
         }
-        let request = Request { time: time.max(MIN_SEARCH), lines: self.lines, limits: "" };
+        let mut request = Request { time: time.max(MIN_SEARCH), lines: self.lines, limits: "" };
+        let only = self.locked().filter(|_| ply == self.anchor);
+        let only = only.map(|mv| format!("searchmoves {}", mv.uci(self.engine.mode)));
+        if let Some(limits) = &only {
+            request = Request { lines: 1, limits, ..request };
+        }
         let search =
             EngineSearch::start(&self.context, &mut self.engine, (&self.line, ply), request)?;
         self.running =

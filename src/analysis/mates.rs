@@ -86,7 +86,7 @@ impl MateAnalysis<'_> {
     ///
     /// # Errors
     ///
-    /// `Input`, if the length is out of range. Any error that the caller's own work returns.
+    /// `Input`, if the length is out of range. Any other error of `steer`.
     pub fn run(
         root: &Position,
         line: &[Move],
@@ -127,7 +127,7 @@ impl MateAnalysis<'_> {
     ///
     /// # Errors
     ///
-    /// Whatever has ended a search early.
+    /// `Stopped`, in both cases.
     pub fn check(&self) -> Result<()> {
         self.context.check()
     }

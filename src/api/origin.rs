@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use crate::chess::{Castling, Position};
 use crate::enumerate::Roots;
-use crate::enumerate::roots::RootsFile;
+use crate::enumerate::roots::{AllStarts, RootsFile};
 use crate::error::Result;
 use crate::runtime::Context;
 use crate::store::StoreFolder;
@@ -21,24 +21,30 @@ pub enum Origin {
     Position(Position, Castling),
     /// A file of positions, with weights or without: FEN, EPD, CSV or any export.
     File(PathBuf, Castling),
+    /// All 960 starts of Chess960.
+    Chess960Starts,
 }
 
 /// An origin whose file, if it has one, has been read through.
 pub struct OpenOrigin<'a> {
     pub root: Option<Root>,
-    file: Option<RootsFile<'a>>,
+    roots: Option<Box<dyn Roots + 'a>>,
 }
 
 impl Origin {
     pub(crate) fn open<'a>(&self, context: &'a Context) -> Result<OpenOrigin<'a>> {
         Ok(match self {
-            Origin::AsStored => OpenOrigin { root: None, file: None },
+            Origin::AsStored => OpenOrigin { root: None, roots: None },
             Origin::Position(position, castling) => {
-                OpenOrigin { root: Some(Root::single(position, *castling)), file: None }
+                OpenOrigin { root: Some(Root::single(position, *castling)), roots: None }
             }
             Origin::File(path, castling) => {
                 let file = RootsFile::open(context, path, *castling)?;
-                OpenOrigin { root: Some(file.root.clone()), file: Some(file) }
+                OpenOrigin { root: Some(file.root.clone()), roots: Some(Box::new(file)) }
+            }
+            Origin::Chess960Starts => {
+                let starts = AllStarts::new()?;
+                OpenOrigin { root: Some(starts.root()), roots: Some(Box::new(starts)) }
             }
         })
     }
@@ -46,7 +52,7 @@ impl Origin {
 
 impl OpenOrigin<'_> {
     pub fn roots(&self) -> Option<&dyn Roots> {
-        Some(self.file.as_ref()?)
+        self.roots.as_deref()
     }
 
     pub fn check(&self, store: &StoreFolder) -> Result<()> {

@@ -6,6 +6,7 @@
 pub mod attacks;
 pub mod bitboard;
 pub mod checks;
+pub mod chess960;
 mod direction;
 pub mod fen;
 pub mod half;

@@ -1,9 +1,10 @@
-//! A file of positions as ply 0: FEN or EPD lines, CSV, or any of our own exports.
+//! Many positions as ply 0: a table of them, one of our own exports, or the starts of Chess960.
 
 use std::path::Path;
 
 use super::Roots;
-use crate::chess::{Castling, Visit, Weighted};
+use crate::chess::chess960::STARTS;
+use crate::chess::{Castling, Position, Visit, Weighted};
 use crate::error::{Error, Result};
 use crate::formats::input::{self, Rereadable};
 use crate::formats::{binary, parquet, unpack, weights};
@@ -73,5 +74,32 @@ impl Roots for RootsFile<'_> {
             )));
         }
         Ok(())
+    }
+}
+
+/// All starts of Chess960.
+pub struct AllStarts(Vec<Weighted>);
+
+impl AllStarts {
+    pub fn new() -> Result<AllStarts> {
+        let start =
+            |number| Ok(Weighted { position: Position::chess960(number, number)?, weight: 1 });
+        (0..STARTS).map(start).collect::<Result<_>>().map(AllStarts)
+    }
+
+    /// The same as that of a file which has them.
+    pub fn root(&self) -> Root {
+        let digest = self.0.iter().fold(0u64, |sum, one| sum.wrapping_add(one.digest()));
+        Root { fen: None, chess960: true, digest, paths: STARTS.into() }
+    }
+}
+
+impl Roots for AllStarts {
+    fn count(&self) -> u64 {
+        STARTS.into()
+    }
+
+    fn each(&self, visit: Visit) -> Result<()> {
+        visit(&self.0)
     }
 }

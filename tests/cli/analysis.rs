@@ -95,3 +95,40 @@ fn without_an_engine_either_side_may_mate_at_the_cursor() {
     assert!(sandbox.run(line).out.contains("Black mates in 1"));
     assert_eq!(sandbox.run(&format!("{line} --json")).json()["scout"]["mate"], 1);
 }
+
+#[test]
+fn panes_show_several_lines_and_the_anchor_can_be_locked() {
+    let sandbox = Sandbox::new();
+    write_mock_engine(&sandbox, &[("*", &search_answer(&[(30, "e2e4 e7e5"), (20, "d2d4")]))]);
+    let lines =
+        sandbox.json(&format!("analyse {MOCK} --lines 2 --time 0.05"))["anchor"]["lines"].take();
+    assert_eq!(lines[1], json!({"best": "d2d4", "score_cp": 20, "pv": ["d2d4"]}));
+    assert!(sandbox.text(&format!("analyse {MOCK} --lock e4 --time 0.05")).contains("only e4"));
+    assert!(sandbox.read("engine.log").contains("searchmoves e2e4"));
+}
+
+#[test]
+fn whole_games_are_annotated_from_the_end_and_keep_what_they_had() {
+    let sandbox = Sandbox::new();
+    write_scoring_engine(&sandbox, &[("*d1h5?g8f6", 2000)]);
+    let bad = "[Event \"Bad\"]\n\n1. e5 *\n\n";
+    sandbox.write(
+        "in.pgn",
+        format!("{bad}1.e4 e5 2.Bc4 Nc6 3.Qh5 {{a threat}} (3.Nf3) Nf6 4.Qxf7# 1-0\n"),
+    );
+    let run =
+        sandbox.run(&format!("analyse {MOCK} --pgn in.pgn --annotate out.pgn --time 0.1 --json"));
+    assert_eq!(
+        (run.code, &run.json()["blunders"], &run.json()["bad_games"]),
+        (2, &json!(1), &json!(1))
+    );
+    let out = sandbox.read("out.pgn");
+    assert!(out.starts_with(bad) && out.matches("[%eval").count() == 7, "{out}");
+    let out = Vec::from_iter(out.split_whitespace()).join(" ");
+    assert!(
+        out.contains("{a threat} {[%eval 0.00,9]} (3.Nf3) Nf6 $4 {[%eval 20.00,9]} ( 3..."),
+        "{out}"
+    );
+    let log = sandbox.read("engine.log");
+    assert!(log.lines().find(|line| line.starts_with("position")).unwrap().ends_with("g8f6"));
+}

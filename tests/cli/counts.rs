@@ -127,3 +127,18 @@ fn bad_input_is_named() {
     sandbox.text("build --ply 1");
     sandbox.fails("build --ply 2 --moves e4", 2, "different root");
 }
+
+#[test]
+fn chess960_starts_go_by_their_numbers() {
+    let sandbox = Sandbox::new();
+    assert_eq!(sandbox.json("perft --start 518 --depth 3")["nodes"], "8902");
+    let root = sandbox.json("perft --start 0,959 --depth 1")["root"].take();
+    assert_eq!(root, "rkrnnqbb/pppppppp/8/8/8/8/PPPPPPPP/BBQNNRKR w HFca - 0 1");
+    assert_eq!(sandbox.json("perft --start all --depth 4")["nodes"], "181106056");
+    assert_eq!(sandbox.json("build --start all --ply 1")["plies"][0]["unique"], 960);
+    if cfg!(unix) {
+        assert!(run_plan(&sandbox, "build --start all --ply 2 --dir shared", 99).contains("960"));
+    }
+    sandbox.fails("solve --start all --mate 1", 2, "one position");
+    sandbox.fails("perft --start 960 --depth 1", 2, "0 to 959");
+}

@@ -150,8 +150,9 @@ fn add_a_node(path: &std::path::Path) {
     let body = file["body"].to_string();
     let checksum =
         xxhash_rust::xxh3::xxh3_64_with_seed(body.as_bytes(), file["version"].as_u64().unwrap());
-    file["checksum"] = format!("{checksum:016x}").into();
-    fs::write(path, file.to_string()).unwrap();
+    let (kind, version) = (&file["uniqpos"], &file["version"]);
+    let head = format!(r#""uniqpos":{kind},"version":{version},"checksum":"{checksum:016x}""#);
+    fs::write(path, format!(r#"{{{head},"body":{body}}}"#)).unwrap();
 }
 
 #[test]

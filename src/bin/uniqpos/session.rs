@@ -11,7 +11,7 @@ use uniqpos::{
     Store,
 };
 
-use crate::flags::Common;
+use crate::flags::{Common, Start};
 use crate::ui::monitor::Monitor;
 use crate::ui::{output, wording};
 use crate::{allocator, process};
@@ -34,7 +34,11 @@ impl Session {
         Session::with_monitor(common, monitor)
     }
 
-    pub fn with_monitor(common: Common, monitor: Arc<Monitor>) -> Result<Session> {
+    pub fn with_monitor(mut common: Common, monitor: Arc<Monitor>) -> Result<Session> {
+        common.chess960 |= common.start.is_some();
+        if let Some(Start::One(position)) = common.start {
+            common.fen = Some(position.to_string());
+        }
         let for_progress = Arc::clone(&monitor);
         let for_notes = Arc::clone(&monitor);
         let mut options = Options::default()
@@ -74,6 +78,7 @@ impl Session {
 
     /// The position that `--fen` and `--moves` name, starting from `default` if there is no FEN.
     pub fn position_from(&self, default: Position, castling: Castling) -> Result<Position> {
+        self.expect_one_start()?;
         let Some(text) = self.fen() else {
             let start = if self.common.fen.is_some() { Position::START } else { default };
             return start.after(self.moves());
@@ -81,6 +86,17 @@ impl Session {
         let (start, warnings) = Position::from_fen(text, castling)?;
         self.warn_of(warnings);
         start.after(self.moves())
+    }
+
+    pub fn has_all_starts(&self) -> bool {
+        self.common.start == Some(Start::All)
+    }
+
+    fn expect_one_start(&self) -> Result<()> {
+        if self.has_all_starts() {
+            return Err(bad_usage("this needs one position; give --start a number"));
+        }
+        Ok(())
     }
 
     fn warn_of(&self, warnings: Vec<Message>) {
@@ -91,6 +107,7 @@ impl Session {
 
     /// The game that `--fen` and `--moves` name.
     pub fn game(&self) -> Result<Scoresheet> {
+        self.expect_one_start()?;
         let mut game = Scoresheet::from(Position::START);
         if let Some(text) = self.fen() {
             self.warn_of(Position::from_fen(text, self.castling())?.1);
@@ -119,8 +136,11 @@ impl Session {
     /// The root that the flags name, or a file of roots.
     pub fn origin(&self, roots: Option<&Path>) -> Result<Origin> {
         match (roots, self.names_position()) {
-            (Some(_), true) => Err(bad_usage("--roots cannot be used with --fen or --moves")),
-            (Some(file), false) => Ok(Origin::File(file.into(), self.castling())),
+            (None, false) if self.has_all_starts() => Ok(Origin::Chess960Starts),
+            (Some(_), is_named) if is_named || self.has_all_starts() => {
+                Err(bad_usage("--roots cannot be used with --fen, --start or --moves"))
+            }
+            (Some(file), _) => Ok(Origin::File(file.into(), self.castling())),
             (None, true) => Ok(Origin::Position(self.position()?, self.castling())),
             (None, false) => Ok(Origin::AsStored),
         }
@@ -132,6 +152,12 @@ impl Session {
         let store = Store::open(&self.common.dir)?;
         if let Origin::Position(root, _) = origin {
             store.expect_root(&root)?;
+        }
+        if self.has_all_starts() && (store.root().is_some() || store.stats(0)?.unique != 960) {
+            return Err(bad_usage(format!(
+                "the store is from {}, not from all starts",
+                store.root_name()
+            )));
         }
         Ok(store)
     }

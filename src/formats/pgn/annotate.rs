@@ -19,6 +19,18 @@ pub struct Note {
     pub words: Vec<String>,
 }
 
+impl Note {
+    /// Adds a line in place of the move, unless an earlier run has left one that starts alike.
+    pub fn add_variation(&mut self, line: Vec<String>, game: &GameSource) {
+        let words: Vec<&[u8]> =
+            game.text.split(u8::is_ascii_whitespace).filter(|it| !it.is_empty()).collect();
+        let start = line.first().map(|first| [&b"("[..], first.as_bytes()]);
+        if start.is_some_and(|start| !words.windows(2).any(|pair| pair == start)) {
+            self.words.extend([vec!["(".into()], line, vec![")".into()]].concat());
+        }
+    }
+}
+
 /// A game as its file has it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct GameSource {
@@ -68,7 +80,11 @@ impl GameSource {
     pub fn annotated(&self, tags: &str, notes: &[Note]) -> Vec<u8> {
         let mut out = Writer(self.text[..self.marks[0]].to_vec());
         if !tags.is_empty() {
-            out.0.extend_from_slice(b"\n");
+            out.0.extend_from_slice(if self.marks[0] == 0 && self.offset == 0 {
+                b""
+            } else {
+                b"\n"
+            });
             out.0.extend_from_slice(tags.as_bytes());
             out.0.extend_from_slice(if self.marks[0] == 0 { b"\n\n" } else { b"" });
         }

@@ -20,7 +20,7 @@ pub use parse::{Game, Parser};
 pub use results::Results;
 pub use split::{GameBatch, Splitter};
 pub use time_control::TimeControl;
-pub use whole::whole_games;
+pub use whole::{rewrite, whole_games};
 pub use write::{SOFTWARE_TAG, is_all_by, write_game};
 
 use std::borrow::Cow;

@@ -7,8 +7,8 @@ use std::time::Instant;
 use clap::Args;
 use serde::{Serialize, Serializer};
 use uniqpos::{
-    Breakdown, Certificate, Count, Counted, Divide, Origin, Position, Published, Recheck, Remedy,
-    Result, Store, UnitId, units,
+    Breakdown, Certificate, Count, Counted, Divide, Error, ErrorKind, Origin, Position, Published,
+    Recheck, Remedy, Result, Store, UnitId, units,
 };
 
 use crate::commands::stats;
@@ -126,6 +126,7 @@ pub fn run(session: &Session, args: &PerftArgs) -> Result<Outcome> {
     let start = Instant::now();
     let report = match args.from_ply {
         Some(from_ply) => from_store(session, args, from_ply)?,
+        None if session.has_all_starts() => from_all_starts(session, args)?,
         None => from_nothing(session, args)?,
     };
     let outcome = report.print(session)?;
@@ -150,6 +151,19 @@ fn root_of(session: &Session) -> Result<Position> {
         Err(error) if error.message().remedy() == Some(Remedy::BuildStore) => Ok(Position::START),
         Err(error) => Err(error),
     }
+}
+
+/// It counts in a temporary store, as any count from nothing does.
+fn from_all_starts(session: &Session, args: &PerftArgs) -> Result<CountReport> {
+    let near = session.common.tmp.as_deref().filter(|tmp| tmp.is_dir()).unwrap_or(Path::new("."));
+    let folder = tempfile::TempDir::with_prefix_in("uniqpos-scratch-", near).map_err(|cause| {
+        let cause =
+            format!("cannot make a folder in {}: {cause}; name one with --tmp", near.display());
+        Error::new(ErrorKind::Io, cause)
+    })?;
+    let counted =
+        args.count(0, args.depth, session.origin(None)?).run(&folder, &session.options)?;
+    Ok(CountReport { stored: None, ..CountReport::new(&counted, None) })
 }
 
 fn from_nothing(session: &Session, args: &PerftArgs) -> Result<CountReport> {
@@ -202,7 +216,11 @@ fn dry_run(session: &Session, args: &PerftArgs) -> Result<Outcome> {
         // A count from nothing has a store of its own, and makes the last plies on the fly.
         None => {
             let on_the_fly = args.depth.min(if args.breakdown { 2 } else { 3 });
-            let origin = Origin::Position(root_of(session)?, session.castling());
+            let origin = if session.has_all_starts() {
+                Origin::Chess960Starts
+            } else {
+                Origin::Position(root_of(session)?, session.castling())
+            };
             let folder = session.common.tmp.as_deref().unwrap_or(Path::new("."));
             (
                 args.count(args.depth - on_the_fly, on_the_fly, origin),
@@ -303,6 +321,7 @@ impl CountReport {
             }
             _ if session.common.json => {}
             Some(root) => session.inform(&format!("From {root}")),
+            None if session.has_all_starts() => session.inform("From all 960 starts"),
             None => session.inform("From the store's roots"),
         }
         if json.agrees_with_published == Some(true) && !session.common.json {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::values::size;
+use super::values::{Start, size, start};
 
 pub const DEFAULT_DIR: &str = "./uniqpos-data";
 
@@ -23,6 +23,9 @@ pub struct Common {
     /// The root position [default: the store's root, or the start position]
     #[arg(long, global = true)]
     pub fen: Option<String>,
+    /// A Chess960 start as the root: its number, White's and Black's as in 12,345, or `all`
+    #[arg(long, global = true, value_name = "NUMBER", value_parser = start, conflicts_with = "fen")]
+    pub start: Option<Start>,
     /// Moves that lead on to the root, in UCI or SAN
     #[arg(long, global = true)]
     pub moves: Option<String>,

@@ -8,4 +8,4 @@ mod values;
 pub use common::{Common, DEFAULT_DIR};
 pub use engine::EngineArgs;
 pub use given::GivenFlags;
-pub use values::{moves, plies, seconds, shards, share};
+pub use values::{Start, moves, plies, seconds, shards, share};

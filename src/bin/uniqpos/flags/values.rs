@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use clap::value_parser;
 use uniqpos::solve::MAX_MATE_LENGTH;
-use uniqpos::{MAX_PLY, MAX_SHARDS};
+use uniqpos::{MAX_PLY, MAX_SHARDS, Position};
 
 /// Reads a ply or a depth.
 pub fn plies() -> clap::builder::RangedI64ValueParser<u32> {
@@ -31,6 +31,23 @@ pub fn size(text: &str) -> Result<u64, &'static str> {
 pub fn seconds(text: &str) -> Result<Duration, &'static str> {
     let seconds = text.parse().ok().filter(|seconds| (0.001..=1e9).contains(seconds));
     seconds.map(Duration::from_secs_f64).ok_or("expected seconds, from 0.001 up")
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Start {
+    One(Position),
+    All,
+}
+
+/// Reads `518`, `12,345` or `all`.
+pub fn start(text: &str) -> Result<Start, &'static str> {
+    if text.eq_ignore_ascii_case("all") {
+        return Ok(Start::All);
+    }
+    let (white, black) = text.split_once(',').unwrap_or((text, text));
+    let numbers = white.trim().parse().ok().zip(black.trim().parse().ok());
+    let position = numbers.and_then(|(white, black)| Position::chess960(white, black).ok());
+    position.map(Start::One).ok_or("expected a number from 0 to 959, two of them, or `all`")
 }
 
 /// Reads the length of a mate.

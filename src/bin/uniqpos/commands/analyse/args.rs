@@ -14,6 +14,7 @@ given, or --time with an engine, or --line without one.
 Examples:
   uniqpos analyse --engine stockfish --pgn game.pgn --at 20
   uniqpos analyse --engine stockfish --moves \"e4 e5 Nf3 Nf6 Nxe5 d6 Nf3 Nxe4 Qe2\" --line \"d5 d3\" --time 2
+  uniqpos analyse --engine stockfish --pgn games.pgn --annotate notes.pgn --time 30
   uniqpos analyse --mate 2 --line \"Ra6 bxa6\" --fen \"kbK5/pp6/1P6/8/8/8/8/R7 w - -\""
 )]
 pub struct AnalyseArgs {
@@ -37,6 +38,15 @@ pub struct AnalyseArgs {
     /// Where the game is saved with its evaluations [default: a new file analysis.pgn, on request]
     #[arg(long, value_name = "FILE", requires = "engine")]
     pub save: Option<PathBuf>,
+    /// Annotate every game of --pgn, each for --time, and write them all here
+    #[arg(long, value_name = "OUT", requires_all = ["engine", "pgn"], conflicts_with_all = ["game", "at", "cursor", "line", "save", "interactive", "lines", "lock"])]
+    pub annotate: Option<PathBuf>,
+    /// Show this many best lines in each pane
+    #[arg(long, value_name = "N", requires = "engine", default_value = "1", value_parser = value_parser!(u8).range(1..))]
+    pub lines: u8,
+    /// Have the anchor look at this move alone
+    #[arg(long, value_name = "MOVE", requires = "engine")]
+    pub lock: Option<String>,
     /// The first slice of time; later ones grow [default: 0.05]
     #[arg(long, value_name = "SECONDS", requires = "engine", value_parser = flags::seconds)]
     pub slice: Option<Duration>,

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use serde::Serialize;
 use uniqpos::analysis::{EngineAnalysis, Searcher};
-use uniqpos::uci::{EngineSetup, Score};
+use uniqpos::uci::{EngineSetup, Evaluation, Score};
 use uniqpos::units::grouped;
 use uniqpos::{Castling, Result, Scoresheet};
 
@@ -21,8 +21,7 @@ use crate::session::{Session, bad_usage};
 use crate::ui::output;
 use crate::ui::verdict::in_uci;
 
-const HELP: &str =
-    "Type moves, or: next, back, root, anchor, show, wait [SECONDS], save [FILE], quit";
+const HELP: &str = "Type moves, or: next, back, root, anchor, lock [MOVE], unlock, show, wait [SECONDS], save [FILE], quit";
 const POLL: Duration = Duration::from_millis(20);
 /// How long the engine works, if nothing says: on `wait`, and at the end of the input.
 const DEFAULT_TIME: Duration = Duration::from_secs(1);
@@ -37,15 +36,34 @@ struct EngineAnalysisJson {
 #[derive(Serialize)]
 struct PaneJson {
     fen: String,
+    #[serde(flatten)]
+    first: LineJson,
+    depth: u32,
+    nodes: u64,
+    settled_at: u64,
+    lines: Vec<LineJson>,
+}
+
+#[derive(Serialize)]
+struct LineJson {
     best: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     score_cp: Option<i32>,
     #[serde(skip_serializing_if = "Option::is_none")]
     mate: Option<i32>,
-    depth: u32,
-    nodes: u64,
     pv: Vec<String>,
-    settled_at: u64,
+}
+
+impl LineJson {
+    fn new(evaluation: Option<&Evaluation>, castling: Castling) -> LineJson {
+        let pv = evaluation.map(|it| in_uci(&it.line, castling)).unwrap_or_default();
+        let (score_cp, mate) = match evaluation.map(|it| it.score) {
+            Some(Score::Centipawns(value)) => (Some(value), None),
+            Some(Score::Mate(moves)) => (None, Some(moves)),
+            None => (None, None),
+        };
+        LineJson { best: pv.first().cloned(), score_cp, mate, pv }
+    }
 }
 
 impl PaneJson {
@@ -53,21 +71,14 @@ impl PaneJson {
         let ply = analysis.ply(searcher);
         let pane = analysis.pane(ply);
         let evaluation = pane.evaluation.as_ref();
-        let pv = evaluation.map(|it| in_uci(&it.line, castling)).unwrap_or_default();
-        let (score_cp, mate) = match evaluation.map(|it| it.score) {
-            Some(Score::Centipawns(value)) => (Some(value), None),
-            Some(Score::Mate(moves)) => (None, Some(moves)),
-            None => (None, None),
-        };
+        let best = pane.best.map(|mv| mv.uci(castling));
         PaneJson {
             fen: analysis.line().fen(ply),
-            best: pane.best.map(|mv| mv.uci(castling)),
-            score_cp,
-            mate,
+            first: LineJson { best, ..LineJson::new(evaluation, castling) },
             depth: evaluation.map_or(0, |it| it.depth),
             nodes: pane.nodes,
-            pv,
             settled_at: pane.settled_at,
+            lines: pane.lines.iter().map(|line| LineJson::new(Some(line), castling)).collect(),
         }
     }
 }
@@ -77,12 +88,12 @@ fn describe(analysis: &EngineAnalysis) -> Result<String> {
     let mut boards = Vec::new();
     let mut text = String::new();
     for searcher in [Searcher::Anchor, Searcher::Scout] {
-        let PaneText { title, figures, line } = PaneText::new(analysis, searcher)?;
+        let PaneText { title, figures, lines } = PaneText::new(analysis, searcher)?;
         boards.push(format!(
             "{title}\n{}",
             analysis.line().position(analysis.ply(searcher)).diagram()
         ));
-        text += &format!("{title}: {figures}\n  {line}\n");
+        text += &format!("{title}: {figures}\n  {}\n", lines.join("\n  "));
     }
     Ok(format!(
         "{}{text}{} nodes in all\n",
@@ -109,6 +120,10 @@ pub fn run(
     analysis.first_slice = args.slice.unwrap_or(analysis.first_slice);
     analysis.move_cursor(args.cursor.unwrap_or(anchor));
     analysis.play(&line)?;
+    analysis.lines = args.lines.into();
+    if let Some(text) = &args.lock {
+        analysis.lock(Some(analysis.line().position(anchor).parse_move(text)?))?;
+    }
 
     let deadline = args.time.map(|time| Instant::now() + time);
     let mut steering = Steering { analysis: &mut analysis, file: args.save.clone() };

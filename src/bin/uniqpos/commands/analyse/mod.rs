@@ -1,5 +1,6 @@
 //! `uniqpos analyse`
 
+mod annotate;
 mod args;
 mod console;
 mod engine;
@@ -15,6 +16,10 @@ use crate::outcome::Outcome;
 use crate::session::{Session, bad_usage};
 
 pub fn run(session: &Session, args: &AnalyseArgs) -> Result<Outcome> {
+    let engine = args.engine.setup(session.castling());
+    if let (Some(engine), Some(games), Some(out)) = (engine.clone(), &args.pgn, &args.annotate) {
+        return annotate::run(session, engine, [games, out], args.time);
+    }
     let (game, anchor) = match &args.pgn {
         Some(_) if session.names_position() => {
             return Err(bad_usage("--pgn cannot be used with --fen or --moves"));
@@ -31,7 +36,7 @@ pub fn run(session: &Session, args: &AnalyseArgs) -> Result<Outcome> {
             "the game has {plies} half-moves; --at and then --cursor lie within them"
         )));
     }
-    match args.engine.setup(session.castling()) {
+    match engine {
         Some(setup) => engine::run(session, args, setup, (game, anchor)),
         None => mates::run(session, args, game.position(anchor)),
     }

@@ -209,7 +209,10 @@ impl<'a> View<'a> {
         let is_searching = self.analysis.searching().is_some_and(|(who, _)| who == searcher);
         let title = format!(" {} {}", text.title, if is_searching { "• " } else { "" });
         let title = if searcher == Searcher::Anchor { title.cyan() } else { title.into() };
-        let lines = vec![Line::from(text.figures.as_str().bold()), Line::from(text.line.as_str())];
-        Paragraph::new(lines).wrap(Wrap { trim: true }).block(Block::bordered().title(title))
+        let mut lines = vec![Line::from(text.figures.as_str().bold())];
+        lines.extend(text.lines.iter().map(|line| Line::from(line.as_str())));
+        let pane = Paragraph::new(lines).block(Block::bordered().title(title));
+        // Several lines get a row each, so that the first does not crowd out the others.
+        if text.lines.len() > 1 { pane } else { pane.wrap(Wrap { trim: true }) }
     }
 }

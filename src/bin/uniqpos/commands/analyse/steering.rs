@@ -13,7 +13,7 @@ use crate::ui::wording;
 pub struct PaneText {
     pub title: String,
     pub figures: String,
-    pub line: String,
+    pub lines: Vec<String>,
 }
 
 impl PaneText {
@@ -21,18 +21,21 @@ impl PaneText {
         let game = analysis.line();
         let ply = analysis.ply(searcher);
         let name = if searcher == Searcher::Anchor { "ANCHOR" } else { "SCOUT" };
-        let title = match ply.checked_sub(1) {
+        let mut title = match ply.checked_sub(1) {
             Some(before) => format!(
                 "{name} after {}",
                 game.numbered_san(before, &game.moves()[before..ply])?.concat()
             ),
             None => format!("{name} at the start"),
         };
+        if let Some(mv) = analysis.locked().filter(|_| searcher == Searcher::Anchor) {
+            title += &format!(", only {}", game.position(ply).san(mv)?);
+        }
         let pane = analysis.pane(ply);
         let Some(evaluation) = pane.evaluation else {
             let figures = if pane.best.is_some() { "no score" } else { "nothing yet" }.into();
-            let line = game.numbered_san(ply, pane.best.as_slice())?.concat();
-            return Ok(PaneText { title, figures, line });
+            let lines = game.numbered_san(ply, pane.best.as_slice())?;
+            return Ok(PaneText { title, figures, lines });
         };
         let turn = game.position(ply).turn();
         let figures = match evaluation.score {
@@ -44,7 +47,16 @@ impl PaneText {
                 roughly(pane.nodes as f64)
             ),
         };
-        Ok(PaneText { title, figures, line: game.numbered_san(ply, &evaluation.line)?.join(" ") })
+        let mut lines = Vec::new();
+        for found in &pane.lines {
+            let moves = game.numbered_san(ply, &found.line)?.join(" ");
+            lines.push(if pane.lines.len() > 1 {
+                format!("{:6} {moves}", found.score)
+            } else {
+                moves
+            });
+        }
+        Ok(PaneText { title, figures, lines })
     }
 }
 
@@ -70,6 +82,13 @@ impl Steering<'_> {
             ("root", "") => analysis.move_cursor(analysis.ply(Searcher::Anchor)),
             ("end", "") => analysis.move_cursor(usize::MAX),
             ("anchor", "") => analysis.move_anchor(),
+            ("unlock", "") => analysis.lock(None)?,
+            ("lock", text) => {
+                let anchor = analysis.ply(Searcher::Anchor);
+                let next = analysis.line().moves().get(anchor).copied().filter(|_| text.is_empty());
+                let position = analysis.line().position(anchor);
+                analysis.lock(Some(next.map_or_else(|| position.parse_move(text), Ok)?))?;
+            }
             ("save", name) => {
                 let named = Some(name.trim()).filter(|name| !name.is_empty()).map(PathBuf::from);
                 let file = named.or(self.file.clone()).unwrap_or_else(unused_name);

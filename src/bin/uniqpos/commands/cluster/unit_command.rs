@@ -82,6 +82,7 @@ impl UnitCommand {
             words.flag("tmp", spell(tmp)?);
         }
         match job {
+            _ if session.has_all_starts() => words.flag("start", "all"),
             _ if !session.names_position() => {}
             JobArgs::Solve(args) => words.flag("fen", args.split(session)?.position),
             _ => words.flag("fen", session.position()?),

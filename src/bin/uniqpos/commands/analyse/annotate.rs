@@ -1,0 +1,30 @@
+//! `uniqpos analyse --annotate`
+
+use std::path::Path;
+use std::time::Duration;
+
+use uniqpos::Result;
+use uniqpos::analysis::{Annotated, Annotation};
+use uniqpos::uci::EngineSetup;
+
+use crate::outcome::Outcome;
+use crate::session::Session;
+
+const USUAL_TIME: Duration = Duration::from_secs(20);
+
+pub fn run(
+    session: &Session,
+    engine: EngineSetup,
+    [games, out]: [&Path; 2],
+    time: Option<Duration>,
+) -> Result<Outcome> {
+    let annotation = Annotation::new(games, engine, time.unwrap_or(USUAL_TIME));
+    let done = annotation.write(out, &session.options)?;
+    let Annotated { games, bad_games, blunders, mistakes, inaccuracies, .. } = done;
+    session.print(&done, || {
+        let marks =
+            format!("{blunders} blunders, {mistakes} mistakes, {inaccuracies} inaccuracies");
+        format!("{games} games in {}: {marks}\n", out.display())
+    })?;
+    Ok(if bad_games > 0 { Outcome::BadInput } else { Outcome::Done })
+}
