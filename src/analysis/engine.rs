@@ -297,8 +297,11 @@ impl EngineAnalysis {
             running.search.nodes - std::mem::replace(&mut running.counted, running.search.nodes);
         pane.nodes = pane.nodes.saturating_add(nodes);
         self.total_nodes = self.total_nodes.saturating_add(nodes);
+        // An engine that changes its mind as it is stopped leaves one line, of a broken iteration.
+        let is_whole = running.search.lines().len() >= pane.lines.len().min(self.lines);
         // A search from before the user moved on may be for another lock.
         if let Some(latest) = running.search.lines().first().filter(|_| running.ply.is_some())
+            && is_whole
             && pane.evaluation.as_ref().is_none_or(|kept| latest.depth >= kept.depth)
         {
             if pane.evaluation.as_ref().is_none_or(|kept| kept.line[0] != latest.line[0]) {

@@ -108,6 +108,15 @@ fn panes_show_several_lines_and_the_anchor_can_be_locked() {
 }
 
 #[test]
+fn a_change_of_mind_at_the_stop_leaves_the_last_whole_lines() {
+    let sandbox = Sandbox::new();
+    let answer = search_answer(&[(30, "e2e4"), (20, "d2d4")]);
+    write_mock_engine(&sandbox, &[("*", &answer.replace("bestmove e2e4", "bestmove g1f3"))]);
+    let anchor = sandbox.json(&format!("analyse {MOCK} --lines 2 --time 0.05"))["anchor"].take();
+    assert_eq!((&anchor["best"], &anchor["lines"][1]["best"]), (&json!("e2e4"), &json!("d2d4")));
+}
+
+#[test]
 fn whole_games_are_annotated_from_the_end_and_keep_what_they_had() {
     let sandbox = Sandbox::new();
     write_scoring_engine(&sandbox, &[("*d1h5?g8f6", 2000)]);
