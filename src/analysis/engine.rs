@@ -7,10 +7,10 @@ use std::time::{Duration, Instant};
 
 use super::save::{self, AnalysedGame};
 use crate::chess::{Move, Position};
-use crate::error::Result;
-use crate::formats::scoresheet::Scoresheet;
-use crate::fs::output::Replace;
-use crate::options::Options;
+use crate::error::{Result};
+use crate::formats::scoresheet::{Scoresheet};
+use crate::fs::output::{Replace};
+use crate::options::{Options};
 use crate::runtime::{Context, lock};
 use crate::uci::client::{Allowance, Engine};
 use crate::uci::search::{EngineSearch, Request};

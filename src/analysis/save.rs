@@ -7,10 +7,10 @@ use std::path::Path;
 use crate::chess::{Color, Position};
 use crate::error::{Error, Result};
 use crate::formats::pgn::{GameSource, Note, SOFTWARE_TAG, is_all_by, write_game};
-use crate::formats::scoresheet::Scoresheet;
-use crate::fs::disk::read_at;
+use crate::formats::scoresheet::{Scoresheet};
+use crate::fs::disk::{read_at};
 use crate::fs::output::{OutputFile, OutputKind, Replace, is_same_file, loses_input};
-use crate::uci::Evaluation;
+use crate::uci::{Evaluation};
 
 const SOFTWARE: &str = "uniqpos analyse";
 pub const KIND: OutputKind = OutputKind {

@@ -3,17 +3,17 @@
 use std::path::Path;
 
 use super::{Forecast, Origin};
-use crate::certificate::Certificate;
-use crate::chess::Position;
-use crate::enumerate::Goal;
+use crate::certificate::{Certificate};
+use crate::chess::{Position};
+use crate::enumerate::{Goal};
 use crate::error::{Error, Result};
-use crate::options::Options;
-use crate::perft::count_job::CountJob;
+use crate::options::{Options};
+use crate::perft::count_job::{CountJob};
 use crate::perft::ledger::{CountResult, Ledger};
-use crate::perft::spec::CountSpec;
+use crate::perft::spec::{CountSpec};
 use crate::perft::{Breakdown, Divide, Measure, dry_run};
-use crate::query::status::write_to_store;
-use crate::store::StoreFolder;
+use crate::query::status::{write_to_store};
+use crate::store::{StoreFolder};
 use crate::verify::recheck::{Recheck, recheck};
 
 /// perft(`from_ply` + `depth`), counted from a ply of a store. It resumes, and is remembered.

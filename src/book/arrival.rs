@@ -8,7 +8,7 @@ use std::fmt::Write;
 use bytemuck::{Pod, Zeroable};
 
 use super::polyglot;
-use crate::chess::bitboard::squares;
+use crate::chess::bitboard::{squares};
 use crate::chess::{Color, Position, RawMove, Role, Square};
 
 /// From the low bits up: Polyglot's code of the move, the man taken, the file of an en passant

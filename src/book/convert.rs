@@ -10,8 +10,8 @@ use super::{Entry, MoveFilter, Results, Standing, is_polyglot, polyglot};
 use crate::chess::bitboard::{Bitboard, beside, rank, squares};
 use crate::chess::{Castling, Position};
 use crate::error::{Error, Result};
-use crate::message::Remedy;
-use crate::options::Options;
+use crate::message::{Remedy};
+use crate::options::{Options};
 use crate::runtime::{Context, WorkerUse};
 
 /// A text book, to be written as Polyglot.

@@ -5,9 +5,9 @@
 //! identity is the whole record.
 
 use super::{Arrival, Results, polyglot};
-use crate::chess::bitboard::Bitboard;
+use crate::chess::bitboard::{Bitboard};
 use crate::chess::{Position, RawMove, Record};
-use crate::error::Result;
+use crate::error::{Result};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Entry {

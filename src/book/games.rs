@@ -10,10 +10,10 @@ use super::repeats::SeenGames;
 use super::{Arrival, BookMaker, BookSummary, Entry, GameFilter, Results, SkipReason, polyglot};
 use crate::chess::{Position, RawMove, Record};
 use crate::error::{Error, Result};
-use crate::formats::input;
+use crate::formats::{input};
 use crate::formats::pgn::{Game, GameBatch, Parser, Skip, Splitter};
-use crate::formats::unpack::Reader;
-use crate::fs::scratch::Scratch;
+use crate::formats::unpack::{Reader};
+use crate::fs::scratch::{Scratch};
 use crate::message::{Message, Remedy};
 use crate::runtime::{Context, MIB, WorkerUse, lock};
 

@@ -9,10 +9,10 @@ use super::merge::Feeder;
 use super::text::{self, Preamble};
 use super::write::{BookFile, expect_text};
 use super::{GameFilter, MoveFilter, SkipReason, is_polyglot};
-use crate::chess::Position;
+use crate::chess::{Position};
 use crate::error::{Error, Result};
 use crate::fs::output::{Replace, is_same_file};
-use crate::options::Options;
+use crate::options::{Options};
 use crate::runtime::{Context, lock};
 
 /// What goes into a book.

@@ -9,10 +9,10 @@ use super::{Arrival, Entry, Known, MoveFilter, Results};
 use crate::chess::bitboard::{Bitboard, beside, squares};
 use crate::chess::{Color, Half, Position, RawMove, Record, Role, Square};
 use crate::error::{Error, Result};
-use crate::fs::disk::read_at;
+use crate::fs::disk::{read_at};
 use crate::fs::output::{OldFile, OutputKind};
-use crate::fs::scratch::Scratch;
-use crate::runtime::Context;
+use crate::fs::scratch::{Scratch};
+use crate::runtime::{Context};
 
 pub const ENTRY: u64 = 16;
 /// Large weights are scaled down to this, which every small ratio divides.

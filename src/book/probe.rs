@@ -3,11 +3,11 @@
 use std::path::Path;
 
 use super::{Arrival, MoveFilter, Results, Standing, polyglot, sorted};
-use crate::chess::bitboard::Bitboard;
+use crate::chess::bitboard::{Bitboard};
 use crate::chess::{Castling, Color, Move, Position};
-use crate::error::Result;
-use crate::formats::scoresheet::Scoresheet;
-use crate::options::Options;
+use crate::error::{Result};
+use crate::formats::scoresheet::{Scoresheet};
+use crate::options::{Options};
 
 /// A position to look up. It also knows of a double step that cannot be taken en passant, since
 /// a Polyglot key may count one.

@@ -3,9 +3,9 @@
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::polyglot;
-use crate::chess::Record;
-use crate::error::Result;
-use crate::formats::pgn::Game;
+use crate::chess::{Record};
+use crate::error::{Result};
+use crate::formats::pgn::{Game};
 use crate::fs::scratch::{DiskList, Scratch};
 
 pub struct SeenGames {

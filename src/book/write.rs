@@ -8,9 +8,9 @@ use super::lock::BookLock;
 use super::merge::{Buckets, Feeder};
 use super::{Entry, Known, MoveFilter, is_polyglot, polyglot, text};
 use crate::error::{Error, Result};
-use crate::fs::disk::parent;
+use crate::fs::disk::{parent};
 use crate::fs::output::{OutputFile, Replace, loses_input};
-use crate::fs::scratch::Scratch;
+use crate::fs::scratch::{Scratch};
 use crate::runtime::{Budget, Context, WorkerUse};
 
 /// What a book was given.

@@ -11,15 +11,15 @@ use serde_json::value::RawValue;
 
 pub use check::{Check, Checked};
 
-use crate::chess::Position;
+use crate::chess::{Position};
 use crate::error::{Error, ErrorKind, Result};
-use crate::formats::input;
+use crate::formats::{input};
 use crate::fs::output::{OutputFile, OutputKind, Replace};
-use crate::fs::sealed::Decimal;
-use crate::options::Options;
+use crate::fs::sealed::{Decimal};
+use crate::options::{Options};
 use crate::perft::class::{CLASSES, class_of};
 use crate::perft::{self, Measure, Tally};
-use crate::store::manifest::MAX_PLY;
+use crate::store::manifest::{MAX_PLY};
 
 const VERSION: u32 = 1;
 const MAX_BYTES: u64 = 4 << 20;

@@ -3,7 +3,7 @@
 use super::bitboard::{Bitboard, FILE_A, beside, rank};
 use super::{Color, Legal, MoveKind, Position, RawMove, Role, Square, attacks};
 use crate::error::{Error, Result};
-use crate::message::excerpt;
+use crate::message::{excerpt};
 
 /// How castling is spelled. The rules are the same.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

@@ -5,7 +5,7 @@ use std::fmt;
 use super::Color;
 use super::bitboard::Bitboard;
 use crate::error::{Error, Result};
-use crate::message::excerpt;
+use crate::message::{excerpt};
 
 /// A square of the board. It parses from and displays as its name, such as `e4`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]

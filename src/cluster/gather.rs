@@ -5,16 +5,16 @@ use std::path::{Path, PathBuf};
 use crate::api::{Count, Counted};
 use crate::error::{Error, ErrorKind, Result};
 use crate::fs::disk::{Disk, names};
-use crate::fs::lock::Access;
-use crate::fs::sealed;
+use crate::fs::lock::{Access};
+use crate::fs::{sealed};
 use crate::job::{Task, UnitId};
-use crate::message::Remedy;
-use crate::options::Options;
+use crate::message::{Remedy};
+use crate::options::{Options};
 use crate::perft::ledger::{Ledger, Subtotal, is_subtotal_name, subtotal_name};
-use crate::perft::plan::CountPlan;
-use crate::perft::unit::count_alone;
+use crate::perft::plan::{CountPlan};
+use crate::perft::unit::{count_alone};
 use crate::perft::{Measure, Tally};
-use crate::store::shard::shard_path;
+use crate::store::shard::{shard_path};
 use crate::store::{MANIFEST, StoreFolder, Writer};
 
 fn plan_of(ledger: &Ledger) -> Result<CountPlan> {

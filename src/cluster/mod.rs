@@ -29,23 +29,23 @@ pub use chain::{Stage, Step};
 pub use gather::{Sum, count_into, files, sum};
 
 use self::chain::Chain;
+pub use crate::job::{Subject, Task};
 use crate::api::{Build, Census, Count, Origin, Verify};
-use crate::certificate::Check;
-use crate::chess::Castling;
-use crate::enumerate::plan::PlanHints;
+use crate::certificate::{Check};
+use crate::chess::{Castling};
+use crate::enumerate::plan::{PlanHints};
 use crate::enumerate::{Goal, Roots, check_ply};
 use crate::error::{Error, Result};
-use crate::fs::lock::Access;
-use crate::job::scan::ScanJob;
+use crate::fs::lock::{Access};
+use crate::job::scan::{ScanJob};
 use crate::job::{Job, JobState, Place};
-pub use crate::job::{Subject, Task};
-use crate::options::Options;
-use crate::perft::count_job::CountJob;
-use crate::perft::ledger::Ledger;
-use crate::query::census::CensusJob;
+use crate::options::{Options};
+use crate::perft::count_job::{CountJob};
+use crate::perft::ledger::{Ledger};
+use crate::query::census::{CensusJob};
 use crate::solve::collection::{ProblemSource, SolveJob};
 use crate::solve::{Collection, SplitProblem};
-use crate::store::manifest::PlyManifest;
+use crate::store::manifest::{PlyManifest};
 use crate::store::{StoreFolder, Writer};
 
 /// What a cluster can do. Once its stages have run, the work's own method returns the result.

@@ -5,11 +5,11 @@ use serde::Serialize;
 use super::Goal;
 use super::estimate::{Estimate, Trend};
 use super::sample::Sample;
-use crate::error::Result;
-use crate::job::Place;
+use crate::error::{Result};
+use crate::job::{Place};
 use crate::job::forecast::{Cost, DiskOutlook};
-use crate::runtime::Context;
-use crate::store::StoreFolder;
+use crate::runtime::{Context};
+use crate::store::{StoreFolder};
 use crate::store::manifest::{PlyManifest, Root};
 
 /// The part of a ply's time that goes to writing its shards.
@@ -91,6 +91,8 @@ pub fn forecast(
         if trend.unique.is_empty() {
             trend.unique.push(estimate.unique as f64);
         }
+        let shards = goal.hints.shards.unwrap_or_else(|| estimate.shards(context, goal.hints));
+        let estimate = estimate.in_shards(shards);
         let bytes = if goal.stores(job.ply) { estimate.bytes } else { 0 };
         let share = if goal.stores(job.ply) { 1.0 } else { 1.0 - WRITING_SHARE };
         let prospect = budget.add(Cost {
@@ -103,7 +105,7 @@ pub fn forecast(
             ply: job.ply,
             estimated: true,
             unique: estimate.unique,
-            shards: goal.hints.shards.unwrap_or_else(|| estimate.shards(context, goal.hints)),
+            shards,
             bytes,
             peak_disk: prospect.peak_disk,
             passes: prospect.passes,

@@ -6,12 +6,13 @@ use serde::{Deserialize, Serialize};
 
 use super::plan::PlanHints;
 use super::sample::Sample;
+use super::skew::Skew;
 use crate::chess::{Position, Record};
-use crate::error::Result;
-use crate::fs::disk::parent;
+use crate::error::{Result};
+use crate::fs::disk::{parent};
 use crate::runtime::{Context, WorkerUse};
-use crate::store::layout::MAX_SHARDS;
-use crate::store::manifest::PlyManifest;
+use crate::store::layout::{MAX_SHARDS};
+use crate::store::manifest::{PlyManifest};
 use crate::store::{FinishedPly, StoreFolder};
 
 /// Growth per ply falls by about this power every two plies.
@@ -45,6 +46,12 @@ const MERGED_BYTES: f64 = 7.0;
 const MEMBER_BYTES: f64 = 200.0;
 /// The plies before the last that say something about the next.
 const TELLING_PLIES: u32 = 2;
+/// A side with few arrangements gains this many times as many with each move.
+const FEW_HALVES_GROWTH: f64 = 1.4;
+/// The share of a side's few arrangements that one of the other side's meets, at the least.
+const SHARE_MET: f64 = 0.3;
+/// The moves that lead to one position.
+const STEPS_FOR_EACH_CHILD: f64 = 3.0;
 /// The most positions that a forecast enumerates in memory to learn how a root grows.
 const PILOT: usize = 100_000;
 
@@ -57,6 +64,9 @@ pub struct Estimate {
     pub memory: u64,
     /// On one core.
     pub seconds: f64,
+    /// What comes on top, and depends on the number of shards.
+    #[serde(skip)]
+    skew: Skew,
 }
 
 impl Estimate {
@@ -68,7 +78,7 @@ impl Estimate {
             bytes: times(2),
             spill: times(4),
             memory: times(56),
-            seconds: 0.0,
+            ..Estimate::default()
         }
     }
 
@@ -79,6 +89,17 @@ impl Estimate {
         self.spill = self.spill.saturating_add(other.spill);
         self.memory = self.memory.saturating_add(other.memory);
         self.seconds += other.seconds;
+        self.skew.absorb(&other.skew);
+    }
+
+    /// With what it costs to be cut into so many shards.
+    pub fn in_shards(self, shards: u32) -> Estimate {
+        Estimate {
+            spill: self.spill.saturating_add(self.skew.spill(shards.into()) as u64),
+            seconds: self.seconds + self.skew.seconds(shards.into()),
+            skew: Skew::default(),
+            ..self
+        }
     }
 
     /// Enough shards that all workers fit the cap together, and that no core idles.
@@ -86,8 +107,11 @@ impl Estimate {
         let unique = self.unique as f64;
         let workers = context.workers() as f64;
         let wanted = WANTED_SHARDS.min(unique / WORTHY_SHARD_POSITIONS);
-        let merging =
-            IMBALANCE * self.memory as f64 / context.budget.for_worker(WorkerUse::Shard) as f64;
+        let room = context.budget.for_worker(WorkerUse::Shard) as f64 / IMBALANCE;
+        let mut merging = self.memory as f64 / room;
+        while self.skew.memory(merging.max(1.0)) > room && merging < MAX_SHARDS.into() {
+            merging += 1.0 + merging / 16.0;
+        }
         let counted = (unique / COUNTED_SHARD_POSITIONS / workers).floor().clamp(2.0, 8.0);
         let for_each_worker = if hints.is_counted { counted } else { 4.0 }.max(hints.tasks.into());
         let busy = (workers * for_each_worker).min(unique / MIN_SHARD_POSITIONS);
@@ -105,6 +129,8 @@ pub struct Trend {
     /// Of the last ply: moves per position, and those of them that are loud.
     moves: Option<f64>,
     loud_moves: f64,
+    /// Of the last ply: the groups and the members, where those are few.
+    few_halves: [Option<f64>; 2],
     /// Per position of the larger plies: bytes stored, and dictionary entries.
     bytes: f64,
     halves: Option<f64>,
@@ -118,6 +144,7 @@ impl Trend {
             unique: Vec::new(),
             moves: None,
             loud_moves: 1.2,
+            few_halves: [None; 2],
             bytes: 0.13,
             halves: None,
             pace: 1.7e-8,
@@ -155,6 +182,7 @@ impl Trend {
     pub fn observe(&mut self, sample: &Sample) {
         self.moves = Some(sample.mean_moves());
         self.loud_moves = sample.mean_loud_moves();
+        self.few_halves = [sample.count_if_few(|it| it.us), sample.count_if_few(|it| it.them)];
     }
 
     /// Enumerates the first plies of a root in memory, up to `ply`, if they are not known yet.
@@ -193,7 +221,13 @@ impl Trend {
         };
         let unique = parents * moves.map_or(growth, |moves| growth.min(moves));
         self.unique.push(unique);
-        let estimate = self.estimate(parents, unique);
+        let mut estimate = self.estimate(parents, unique);
+        let [groups, members] = self.few_halves;
+        if let Some(groups) = members {
+            let steps = moves.unwrap_or(STEPS_FOR_EACH_CHILD * growth);
+            estimate.skew = Skew { groups, movers: parents / groups / SHARE_MET, steps };
+        }
+        self.few_halves = [members, groups.map(|count| FEW_HALVES_GROWTH * count)];
         self.bytes *= thinning(parents, unique);
         self.loud_moves =
             self.loud_moves.max(USUAL_LOUD_MOVES.min(self.loud_moves + LOUD_MOVES_GAINED));
@@ -218,6 +252,7 @@ impl Trend {
             spill: (sent * (SPILLED_BYTES + self.bytes)) as u64,
             memory: (sent * MERGED_BYTES + unique * halves * MEMBER_BYTES) as u64,
             seconds: unique * self.pace,
+            skew: Skew::default(),
         }
     }
 }

@@ -14,6 +14,7 @@ mod quiet;
 pub mod roots;
 pub mod sample;
 pub mod shuffle;
+mod skew;
 #[cfg(feature = "bench")]
 pub mod stages;
 #[cfg(test)]
@@ -23,11 +24,11 @@ mod tile_men;
 use self::overlay::Overlay;
 use self::plan::PlanHints;
 use self::ply_job::PlyJob;
+use crate::job;
 use crate::chess::{Visit, Weighted};
 use crate::error::{Error, Result};
-use crate::job;
-use crate::runtime::Context;
-use crate::store::manifest::MAX_PLY;
+use crate::runtime::{Context};
+use crate::store::manifest::{MAX_PLY};
 use crate::store::{FinishedPly, StoreFolder, Writer};
 
 /// The positions of ply 0. They may repeat, and can be gone through more than once.

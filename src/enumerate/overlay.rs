@@ -13,11 +13,11 @@ use super::plan::{PlanHints, ShufflePlan};
 use super::shuffle::{Shuffle, ShuffleUnits, Sink, spill_of};
 use crate::block::{Group, LaneSet, Rows, TILE_LANES, TileVisitor, Weight};
 use crate::chess::{Color, Half, Position};
-use crate::error::Result;
-use crate::job::spill::Outbox;
+use crate::error::{Result};
+use crate::job::spill::{Outbox};
 use crate::job::{self, Phase, UnitId};
-use crate::runtime::Context;
-use crate::store::manifest::Seconds;
+use crate::runtime::{Context};
+use crate::store::manifest::{Seconds};
 use crate::store::{FinishedPly, Writer};
 
 /// Bounds the memory for recoded weights.

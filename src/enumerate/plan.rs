@@ -8,7 +8,7 @@ use super::Source;
 use super::cut::{Load, even_layout};
 use super::estimate::{Estimate, Trend};
 use super::sample::{Pick, Sample};
-use crate::error::Result;
+use crate::error::{Result};
 use crate::job::spill::{MAX_BANDS, MIN_CHUNK_BYTES};
 use crate::runtime::{Context, SharedUse, WorkerUse};
 use crate::store::layout::{BlockCut, Cut, GroupCut, Layout};
@@ -94,11 +94,14 @@ impl ShufflePlan {
             }
         }
 
+        let least_shards = estimate.shards(context, hints);
+        let estimate = estimate.in_shards(hints.shards.unwrap_or(least_shards));
+
         // Bands are the grain of passes: leave room to halve them if the estimate is short.
         let room = writer.disk.room(&writer.spill).max(1);
         let for_disk = (estimate.spill.saturating_mul(4) / room).min(MAX_BANDS.into()) as u32;
         let usual = (estimate.spill >> 16).clamp(1, 8) as u32;
-        let shards = hints.shards.unwrap_or(estimate.shards(context, hints).max(for_disk));
+        let shards = hints.shards.unwrap_or(least_shards.max(for_disk));
         let for_memory = shards.div_ceil(most_shards_in_pass(context));
         let coarse = hints.is_counted && estimate.unique <= MOST_COARSE_POSITIONS;
         Ok(ShufflePlan {

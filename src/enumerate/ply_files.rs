@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::plan::ShufflePlan;
-use crate::block::Totals;
+use crate::block::{Totals};
 use crate::error::{Error, Result};
-use crate::fs::disk::numbered;
+use crate::fs::disk::{numbered};
 use crate::fs::sealed::{self, Sealed, decimal};
-use crate::store::StoreFolder;
-use crate::store::layout::Layout;
-use crate::store::shard::shard_path;
+use crate::store::{StoreFolder};
+use crate::store::layout::{Layout};
+use crate::store::shard::{shard_path};
 
 pub const PLAN: &str = "plan.json";
 

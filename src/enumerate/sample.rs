@@ -1,13 +1,14 @@
 //! A quick look at a ply, to size and cut the step from it.
 
+use std::collections::HashSet;
 use std::ops::RangeInclusive;
 
-use crate::block::Sampled;
-use crate::chess::{Legal, Position, RawMove};
-use crate::error::Result;
+use crate::block::{Sampled};
+use crate::chess::{Half, Legal, Position, RawMove};
+use crate::error::{Result};
 use crate::runtime::{Context, WorkerUse};
-use crate::store::FinishedPly;
-use crate::store::layout::Cut;
+use crate::store::{FinishedPly};
+use crate::store::layout::{Cut};
 
 /// Enough positions for averages. A small ply gets few, or they would cost as much as its step.
 const FOR_AVERAGES: RangeInclusive<u64> = 1 << 10..=1 << 13;
@@ -99,6 +100,20 @@ impl Sample {
         })?;
         let picks = parts.into_iter().flatten().collect();
         Ok(Sample { picks, size_from_all: (step == 1).then_some(size) })
+    }
+
+    /// The number of distinct halves of one side, if they are so few that the sample has them all.
+    pub fn count_if_few(&self, side: impl Fn(&Position) -> Half) -> Option<f64> {
+        const FEW: usize = 256;
+        const LEAST_PICKS_OF_EACH: usize = 4;
+        let mut halves = HashSet::new();
+        for pick in &self.picks {
+            halves.insert(side(&pick.position));
+            if halves.len() > FEW.min(self.picks.len() / LEAST_PICKS_OF_EACH) {
+                return None;
+            }
+        }
+        (!halves.is_empty()).then_some(halves.len() as f64)
     }
 
     pub fn mean(&self, measure: impl Fn(&Pick) -> f64) -> f64 {

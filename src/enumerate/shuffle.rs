@@ -9,14 +9,14 @@ use super::merge::{MAX_MEMORY, Merge};
 use super::overlay::LayerRouter;
 use super::partition::{ChildRouter, Router};
 use super::plan::{ShufflePlan, most_shards_in_pass, run_of};
-use crate::block::Reporting;
+use crate::block::{Reporting};
 use crate::error::{Error, ErrorKind, Result};
-use crate::fs::disk::parent;
+use crate::fs::disk::{parent};
 use crate::job::spill::{Inbox, Spill, SpillWriter};
 use crate::job::{Phase, PhaseState, PlannedJob, UnitId};
 use crate::runtime::{Context, WorkerUse, lock};
-use crate::store::id::IdBuilder;
-use crate::store::manifest::Seconds;
+use crate::store::id::{IdBuilder};
+use crate::store::manifest::{Seconds};
 use crate::store::{FinishedPly, Writer};
 
 /// Where the distinct positions go.

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use super::input;
 use super::pgn::{self, Game, GameFilter, GameSource, Splitter};
-use crate::chess::bitboard::Bitboard;
+use crate::chess::bitboard::{Bitboard};
 use crate::chess::{Castling, Color, Move, Position, RawMove, fen};
 use crate::error::{Error, Result};
-use crate::options::Options;
+use crate::options::{Options};
 
 /// Keeps move numbers far from any overflow.
 const MAX_CLOCK: u32 = 1_000_000;

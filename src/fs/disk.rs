@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use tempfile::TempPath;
 
 use crate::error::{Error, ErrorKind, Result};
-use crate::message::Remedy;
+use crate::message::{Remedy};
 use crate::runtime::{Budget, units};
 
 const DRAFT_PREFIX: &str = ".uniqpos-";

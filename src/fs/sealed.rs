@@ -1,7 +1,7 @@
 //! Small JSON files that carry their kind, their version and a checksum.
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, BufReader, Read};
 use std::path::Path;
 
 use serde::de::DeserializeOwned;
@@ -11,7 +11,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::disk::{Disk, Draft, parent};
 use crate::error::{Error, ErrorKind, Result};
-use crate::message::Remedy;
+use crate::message::{Remedy};
 
 /// How every sealed file starts.
 pub const START: &[u8] = b"{\"uniqpos\":";
@@ -87,7 +87,7 @@ pub fn is_current<T: Sealed>(path: &Path) -> bool {
 /// The file's content, or `None` if there is no such file.
 pub fn read<T: Sealed>(path: &Path) -> Result<Option<T>> {
     let mut bytes = Vec::new();
-    let read = File::open(path).and_then(|mut file| {
+    let read = File::open(path).map(BufReader::new).and_then(|mut file| {
         // A large foreign file must not be loaded just to be refused.
         (&mut file).take(START.len() as u64).read_to_end(&mut bytes)?;
         let rest = if bytes == START { MAX_BYTES } else { 0 };

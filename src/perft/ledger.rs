@@ -10,9 +10,9 @@ use super::spec::{CountSpec, Measure};
 use crate::error::{Error, ErrorKind, Result};
 use crate::fs::disk::{Disk, names, numbered};
 use crate::fs::sealed::{self, Sealed, decimal};
-use crate::job::UnitId;
-use crate::store::StoreFolder;
-use crate::store::manifest::Root;
+use crate::job::{UnitId};
+use crate::store::{StoreFolder};
+use crate::store::manifest::{Root};
 
 /// One unit's result: the small file that a machine without the shared disk sends back.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -31,9 +31,9 @@ use self::tree::count_tree;
 use crate::chess::{Castling, Position};
 use crate::enumerate::{Goal, check_ply};
 use crate::error::{ErrorKind, Result};
-use crate::runtime::Context;
-use crate::store::Writer;
-use crate::store::manifest::Root;
+use crate::runtime::{Context};
+use crate::store::{Writer};
+use crate::store::manifest::{Root};
 
 /// perft from nothing. A large one goes through a store of its own, which is then removed.
 pub fn perft(context: &Context, root: &Position, depth: u32, measure: Measure) -> Result<Tally> {

@@ -5,10 +5,10 @@ use serde::{Deserialize, Serialize};
 use super::breakdown::{Column, MoveCounts};
 use super::class::{CLASSES, class_of};
 use super::spec::Measure;
-use crate::chess::Half;
-use crate::error::Result;
-use crate::fs::sealed::Decimal;
-use crate::kernel::Nodes;
+use crate::chess::{Half};
+use crate::error::{Result};
+use crate::fs::sealed::{Decimal};
+use crate::kernel::{Nodes};
 use crate::runtime::{add, add_product};
 
 pub const COLUMNS: usize = 9;

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::block::{Group, Rows, TileVisitor, Weight};
-use crate::enumerate::Source;
-use crate::enumerate::merge::Merge;
+use crate::enumerate::{Source};
+use crate::enumerate::merge::{Merge};
 use crate::enumerate::overlay::{Layer, Likeness, Overlay};
 use crate::enumerate::plan::{PlanHints, ShufflePlan};
 use crate::enumerate::shuffle::{Shuffle, ShuffleUnits, Sink, spill_of};

@@ -5,14 +5,14 @@ use super::histogram::histogram;
 use super::select::heaviest;
 use super::stats::{CensusRow, PlyStats};
 use crate::chess::{Color, Position, Role};
-use crate::error::Result;
-use crate::fs::output::OutputKind;
-use crate::job::scan::run_in_memory;
-use crate::perft::ledger::Ledger;
-use crate::runtime::Context;
+use crate::error::{Result};
+use crate::fs::output::{OutputKind};
+use crate::job::scan::{run_in_memory};
+use crate::perft::ledger::{Ledger};
+use crate::runtime::{Context};
 use crate::runtime::units::{bytes, duration, grouped};
 use crate::store::{FinishedPly, StoreFolder};
-use crate::verify::digest::DigestScan;
+use crate::verify::digest::{DigestScan};
 use crate::verify::published::{Comparison, Published};
 
 pub const KIND: OutputKind = OutputKind {

@@ -6,19 +6,19 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::census::CensusJob;
-use crate::enumerate::Goal;
-use crate::enumerate::plan::PlanHints;
-use crate::error::Result;
-use crate::fs::disk::Disk;
+use crate::enumerate::{Goal};
+use crate::enumerate::plan::{PlanHints};
+use crate::error::{Result};
+use crate::fs::disk::{Disk};
 use crate::fs::lock::{Access, Lock};
 use crate::fs::sealed::{self, Sealed};
 use crate::job::{Job, JobState, Phase, PhaseState, Place, scan};
-use crate::options::watch;
-use crate::perft::count_job::CountJob;
-use crate::perft::ledger::Ledger;
-use crate::perft::working::Working;
+use crate::options::{watch};
+use crate::perft::count_job::{CountJob};
+use crate::perft::ledger::{Ledger};
+use crate::perft::working::{Working};
 use crate::runtime::{Context, Progress};
-use crate::store::manifest::Root;
+use crate::store::manifest::{Root};
 use crate::store::{StoreFolder, Writer};
 
 const HEARTBEAT: &str = "progress.json";

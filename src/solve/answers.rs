@@ -14,8 +14,8 @@ use crate::chess::{Castling, Move, Position};
 use crate::error::{Error, ErrorKind, Result};
 use crate::fs::disk::{Disk, parent};
 use crate::fs::sealed::{self, Decimal, Sealed};
-use crate::runtime::Context;
-use crate::store::id::id_of_text;
+use crate::runtime::{Context};
+use crate::store::id::{id_of_text};
 
 /// What is proved of a problem.
 #[derive(Clone, Debug)]

@@ -8,9 +8,9 @@ use super::long::ForcedSearch;
 use super::review::{Review, review_forced};
 use super::{Aim, SolutionTree, check_length, tree};
 use crate::chess::{Move, Position, RawMove};
-use crate::error::Result;
-use crate::fs::output::OutputFile;
-use crate::options::Options;
+use crate::error::{Result};
+use crate::fs::output::{OutputFile};
+use crate::options::{Options};
 
 /// A search for every first move that forces mate, or another aim, within some number of moves.
 #[derive(Clone, Debug)]

@@ -6,7 +6,7 @@ use super::helped::HelpedProof;
 use super::search::Proved;
 use super::{Solver, Try};
 use crate::chess::{Move, Position, RawMove};
-use crate::error::Result;
+use crate::error::{Result};
 
 /// The main variations that are looked through for duals.
 const MAX_VARIATIONS: usize = 1000;

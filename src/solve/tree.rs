@@ -4,9 +4,9 @@ use super::{Aim, Solver};
 use crate::chess::{Color, Move, Position, RawMove};
 use crate::error::{Error, Result};
 use crate::formats::pgn::{SOFTWARE_TAG, is_all_by, write_game};
-use crate::formats::scoresheet::Scoresheet;
-use crate::fs::output::OutputKind;
-use crate::message::Remedy;
+use crate::formats::scoresheet::{Scoresheet};
+use crate::fs::output::{OutputKind};
+use crate::message::{Remedy};
 
 const MAX_NODES: usize = 50_000;
 /// The key, each defence, and the answers.

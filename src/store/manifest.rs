@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::id::IdBuilder;
 use super::layout::Layout;
-use crate::block::Totals;
+use crate::block::{Totals};
 use crate::chess::{Castling, Position, Record};
 use crate::fs::sealed::{Sealed, decimal};
 

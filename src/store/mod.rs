@@ -17,8 +17,8 @@ pub use writer::Writer;
 
 use self::manifest::{MAX_PLY, PlyManifest, Root, StoreManifest};
 use crate::error::{Error, ErrorKind, Result};
-use crate::fs::sealed;
-use crate::message::Remedy;
+use crate::fs::{sealed};
+use crate::message::{Remedy};
 
 pub const MANIFEST: &str = "manifest.json";
 

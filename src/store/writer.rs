@@ -8,11 +8,11 @@ use super::manifest::{PlyManifest, Root, StoreManifest};
 use super::shard::is_shard_name;
 use super::{FinishedPly, MANIFEST, StoreFolder};
 use crate::chess::{Castling, Position};
-use crate::error::Result;
+use crate::error::{Result};
 use crate::fs::disk::{Disk, names};
 use crate::fs::lock::{Access, Lock};
-use crate::fs::sealed;
-use crate::runtime::Budget;
+use crate::fs::{sealed};
+use crate::runtime::{Budget};
 
 #[derive(Debug)]
 pub struct Writer {

@@ -8,7 +8,7 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
 
 use crate::error::{Error, Result};
-use crate::message::excerpt;
+use crate::message::{excerpt};
 
 /// A longer line comes in pieces.
 const MAX_LINE_BYTES: u64 = 1 << 16;

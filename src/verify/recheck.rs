@@ -7,22 +7,22 @@ use std::path::Path;
 use serde::ser::{Serialize, SerializeStruct, Serializer};
 
 use super::digest::DigestScan;
-use crate::block::Group;
+use crate::block::{Group};
 use crate::chess::{Position, Weighted};
 use crate::error::{Error, ErrorKind, Result};
-use crate::fs::disk::Disk;
-use crate::fs::lock::Access;
-use crate::job::UnitId;
+use crate::fs::disk::{Disk};
+use crate::fs::lock::{Access};
+use crate::job::{UnitId};
 use crate::job::scan::{self, KeyedSums, Scan, ScanRun};
-use crate::message::Remedy;
-use crate::perft::count_job::TYPICAL_MOVES;
+use crate::message::{Remedy};
+use crate::perft::count_job::{TYPICAL_MOVES};
 use crate::perft::counter::{count_plainly, each_descendant};
-use crate::perft::ledger::Ledger;
-use crate::perft::plan::CountPlan;
-use crate::perft::spec::CountSpec;
-use crate::perft::working::Working;
+use crate::perft::ledger::{Ledger};
+use crate::perft::plan::{CountPlan};
+use crate::perft::spec::{CountSpec};
+use crate::perft::working::{Working};
 use crate::perft::{COLUMNS, Measure, Tally};
-use crate::runtime::Context;
+use crate::runtime::{Context};
 use crate::store::{FinishedPly, StoreFolder};
 
 /// What recounting some units of a count found.

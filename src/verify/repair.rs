@@ -4,18 +4,18 @@ use crate::job;
 use std::path::Path;
 
 use super::check::{Verification, open_for_checking};
-use crate::enumerate::overlay::Overlay;
+use crate::enumerate::overlay::{Overlay};
 use crate::enumerate::plan::{PlanHints, ShufflePlan};
 use crate::enumerate::ply_files::{PLAN, PlyPlan};
 use crate::enumerate::{Goal, Roots, Source};
 use crate::error::{Error, ErrorKind, Result};
 use crate::fs::disk::{Disk, names, parent};
 use crate::fs::lock::{Access, Lock};
-use crate::fs::sealed;
+use crate::fs::{sealed};
 use crate::message::{Message, Remedy};
-use crate::perft::ledger::Ledger;
+use crate::perft::ledger::{Ledger};
 use crate::runtime::{Budget, Context};
-use crate::store::manifest::MAX_PLY;
+use crate::store::manifest::{MAX_PLY};
 use crate::store::shard::{MAGIC, is_shard_name};
 use crate::store::{FinishedPly, MANIFEST, Writer};
 

@@ -8,10 +8,10 @@ use std::collections::BinaryHeap;
 use bytemuck::{Pod, Zeroable};
 
 use super::Audit;
-use crate::book::Results;
-use crate::book::graph::BookGraph;
-use crate::error::Result;
-use crate::fs::scratch::DiskList;
+use crate::book::{Results};
+use crate::book::graph::{BookGraph};
+use crate::error::{Result};
+use crate::fs::scratch::{DiskList};
 use crate::runtime::{Context, SharedUse};
 
 /// The tasks that each worker judges before they are reported, in order.

@@ -15,10 +15,10 @@ use super::index::BookIndex;
 use super::write::expect_text;
 use super::{Standing, text};
 use crate::chess::{Color, Move, Position};
-use crate::error::Result;
+use crate::error::{Result};
 use crate::fs::output::{Replace, is_same_file, loses_input};
-use crate::options::Options;
-use crate::runtime::Context;
+use crate::options::{Options};
+use crate::runtime::{Context};
 use crate::uci::{EngineSetup, Score};
 
 /// An engine's look at each exit and each move of a book, most played first.

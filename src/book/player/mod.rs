@@ -14,11 +14,11 @@ use super::write::expect_text;
 use super::{BookMove, MoveFilter, Pick, probe, text};
 use crate::chess::{Position, RawMove};
 use crate::error::{Error, ErrorKind, Result};
-use crate::formats::scoresheet::Scoresheet;
-use crate::fs::output::stream_error;
-use crate::options::Options;
-use crate::runtime::Context;
-use crate::uci::client::Engine;
+use crate::formats::scoresheet::{Scoresheet};
+use crate::fs::output::{stream_error};
+use crate::options::{Options};
+use crate::runtime::{Context};
+use crate::uci::client::{Engine};
 use crate::uci::{EngineSetup, GO_KEYWORDS, read_gui_lines, read_position};
 
 const POLL: Duration = Duration::from_millis(1);

@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use super::BookPlayer;
-use crate::book::Pick;
-use crate::chess::Castling;
-use crate::uci::client::CHESS960;
+use crate::book::{Pick};
+use crate::chess::{Castling};
+use crate::uci::client::{CHESS960};
 
 /// The options that are ours, whether the engine has the like or not.
 const OWN: [&str; 4] = ["OwnBook", "BookFile", "BookPick", "BookDepth"];

@@ -20,12 +20,12 @@ mod sum;
 use self::expand::Expansion;
 use self::load::Loaded;
 use crate::block::{Appraiser, Slice, TILE_LANES, TileVisitor, Totals};
-use crate::chess::Half;
+use crate::chess::{Half};
 use crate::error::{Error, Result};
-use crate::job::spill::Inbox;
-use crate::message::Remedy;
-use crate::runtime::Context;
-use crate::store::layout::Layout;
+use crate::job::spill::{Inbox};
+use crate::message::{Remedy};
+use crate::runtime::{Context};
+use crate::store::layout::{Layout};
 
 /// Keeps every number and offset below 2^31.
 pub const MAX_MEMORY: usize = 1 << 31;

@@ -8,8 +8,8 @@ use super::load::{Loaded, MOVER, UNUSED};
 use super::steps::{Mover, Step, StepTable};
 use super::{Merge, Misfit, pays_to_cut_by_group};
 use crate::block::{Slice, TILE_LANES};
-use crate::chess::Half;
-use crate::error::Result;
+use crate::chess::{Half};
+use crate::error::{Result};
 
 /// The rows of ready members get at least this part of the memory.
 const POOL_SHARE: usize = 16;
@@ -23,6 +23,8 @@ const BYTES_PER_MOVER: usize = size_of::<Half>() + size_of::<Mover>() + 24;
 struct Needs {
     /// What no cut by members makes smaller.
     fixed: usize,
+    /// What the members that came ready need.
+    for_ready: usize,
     by_group: bool,
 }
 
@@ -38,7 +40,7 @@ impl Needs {
     fn misfit(&self, memory: usize, for_members: usize, seen: f64) -> Misfit {
         let memory = memory as f64;
         let left = memory - self.fixed as f64;
-        let for_members = for_members as f64 / seen;
+        let for_members = self.for_ready as f64 + (for_members - self.for_ready) as f64 / seen;
         if left >= LEAST_FOR_MEMBERS * memory {
             return Misfit::DictionaryOverflows(for_members / left);
         }
@@ -81,6 +83,7 @@ fn prepare(merge: &Merge, loaded: Loaded, slice: Slice) -> Result<Result<Expansi
     let for_movers = movers.len() * BYTES_PER_MOVER + for_mover_rows;
     let needs = Needs {
         fixed: for_records + for_movers + for_ready_rows,
+        for_ready: members.bytes(),
         by_group: pays_to_cut_by_group(arranged.groups.len(), for_records, for_movers),
     };
     let mut table = StepTable::default();

@@ -2,9 +2,9 @@
 
 use super::{Merge, Part};
 use crate::block::{LaneSet, lanes_of};
-use crate::chess::Half;
+use crate::chess::{Half};
 use crate::enumerate::parcel::{Kind, Line, Received};
-use crate::enumerate::quiet::each_step;
+use crate::enumerate::quiet::{each_step};
 
 /// The lines, patterns and weights that are left of a parcel.
 #[derive(Default)]
@@ -62,7 +62,7 @@ fn useful_lanes(parcel: &Received, merge: &Merge, part: Part) -> LaneSet {
         Kind::Movers if part.sifts_movers => {
             let is_inside = merge.filter_for(half, part.slice);
             let mut leads_in = false;
-            each_step(half, 0, |from, to| leads_in |= is_inside(&half.moved(from, to)));
+            each_step(half, 0, |from, to| leads_in = leads_in || is_inside(&half.moved(from, to)));
             leads_in
         }
         Kind::Movers => true,

@@ -3,10 +3,10 @@
 use crate::block::{Class, Group, LaneSet, Patterns, TILE_LANES, Weight, lanes_of, place_in};
 use crate::chess::{Color, Half, Legal, Weighted};
 use crate::enumerate::parcel::{Encoder, Kind, Line, Parcel, max_lines};
-use crate::enumerate::quiet::each_step;
-use crate::error::Result;
-use crate::job::spill::Outbox;
-use crate::simd::Cpu;
+use crate::enumerate::quiet::{each_step};
+use crate::error::{Result};
+use crate::job::spill::{Outbox};
+use crate::simd::{Cpu};
 use crate::store::layout::{Layout, Route, Stripe};
 
 /// Some lanes of a row, on their way to a group of the new ply.
@@ -54,6 +54,10 @@ pub struct Router<'a, O> {
     classes: Vec<(Class, LaneSet)>,
     /// Shards, each with the number of an entry that goes there.
     deliveries: Vec<(u32, u32)>,
+    /// For a class that is cut by its members: the shards that get any lanes, and for all shards
+    /// those lanes.
+    targets: Vec<u32>,
+    lanes_by_shard: Vec<LaneSet>,
     lines: Vec<Line>,
 }
 
@@ -65,6 +69,8 @@ impl<'a, O: Outbox<Encoder>> Router<'a, O> {
             outbox,
             classes: Vec::new(),
             deliveries: Vec::new(),
+            targets: Vec::new(),
+            lanes_by_shard: vec![0; layout.shards as usize],
             lines: Vec::new(),
         }
     }
@@ -173,25 +179,29 @@ impl<'a, O: Outbox<Encoder>> Router<'a, O> {
         lanes: LaneSet,
         patterns: &mut Patterns<W>,
     ) -> Result<()> {
-        let mut targets: Vec<(u32, LaneSet)> = Vec::with_capacity(TILE_LANES);
+        let mut targets = std::mem::take(&mut self.targets);
         for lane in lanes_of(lanes) {
             let half = &batch.roster[lane];
             let mut add = |member: Half| {
-                targets.extend(route.shard_of_member(&member).map(|shard| (shard, 1 << lane)));
+                if let Some(shard) = route.shard_of_member(&member) {
+                    let bound = &mut self.lanes_by_shard[shard as usize];
+                    targets.extend((*bound == 0).then_some(shard));
+                    *bound |= 1 << lane;
+                }
             };
             match batch.kind {
                 Kind::Members => add(*half),
                 Kind::Movers => each_step(half, 0, |from, to| add(half.moved(from, to))),
             }
         }
-        targets.sort_unstable_by_key(|&(shard, _)| shard);
-        for same in targets.chunk_by(|one, next| one.0 == next.0) {
-            let lanes = same.iter().fold(0, |lanes, &(_, lane)| lanes | lane);
+        for shard in targets.drain(..) {
+            let lanes = std::mem::take(&mut self.lanes_by_shard[shard as usize]);
             for some in batch.entries.chunks(max_lines::<W>()) {
                 let entries = some.iter().filter(|entry| entry.lanes & lanes != 0);
-                self.send_parcel(same[0].0, batch, entries, lanes, patterns)?;
+                self.send_parcel(shard, batch, entries, lanes, patterns)?;
             }
         }
+        self.targets = targets;
         Ok(())
     }
 

@@ -1,8 +1,6 @@
 //! Writes Parquet. Row groups are encoded apart from the file that
 //! they go into, so that all threads can make them.
 
-use crate::chess::Weighted;
-use crate::message::Remedy;
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -16,6 +14,8 @@ use parquet::file::writer::{SerializedFileWriter, SerializedPageWriter, TrackedW
 use parquet::schema::parser::parse_message_type;
 use parquet::schema::types::SchemaDescriptor;
 
+use crate::chess::{Weighted};
+use crate::message::{Remedy};
 use crate::error::{Error, ErrorKind, Result};
 
 /// What the footer keeps in memory for each row group, generously.

@@ -14,7 +14,7 @@ use self::language::{Keywords, Language, abbreviated};
 use self::words::Words;
 use super::Lines;
 use crate::error::{Error, Result};
-use crate::message::excerpt;
+use crate::message::{excerpt};
 
 /// Of a title, its author and its origin together.
 const MAX_TITLES: usize = 8;

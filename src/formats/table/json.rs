@@ -11,10 +11,10 @@ use std::path::Path;
 use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 
 use super::row::{Cell, FEN_NAMES, Item, Row, Visit, is_fen, plain_name};
-use crate::chess::Castling;
+use crate::chess::{Castling};
 use crate::error::{Error, Result};
-use crate::formats::lines::FENCE;
-use crate::formats::unpack::Reader;
+use crate::formats::lines::{FENCE};
+use crate::formats::unpack::{Reader};
 use crate::formats::{Line, epd};
 
 /// The text between the ends of two rows, all of which may have to be held.

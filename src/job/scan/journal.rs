@@ -7,13 +7,13 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::{KeyedSums, Scan};
-use crate::error::Result;
+use crate::error::{Result};
 use crate::fs::disk::{Disk, names, numbered, parent};
-use crate::fs::lock::Lock;
+use crate::fs::lock::{Lock};
 use crate::fs::sealed::{self, Decimal, Sealed, decimal};
 use crate::job::{Phase, PhaseState, UnitId};
-use crate::store::FinishedPly;
-use crate::store::id::IdBuilder;
+use crate::store::{FinishedPly};
+use crate::store::id::{IdBuilder};
 
 const FOLDER_PREFIX: &str = "scan-";
 const PLAN: &str = "plan.json";

@@ -14,11 +14,11 @@ pub use journal::statuses;
 use self::journal::{Journal, ScanPlan};
 use super::{Job, JobState, Phase, Place, PlannedJob, Subject, UnitId, run_planned};
 use crate::block::{AsPositions, Reporting, TileVisitor};
-use crate::chess::Visit;
-use crate::error::Result;
+use crate::chess::{Visit};
+use crate::error::{Result};
 use crate::fs::lock::{Access, Lock};
 use crate::runtime::{Context, WorkerUse, add, lock};
-use crate::store::manifest::Seconds;
+use crate::store::manifest::{Seconds};
 use crate::store::{FinishedPly, StoreFolder, Writer};
 
 /// A scan of fewer seconds writes nothing.

@@ -10,12 +10,12 @@ use self::files::Files;
 use super::condition::Condition;
 use super::filter::Filter;
 use super::select::{Order, Selection};
-use crate::chess::Weighted;
-use crate::error::Result;
+use crate::chess::{Weighted};
+use crate::error::{Result};
 use crate::formats::{binary, parquet};
-use crate::fs::output::Replace;
+use crate::fs::output::{Replace};
 use crate::runtime::{Context, SharedUse, WorkerUse};
-use crate::store::StoreFolder;
+use crate::store::{StoreFolder};
 
 /// A position in a round: itself, its filtered copy, and its text with room to grow.
 const BYTES_PER_POSITION: u64 = 512;

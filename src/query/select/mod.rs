@@ -13,10 +13,10 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 use self::runs::{ENTRY_BYTES, SortedRuns};
 use super::filter::Filter;
 use crate::chess::{Record, Visit, Weighted};
-use crate::error::Result;
-use crate::fs::scratch::Scratch;
+use crate::error::{Result};
+use crate::fs::scratch::{Scratch};
 use crate::runtime::{Context, WorkerUse, lock};
-use crate::store::FinishedPly;
+use crate::store::{FinishedPly};
 
 /// An order of positions; ties go by record.
 #[derive(Clone, Copy, Debug)]

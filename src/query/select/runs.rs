@@ -5,8 +5,8 @@ use std::collections::BinaryHeap;
 use std::ops::Range;
 
 use super::{Order, Ranked};
-use crate::chess::Record;
-use crate::error::Result;
+use crate::chess::{Record};
+use crate::error::{Result};
 use crate::fs::scratch::{DiskList, Scratch};
 
 /// A record and its weight.

@@ -10,8 +10,8 @@ use self::search::{LineSearch, Memo, Target, count_by_first_move};
 use super::review::{Review, review_helped};
 use super::{HelpedAim, Stipulation};
 use crate::chess::{Move, Position, RawMove};
-use crate::error::Result;
-use crate::options::Options;
+use crate::error::{Result};
+use crate::options::{Options};
 use crate::runtime::{Context, add};
 
 /// The solutions that a [`HelpedProof`] lists.

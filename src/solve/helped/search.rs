@@ -10,9 +10,9 @@ use super::nets::NetCache;
 use super::reach::may_reach;
 use crate::chess::hash::{QuickMap, entry_bytes};
 use crate::chess::{Position, RawMove};
-use crate::error::Result;
+use crate::error::{Result};
 use crate::runtime::{Context, SharedUse, WorkerUse, add, lock};
-use crate::solve::last_move::mates_at_once;
+use crate::solve::last_move::{mates_at_once};
 
 /// Threads seldom want the same one.
 const MEMO_PARTS: usize = 64;

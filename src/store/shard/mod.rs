@@ -27,9 +27,9 @@ use self::format3::Format3;
 use self::tiled::{RowFormat, TileSegment};
 use super::manifest::ShardEntry;
 use crate::block::{Group, Sampled, Sampler, Slice, TileVisitor, Totals, Weight, Width};
-use crate::chess::Half;
+use crate::chess::{Half};
 use crate::error::{Error, Result};
-use crate::fs::disk::numbered;
+use crate::fs::disk::{numbered};
 use crate::fs::sealed::{self, Sealed, decimal};
 
 /// The header is these bytes, then the version as a little-endian `u32`.

@@ -18,12 +18,10 @@ use self::groups::Tiles;
 use super::dictionary::{self, Dictionary, HALVES_PER_BLOCK, Window};
 use super::file::{Block, ShardFile, Streams, entries};
 use super::{Segment, overlap};
-use crate::block::{
-    Group, LanePlane, LaneSet, Rows, Slice, TileVisitor, Weight, first_lanes, place_in,
-};
-use crate::chess::Half;
-use crate::error::Result;
-use crate::store::codec::Cursor;
+use crate::block::{Group, LanePlane, LaneSet, Rows, Slice, TileVisitor, Weight, first_lanes, place_in};
+use crate::chess::{Half};
+use crate::error::{Result};
+use crate::store::codec::{Cursor};
 
 const ROW_STREAMS: usize = 5;
 

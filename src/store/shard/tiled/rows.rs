@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use super::{ROW_STREAMS, RowFormat};
 use crate::block::{LaneSet, Weight};
-use crate::error::Result;
-use crate::store::codec::Cursor;
+use crate::error::{Result};
+use crate::store::codec::{Cursor};
 use crate::store::shard::file::{Block, ShardFile, Streams};
 
 /// The rows that a block has of one tile.
