@@ -7,7 +7,8 @@ use crate::options::{Options};
 use crate::query::diagrams::{count_diagrams};
 use crate::query::histogram::{Bin, histogram};
 use crate::query::select::{heaviest};
-use crate::solve::helped::search::{LineSearch, Memo, Target};
+use crate::solve::helped::Goal;
+use crate::solve::helped::search::{LineSearch, Memo};
 use crate::store::{FinishedPly};
 
 /// The distinct positions after some number of half-moves, each with its weight: the number of
@@ -87,10 +88,10 @@ impl Ply {
         let mut listed = 0;
         if wanted > 0 {
             let context = options.context()?;
-            let memo = Memo::new(&context, Target::Position(*position));
+            let memo = Memo::new(&context, Goal::of_position(position));
             let mut search = LineSearch::new(&context, &memo);
             search.each_line(&root, self.0.number(), &mut Vec::new(), &mut |line| {
-                visit(&root.to_line(line))?;
+                visit(line)?;
                 listed += 1;
                 Ok(listed < wanted)
             })?;

@@ -6,7 +6,9 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::direct::{MateProof, Solution, solve_defence};
-use super::helped::{HelpedProof, HelpedSearch};
+use super::continuation::parse_series;
+use super::helped::HelpedSearch;
+use super::helped::proof::HelpedProof;
 use super::long::ForcedSearch;
 use super::problems::Problem;
 use super::{Aim, Stipulation};
@@ -98,7 +100,7 @@ impl HelpedAnswer {
             solutions: self.solutions.0,
             shortest: self.shortest,
             keys: self.keys.iter().map(|key| start.parse_move(key)).collect::<Result<_>>()?,
-            lines: self.lines.iter().map(|line| start.parse_line(line)).collect::<Result<_>>()?,
+            lines: self.lines.iter().map(|line| parse_series(start, line)).collect::<Result<_>>()?,
         })
     }
 }

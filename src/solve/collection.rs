@@ -29,7 +29,7 @@ pub struct Collection {
     pub stipulation: Option<Stipulation>,
     /// In forced play, stop at the first key that is proved.
     pub any: bool,
-    /// Also judge each problem as a composer would.
+    /// Also judge each problem as a composer would, with its tries.
     pub review: bool,
     /// Also find the moves that fail to exactly one defence.
     pub tries: bool,
@@ -103,6 +103,7 @@ impl Collection {
 
     pub(crate) fn source(&self, options: &Options) -> Result<ProblemSource> {
         let Collection { castling, any, review, tries, solutions, lines, time, .. } = *self;
+        let tries = tries || review;
         let tree_plies = self.tree_plies.or(self.pgn.is_some().then_some(tree::USUAL_PLIES));
         let stipulation = self.stipulation.map(Stipulation::checked).transpose()?;
         let reading = Reading {

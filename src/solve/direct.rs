@@ -117,7 +117,10 @@ pub fn solve(
 ) -> Proved<()> {
     first_moves.sort_by_key(|&mv| root.apply(mv).count_moves());
     first_moves.retain(|&mv| solution.keys.iter().all(|&(key, _)| key != mv));
-    for length in solution.searched + 1..=limit {
+    if solver.aim.compels_mate(root) {
+        first_moves.clear();
+    }
+    for length in solver.aim.lengths(solution.searched + 1..=limit) {
         let mut pending = std::mem::take(&mut first_moves);
         while !pending.is_empty() {
             // A move that the table already proves, perhaps by a scout's work, goes first.
@@ -147,10 +150,10 @@ pub fn solve(
 /// The first moves that fail to exactly one defence, each with it.
 pub fn tries(solver: &Solver, root: &Position, moves: u8) -> Proved<Vec<(RawMove, RawMove)>> {
     let mut found = Vec::new();
-    for mv in root.raw_moves() {
+    for mv in solver.aim.choices(root) {
         let next = root.apply(mv);
         let mut defences = Vec::new();
-        for defence in next.raw_moves() {
+        for defence in solver.aim.choices(&next) {
             if defences.len() < 2 && !solver.mates(&next.apply(defence), moves - 1)? {
                 defences.push(defence);
             }
@@ -169,7 +172,7 @@ pub fn solve_defence(
     limit: u8,
     solution: &mut Solution,
 ) -> Proved<()> {
-    for length in 0..=limit {
+    for length in solver.aim.lengths(0..=limit) {
         let is_mated = solver.loses(root, length)?;
         solution.searched = length;
         if is_mated {

@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use super::direct::{MateProof, tries};
+use super::direct::MateProof;
 use super::helped::HelpedSearch;
 use super::problems::Problem;
-use super::review::{Review, review_after_key, review_forced};
+use super::review::{Brief, Review, review_after_key, review_forced};
 use super::{Aim, Proof, SolutionTree, Solver, Stipulation};
 use crate::chess::{Move, Position, RawMove};
 use crate::error::{Result};
@@ -72,9 +72,10 @@ pub fn grade(problem: &Problem, proof: &Proof) -> Grade {
 }
 
 fn is_cooked(problem: &Problem, proof: &Proof) -> bool {
-    let claimed = problem.claimed_keys.len().max(1) as u128;
-    let intended = problem.terms.solutions.or(problem.terms.review.then_some(claimed));
-    let Some(intended) = intended else { return false };
+    if problem.terms.solutions.is_none() && !problem.terms.review {
+        return false;
+    }
+    let intended = problem.intended_solutions();
     match (problem.stipulation, proof) {
         (Stipulation::Forced(_, moves), Proof::Forced(proof)) => {
             proof.keys.len() as u128 > intended || proof.length().is_some_and(|it| it < moves)
@@ -166,6 +167,7 @@ fn grade_keys(problem: &Problem, is_key: impl Fn(Move) -> bool) -> Grade {
 /// The composer's verdict, if it is wanted and the proof is complete.
 pub fn review(context: &Context, problem: &Problem, proof: &Proof) -> Result<Option<Review>> {
     let root = &problem.position;
+    let solutions = problem.intended_solutions();
     let reviewed = context.within(problem.terms.time, || match (problem.stipulation, proof) {
         (Stipulation::Forced(aim, moves), Proof::Forced(proof))
             if problem.is_after_key && proof.mated_in.is_some() =>
@@ -176,16 +178,17 @@ pub fn review(context: &Context, problem: &Problem, proof: &Proof) -> Result<Opt
         (Stipulation::Forced(aim, moves), Proof::Forced(proof)) if proof.has_all_keys => {
             let solver = solver_for(context, aim, moves)?;
             let keys = raw_keys(root, proof)?;
-            let intended =
-                problem.claimed_keys.iter().find_map(|key| root.find_raw_move(key.as_bytes()).ok());
-            let mut review = review_forced(&solver, root, moves, &keys, intended)?;
-            if problem.terms.tries {
-                review.add_tries(root, &tries(&solver, root, moves)?);
-            }
-            Ok(Some(review))
+            let named = |key: &String| root.find_raw_move(key.as_bytes()).ok();
+            let brief = Brief {
+                moves,
+                solutions,
+                keys: problem.claimed_keys.iter().filter_map(named).collect(),
+                wants_tries: problem.terms.tries,
+            };
+            review_forced(&solver, root, keys, &brief).map(Some)
         }
         (Stipulation::Helped(aim, plies), Proof::Helped(Some(_))) => {
-            let search = HelpedSearch { review: true, ..HelpedSearch::new(aim, plies) };
+            let search = HelpedSearch { review: true, solutions, ..HelpedSearch::new(aim, plies) };
             Ok(search.solve(context, root, &problem.first_moves())?.review)
         }
         _ => Ok(None),

@@ -10,33 +10,60 @@ impl Aim {
     #[inline(always)]
     pub(crate) fn is_reached(self, position: &Position) -> bool {
         match self {
-            Aim::Mate => position.is_checkmate(),
+            Aim::Mate | Aim::ExactMate => position.is_checkmate(),
             Aim::Stalemate => position.is_stalemate(),
-            Aim::Selfmate => must_mate(position),
+            Aim::Selfmate | Aim::ExactSelfmate => must_mate(position),
+            Aim::Reflexmate => mates_at_once(position),
         }
     }
 
     /// Whether the side to move reaches it with one move.
     #[inline(always)]
     pub(crate) fn is_one_move_away(self, position: &Position) -> bool {
-        match self {
-            Aim::Mate => mates_at_once(position),
-            _ => position.raw_moves().into_iter().any(|mv| self.is_reached(&position.apply(mv))),
+        if matches!(self, Aim::Mate | Aim::ExactMate) {
+            return mates_at_once(position);
         }
+        for mv in Legal::new(position).list() {
+            if self.is_reached(&position.apply(mv)) {
+                return true;
+            }
+        }
+        false
+    }
+
+    /// Whether the side to move has to mate, as it can.
+    #[inline(always)]
+    pub(crate) fn compels_mate(self, position: &Position) -> bool {
+        self == Aim::Reflexmate && mates_at_once(position)
+    }
+
+    /// The moves that the side to move may choose from.
+    pub(crate) fn choices(self, position: &Position) -> Vec<RawMove> {
+        let mut moves = position.raw_moves();
+        if self.compels_mate(position) {
+            moves.retain(|&mv| position.apply(mv).is_checkmate());
+        }
+        moves
     }
 }
 
-/// Whether there is a move, and every move mates.
-fn must_mate(position: &Position) -> bool {
+/// Whether there is a move, and every move mates. Nearly always there is one that is no check.
+#[inline(always)]
+pub fn must_mate(position: &Position) -> bool {
     let checks = Checks::new(position);
-    let mut has_move = false;
-    let mut all_mate = true;
-    Legal::new(position).each(|mv| {
-        let may_check = mv.kind != MoveKind::Ordinary || checks.targets(mv.from) & mv.to.bit() != 0;
-        has_move = true;
-        all_mate = all_mate && may_check && position.apply(mv).is_checkmate();
-    });
-    has_move && all_mate
+    let legal = Legal::new(position);
+    let mut quiet = 0;
+    legal.each_piece(
+        #[inline(always)]
+        |from, targets| quiet |= targets & !checks.targets(from),
+    );
+    quiet == 0 && has_only_mates(position)
+}
+
+#[cold]
+fn has_only_mates(position: &Position) -> bool {
+    let moves = position.raw_moves();
+    !moves.is_empty() && moves.into_iter().all(|mv| position.apply(mv).is_checkmate())
 }
 
 /// A move is made only if it checks, and if it may also take every flight from the king.

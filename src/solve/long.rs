@@ -70,16 +70,12 @@ impl ForcedSearch {
     /// Finds a mate, and unless any will do, ever shorter ones.
     fn prove(&self, solver: &Solver, solution: &mut Solution) -> Proved<()> {
         let memory = usize::try_from(self.proof_memory(solver.context)).unwrap_or(usize::MAX);
-        let mut search = ProofSearch::new(solver, memory / 8 * 7);
+        let search = ProofSearch::new(solver, memory / 8 * 7);
         let mut moves = self.moves;
         while moves > solution.searched.max(2) {
-            search.restrict(&self.root, moves, &self.first_moves);
-            let advice = search.advise(&self.root, moves)?;
-            let Some((key, _)) = advice.filter(|(key, _)| self.first_moves.contains(key)) else {
-                break;
-            };
-            let mut advisor =
-                |position: &Position, left| Ok(search.advise(position, left)?.map(|(mv, _)| mv));
+            let Some(key) = search.find_key(&self.root, moves, &self.first_moves)? else { break };
+            let mut prover = search.prover();
+            let mut advisor = |position: &Position, left| prover.advise(position, left);
             let mut replay = Replay::new(&mut advisor, memory / 8);
             let Some(length) = replay.after(&self.root, key, moves)? else { break };
             solution.unshortened = Some((key, length));

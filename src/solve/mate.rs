@@ -3,14 +3,17 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::direct::{MateProof, Solution, Until, tries};
+use super::direct::{MateProof, Solution, Until};
 use super::long::ForcedSearch;
-use super::review::{Review, review_forced};
-use super::{Aim, SolutionTree, check_length, tree};
-use crate::chess::{Move, Position, RawMove};
+use super::magazine::Magazine;
+use super::review::{Brief, Review, Try, review_forced, review_tries};
+use super::{Aim, SolutionTree, Solver, check_length, tree};
+use crate::chess::{Position, RawMove};
 use crate::error::{Result};
 use crate::fs::output::{OutputFile};
 use crate::options::{Options};
+
+const LAID_OUT_MOVES: u8 = 2;
 
 /// A search for every first move that forces mate, or another aim, within some number of moves.
 #[derive(Clone, Debug)]
@@ -20,8 +23,12 @@ pub struct MateSearch {
     pub aim: Aim,
     /// Stop at the first key that is proved, whether its mate is the shortest or not.
     pub any: bool,
-    /// Also judge the problem as a composer would.
+    /// Also judge the problem as a composer would, with its tries.
     pub review: bool,
+    /// The keys that the composer intends; 1 unless changed.
+    pub solutions: u128,
+    /// Also lay the quickest keys out as a magazine would, as far as the second move.
+    pub layout: bool,
     /// The attacker's moves, from 1 to [`MAX_MATE_LENGTH`](super::MAX_MATE_LENGTH).
     pub moves: u8,
     /// Give up after this long, with what is proved by then.
@@ -32,22 +39,6 @@ pub struct MateSearch {
     pub tree_plies: u32,
     /// A file to write the tree to, as PGN with variations.
     pub pgn: Option<PathBuf>,
-}
-
-/// A first move that fails to exactly one defence.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Try {
-    /// The move.
-    pub mv: Move,
-    /// The one reply that saves.
-    pub defence: Move,
-}
-
-impl Try {
-    pub(super) fn of(root: &Position, (mv, defence): (RawMove, RawMove)) -> Try {
-        Try { mv: root.to_move(mv), defence: root.apply(mv).to_move(defence) }
-    }
 }
 
 /// What a [`MateSearch`] found.
@@ -62,6 +53,8 @@ pub struct Mate {
     pub tries: Option<Vec<Try>>,
     /// The composer's verdict, if it was asked for and there was time.
     pub review: Option<Review>,
+    /// The tries and the layout as text, or else the review, as far as they were asked for.
+    pub text: String,
     /// The solution, if there was time. For a mate that may not be the shortest, it is one line.
     pub tree: Option<SolutionTree>,
 }
@@ -73,6 +66,8 @@ impl MateSearch {
             aim: Aim::Mate,
             any: false,
             review: false,
+            solutions: 1,
+            layout: false,
             moves,
             time: None,
             tries: false,
@@ -101,17 +96,11 @@ impl MateSearch {
             ForcedSearch { root: *root, first_moves: root.raw_moves(), aim, moves, until, time };
         let mut solver = search.solver(context)?;
         let mut solution = Solution::default();
-        let mut found_tries = None;
-        let mut review = None;
+        let mut shown = Shown::default();
         let tree = context.within(time, || {
             search.run(&mut solver, &mut solution)?;
             solution.keys.sort_by_key(|&(mv, length)| (length, root.to_move(mv).to_string()));
-            if self.tries {
-                found_tries = Some(tries(&solver, root, moves)?);
-            }
-            if self.review && !self.any {
-                review = Some(review_forced(&solver, root, moves, &solution.keys, None)?);
-            }
+            shown = self.show(&solver, root, &solution.keys)?;
             SolutionTree::grow(&solver, root, &solution.keys, self.tree_plies)
         })?;
         let tree = match solution.unshortened {
@@ -128,8 +117,36 @@ impl MateSearch {
         {
             file.finish_with(tree.pgn(&format!("{aim} in {moves}")).as_bytes())?;
         }
-        let tries =
-            found_tries.map(|found| found.into_iter().map(|it| Try::of(root, it)).collect());
-        Ok(Mate { proof, nodes: solver.nodes(), tries, review, tree })
+        let Shown { tries, review, text } = shown;
+        Ok(Mate { proof, nodes: solver.nodes(), tries, review, text, tree })
     }
+
+    /// `keys` come with the quickest first.
+    fn show(&self, solver: &Solver, root: &Position, keys: &[(RawMove, u8)]) -> Result<Shown> {
+        let MateSearch { moves, solutions, .. } = *self;
+        if self.review && !self.any {
+            let brief = Brief { moves, solutions, keys: Vec::new(), wants_tries: true };
+            let review = review_forced(solver, root, keys.into(), &brief)?;
+            let tries = Some(review.tries.clone());
+            return Ok(Shown { tries, text: review.to_string(), review: Some(review) });
+        }
+        let mut shown = Shown::default();
+        if self.tries {
+            let (tries, text) = review_tries(solver, root, moves)?;
+            shown.text = if tries.is_empty() { "No tries\n".into() } else { text };
+            shown.tries = Some(tries);
+        }
+        let mut magazine = Magazine::new(solver, LAID_OUT_MOVES);
+        for &key in keys.iter().filter(|key| self.layout && key.1 == keys[0].1) {
+            shown.text += &magazine.solution(root, key)?;
+        }
+        Ok(shown)
+    }
+}
+
+#[derive(Default)]
+struct Shown {
+    tries: Option<Vec<Try>>,
+    review: Option<Review>,
+    text: String,
 }

@@ -18,6 +18,8 @@ mod grade;
 pub(crate) mod helped;
 pub(crate) mod last_move;
 pub(crate) mod long;
+mod continuation;
+mod magazine;
 mod mate;
 pub(crate) mod problems;
 mod proof_number;
@@ -35,22 +37,13 @@ pub use answers::Proof;
 pub use collection::Collection;
 pub use direct::{Key, MateProof};
 pub use grade::{Grade, GradedProblem};
-pub use helped::{HelpedPlay, HelpedProof, HelpedSearch};
-pub use mate::{Mate, MateSearch, Try};
-pub use review::{Continuation, Review};
+pub use helped::proof::HelpedProof;
+pub use helped::{HelpedPlay, HelpedSearch};
+pub use mate::{Mate, MateSearch};
+pub use continuation::Continuation;
+pub use review::{Review, Try};
 pub(crate) use search::Solver;
 pub use split::SplitProblem;
-pub use stipulation::{Aim, HelpedAim, Stipulation};
+pub(crate) use stipulation::check_length;
+pub use stipulation::{Aim, HelpedAim, MAX_MATE_LENGTH, Stipulation};
 pub use tree::SolutionTree;
-
-use crate::error::{Error, Result};
-
-/// The longest mate that can be asked for, in moves.
-pub const MAX_MATE_LENGTH: u8 = 200;
-
-pub(crate) fn check_length(moves: u8) -> Result<()> {
-    if !(1..=MAX_MATE_LENGTH).contains(&moves) {
-        return Err(Error::input(format!("a mate's length is from 1 to {MAX_MATE_LENGTH}")));
-    }
-    Ok(())
-}

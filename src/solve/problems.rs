@@ -75,6 +75,10 @@ impl Problem {
         self.stipulation.start(&self.position)
     }
 
+    pub fn intended_solutions(&self) -> u128 {
+        self.terms.solutions.unwrap_or(self.claimed_keys.len().max(1) as u128)
+    }
+
     pub fn first_moves(&self) -> Vec<RawMove> {
         self.first_move.map_or_else(|| self.start().raw_moves(), |mv| vec![mv])
     }
@@ -270,13 +274,14 @@ impl Reading {
         let options = &found.options;
         let stipulation =
             found.stipulation.as_deref().map(str::parse).transpose()?.map(|own| match own {
-                Stipulation::Helped(aim @ (HelpedAim::Mate | HelpedAim::Stalemate), plies)
-                    if options.white_begins =>
+                Stipulation::Helped(aim, plies)
+                    if options.white_begins && aim != HelpedAim::Diagram && !aim.is_series() =>
                 {
                     Stipulation::Helped(aim, plies - (1 - plies % 2))
                 }
                 own => own,
             });
+        let stipulation = stipulation.map(Stipulation::checked).transpose()?;
         let mut problem = self.problem(stipulation.map(Claim::Stipulated), |stipulation| {
             let usual = stipulation.usual_turn();
             let turn = if is_reversed == options.is_after_key { usual } else { !usual };
@@ -311,7 +316,8 @@ impl Reading {
         problem.line = found.line;
         problem.title = (found.title() + if is_reversed { " duplex" } else { "" }).trim().into();
         problem.terms.tries |= options.wants_tries;
-        problem.terms.review |= options.wants_variations || options.wants_tries;
+        let is_forced = matches!(problem.stipulation, Stipulation::Forced(..));
+        problem.terms.review |= is_forced || options.wants_variations || options.wants_tries;
         problem.terms.time = problem.terms.time.or(options.time);
         problem.warnings.extend_from_slice(&options.warnings);
         Ok(problem)

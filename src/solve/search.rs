@@ -152,7 +152,7 @@ impl<'a> Solver<'a> {
 
     /// The length of the shortest mate, if there is one within `moves`.
     pub fn shortest(&self, position: &Position, moves: u8) -> Proved<Option<u8>> {
-        for length in 0..=moves {
+        for length in self.aim.lengths(0..=moves) {
             if self.mates(position, length)? {
                 return Ok(Some(length));
             }
@@ -266,8 +266,13 @@ impl<'a> Search<'a> {
                 || aim.is_one_move_away(position),
             )
         };
-        if aim == Aim::Selfmate && position.is_checkmate() {
-            return Ok(true);
+        if aim.ends_with_defence() {
+            if position.is_checkmate() {
+                return Ok(moves == 0 || !aim.is_exact());
+            }
+            if aim.compels_mate(position) {
+                return Ok(false);
+            }
         }
         if moves <= 1 {
             return Ok(moves == 1 && at_once());
@@ -276,14 +281,15 @@ impl<'a> Search<'a> {
             return Ok(false);
         }
         let known = table.probe(position);
-        if let Some(mates) = known.settles(moves) {
+        if let Some(mates) = known.settles(aim, moves) {
             self.hits += 1;
             self.scout_hits += u64::from(known.by_scout);
             return Ok(mates);
         }
         self.go_on()?;
         let mut proved = MateBounds { by_scout: self.solver.is_scout, ..known };
-        for length in known.none_within + 1..=moves {
+        let least = if aim.is_exact() { moves } else { known.none_within + 1 };
+        for length in least..=moves {
             let mates = if length == 1 { at_once() } else { self.try_attacks(position, length)? };
             if mates {
                 proved.mate_within = length;
@@ -293,7 +299,7 @@ impl<'a> Search<'a> {
         }
         table.store(position, proved);
         self.stored += 1;
-        Ok(proved.mate_within <= moves)
+        Ok(proved.settles(aim, moves) == Some(true))
     }
 
     fn try_attacks(&mut self, position: &Position, moves: u8) -> Proved {
@@ -325,8 +331,12 @@ impl<'a> Search<'a> {
     /// Whether the side to move is mated now, or within `moves` more of the attacker's.
     pub fn loses(&mut self, position: &Position, moves: u8) -> Proved {
         self.nodes += 1;
+        let aim = self.solver.aim;
         if moves == 0 {
-            return Ok(self.solver.aim.is_reached(position));
+            return Ok(aim.is_reached(position));
+        }
+        if aim.compels_mate(position) {
+            return Ok(true);
         }
         let cpu = self.solver.context.cpu;
         let saves =
@@ -353,7 +363,7 @@ impl<'a> Search<'a> {
             || self.order_defences(position, moves),
         );
         if self.stack.len() == start {
-            return Ok(self.solver.aim.is_reached(position));
+            return Ok(!aim.is_exact() && aim.is_reached(position));
         }
         let defence = self.any(start, moves >= SHARED_FROM, 2, |search, mv| {
             Ok(!tried.contains(&Some(mv)) && saves(search, mv)?)
@@ -394,7 +404,7 @@ impl<'a> Search<'a> {
         for (place, mv) in &mut self.stack[start..] {
             let next = position.apply(*mv);
             let known = table.probe(&next);
-            match known.settles(moves) {
+            match known.settles(self.solver.aim, moves) {
                 Some(true) => *place += SETTLED,
                 Some(false) => {
                     *place -= SETTLED;

@@ -9,6 +9,7 @@ use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::*, fence};
 
 use memmap2::MmapMut;
 
+use super::Aim;
 use crate::chess::{Half, Position};
 use crate::error::{Error, ErrorKind, Result};
 use crate::message::Remedy;
@@ -32,10 +33,15 @@ impl MateBounds {
     pub const NOTHING: MateBounds =
         MateBounds { none_within: 0, mate_within: u8::MAX, by_scout: false };
 
-    /// Whether there is a mate within `moves`, if that is known.
-    pub fn settles(self, moves: u8) -> Option<bool> {
-        (self.mate_within <= moves || self.none_within >= moves)
-            .then_some(self.mate_within <= moves)
+    /// Whether there is a mate within `moves`, if that is known. For an exact aim, each bound
+    /// speaks of its own length alone.
+    pub fn settles(self, aim: Aim, moves: u8) -> Option<bool> {
+        let (mates, fails) = if aim.is_exact() {
+            (self.mate_within == moves, self.none_within == moves)
+        } else {
+            (self.mate_within <= moves, self.none_within >= moves)
+        };
+        (mates || fails).then_some(mates)
     }
 
     fn pack(self) -> u64 {

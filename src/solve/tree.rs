@@ -1,5 +1,6 @@
 //! The solution tree: every defence, and every quickest answer to it.
 
+use super::continuation::with_turn_of;
 use super::{Aim, Solver};
 use crate::chess::{Color, Move, Position, RawMove};
 use crate::error::{Error, Result};
@@ -23,7 +24,8 @@ struct Node {
     san: String,
     /// The longest resistance comes first, so first children make the main line.
     children: Vec<Node>,
-    mv: RawMove,
+    /// None for the pass between two moves of a series.
+    mv: Option<Move>,
     /// The attacker's moves that are still needed after this one.
     left: u8,
 }
@@ -54,14 +56,14 @@ impl Grower<'_> {
                 .with(Remedy::SmallerTree)
         })?;
         children.sort_by(|one, other| (other.left, &one.san).cmp(&(one.left, &other.san)));
-        Ok(Node { san: position.raw_san(mv), children, mv, left })
+        Ok(Node { san: position.raw_san(mv), children, mv: Some(position.to_move(mv)), left })
     }
 
     /// An attacker's move after which mate takes `left` more, shown to `plies` with itself.
     fn attack(&mut self, position: &Position, mv: RawMove, left: u8, plies: u32) -> Result<Node> {
         let next = position.apply(mv);
         let mut defences = Vec::new();
-        for defence in next.raw_moves().into_iter().filter(|_| plies > 1) {
+        for defence in self.solver.aim.choices(&next).into_iter().filter(|_| plies > 1) {
             let after = next.apply(defence);
             let mut answers = Vec::new();
             let length = self.solver.shortest(&after, left)?.unwrap_or(left);
@@ -84,9 +86,8 @@ impl SolutionTree {
         plies: u32,
     ) -> Result<SolutionTree> {
         let mut grower = Grower { solver, room: MAX_NODES };
-        // A selfmate ends with the defender's move.
         let plies =
-            if solver.aim == Aim::Selfmate { plies.saturating_add(plies % 2) } else { plies };
+            if solver.aim.ends_with_defence() { plies.saturating_add(plies % 2) } else { plies };
         let keys = keys
             .iter()
             .filter(|_| plies > 0)
@@ -99,7 +100,7 @@ impl SolutionTree {
         fn nodes(position: &Position, line: &[RawMove]) -> Vec<Node> {
             let Some((&mv, rest)) = line.split_first() else { return Vec::new() };
             let children = nodes(&position.apply(mv), rest);
-            vec![Node { san: position.raw_san(mv), children, mv, left: 0 }]
+            vec![Node { san: position.raw_san(mv), children, mv: Some(position.to_move(mv)), left: 0 }]
         }
         SolutionTree { root: *root, aim: Aim::Mate, keys: nodes(root, line) }
     }
@@ -107,12 +108,16 @@ impl SolutionTree {
     /// The tree of some lines of helped play, in which those that start alike are together.
     pub(crate) fn of_lines(root: &Position, lines: &[Vec<Move>]) -> Result<SolutionTree> {
         fn nodes(position: &Position, lines: &[Vec<Move>], ply: usize) -> Result<Vec<Node>> {
+            let first = lines.first().and_then(|line| line.get(ply));
+            if first.is_some_and(|&mv| with_turn_of(mv, position) != *position) {
+                let children = nodes(&position.passed(), lines, ply)?;
+                return Ok(vec![Node { san: "--".into(), children, mv: None, left: 0 }]);
+            }
             let mut found = Vec::new();
             for alike in lines.chunk_by(|one, next| one.get(ply) == next.get(ply)) {
                 let Some(&mv) = alike[0].get(ply) else { continue };
-                let mv = position.to_raw(mv)?;
-                let children = nodes(&position.apply(mv), alike, ply + 1)?;
-                found.push(Node { san: position.raw_san(mv), children, mv, left: 0 });
+                let children = nodes(&position.play(mv)?, alike, ply + 1)?;
+                found.push(Node { san: position.san(mv)?, children, mv: Some(mv), left: 0 });
             }
             Ok(found)
         }
@@ -163,10 +168,7 @@ impl SolutionTree {
 
     /// The first key, the longest defence to it, and so on.
     pub fn main_line(&self) -> Vec<Move> {
-        let line: Vec<RawMove> =
-            std::iter::successors(self.keys.first(), |node| node.children.first())
-                .map(|node| node.mv)
-                .collect();
-        self.root.to_line(&line)
+        let nodes = std::iter::successors(self.keys.first(), |node| node.children.first());
+        nodes.filter_map(|node| node.mv).collect()
     }
 }

@@ -1,21 +1,23 @@
-//! Helped play: helpmates, help-stalemates and proof games.
+//! Play with no defence: helpmates, help-stalemates, help-selfmates, series-movers and proof games.
 
+mod goal;
+mod immobile;
 mod nets;
+pub mod proof;
 mod reach;
 pub mod search;
 
 use std::time::Duration;
 
-use self::search::{LineSearch, Memo, Target, count_by_first_move};
-use super::review::{Review, review_helped};
+pub use self::goal::Goal;
+use self::proof::{HelpedProof, MAX_LISTED};
+use self::search::{LineSearch, Memo, count_by_first_move};
+use super::review::{HelpedFindings, Review, review_helped};
 use super::{HelpedAim, Stipulation};
 use crate::chess::{Move, Position, RawMove};
-use crate::error::{Result};
-use crate::options::{Options};
-use crate::runtime::{Context, add};
-
-/// The solutions that a [`HelpedProof`] lists.
-pub const MAX_LISTED: usize = 100;
+use crate::error::Result;
+use crate::options::Options;
+use crate::runtime::Context;
 
 /// A search for the lines of one length by which both sides reach an aim together.
 ///
@@ -38,31 +40,8 @@ pub struct HelpedSearch {
     pub time: Option<Duration>,
     /// Also judge the problem as a composer would.
     pub review: bool,
-}
-
-/// What is proved of helped play.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct HelpedProof {
-    /// The lines of exactly the length asked for.
+    /// The solutions that the composer intends; 1 unless changed.
     pub solutions: u128,
-    /// The fewest plies in which the aim is reached: against the same side, unless it is a diagram.
-    pub shortest: Option<u32>,
-    /// The first moves of the solutions.
-    pub keys: Vec<Move>,
-    /// The first solutions: 100 at most, unless a collection lists more.
-    pub lines: Vec<Vec<Move>>,
-}
-
-impl HelpedProof {
-    /// Takes in the proof for other first moves.
-    pub(crate) fn absorb(&mut self, other: HelpedProof) -> Result<()> {
-        self.shortest = self.shortest.into_iter().chain(other.shortest).min();
-        self.keys.extend(other.keys);
-        self.lines.extend(other.lines);
-        self.lines.truncate(MAX_LISTED);
-        add(&mut self.solutions, other.solutions)
-    }
 }
 
 /// What a [`HelpedSearch`] found.
@@ -80,7 +59,7 @@ pub struct HelpedPlay {
 impl HelpedSearch {
     /// A search with no limit of time.
     pub fn new(aim: HelpedAim, plies: u32) -> HelpedSearch {
-        HelpedSearch { aim, plies, time: None, review: false }
+        HelpedSearch { aim, plies, time: None, review: false, solutions: 1 }
     }
 
     /// Solves a problem's position, which for a proof game is the one to reach. `None` if the time
@@ -96,15 +75,6 @@ impl HelpedSearch {
             .run(|context| context.within(self.time, || self.solve(context, diagram, &first_moves)))
     }
 
-    fn memo(&self, context: &Context, diagram: &Position) -> Memo {
-        let target = match self.aim {
-            HelpedAim::Mate => Target::Mate,
-            HelpedAim::Stalemate => Target::Stalemate,
-            HelpedAim::Diagram => Target::Diagram(diagram.without_rights()),
-        };
-        Memo::new(context, target)
-    }
-
     /// The first `most` solutions.
     pub(crate) fn list(
         &self,
@@ -113,14 +83,14 @@ impl HelpedSearch {
         most: usize,
     ) -> Result<Vec<Vec<Move>>> {
         let start = Stipulation::Helped(self.aim, self.plies).start(diagram);
-        let memo = self.memo(context, diagram);
+        let memo = Memo::new(context, Goal::of(self.aim, diagram));
         let mut lines = Vec::new();
         LineSearch::new(context, &memo).each_line(
             &start,
             self.plies,
             &mut Vec::new(),
             &mut |line| {
-                lines.push(start.to_line(line));
+                lines.push(line.into());
                 Ok(lines.len() < most)
             },
         )?;
@@ -135,13 +105,14 @@ impl HelpedSearch {
     ) -> Result<HelpedPlay> {
         let HelpedSearch { aim, plies, .. } = *self;
         let start = Stipulation::Helped(aim, plies).start(diagram);
-        let memo = self.memo(context, diagram);
+        let memo = Memo::new(context, Goal::of(self.aim, diagram));
         let solve_in = |root: &Position, first_moves: &[RawMove], plies| {
             prove(context, &memo, (root, first_moves), plies)
         };
         let mut short = HelpedProof::default();
-        for length in 1..plies {
-            let is_comparable = aim == HelpedAim::Diagram || length % 2 == plies % 2;
+        let has_two_sides = aim != HelpedAim::Diagram && !aim.is_series();
+        for length in aim.least_plies()..plies {
+            let is_comparable = !has_two_sides || length % 2 == plies % 2;
             if is_comparable && short.solutions == 0 {
                 short = solve_in(&start, first_moves, length)?;
             }
@@ -152,10 +123,12 @@ impl HelpedSearch {
         let mut review = None;
         if self.review {
             let mut set_play = HelpedProof::default();
-            if aim != HelpedAim::Diagram && plies > 1 && !start.is_check() {
+            if has_two_sides && plies > aim.least_plies() && !start.is_check() {
                 set_play = solve_in(&start.passed(), &start.passed().raw_moves(), plies - 1)?;
             }
-            review = Some(review_helped(&start, &proof, &short, &set_play)?);
+            let numbered = Stipulation::Helped(aim, plies).numbered_side(&start);
+            let found = HelpedFindings { proof: &proof, short: &short, set_play, intended: self.solutions };
+            review = Some(review_helped(&start, numbered, found)?);
         }
         Ok(HelpedPlay { proof, review, start, plies, memo })
     }
@@ -174,9 +147,11 @@ fn prove(
     for (&mv, solutions) in first_moves.iter().zip(counts).filter(|&(_, count)| count > 0) {
         let mut lines = Vec::new();
         let room = MAX_LISTED - proof.lines.len();
-        if room > 0 {
-            search.each_line(&root.apply(mv), plies - 1, &mut vec![mv], &mut |line| {
-                lines.push(root.to_line(line));
+        if room > 0
+            && let Some(next) = memo.goal.after(root, mv, plies - 1)
+        {
+            search.each_line(&next, plies - 1, &mut vec![root.to_move(mv)], &mut |line| {
+                lines.push(line.into());
                 Ok(lines.len() < room)
             })?;
         }
@@ -206,7 +181,6 @@ impl HelpedPlay {
             return Ok(());
         }
         let context = options.context()?;
-        let mut visit = |line: &[RawMove]| visit(&self.start.to_line(line));
         let mut search = LineSearch::new(&context, &self.memo);
         search.each_line(&self.start, self.plies, &mut Vec::new(), &mut visit).map(drop)
     }

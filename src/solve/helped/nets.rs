@@ -1,12 +1,13 @@
-//! Whether a helpmate is still possible in so many plies.
+//! Whether a king can still be left without a flight, as mate and stalemate need.
 //!
 //! The mating side's moves are worked out on a board without the other side, where nothing blocks
-//! them, and once for each of its halves. That gives its *nets*: for each square that it can check,
-//! the flights that the other side would have to block. The mated side must then get its king there,
-//! and men on those flights.
+//! them, and once for each of its halves. That gives its *nets*: for each square, the flights that
+//! the other side would have to block. That side must then get its king there, and men on those
+//! flights. For a mate, only the squares that are attacked have nets.
 
 use std::rc::Rc;
 
+use super::goal::Finale;
 use crate::chess::bitboard::{Bitboard, beside, rank, squares};
 use crate::chess::hash::{QuickMap, entry_bytes};
 use crate::chess::{Half, Position, RawMove, Role, Square, attacks};
@@ -50,10 +51,10 @@ impl NetBuilder {
     }
 
     /// Adds the nets that these men make as they stand.
-    fn add_standing(&mut self, men: &Half) {
+    fn add_standing(&mut self, men: &Half, needs_check: bool) {
         let near_king = attacks::king(men.king()) | men.kings();
         let guarded = beside(men.pawns()) << 8 | piece_attacks(men);
-        for square in squares(guarded & !near_king) {
+        for square in squares(if needs_check { guarded } else { !0 } & !near_king) {
             self.add(square, neighbours(!(guarded | attacks::king(men.king())), square));
         }
     }
@@ -116,14 +117,15 @@ fn free_moves(men: &Half) -> Vec<Half> {
 pub struct NetCache {
     known: QuickMap<(Half, u32), Rc<Nets>>,
     builder: NetBuilder,
+    needs_check: bool,
     bytes: usize,
     memory: usize,
 }
 
 impl NetCache {
-    pub fn new(memory: usize) -> NetCache {
+    pub fn new(memory: usize, needs_check: bool) -> NetCache {
         let builder = NetBuilder([const { Vec::new() }; 64]);
-        NetCache { known: QuickMap::default(), builder, bytes: 0, memory }
+        NetCache { known: QuickMap::default(), builder, needs_check, bytes: 0, memory }
     }
 
     #[inline(always)]
@@ -137,7 +139,7 @@ impl NetCache {
     fn work_out(&mut self, men: &Half, moves: u32) -> Rc<Nets> {
         let halves = free_moves(men);
         if moves == 1 {
-            halves.iter().for_each(|half| self.builder.add_standing(half));
+            halves.iter().for_each(|half| self.builder.add_standing(half, self.needs_check));
         } else {
             let later: Vec<Rc<Nets>> =
                 halves.iter().map(|half| self.nets(half, moves - 1)).collect();
@@ -159,16 +161,15 @@ impl NetCache {
         nets
     }
 
-    /// False only if the last of so many plies certainly cannot mate.
+    /// False only if the other king certainly keeps a flight, or escapes a check that is needed.
     #[inline(always)]
-    pub fn may_mate(&mut self, position: &Position, plies: u32) -> bool {
-        if plies.div_ceil(2) > MAX_MOVES {
+    pub fn may_trap(&mut self, finale: &Finale) -> bool {
+        // With no check to give, a side that has that many moves traps a king nearly anywhere.
+        if finale.our_moves > MAX_MOVES - u32::from(!self.needs_check) {
             return true;
         }
-        // Both as the mating side sees them.
-        let Position { us: mating, them: mated, .. } =
-            if plies % 2 == 1 { *position } else { position.passed() };
-        let nets = self.nets(&mating, plies.div_ceil(2));
+        let Position { us: mating, them: mated, .. } = finale.position;
+        let nets = self.nets(&mating, finale.our_moves);
 
         let blockers = mated.all() ^ mated.kings();
         let pawns = mated.pawns();
@@ -180,13 +181,14 @@ impl NetCache {
             reached |= Square::at(2, 7).bit() | Square::at(6, 7).bit();
         }
         let mut ring = reached;
-        for spare in (0..=plies / 2).rev() {
+        for spare in (0..=finale.their_moves).rev() {
             for square in squares(ring & nets.squares) {
                 let blocked = neighbours(blockers, square);
                 let near = neighbours(one_move_away, square);
                 let can_close = |&holes: &Neighbours| {
                     let open = holes & !blocked;
                     open.count_ones() + (open & !near).count_ones() <= spare
+                        && holes.count_ones() <= blockers.count_ones()
                 };
                 if nets.at(square).iter().any(can_close) {
                     return true;

@@ -1,62 +1,43 @@
-//! Counts the lines by which both sides reach a target together.
+//! Counts the lines by which both sides reach a goal together.
 //!
 //! Each position is counted once for each number of plies, as far as memory allows, and one that
-//! cannot reach the target in time is dropped.
+//! cannot reach the goal in time is dropped.
 
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
+use super::goal::{End, Goal};
+use super::immobile::may_stop_officers;
 use super::nets::NetCache;
 use super::reach::may_reach;
 use crate::chess::hash::{QuickMap, entry_bytes};
-use crate::chess::{Position, RawMove};
+use crate::chess::{Move, Position, RawMove};
 use crate::error::{Result};
 use crate::runtime::{Context, SharedUse, WorkerUse, add, lock};
-use crate::solve::last_move::{mates_at_once};
+use crate::solve::last_move::{mates_at_once, must_mate};
 
 /// Threads seldom want the same one.
 const MEMO_PARTS: usize = 64;
 
 /// Receives a line, and says whether to go on.
-pub type LineVisitor<'a> = &'a mut dyn FnMut(&[RawMove]) -> Result<bool>;
+pub type LineVisitor<'a> = &'a mut dyn FnMut(&[Move]) -> Result<bool>;
 
-#[derive(Clone, Copy, Debug)]
-pub enum Target {
-    Mate,
-    Stalemate,
-    /// This placement, with any rights.
-    Diagram(Position),
-    Position(Position),
-}
-
-impl Target {
-    #[inline(always)]
-    fn is_reached(&self, position: &Position) -> bool {
-        match self {
-            Target::Mate => position.is_checkmate(),
-            Target::Stalemate => position.is_stalemate(),
-            Target::Diagram(diagram) => position.without_rights().sides() == diagram.sides(),
-            Target::Position(target) => position == target,
-        }
-    }
-}
-
-/// The counts that all threads have found for one target, by position and plies.
+/// The counts that all threads have found for one goal, by position and plies.
 #[derive(Debug)]
 pub struct Memo {
-    target: Target,
+    pub goal: Goal,
     parts: Vec<Mutex<QuickMap<(Position, u32), u128>>>,
     max_entries: usize,
 }
 
 impl Memo {
     /// It takes three quarters of the memory, and the searches the rest.
-    pub fn new(context: &Context, target: Target) -> Memo {
+    pub fn new(context: &Context, goal: Goal) -> Memo {
         let memory =
             usize::try_from(context.budget.shared(SharedUse::Search)).unwrap_or(usize::MAX);
         // Only one part grows at a time, so the others need no room for two tables.
         let max_entries = memory / MEMO_PARTS / (entry_bytes::<(Position, u32), u128>() * 2 / 3);
-        Memo { target, parts: (0..MEMO_PARTS).map(|_| Mutex::default()).collect(), max_entries }
+        Memo { goal, parts: (0..MEMO_PARTS).map(|_| Mutex::default()).collect(), max_entries }
     }
 
     #[inline(always)]
@@ -88,11 +69,9 @@ pub struct LineSearch<'a> {
 
 impl<'a> LineSearch<'a> {
     pub fn new(context: &'a Context, memo: &'a Memo) -> LineSearch<'a> {
-        LineSearch {
-            context,
-            memo,
-            nets: NetCache::new(context.budget.for_worker(WorkerUse::MatingNets)),
-        }
+        let memory = context.budget.for_worker(WorkerUse::MatingNets);
+        let needs_check = !matches!(memo.goal.end, End::Stalemate);
+        LineSearch { context, memo, nets: NetCache::new(memory, needs_check) }
     }
 
     /// The lines of exactly so many plies.
@@ -111,21 +90,30 @@ impl<'a> LineSearch<'a> {
 
     #[inline(always)]
     fn is_hopeless(&mut self, position: &Position, plies: u32) -> bool {
-        match &self.memo.target {
-            target if plies == 0 => !target.is_reached(position),
-            Target::Mate if plies == 1 => {
-                !self.nets.may_mate(position, 1) || !mates_at_once(position)
+        let goal = &self.memo.goal;
+        match &goal.end {
+            End::Mate if plies == 0 => !position.is_checkmate(),
+            End::Stalemate if plies == 0 => !position.is_stalemate(),
+            End::Diagram(diagram) if plies == 0 => {
+                position.without_rights().sides() != diagram.sides()
             }
-            Target::Mate => !self.nets.may_mate(position, plies),
-            Target::Stalemate => false,
-            Target::Diagram(target) | Target::Position(target) => {
-                !may_reach(position, target, plies)
+            End::Position(target) if plies == 0 => position != target,
+            End::Diagram(target) | End::Position(target) => !may_reach(position, target, plies),
+            End::Selfmate if plies == 1 => !must_mate(position),
+            End::Mate | End::Selfmate => {
+                !self.nets.may_trap(&goal.finale(position, plies))
+                    || plies == 1 && !mates_at_once(position)
+            }
+            End::Stalemate => {
+                let finale = goal.finale(position, plies);
+                !may_stop_officers(&finale) || !self.nets.may_trap(&finale)
             }
         }
     }
 
     fn count_hopeful(&mut self, position: &Position, plies: u32) -> Result<u128> {
-        if plies == 0 {
+        let goal = &self.memo.goal;
+        if plies == goal.forced_plies() {
             return Ok(1);
         }
         let is_kept = plies > 1;
@@ -138,8 +126,9 @@ impl<'a> LineSearch<'a> {
             #[inline(always)]
             || -> Result<()> {
                 for mv in position.raw_moves() {
-                    let next = position.apply(mv);
-                    if !self.is_hopeless(&next, plies - 1) {
+                    if let Some(next) = goal.after(position, mv, plies - 1)
+                        && !self.is_hopeless(&next, plies - 1)
+                    {
                         add(&mut count, self.count_hopeful(&next, plies - 1)?)?;
                     }
                 }
@@ -157,19 +146,22 @@ impl<'a> LineSearch<'a> {
         &mut self,
         position: &Position,
         plies: u32,
-        line: &mut Vec<RawMove>,
+        line: &mut Vec<Move>,
         visit: LineVisitor,
     ) -> Result<bool> {
         if self.count(position, plies)? == 0 {
             return Ok(true);
         }
-        if plies == 0 {
-            return visit(line);
+        let goal = &self.memo.goal;
+        if plies == goal.forced_plies() {
+            let mate = position.legal_moves().into_iter().take(plies as usize);
+            return visit(&line.iter().copied().chain(mate).collect::<Vec<_>>());
         }
         self.context.check()?;
         for mv in position.raw_moves() {
-            line.push(mv);
-            let go_on = self.each_line(&position.apply(mv), plies - 1, line, visit)?;
+            let Some(next) = goal.after(position, mv, plies - 1) else { continue };
+            line.push(position.to_move(mv));
+            let go_on = self.each_line(&next, plies - 1, line, visit)?;
             line.pop();
             if !go_on {
                 return Ok(false);
@@ -179,29 +171,31 @@ impl<'a> LineSearch<'a> {
     }
 }
 
-/// The lines that start with each of some first moves, counted on all threads. `plies` is not 0.
+/// The lines that start with each of some first moves, counted on all threads.
 pub fn count_by_first_move(
     context: &Context,
     memo: &Memo,
     (root, first_moves): (&Position, &[RawMove]),
     plies: u32,
 ) -> Result<Vec<u128>> {
+    let goal = &memo.goal;
     let mut starts = Vec::new();
     for (index, &mv) in first_moves.iter().enumerate() {
-        let next = root.apply(mv);
-        match plies {
-            1 => starts.push((index, next)),
-            _ => {
-                starts.extend(next.raw_moves().into_iter().map(|reply| (index, next.apply(reply))))
-            }
+        let left = plies - 1;
+        let Some(next) = goal.after(root, mv, left) else { continue };
+        if left == goal.forced_plies() {
+            starts.push((index, next, left));
+            continue;
         }
+        let later = next.raw_moves().into_iter().filter_map(|mv| goal.after(&next, mv, left - 1));
+        starts.extend(later.map(|position| (index, position, left - 1)));
     }
     let next = AtomicUsize::new(0);
     let counts = Mutex::new(vec![0; first_moves.len()]);
     context.on_threads(if plies > 4 { context.workers() } else { 1 }, |_| {
         let mut search = LineSearch::new(context, memo);
-        while let Some((index, position)) = starts.get(next.fetch_add(1, Relaxed)) {
-            let count = search.count(position, plies.saturating_sub(2))?;
+        while let Some((index, position, left)) = starts.get(next.fetch_add(1, Relaxed)) {
+            let count = search.count(position, *left)?;
             add(&mut lock(&counts)[*index], count)?;
         }
         Ok(())

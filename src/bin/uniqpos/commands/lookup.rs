@@ -63,7 +63,7 @@ pub fn run(session: &Session, args: &LookupArgs) -> Result<Outcome> {
     let text = format!("{}\n{position}\n{verdict} at ply {}\n", position.diagram(), args.ply);
     let mut listing = Listing::begin(session, &json, "lines", &text)?;
     if most > 0 {
-        let list = |line: &[_]| listing.push_line(&root, line, castling);
+        let list = |line: &[_]| listing.push_line(line, castling, || root.san_line(line));
         ply.each_line(&position, most, &session.options, list)?;
     }
     listing.end(&Nothing {}, "")?;

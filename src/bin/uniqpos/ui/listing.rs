@@ -1,7 +1,7 @@
 //! A result with a list that may be too long to hold.
 
 use serde::Serialize;
-use uniqpos::{Castling, Move, Position, Result};
+use uniqpos::{Castling, Move, Result};
 
 use crate::session::Session;
 use crate::ui::output::to_json;
@@ -53,10 +53,10 @@ impl<'a> Listing<'a> {
         Ok(())
     }
 
-    /// Adds a line of moves: SAN for people, and UCI in JSON.
-    pub fn push_line(&mut self, root: &Position, line: &[Move], castling: Castling) -> Result<()> {
+    /// Adds a line of moves: as `spell` gives it for people, and UCI in JSON.
+    pub fn push_line(&mut self, line: &[Move], castling: Castling, spell: impl FnOnce() -> Result<String>) -> Result<()> {
         let uci: Vec<String> = line.iter().map(|mv| mv.uci(castling)).collect();
-        let san = if self.session.common.json { String::new() } else { root.san_line(line)? };
+        let san = if self.session.common.json { String::new() } else { spell()? };
         self.push(&uci, || san + "\n")?;
         self.session.check_reader()
     }

@@ -1,7 +1,7 @@
 //! What is proved of a problem, ready to print.
 
 use serde::Serialize;
-use uniqpos::solve::{Continuation, HelpedProof, MateProof, Review, Try};
+use uniqpos::solve::{Continuation, HelpedAim, HelpedProof, MateProof, Review, Try};
 use uniqpos::units::grouped;
 use uniqpos::{Castling, Move, Position, Result};
 
@@ -72,7 +72,8 @@ fn describe(position: &Position, proof: &MateProof, keys: &[String]) -> String {
     }
     let listed = keys.join(", ");
     let aim = proof.aim;
-    let none = format!("No {} within {}", aim.to_string().to_lowercase(), proof.no_mate_within);
+    let bound = if aim.is_exact() { "in" } else { "within" };
+    let none = format!("No {} {bound} {}", aim.to_string().to_lowercase(), proof.no_mate_within);
     let doubt = if proof.shortest().is_some() { "more keys" } else { "a shorter one" };
     match (proof.length(), proof.is_complete) {
         (Some(moves), true) if !proof.has_all_keys => {
@@ -112,18 +113,14 @@ enum Length {
 }
 
 impl Length {
-    fn of_plies(plies: u32) -> Length {
-        if plies.is_multiple_of(2) {
-            Length::Whole(plies / 2)
-        } else {
-            Length::WithHalf(f64::from(plies) / 2.0)
-        }
+    fn of(moves: f64) -> Length {
+        if moves.fract() == 0.0 { Length::Whole(moves as u32) } else { Length::WithHalf(moves) }
     }
 }
 
 impl HelpedVerdict {
     /// There is no proof if the time ran out.
-    pub fn new(proof: Option<&HelpedProof>, plies: u32, castling: Castling) -> HelpedVerdict {
+    pub fn new(proof: Option<&HelpedProof>, (aim, plies): (HelpedAim, u32), castling: Castling) -> HelpedVerdict {
         let Some(proof) = proof else {
             let text = "Unknown: the time ran out".into();
             return HelpedVerdict {
@@ -136,13 +133,15 @@ impl HelpedVerdict {
         };
         let mut keys = in_uci(&proof.keys, castling);
         keys.sort();
-        let mut text = format!("Solutions of {plies} plies: {}", grouped(proof.solutions));
+        let unit = if aim.is_series() { "moves" } else { "plies" };
+        let length = |plies: u32| if aim.is_series() { aim.moves(plies) } else { plies.into() };
+        let mut text = format!("Solutions of {} {unit}: {}", length(plies), grouped(proof.solutions));
         if let Some(shortest) = proof.shortest.filter(|&shortest| shortest < plies) {
-            text += &format!("; the shortest has {shortest}");
+            text += &format!("; the shortest has {}", length(shortest));
         }
         HelpedVerdict {
             result: if proof.solutions > 0 { MateResult::Mate } else { MateResult::None },
-            moves: proof.shortest.map(Length::of_plies),
+            moves: proof.shortest.map(|plies| Length::of(aim.moves(plies))),
             keys,
             solutions: Some(Quoted(proof.solutions)),
             text,

@@ -46,10 +46,10 @@ impl ProofReport {
             (Proof::Forced(proof), _) => {
                 AnyVerdict::Forced(Verdict::new(diagram, castling, proof)?)
             }
-            (Proof::Helped(proof), Stipulation::Helped(_, plies)) => {
+            (Proof::Helped(proof), Stipulation::Helped(aim, plies)) => {
                 let mut lines = Vec::new();
                 for line in proof.iter().flat_map(|proof| &proof.lines) {
-                    listed += &format!("{}\n", stipulation.start(diagram).san_line(line)?);
+                    listed += &format!("{}\n", stipulation.spell(diagram, line)?);
                     lines.push(in_uci(line, castling));
                 }
                 let unlisted = proof.as_ref().map_or(0, |it| it.solutions - it.lines.len() as u128);
@@ -57,7 +57,7 @@ impl ProofReport {
                     listed += &format!("and {unlisted} more, which are not listed\n");
                 }
                 AnyVerdict::Helped {
-                    verdict: HelpedVerdict::new(proof.as_ref(), plies, castling),
+                    verdict: HelpedVerdict::new(proof.as_ref(), (aim, plies), castling),
                     unlisted: Quoted(unlisted),
                     lines,
                 }

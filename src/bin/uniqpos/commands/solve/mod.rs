@@ -9,8 +9,8 @@ use clap::{ArgGroup, Args};
 use serde::Serialize;
 use uniqpos::Result;
 use uniqpos::solve::{
-    Aim, Collection, HelpedAim, HelpedSearch, MAX_MATE_LENGTH, MateSearch, SplitProblem,
-    Stipulation, Try,
+    Aim, Collection, HelpedAim, HelpedSearch, MAX_MATE_LENGTH, MateSearch, Review, SplitProblem,
+    Stipulation,
 };
 
 use self::collection::ProofReport;
@@ -28,7 +28,7 @@ use crate::ui::verdict::{HelpedVerdict, ReviewJson, TryJson, Verdict, in_uci};
 pub struct ProblemArgs {
     /// Problems in EPD, PGN or Popeye's language; answers are kept under --dir, so it resumes
     file: Option<PathBuf>,
-    /// #N, s#N, =N, h#N, h=N or diaN; helped play and proof games take half moves, as in h#2.5
+    /// #N, =N, s#N, r#N, exact-#N, h#N, h=N, hs#N, ser-#N, ser-h#N, ser-h=N, ser-s#N or diaN; helped play and proof games take half moves, as in h#2.5
     #[arg(long)]
     stip: Option<Stipulation>,
     /// The same as --stip "#N": find every first move that forces mate within N moves
@@ -40,10 +40,10 @@ pub struct ProblemArgs {
     /// Stop at the first mate that is proved, whether it is the shortest or not
     #[arg(long, conflicts_with = "sound")]
     pub any: bool,
-    /// Judge it as a composer would: cooks, short solutions, duals, the threat and set play
+    /// Judge it as a composer would: cooks, short solutions, duals, set play and tries
     #[arg(long)]
     pub sound: bool,
-    /// In a file, more solutions than this are a cook [default: 1 for Popeye or with --sound]
+    /// The solutions that the composer intends; more are a cook [default: 1 for Popeye or with --sound]
     #[arg(long, value_name = "N", conflicts_with = "any", value_parser = clap::value_parser!(u64).range(1..))]
     pub solutions: Option<u64>,
     /// Give up on a problem after this long, with what is proved by then
@@ -64,7 +64,7 @@ pub struct SolveArgs {
     /// Also list the moves that fail to exactly one defence
     #[arg(long, conflicts_with_all = ["helpmate", "any"])]
     tries: bool,
-    /// Show the solution to this many plies [default: 3]
+    /// Show every defence and each quickest answer, to this many plies
     #[arg(long, value_name = "PLIES", conflicts_with = "helpmate")]
     tree: Option<u32>,
     /// Write the solution tree as PGN with variations
@@ -108,12 +108,26 @@ impl ProblemArgs {
         collection
     }
 
+    fn wants_review(&self) -> bool {
+        self.sound || self.solutions.is_some()
+    }
+
+    fn intended_solutions(&self) -> u128 {
+        self.solutions.map_or(1, u128::from)
+    }
+
+    /// A problem that breaks the composer's own number of solutions has failed.
+    fn outcome(&self, solved: Outcome, review: Option<&Review>) -> Outcome {
+        let is_cooked = self.solutions.is_some() && review.is_some_and(|review| review.is_cooked);
+        if is_cooked { Outcome::done_if(false) } else { solved }
+    }
+
     pub fn split(&self, session: &Session) -> Result<SplitProblem> {
         let stipulation =
             self.stipulation().ok_or_else(|| bad_usage("--fen needs --stip, and no file"))?;
-        if self.sound {
+        if self.wants_review() {
             return Err(bad_usage(
-                "--sound needs the whole problem; on a cluster, put it in a file",
+                "--sound and --solutions need the whole problem; on a cluster, put it in a file",
             ));
         }
         let mut split = SplitProblem::new(session.diagram(stipulation)?, stipulation);
@@ -156,9 +170,6 @@ pub fn run(session: &Session, args: &SolveArgs) -> Result<Outcome> {
             collection.pgn = args.pgn.clone();
             collection::run(session, &collection)
         }
-        _ if args.problem.solutions.is_some() => {
-            Err(bad_usage("--solutions is for a file of problems"))
-        }
         (_, Some(Stipulation::Forced(aim, moves))) if args.lines.is_none() => {
             forced(session, args, aim, moves)
         }
@@ -189,9 +200,11 @@ fn forced(session: &Session, args: &SolveArgs, aim: Aim, moves: u8) -> Result<Ou
     let mut search = MateSearch::within(moves);
     search.aim = aim;
     search.any = args.problem.any;
-    search.review = args.problem.sound;
+    search.review = args.problem.wants_review();
+    search.solutions = args.problem.intended_solutions();
     search.time = args.problem.time;
     search.tries = args.tries;
+    search.layout = args.tree.is_none() && !session.common.json;
     search.tree_plies = args.tree.unwrap_or(search.tree_plies);
     search.pgn = args.pgn.clone();
     let mate = search.run(&root, &session.options)?;
@@ -201,29 +214,23 @@ fn forced(session: &Session, args: &SolveArgs, aim: Aim, moves: u8) -> Result<Ou
         verdict: &verdict,
         nodes: Quoted(mate.nodes),
         main_line: mate.tree.as_ref().map(|tree| in_uci(&tree.main_line(), castling)),
-        tries: mate.tries.as_ref().map(|tries| TryJson::list(tries, castling)),
+        // A review lists its own.
+        tries: mate.tries.as_ref().filter(|tries| tries.is_empty() || mate.review.is_none()).map(|tries| TryJson::list(tries, castling)),
         review: mate.review.as_ref().map(|review| ReviewJson::new(review, castling)),
     };
-    let mut text = format!("{}\n", verdict.text);
-    match (&mate.review, &mate.tree) {
-        (Some(review), _) => text += &review.to_string(),
-        (None, Some(tree)) if mate.proof.shortest().is_some() => text += &tree.outline(),
-        (None, Some(tree)) if !mate.proof.keys.is_empty() => {
-            text += &(root.san_line(&tree.main_line())? + "\n")
+    let mut text = format!("{}\n{}", verdict.text, mate.text);
+    match &mate.tree {
+        Some(tree) if mate.proof.shortest().is_none() && !mate.proof.keys.is_empty() => {
+            text += &(root.san_line(&tree.main_line())? + "\n");
         }
-        (None, None) if mate.proof.is_complete => {
+        Some(tree) if args.tree.is_some() => text += &tree.outline(),
+        None if mate.proof.is_complete => {
             session.warn("the time ran out before the tries and the tree were done");
         }
         _ => {}
     }
-    if let Some(tries) = &mate.tries {
-        text += if tries.is_empty() { "No tries\n" } else { "Tries:\n" };
-        for &Try { mv, defence, .. } in tries {
-            text += &format!("  {}? {}!\n", root.san(mv)?, root.play(mv)?.san(defence)?);
-        }
-    }
     session.print(&json, || text)?;
-    Ok(verdict.outcome())
+    Ok(args.problem.outcome(verdict.outcome(), mate.review.as_ref()))
 }
 
 fn helped(session: &Session, args: &SolveArgs, aim: HelpedAim, plies: u32) -> Result<Outcome> {
@@ -232,10 +239,11 @@ fn helped(session: &Session, args: &SolveArgs, aim: HelpedAim, plies: u32) -> Re
     let castling = session.castling();
     let mut search = HelpedSearch::new(aim, plies);
     search.time = args.problem.time;
-    search.review = args.problem.sound;
+    search.review = args.problem.wants_review();
+    search.solutions = args.problem.intended_solutions();
     let found = search.run(&diagram, &session.options)?;
 
-    let verdict = HelpedVerdict::new(found.as_ref().map(|it| &it.proof), plies, castling);
+    let verdict = HelpedVerdict::new(found.as_ref().map(|it| &it.proof), (aim, plies), castling);
     let review = found.as_ref().and_then(|it| it.review.as_ref());
     let json =
         HelpedJson { verdict: &verdict, review: review.map(|it| ReviewJson::new(it, castling)) };
@@ -247,11 +255,11 @@ fn helped(session: &Session, args: &SolveArgs, aim: HelpedAim, plies: u32) -> Re
     let mut room = args.lines.unwrap_or(u64::MAX);
     if room > 0 {
         found.each_line(&session.options, |line| {
-            listing.push_line(&stipulation.start(&diagram), line, castling)?;
+            listing.push_line(line, castling, || stipulation.spell(&diagram, line))?;
             room -= 1;
             Ok(room > 0)
         })?;
     }
     listing.end(&Nothing {}, &review.map(ToString::to_string).unwrap_or_default())?;
-    Ok(verdict.outcome())
+    Ok(args.problem.outcome(verdict.outcome(), review))
 }

@@ -1,3 +1,5 @@
+mod stipulations;
+
 use std::collections::HashSet;
 
 use super::direct::{Solution, Until, solve, tries};
@@ -213,20 +215,20 @@ fn helpmates_from_the_start_are_counted_and_listed() {
 
 #[test]
 fn the_search_for_a_proof_agrees_with_the_exhaustive_one_in_any_memory() {
-    let context = Context::for_tests(64 << 20, 1);
+    let context = Context::for_tests(64 << 20, 3);
     let solver = Solver::new(&context, 4, 1).unwrap();
     let mut proofs = 0;
     let positions =
         scattered(47, 400, 6).into_iter().chain(played(48, 400).into_iter().step_by(40));
     for (position, memory) in positions.zip([1 << 18, 1 << 24].into_iter().cycle()) {
-        let mut search = ProofSearch::new(&solver, memory);
+        let search = ProofSearch::new(&solver, memory);
         let has_mate = solver.mates(&position, 4).unwrap();
-        let Some((key, _)) = search.advise(&position, 4).unwrap() else {
+        let Some(key) = search.find_key(&position, 4, &position.raw_moves()).unwrap() else {
             assert!(!has_mate || memory < 1 << 20, "{position}");
             continue;
         };
-        let mut advisor =
-            |position: &Position, left| Ok(search.advise(position, left)?.map(|it| it.0));
+        let mut prover = search.prover();
+        let mut advisor = |position: &Position, left| prover.advise(position, left);
         let length = Replay::new(&mut advisor, memory).after(&position, key, 4).unwrap().unwrap();
         assert!(solver.loses(&position.apply(key), length - 1).unwrap(), "{position}");
         proofs += 1;
