@@ -8,10 +8,10 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
-use crate::error::{Result};
-use crate::fs::output::{Replace};
-use crate::job::{Place};
-use crate::message::{Message};
+use crate::error::Result;
+use crate::fs::output::Replace;
+use crate::job::Place;
+use crate::message::Message;
 use crate::runtime::{Budget, Context, MIN_MEMORY, Progress, cgroup};
 
 /// A quarter of a control group's limit is left for the pages of files, and for other processes.

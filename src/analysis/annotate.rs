@@ -5,12 +5,12 @@ use std::time::Duration;
 
 use super::save::{self, eval_text, software_tag};
 use crate::error::{Error, Result};
-use crate::formats::{input};
+use crate::formats::input;
 use crate::formats::pgn::{GameBatch, GameFilter, GameSource, Note, SkipReason, Splitter, rewrite};
-use crate::formats::scoresheet::{Scoresheet};
+use crate::formats::scoresheet::Scoresheet;
 use crate::fs::output::{OutputFile, Replace, is_same_file};
-use crate::options::{Options};
-use crate::runtime::{Context};
+use crate::options::Options;
+use crate::runtime::Context;
 use crate::uci::client::{Allowance, Engine};
 use crate::uci::search::{EngineSearch, Request};
 use crate::uci::{EngineSetup, Evaluation, Score};

@@ -7,10 +7,10 @@ use std::time::{Duration, Instant};
 
 use super::save::{self, AnalysedGame};
 use crate::chess::{Move, Position};
-use crate::error::{Result};
-use crate::formats::scoresheet::{Scoresheet};
-use crate::fs::output::{Replace};
-use crate::options::{Options};
+use crate::error::Result;
+use crate::formats::scoresheet::Scoresheet;
+use crate::fs::output::Replace;
+use crate::options::Options;
 use crate::runtime::{Context, lock};
 use crate::uci::client::{Allowance, Engine};
 use crate::uci::search::{EngineSearch, Request};
@@ -326,7 +326,9 @@ impl EngineAnalysis {
         }
         let Some((ply, time)) = self.agenda.pop() else { return Ok(()) };
         let position = self.line.position(ply);
-        if position.count_moves() == 0 {
+        // A scout that comes back to the position of a locked anchor would write in its pane.
+        let is_taken = ply != self.anchor && self.candidate.is_some_and(|(at, _)| at == position);
+        if position.count_moves() == 0 || is_taken {
             self.rounds = self.rounds.saturating_add(u32::from(ply == self.anchor));
             std::thread::sleep(MIN_SEARCH);
             return Ok(());

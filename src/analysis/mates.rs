@@ -1,4 +1,4 @@
-//! Twin searches on one table. The anchor deepens at the root; the scout works where the user
+//! Two searches on one table. The anchor deepens at the root; the scout works where the user
 //! points, and what it proves there is waiting when the anchor arrives.
 
 use std::sync::atomic::Ordering::Relaxed;
@@ -6,11 +6,11 @@ use std::sync::{Condvar, Mutex, PoisonError};
 use std::time::Duration;
 
 use crate::chess::{Color, Move, Position, RawMove};
-use crate::error::{Result};
-use crate::options::{Options};
+use crate::error::Result;
+use crate::options::Options;
 use crate::runtime::{Context, MIB, lock};
 use crate::solve::direct::{MateProof, Solution, Until, solve};
-use crate::solve::search::{Proved};
+use crate::solve::search::Proved;
 use crate::solve::{Aim, MAX_MATE_LENGTH, Solver, check_length};
 
 /// Mates this short are looked for as soon as the scout is pointed.

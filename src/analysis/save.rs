@@ -6,11 +6,11 @@ use std::path::Path;
 
 use crate::chess::{Color, Position};
 use crate::error::{Error, Result};
-use crate::formats::pgn::{GameSource, Note, SOFTWARE_TAG, is_all_by, write_game};
-use crate::formats::scoresheet::{Scoresheet};
-use crate::fs::disk::{read_at};
+use crate::formats::pgn::{BOM, GameSource, Note, SOFTWARE_TAG, is_all_by, write_game};
+use crate::formats::scoresheet::Scoresheet;
+use crate::fs::disk::read_at;
 use crate::fs::output::{OutputFile, OutputKind, Replace, is_same_file, loses_input};
-use crate::uci::{Evaluation};
+use crate::uci::Evaluation;
 
 const SOFTWARE: &str = "uniqpos analyse";
 pub const KIND: OutputKind = OutputKind {
@@ -42,12 +42,17 @@ pub fn software_tag(game: &Scoresheet) -> String {
 /// Fails if the game cannot be saved there. `in_file` is its text in its own file, as last written.
 pub fn check(game: &Scoresheet, in_file: &[u8], file: &Path, replace: Replace) -> Result<()> {
     match game.source().filter(|(own, _)| is_same_file(own, file)) {
-        Some((_, source)) if has_text_at(file, source.offset, in_file) => Ok(()),
+        Some((_, source)) if place_of(file, source.offset, in_file).is_some() => Ok(()),
         Some(_) if replace == Replace::SameKind => {
             Err(loses_input(file, "its other games, as it is packed, in UTF-16, or has changed"))
         }
         _ => KIND.check(file, replace),
     }
+}
+
+/// Where a game's text is in its file, if it is still there. `offset` leaves out a byte order mark.
+fn place_of(file: &Path, offset: u64, text: &[u8]) -> Option<u64> {
+    [offset, offset + BOM.len() as u64].into_iter().find(|&at| has_text_at(file, at, text))
 }
 
 fn has_text_at(file: &Path, offset: u64, text: &[u8]) -> bool {
@@ -65,12 +70,13 @@ impl AnalysedGame<'_> {
             return out.finish_with(&self.as_new_game());
         };
         let notes = self.notes(self.game);
-        if !is_same_file(own, file) || !has_text_at(file, source.offset, in_file) {
+        let place = is_same_file(own, file).then(|| place_of(file, source.offset, in_file));
+        let Some(offset) = place.flatten() else {
             let text = source.annotated(&software_tag(self.game), &notes);
             return out.finish_with(&[text.trim_ascii(), b"\n"].concat());
-        }
+        };
         let text = source.annotated("", &notes);
-        replace_part(file, (source.offset, in_file.len() as u64), &text, out)?;
+        replace_part(file, (offset, in_file.len() as u64), &text, out)?;
         *in_file = text;
         Ok(())
     }

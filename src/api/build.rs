@@ -3,14 +3,14 @@
 use std::path::Path;
 
 use super::{Origin, Store};
+use crate::enumerate::PlanHints;
 use crate::enumerate::dry_run::{self, PlyForecast};
-use crate::enumerate::plan::{PlanHints};
 use crate::enumerate::{Goal, Roots};
 use crate::error::{Error, Result};
-use crate::options::{Options};
-use crate::perft::dry_run::{CountForecast};
-use crate::query::status::{write_to_store};
-use crate::store::layout::{MAX_SHARDS};
+use crate::options::Options;
+use crate::perft::dry_run::CountForecast;
+use crate::query::status::write_to_store;
+use crate::store::layout::MAX_SHARDS;
 
 /// A build of every ply up to some ply. It goes on from what its store already has.
 ///

@@ -3,15 +3,15 @@
 use std::path::Path;
 
 use super::Origin;
-use crate::job;
-use crate::enumerate::plan::{PlanHints};
+use crate::enumerate::PlanHints;
 use crate::enumerate::{Goal, check_ply};
 use crate::error::{Error, ErrorKind, Result};
-use crate::options::{Options};
+use crate::job;
+use crate::options::Options;
 use crate::query::census::{CensusCounts, CensusJob};
 use crate::query::stats::{CensusRow, PlyStats};
-use crate::query::status::{write_to_store};
-use crate::store::{StoreFolder};
+use crate::query::status::write_to_store;
+use crate::store::StoreFolder;
 
 /// A count of each ply's diagrams by kind, and of its mates. It resumes, and is remembered.
 ///

@@ -3,17 +3,17 @@
 use std::path::Path;
 
 use super::{Forecast, Origin};
-use crate::certificate::{Certificate};
-use crate::chess::{Position};
-use crate::enumerate::{Goal};
+use crate::certificate::Certificate;
+use crate::chess::Position;
+use crate::enumerate::Goal;
 use crate::error::{Error, Result};
-use crate::options::{Options};
-use crate::perft::count_job::{CountJob};
-use crate::perft::ledger::{CountResult, Ledger};
-use crate::perft::spec::{CountSpec};
+use crate::options::Options;
+use crate::perft::count_job::CountJob;
+use crate::perft::files::{CountFiles, CountResult};
+use crate::perft::spec::CountSpec;
 use crate::perft::{Breakdown, Divide, Measure, dry_run};
-use crate::query::status::{write_to_store};
-use crate::store::{StoreFolder};
+use crate::query::status::write_to_store;
+use crate::store::StoreFolder;
 use crate::verify::recheck::{Recheck, recheck};
 
 /// perft(`from_ply` + `depth`), counted from a ply of a store. It resumes, and is remembered.
@@ -131,12 +131,12 @@ impl Count {
             }
             if !self.fresh
                 && let Some(store) = origin.find_store(dir)?
-                && let Some(result) = Ledger::answering(&store, spec)?.result()?
+                && let Some(result) = CountFiles::answering(&store, spec)?.result()?
             {
                 return Ok(Counted::new(spec, &result, true));
             }
             write_to_store(context, dir, origin.root.as_ref(), |writer| {
-                let answering = Ledger::answering(&writer.store, spec)?.spec;
+                let answering = CountFiles::answering(&writer.store, spec)?.spec;
                 Goal { roots: origin.roots(), ..Goal::of_ply(answering.from_ply) }
                     .reach(context, writer)?;
                 let job = CountJob { fresh: self.fresh, ..CountJob::new(answering) };

@@ -3,12 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use crate::chess::{Castling, Position};
-use crate::enumerate::{Roots};
+use crate::enumerate::Roots;
 use crate::enumerate::roots::{AllStarts, RootsFile};
-use crate::error::{Result};
-use crate::runtime::{Context};
-use crate::store::{StoreFolder};
-use crate::store::manifest::{Root};
+use crate::error::Result;
+use crate::runtime::Context;
+use crate::store::StoreFolder;
+use crate::store::manifest::Root;
 
 /// Where a store's ply 0 comes from. A store that has another root is refused.
 #[derive(Clone, Debug, Default)]

@@ -9,12 +9,12 @@ use super::{Build, Count, Counted, Verify};
 use crate::certificate;
 use crate::error::{Error, ErrorKind, Result};
 use crate::fs::output::{OutputFile, OutputKind, Replace};
-use crate::fs::sealed::{Decimal};
-use crate::options::{Options};
-use crate::query::stats::{PlyStats};
-use crate::verify::check::{Verification};
-use crate::verify::published::{Published};
-use crate::verify::recheck::{Recheck};
+use crate::fs::sealed::Decimal;
+use crate::options::Options;
+use crate::query::stats::PlyStats;
+use crate::verify::check::Verification;
+use crate::verify::published::Published;
+use crate::verify::recheck::Recheck;
 
 const USUAL_RECHECK: f64 = 0.002;
 /// A recheck takes a whole unit, by a far slower route. A smaller count does not notice that, and a

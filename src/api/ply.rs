@@ -2,14 +2,14 @@
 
 use crate::chess::{Move, Position, Weighted};
 use crate::error::{Error, ErrorKind, Result};
-use crate::message::{Remedy};
-use crate::options::{Options};
-use crate::query::diagrams::{count_diagrams};
+use crate::message::Remedy;
+use crate::options::Options;
+use crate::query::diagrams::count_diagrams;
 use crate::query::histogram::{Bin, histogram};
-use crate::query::select::{heaviest};
+use crate::query::select::heaviest;
 use crate::solve::helped::Goal;
 use crate::solve::helped::search::{LineSearch, Memo};
-use crate::store::{FinishedPly};
+use crate::store::FinishedPly;
 
 /// The distinct positions after some number of half-moves, each with its weight: the number of
 /// move sequences that reach it.

@@ -5,15 +5,15 @@ use std::path::Path;
 
 use super::{Ply, ShardStats};
 use crate::chess::{Castling, Position};
-use crate::error::{Result};
-use crate::fs::output::{OutputFile};
-use crate::options::{Options};
+use crate::error::Result;
+use crate::fs::output::OutputFile;
+use crate::options::Options;
 use crate::query::export::{Export, Exported};
 use crate::query::report::{self, report};
-use crate::query::stats::{PlyStats};
+use crate::query::stats::PlyStats;
 use crate::query::status::{Status, status};
-use crate::store::{StoreFolder};
-use crate::store::manifest::{Root};
+use crate::store::StoreFolder;
+use crate::store::manifest::Root;
 use crate::verify::diff::{StoreDiff, diff};
 
 /// A folder of plies from one root; the same as the command line's `--dir`.

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::Origin;
 use crate::error::{Error, ErrorKind, Result};
-use crate::options::{Options};
+use crate::options::Options;
 use crate::verify::check::{Scope, Verification, verify};
 use crate::verify::repair::{open_for_repair, repair};
 

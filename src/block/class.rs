@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::chess::bitboard::{Bitboard, FILE_A, LIGHT_SQUARES};
-use crate::chess::hash::{stable_hash};
+use crate::chess::hash::stable_hash;
 use crate::chess::{Half, Role};
 
 /// A half's number of pawns on each file, and of each other kind of man, with bishops by colour.

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::chess::bitboard::{BACK_RANKS};
+use crate::chess::bitboard::BACK_RANKS;
 use crate::chess::{Color, Half, Position};
 
 /// The side to move: its men, as it sees them, and its colour. Positions that share it form a

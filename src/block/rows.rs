@@ -3,9 +3,9 @@
 use super::lanes::{LaneSet, TILE_LANES, lanes_of};
 use super::totals::Totals;
 use super::weight::Weight;
-use crate::chess::{Half};
+use crate::chess::Half;
 use crate::error::{Error, Result};
-use crate::simd::{Cpu};
+use crate::simd::Cpu;
 
 /// One member's positions in a tile.
 #[derive(Clone, Copy)]

@@ -1,8 +1,8 @@
 //! A few positions that stand for many.
 
 use super::{Group, Rows, TileVisitor, Weight, lanes_of};
-use crate::chess::{Half};
-use crate::error::{Result};
+use crate::chess::Half;
+use crate::error::Result;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Sampled {

@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
-use crate::fs::sealed::{decimal};
-use crate::runtime::{add};
+use crate::fs::sealed::decimal;
+use crate::runtime::add;
 
 /// Sums over a set of weighted positions.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -2,7 +2,7 @@
 
 use super::{Group, Outline, Rows, Slice, Weight};
 use crate::chess::{Half, Position, Visit, Weighted};
-use crate::error::{Result};
+use crate::error::Result;
 
 /// Receives positions tile by tile.
 pub trait TileVisitor {

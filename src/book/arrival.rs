@@ -7,8 +7,8 @@ use std::fmt::Write;
 
 use bytemuck::{Pod, Zeroable};
 
-use super::polyglot;
-use crate::chess::bitboard::{squares};
+use super::keys;
+use crate::chess::bitboard::squares;
 use crate::chess::{Color, Position, RawMove, Role, Square};
 
 /// From the low bits up: Polyglot's code of the move, the man taken, the file of an en passant
@@ -52,7 +52,7 @@ impl Arrival {
         };
         let passant = squares(before.them.passant_pawn()).next().map_or(0, |it| it.file() + 1);
         let rooks = before.us.castling_rooks() ^ after.them.castling_rooks().swap_bytes();
-        let code = u32::from(polyglot::code(before, mv));
+        let code = u32::from(keys::code(before, mv));
         Arrival(
             code | taken << TAKEN_AT
                 | u32::from(passant) << PASSANT_AT

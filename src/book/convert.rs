@@ -2,16 +2,17 @@
 
 use std::path::{Path, PathBuf};
 
+use super::filter::MoveFilter;
 use super::graph::BookGraph;
 use super::index::{BookIndex, IndexedMove};
 use super::merge::Feeder;
 use super::write::{BookFile, Written, expect_text};
-use super::{Entry, MoveFilter, Results, Standing, is_polyglot, polyglot};
+use super::{Entry, Results, Standing, is_polyglot, polyglot};
 use crate::chess::bitboard::{Bitboard, beside, rank, squares};
 use crate::chess::{Castling, Position};
 use crate::error::{Error, Result};
-use crate::message::{Remedy};
-use crate::options::{Options};
+use crate::message::Remedy;
+use crate::options::Options;
 use crate::runtime::{Context, WorkerUse};
 
 /// A text book, to be written as Polyglot.

@@ -4,10 +4,10 @@
 //! come out in the order that both book formats are searched in. The key only orders them:
 //! identity is the whole record.
 
-use super::{Arrival, Results, polyglot};
-use crate::chess::bitboard::{Bitboard};
+use super::{Arrival, Results, keys};
+use crate::chess::bitboard::Bitboard;
 use crate::chess::{Position, RawMove, Record};
-use crate::error::{Result};
+use crate::error::Result;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Entry {
@@ -30,9 +30,9 @@ impl Entry {
         results: Results,
     ) -> Entry {
         Entry {
-            key: polyglot::key(position, passed),
+            key: keys::key(position, passed),
             record: Record::from(position),
-            mv: polyglot::code(position, mv).into(),
+            mv: keys::code(position, mv).into(),
             counts_position: false,
             results,
         }

@@ -7,13 +7,13 @@ use std::sync::{Arc, Mutex};
 
 use super::merge::Feeder;
 use super::repeats::SeenGames;
-use super::{Arrival, BookMaker, BookSummary, Entry, GameFilter, Results, SkipReason, polyglot};
+use super::{Arrival, BookMaker, BookSummary, Entry, GameFilter, Results, SkipReason, keys};
 use crate::chess::{Position, RawMove, Record};
 use crate::error::{Error, Result};
-use crate::formats::{input};
+use crate::formats::input;
 use crate::formats::pgn::{Game, GameBatch, Parser, Skip, Splitter};
-use crate::formats::unpack::{Reader};
-use crate::fs::scratch::{Scratch};
+use crate::formats::unpack::Reader;
+use crate::fs::scratch::Scratch;
 use crate::message::{Message, Remedy};
 use crate::runtime::{Context, MIB, WorkerUse, lock};
 
@@ -230,7 +230,7 @@ impl<'a> Games<'a> {
         seen.clear();
         let mut passed = 0;
         let mut last: Option<(Position, RawMove)> = None;
-        let mut keys = polyglot::Keys::default();
+        let mut keys = keys::Keys::default();
         for &(position, mv) in &game.plies {
             // Nothing from before a capture or a pawn's move can come again.
             let frame =
@@ -250,19 +250,19 @@ impl<'a> Games<'a> {
                 let mut entry = Entry {
                     key: keys.of(&position, passed),
                     record,
-                    mv: mv.map_or(0, |mv| polyglot::code(&position, mv).into()),
+                    mv: mv.map_or(0, |mv| keys::code(&position, mv).into()),
                     counts_position: is_new,
                     results: game.result,
                 };
                 // An illegal en passant gives the position a second key. It is counted under its own.
                 if passed & !position.them.passant_pawn() != 0 {
-                    feeder.put(&Entry { key: polyglot::key(&position, 0), mv: 0, ..entry })?;
+                    feeder.put(&Entry { key: keys::key(&position, 0), mv: 0, ..entry })?;
                     entry.counts_position = false;
                 }
                 feeder.put(&entry)?;
             }
             seen.push((position, mv));
-            passed = mv.map_or(0, RawMove::passed_pawn);
+            passed = mv.map_or(0, RawMove::double_stepper);
         }
         Ok(())
     }
@@ -278,11 +278,11 @@ impl<'a> Games<'a> {
             let arrival = Arrival::of(&side.before, side.mv, &after);
             let mut entry = Entry::position(Record::from(&after), arrival, results);
             if self.is_polyglot {
-                entry = Entry { key: polyglot::key(&after, 0), mv: 0, ..entry };
+                entry = Entry { key: keys::key(&after, 0), mv: 0, ..entry };
             }
             feeder.put(&entry)?;
             if self.is_polyglot && moves.insert((side.before, Some(side.mv))) {
-                let passed = side.previous.map_or(0, RawMove::passed_pawn);
+                let passed = side.previous.map_or(0, RawMove::double_stepper);
                 feeder.put(&Entry::polyglot_move(
                     &side.before,
                     passed,

@@ -5,9 +5,9 @@ use bytemuck::{Pod, Zeroable};
 use super::Standing;
 use super::index::{BookIndex, IndexedMove};
 use crate::chess::{Position, RawMove};
-use crate::error::{Result};
-use crate::fs::scratch::{DiskList};
-use crate::runtime::{Context};
+use crate::error::Result;
+use crate::fs::scratch::DiskList;
+use crate::runtime::Context;
 
 /// In place of a position's number: the start position, in a book that does not have it.
 pub const START: u32 = u32::MAX;

@@ -7,8 +7,8 @@ use std::time::Duration;
 use same_file::Handle;
 
 use crate::error::{Error, Result};
-use crate::fs::lock::{cannot_lock};
-use crate::runtime::{Context};
+use crate::fs::lock::cannot_lock;
+use crate::runtime::Context;
 
 const POLL: Duration = Duration::from_millis(20);
 

@@ -1,51 +1,20 @@
 //! Makes a book from games, from other books, or from both.
 
-use std::collections::BTreeMap;
+use super::recipe::BookMaker;
+use super::recipe::BookSummary;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use super::games::Games;
+use super::is_polyglot;
 use super::merge::Feeder;
 use super::text::{self, Preamble};
 use super::write::{BookFile, expect_text};
-use super::{GameFilter, MoveFilter, SkipReason, is_polyglot};
-use crate::chess::{Position};
+use crate::chess::Position;
 use crate::error::{Error, Result};
 use crate::fs::output::{Replace, is_same_file};
-use crate::options::{Options};
+use crate::options::Options;
 use crate::runtime::{Context, lock};
-
-/// What goes into a book.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct BookMaker {
-    /// PGN files, packed or not. `-` is the standard input.
-    pub games: Vec<PathBuf>,
-    /// Text books, whose counts are added.
-    pub books: Vec<PathBuf>,
-    /// Which games are taken, and how far.
-    pub game_filter: GameFilter,
-    /// Which moves are kept.
-    pub move_filter: MoveFilter,
-    /// Count a game once, however often its moves and result come. All its moves are then checked.
-    pub unique_games: bool,
-    /// Stop at the first bad game, and write nothing.
-    pub strict: bool,
-    /// Write the book even if a file is cut short, or many of its games are bad.
-    pub lenient: bool,
-}
-
-/// What went into a book.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct BookSummary {
-    /// The games that were taken.
-    pub used: u64,
-    /// The others, by reason.
-    pub skipped: BTreeMap<SkipReason, u64>,
-    /// The positions in the book. If there are none, an older file of its name is left as it is.
-    pub positions: u64,
-}
 
 impl BookMaker {
     /// A book of every game in some PGN files.

@@ -7,9 +7,9 @@ use std::path::Path;
 use super::{Entry, Known, Results};
 use crate::chess::{Position, Record};
 use crate::error::{Error, Result};
-use crate::fs::disk::{Disk};
+use crate::fs::disk::Disk;
 use crate::job::spill::{Inbox, Outbox, Spill, SpillWriter};
-use crate::message::{Remedy};
+use crate::message::Remedy;
 use crate::runtime::{Context, WorkerUse};
 use crate::store::codec::{Cursor, push_number};
 

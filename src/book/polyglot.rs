@@ -1,25 +1,23 @@
 //! The Polyglot format: 16-byte entries of key, move, weight and a spare word, sorted by key.
 
+use super::keys::code;
+use super::keys::key;
 use std::fs::File;
 use std::path::Path;
-use std::sync::LazyLock;
 
+use super::filter::MoveFilter;
 use super::text::VisitLine;
-use super::{Arrival, Entry, Known, MoveFilter, Results};
-use crate::chess::bitboard::{Bitboard, beside, squares};
-use crate::chess::{Color, Half, Position, RawMove, Record, Role, Square};
+use super::{Arrival, Entry, Known, Results};
+use crate::chess::{Color, Position, RawMove, Record};
 use crate::error::{Error, Result};
-use crate::fs::disk::{read_at};
+use crate::fs::disk::read_at;
 use crate::fs::output::{OldFile, OutputKind};
-use crate::fs::scratch::{Scratch};
-use crate::runtime::{Context};
+use crate::fs::scratch::Scratch;
+use crate::runtime::Context;
 
 pub const ENTRY: u64 = 16;
 /// Large weights are scaled down to this, which every small ratio divides.
 const TOP_WEIGHT: u128 = 65_520;
-const CASTLING: usize = 768;
-const PASSANT: usize = 772;
-const WHITE_TO_MOVE: usize = 780;
 /// No position has more moves, however often a book repeats them.
 const MAX_ENTRIES: u64 = 4096;
 
@@ -33,61 +31,6 @@ fn looks_like_book(old: &OldFile) -> bool {
         && std::str::from_utf8(&old.head).is_err()
         && entries.is_sorted_by_key(|entry| &entry[..8])
         && entries.iter().all(|entry| entry[8] < 0x50)
-}
-
-static RANDOM: LazyLock<Vec<u64>> = LazyLock::new(|| {
-    let lines = include_str!("../../data/polyglot-random64.txt").lines();
-    lines.filter_map(|line| u64::from_str_radix(line, 16).ok()).collect()
-});
-
-/// The key, given the pawn that has just made a double step, if one has.
-pub fn key(position: &Position, passed: Bitboard) -> u64 {
-    Keys::default().of(position, passed)
-}
-
-/// Gives keys, and quickly if each position is much like the last.
-#[derive(Default)]
-pub struct Keys {
-    sides: [Half; 2],
-    /// The part of the key that those men make.
-    men: u64,
-}
-
-impl Keys {
-    /// As [`key`].
-    #[inline(always)]
-    pub fn of(&mut self, position: &Position, passed: Bitboard) -> u64 {
-        let random = &RANDOM[..];
-        let mut key = 0;
-        for (side, half) in position.sides().into_iter().enumerate() {
-            let last = std::mem::replace(&mut self.sides[side], half);
-            let mut changes = [0; Role::ALL.len()];
-            let mut roles = 0;
-            for (role, changed) in Role::ALL.into_iter().zip(&mut changes) {
-                *changed = half.of(role) ^ last.of(role);
-                roles |= Bitboard::from(*changed != 0) << role as u32;
-            }
-            for role in squares(roles).map(Square::index) {
-                let numbers = &random[64 * (2 * role + 1 - side)..];
-                squares(changes[role]).for_each(|square| self.men ^= numbers[square.index()]);
-            }
-            for rook in squares(half.castling_rooks()) {
-                key ^= random[CASTLING + 2 * side + usize::from(rook < half.king())];
-            }
-        }
-        let open = (passed | position.them.passant_pawn()) & beside(position.us.pawns());
-        squares(open).for_each(|pawn| key ^= random[PASSANT + usize::from(pawn.file())]);
-        if position.turn == Color::White {
-            key ^= random[WHITE_TO_MOVE];
-        }
-        key ^ self.men
-    }
-}
-
-/// Castling is the king taking his rook, as it is for us.
-pub fn code(position: &Position, mv: RawMove) -> u16 {
-    let [from, to] = [mv.from, mv.to].map(|square| square.seen_by(position.turn).index() as u16);
-    mv.promotion().map_or(0, |role| role as u16) << 12 | from << 6 | to
 }
 
 /// Two for a win and one for a draw. What has no result counts as little as it can and be played.
@@ -154,7 +97,7 @@ pub fn walk(context: &Context, path: &Path, scratch: &Scratch, visit: VisitLine)
             let after = position.apply(mv);
             let results = Results { unfinished: weight, ..Results::default() };
             visit(&after, Known { results, arrivals: vec![Arrival::of(&position, mv, &after)] })?;
-            queue.push(waiting(&after, mv.passed_pawn()))?;
+            queue.push(waiting(&after, mv.double_stepper()))?;
         }
     }
     Ok(())
@@ -245,7 +188,7 @@ mod tests {
                 .parse_raw_line(moves)
                 .unwrap()
                 .pop()
-                .map_or(0, RawMove::passed_pawn);
+                .map_or(0, RawMove::double_stepper);
             assert_eq!(key(&Position::START.after(moves).unwrap(), passed), expected, "{moves}");
         }
     }

@@ -2,12 +2,13 @@
 
 use std::path::Path;
 
-use super::{Arrival, MoveFilter, Results, Standing, polyglot, sorted};
-use crate::chess::bitboard::{Bitboard};
+use super::filter::MoveFilter;
+use super::{Arrival, Results, Standing, keys, polyglot, sorted};
+use crate::chess::bitboard::Bitboard;
 use crate::chess::{Castling, Color, Move, Position};
-use crate::error::{Result};
-use crate::formats::scoresheet::{Scoresheet};
-use crate::options::{Options};
+use crate::error::Result;
+use crate::formats::scoresheet::Scoresheet;
+use crate::options::Options;
 
 /// A position to look up. It also knows of a double step that cannot be taken en passant, since
 /// a Polyglot key may count one.
@@ -26,7 +27,7 @@ impl From<Position> for BookPosition {
 /// The end of a game.
 impl From<&Scoresheet> for BookPosition {
     fn from(game: &Scoresheet) -> BookPosition {
-        BookPosition { position: game.end(), passed: game.passed_pawn(game.plies()) }
+        BookPosition { position: game.end(), passed: game.double_stepper(game.plies()) }
     }
 }
 
@@ -90,7 +91,7 @@ pub fn probe(
     let position = &at.position;
     let mut found = Vec::new();
     if is_polyglot(book) {
-        for (mv, weight) in polyglot::probe(book, position, polyglot::key(position, at.passed))? {
+        for (mv, weight) in polyglot::probe(book, position, keys::key(position, at.passed))? {
             let mv = position.to_move(mv);
             found.push(BookMove {
                 mv,

@@ -2,10 +2,10 @@
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::polyglot;
-use crate::chess::{Record};
-use crate::error::{Result};
-use crate::formats::pgn::{Game};
+use super::keys;
+use crate::chess::Record;
+use crate::error::Result;
+use crate::formats::pgn::Game;
 use crate::fs::scratch::{DiskList, Scratch};
 
 pub struct SeenGames {
@@ -32,11 +32,11 @@ impl SeenGames {
             if ply == 0 {
                 bytes.extend(Record::from(position).as_bytes());
             }
-            bytes.extend(mv.map_or(0, |mv| polyglot::code(position, mv)).to_le_bytes());
+            bytes.extend(mv.map_or(0, |mv| keys::code(position, mv)).to_le_bytes());
         }
         for side in &game.side_moves {
             bytes.extend(Record::from(&side.before).as_bytes());
-            bytes.extend(polyglot::code(&side.before, side.mv).to_le_bytes());
+            bytes.extend(keys::code(&side.before, side.mv).to_le_bytes());
         }
         bytes
     }

@@ -12,8 +12,8 @@ use xxhash_rust::xxh3::Xxh3;
 use super::text::{self, COLUMNS, MAX_COMMENTS, Preamble, SEAL, TITLE};
 use super::{Known, Results};
 use crate::chess::{Castling, Position, Record};
-use crate::error::{Result};
-use crate::fs::disk::{read_at};
+use crate::error::Result;
+use crate::fs::disk::read_at;
 use crate::runtime::{Context, lock};
 
 /// A smaller book is simply read whole.

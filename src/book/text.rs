@@ -7,11 +7,11 @@ use super::{Arrival, Known, Results};
 use crate::chess::{Castling, Position};
 use crate::error::{Error, ErrorKind, Result};
 use crate::formats::table::{Cell, Item, Row, Table, no_fen};
-use crate::formats::unpack::{Reader};
+use crate::formats::unpack::Reader;
 use crate::formats::{Line, Lines, input};
-use crate::fs::output::{OutputKind};
-use crate::message::{excerpt};
-use crate::runtime::{Context};
+use crate::fs::output::OutputKind;
+use crate::message::excerpt;
+use crate::runtime::Context;
 
 const VERSION: u32 = 3;
 pub const TITLE: &str = "# uniqpos book, version ";

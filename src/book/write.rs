@@ -4,13 +4,14 @@ use std::path::Path;
 
 use xxhash_rust::xxh3::Xxh3;
 
+use super::filter::MoveFilter;
 use super::lock::BookLock;
 use super::merge::{Buckets, Feeder};
-use super::{Entry, Known, MoveFilter, is_polyglot, polyglot, text};
+use super::{Entry, Known, is_polyglot, polyglot, text};
 use crate::error::{Error, Result};
-use crate::fs::disk::{parent};
+use crate::fs::disk::parent;
 use crate::fs::output::{OutputFile, Replace, loses_input};
-use crate::fs::scratch::{Scratch};
+use crate::fs::scratch::Scratch;
 use crate::runtime::{Budget, Context, WorkerUse};
 
 /// What a book was given.

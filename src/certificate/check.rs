@@ -6,18 +6,18 @@ use super::Certificate;
 use crate::block::{Group, Rows, TileVisitor, Weight};
 use crate::chess::bitboard::{Bitboard, squares};
 use crate::chess::{Castling, Half, Legal, Role, Weighted};
-use crate::enumerate::{Goal};
+use crate::enumerate::Goal;
 use crate::error::{Error, Result};
 use crate::job::scan::{self, KeyedSums, Scan, ScanRun};
-use crate::options::{Options};
+use crate::options::Options;
 use crate::perft::class::{CLASSES, class_of, key_of};
-use crate::perft::counter::{count_plainly};
+use crate::perft::counter::count_plainly;
 use crate::perft::{Measure, Tally};
-use crate::query::status::{write_to_store};
+use crate::query::status::write_to_store;
 use crate::runtime::{Context, add, product};
-use crate::store::{StoreFolder};
-use crate::store::manifest::{Root};
-use crate::uci::client::{EnginePool};
+use crate::store::StoreFolder;
+use crate::store::manifest::Root;
+use crate::uci::client::EnginePool;
 use crate::uci::{EngineSetup, PerftCommand};
 
 /// The plies below the positions that are classed.

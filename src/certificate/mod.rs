@@ -11,15 +11,15 @@ use serde_json::value::RawValue;
 
 pub use check::{Check, Checked};
 
-use crate::chess::{Position};
+use crate::chess::Position;
 use crate::error::{Error, ErrorKind, Result};
-use crate::formats::{input};
+use crate::formats::input;
 use crate::fs::output::{OutputFile, OutputKind, Replace};
-use crate::fs::sealed::{Decimal};
-use crate::options::{Options};
+use crate::fs::sealed::Decimal;
+use crate::options::Options;
 use crate::perft::class::{CLASSES, class_of};
 use crate::perft::{self, Measure, Tally};
-use crate::store::manifest::{MAX_PLY};
+use crate::store::manifest::MAX_PLY;
 
 const VERSION: u32 = 1;
 const MAX_BYTES: u64 = 4 << 20;
@@ -176,8 +176,7 @@ impl Certificate {
         let reader = input::open_text(file, options.budget()?.memory())?.reader;
         let read = reader.take(MAX_BYTES + 1).read_to_end(&mut text);
         read.map_err(|cause| Error::reading_input(file, cause))?;
-        let text = String::from_utf8_lossy(&text);
-        let text = text.trim_start_matches('\u{feff}');
+        let text = &*String::from_utf8_lossy(&text);
         if serde_json::from_str(text).is_ok_and(|it: Versioned| it.version > VERSION) {
             let cause = format!("{} is from a newer uniqpos; upgrade to read it", file.display());
             return Err(Error::new(ErrorKind::Newer, cause).about(file));

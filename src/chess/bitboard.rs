@@ -9,6 +9,18 @@ pub const FILE_H: Bitboard = FILE_A << 7;
 pub const LIGHT_SQUARES: Bitboard = 0x55aa_55aa_55aa_55aa;
 pub const BACK_RANKS: Bitboard = rank(0) | rank(7);
 
+impl Square {
+    #[inline(always)]
+    pub(crate) const fn lowest(set: Bitboard) -> Square {
+        Square::new(set.trailing_zeros() as u8)
+    }
+
+    #[inline(always)]
+    pub(crate) const fn bit(self) -> Bitboard {
+        1 << self.index()
+    }
+}
+
 /// The rank with this index, counting from 0.
 pub const fn rank(index: u8) -> Bitboard {
     0xff << (8 * index)

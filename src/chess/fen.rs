@@ -91,7 +91,7 @@ fn read(text: &str, castling: Castling) -> Result<ParsedFen<'_>, Message> {
         None => {}
     }
     let passed = match field(false) {
-        Some(square) => setup.passed_pawn(square)?,
+        Some(square) => setup.double_stepper(square)?,
         None if setup.allows_passant() => return Err(missing("en passant")),
         None => 0,
     };
@@ -217,7 +217,7 @@ impl Setup {
         Ok(())
     }
 
-    fn passed_pawn(&mut self, field: &str) -> Result<Bitboard, String> {
+    fn double_stepper(&mut self, field: &str) -> Result<Bitboard, String> {
         let position = Position::from_sides(self.sides, self.turn);
         if field == "-" {
             return Ok(0);

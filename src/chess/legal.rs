@@ -272,6 +272,27 @@ impl<'a> Legal<'a> {
     }
 }
 
+impl Position {
+    pub(crate) fn raw_moves(&self) -> Vec<RawMove> {
+        Legal::new(self).list()
+    }
+
+    #[inline(always)]
+    pub(crate) fn count_moves(&self) -> u32 {
+        Legal::new(self).count()
+    }
+
+    /// Whether the side to move is checkmated.
+    pub fn is_checkmate(&self) -> bool {
+        self.is_check() && self.count_moves() == 0
+    }
+
+    /// Whether the side to move has no move and is not in check.
+    pub fn is_stalemate(&self) -> bool {
+        !self.is_check() && self.count_moves() == 0
+    }
+}
+
 /// Lends a closure. A bare `&mut` would call it through a shim, which is compiled for any CPU.
 #[inline(always)]
 pub fn inlined(visit: &mut impl FnMut(RawMove)) -> impl FnMut(RawMove) {

@@ -5,6 +5,7 @@
 
 pub mod attacks;
 pub mod bitboard;
+mod castling;
 pub mod checks;
 pub mod chess960;
 mod direction;
@@ -23,14 +24,16 @@ pub mod square;
 pub mod testing;
 #[cfg(test)]
 mod tests;
+mod weighted;
 
+pub use castling::Castling;
 pub use direction::{Direction, Slide};
 pub use half::Half;
 pub use legal::Legal;
 pub use moves::{MoveKind, RawMove};
-pub use notation::Castling;
 pub use piece::{Color, Role};
 pub use play::Move;
-pub use position::{Position, Visit, Weighted};
+pub use position::Position;
 pub use record::Record;
 pub use square::Square;
+pub use weighted::{Visit, Weighted};

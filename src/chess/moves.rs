@@ -38,7 +38,7 @@ impl RawMove {
 
     /// The pawn that FEN and Polyglot count as open to en passant after this move, on the new
     /// board. Unlike us, they do not ask whether the capture is legal.
-    pub fn passed_pawn(self) -> Bitboard {
+    pub fn double_stepper(self) -> Bitboard {
         if self.kind == MoveKind::Passing { self.to.bit().swap_bytes() } else { 0 }
     }
 

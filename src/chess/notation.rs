@@ -1,26 +1,10 @@
 //! Moves as text: UCI and SAN, in and out.
 
 use super::bitboard::{Bitboard, FILE_A, beside, rank};
+use super::castling::Castling;
 use super::{Color, Legal, MoveKind, Position, RawMove, Role, Square, attacks};
 use crate::error::{Error, Result};
-use crate::message::{excerpt};
-
-/// How castling is spelled. The rules are the same.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub enum Castling {
-    /// `KQkq` mean the corner rooks, and UCI gives the king's destination.
-    #[default]
-    Standard,
-    /// `KQkq` mean the outermost rooks, and UCI has the king take his rook.
-    Chess960,
-}
-
-impl Castling {
-    /// Chess960 if `flag` is set, and else standard.
-    pub fn chess960_if(flag: bool) -> Castling {
-        if flag { Castling::Chess960 } else { Castling::Standard }
-    }
-}
+use crate::message::excerpt;
 
 /// Why a text names no single move.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,8 +1,7 @@
 //! A position, and what a move does to it.
 
 use super::bitboard::{Bitboard, beside, squares};
-use super::{Color, Half, Legal, MoveKind, RawMove, Record, Role, Square, attacks};
-use crate::error::Result;
+use super::{Color, Half, MoveKind, RawMove, Role, Square, attacks};
 
 /// A legal chess position: placement, side to move, castling rights, and the en passant file
 /// only if a legal capture exists. Clocks and history are no part of it.
@@ -133,25 +132,6 @@ impl Position {
         mv.kind == MoveKind::EnPassant || self.them.all() & mv.to.bit() != 0
     }
 
-    pub(crate) fn raw_moves(&self) -> Vec<RawMove> {
-        Legal::new(self).list()
-    }
-
-    #[inline(always)]
-    pub(crate) fn count_moves(&self) -> u32 {
-        Legal::new(self).count()
-    }
-
-    /// Whether the side to move is checkmated.
-    pub fn is_checkmate(&self) -> bool {
-        self.is_check() && self.count_moves() == 0
-    }
-
-    /// Whether the side to move has no move and is not in check.
-    pub fn is_stalemate(&self) -> bool {
-        !self.is_check() && self.count_moves() == 0
-    }
-
     /// The man on each real square, as FEN letters; 0 where there is none.
     #[inline]
     pub(crate) fn letters(&self) -> [u8; 64] {
@@ -166,21 +146,3 @@ impl Position {
         board
     }
 }
-
-/// A position, and the number of move sequences that reach it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Weighted {
-    pub position: Position,
-    pub weight: u128,
-}
-
-impl Weighted {
-    /// What this adds to a ply's digest, which is the sum modulo 2^64.
-    #[inline(always)]
-    pub fn digest(&self) -> u64 {
-        Record::from(&self.position).hash().wrapping_mul(self.weight as u64)
-    }
-}
-
-/// Takes positions a batch at a time, so that the hot loop is on its side of the call.
-pub type Visit<'a> = &'a mut dyn FnMut(&[Weighted]) -> Result<()>;

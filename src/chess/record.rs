@@ -7,7 +7,7 @@ use super::bitboard::{Bitboard, squares};
 use super::fen::Setup;
 use super::{Castling, Color, Half, Position, Role, Square, fen};
 use crate::error::{Error, Result};
-use crate::simd::{Cpu};
+use crate::simd::Cpu;
 
 /// A position in 24 bytes: the occupied squares as a big-endian `u64`, then a nibble for each.
 /// Equal records mean equal positions.

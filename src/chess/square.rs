@@ -3,9 +3,8 @@
 use std::fmt;
 
 use super::Color;
-use super::bitboard::Bitboard;
 use crate::error::{Error, Result};
-use crate::message::{excerpt};
+use crate::message::excerpt;
 
 /// A square of the board. It parses from and displays as its name, such as `e4`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -28,11 +27,6 @@ impl Square {
         Square::new(rank * 8 + file)
     }
 
-    #[inline(always)]
-    pub(crate) const fn lowest(set: Bitboard) -> Square {
-        Square::new(set.trailing_zeros() as u8)
-    }
-
     pub(crate) fn parse(text: &[u8]) -> Option<Square> {
         match *text {
             [file @ b'a'..=b'h', rank @ b'1'..=b'8'] => Some(Square::at(file - b'a', rank - b'1')),
@@ -44,11 +38,6 @@ impl Square {
     #[inline(always)]
     pub(crate) const fn index(self) -> usize {
         (self.0 & 63) as usize
-    }
-
-    #[inline(always)]
-    pub(crate) const fn bit(self) -> Bitboard {
-        1 << self.index()
     }
 
     /// The file, from 0 for a to 7 for h.

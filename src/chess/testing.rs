@@ -79,7 +79,7 @@ fn scatter(rng: &mut Rng, men: usize) -> Option<Position> {
     )
 }
 
-/// Perft by playing every move: the twin that all fast counters are compared with.
+/// Perft by playing every move: the naive way that all fast counters are compared with.
 pub fn naive_perft(position: &Position, depth: u32) -> u128 {
     if depth == 0 {
         return 1;

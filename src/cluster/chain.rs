@@ -8,7 +8,7 @@ use crate::message::Remedy;
 use crate::runtime::Context;
 use crate::store::manifest::Seconds;
 
-/// A twin that finishes a job removes its spill, perhaps under our feet. Trying again then finds
+/// A worker that finishes a job removes its spill, perhaps under our feet. Trying again then finds
 /// the job done. Real failures come back every time.
 const MAX_ATTEMPTS: u32 = 8;
 

@@ -4,22 +4,22 @@ use std::path::{Path, PathBuf};
 
 use crate::api::{Count, Counted};
 use crate::error::{Error, ErrorKind, Result};
-use crate::fs::disk::{Disk, names};
-use crate::fs::lock::{Access};
-use crate::fs::{sealed};
+use crate::fs::disk::Disk;
+use crate::fs::lock::Access;
+use crate::fs::sealed;
 use crate::job::{Task, UnitId};
-use crate::message::{Remedy};
-use crate::options::{Options};
-use crate::perft::ledger::{Ledger, Subtotal, is_subtotal_name, subtotal_name};
-use crate::perft::plan::{CountPlan};
-use crate::perft::unit::{count_alone};
+use crate::message::Remedy;
+use crate::options::Options;
+use crate::perft::files::{CountFiles, Subtotal};
+use crate::perft::plan::CountPlan;
+use crate::perft::unit::count_alone;
 use crate::perft::{Measure, Tally};
-use crate::store::shard::{shard_path};
+use crate::store::shard::shard_path;
 use crate::store::{MANIFEST, StoreFolder, Writer};
 
-fn plan_of(ledger: &Ledger) -> Result<CountPlan> {
-    ledger.plan()?.ok_or_else(|| {
-        let path = ledger.plan_path();
+fn plan_of(counted: &CountFiles) -> Result<CountPlan> {
+    counted.plan()?.ok_or_else(|| {
+        let path = counted.plan_path();
         Error::input(format!(
             "there is no {}; run the `prepare` unit, and copy the files that its tasks read",
             path.display()
@@ -27,8 +27,8 @@ fn plan_of(ledger: &Ledger) -> Result<CountPlan> {
     })
 }
 
-fn own_units(ledger: &Ledger, task: Task) -> Result<(CountPlan, Vec<UnitId>)> {
-    let plan = plan_of(ledger)?;
+fn own_units(counted: &CountFiles, task: Task) -> Result<(CountPlan, Vec<UnitId>)> {
+    let plan = plan_of(counted)?;
     if plan.ahead.is_some() || plan.merges_every_ply || plan.spec.measure == Measure::Divide {
         return Err(Error::input("these units need the shared spill").with(Remedy::Standalone));
     }
@@ -52,10 +52,10 @@ pub fn files(
     options: &Options,
 ) -> Result<Vec<PathBuf>> {
     let store = &open_store(count, dir.as_ref(), options)?;
-    let ledger = Ledger::answering(store, count.spec()?)?;
-    let folder = store.ply_folder(ledger.spec.from_ply);
-    let (plan, units) = own_units(&ledger, task)?;
-    let mut files = vec![store.dir.join(MANIFEST), folder.join(MANIFEST), ledger.plan_path()];
+    let counted = CountFiles::answering(store, count.spec()?)?;
+    let folder = store.ply_folder(counted.spec.from_ply);
+    let (plan, units) = own_units(&counted, task)?;
+    let mut files = vec![store.dir.join(MANIFEST), folder.join(MANIFEST), counted.plan_path()];
     files.extend(units.iter().map(|&unit| shard_path(&folder, plan.shard_of(unit))));
     files.dedup();
     Ok(files.iter().map(|file| file.strip_prefix(&store.dir).unwrap_or(file).to_owned()).collect())
@@ -76,13 +76,13 @@ pub fn count_into(
 ) -> Result<()> {
     let out = out.as_ref();
     let store = open_store(count, dir.as_ref(), options)?;
-    let (plan, units) = own_units(&Ledger::answering(&store, count.spec()?)?, task)?;
+    let (plan, units) = own_units(&CountFiles::answering(&store, count.spec()?)?, task)?;
     let ply = store.stored_ply(plan.spec.from_ply)?;
     let context = options.context()?;
     let disk = Disk::default();
     disk.make_folder(out)?;
     context.each(&units, |&unit| {
-        let path = out.join(subtotal_name(unit));
+        let path = Subtotal::ledger(out).path(unit);
         match sealed::read::<Subtotal>(&path)? {
             Some(found) if found == Subtotal::new(&plan, unit, found.tally.clone()) => Ok(()),
             Some(_) => {
@@ -124,14 +124,12 @@ pub fn sum(
     let store = open_store(count, dir.as_ref(), options)?;
     let writer =
         Writer::open(&store.dir, Some(store.root()), &options.budget()?, Access::Exclusive)?;
-    let ledger = Ledger::answering(&writer.store, count.spec()?)?;
-    let plan = plan_of(&ledger)?;
+    let counted = CountFiles::answering(&writer.store, count.spec()?)?;
+    let plan = plan_of(&counted)?;
     let mut files = Vec::new();
-    for path in [&ledger.folder].into_iter().chain(paths) {
+    for path in [&counted.folder].into_iter().chain(paths) {
         if path.is_dir() {
-            files.extend(
-                names(path).filter(|name| is_subtotal_name(name)).map(|name| path.join(name)),
-            );
+            files.extend(Subtotal::ledger(path).files());
         } else {
             files.push(path.clone());
         }
@@ -165,18 +163,18 @@ pub fn sum(
         );
         return Err(Error::new(ErrorKind::Disagreement, message));
     }
-    for file in first.into_iter().flatten().filter(|file| !file.starts_with(&ledger.folder)) {
+    for file in first.into_iter().flatten().filter(|file| !file.starts_with(&counted.folder)) {
         let (unit, tally) = read_result(&plan, file)?;
         sealed::draft(
             &writer.disk,
-            &ledger.subtotal_path(unit),
+            &counted.subtotals().path(unit),
             &Subtotal::new(&plan, unit, tally),
         )?
         .publish()?;
     }
     duplicates.sort_unstable();
     duplicates.dedup();
-    let result = ledger.close(&writer.disk, &plan)?;
+    let result = counted.close(&writer.disk, &plan)?;
     Ok(Sum { counted: Counted::new(count.spec()?, &result, false), duplicates })
 }
 

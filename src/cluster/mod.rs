@@ -29,23 +29,23 @@ pub use chain::{Stage, Step};
 pub use gather::{Sum, count_into, files, sum};
 
 use self::chain::Chain;
-pub use crate::job::{Subject, Task};
 use crate::api::{Build, Census, Count, Origin, Verify};
-use crate::certificate::{Check};
-use crate::chess::{Castling};
-use crate::enumerate::plan::{PlanHints};
+use crate::certificate::Check;
+use crate::chess::Castling;
+use crate::enumerate::PlanHints;
 use crate::enumerate::{Goal, Roots, check_ply};
 use crate::error::{Error, Result};
-use crate::fs::lock::{Access};
-use crate::job::scan::{ScanJob};
+use crate::fs::lock::Access;
+use crate::job::scan::ScanJob;
 use crate::job::{Job, JobState, Place};
-use crate::options::{Options};
-use crate::perft::count_job::{CountJob};
-use crate::perft::ledger::{Ledger};
-use crate::query::census::{CensusJob};
+pub use crate::job::{Subject, Task};
+use crate::options::Options;
+use crate::perft::count_job::CountJob;
+use crate::perft::files::CountFiles;
+use crate::query::census::CensusJob;
 use crate::solve::collection::{ProblemSource, SolveJob};
 use crate::solve::{Collection, SplitProblem};
-use crate::store::manifest::{PlyManifest};
+use crate::store::manifest::PlyManifest;
 use crate::store::{StoreFolder, Writer};
 
 /// What a cluster can do. Once its stages have run, the work's own method returns the result.
@@ -167,9 +167,9 @@ impl Cluster {
             }
             Work::Count(count) => {
                 let asked = count.spec()?;
-                let ledger = store.map(|store| Ledger::answering(store, asked)).transpose()?;
-                let spec = ledger.as_ref().map_or(asked, |ledger| ledger.spec);
-                if ledger.map(|ledger| ledger.result()).transpose()?.flatten().is_none() {
+                let files = store.map(|store| CountFiles::answering(store, asked)).transpose()?;
+                let spec = files.as_ref().map_or(asked, |files| files.spec);
+                if files.map(|files| files.result()).transpose()?.flatten().is_none() {
                     chain = building(goal(spec.from_ply), store)?;
                     chain.push(Box::new(CountJob { hints, ..CountJob::new(spec) }));
                 }

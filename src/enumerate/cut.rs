@@ -8,7 +8,7 @@ use std::cmp::Reverse;
 
 use super::sample::Pick;
 use crate::block::{Class, Group, OrderKey};
-use crate::chess::{Half};
+use crate::chess::Half;
 use crate::store::layout::{BlockCut, Cut, LargeClass, Layout, Pieces};
 
 /// Nanoseconds that merging spends on a parent and on a ready member: for itself, and for its row.

@@ -2,14 +2,14 @@
 
 use serde::Serialize;
 
-use super::Goal;
 use super::estimate::{Estimate, Trend};
+use super::goal::Goal;
 use super::sample::Sample;
-use crate::error::{Result};
-use crate::job::{Place};
+use crate::error::Result;
+use crate::job::Place;
 use crate::job::forecast::{Cost, DiskOutlook};
-use crate::runtime::{Context};
-use crate::store::{StoreFolder};
+use crate::runtime::Context;
+use crate::store::StoreFolder;
 use crate::store::manifest::{PlyManifest, Root};
 
 /// The part of a ply's time that goes to writing its shards.

@@ -4,15 +4,15 @@ use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::plan::PlanHints;
+use super::hints::PlanHints;
 use super::sample::Sample;
 use super::skew::Skew;
 use crate::chess::{Position, Record};
-use crate::error::{Result};
-use crate::fs::disk::{parent};
+use crate::error::Result;
+use crate::fs::disk::parent;
 use crate::runtime::{Context, WorkerUse};
-use crate::store::layout::{MAX_SHARDS};
-use crate::store::manifest::{PlyManifest};
+use crate::store::layout::MAX_SHARDS;
+use crate::store::manifest::PlyManifest;
 use crate::store::{FinishedPly, StoreFolder};
 
 /// Growth per ply falls by about this power every two plies.

@@ -12,10 +12,10 @@
 //! Each half is coded against the one before it in the chunk, and so is each group.
 
 use crate::block::{Group, LaneSet, TILE_LANES, Weight, lanes_of};
-use crate::chess::{Half};
-use crate::job::spill::{MAX_RECORD_BYTES};
+use crate::chess::Half;
+use crate::job::spill::MAX_RECORD_BYTES;
 use crate::store::codec::{Cursor, MAX_DELTA_BYTES, push_delta, push_sparse};
-use crate::store::{planes};
+use crate::store::planes;
 
 /// What the halves of a roster are to the groups.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,14 +1,15 @@
 //! The choices that every unit of one step must share. The first plan published stands.
 
+use super::hints::PlanHints;
 use std::ops::{Range, RangeInclusive};
 
 use serde::{Deserialize, Serialize};
 
-use super::Source;
 use super::cut::{Load, even_layout};
 use super::estimate::{Estimate, Trend};
 use super::sample::{Pick, Sample};
-use crate::error::{Result};
+use super::source::Source;
+use crate::error::Result;
 use crate::job::spill::{MAX_BANDS, MIN_CHUNK_BYTES};
 use crate::runtime::{Context, SharedUse, WorkerUse};
 use crate::store::layout::{BlockCut, Cut, GroupCut, Layout};
@@ -34,22 +35,6 @@ const PICKS_PER_SHARD: usize = 256;
 const PICKS_AT_A_TIME: usize = 2048;
 /// The memory that planning takes for a pick, with its loads.
 const BYTES_PER_PICK: usize = 8 * size_of::<Pick>();
-
-/// What the user may fix about a plan.
-#[derive(Clone, Copy, Debug)]
-pub struct PlanHints {
-    pub shards: Option<u32>,
-    /// The processes that will share each phase.
-    pub tasks: u32,
-    /// Whether the ply goes to the kernel and not to files.
-    pub is_counted: bool,
-}
-
-impl Default for PlanHints {
-    fn default() -> PlanHints {
-        PlanHints { shards: None, tasks: 1, is_counted: false }
-    }
-}
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ShufflePlan {

@@ -1,21 +1,21 @@
 //! The small files of a ply in the making: its plan, and the counts of shards that are not stored.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
 use super::plan::ShufflePlan;
-use crate::block::{Totals};
+use crate::block::Totals;
 use crate::error::{Error, Result};
-use crate::fs::disk::{numbered};
 use crate::fs::sealed::{self, Sealed, decimal};
-use crate::store::{StoreFolder};
-use crate::store::layout::{Layout};
-use crate::store::shard::{shard_path};
+use crate::job::UnitId;
+use crate::job::ledger::{Receipt, UnitLedger};
+use crate::store::StoreFolder;
+use crate::store::layout::Layout;
 
 pub const PLAN: &str = "plan.json";
 
-/// Stays beside the finished ply, so that no late twin can plan it another way.
+/// Stays beside the finished ply, so that no late worker can plan it another way.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct PlyPlan {
     #[serde(with = "decimal")]
@@ -58,22 +58,19 @@ impl Sealed for ShardCount {
     const KIND: &'static str = "shard count";
 }
 
-impl ShardCount {
-    pub fn path(folder: &Path, shard: u32) -> PathBuf {
-        shard_path(folder, shard).with_extension("count")
-    }
+impl Receipt for ShardCount {
+    /// The id of its ply.
+    type Job = u64;
+    const DIGITS: usize = 5;
+    const ENDING: &'static str = ".count";
 
-    pub fn read(folder: &Path, ply_id: u64, shard: u32) -> Result<Option<ShardCount>> {
-        let path = ShardCount::path(folder, shard);
-        match sealed::read::<ShardCount>(&path)? {
-            Some(count) if (count.ply_id, count.shard) != (ply_id, shard) => {
-                Err(Error::damaged(&path, "it belongs to another shard, ply or store"))
-            }
-            found => Ok(found),
-        }
+    fn is_for(&self, &ply_id: &u64, UnitId(shard): UnitId) -> bool {
+        (self.ply_id, self.shard) == (ply_id, shard)
     }
 }
 
-pub fn is_count_name(name: &str) -> bool {
-    numbered(name, "shard-", ".count").is_some()
+impl ShardCount {
+    pub fn ledger(folder: &Path) -> UnitLedger<ShardCount> {
+        UnitLedger::new(folder, "shard-")
+    }
 }

@@ -2,21 +2,22 @@
 
 use std::path::{Path, PathBuf};
 
+use super::goal::Goal;
 use super::merge::{Merge, Merged};
 use super::plan::ShufflePlan;
-use super::ply_files::{PLAN, PlyPlan, ShardCount, is_count_name};
+use super::ply_files::{PLAN, PlyPlan, ShardCount};
 use super::shuffle::{Shuffle, ShuffleUnits, Sink, spill_of};
-use super::{Goal, Source};
+use super::source::Source;
 use crate::block::{Discard, Totals};
-use crate::chess::{Weighted};
+use crate::chess::Weighted;
 use crate::error::{Error, ErrorKind, Result};
-use crate::fs::disk::{names};
-use crate::fs::lock::{Access};
-use crate::fs::{sealed};
+use crate::fs::disk::names;
+use crate::fs::lock::Access;
+use crate::fs::sealed;
 use crate::job::{Job, JobState, Phase, Place, PlannedJob, Subject, UnitId};
-use crate::message::{Remedy};
+use crate::message::Remedy;
 use crate::runtime::{Context, units};
-use crate::store::layout::{Layout};
+use crate::store::layout::Layout;
 use crate::store::manifest::{PlyManifest, Seconds, ShardEntry};
 use crate::store::shard::{MAGIC, Shard, ShardWriter, is_shard_name, shard_path};
 use crate::store::{FinishedPly, StoreFolder, Writer};
@@ -60,7 +61,7 @@ impl<'a> PlyJob<'a> {
         // If the shard is to be stored, its count will not do.
         let is_merged = move |UnitId(shard)| {
             shard_path(&folder, shard).exists()
-                || !is_stored && ShardCount::path(&folder, shard).exists()
+                || !is_stored && ShardCount::ledger(&folder).has(UnitId(shard))
         };
         ShuffleUnits {
             spill: spill_of(spill, &format!("ply-{:02}", self.ply), parent, plan),
@@ -93,7 +94,7 @@ impl<'a> PlyJob<'a> {
             for name in names(&folder).filter(|name| is_shard_name(name)) {
                 disk.discard(&folder.join(name), MAGIC)?;
             }
-            disk.remove_where(&folder, is_count_name)?;
+            ShardCount::ledger(&folder).clear(disk)?;
         }
         let ply_id = writer.store.root().ply_id(self.ply, &plan.layout);
         sealed::publish(disk, &folder.join(PLAN), &PlyPlan { ply_id, plan })
@@ -193,7 +194,8 @@ impl PlySink<'_> {
     fn summary(&self, shard: u32) -> Result<(ShardEntry, Merged)> {
         let unstored = |totals: Totals| ShardEntry { records: totals.unique, ..Default::default() };
         if !self.job.is_stored()
-            && let Some(count) = ShardCount::read(&self.folder, self.ply_id, shard)?
+            && let Some(count) =
+                ShardCount::ledger(&self.folder).read(&self.ply_id, UnitId(shard))?
         {
             return Ok((
                 unstored(count.totals),
@@ -217,7 +219,7 @@ impl Sink for PlySink<'_> {
         }
         let Merged { totals, halves } = merge.run(&mut Discard)?;
         let count = ShardCount { ply_id: self.ply_id, shard, totals, halves };
-        sealed::draft(disk, &ShardCount::path(&self.folder, shard), &count)?.publish()
+        ShardCount::ledger(&self.folder).write(disk, UnitId(shard), &count)
     }
 
     /// Sums up the shards, and makes the ply visible.
@@ -247,7 +249,7 @@ impl Sink for PlySink<'_> {
             return Err(Error::new(ErrorKind::Disagreement, cause).with(Remedy::OtherFolder));
         }
         let ply = self.writer.commit(&manifest)?;
-        self.writer.disk.remove_where(&self.folder, is_count_name)?;
+        ShardCount::ledger(&self.folder).clear(&self.writer.disk)?;
         self.job.goal.drop_earlier(self.writer, &ply)
     }
 }

@@ -2,15 +2,15 @@
 
 use std::path::Path;
 
-use super::Roots;
-use crate::chess::chess960::{STARTS};
+use super::source::Roots;
+use crate::chess::chess960::STARTS;
 use crate::chess::{Castling, Position, Visit, Weighted};
 use crate::error::{Error, Result};
 use crate::formats::input::{self, Rereadable};
 use crate::formats::{binary, parquet, unpack, weights};
-use crate::message::{Message};
+use crate::message::Message;
 use crate::runtime::{Context, SharedUse, add};
-use crate::store::manifest::{Root};
+use crate::store::manifest::Root;
 
 pub struct RootsFile<'a> {
     context: &'a Context,

@@ -3,12 +3,12 @@
 use std::collections::HashSet;
 use std::ops::RangeInclusive;
 
-use crate::block::{Sampled};
+use crate::block::Sampled;
 use crate::chess::{Half, Legal, Position, RawMove};
-use crate::error::{Result};
+use crate::error::Result;
 use crate::runtime::{Context, WorkerUse};
-use crate::store::{FinishedPly};
-use crate::store::layout::{Cut};
+use crate::store::FinishedPly;
+use crate::store::layout::Cut;
 
 /// Enough positions for averages. A small ply gets few, or they would cost as much as its step.
 const FOR_AVERAGES: RangeInclusive<u64> = 1 << 10..=1 << 13;

@@ -4,19 +4,19 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
-use super::Source;
 use super::merge::{MAX_MEMORY, Merge};
 use super::overlay::LayerRouter;
 use super::partition::{ChildRouter, Router};
 use super::plan::{ShufflePlan, most_shards_in_pass, run_of};
-use crate::block::{Reporting};
+use super::source::Source;
+use crate::block::Reporting;
 use crate::error::{Error, ErrorKind, Result};
-use crate::fs::disk::{parent};
+use crate::fs::disk::parent;
 use crate::job::spill::{Inbox, Spill, SpillWriter};
 use crate::job::{Phase, PhaseState, PlannedJob, UnitId};
 use crate::runtime::{Context, WorkerUse, lock};
-use crate::store::id::{IdBuilder};
-use crate::store::manifest::{Seconds};
+use crate::store::id::IdBuilder;
+use crate::store::manifest::Seconds;
 use crate::store::{FinishedPly, Writer};
 
 /// Where the distinct positions go.
@@ -218,7 +218,7 @@ impl<'a, S: Sink> Shuffle<'a, S> {
         };
         if let Err(error) = self.sink.consume(unit, &merge) {
             let Some(file) = self.spill_file_of(&error) else { return Err(error) };
-            // Otherwise a twin finished first, and may have freed the spill under us.
+            // Otherwise another worker finished first, and may have freed the spill under us.
             if !(self.units.is_merged)(unit) {
                 if error.kind() == ErrorKind::Damaged {
                     self.writer.disk.remove(file)?;
@@ -328,7 +328,7 @@ impl<S: Sink> PlannedJob for Shuffle<'_, S> {
         Ok(())
     }
 
-    /// A slow twin may have written spill that nobody needs any more.
+    /// A slow worker may have written spill that nobody needs any more.
     fn tidy(&self) -> Result<()> {
         if self.units.pending_bands().is_empty() {
             self.units.spill.remove_all(&self.writer.disk)?;

@@ -8,23 +8,23 @@ use super::shuffle::spill_of;
 use super::*;
 use crate::block::{AsPositions, Group, OrderKey, Slice, TileVisitor};
 use crate::chess::testing::{KIWIPETE, played, scattered};
-use crate::chess::{Castling, Position};
-use crate::error::{ErrorKind};
+use crate::chess::{Castling, Position, Visit, Weighted};
+use crate::error::ErrorKind;
 use crate::fs::disk::{Disk, names};
-use crate::fs::lock::{Access};
-use crate::fs::{sealed};
-use crate::job::spill::{Spill};
+use crate::fs::lock::Access;
+use crate::fs::sealed;
+use crate::job::spill::Spill;
 use crate::job::{Job, Phase, Task};
-use crate::perft::{Measure};
-use crate::perft::count_job::{CountJob};
-use crate::perft::spec::{CountSpec};
-use crate::simd::{Cpu};
-use crate::store::{MANIFEST};
+use crate::perft::Measure;
+use crate::perft::count_job::CountJob;
+use crate::perft::spec::CountSpec;
+use crate::simd::Cpu;
+use crate::store::MANIFEST;
 use crate::store::layout::{Cut, Layout, Pieces};
-use crate::store::manifest::{Root};
+use crate::store::manifest::Root;
 use crate::store::shard::{Shard, ShardWriter, shard_path};
 use crate::verify::check::{Scope, verify};
-use crate::verify::shard::{check_shard};
+use crate::verify::shard::check_shard;
 
 type Layer = HashMap<Position, u128>;
 
@@ -37,7 +37,7 @@ fn scratch(root: &Position) -> Writer {
     Writer::scratch(&root, &std::env::temp_dir(), &context().budget).unwrap()
 }
 
-/// The naive twin of a step.
+/// A step, the naive way.
 fn expand(layer: &Layer) -> Layer {
     let mut next = Layer::new();
     for (position, weight) in layer {

@@ -3,7 +3,7 @@
 use super::Line;
 use crate::chess::fen::{self, ParsedFen};
 use crate::chess::{Castling, Square};
-use crate::error::{Result};
+use crate::error::Result;
 
 /// The opcodes of the EPD standard whose operands are numbers. None is a weight or a perft.
 pub const STANDARD_NUMBERS: [&str; 9] =

@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use super::unpack::{Reader, Unpacker, decode, peek};
 use crate::error::{Error, Result};
 use crate::fs::scratch::{DiskList, Scratch};
-use crate::runtime::{Budget};
+use crate::runtime::Budget;
 
 pub struct Input {
     pub reader: Reader,

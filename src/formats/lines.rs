@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::input;
 use super::unpack::Reader;
 use crate::error::{Error, Result};
-use crate::message::{Message};
+use crate::message::Message;
 
 const MAX_LINE_BYTES: usize = 1 << 16;
 

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use super::input;
 use super::pgn::{self, Game, GameFilter, GameSource, Splitter};
-use crate::chess::bitboard::{Bitboard};
+use crate::chess::bitboard::Bitboard;
 use crate::chess::{Castling, Color, Move, Position, RawMove, fen};
 use crate::error::{Error, Result};
-use crate::options::{Options};
+use crate::options::Options;
 
 /// Keeps move numbers far from any overflow.
 const MAX_CLOCK: u32 = 1_000_000;
@@ -203,14 +203,14 @@ impl Scoresheet {
     }
 
     /// The pawn that has just made a double step, whether it can be taken or not.
-    pub(crate) fn passed_pawn(&self, ply: usize) -> Bitboard {
-        self.raw_moves(ply).last().map_or(self.passed, |mv| mv.passed_pawn())
+    pub(crate) fn double_stepper(&self, ply: usize) -> Bitboard {
+        self.raw_moves(ply).last().map_or(self.passed, |mv| mv.double_stepper())
     }
 
     /// The FEN that an engine would have at a ply: it keeps a square that no legal capture uses.
     pub(crate) fn fen_as_given(&self, ply: usize) -> String {
         let clocks = if ply == 0 { self.clocks } else { [0, 1] };
-        self.position(ply).fen_with(self.passed_pawn(ply), clocks)
+        self.position(ply).fen_with(self.double_stepper(ply), clocks)
     }
 
     /// Each move of a legal line from a ply, in SAN with the game's move numbers.

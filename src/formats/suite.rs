@@ -13,9 +13,9 @@ use super::table::{Cell, Item, Row, Table, parse_count};
 use super::unpack::Reader;
 use super::weights::WEIGHT_NAMES;
 use crate::chess::{Castling, Position};
-use crate::error::{Result};
+use crate::error::Result;
 use crate::message::{Message, excerpt};
-use crate::store::manifest::{MAX_PLY};
+use crate::store::manifest::MAX_PLY;
 
 const DEPTH_NAMES: &[&str] = &["depth", "d", "ply", "plies", "maxdepth"];
 const NODES_NAMES: &[&str] = &[

@@ -3,8 +3,8 @@
 use super::table::{Cell, Item, Row, Table, no_fen};
 use super::unpack::Reader;
 use crate::chess::{Castling, Visit, Weighted};
-use crate::error::{Result};
-use crate::message::{Message};
+use crate::error::Result;
+use crate::message::Message;
 
 /// What a weight may be called.
 pub const WEIGHT_NAMES: &[&str] = &[

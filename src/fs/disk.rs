@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use tempfile::TempPath;
 
 use crate::error::{Error, ErrorKind, Result};
-use crate::message::{Remedy};
+use crate::message::Remedy;
 use crate::runtime::{Budget, units};
 
 const DRAFT_PREFIX: &str = ".uniqpos-";
@@ -225,13 +225,13 @@ impl Draft<'_> {
         Ok(self)
     }
 
-    /// Gives the file its name unless a twin worker was first: a published file never changes.
+    /// Gives the file its name unless another worker was first: a published file never changes.
     pub fn publish(mut self) -> Result<()> {
         let Some(temp) = self.temp.take() else { return Ok(()) };
         self.disk.attempt("publish", &self.target, || match temp.persist_noclobber(&self.target) {
             // NFS may also fail a link that succeeded, if the reply was lost.
             Err(_) if self.target.is_file() => Ok(()),
-            // Without links there is only the plain rename. A twin's file has the same meaning.
+            // Without links there is only the plain rename. Another worker's file has the same meaning.
             Err(failure) if lacks_links(&failure.error) => {
                 failure.path.persist(&self.target).map_err(|failure| failure.error)
             }

@@ -5,3 +5,4 @@ pub mod lock;
 pub mod output;
 pub mod scratch;
 pub mod sealed;
+pub mod sorted_runs;

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 
 use super::disk::{Disk, Draft, parent, read_at};
 use crate::error::{Error, Result};
-use crate::message::{Remedy};
+use crate::message::Remedy;
 
 static DISK: LazyLock<Disk> = LazyLock::new(Disk::default);
 

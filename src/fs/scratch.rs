@@ -10,7 +10,7 @@ use tempfile::TempDir;
 
 use super::disk::{Disk, read_at};
 use crate::error::{Error, Result};
-use crate::runtime::{Budget};
+use crate::runtime::Budget;
 
 /// The bytes of a list that are gathered for one write, or read at once.
 const PIECE_BYTES: usize = 1 << 15;

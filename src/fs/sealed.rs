@@ -11,7 +11,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::disk::{Disk, Draft, parent};
 use crate::error::{Error, ErrorKind, Result};
-use crate::message::{Remedy};
+use crate::message::Remedy;
 
 /// How every sealed file starts.
 pub const START: &[u8] = b"{\"uniqpos\":";
@@ -111,7 +111,7 @@ pub fn draft<'a, T: Sealed>(disk: &'a Disk, path: &Path, value: &T) -> Result<Dr
     draft.sync()
 }
 
-/// Publishes the value durably, and returns what the file holds: a twin's, if that was first.
+/// Publishes the value durably, and returns what the file holds: another worker's, if that was first.
 pub fn publish<T: Sealed>(disk: &Disk, path: &Path, value: &T) -> Result<T> {
     draft(disk, path, value)?.publish()?;
     disk.sync_folder(parent(path))?;

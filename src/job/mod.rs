@@ -5,6 +5,7 @@
 //! `status` and the cluster know a job only by the two traits here.
 
 pub mod forecast;
+pub mod ledger;
 mod run;
 pub mod scan;
 pub mod spill;
@@ -15,8 +16,8 @@ use std::path::Path;
 pub use run::{run, run_phase, run_planned};
 
 use crate::error::{Error, Result};
-use crate::runtime::{Context};
-use crate::store::manifest::{Seconds};
+use crate::runtime::Context;
+use crate::store::manifest::Seconds;
 
 /// A part of a job. Its units can run in any order, once the phase before is done.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

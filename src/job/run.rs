@@ -20,6 +20,7 @@ pub fn run_planned(context: &Context, job: &dyn PlannedJob, mut seconds: Seconds
     let mut is_first = true;
     while job.begin_pass(is_first)? {
         is_first = false;
+        seconds.passes += 1;
         for phase in job.phases() {
             let start = Instant::now();
             let outcome = run_phase(context, job, phase, Task::ALL);

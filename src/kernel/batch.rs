@@ -4,8 +4,8 @@
 use super::position_of;
 use super::sliced::{self, Halves, MAX_LANES, SlicedKernel};
 use crate::chess::{Half, Legal, Position, RawMove};
-use crate::error::{Result};
-use crate::simd::{Cpu};
+use crate::error::Result;
+use crate::simd::Cpu;
 
 /// Below this many positions, a batch is quicker one by one.
 const MIN_SLICED: usize = 20;

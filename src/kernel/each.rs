@@ -3,9 +3,9 @@
 use super::batch::{Batcher, Cell, Counts};
 use super::tile::{Dealer, MAX_ROWS, TaggedRow};
 use crate::block::{Appraiser, Group, Outline};
-use crate::chess::{Half};
-use crate::error::{Result};
-use crate::simd::{Cpu};
+use crate::chess::Half;
+use crate::error::Result;
+use crate::simd::Cpu;
 
 pub struct EachCount {
     batcher: Batcher,

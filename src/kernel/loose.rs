@@ -2,8 +2,8 @@
 
 use super::batch::{Batcher, Cell, Counts, MOST_DEFERRED, Sides};
 use super::tile::{KEY_OFFICER_BITS, sort_key};
-use crate::chess::{Half};
-use crate::error::{Result};
+use crate::chess::Half;
+use crate::error::Result;
 
 const FULL: usize = 1 << 14;
 /// A position's number takes the lowest bits of its sort key. The waiting king takes the highest.

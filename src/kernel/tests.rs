@@ -4,10 +4,10 @@ use fastrand::Rng;
 
 use super::*;
 use crate::block::{Appraiser, Group, Outline, Rows, TILE_LANES};
-use crate::chess::{Weighted};
+use crate::chess::Weighted;
 use crate::chess::testing::{assorted, naive_perft};
-use crate::error::{Result};
-use crate::simd::{Cpu};
+use crate::error::Result;
+use crate::simd::Cpu;
 
 type ByMover = HashMap<Half, u128>;
 

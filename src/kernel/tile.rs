@@ -10,7 +10,7 @@ use super::sliced::MAX_LANES;
 use crate::block::{LaneSet, TILE_LANES, lanes_of};
 use crate::chess::bitboard::{Bitboard, LIGHT_SQUARES};
 use crate::chess::{Half, Role};
-use crate::error::{Result};
+use crate::error::Result;
 use crate::simd::{Cpu, prefetch};
 
 /// A row's number takes the lowest bits of its sort key, and the king's square the highest.

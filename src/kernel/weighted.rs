@@ -5,9 +5,9 @@ use super::loose::Loose;
 use super::tile::{Dealer, MAX_ROWS, TaggedRow};
 use crate::block::{Group, Rows, TILE_LANES, Weight, Width};
 use crate::chess::{Half, Weighted};
-use crate::error::{Result};
+use crate::error::Result;
 use crate::runtime::{add, add_product};
-use crate::simd::{Cpu};
+use crate::simd::Cpu;
 
 /// The rows that are taken in between two looks at the memory.
 const ROWS_AT_A_TIME: usize = 256;

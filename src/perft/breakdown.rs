@@ -1,9 +1,10 @@
 //! The last ply's moves by kind, as the Chess Programming Wiki tabulates them.
 
-use super::tally::{COLUMNS, Tally};
 use crate::chess::bitboard::several;
 use crate::chess::checks::Checks;
 use crate::chess::{Legal, MoveKind, Position, RawMove};
+
+pub const COLUMNS: usize = 9;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Column {
@@ -19,48 +20,6 @@ pub enum Column {
     /// By two men, and no mate.
     Double,
     Mates,
-}
-
-/// The move sequences of one length, by what their last move is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Breakdown {
-    /// All of them: the perft.
-    pub nodes: u128,
-    /// Captures, en passant included.
-    pub captures: u128,
-    /// Captures en passant.
-    pub en_passant: u128,
-    /// Castling moves.
-    pub castles: u128,
-    /// Promotions.
-    pub promotions: u128,
-    /// Checks, mates included.
-    pub checks: u128,
-    /// Checks by one man that did not move, and that are no mate.
-    pub discovered: u128,
-    /// Checks by two men that are no mate.
-    pub double: u128,
-    /// Checkmates.
-    pub mates: u128,
-}
-
-impl From<&Tally> for Breakdown {
-    fn from(tally: &Tally) -> Breakdown {
-        let [nodes, captures, en_passant, castles, promotions, checks, discovered, double, mates] =
-            tally.columns;
-        Breakdown {
-            nodes,
-            captures,
-            en_passant,
-            castles,
-            promotions,
-            checks,
-            discovered,
-            double,
-            mates,
-        }
-    }
 }
 
 /// One position's moves, by [`Column`].

@@ -3,24 +3,25 @@
 use std::path::Path;
 
 use super::Tally;
-use super::ledger::{CountResult, Ledger, Subtotal};
+use super::files::{CountFiles, CountResult, Subtotal};
 use super::plan::CountPlan;
 use super::spec::{CountSpec, Measure};
 use super::split::{descend, is_worth_merging, lines_if_few};
 use super::tree::count_tree;
 use super::unit::{UnitCounter, count_alone};
 use super::working::Working;
-use crate::chess::{Position};
-use crate::enumerate::{Source};
-use crate::enumerate::merge::{Merge};
-use crate::enumerate::plan::{PlanHints, ShufflePlan};
+use crate::chess::Position;
+use crate::enumerate::PlanHints;
+use crate::enumerate::Source;
+use crate::enumerate::merge::Merge;
+use crate::enumerate::plan::ShufflePlan;
 use crate::enumerate::shuffle::{Expectations, Shuffle, ShuffleUnits, Sink, spill_of};
 use crate::error::{Error, Result};
-use crate::fs::lock::{Access};
-use crate::fs::{sealed};
+use crate::fs::lock::Access;
+use crate::fs::sealed;
 use crate::job::{self, Job, JobState, Phase, PhaseState, Place, PlannedJob, UnitId};
-use crate::kernel::{EachCount};
-use crate::runtime::{Context};
+use crate::kernel::EachCount;
+use crate::runtime::Context;
 use crate::store::manifest::{Root, Seconds};
 use crate::store::{FinishedPly, StoreFolder, Writer};
 
@@ -51,8 +52,8 @@ impl CountJob {
             Working::of(self.spec, &writer.spill).recover(context, &writer.disk, error)?;
             job::run(context, self, writer)?;
         }
-        let ledger = Ledger::new(&writer.store, self.spec);
-        ledger.result()?.ok_or_else(|| Error::damaged(&ledger.result_path(), "it is missing"))
+        let files = CountFiles::new(&writer.store, self.spec);
+        files.result()?.ok_or_else(|| Error::damaged(&files.result_path(), "it is missing"))
     }
 
     fn take_plan(
@@ -62,28 +63,28 @@ impl CountJob {
         ply: &FinishedPly,
     ) -> Result<CountPlan> {
         let disk = &writer.disk;
-        let ledger = Ledger::new(&writer.store, self.spec);
-        let closed_round = ledger.result()?.map(|result| result.round);
-        let found = ledger.plan()?;
+        let files = CountFiles::new(&writer.store, self.spec);
+        let closed_round = files.result()?.map(|result| result.round);
+        let found = files.plan()?;
         let is_outdated = found.as_ref().is_some_and(|plan| plan.merges_every_ply);
         match found.filter(|_| !is_outdated) {
             Some(plan) if self.fresh && (plan.round == 0 || closed_round == Some(plan.round)) => {
-                ledger.forget_subtotals(disk)?;
+                files.forget_subtotals(disk)?;
                 let plan = CountPlan { round: plan.round.saturating_add(1), ..plan };
-                sealed::replace(disk, &ledger.plan_path(), &plan)?;
+                sealed::replace(disk, &files.plan_path(), &plan)?;
                 Ok(plan)
             }
             Some(plan) => Ok(plan),
             None => {
-                disk.make_folder(&ledger.folder)?;
+                disk.make_folder(&files.folder)?;
                 if writer.access == Access::Exclusive || is_outdated {
-                    ledger.forget_subtotals(disk)?;
-                    disk.remove(&ledger.plan_path())?;
+                    files.forget_subtotals(disk)?;
+                    disk.remove(&files.plan_path())?;
                 }
                 let mut plan = self.make_plan(context, writer, ply)?;
                 plan.round =
                     closed_round.map_or(self.fresh.into(), |round| round.saturating_add(1));
-                sealed::publish(disk, &ledger.plan_path(), &plan)
+                sealed::publish(disk, &files.plan_path(), &plan)
             }
         }
     }
@@ -116,7 +117,7 @@ impl CountJob {
 
     fn shuffle_units(
         &self,
-        ledger: Ledger,
+        files: CountFiles,
         spill: &Path,
         layers: &[FinishedPly],
         (ahead, parts): (&ShufflePlan, u32),
@@ -125,7 +126,7 @@ impl CountJob {
             spill: spill_of(spill, &self.spec.name(), layers, ahead),
             merging: Phase::Count,
             parts,
-            is_merged: Box::new(move |unit| ledger.has_subtotal(unit)),
+            is_merged: Box::new(move |unit| files.subtotals().has(unit)),
         }
     }
 }
@@ -173,8 +174,8 @@ impl Job<Writer> for CountJob {
 
     fn state(&self, place: Place) -> Result<JobState> {
         let Some(store) = StoreFolder::find(place.dir)? else { return Ok(JobState::Unplanned) };
-        let ledger = Ledger::new(&store, self.spec);
-        let plan = match (ledger.result()?, ledger.plan()?) {
+        let files = CountFiles::new(&store, self.spec);
+        let plan = match (files.result()?, files.plan()?) {
             (None, None) => return Ok(JobState::Unplanned),
             (Some(_), None) => return Ok(JobState::Finished),
             (Some(result), Some(plan)) if result.round == plan.round => {
@@ -184,7 +185,7 @@ impl Job<Writer> for CountJob {
             (_, Some(plan)) => plan,
         };
         let Some(ahead) = &plan.ahead else {
-            return Ok(JobState::Planned(vec![ledger.count_state(&plan)]));
+            return Ok(JobState::Planned(vec![files.count_state(&plan)]));
         };
         let spill = store.spill_folder(place.tmp);
         let layers = match plan.working_ply {
@@ -193,7 +194,7 @@ impl Job<Writer> for CountJob {
             None => vec![store.finished_ply(self.spec.from_ply)?],
         };
         Ok(JobState::Planned(
-            self.shuffle_units(ledger, &spill, &layers, (ahead, plan.parts)).state(),
+            self.shuffle_units(files, &spill, &layers, (ahead, plan.parts)).state(),
         ))
     }
 
@@ -204,14 +205,14 @@ impl Job<Writer> for CountJob {
     ) -> Result<Box<dyn PlannedJob + 'a>> {
         let ply = writer.store.source_ply(self.spec.from_ply)?;
         let plan = self.take_plan(context, writer, &ply)?;
-        let ledger = Ledger::new(&writer.store, self.spec);
+        let files = CountFiles::new(&writer.store, self.spec);
         // The working plies go as soon as all units are done.
-        let is_done = plan.working_ply.is_some() && ledger.count_state(&plan).missing.is_empty();
+        let is_done = plan.working_ply.is_some() && files.count_state(&plan).missing.is_empty();
         let layers = if is_done { Vec::new() } else { layers_of(context, writer, &plan, &ply)? };
         context.progress.begin(self.title(), plan.estimated_nodes, "nodes");
-        let count = PlannedCount { context, writer, ply, ledger: ledger.clone(), plan };
+        let count = PlannedCount { context, writer, ply, files: files.clone(), plan };
         let Some(ahead) = count.plan.ahead.clone() else { return Ok(Box::new(count)) };
-        let units = self.shuffle_units(ledger, &writer.spill, &layers, (&ahead, count.plan.parts));
+        let units = self.shuffle_units(files, &writer.spill, &layers, (&ahead, count.plan.parts));
         if is_done {
             units.spill.remove_all(&writer.disk)?;
             return Ok(Box::new(count));
@@ -232,9 +233,9 @@ impl Job<Writer> for CountJob {
     }
 }
 
-impl Ledger {
+impl CountFiles {
     fn count_state(&self, plan: &CountPlan) -> PhaseState {
-        PhaseState::new(Phase::Count, plan.units(), |unit| self.has_subtotal(unit))
+        self.subtotals().state(Phase::Count, plan.units())
     }
 }
 
@@ -243,19 +244,19 @@ struct PlannedCount<'a> {
     context: &'a Context,
     writer: &'a Writer,
     ply: FinishedPly,
-    ledger: Ledger,
+    files: CountFiles,
     plan: CountPlan,
 }
 
 impl PlannedCount<'_> {
     fn record(&self, unit: UnitId, tally: Tally) -> Result<()> {
         let subtotal = Subtotal::new(&self.plan, unit, tally);
-        sealed::draft(&self.writer.disk, &self.ledger.subtotal_path(unit), &subtotal)?.publish()
+        self.files.subtotals().write(&self.writer.disk, unit, &subtotal)
     }
 
     fn close(&self) -> Result<()> {
         Working::of(self.plan.spec, &self.writer.spill).remove(&self.writer.disk)?;
-        self.ledger.close(&self.writer.disk, &self.plan).map(drop)
+        self.files.close(&self.writer.disk, &self.plan).map(drop)
     }
 }
 
@@ -265,11 +266,11 @@ impl PlannedJob for PlannedCount<'_> {
     }
 
     fn missing(&self, _: Phase) -> Result<Vec<UnitId>> {
-        Ok(self.ledger.count_state(&self.plan).missing)
+        Ok(self.files.count_state(&self.plan).missing)
     }
 
     fn share_done(&self) -> f64 {
-        f64::from(self.ledger.count_state(&self.plan).done()) / f64::from(self.plan.units())
+        f64::from(self.files.count_state(&self.plan).done()) / f64::from(self.plan.units())
     }
 
     fn run_unit(&self, _: Phase, unit: UnitId) -> Result<()> {

@@ -5,8 +5,8 @@ use super::breakdown::MoveCounts;
 use super::class::class_of;
 use super::spec::Measure;
 use crate::chess::{Position, Weighted};
-use crate::error::{Result};
-use crate::kernel::{TwoPlies};
+use crate::error::Result;
+use crate::kernel::TwoPlies;
 use crate::runtime::{Context, WorkerUse, product};
 
 pub struct Counter<'a> {

@@ -3,13 +3,13 @@
 use serde::Serialize;
 
 use super::spec::{CountSpec, Measure};
-use crate::chess::{Position};
-use crate::enumerate::{Goal};
+use crate::chess::Position;
+use crate::enumerate::Goal;
 use crate::enumerate::dry_run::{self, PlyForecast};
-use crate::error::{Result};
-use crate::job::{Place};
-use crate::runtime::{Context};
-use crate::store::manifest::{Root};
+use crate::error::Result;
+use crate::job::Place;
+use crate::runtime::Context;
+use crate::store::manifest::Root;
 
 /// Seconds of one core for each move from a position that is counted in bulk: if it comes in a
 /// tile, if it comes loose, and in a breakdown.

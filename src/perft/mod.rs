@@ -6,7 +6,7 @@ pub mod count_job;
 pub mod counter;
 mod divide;
 pub mod dry_run;
-pub mod ledger;
+pub mod files;
 pub mod plan;
 pub mod spec;
 mod split;
@@ -19,10 +19,11 @@ pub mod working;
 
 use std::path::Path;
 
-pub use breakdown::Breakdown;
+pub use breakdown::COLUMNS;
 pub use divide::{Divide, first_moves};
 pub use spec::Measure;
-pub use tally::{COLUMNS, Tally};
+pub use tally::Breakdown;
+pub use tally::Tally;
 
 use self::count_job::CountJob;
 use self::spec::CountSpec;
@@ -31,9 +32,9 @@ use self::tree::count_tree;
 use crate::chess::{Castling, Position};
 use crate::enumerate::{Goal, check_ply};
 use crate::error::{ErrorKind, Result};
-use crate::runtime::{Context};
-use crate::store::{Writer};
-use crate::store::manifest::{Root};
+use crate::runtime::Context;
+use crate::store::Writer;
+use crate::store::manifest::Root;
 
 /// perft from nothing. A large one goes through a store of its own, which is then removed.
 pub fn perft(context: &Context, root: &Position, depth: u32, measure: Measure) -> Result<Tally> {

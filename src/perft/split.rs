@@ -5,11 +5,11 @@
 //! disk is short, or a cluster would wait too long for the one task that builds it.
 
 use super::working::Descent;
-use crate::chess::{Position};
-use crate::enumerate::estimate::{Trend};
-use crate::enumerate::sample::{Sample};
+use crate::chess::Position;
+use crate::enumerate::estimate::Trend;
+use crate::enumerate::sample::Sample;
 use crate::error::{Error, ErrorKind, Result};
-use crate::message::{Remedy};
+use crate::message::Remedy;
 use crate::runtime::{Context, WorkerUse};
 use crate::store::{FinishedPly, Writer};
 

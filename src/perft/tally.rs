@@ -1,17 +1,16 @@
 //! What a count, or a part of one, comes to.
 
+use super::breakdown::COLUMNS;
 use serde::{Deserialize, Serialize};
 
 use super::breakdown::{Column, MoveCounts};
 use super::class::{CLASSES, class_of};
 use super::spec::Measure;
-use crate::chess::{Half};
-use crate::error::{Result};
-use crate::fs::sealed::{Decimal};
-use crate::kernel::{Nodes};
+use crate::chess::Half;
+use crate::error::Result;
+use crate::fs::sealed::Decimal;
+use crate::kernel::Nodes;
 use crate::runtime::{add, add_product};
-
-pub const COLUMNS: usize = 9;
 
 /// It is stored as one list: the columns, and then any classes.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -93,6 +92,48 @@ impl TryFrom<Vec<Decimal>> for Tally {
                 classes: classes.iter().map(|count| count.0).collect(),
             }),
             _ => Err("a tally has another length"),
+        }
+    }
+}
+
+/// The move sequences of one length, by what their last move is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Breakdown {
+    /// All of them: the perft.
+    pub nodes: u128,
+    /// Captures, en passant included.
+    pub captures: u128,
+    /// Captures en passant.
+    pub en_passant: u128,
+    /// Castling moves.
+    pub castles: u128,
+    /// Promotions.
+    pub promotions: u128,
+    /// Checks, mates included.
+    pub checks: u128,
+    /// Checks by one man that did not move, and that are no mate.
+    pub discovered: u128,
+    /// Checks by two men that are no mate.
+    pub double: u128,
+    /// Checkmates.
+    pub mates: u128,
+}
+
+impl From<&Tally> for Breakdown {
+    fn from(tally: &Tally) -> Breakdown {
+        let [nodes, captures, en_passant, castles, promotions, checks, discovered, double, mates] =
+            tally.columns;
+        Breakdown {
+            nodes,
+            captures,
+            en_passant,
+            castles,
+            promotions,
+            checks,
+            discovered,
+            double,
+            mates,
         }
     }
 }

@@ -5,8 +5,8 @@ use super::counter::{Counter, count_plainly, each_descendant};
 use super::divide::first_moves;
 use super::spec::Measure;
 use crate::chess::{Position, Weighted};
-use crate::error::{Result};
-use crate::runtime::{Context};
+use crate::error::Result;
+use crate::runtime::Context;
 
 /// Lines that take less time than setting up a kernel, and than starting threads.
 const NO_KERNEL: u64 = 200;

@@ -4,11 +4,11 @@ use super::Tally;
 use super::counter::Counter;
 use super::plan::CountPlan;
 use crate::block::{Group, Reporting, Rows, TileVisitor, Unpacked, Weight};
-use crate::chess::{Weighted};
-use crate::error::{Result};
-use crate::job::{UnitId};
+use crate::chess::Weighted;
+use crate::error::Result;
+use crate::job::UnitId;
 use crate::runtime::{Context, WorkerUse};
-use crate::store::{FinishedPly};
+use crate::store::FinishedPly;
 
 /// Counts one unit of a plan without a shuffle. It reads its own shard and nothing else.
 pub fn count_alone(

@@ -7,17 +7,17 @@ use std::path::{Path, PathBuf};
 
 use super::divide::first_moves;
 use super::spec::CountSpec;
-use crate::job;
-use crate::chess::{Position};
-use crate::enumerate::{Goal};
-use crate::enumerate::ply_files::{PLAN};
+use crate::chess::Position;
+use crate::enumerate::Goal;
+use crate::enumerate::ply_files::PLAN;
 use crate::error::{Error, ErrorKind, Result};
 use crate::fs::disk::{Disk, numbered, parent};
 use crate::fs::lock::{self, Access};
-use crate::job::spill::{is_spill_name};
-use crate::runtime::{Context};
-use crate::store::manifest::{Root};
-use crate::store::shard::{is_shard_name};
+use crate::job;
+use crate::job::spill::is_spill_name;
+use crate::runtime::Context;
+use crate::store::manifest::Root;
+use crate::store::shard::is_shard_name;
 use crate::store::{FinishedPly, MANIFEST, StoreFolder, Writer, ply_folder};
 
 #[derive(Clone)]

@@ -5,13 +5,15 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::block::{Group, Rows, TileVisitor, Weight};
-use crate::enumerate::{Source};
-use crate::enumerate::merge::{Merge};
+use crate::enumerate::PlanHints;
+use crate::enumerate::Source;
+use crate::enumerate::merge::Merge;
 use crate::enumerate::overlay::{Layer, Likeness, Overlay};
-use crate::enumerate::plan::{PlanHints, ShufflePlan};
+use crate::enumerate::plan::ShufflePlan;
 use crate::enumerate::shuffle::{Shuffle, ShuffleUnits, Sink, spill_of};
 use crate::error::{Error, ErrorKind, Result};
 use crate::fs::sealed::{self, Sealed, decimal};
+use crate::job::ledger::{Receipt, UnitLedger};
 use crate::job::{Job, JobState, Phase, Place, PlannedJob, Subject, UnitId};
 use crate::runtime::{Context, add};
 use crate::store::manifest::{Root, Seconds};
@@ -104,6 +106,17 @@ impl CensusFile {
     }
 }
 
+impl Receipt for CensusFile {
+    /// The ply, and the id of its spill.
+    type Job = (FinishedPly, u64);
+    const DIGITS: usize = 5;
+
+    fn is_for(&self, (ply, spill_id): &(FinishedPly, u64), unit: UnitId) -> bool {
+        let name = ledger(&ply.folder, *spill_id).name(unit);
+        self.counts_of(&ply.manifest.root, ply.number(), Some(&name)).is_some()
+    }
+}
+
 #[derive(Serialize, Deserialize)]
 struct CensusPlan {
     plan: ShufflePlan,
@@ -124,8 +137,8 @@ fn folder(store: &StoreFolder, ply: u32) -> PathBuf {
 }
 
 /// A unit depends on how the plies are cut, and so has the id of its spill in its name.
-fn unit_name(spill_id: u64, unit: UnitId) -> String {
-    format!("unit-{spill_id:016x}-{unit:05}.json")
+fn ledger(folder: &Path, spill_id: u64) -> UnitLedger<CensusFile> {
+    UnitLedger::new(folder, format!("unit-{spill_id:016x}-"))
 }
 
 /// All plies up to this one must be stored.
@@ -148,9 +161,8 @@ impl CensusJob {
     ) -> Result<ShuffleUnits<'static>> {
         let name = format!("census-{:02}", self.ply);
         let spill = spill_of(spill, &name, &self.plies(store)?, plan);
-        let folder = folder(store, self.ply);
-        let spill_id = spill.job;
-        let is_merged = Box::new(move |unit| folder.join(unit_name(spill_id, unit)).exists());
+        let ledger = ledger(&folder(store, self.ply), spill.job);
+        let is_merged = Box::new(move |unit| ledger.has(unit));
         Ok(ShuffleUnits { spill, merging: Phase::Deduplicate, parts: 1, is_merged })
     }
 
@@ -238,15 +250,12 @@ impl CensusSink<'_> {
     }
 
     fn read_unit(&self, unit: UnitId) -> Result<CensusCounts> {
-        let name = unit_name(self.spill_id, unit);
-        let path = self.folder.join(&name);
-        let file = sealed::read_or_discard::<CensusFile>(&self.writer.disk, &path)?;
-        let root = &self.ply.manifest.root;
-        if let Some(counts) = file.and_then(|it| it.counts_of(root, self.ply.number(), Some(&name)))
-        {
-            return Ok(counts);
+        let ledger = ledger(&self.folder, self.spill_id);
+        let job = (self.ply.clone(), self.spill_id);
+        if let Some(file) = ledger.read_or_discard(&self.writer.disk, &job, unit)? {
+            return Ok(file.counts);
         }
-        self.writer.disk.remove(&path)?;
+        let path = ledger.path(unit);
         let cause =
             format!("{} was damaged; run the same command again to remake it", path.display());
         Err(Error::new(ErrorKind::Damaged, cause).about(&path))
@@ -273,9 +282,8 @@ impl Sink for CensusSink<'_> {
                 },
             )
         })?;
-        let name = unit_name(self.spill_id, unit);
-        let path = self.folder.join(&name);
-        sealed::draft(&self.writer.disk, &path, &self.file(Some(name), counts))?.publish()
+        let ledger = ledger(&self.folder, self.spill_id);
+        ledger.write(&self.writer.disk, unit, &self.file(Some(ledger.name(unit)), counts))
     }
 
     fn finish(&self, _: Seconds) -> Result<()> {
@@ -285,7 +293,7 @@ impl Sink for CensusSink<'_> {
         }
         let disk = &self.writer.disk;
         sealed::replace(disk, &self.folder.join(RESULT), &self.file(None, counts))?;
-        let is_unit = |name: &str| name.starts_with(&format!("unit-{:016x}-", self.spill_id));
-        disk.remove_where(&self.folder, |name| name == PLAN || is_unit(name))
+        ledger(&self.folder, self.spill_id).clear(disk)?;
+        disk.remove(&self.folder.join(PLAN))
     }
 }

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use crate::chess::{Half, Role};
 use crate::error::{Error, Result};
-use crate::message::{excerpt};
+use crate::message::excerpt;
 
 const SYNTAX: &str = "check, mate, stalemate, ep, ep-denied, weight>=N, weight=A..B, men<N or \
                       material=KQPvKR, each perhaps after `not`";

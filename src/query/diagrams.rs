@@ -2,11 +2,11 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use crate::block::{Discard};
-use crate::enumerate::overlay::{Overlay};
-use crate::error::{Result};
-use crate::fs::disk::{parent};
-use crate::runtime::{Context};
+use crate::block::Discard;
+use crate::enumerate::overlay::Overlay;
+use crate::error::Result;
+use crate::fs::disk::parent;
+use crate::runtime::Context;
 use crate::store::{FinishedPly, Writer};
 
 pub fn count_diagrams(context: &Context, ply: &FinishedPly) -> Result<u64> {

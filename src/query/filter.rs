@@ -3,7 +3,7 @@
 use super::condition::{Condition, Material};
 use crate::chess::bitboard::{Bitboard, beside, rank, squares};
 use crate::chess::{Color, MoveKind, Position, RawMove, Weighted};
-use crate::error::{Result};
+use crate::error::Result;
 use crate::store::{FinishedPly, StoreFolder};
 
 /// All of some conditions.

@@ -2,10 +2,10 @@
 
 use serde::Serialize;
 
-use crate::error::{Result};
-use crate::fs::sealed::{decimal};
-use crate::runtime::{Context};
-use crate::store::{FinishedPly};
+use crate::error::Result;
+use crate::fs::sealed::decimal;
+use crate::runtime::Context;
+use crate::store::FinishedPly;
 
 /// The positions with weights from `from` to `to`.
 #[derive(Clone, Copy, Debug, Serialize)]

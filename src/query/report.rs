@@ -5,14 +5,14 @@ use super::histogram::histogram;
 use super::select::heaviest;
 use super::stats::{CensusRow, PlyStats};
 use crate::chess::{Color, Position, Role};
-use crate::error::{Result};
-use crate::fs::output::{OutputKind};
-use crate::job::scan::{run_in_memory};
-use crate::perft::ledger::{Ledger};
-use crate::runtime::{Context};
+use crate::error::Result;
+use crate::fs::output::OutputKind;
+use crate::job::scan::run_in_memory;
+use crate::perft::files::CountFiles;
+use crate::runtime::Context;
 use crate::runtime::units::{bytes, duration, grouped};
 use crate::store::{FinishedPly, StoreFolder};
-use crate::verify::digest::{DigestScan};
+use crate::verify::digest::DigestScan;
 use crate::verify::published::{Comparison, Published};
 
 pub const KIND: OutputKind = OutputKind {
@@ -102,8 +102,8 @@ fn counts(context: &Context, plies: &[FinishedPly]) -> Result<String> {
 
 fn perft_results(store: &StoreFolder) -> Result<String> {
     let mut rows = String::new();
-    for ledger in Ledger::all(store) {
-        let Some(result) = ledger.result()? else { continue };
+    for files in CountFiles::all(store) {
+        let Some(result) = files.result()? else { continue };
         let depth = result.spec.total_depth();
         let published = Published::for_store(store.root(), depth).paths;
         let nodes = checked_cell(Comparison::new("paths", result.tally.nodes(), published));

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::census::CensusCounts;
-use crate::fs::sealed::{decimal};
+use crate::fs::sealed::decimal;
 use crate::store::manifest::{PlyManifest, Seconds};
 use crate::verify::published::{Comparison, Published};
 

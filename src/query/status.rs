@@ -6,19 +6,19 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::census::CensusJob;
-use crate::enumerate::{Goal};
-use crate::enumerate::plan::{PlanHints};
-use crate::error::{Result};
-use crate::fs::disk::{Disk};
+use crate::enumerate::Goal;
+use crate::enumerate::PlanHints;
+use crate::error::Result;
+use crate::fs::disk::Disk;
 use crate::fs::lock::{Access, Lock};
 use crate::fs::sealed::{self, Sealed};
 use crate::job::{Job, JobState, Phase, PhaseState, Place, scan};
-use crate::options::{watch};
-use crate::perft::count_job::{CountJob};
-use crate::perft::ledger::{Ledger};
-use crate::perft::working::{Working};
+use crate::options::watch;
+use crate::perft::count_job::CountJob;
+use crate::perft::files::CountFiles;
+use crate::perft::working::Working;
 use crate::runtime::{Context, Progress};
-use crate::store::manifest::{Root};
+use crate::store::manifest::Root;
 use crate::store::{StoreFolder, Writer};
 
 const HEARTBEAT: &str = "progress.json";
@@ -109,12 +109,12 @@ pub fn status(store: &StoreFolder, tmp: Option<&Path>) -> Result<Status> {
     let mut jobs: Vec<Box<dyn Job<Writer>>> = vec![Box::new(next_ply)];
     let mut counts = Vec::new();
     let mut unfinished = Vec::new();
-    for ledger in Ledger::all(store) {
-        if let Some(result) = ledger.result()? {
+    for files in CountFiles::all(store) {
+        if let Some(result) = files.result()? {
             counts.push((result.spec.total_depth(), result.tally.nodes()));
         }
-        let job = CountJob::new(ledger.spec);
-        if ledger.plan()?.is_none() && Working::of(ledger.spec, &store.spill_folder(tmp)).exists() {
+        let job = CountJob::new(files.spec);
+        if files.plan()?.is_none() && Working::of(files.spec, &store.spill_folder(tmp)).exists() {
             let phases = vec![PhaseState::new(Phase::Prepare, 1, |_| false)];
             unfinished.push(UnfinishedJob { title: job.title(), phases });
         }

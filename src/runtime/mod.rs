@@ -14,7 +14,7 @@ pub use progress::{Progress, ProgressMeter};
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::message::{Message, Remedy};
-use crate::simd::{Cpu};
+use crate::simd::Cpu;
 
 pub type NoteHandler = Arc<dyn Fn(&Message) + Send + Sync>;
 

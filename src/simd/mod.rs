@@ -13,7 +13,7 @@ mod x86;
 pub use vector::{InstructionSet, MAX_WORDS, Part, Portable, Simd, Vector};
 
 use crate::error::{Error, Result};
-use crate::message::{excerpt};
+use crate::message::excerpt;
 
 /// A path that this CPU supports.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -175,17 +175,6 @@ impl InstructionSet for Avx512 {
     }
 }
 
-/// Other architectures count bits in their baseline; x86-64 has to be told.
-#[inline(always)]
-pub fn with_popcnt_if_present<T>(work: impl FnOnce() -> T) -> T {
-    #[target_feature(enable = "popcnt")]
-    fn with_popcnt<T>(work: impl FnOnce() -> T) -> T {
-        work()
-    }
-    // SAFETY: the condition has just seen the instruction.
-    if has!("popcnt") { unsafe { with_popcnt(work) } } else { work() }
-}
-
 register!(Ymm, 4, |one, other, bits| {
     and: _mm256_and_si256(one, other),
     or: _mm256_or_si256(one, other),

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::direct::{MateProof, Solution, solve_defence};
 use super::continuation::parse_series;
+use super::direct::{MateProof, Solution, solve_defence};
 use super::helped::HelpedSearch;
 use super::helped::proof::HelpedProof;
 use super::long::ForcedSearch;
@@ -16,8 +16,8 @@ use crate::chess::{Castling, Move, Position};
 use crate::error::{Error, ErrorKind, Result};
 use crate::fs::disk::{Disk, parent};
 use crate::fs::sealed::{self, Decimal, Sealed};
-use crate::runtime::{Context};
-use crate::store::id::{id_of_text};
+use crate::runtime::Context;
+use crate::store::id::id_of_text;
 
 /// What is proved of a problem.
 #[derive(Clone, Debug)]
@@ -100,7 +100,11 @@ impl HelpedAnswer {
             solutions: self.solutions.0,
             shortest: self.shortest,
             keys: self.keys.iter().map(|key| start.parse_move(key)).collect::<Result<_>>()?,
-            lines: self.lines.iter().map(|line| parse_series(start, line)).collect::<Result<_>>()?,
+            lines: self
+                .lines
+                .iter()
+                .map(|line| parse_series(start, line))
+                .collect::<Result<_>>()?,
         })
     }
 }

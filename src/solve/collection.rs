@@ -8,14 +8,14 @@ use super::answers::Answers;
 use super::grade::{GradedProblem, grade, grow_tree, list_solutions, review};
 use super::problems::{Problem, ProblemFile, Problems, Reading, Terms};
 use super::{Stipulation, tree};
-use crate::chess::{Castling};
+use crate::chess::Castling;
 use crate::error::{Error, Result};
-use crate::formats::input::{Rereadable};
-use crate::fs::output::{OutputFile};
+use crate::formats::input::Rereadable;
+use crate::fs::output::OutputFile;
 use crate::job::{self, Job, JobState, Phase, PhaseState, Place, PlannedJob, UnitId};
-use crate::options::{Options};
+use crate::options::Options;
 use crate::runtime::{Context, lock};
-use crate::store::manifest::{Seconds};
+use crate::store::manifest::Seconds;
 
 /// A file of problems, to be solved and checked against what it claims.
 #[derive(Clone, Debug)]

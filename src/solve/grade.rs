@@ -8,8 +8,8 @@ use super::problems::Problem;
 use super::review::{Brief, Review, review_after_key, review_forced};
 use super::{Aim, Proof, SolutionTree, Solver, Stipulation};
 use crate::chess::{Move, Position, RawMove};
-use crate::error::{Result};
-use crate::message::{excerpt};
+use crate::error::Result;
+use crate::message::excerpt;
 use crate::runtime::{Context, SharedUse};
 
 /// A solution of helped play as moves, as text and as JSON, generously.

@@ -173,25 +173,6 @@ fn is_legal_mate(next: &Position) -> bool {
     replies.king_targets == 0 && replies.count() == 0 && next.passed().checkers() == 0
 }
 
-/// Whether a move from another position is an ordinary legal move in this one.
-#[inline(always)]
-pub fn is_legal(position: &Position, mv: RawMove) -> bool {
-    let Position { us, them, .. } = position;
-    let from = mv.from.bit();
-    let all_if = |men: Bitboard| (men >> mv.from.index() & 1).wrapping_neg();
-    let lines = attacks::diagonals(mv.from) & all_if(us.diagonal())
-        | attacks::straights(mv.from) & all_if(us.straight());
-    let is_open = attacks::between(mv.from, mv.to) & position.occupied() == 0;
-    let pawn_targets = from << 8 & !them.all() | beside(from) << 8 & them.all();
-    let targets = if is_open { lines } else { 0 }
-        | attacks::knight(mv.from) & all_if(us.knights())
-        | attacks::king(mv.from) & all_if(us.kings())
-        | pawn_targets & !BACK_RANKS & all_if(us.pawns());
-    mv.kind == MoveKind::Ordinary
-        && targets & !us.all() & mv.to.bit() != 0
-        && position.apply(mv).passed().checkers() == 0
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -202,15 +183,11 @@ mod tests {
         let positions =
             [played(71, 10_000), scattered(72, 40_000, 16), scattered(73, 40_000, 6)].concat();
         let mut mates = 0;
-        for pair in positions.windows(2) {
-            let position = &pair[0];
+        for position in &positions {
             let moves = position.raw_moves();
             let expected = moves.iter().any(|&mv| position.apply(mv).is_checkmate());
             assert_eq!(mates_at_once(position), expected, "{position}");
             mates += usize::from(expected);
-            for mv in pair[1].raw_moves() {
-                assert!(!is_legal(position, mv) || moves.contains(&mv), "{position}: {mv:?}");
-            }
         }
         assert!(mates > 1000);
     }

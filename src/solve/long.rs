@@ -8,7 +8,7 @@ use super::replay::Replay;
 use super::search::Proved;
 use super::{Aim, Solver};
 use crate::chess::{Position, RawMove};
-use crate::error::{Result};
+use crate::error::Result;
 use crate::runtime::{Context, SharedUse};
 
 /// What the exhaustive search gets first, if any key will do. It settles short mates.

@@ -175,7 +175,8 @@ impl<'a> Magazine<'a> {
             let rest = match answers[..] {
                 [answer] => self.play_from(&point.then(Some(defence), answer, point.left - 1))?,
                 _ => {
-                    self.duals.extend(point.is_played.then(|| point.continuation(defence, &answers)));
+                    self.duals
+                        .extend(point.is_played.then(|| point.continuation(defence, &answers)));
                     " (dual)\n".into()
                 }
             };
@@ -220,7 +221,12 @@ impl<'a> Magazine<'a> {
     }
 
     /// A first move that fails to one defence, such as `1.Rb1? threat: 2.Rb8#, but 1...a5!`.
-    pub fn refuted(&self, root: &Position, (mv, defence): (RawMove, RawMove), moves: u8) -> Proved<String> {
+    pub fn refuted(
+        &self,
+        root: &Position,
+        (mv, defence): (RawMove, RawMove),
+        moves: u8,
+    ) -> Proved<String> {
         let point = Point::after_key(root, mv, moves);
         let intention = Magazine::intention(&point, &self.threats(&point)?);
         let comma = if intention.is_empty() { "" } else { "," };

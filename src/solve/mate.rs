@@ -9,9 +9,9 @@ use super::magazine::Magazine;
 use super::review::{Brief, Review, Try, review_forced, review_tries};
 use super::{Aim, SolutionTree, Solver, check_length, tree};
 use crate::chess::{Position, RawMove};
-use crate::error::{Result};
-use crate::fs::output::{OutputFile};
-use crate::options::{Options};
+use crate::error::Result;
+use crate::fs::output::OutputFile;
+use crate::options::Options;
 
 const LAID_OUT_MOVES: u8 = 2;
 

@@ -13,12 +13,12 @@
 
 mod answers;
 pub(crate) mod collection;
+mod continuation;
 pub(crate) mod direct;
 mod grade;
 pub(crate) mod helped;
 pub(crate) mod last_move;
 pub(crate) mod long;
-mod continuation;
 mod magazine;
 mod mate;
 pub(crate) mod problems;
@@ -35,12 +35,12 @@ mod tree;
 
 pub use answers::Proof;
 pub use collection::Collection;
+pub use continuation::Continuation;
 pub use direct::{Key, MateProof};
 pub use grade::{Grade, GradedProblem};
 pub use helped::proof::HelpedProof;
 pub use helped::{HelpedPlay, HelpedSearch};
 pub use mate::{Mate, MateSearch};
-pub use continuation::Continuation;
 pub use review::{Review, Try};
 pub(crate) use search::Solver;
 pub use split::SplitProblem;

@@ -116,7 +116,7 @@ impl ProblemFile {
         let mut reader = input::open_text(&self.file.path, self.memory)?.reader;
         let head = peek(&mut reader).map_err(|cause| Error::reading_input(&name, cause))?;
         let head = String::from_utf8_lossy(&head);
-        let is_tag = |line: &str| line.trim_start_matches(['\u{feff}', ' ']).starts_with('[');
+        let is_tag = |line: &str| line.trim_start().starts_with('[');
         let reading = self.reading;
         if popeye::starts_file(&head) && !is_tag(head.trim_start()) {
             return Ok(self.read_popeye(reader));

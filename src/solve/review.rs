@@ -97,7 +97,12 @@ impl Review {
         Ok(())
     }
 
-    fn note_threats(&mut self, magazine: &Magazine, point: &Point, passed: &Position) -> Result<()> {
+    fn note_threats(
+        &mut self,
+        magazine: &Magazine,
+        point: &Point,
+        passed: &Position,
+    ) -> Result<()> {
         let threats = magazine.threats(point)?;
         self.is_zugzwang = Magazine::is_zugzwang(point, &threats);
         self.threats = threats.moves.iter().map(|&mv| passed.to_move(mv)).collect();

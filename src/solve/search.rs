@@ -10,12 +10,12 @@ use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
 
-use super::last_move::{is_legal, mates_at_once};
+use super::last_move::mates_at_once;
 use super::table::{MateBounds, ProofTable};
 use super::{Aim, MAX_MATE_LENGTH};
-use crate::chess::bitboard::{Bitboard};
-use crate::chess::checks::{Checks};
-use crate::chess::{Legal, Position, RawMove};
+use crate::chess::bitboard::Bitboard;
+use crate::chess::checks::Checks;
+use crate::chess::{Legal, MoveKind, Position, RawMove};
 use crate::error::{Error, Result};
 use crate::runtime::{Context, SharedUse, no_threads};
 
@@ -348,7 +348,7 @@ impl<'a> Search<'a> {
             let is_playable = |&mv: &RawMove| {
                 cpu.scalar(
                     #[inline(always)]
-                    || is_legal(position, mv),
+                    || mv.kind == MoveKind::Ordinary && Legal::has_ordinary(position, mv),
                 )
             };
             tried[index] = killer.filter(is_playable);

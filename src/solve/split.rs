@@ -7,10 +7,10 @@ use std::time::Duration;
 use super::collection::{ProblemSource, Report, SolveJob};
 use super::problems::{Problem, Terms};
 use super::{GradedProblem, HelpedProof, MateProof, Proof, Stipulation};
+use crate::chess::Position;
+use crate::error::Result;
 use crate::job;
-use crate::chess::{Position};
-use crate::error::{Result};
-use crate::options::{Options};
+use crate::options::Options;
 
 /// A problem whose first moves are solved one by one, with their answers kept on disk.
 #[derive(Clone, Debug)]

@@ -251,7 +251,9 @@ impl FromStr for Stipulation {
         let helped = HELPED.iter().find(|&&(name, _)| name == kind.trim_start_matches("exact-"));
         let has_half_moves = helped.is_some_and(|(_, aim)| !aim.is_series());
         let stipulation = match (moves, forced, helped) {
-            (Some(_), ..) if has_half && !has_half_moves && (forced.is_some() || helped.is_some()) => {
+            (Some(_), ..)
+                if has_half && !has_half_moves && (forced.is_some() || helped.is_some()) =>
+            {
                 return Err(Error::input("only helped play and proof games have half moves"));
             }
             (Some(moves), Some(&(_, aim)), _) => {

@@ -2,7 +2,7 @@
 //!
 //! An entry holds the whole position, so a hit is never a guess, and everything in it is a
 //! theorem: losing an entry costs time and never changes an answer. Boards are held as the mover
-//! sees them, so a position and its colour-reversed twin rightly share one entry.
+//! sees them, so a position and its colour-reversed image rightly share one entry.
 
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::*, fence};

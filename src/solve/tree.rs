@@ -5,9 +5,9 @@ use super::{Aim, Solver};
 use crate::chess::{Color, Move, Position, RawMove};
 use crate::error::{Error, Result};
 use crate::formats::pgn::{SOFTWARE_TAG, is_all_by, write_game};
-use crate::formats::scoresheet::{Scoresheet};
-use crate::fs::output::{OutputKind};
-use crate::message::{Remedy};
+use crate::formats::scoresheet::Scoresheet;
+use crate::fs::output::OutputKind;
+use crate::message::Remedy;
 
 const MAX_NODES: usize = 50_000;
 /// The key, each defence, and the answers.
@@ -100,7 +100,12 @@ impl SolutionTree {
         fn nodes(position: &Position, line: &[RawMove]) -> Vec<Node> {
             let Some((&mv, rest)) = line.split_first() else { return Vec::new() };
             let children = nodes(&position.apply(mv), rest);
-            vec![Node { san: position.raw_san(mv), children, mv: Some(position.to_move(mv)), left: 0 }]
+            vec![Node {
+                san: position.raw_san(mv),
+                children,
+                mv: Some(position.to_move(mv)),
+                left: 0,
+            }]
         }
         SolutionTree { root: *root, aim: Aim::Mate, keys: nodes(root, line) }
     }

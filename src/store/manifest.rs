@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::id::IdBuilder;
 use super::layout::Layout;
-use crate::block::{Totals};
+use crate::block::Totals;
 use crate::chess::{Castling, Position, Record};
 use crate::fs::sealed::{Sealed, decimal};
 
@@ -113,6 +113,9 @@ pub struct Seconds {
     pub partition: f64,
     /// Merging and writing the shards.
     pub deduplicate: f64,
+    /// How often the ply before was read in that time. It is 0 in plies of earlier releases.
+    #[serde(default)]
+    pub passes: u32,
 }
 
 impl Seconds {

@@ -17,8 +17,8 @@ pub use writer::Writer;
 
 use self::manifest::{MAX_PLY, PlyManifest, Root, StoreManifest};
 use crate::error::{Error, ErrorKind, Result};
-use crate::fs::{sealed};
-use crate::message::{Remedy};
+use crate::fs::sealed;
+use crate::message::Remedy;
 
 pub const MANIFEST: &str = "manifest.json";
 
@@ -129,7 +129,7 @@ impl StoreFolder {
         Ok(found)
     }
 
-    /// A ply that an earlier job has stored. If it is gone, a twin has moved on and dropped it.
+    /// A ply that an earlier job has stored. If it is gone, another worker has moved on and dropped it.
     pub fn source_ply(&self, ply: u32) -> Result<FinishedPly> {
         self.stored_ply(ply).map_err(|error| match error.kind() {
             ErrorKind::Input => Error::new(ErrorKind::Io, error),

@@ -8,11 +8,11 @@ use super::manifest::{PlyManifest, Root, StoreManifest};
 use super::shard::is_shard_name;
 use super::{FinishedPly, MANIFEST, StoreFolder};
 use crate::chess::{Castling, Position};
-use crate::error::{Result};
+use crate::error::Result;
 use crate::fs::disk::{Disk, names};
 use crate::fs::lock::{Access, Lock};
-use crate::fs::{sealed};
-use crate::runtime::{Budget};
+use crate::fs::sealed;
+use crate::runtime::Budget;
 
 #[derive(Debug)]
 pub struct Writer {
@@ -108,7 +108,7 @@ impl Writer {
     pub fn commit(&self, manifest: &PlyManifest) -> Result<FinishedPly> {
         let folder = self.store.ply_folder(manifest.ply);
         self.disk.sync_folder(&folder)?;
-        // Twins build from the same published shards, so either's manifest is right.
+        // All workers see the same published shards, so anybody's manifest is right.
         sealed::replace(&self.disk, &folder.join(MANIFEST), manifest)?;
         self.record_finished(manifest.ply)?;
         self.store.finished_ply(manifest.ply)

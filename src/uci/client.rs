@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use super::process::Process;
 use crate::chess::{Castling, Position};
 use crate::error::{Error, ErrorKind, Result};
-use crate::formats::scoresheet::{Scoresheet};
+use crate::formats::scoresheet::Scoresheet;
 use crate::message::{Remedy, excerpt};
 use crate::runtime::{Context, MIB, lock, units};
 

@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use super::client::Engine;
 use super::perft::{PerftCommand, Reply};
 use crate::chess::{Position, RawMove};
-use crate::error::{Result};
-use crate::formats::scoresheet::{Scoresheet};
+use crate::error::Result;
+use crate::formats::scoresheet::Scoresheet;
 use crate::perft::{Measure, first_moves, perft};
-use crate::runtime::{Context};
+use crate::runtime::Context;
 
 /// The place where an engine's count first goes wrong.
 #[derive(Clone, Debug)]

@@ -8,11 +8,11 @@ use std::time::{Duration, Instant};
 use super::GO_KEYWORDS;
 use crate::chess::{Castling, Color, Position, RawMove};
 use crate::error::{Error, ErrorKind, Result};
-use crate::message::{excerpt};
-use crate::runtime::{Context};
+use crate::message::excerpt;
+use crate::runtime::Context;
 use crate::solve::direct::{Solution, Until, principal_variation};
-use crate::solve::last_move::{mates_at_once};
-use crate::solve::long::{ForcedSearch};
+use crate::solve::last_move::mates_at_once;
+use crate::solve::long::ForcedSearch;
 use crate::solve::{Aim, MAX_MATE_LENGTH};
 
 /// Mates this short take no time to speak of, so they are looked for even after `stop`.

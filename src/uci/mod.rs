@@ -14,6 +14,7 @@ pub use client::EngineSetup;
 pub use fault::Fault;
 pub(crate) use gui::{GO_KEYWORDS, read_gui_lines, read_position};
 pub use perft::PerftCommand;
+pub use process::read_lines;
 pub use search::{Evaluation, Score};
 pub use server::serve;
 pub use suite::{Suite, SuiteFailure, SuiteSummary};

@@ -3,11 +3,11 @@
 use std::time::Duration;
 
 use super::client::Engine;
-use crate::chess::{Square};
+use crate::chess::Square;
 use crate::error::{Error, Result};
-use crate::formats::scoresheet::{Scoresheet};
-use crate::message::{excerpt};
-use crate::runtime::{Context};
+use crate::formats::scoresheet::Scoresheet;
+use crate::message::excerpt;
+use crate::runtime::Context;
 
 const DEPTH: &str = "{depth}";
 const MAX_MOVES: usize = 1024;

@@ -8,9 +8,9 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
 
 use crate::error::{Error, Result};
-use crate::message::{excerpt};
+use crate::formats::unpack::decode;
+use crate::message::excerpt;
 
-/// A longer line comes in pieces.
 const MAX_LINE_BYTES: u64 = 1 << 16;
 const MAX_WAITING_LINES: usize = 64;
 /// How long a process gets to save its files and end, after `quit`.
@@ -142,10 +142,12 @@ fn write_lines(mut pipe: impl Write + Send + 'static) -> Sender<String> {
     sender
 }
 
-fn read_lines(pipe: impl Read + Send + 'static) -> Receiver<String> {
+/// The lines of a stream as they come, without the spaces around them. A thread reads them, and may
+/// stay blocked in that after the receiver is dropped. A line of over 64 KiB comes in pieces.
+pub fn read_lines(pipe: impl Read + Send + 'static) -> Receiver<String> {
     let (sender, lines) = mpsc::sync_channel(MAX_WAITING_LINES);
     std::thread::spawn(move || {
-        let mut pipe = BufReader::new(pipe);
+        let mut pipe = BufReader::new(decode(Box::new(pipe)));
         loop {
             let mut line = Vec::new();
             let read = pipe.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut line);

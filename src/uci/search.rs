@@ -5,9 +5,9 @@ use std::time::{Duration, Instant};
 use super::client::Engine;
 use crate::chess::{Move, Position, RawMove};
 use crate::error::{Error, ErrorKind, Result};
-use crate::formats::scoresheet::{Scoresheet};
-use crate::message::{excerpt};
-use crate::runtime::{Context};
+use crate::formats::scoresheet::Scoresheet;
+use crate::message::excerpt;
+use crate::runtime::Context;
 
 /// An engine that is this late with its move is told to stop.
 const OVERTIME: Duration = Duration::from_millis(500);

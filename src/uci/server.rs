@@ -13,9 +13,9 @@ use super::go::{self, Limits, Signals};
 use super::{read_gui_lines, read_position};
 use crate::chess::{Castling, Position};
 use crate::error::{Error, ErrorKind, Result};
-use crate::fs::output::{stream_error};
-use crate::message::{excerpt};
-use crate::options::{Options};
+use crate::fs::output::stream_error;
+use crate::message::excerpt;
+use crate::options::Options;
 use crate::perft::{Divide, Measure, perft};
 use crate::runtime::{MAX_THREADS, MIB, MIN_MEMORY, lock};
 

@@ -9,13 +9,13 @@ use super::fault::{Fault, find_fault};
 use super::perft::PerftCommand;
 use crate::chess::{Castling, Position};
 use crate::error::{Error, ErrorKind, Result};
-use crate::formats::scoresheet::{Scoresheet};
+use crate::formats::scoresheet::Scoresheet;
 use crate::formats::suite::{self, Case};
 use crate::formats::{Line, input};
-use crate::message::{Message};
-use crate::options::{Options};
+use crate::message::Message;
+use crate::options::Options;
 use crate::perft::{Measure, perft};
-use crate::runtime::{Context};
+use crate::runtime::Context;
 
 /// How deep an engine is checked on a bare FEN, unless a depth is given.
 const BARE_FEN_DEPTH: u32 = 3;

@@ -7,14 +7,14 @@ use serde::ser::{Serialize, SerializeStruct, Serializer};
 
 use super::digest::DigestScan;
 use super::shard::check_shard;
-use crate::block::{Totals};
+use crate::block::Totals;
 use crate::enumerate::ply_files::{PLAN, PlyPlan, ShardCount};
 use crate::error::{Error, ErrorKind, Result};
-use crate::fs::{sealed};
-use crate::job::{UnitId};
+use crate::fs::sealed;
+use crate::job::UnitId;
 use crate::job::scan::{self, Scanned};
-use crate::perft::ledger::{Ledger};
-use crate::runtime::{Context};
+use crate::perft::files::CountFiles;
+use crate::runtime::Context;
 use crate::store::manifest::{MAX_PLY, PlyManifest, Root, StoreManifest};
 use crate::store::shard::{Shard, shard_path};
 use crate::store::{FinishedPly, MANIFEST, StoreFolder, ply_folder};
@@ -168,7 +168,7 @@ pub fn verify(context: &Context, dir: &Path, scope: Scope) -> Result<Verificatio
     }
     scans.into_iter().try_for_each(Scanned::close)?;
     if scope.only.is_none() {
-        Ledger::all(&store).iter().try_for_each(|ledger| check_ledger(ledger, &mut findings))?;
+        CountFiles::all(&store).iter().try_for_each(|files| check_ledger(files, &mut findings))?;
     }
     Ok(findings)
 }
@@ -207,7 +207,11 @@ fn check_ply(
         let shard = match stored {
             Some(ply) => ply.shard(index),
             None if path.exists() => Shard::open(&path, ply_id, index),
-            None => return findings.note(ShardCount::read(&folder, ply_id, index)).map(drop),
+            None => {
+                return findings
+                    .note(ShardCount::ledger(&folder).read(&ply_id, UnitId(index)))
+                    .map(drop);
+            }
         };
         if let Some(more) =
             findings.note(shard.and_then(|shard| check_shard(context, &shard, layout)))?
@@ -234,22 +238,22 @@ fn check_ply(
     Ok(())
 }
 
-fn check_ledger(ledger: &Ledger, findings: &mut Verification) -> Result<()> {
-    let result = findings.note(ledger.result())?.flatten();
-    let Some(Some(plan)) = findings.note(ledger.plan())? else { return Ok(()) };
+fn check_ledger(files: &CountFiles, findings: &mut Verification) -> Result<()> {
+    let result = findings.note(files.result())?.flatten();
+    let Some(Some(plan)) = findings.note(files.plan())? else { return Ok(()) };
     let result = result.filter(|result| result.round == plan.round);
     let before = findings.damage.len();
     for unit in
-        UnitId::all(plan.units()).filter(|&unit| result.is_some() || ledger.has_subtotal(unit))
+        UnitId::all(plan.units()).filter(|&unit| result.is_some() || files.subtotals().has(unit))
     {
-        findings.note(ledger.subtotal(&plan, unit))?;
+        findings.note(files.subtotal(&plan, unit))?;
     }
     if let Some(result) = result.filter(|_| findings.damage.len() == before)
-        && ledger.sum(&plan)? != result.tally
+        && files.sum(&plan)? != result.tally
     {
         findings
             .damage
-            .push(Error::damaged(&ledger.result_path(), "it is not the sum of its units"));
+            .push(Error::damaged(&files.result_path(), "it is not the sum of its units"));
     }
     Ok(())
 }

@@ -6,7 +6,7 @@ use std::sync::Mutex;
 use crate::block::{Group, Rows, TileVisitor, Weight};
 use crate::chess::{Position, Record};
 use crate::enumerate::overlay::{Layer, Likeness, Overlay};
-use crate::error::{Result};
+use crate::error::Result;
 use crate::runtime::{Context, WorkerUse, lock};
 use crate::store::{FinishedPly, StoreFolder, Writer};
 

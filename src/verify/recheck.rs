@@ -7,22 +7,22 @@ use std::path::Path;
 use serde::ser::{Serialize, SerializeStruct, Serializer};
 
 use super::digest::DigestScan;
-use crate::block::{Group};
+use crate::block::Group;
 use crate::chess::{Position, Weighted};
 use crate::error::{Error, ErrorKind, Result};
-use crate::fs::disk::{Disk};
-use crate::fs::lock::{Access};
-use crate::job::{UnitId};
+use crate::fs::disk::Disk;
+use crate::fs::lock::Access;
+use crate::job::UnitId;
 use crate::job::scan::{self, KeyedSums, Scan, ScanRun};
-use crate::message::{Remedy};
-use crate::perft::count_job::{TYPICAL_MOVES};
+use crate::message::Remedy;
+use crate::perft::count_job::TYPICAL_MOVES;
 use crate::perft::counter::{count_plainly, each_descendant};
-use crate::perft::ledger::{Ledger};
-use crate::perft::plan::{CountPlan};
-use crate::perft::spec::{CountSpec};
-use crate::perft::working::{Working};
+use crate::perft::files::CountFiles;
+use crate::perft::plan::CountPlan;
+use crate::perft::spec::CountSpec;
+use crate::perft::working::Working;
 use crate::perft::{COLUMNS, Measure, Tally};
-use crate::runtime::{Context};
+use crate::runtime::Context;
 use crate::store::{FinishedPly, StoreFolder};
 
 /// What recounting some units of a count found.
@@ -74,19 +74,19 @@ pub fn recheck(
             "a count by first move cannot be rechecked; recheck the plain count",
         ));
     }
-    let ledger = Ledger::answering(store, spec)?;
-    let mut ply = store.stored_ply(ledger.spec.from_ply)?;
-    let result = ledger.result()?;
+    let files = CountFiles::answering(store, spec)?;
+    let mut ply = store.stored_ply(files.spec.from_ply)?;
+    let result = files.result()?;
     let result =
         result.ok_or_else(|| Error::input("the count is not finished").with(spec.remedy()))?;
-    let plan = ledger.plan()?.ok_or_else(|| {
+    let plan = files.plan()?.ok_or_else(|| {
         let cause = format!(
             "{} is missing, or no longer fits the stored ply, so its units cannot be rechecked",
-            ledger.plan_path().display()
+            files.plan_path().display()
         );
         Error::new(ErrorKind::Damaged, cause).with(Remedy::CountAfresh)
     })?;
-    let adds_up = ledger.sum(&plan)? == result.tally;
+    let adds_up = files.sum(&plan)? == result.tally;
 
     let spill = store.spill_folder(context.budget.tmp());
     let working = Working::of(plan.spec, &spill);
@@ -106,7 +106,7 @@ pub fn recheck(
     let mut disagreeing = Vec::new();
     for &unit in &chosen {
         let columns = std::array::from_fn(|column| scanned.get(key_of(unit, column)));
-        if columns != ledger.subtotal(&plan, unit)?.columns {
+        if columns != files.subtotal(&plan, unit)?.columns {
             disagreeing.push(unit);
         }
     }

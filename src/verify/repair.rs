@@ -4,18 +4,19 @@ use crate::job;
 use std::path::Path;
 
 use super::check::{Verification, open_for_checking};
-use crate::enumerate::overlay::{Overlay};
-use crate::enumerate::plan::{PlanHints, ShufflePlan};
+use crate::enumerate::PlanHints;
+use crate::enumerate::overlay::Overlay;
+use crate::enumerate::plan::ShufflePlan;
 use crate::enumerate::ply_files::{PLAN, PlyPlan};
 use crate::enumerate::{Goal, Roots, Source};
 use crate::error::{Error, ErrorKind, Result};
 use crate::fs::disk::{Disk, names, parent};
 use crate::fs::lock::{Access, Lock};
-use crate::fs::{sealed};
+use crate::fs::sealed;
 use crate::message::{Message, Remedy};
-use crate::perft::ledger::{Ledger};
+use crate::perft::files::CountFiles;
 use crate::runtime::{Budget, Context};
-use crate::store::manifest::{MAX_PLY};
+use crate::store::manifest::MAX_PLY;
 use crate::store::shard::{MAGIC, is_shard_name};
 use crate::store::{FinishedPly, MANIFEST, Writer};
 
@@ -58,14 +59,14 @@ pub fn repair(
             repair_ply(context, writer, ply, &damaged, roots)?;
         }
     }
-    for ledger in Ledger::all(&writer.store) {
-        let damaged = within(&ledger.folder);
+    for files in CountFiles::all(&writer.store) {
+        let damaged = within(&files.folder);
         discard(writer, &damaged)?;
         // Without its plan a result cannot be rechecked, but it is still right, and stays.
-        if damaged.iter().any(|file| *file != ledger.plan_path()) {
-            discard(writer, &[&ledger.result_path()])?;
-            let lost = format!("{} has lost units", ledger.folder.display());
-            context.note(Message::from(lost).with(ledger.spec.remedy()));
+        if damaged.iter().any(|file| *file != files.plan_path()) {
+            discard(writer, &[&files.result_path()])?;
+            let lost = format!("{} has lost units", files.folder.display());
+            context.note(Message::from(lost).with(files.spec.remedy()));
         }
     }
     Ok(())

@@ -1,11 +1,11 @@
 //! Checks that a shard holds each of its positions once, and none of another shard.
 
 use crate::block::{Class, Group, LaneSet, Rows, Slice, TileVisitor, Totals, Weight, lanes_of};
-use crate::chess::{Half};
+use crate::chess::Half;
 use crate::error::{Error, Result};
 use crate::runtime::{Context, WorkerUse};
-use crate::store::layout::{Layout};
-use crate::store::shard::{Shard};
+use crate::store::layout::Layout;
+use crate::store::shard::Shard;
 
 /// Distinct records within each segment, and slices that do not overlap, make every record unique
 /// within the shard; the right shard makes it so in the ply.

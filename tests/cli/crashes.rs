@@ -1,22 +1,40 @@
 //! Kills, signals, and second writers.
 #![cfg(unix)]
 
+use std::path::{Path, PathBuf};
 use std::process::Child;
 use std::time::Duration;
 
 use crate::support::*;
 
+/// The files below a folder that may be changing, and their sizes.
+fn sizes(folder: &Path) -> Vec<(PathBuf, u64)> {
+    let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
+    let below = |entry: std::fs::DirEntry| match entry.metadata() {
+        Ok(found) if found.is_file() => vec![(entry.path(), found.len())],
+        _ => sizes(&entry.path()),
+    };
+    entries.flat_map(below).collect()
+}
+
 #[test]
 fn killed_runs_resume_to_the_right_result() {
     let sandbox = Sandbox::new();
     let mut rng = fastrand::Rng::with_seed(1);
+    let store = sandbox.path("uniqpos-data");
     let mut kills = 0;
     for job in ["build --ply 6", "perft --from-ply 5 --depth 3"] {
         for attempt in 1.. {
             let flags =
                 rng.choice(["--mem 32M", "--mem 48M --threads 1", "--mem 1G --threads 3"]).unwrap();
             let mut child = sandbox.command(&format!("{job} {flags} --quiet")).spawn().unwrap();
-            std::thread::sleep(Duration::from_millis(rng.u64(..40 * attempt)));
+            // The first kill comes at once, and each later one after more changes to the store.
+            for _ in 0..rng.usize(..attempt * attempt) {
+                let before = sizes(&store);
+                while sizes(&store) == before && child.try_wait().unwrap().is_none() {
+                    std::thread::sleep(Duration::from_millis(1));
+                }
+            }
             child.kill().unwrap();
             match child.wait().unwrap().code() {
                 None => kills += 1,
@@ -25,7 +43,7 @@ fn killed_runs_resume_to_the_right_result() {
             }
         }
     }
-    assert!(kills > 3);
+    assert!(kills >= 2);
     assert_eq!(sandbox.json("perft --from-ply 5 --depth 3")["nodes"], "84998978956");
     assert_eq!(sandbox.json("verify --ply 6")["plies"][0]["digest"], START_DIGESTS[6]);
     let left = files(&sandbox.path("uniqpos-data"));

@@ -1,30 +1,17 @@
 //! The caps on memory and disk, and signals.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
-
-use uniqpos::{Build, Options};
-
 use crate::support::*;
 
 #[test]
 fn a_disk_limit_makes_more_passes() {
-    let passes_within = |limit: u64| {
-        let passes = Arc::new(AtomicU32::new(0));
-        let seen = Arc::clone(&passes);
-        let options = Options::default().threads(1).memory(32 << 20).max_disk(limit);
-        let options = options.on_progress(move |progress| {
-            seen.fetch_max(progress.pass, Relaxed);
-        });
-        let mut build = Build::to_ply(7);
-        build.count_only = true;
-        let sandbox = Sandbox::new();
-        let store = build.run(sandbox.path("store"), &options).unwrap();
-        assert_eq!(store.stats(7).unwrap().unique, 96_400_068);
-        passes.load(Relaxed)
+    let passes_within = |limit: &str| {
+        let build = format!("build --ply 7 --count-only --threads 1 --mem 32M --max-disk {limit}");
+        let last = &Sandbox::new().json(&build)["plies"][7];
+        assert_eq!(last["unique"], 96_400_068);
+        last["seconds"]["passes"].as_u64().unwrap()
     };
-    assert_eq!(passes_within(1 << 30), 1);
-    assert!(passes_within(6 << 20) > 1);
+    assert_eq!(passes_within("1G"), 1);
+    assert!(passes_within("6M") > 1);
 }
 
 #[test]

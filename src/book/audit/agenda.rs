@@ -1,21 +1,13 @@
-//! What an audit has to judge, most played first.
-//!
-//! The list is on disk. Each round reads it through for the next tasks that memory holds, which
-//! takes no time beside judging them.
-
-use std::collections::BinaryHeap;
+//! What an audit has to judge, most played first. The list is on disk.
 
 use bytemuck::{Pod, Zeroable};
 
-use super::Audit;
-use crate::book::{Results};
-use crate::book::graph::{BookGraph};
-use crate::error::{Result};
-use crate::fs::scratch::{DiskList};
+use super::request::Audit;
+use crate::book::Results;
+use crate::book::graph::BookGraph;
+use crate::error::Result;
+use crate::fs::sorted_runs::{Merging, SortedRuns};
 use crate::runtime::{Context, SharedUse};
-
-/// The tasks that each worker judges before they are reported, in order.
-const TASKS_PER_WORKER: usize = 16;
 
 /// A position of the book, or one of the steps from it.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Pod, Zeroable)]
@@ -35,59 +27,58 @@ struct Ranked {
 }
 
 pub struct Agenda {
-    noun: &'static str,
-    tasks: DiskList<Ranked>,
+    sorted: SortedRuns<Ranked>,
+    unsorted: Vec<Ranked>,
+    memory: usize,
     min_games: u64,
     limit: u64,
 }
 
+/// An agenda's tasks in order.
+pub struct Tasks {
+    pub len: u64,
+    left: u64,
+    merging: Merging<Ranked, Ranked, fn(Ranked) -> Ranked>,
+}
+
 impl Agenda {
-    pub fn new(graph: &BookGraph, noun: &'static str, audit: &Audit) -> Result<Agenda> {
-        let limit = audit.limit.map_or(u64::MAX, |limit| limit as u64);
+    /// An audit has two.
+    pub fn new(context: &Context, graph: &BookGraph, name: &str, audit: &Audit) -> Result<Agenda> {
         Ok(Agenda {
-            noun,
-            tasks: graph.index.scratch.list(noun)?,
+            sorted: SortedRuns::new(graph.index.scratch.list(name)?),
+            unsorted: Vec::new(),
+            memory: context.budget.shared(SharedUse::AuditRound) as usize / 4,
             min_games: audit.min_games,
-            limit,
+            limit: audit.limit.map_or(u64::MAX, |limit| limit as u64),
         })
     }
 
     pub fn add(&mut self, results: &Results, task: Task) -> Result<()> {
-        if results.weight() < self.min_games.into() {
-            return Ok(());
+        if results.weight() >= self.min_games.into() {
+            let rarity = !u32::try_from(results.weight()).unwrap_or(u32::MAX);
+            self.unsorted.push(Ranked { rarity, task });
         }
-        self.tasks
-            .push(Ranked { rarity: !u32::try_from(results.weight()).unwrap_or(u32::MAX), task })
+        if size_of_val(&self.unsorted[..]) >= self.memory { self.sort() } else { Ok(()) }
     }
 
-    /// Hands the tasks to `judge` in order, and returns their number.
-    pub fn in_batches(
-        self,
-        context: &Context,
-        judge: &mut dyn FnMut(&[Task]) -> Result<()>,
-    ) -> Result<u64> {
-        let total = self.tasks.len().min(self.limit);
-        let room = context.budget.shared(SharedUse::AuditRound) / size_of::<Ranked>() as u64;
-        context.progress.begin("audit", total as f64, self.noun);
-        context.progress.phase("judge", 0.0);
-        let mut last = None;
-        for done in (0..total).step_by(room as usize) {
-            let wanted = room.min(total - done) as usize;
-            let mut next = BinaryHeap::with_capacity(wanted + 1);
-            self.tasks.each(|ranked| {
-                next.extend(Some(ranked).filter(|&ranked| Some(ranked) > last));
-                if next.len() > wanted {
-                    next.pop();
-                }
-                context.check()
-            })?;
-            let round = next.into_sorted_vec();
-            last = round.last().copied();
-            for batch in round.chunks(TASKS_PER_WORKER * context.workers()) {
-                judge(&Vec::from_iter(batch.iter().map(|ranked| ranked.task)))?;
-                context.progress.advance(batch.len() as f64 / total as f64);
-            }
-        }
-        Ok(total)
+    fn sort(&mut self) -> Result<()> {
+        self.unsorted.sort_unstable();
+        self.sorted.add(self.unsorted.drain(..))
+    }
+
+    pub fn into_tasks(mut self) -> Result<Tasks> {
+        self.sort()?;
+        let len = self.sorted.len().min(self.limit);
+        let as_it_is: fn(Ranked) -> Ranked = |ranked| ranked;
+        Ok(Tasks { len, left: len, merging: self.sorted.merge(self.memory, as_it_is)? })
+    }
+}
+
+impl Tasks {
+    /// The next `most`, or as many as are left.
+    pub fn take(&mut self, most: u64) -> Result<Vec<Task>> {
+        let count = most.min(self.left);
+        self.left -= count;
+        self.merging.by_ref().take(count as usize).map(|ranked| Ok(ranked?.task)).collect()
     }
 }

@@ -5,17 +5,18 @@ use std::sync::Mutex;
 
 use bytemuck::{Pod, Zeroable};
 
-use super::{Audit, AuditSummary, Exit, ExitVerdict};
+use super::findings::{AuditSummary, Exit, ExitVerdict};
+use super::request::Audit;
 use crate::book::graph::{BookGraph, START, Step};
-use crate::book::index::{BookIndex};
-use crate::book::merge::{Feeder};
+use crate::book::index::BookIndex;
+use crate::book::merge::Feeder;
 use crate::book::text::{self, Preamble};
-use crate::book::write::{BookFile};
+use crate::book::write::BookFile;
 use crate::book::{Arrival, Entry, MoveFilter, Results};
 use crate::chess::{Position, Record};
-use crate::error::{Result};
+use crate::error::Result;
 use crate::fs::output::{Replace, is_same_file};
-use crate::fs::scratch::{DiskList};
+use crate::fs::scratch::DiskList;
 use crate::runtime::{Context, lock};
 
 /// In place of a number of ways: the position is pruned.

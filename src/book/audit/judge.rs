@@ -7,11 +7,11 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::Audit;
+use super::request::Audit;
 use crate::chess::{Move, Position};
 use crate::error::{Error, ErrorKind, Result};
-use crate::formats::scoresheet::{Scoresheet};
-use crate::fs::disk::{Disk};
+use crate::formats::scoresheet::Scoresheet;
+use crate::fs::disk::Disk;
 use crate::fs::sealed::{self, Sealed};
 use crate::runtime::{Context, MIB, SharedUse};
 use crate::uci::client::{Allowance, Engine, EnginePool};

@@ -2,145 +2,35 @@
 
 mod agenda;
 mod changes;
+mod findings;
 mod judge;
+mod request;
 
-use std::path::{Path, PathBuf};
-use std::time::Duration;
+pub use self::findings::AuditSummary;
+pub use self::findings::BadMove;
+pub use self::findings::Exit;
+pub use self::findings::ExitVerdict;
+pub use self::findings::Finding;
+pub use self::request::Audit;
+use std::path::Path;
+use std::sync::{Mutex, PoisonError};
 
-use self::agenda::{Agenda, Task};
+use self::agenda::{Agenda, Task, Tasks};
 use self::changes::Changes;
 use self::judge::{Judge, Judgement};
 use super::graph::{BookGraph, START, Step};
 use super::index::BookIndex;
+use super::text;
 use super::write::expect_text;
-use super::{Standing, text};
-use crate::chess::{Color, Move, Position};
-use crate::error::{Result};
+use crate::chess::Color;
+use crate::error::Result;
 use crate::fs::output::{Replace, is_same_file, loses_input};
-use crate::options::{Options};
-use crate::runtime::{Context};
-use crate::uci::{EngineSetup, Score};
-
-/// An engine's look at each exit and each move of a book, most played first.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Audit {
-    /// A text or Polyglot book. Its castling rights are read as the engine's are spelled.
-    pub book: PathBuf,
-    /// The engine. One runs for each thread.
-    pub engine: EngineSetup,
-    /// The time for each position; a quarter of a second, unless this or a depth is set.
-    pub time: Option<Duration>,
-    /// The depth for each position.
-    pub depth: Option<u32>,
-    /// A move may lose this many centipawns, and a side stand worse by them; 100 unless changed.
-    pub threshold: u32,
-    /// The side whose book it is. Without it, each move is judged for the side that plays it.
-    pub color: Option<Color>,
-    /// Leave out the exits and moves with fewer games.
-    pub min_games: u64,
-    /// Judge only this many exits, and this many moves.
-    pub limit: Option<usize>,
-    /// A book to write, without the bad moves and exits.
-    pub prune: Option<PathBuf>,
-    /// A book to write, with the only move of each sharp exit. It may be the same as `prune`.
-    pub extend: Option<PathBuf>,
-}
-
-/// What an exit is like.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum ExitVerdict {
-    /// It is neither bad nor sharp.
-    Sound,
-    /// The side that has moved there, or whose book it is, stands worse than the threshold.
-    Bad,
-    /// Only one move keeps the side to move within the threshold.
-    Sharp,
-}
-
-/// A book position with no book move.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Exit {
-    /// The position.
-    pub position: Position,
-    /// The start position, unless no line of the book leads here from there.
-    pub start: Position,
-    /// A shortest line from `start`.
-    pub line: Vec<Move>,
-    /// The games that reach it.
-    pub games: u128,
-    /// The engine's judgement, for the side to move.
-    pub score: Score,
-    /// The engine's move, if there is a legal one.
-    pub best: Option<Move>,
-    /// What that means.
-    pub verdict: ExitVerdict,
-}
-
-/// A move that loses more than the threshold against the engine's best.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct BadMove {
-    /// The position that it is made in.
-    pub position: Position,
-    /// The start position, unless no line of the book leads here from there.
-    pub start: Position,
-    /// A shortest line from `start` to `position`.
-    pub line: Vec<Move>,
-    /// The move.
-    pub mv: Move,
-    /// Whether it was played.
-    pub standing: Standing,
-    /// The games that reach the position after it.
-    pub games: u128,
-    /// The centipawns that it loses.
-    pub loss: u32,
-    /// The engine's move.
-    pub best: Move,
-}
-
-/// What an [`Audit`] reports: first each exit, and then each bad move.
-#[derive(Clone, Debug)]
-pub enum Finding {
-    /// An exit, whatever its verdict.
-    Exit(Exit),
-    /// A move that is not sound.
-    BadMove(BadMove),
-}
-
-/// What an [`Audit`] has done, besides its findings.
-#[derive(Clone, Copy, Debug, Default)]
-#[non_exhaustive]
-pub struct AuditSummary {
-    /// The moves that were judged.
-    pub moves: u64,
-    /// The positions that were pruned.
-    pub removed: usize,
-    /// The engine's moves that were added.
-    pub added: usize,
-    /// The moves that only transpose, and that the books it wrote may play.
-    pub passed: usize,
-}
+use crate::job::{self, Phase, PlannedJob, UnitId};
+use crate::options::Options;
+use crate::runtime::{Context, lock};
+use crate::store::manifest::Seconds;
 
 impl Audit {
-    /// An audit of the whole book, which writes no book.
-    pub fn new(book: impl Into<PathBuf>, engine: EngineSetup) -> Audit {
-        Audit {
-            book: book.into(),
-            engine,
-            time: None,
-            depth: None,
-            threshold: 100,
-            color: None,
-            min_games: 0,
-            limit: None,
-            prune: None,
-            extend: None,
-        }
-    }
-
     /// Hands `report` each finding. Judgements are kept under `dir`, so a second run resumes.
     ///
     /// # Errors
@@ -151,7 +41,7 @@ impl Audit {
         &self,
         dir: impl AsRef<Path>,
         options: &Options,
-        mut report: impl FnMut(Finding) -> Result<()>,
+        mut report: impl FnMut(Finding) -> Result<()> + Send,
     ) -> Result<AuditSummary> {
         self.check_outputs(options.replace)?;
         options.run(|context| {
@@ -167,8 +57,11 @@ impl Audit {
                 report: &mut report,
             };
             let [exits, moves] = auditor.agendas()?;
-            exits.in_batches(context, &mut |batch| auditor.judge_exits(batch))?;
-            let moves = moves.in_batches(context, &mut |batch| auditor.judge_moves(batch))?;
+            let job =
+                PlannedAudit::new(context, auditor, [exits.into_tasks()?, moves.into_tasks()?]);
+            job::run_planned(context, &job, Seconds::default())?;
+            let (auditor, [_, Tasks { len: moves, .. }]) =
+                job.state.into_inner().unwrap_or_else(PoisonError::into_inner);
             let Auditor { judge, mut changes, side, .. } = auditor;
             drop(judge);
             if self.prune.is_some() && side.is_some() {
@@ -191,6 +84,59 @@ impl Audit {
     }
 }
 
+/// Each unit is a batch of exits, or later of moves. All of them run, since each has findings to
+/// report, but those whose judgements are kept ask no engine.
+struct PlannedAudit<'a> {
+    context: &'a Context,
+    batch: u64,
+    units: u32,
+    state: Mutex<(Auditor<'a>, [Tasks; 2])>,
+}
+
+impl<'a> PlannedAudit<'a> {
+    /// The tasks that each worker judges before they are reported, in order.
+    const TASKS_PER_WORKER: u64 = 16;
+
+    fn new(context: &'a Context, auditor: Auditor<'a>, tasks: [Tasks; 2]) -> PlannedAudit<'a> {
+        let batch = PlannedAudit::TASKS_PER_WORKER * context.workers() as u64;
+        let units = tasks.iter().map(|tasks| tasks.len.div_ceil(batch) as u32).sum();
+        context.progress.begin("audit", (tasks[0].len + tasks[1].len) as f64, "exits and moves");
+        PlannedAudit { context, batch, units, state: Mutex::new((auditor, tasks)) }
+    }
+}
+
+impl PlannedJob for PlannedAudit<'_> {
+    fn phases(&self) -> Vec<Phase> {
+        vec![Phase::Check]
+    }
+
+    fn missing(&self, _: Phase) -> Result<Vec<UnitId>> {
+        Ok(UnitId::all(self.units).collect())
+    }
+
+    fn share_done(&self) -> f64 {
+        0.0
+    }
+
+    fn run_unit(&self, _: Phase, _: UnitId) -> Result<()> {
+        let (auditor, [exits, moves]) = &mut *lock(&self.state);
+        match &exits.take(self.batch)?[..] {
+            [] => auditor.judge_moves(&moves.take(self.batch)?)?,
+            batch => auditor.judge_exits(batch)?,
+        }
+        self.context.progress.advance(1.0 / f64::from(self.units));
+        Ok(())
+    }
+
+    fn finish(&self, _: Seconds) -> Result<()> {
+        Ok(())
+    }
+
+    fn has_parallel_units(&self) -> bool {
+        false
+    }
+}
+
 struct Auditor<'a> {
     audit: &'a Audit,
     context: &'a Context,
@@ -199,15 +145,15 @@ struct Auditor<'a> {
     side: Option<Color>,
     judge: Judge<'a>,
     changes: Changes<'a>,
-    report: &'a mut dyn FnMut(Finding) -> Result<()>,
+    report: &'a mut (dyn FnMut(Finding) -> Result<()> + Send),
 }
 
 impl Auditor<'_> {
     /// The exits and the moves that are to be judged.
     fn agendas(&mut self) -> Result<[Agenda; 2]> {
         let Auditor { audit, graph, .. } = *self;
-        let mut exits = Agenda::new(graph, "exits", audit)?;
-        let mut moves = Agenda::new(graph, "moves", audit)?;
+        let mut exits = Agenda::new(self.context, graph, "exits", audit)?;
+        let mut moves = Agenda::new(self.context, graph, "moves", audit)?;
         graph.order.each(|number| {
             let steps = graph.steps(number)?;
             let ply = graph.ply(number)?;

@@ -6,13 +6,13 @@
 
 use std::path::Path;
 
-use crate::book::{BookMaker};
-use crate::book::write::{scratch_near};
+use crate::book::BookMaker;
+use crate::book::write::scratch_near;
 use crate::chess::{Castling, Color, Half, Position, Role};
-use crate::error::{Result};
-use crate::formats::pgn::{write_game};
-use crate::formats::scoresheet::{Scoresheet};
-use crate::options::{Options};
+use crate::error::Result;
+use crate::formats::pgn::write_game;
+use crate::formats::scoresheet::Scoresheet;
+use crate::options::Options;
 
 const DRAW: &str = "1/2-1/2";
 

@@ -10,15 +10,16 @@ use std::time::{Duration, Instant};
 
 use self::learn::{Ended, GameWatch, add_game};
 use self::settings::Settings;
+use super::filter::MoveFilter;
 use super::write::expect_text;
-use super::{BookMove, MoveFilter, Pick, probe, text};
+use super::{BookMove, Pick, probe, text};
 use crate::chess::{Position, RawMove};
 use crate::error::{Error, ErrorKind, Result};
-use crate::formats::scoresheet::{Scoresheet};
-use crate::fs::output::{stream_error};
-use crate::options::{Options};
-use crate::runtime::{Context};
-use crate::uci::client::{Engine};
+use crate::formats::scoresheet::Scoresheet;
+use crate::fs::output::stream_error;
+use crate::options::Options;
+use crate::runtime::Context;
+use crate::uci::client::Engine;
 use crate::uci::{EngineSetup, GO_KEYWORDS, read_gui_lines, read_position};
 
 const POLL: Duration = Duration::from_millis(1);
@@ -71,7 +72,8 @@ impl BookPlayer {
         }
         let context = &options.context()?;
         let start = Scoresheet::from(Position::START);
-        let settings = Settings::new(self, self.engine.castling_for(&Position::START));
+        let settings =
+            Settings::new(self.book.clone(), self.pick, self.engine.castling_for(&Position::START));
         self.moves(&start, &settings, options)?;
         let mut engine = Engine::start(context, &self.engine, None)?;
         engine.spell_castling(settings.castling);

@@ -2,10 +2,9 @@
 
 use std::path::PathBuf;
 
-use super::BookPlayer;
-use crate::book::{Pick};
-use crate::chess::{Castling};
-use crate::uci::client::{CHESS960};
+use crate::book::Pick;
+use crate::chess::Castling;
+use crate::uci::client::CHESS960;
 
 /// The options that are ours, whether the engine has the like or not.
 const OWN: [&str; 4] = ["OwnBook", "BookFile", "BookPick", "BookDepth"];
@@ -23,8 +22,7 @@ pub struct Settings {
 }
 
 impl Settings {
-    pub fn new(player: &BookPlayer, castling: Castling) -> Settings {
-        let BookPlayer { book, pick, .. } = player.clone();
+    pub fn new(book: PathBuf, pick: Pick, castling: Castling) -> Settings {
         Settings { book, pick, depth: MAX_DEPTH, castling, is_wanted: true, is_analysing: false }
     }
 

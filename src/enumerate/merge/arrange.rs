@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::interner::ranks_in;
 use super::load::{Record, Summary};
 use crate::block::{Class, Group, TILE_LANES, Width};
-use crate::chess::{Half};
+use crate::chess::Half;
 
 /// Parents that differ only in the right to take en passant come with the same group and mover.
 /// There is one for each file, and one without the right.

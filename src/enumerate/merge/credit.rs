@@ -10,10 +10,10 @@ use super::expand::{Expander, Expansion, Stage};
 use super::load::{Record, Weights};
 use super::pool::Pool;
 use crate::block::{Appraiser, DenseRow, LaneSet, Outline, TILE_LANES, Weight, lanes_of};
-use crate::error::{Result};
+use crate::error::Result;
 use crate::runtime::{Context, WorkerUse, add_product};
-use crate::simd::{Cpu};
-use crate::simd::row::{add_to};
+use crate::simd::Cpu;
+use crate::simd::row::add_to;
 
 /// Adds to the sum of each layer.
 pub fn credit(

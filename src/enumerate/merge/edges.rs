@@ -6,8 +6,8 @@
 
 use super::marks::Marks;
 use super::steps::Step;
-use crate::block::{LaneSet};
-use crate::simd::{prefetch};
+use crate::block::LaneSet;
+use crate::simd::prefetch;
 
 #[derive(Clone, Copy)]
 pub struct Edge {

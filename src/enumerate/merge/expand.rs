@@ -14,9 +14,9 @@ use super::marks::Marks;
 use super::pool::{Full, Pool};
 use super::steps::StepTable;
 use crate::block::{DenseRow, Group, TILE_LANES, Weight};
-use crate::chess::{Half};
-use crate::error::{Result};
-use crate::runtime::{Context};
+use crate::chess::Half;
+use crate::error::Result;
+use crate::runtime::Context;
 use crate::simd::{Cpu, prefetch};
 
 /// All that the tiles of a slice share.

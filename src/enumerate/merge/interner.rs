@@ -1,8 +1,8 @@
 //! Numbers halves as they are first seen. Identity is the whole half; its hash only finds it.
 
-use crate::block::{OrderKey};
-use crate::chess::{Half};
-use crate::simd::{prefetch};
+use crate::block::OrderKey;
+use crate::chess::Half;
+use crate::simd::prefetch;
 
 pub struct Interner {
     entries: Vec<Half>,

@@ -3,15 +3,15 @@
 use std::ops::ControlFlow;
 
 use super::interner::Interner;
+use super::part::{Merge, Misfit, Part, pays_to_cut_by_group};
 use super::sift::Sifted;
-use super::{Merge, Misfit, Part, pays_to_cut_by_group};
 use crate::block::{LaneSet, Slice, TILE_LANES, Weight, lanes_of};
-use crate::chess::bitboard::{Bitboard};
+use crate::chess::bitboard::Bitboard;
 use crate::enumerate::parcel::{Decoder, Kind, Line, Received};
-use crate::error::{Result};
-use crate::simd::{prefetch};
-use crate::store::codec::{Cursor};
-use crate::store::{planes};
+use crate::error::Result;
+use crate::simd::prefetch;
+use crate::store::codec::Cursor;
+use crate::store::planes;
 
 /// Set in the number of a half that is a mover.
 pub const MOVER: u32 = 1 << 31;

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use super::load::Record;
 use crate::block::{DenseRow, TILE_LANES, Weight, lanes_of};
-use crate::simd::{prefetch};
+use crate::simd::prefetch;
 
 /// How far ahead of their use the weights of records are fetched.
 const FETCH_AHEAD: usize = 8;

@@ -5,11 +5,11 @@ use super::edges::{Edge, Edges};
 use super::expand::Expansion;
 use super::interner::Interner;
 use super::load::{Loaded, MOVER, UNUSED};
+use super::part::{Merge, Misfit, pays_to_cut_by_group};
 use super::steps::{Mover, Step, StepTable};
-use super::{Merge, Misfit, pays_to_cut_by_group};
 use crate::block::{Slice, TILE_LANES};
-use crate::chess::{Half};
-use crate::error::{Result};
+use crate::chess::Half;
+use crate::error::Result;
 
 /// The rows of ready members get at least this part of the memory.
 const POOL_SHARE: usize = 16;

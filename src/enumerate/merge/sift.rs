@@ -1,10 +1,10 @@
 //! Takes from a parcel what one part of a shard has use for.
 
-use super::{Merge, Part};
+use super::part::{Merge, Part};
 use crate::block::{LaneSet, lanes_of};
-use crate::chess::{Half};
+use crate::chess::Half;
 use crate::enumerate::parcel::{Kind, Line, Received};
-use crate::enumerate::quiet::{each_step};
+use crate::enumerate::quiet::each_step;
 
 /// The lines, patterns and weights that are left of a parcel.
 #[derive(Default)]

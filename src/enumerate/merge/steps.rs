@@ -1,9 +1,9 @@
 //! Each mover's steps, worked out once for all the groups that it meets.
 
 use super::interner::Interner;
-use crate::chess::bitboard::{Bitboard};
+use crate::chess::bitboard::Bitboard;
 use crate::chess::{Half, Square};
-use crate::enumerate::quiet::{each_step};
+use crate::enumerate::quiet::each_step;
 
 #[derive(Clone, Copy)]
 #[repr(C, align(8))]

@@ -7,10 +7,10 @@ use super::edges::Edge;
 use super::expand::{Expander, Expansion, Stage};
 use super::pool::Pool;
 use crate::block::{DenseRow, Group, RowBuffer, TileVisitor, Totals, Weight, Width};
-use crate::chess::{Half};
-use crate::error::{Result};
-use crate::runtime::{Context};
-use crate::simd::{Cpu};
+use crate::chess::Half;
+use crate::error::Result;
+use crate::runtime::Context;
+use crate::simd::Cpu;
 
 /// How many edges ahead of their use rows are fetched.
 const FETCH_AHEAD: usize = 8;

@@ -9,8 +9,8 @@ use super::router::{Entry, Router, Turns};
 use crate::block::{Group, LaneSet, Rows, TILE_LANES, TileVisitor, Weight};
 use crate::chess::{Color, Half};
 use crate::enumerate::parcel::{Encoder, Kind};
-use crate::error::{Result};
-use crate::job::spill::{Outbox};
+use crate::error::Result;
+use crate::job::spill::Outbox;
 
 /// Entries are sent once this many wait, which bounds their memory.
 const MAX_ENTRIES: usize = 1 << 13;

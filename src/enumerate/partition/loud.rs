@@ -3,7 +3,7 @@
 
 use crate::block::{LaneSet, TILE_LANES, lanes_of};
 use crate::chess::bitboard::{Bitboard, beside, rank, squares};
-use crate::chess::legal::{castling_path};
+use crate::chess::legal::castling_path;
 use crate::chess::{Color, Half, MoveKind, Position, RawMove, Role, Slide, Square, attacks};
 use crate::enumerate::tile_men::{Attacker, Facing, TileMen};
 

@@ -3,10 +3,10 @@
 use crate::block::{Class, Group, LaneSet, Patterns, TILE_LANES, Weight, lanes_of, place_in};
 use crate::chess::{Color, Half, Legal, Weighted};
 use crate::enumerate::parcel::{Encoder, Kind, Line, Parcel, max_lines};
-use crate::enumerate::quiet::{each_step};
-use crate::error::{Result};
-use crate::job::spill::{Outbox};
-use crate::simd::{Cpu};
+use crate::enumerate::quiet::each_step;
+use crate::error::Result;
+use crate::job::spill::Outbox;
+use crate::simd::Cpu;
 use crate::store::layout::{Layout, Route, Stripe};
 
 /// Some lanes of a row, on their way to a group of the new ply.

@@ -2,8 +2,8 @@
 
 use crate::chess::{Castling, Visit, Weighted};
 use crate::error::{Error, Result};
-use crate::formats::input::{Rereadable};
-use crate::message::{Message};
+use crate::formats::input::Rereadable;
+use crate::message::Message;
 
 pub enum Schema {}
 pub enum RowGroup {}

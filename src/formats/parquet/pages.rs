@@ -8,8 +8,8 @@ use bytes::Bytes;
 use parquet::errors::{ParquetError, Result};
 use parquet::file::reader::{ChunkReader, Length};
 
-use crate::runtime::{units};
-use crate::store::codec::{Cursor};
+use crate::runtime::units;
+use crate::store::codec::Cursor;
 
 /// In Thrift's compact protocol: the next field, which is a 32-bit integer.
 const NEXT_INTEGER: u8 = 0x15;

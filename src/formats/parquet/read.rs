@@ -11,7 +11,7 @@ use parquet::schema::types::Type;
 use super::pages::BoundedFile;
 use crate::chess::{Castling, Visit, Weighted, fen};
 use crate::error::{Error, Result};
-use crate::formats::input::{Rereadable};
+use crate::formats::input::Rereadable;
 use crate::formats::table::{Cell, FEN_NAMES, parse_count, plain_name};
 use crate::formats::weights::{WEIGHT_NAMES, doubtful_weight, may_be_weight};
 use crate::message::{Message, Remedy};

@@ -14,9 +14,9 @@ use parquet::file::writer::{SerializedFileWriter, SerializedPageWriter, TrackedW
 use parquet::schema::parser::parse_message_type;
 use parquet::schema::types::SchemaDescriptor;
 
-use crate::chess::{Weighted};
-use crate::message::{Remedy};
+use crate::chess::Weighted;
 use crate::error::{Error, ErrorKind, Result};
+use crate::message::Remedy;
 
 /// What the footer keeps in memory for each row group, generously.
 const GROUP_OVERHEAD: u64 = 4096;

@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use super::words::Ending;
 use super::{Skip, SkipReason, TimeControl, text_of};
-use crate::chess::{Castling};
+use crate::chess::Castling;
 use crate::error::{Error, Result};
 
 /// Which games are wanted, and how much of each.

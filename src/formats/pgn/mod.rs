@@ -143,7 +143,7 @@ fn markup_len(text: &[u8]) -> Option<usize> {
     memchr::memchr(close, line).filter(|_| tag(text).is_none()).map(|end| end + 1)
 }
 
-const BOM: &[u8] = b"\xef\xbb\xbf";
+pub const BOM: &[u8] = b"\xef\xbb\xbf";
 
 /// The line that `text` starts with, without its end.
 fn line(text: &[u8]) -> &[u8] {

@@ -5,7 +5,7 @@ use super::tokens::{Token, Tokens};
 use super::words::{self, Ending, read_move};
 use super::{Results, Skip, SkipReason, text_of, value_of};
 use crate::chess::{Position, RawMove, fen};
-use crate::message::{Message};
+use crate::message::Message;
 
 const MAX_VARIATION_DEPTH: usize = 255;
 /// More than the rules allow with every draw declined.

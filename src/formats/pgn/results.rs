@@ -1,6 +1,6 @@
 //! Games, counted by how they ended.
 
-use crate::chess::{Color};
+use crate::chess::Color;
 use crate::error::{Error, Result};
 
 /// Games by result.

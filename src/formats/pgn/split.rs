@@ -3,9 +3,9 @@
 use std::io::{self, Read};
 use std::ops::Range;
 
-use super::skim::len_of_plain_moves;
+use super::tokens::{Token, Tokens};
 use super::words::{Ending, ending, names_square};
-use super::{BOM, MAX_TAG_BYTES, Skip, SkipReason, line, markup_len, tag};
+use super::{BOM, MAX_TAG_BYTES, Skip, SkipReason, tag};
 
 /// The most text that one game may have.
 pub const MAX_GAME_BYTES: usize = 1 << 20;
@@ -159,10 +159,20 @@ fn ends_in_result(text: &[u8]) -> bool {
 
 /// The length of the game that starts the window, and its fault if it has one.
 fn measure(window: &[u8], is_last: bool) -> GameEnd {
-    let mut scanner = GameScanner { window, is_last, ..GameScanner::default() };
-    while scanner.at < window.len() {
-        if let Some(end) = scanner.step() {
+    let mut tokens = Tokens::new(window);
+    let mut game = GameSoFar::default();
+    while let Some((start, token)) = tokens.next_piece() {
+        let end = match (token, window[start]) {
+            (Some(token), _) => game.is_ended_by(&token).then_some((start, None)),
+            (None, b'\n') => game.ends_with_line(&window[..start]).then_some((start + 1, None)),
+            (None, b'{') => unclosed_comment(&window[start..tokens.offset()], start, is_last),
+            (None, _) => continue,
+        };
+        if let Some(end) = end {
             return end;
+        }
+        if game.is_in_moves && !game.has_result {
+            tokens.skim();
         }
     }
     if is_last { (window.len(), None) } else { too_long(window.len() - MAX_TAG_BYTES) }
@@ -176,110 +186,70 @@ fn too_long(at: usize) -> GameEnd {
 }
 
 #[derive(Default)]
-struct GameScanner<'a> {
-    window: &'a [u8],
-    is_last: bool,
-    at: usize,
-    last_word: &'a [u8],
+struct GameSoFar<'a> {
     first_tag: Option<&'a [u8]>,
     is_after_blank: bool,
     is_in_moves: bool,
+    /// Whether the last token is a result.
+    has_result: bool,
     /// The variations that are open.
     depth: usize,
 }
 
-impl GameScanner<'_> {
-    /// Passes over one thing, unless the game ends there.
+impl<'a> GameSoFar<'a> {
+    /// Takes in a token, unless that starts the next game.
     #[inline(always)]
-    fn step(&mut self) -> Option<GameEnd> {
-        let (before, rest) = self.window.split_at(self.at);
-        let is_line_start =
-            || before.is_empty() || before.ends_with(b"\n") || before.ends_with(BOM);
-        match *rest {
-            [b'\n', ..] => {
-                let is_blank = is_line_start() || before.ends_with(b"\n\r");
-                // A result in a variation ends only that, unless the variation is never closed.
-                if is_result(self.last_word) && (self.depth == 0 || is_blank) {
-                    return Some((self.at + 1, None));
+    fn is_ended_by(&mut self, token: &Token<'a>) -> bool {
+        self.has_result = matches!(token, Token::Ending(Ending::Decided(_) | Ending::Open));
+        match token {
+            Token::Tag(tag) => {
+                let starts_again =
+                    |first| first == tag.name || self.is_after_blank && tag.name == b"Event";
+                if self.is_in_moves || self.first_tag.is_some_and(starts_again) {
+                    return true;
                 }
-                self.is_after_blank |= is_blank;
-                self.at += 1;
+                self.first_tag.get_or_insert(tag.name);
+                self.is_after_blank = false;
             }
-            [..=b' ', ..] => self.at += 1,
-            [b';', ..] => self.at += line(rest).len(),
-            [b'%', ..] if is_line_start() => self.at += line(rest).len(),
-            [b'[', ..] => return self.pass_tag(),
-            [b'<' | b'`', ..] => match markup_len(rest) {
-                Some(len) => self.at += len,
-                None => self.pass_word(),
-            },
-            [b'{', ..] => return self.pass_comment(),
-            [0xef, 0xbb, 0xbf, ..] => self.at += BOM.len(),
-            [b'(', ..] => {
-                self.depth += 1;
-                self.at += 1;
-            }
-            [b')', ..] => {
-                self.depth = self.depth.saturating_sub(1);
-                self.last_word = &[];
-                self.at += 1;
-            }
-            _ => self.pass_word(),
-        }
-        None
-    }
-
-    #[inline(always)]
-    fn pass_word(&mut self) {
-        let rest = &self.window[self.at..];
-        let ends = |byte: &u8| matches!(byte, 0..=b' ' | b'{' | b'[' | b';' | b'(' | b')' | 0xef);
-        self.last_word = &rest[..1 + rest[1..].iter().position(ends).unwrap_or(rest.len() - 1)];
-        self.at += self.last_word.len();
-        // Stray text among the tags must not make two games of one.
-        self.is_in_moves = self.is_in_moves
-            || self.first_tag.is_none()
-            || self.is_after_blank
-            || names_square(self.last_word)
-            || is_result(self.last_word);
-        if self.is_in_moves {
-            self.at += len_of_plain_moves(&self.window[self.at..]);
-        }
-    }
-
-    fn pass_tag(&mut self) -> Option<GameEnd> {
-        let rest = &self.window[self.at..];
-        let Some(tag) = tag(rest) else {
             // A broken tag: the parser reports it, and the tags below still belong to this game.
-            let broken = if self.is_in_moves { 1 } else { line(rest).len() };
-            self.at += markup_len(rest).unwrap_or(broken);
-            return None;
-        };
-        let starts_again = |first| first == tag.name || self.is_after_blank && tag.name == b"Event";
-        if self.is_in_moves || self.first_tag.is_some_and(starts_again) {
-            return Some((self.at, None));
+            Token::Word([b'[', ..]) => {}
+            Token::Open => self.depth += 1,
+            Token::Close => self.depth = self.depth.saturating_sub(1),
+            // Stray text among the tags must not make two games of one.
+            _ => {
+                self.is_in_moves = self.is_in_moves
+                    || self.first_tag.is_none()
+                    || self.is_after_blank
+                    || self.has_result
+                    || matches!(token, Token::Word(word) if names_square(word));
+            }
         }
-        self.first_tag.get_or_insert(tag.name);
-        self.is_after_blank = false;
-        self.at += tag.len;
-        None
+        false
     }
 
-    fn pass_comment(&mut self) -> Option<GameEnd> {
-        let rest = &self.window[self.at..];
-        let close = memchr::memchr(b'}', rest);
-        let comment = &rest[..close.unwrap_or(rest.len())];
-        // A tag in a comment is only text, unless the brace that closes it is another's.
-        let is_swallowed = |&tag: &usize| close.is_none() || comment[tag..].contains(&b'{');
-        let len = match (tag_lines(comment).next().filter(is_swallowed), close) {
-            (Some(next_game), _) => next_game,
-            (None, Some(close)) => {
-                self.at += close + 1;
-                return None;
-            }
-            (None, None) if self.is_last => comment.len(),
-            (None, None) => return Some(too_long(self.at)),
-        };
-        let fault = Skip::new(SkipReason::UnclosedComment, self.at, "a comment is not closed");
-        Some((self.at + len, Some(fault)))
+    /// Takes in the end of a line. A result in a variation ends only that, unless the variation is
+    /// never closed.
+    fn ends_with_line(&mut self, before: &[u8]) -> bool {
+        let before = before.strip_suffix(b"\r").unwrap_or(before);
+        let is_blank = before.is_empty() || before.ends_with(b"\n") || before.ends_with(BOM);
+        self.is_after_blank |= is_blank;
+        self.has_result && (self.depth == 0 || is_blank)
     }
+}
+
+/// The end of a game whose comment, at `start`, runs on into the next game or to the window's end.
+fn unclosed_comment(comment: &[u8], start: usize, is_last: bool) -> Option<GameEnd> {
+    let is_closed = comment.ends_with(b"}");
+    // A tag in a comment is only text, unless the brace that closes it is another's.
+    let is_swallowed = |&tag: &usize| !is_closed || comment[tag..].contains(&b'{');
+    let len = match tag_lines(comment).next().filter(is_swallowed) {
+        Some(next_game) => next_game,
+        None if is_closed => return None,
+        None if is_last => comment.len(),
+        None => return Some(too_long(start)),
+    };
+    Some((
+        start + len,
+        Some(Skip::new(SkipReason::UnclosedComment, start, "a comment is not closed")),
+    ))
 }

@@ -29,30 +29,37 @@ impl<'a> Tokens<'a> {
     #[inline(always)]
     pub fn next(&mut self) -> Option<(usize, Token<'a>)> {
         loop {
-            let start = self.at;
-            let (before, rest) = self.text.split_at_checked(start)?;
-            let is_line_start = || start == 0 || before.ends_with(b"\n") || before.ends_with(BOM);
-            let (len, token) = match *rest {
-                [] => return None,
-                [0..=b' ', ..] => (1, None),
-                [b'{', ..] => (memchr::memchr(b'}', rest).map_or(rest.len(), |end| end + 1), None),
-                [b';', ..] => (line(rest).len(), None),
-                [b'%', ..] if is_line_start() => (line(rest).len(), None),
-                [b'(', ..] => (1, Some(Token::Open)),
-                [b')', ..] => (1, Some(Token::Close)),
-                // A byte order mark, a space of no width, an ellipsis, and a no-break space.
-                [0xef, 0xbb, 0xbf, ..] | [0xe2, 0x80, 0x8b | 0xa6, ..] => (3, None),
-                [0xc2, 0xa0, ..] => (2, None),
-                [b'[', ..] => bracket(rest),
-                [b'<' | b'`', ..] => markup_len(rest).map_or_else(|| word(rest), |len| (len, None)),
-                [b'1'..=b'9', ..] => number(rest).unwrap_or_else(|| word(rest)),
-                _ => word(rest),
-            };
-            self.at += len;
-            if let Some(token) = token {
+            if let (start, Some(token)) = self.next_piece()? {
                 return Some((start, token));
             }
         }
+    }
+
+    /// As [`Tokens::next`], but it also stops at each space, comment or mark that is no token.
+    #[inline(always)]
+    pub fn next_piece(&mut self) -> Option<(usize, Option<Token<'a>>)> {
+        let start = self.at;
+        let (before, rest) = self.text.split_at_checked(start)?;
+        let is_line_start = || start == 0 || before.ends_with(b"\n") || before.ends_with(BOM);
+        let (len, token) = match *rest {
+            [] => return None,
+            [0..=b' ', ..] => (1, None),
+            [b'{', ..] => (memchr::memchr(b'}', rest).map_or(rest.len(), |end| end + 1), None),
+            [b';', ..] => (line(rest).len(), None),
+            [b'%', ..] if is_line_start() => (line(rest).len(), None),
+            [b'(', ..] => (1, Some(Token::Open)),
+            [b')', ..] => (1, Some(Token::Close)),
+            // Where files were joined: a byte order mark. A space of no width, or an ellipsis.
+            [0xef, 0xbb, 0xbf, ..] | [0xe2, 0x80, 0x8b | 0xa6, ..] => (3, None),
+            // A no-break space.
+            [0xc2, 0xa0, ..] => (2, None),
+            [b'[', ..] => bracket(rest),
+            [b'<' | b'`', ..] => markup_len(rest).map_or_else(|| word(rest), |len| (len, None)),
+            [b'1'..=b'9', ..] => number(rest).unwrap_or_else(|| word(rest)),
+            _ => word(rest),
+        };
+        self.at += len;
+        Some((start, token))
     }
 
     /// Where the next token is looked for.

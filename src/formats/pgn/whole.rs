@@ -6,7 +6,7 @@ use std::path::Path;
 use super::split::GameText;
 use super::{Game, GameBatch, GameFilter, GameSource, Parser, Splitter};
 use crate::error::{Error, Result};
-use crate::message::{Message};
+use crate::message::Message;
 
 /// A game with its text, or what is wrong with it.
 pub type ReadGame = Result<(Game, GameSource), Message>;

@@ -1,7 +1,7 @@
 //! The words of movetext, as programs and scoresheets write them: results, moves and marks.
 
 use super::{Results, Skip, SkipReason};
-use crate::chess::notation::{BadMove};
+use crate::chess::notation::BadMove;
 use crate::chess::{Position, RawMove};
 use crate::message::{Message, Remedy, excerpt};
 

@@ -3,8 +3,8 @@
 use super::language::{Keywords, Language};
 use super::words::{Words, square_list};
 use crate::chess::{Color, Role, Square};
-use crate::error::{Result};
-use crate::message::{excerpt};
+use crate::error::Result;
+use crate::message::excerpt;
 
 /// A neutral man has no colour.
 const COLORS: &Keywords<Option<Color>> = &[

@@ -1,7 +1,7 @@
 //! Popeye's three languages, whose keywords may be in any case and cut short.
 
-use crate::chess::{Role};
-use crate::message::{excerpt};
+use crate::chess::Role;
+use crate::message::excerpt;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Language {

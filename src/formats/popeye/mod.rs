@@ -14,7 +14,7 @@ use self::language::{Keywords, Language, abbreviated};
 use self::words::Words;
 use super::Lines;
 use crate::error::{Error, Result};
-use crate::message::{excerpt};
+use crate::message::excerpt;
 
 /// Of a title, its author and its origin together.
 const MAX_TITLES: usize = 8;
@@ -96,7 +96,7 @@ fn language_begun_by(word: &str) -> Option<Language> {
 
 /// Whether a file that starts so is meant for Popeye.
 pub fn starts_file(head: &str) -> bool {
-    let is_gap = |c: char| c.is_whitespace() || matches!(c, ',' | ';' | '\u{feff}');
+    let is_gap = |c: char| c.is_whitespace() || matches!(c, ',' | ';');
     let mut first_words =
         head.lines().filter_map(|line| line.split(is_gap).find(|it| it.len() > 2));
     first_words.any(|word| {

@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use super::language::Keywords;
 use super::words::Words;
-use crate::chess::{Square};
-use crate::error::{Result};
-use crate::message::{Message};
+use crate::chess::Square;
+use crate::error::Result;
+use crate::message::Message;
 
 /// What the options of a problem come to.
 #[derive(Clone, Default)]

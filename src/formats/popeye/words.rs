@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use super::language::{Keywords, Language};
-use crate::chess::{Square};
+use crate::chess::Square;
 use crate::error::{Error, Result};
 use crate::formats::{Line, Lines};
 use crate::message::{Message, excerpt};

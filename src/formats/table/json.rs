@@ -11,15 +11,14 @@ use std::path::Path;
 use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 
 use super::row::{Cell, FEN_NAMES, Item, Row, Visit, is_fen, plain_name};
-use crate::chess::{Castling};
+use crate::chess::Castling;
 use crate::error::{Error, Result};
-use crate::formats::lines::{FENCE};
-use crate::formats::unpack::{Reader};
+use crate::formats::lines::FENCE;
+use crate::formats::unpack::Reader;
 use crate::formats::{Line, epd};
 
 /// The text between the ends of two rows, all of which may have to be held.
 const MAX_ROW_BYTES: u64 = 1 << 16;
-const BOM: &[u8] = b"\xef\xbb\xbf";
 
 /// Whether a line is a comment or a fence, which people put around JSON. No string spans lines.
 fn is_aside(line: &[u8]) -> bool {
@@ -27,7 +26,7 @@ fn is_aside(line: &[u8]) -> bool {
 }
 
 pub fn starts_file(head: &[u8]) -> bool {
-    let lines = head.strip_prefix(BOM).unwrap_or(head).split(|&byte| byte == b'\n');
+    let lines = head.split(|&byte| byte == b'\n');
     let mut marks = lines.filter(|line| !is_aside(line)).flatten().filter(|&&byte| byte > b' ');
     matches!(
         (marks.next(), marks.next()),
@@ -88,10 +87,7 @@ struct Rows<'a> {
 
 pub fn read(name: &Path, text: Reader, castling: Castling, visit: Visit) -> Result<()> {
     let failed = |cause| Error::reading_input(name, cause);
-    let mut text = BufReader::new(text);
-    if text.fill_buf().map_err(failed)?.starts_with(BOM) {
-        text.consume(BOM.len());
-    }
+    let text = BufReader::new(text);
     let place = &Place::default();
     let mut rows = Rows { name, castling, place, visit, fields: Vec::new(), failure: None };
     let mut parser =

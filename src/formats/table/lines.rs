@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::row::{Cell, FEN_NAMES, Item, Row, Visit, is_fen, no_fen, plain_name};
-use crate::chess::{Castling};
+use crate::chess::Castling;
 use crate::error::{Error, Result};
 use crate::formats::{Line, epd};
 

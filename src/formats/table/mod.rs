@@ -18,7 +18,7 @@ pub use row::{FEN_NAMES, plain_name};
 use self::lines::LineTable;
 use super::Lines;
 use super::unpack::{Reader, peek};
-use crate::chess::{Castling};
+use crate::chess::Castling;
 use crate::error::{Error, Result};
 
 #[derive(Clone, Copy)]

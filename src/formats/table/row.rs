@@ -3,10 +3,10 @@
 use std::borrow::Cow;
 
 use super::count::parse_count;
-use crate::chess::fen::{ParsedFen};
+use crate::chess::fen::ParsedFen;
 use crate::error::{Error, Result};
 use crate::formats::{Line, epd};
-use crate::message::{excerpt};
+use crate::message::excerpt;
 
 /// What a column of positions may be called, as [`plain_name`] spells it.
 pub const FEN_NAMES: &[&str] =

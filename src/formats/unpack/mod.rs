@@ -8,6 +8,8 @@ mod streams;
 use std::io::{self, BufReader, Read};
 use std::path::Path;
 
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
 use super::binary;
 
 /// Enough to tell every kind of file; a tar header has its mark at byte 257.
@@ -19,9 +21,9 @@ const MAX_LAYERS: u32 = 4;
 
 pub type Reader = Box<dyn Read + Send>;
 
-/// A byte order mark says that text is UTF-16. Any other text passes as it is.
+/// A byte order mark is dropped, and may say that the text is UTF-16. Any other passes as it is.
 pub fn decode(reader: Reader) -> Reader {
-    Box::new(encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).build(reader))
+    Box::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(reader))
 }
 
 #[derive(Clone, Copy)]

@@ -6,14 +6,15 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{KeyedSums, Scan};
-use crate::error::{Result};
-use crate::fs::disk::{Disk, names, numbered, parent};
-use crate::fs::lock::{Lock};
+use super::question::{KeyedSums, Scan};
+use crate::error::Result;
+use crate::fs::disk::{Disk, names, parent};
+use crate::fs::lock::{self, Lock};
 use crate::fs::sealed::{self, Decimal, Sealed, decimal};
+use crate::job::ledger::{Receipt, UnitLedger};
 use crate::job::{Phase, PhaseState, UnitId};
-use crate::store::{FinishedPly};
-use crate::store::id::{IdBuilder};
+use crate::store::FinishedPly;
+use crate::store::id::IdBuilder;
 
 const FOLDER_PREFIX: &str = "scan-";
 const PLAN: &str = "plan.json";
@@ -62,6 +63,14 @@ impl Sealed for UnitSums {
     const KIND: &'static str = "scan unit";
 }
 
+impl Receipt for UnitSums {
+    type Job = (String, Decimal);
+
+    fn is_for(&self, scan: &(String, Decimal), unit: UnitId) -> bool {
+        self.scan == *scan && self.unit == unit
+    }
+}
+
 /// The folder of one scan.
 pub struct Journal {
     name: String,
@@ -84,8 +93,8 @@ impl Journal {
         Journal::named(parent(&ply.folder), format!("{FOLDER_PREFIX}{:016x}", id.finish()))
     }
 
-    fn unit_path(&self, unit: UnitId) -> PathBuf {
-        self.folder.join(format!("unit-{unit:07}.json"))
+    fn ledger(&self) -> UnitLedger<UnitSums> {
+        UnitLedger::new(&self.folder, "unit-")
     }
 
     /// A plan that cannot be read is as good as none.
@@ -95,8 +104,7 @@ impl Journal {
 
     pub fn state(&self) -> Option<(String, PhaseState)> {
         let plan = self.plan()?;
-        let is_done = |unit| self.unit_path(unit).exists();
-        Some((plan.title, PhaseState::new(Phase::Check, plan.units, is_done)))
+        Some((plan.title, self.ledger().state(Phase::Check, plan.units)))
     }
 
     /// The plan that is there, or else the one offered.
@@ -110,20 +118,14 @@ impl Journal {
     }
 
     pub fn read_unit(&self, plan: &ScanPlan, unit: UnitId) -> Result<Option<KeyedSums>> {
-        let path = self.unit_path(unit);
-        let Some(found) = sealed::read_or_discard::<UnitSums>(&self.disk, &path)? else {
-            return Ok(None);
-        };
-        if found.scan != self.stamp(plan) || found.unit != unit {
-            return self.disk.remove(&path).map(|()| None);
-        }
-        Ok(Some(found.sums.into_iter().map(|(key, sum)| (key, sum.0)).collect()))
+        let found = self.ledger().read_or_discard(&self.disk, &self.stamp(plan), unit)?;
+        Ok(found.map(|it| it.sums.into_iter().map(|(key, sum)| (key, sum.0)).collect()))
     }
 
     pub fn write_unit(&self, plan: &ScanPlan, unit: UnitId, sums: &KeyedSums) -> Result<()> {
         let sums = sums.iter().map(|(&key, &sum)| (key, Decimal(sum))).collect();
         let content = UnitSums { scan: self.stamp(plan), unit, sums };
-        sealed::draft(&self.disk, &self.unit_path(unit), &content)?.publish()
+        self.ledger().write(&self.disk, unit, &content)
     }
 
     fn stamp(&self, plan: &ScanPlan) -> (String, Decimal) {
@@ -133,8 +135,8 @@ impl Journal {
     pub fn remove(&self) -> Result<()> {
         self.disk.remove(&self.folder.join(PLAN))?;
         self.disk.sweep_drafts(&self.folder)?;
-        let is_ours = |name: &str| name == "lock" || numbered(name, "unit-", ".json").is_some();
-        self.disk.remove_where(&self.folder, is_ours)?;
+        self.ledger().clear(&self.disk)?;
+        self.disk.remove(&self.folder.join(lock::NAME))?;
         // It stays if somebody has put a file in it.
         let _ = std::fs::remove_dir(&self.folder);
         Ok(())

@@ -4,64 +4,25 @@
 //! `status`. A local run then removes that folder: a check that is asked for again is made again.
 
 mod journal;
+mod question;
 
-use std::collections::BTreeMap;
-use std::ops::Range;
+pub use self::question::KeyedSums;
+pub use self::question::Scan;
+pub use self::question::ScanRun;
 use std::sync::Mutex;
 
 pub use journal::statuses;
 
 use self::journal::{Journal, ScanPlan};
 use super::{Job, JobState, Phase, Place, PlannedJob, Subject, UnitId, run_planned};
-use crate::block::{AsPositions, Reporting, TileVisitor};
-use crate::chess::{Visit};
-use crate::error::{Result};
+use crate::error::Result;
 use crate::fs::lock::{Access, Lock};
-use crate::runtime::{Context, WorkerUse, add, lock};
-use crate::store::manifest::{Seconds};
+use crate::runtime::{Context, add, lock};
+use crate::store::manifest::Seconds;
 use crate::store::{FinishedPly, StoreFolder, Writer};
 
 /// A scan of fewer seconds writes nothing.
 const WORTH_RESUMING: f64 = 1.0;
-
-/// Counts, under keys of the scan's choosing.
-pub type KeyedSums = BTreeMap<u64, u128>;
-
-pub trait Scan: Sync {
-    fn title(&self) -> String;
-
-    /// All that the sums depend on, besides the ply and a seed that was drawn for them.
-    fn question(&self) -> String;
-
-    /// Seconds of one core for each position, roughly.
-    fn cost(&self) -> f64;
-
-    fn sum(&self, run: &ScanRun) -> Result<KeyedSums>;
-}
-
-/// One unit's part of a ply.
-pub struct ScanRun<'a> {
-    pub context: &'a Context,
-    /// Random, but the same for all units of a scan, and after it is resumed.
-    pub seed: u64,
-    pub ply: &'a FinishedPly,
-    records: Range<u64>,
-}
-
-impl ScanRun<'_> {
-    pub fn tiles(&self, visitor: &mut impl TileVisitor) -> Result<()> {
-        let report = |positions: u64| {
-            self.context.progress.advance(positions as f64 / self.ply.unique() as f64);
-            self.context.check()
-        };
-        let memory = self.context.budget.for_worker(WorkerUse::Scan);
-        self.ply.scan_tiles(self.records.clone(), memory, &mut Reporting(visitor, report))
-    }
-
-    pub fn positions(&self, visit: Visit) -> Result<()> {
-        self.tiles(&mut AsPositions::new(visit))
-    }
-}
 
 /// What a scan has found.
 pub struct Scanned {

@@ -15,10 +15,10 @@ use std::path::PathBuf;
 pub use write::SpillWriter;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use crate::error::{Result};
+use crate::error::Result;
 use crate::fs::disk::{Disk, names, parent};
-use crate::runtime::{Context};
-use crate::store::codec::{Cursor};
+use crate::runtime::Context;
+use crate::store::codec::Cursor;
 
 /// Part of every name and checksum, so spill of another version is not found, and is made again.
 const VERSION: u64 = 3;

@@ -7,8 +7,8 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::{ChunkVisitor, Inbox, Link, MAX_CHUNK_BYTES, Spill};
 use crate::error::{Error, ErrorKind, Result};
-use crate::fs::disk::{read_at};
-use crate::runtime::{Context};
+use crate::fs::disk::read_at;
+use crate::runtime::Context;
 use crate::store::codec::{Cursor, Unpacker};
 
 const TABLE_ENTRY: usize = Link::BYTES + 8;

@@ -3,9 +3,9 @@
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::{Link, MAX_CHUNK_BYTES, MAX_RECORD_BYTES, Outbox, Spill};
-use crate::error::{Result};
+use crate::error::Result;
 use crate::fs::disk::{Disk, Draft};
-use crate::store::codec::{Packer};
+use crate::store::codec::Packer;
 
 const UNWANTED: u32 = u32::MAX;
 /// A chunk is closed at this size, which leaves room for one more record.

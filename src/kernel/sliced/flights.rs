@@ -8,7 +8,7 @@ use super::men::Kind;
 use super::ours::{Movers, Ours};
 use super::tally::{Balance, LaneTally};
 use crate::chess::bitboard::{Bitboard, beside, rank, several, squares};
-use crate::chess::legal::{castling_path};
+use crate::chess::legal::castling_path;
 use crate::chess::{Color, Slide, Square, attacks};
 use crate::simd::{Simd, Vector};
 

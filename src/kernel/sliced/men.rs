@@ -1,11 +1,13 @@
 //! One side of a batch, first as halves and then transposed: a mask of lanes for each square and
 //! kind of man. Lane `l` of a vector is bit `l / WORDS` of word `l % WORDS`.
 
-use super::MAX_LANES;
 use super::transpose::{transpose_bits, transpose_bytes};
 use crate::chess::bitboard::{Bitboard, rank, squares};
 use crate::chess::{Color, Half, Slide, Square};
-use crate::simd::{Simd, Vector};
+use crate::simd::{MAX_WORDS, Simd, Vector};
+
+/// The most positions in a batch, on any path.
+pub const MAX_LANES: usize = 64 * MAX_WORDS;
 
 /// A half for each lane, as its owner sees it.
 #[repr(align(64))]

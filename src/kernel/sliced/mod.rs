@@ -14,6 +14,8 @@ mod tally;
 mod threats;
 mod transpose;
 
+pub use self::men::MAX_LANES;
+use self::tally::each_lane;
 pub use men::Halves;
 
 use self::men::{Kind, Men, Scratch};
@@ -23,10 +25,7 @@ use self::replies::Replies;
 use super::position_of;
 use crate::chess::bitboard::{beside, rank, several, squares};
 use crate::chess::{Color, Half, MoveKind, RawMove};
-use crate::simd::{Cpu, InstructionSet, Kernel, MAX_WORDS, Simd, Vector};
-
-/// The most positions in a batch, on any path.
-pub const MAX_LANES: usize = 64 * MAX_WORDS;
+use crate::simd::{Cpu, InstructionSet, Kernel, Simd};
 
 /// The kernel, with the type of its vectors hidden. It writes perft(2) of each lane.
 pub trait SlicedKernel: Send {
@@ -162,17 +161,6 @@ impl<S: Simd> Sliced<S> {
                     }
                 },
             );
-        }
-    }
-}
-
-#[inline(always)]
-fn each_lane<S: Simd>(lanes: S::Vector, mut visit: impl FnMut(usize)) {
-    if lanes.any() {
-        for (word, &bits) in lanes.words()[..S::WORDS].iter().enumerate() {
-            for bit in squares(bits) {
-                visit(bit.index() * S::WORDS + word);
-            }
         }
     }
 }

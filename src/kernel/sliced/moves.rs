@@ -4,7 +4,7 @@ use super::board::Board;
 use super::men::Kind;
 use super::ours::{Movers, Ours};
 use crate::chess::bitboard::{Bitboard, beside, rank, squares};
-use crate::chess::legal::{castling_path};
+use crate::chess::legal::castling_path;
 use crate::chess::{Direction, MoveKind, RawMove, Role, Slide, Square, attacks};
 use crate::simd::{Simd, Vector};
 

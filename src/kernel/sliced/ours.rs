@@ -6,7 +6,7 @@
 use super::men::{KINDS, Kind, Men};
 use crate::chess::bitboard::{Bitboard, squares};
 use crate::chess::{Half, MoveKind, RawMove, Role, Square, attacks};
-use crate::simd::{Vector};
+use crate::simd::Vector;
 
 /// Tells in which lanes the mover has a man on a square, given that he has one there in some.
 pub trait Movers<V>: Copy {

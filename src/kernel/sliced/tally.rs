@@ -1,6 +1,7 @@
 //! Counting in bit planes, and turning planes into numbers.
 
 use super::transpose::transpose_sixteen;
+use crate::chess::bitboard::squares;
 use crate::simd::{Simd, Vector};
 
 /// A side has fewer than 2^9 moves, since it has 16 men at most.
@@ -235,7 +236,18 @@ fn write_numbers<S: Simd>(simd: S, planes: &mut [S::Vector; PLANES], counts: &mu
         }
     }
     for (bit, plane) in planes.iter().enumerate().skip(16) {
-        super::each_lane::<S>(*plane, |lane| counts[lane] += 1 << bit);
+        each_lane::<S>(*plane, |lane| counts[lane] += 1 << bit);
+    }
+}
+
+#[inline(always)]
+pub fn each_lane<S: Simd>(lanes: S::Vector, mut visit: impl FnMut(usize)) {
+    if lanes.any() {
+        for (word, &bits) in lanes.words()[..S::WORDS].iter().enumerate() {
+            for bit in squares(bits) {
+                visit(bit.index() * S::WORDS + word);
+            }
+        }
     }
 }
 

@@ -3,10 +3,12 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use super::{Encoded, Export, Exported, Format, encode_lines, in_parallel, parquet};
-use crate::chess::{Weighted};
+use super::encode::{Encoded, encode_lines, in_parallel};
+use super::parquet;
+use super::request::{Export, Exported, Format};
+use crate::chess::Weighted;
 use crate::error::{Error, Result};
-use crate::formats::{binary};
+use crate::formats::binary;
 use crate::fs::disk::{self, Disk, parent};
 use crate::fs::output::{OldFile, OutputFile, OutputKind, Replace, stream_error};
 use crate::runtime::{Context, add};

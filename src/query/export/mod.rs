@@ -1,91 +1,27 @@
 //! Writes a ply's positions for other tools. One thread scans and writes, in a fixed order;
 //! all threads filter and encode.
 
+mod encode;
 mod files;
+mod request;
 
-use std::num::NonZeroU64;
-use std::path::PathBuf;
+use self::encode::in_parallel;
+pub use self::request::Export;
+pub use self::request::Exported;
+pub use self::request::Format;
 
 use self::files::Files;
-use super::condition::Condition;
 use super::filter::Filter;
 use super::select::{Order, Selection};
-use crate::chess::{Weighted};
-use crate::error::{Result};
-use crate::formats::{binary, parquet};
-use crate::fs::output::{Replace};
+use crate::chess::Weighted;
+use crate::error::Result;
+use crate::formats::parquet;
+use crate::fs::output::Replace;
 use crate::runtime::{Context, SharedUse, WorkerUse};
-use crate::store::{StoreFolder};
+use crate::store::StoreFolder;
 
 /// A position in a round: itself, its filtered copy, and its text with room to grow.
 const BYTES_PER_POSITION: u64 = 512;
-
-/// The form of an export.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Format {
-    /// A line for each position, with a `weight` operation.
-    #[default]
-    Epd,
-    /// The columns `fen` and `weight`.
-    Csv,
-    /// A [`Record`](crate::Record) and a weight for each position.
-    Bin,
-    /// The columns `fen` and `weight`. It needs the crate's `parquet` feature.
-    Parquet,
-}
-
-/// Which of a ply's positions to write, and where. The default is all, as EPD, to the stream.
-///
-/// ```
-/// use uniqpos::{Build, Condition, Export, Options};
-///
-/// # let folder = tempfile::tempdir().unwrap();
-/// # let dir = folder.path();
-/// let options = Options::default();
-/// let store = Build::to_ply(4).run(dir, &options)?;
-/// let mut export = Export::default();
-/// export.conditions = vec![Condition::Mate, "weight>=2".parse()?];
-/// let mut text = Vec::new();
-/// assert_eq!(store.export(4, &export, &mut text, &options)?.paths, 8);
-/// # Ok::<(), uniqpos::Error>(())
-/// ```
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct Export {
-    /// Their form.
-    pub format: Format,
-    /// What they must all meet.
-    pub conditions: Vec<Condition>,
-    /// Draw this many different positions.
-    pub sample: Option<u64>,
-    /// The same seed draws the same sample, however the ply was built.
-    pub seed: u64,
-    /// Draw in proportion to weight, not uniformly.
-    pub by_weight: bool,
-    /// The file to write. With none, the stream is written to.
-    pub out: Option<PathBuf>,
-    /// Write numbered files of this many positions.
-    pub split: Option<NonZeroU64>,
-}
-
-/// Some positions, ready to be written.
-enum Encoded {
-    Bytes(Vec<u8>),
-    RowGroup(parquet::RowGroup),
-}
-
-/// What an export wrote.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct Exported {
-    /// The number of positions.
-    pub positions: u64,
-    /// The sum of their weights.
-    pub paths: u128,
-    /// The files, in order.
-    pub files: Vec<PathBuf>,
-}
 
 impl Export {
     pub(crate) fn run(
@@ -163,38 +99,4 @@ fn passing(filter: &Filter, part: &[Weighted]) -> Result<Vec<Weighted>> {
         }
     }
     Ok(kept)
-}
-
-/// Cuts positions into a part for each worker, and returns what `work` makes of each, in order.
-fn in_parallel<T: Send>(
-    context: &Context,
-    all: &[Weighted],
-    work: impl Fn(&[Weighted]) -> Result<T> + Sync,
-) -> Result<Vec<T>> {
-    let parts: Vec<_> = all.chunks(all.len().div_ceil(context.workers()).max(1024)).collect();
-    context.on_threads(parts.len(), |part| work(parts.get(part).unwrap_or(&all)))
-}
-
-#[inline(always)]
-fn encode_lines(format: Format, part: &[Weighted]) -> Vec<u8> {
-    let mut out = Vec::with_capacity(part.len() * 80);
-    let mut digits = itoa::Buffer::new();
-    for one in part {
-        match format {
-            Format::Bin => binary::write(one, &mut out),
-            Format::Epd => {
-                one.position.write_epd(&mut out);
-                out.extend_from_slice(b" weight ");
-                out.extend_from_slice(digits.format(one.weight).as_bytes());
-                out.extend_from_slice(b";\n");
-            }
-            _ => {
-                one.position.write_fen(&mut out);
-                out.push(b',');
-                out.extend_from_slice(digits.format(one.weight).as_bytes());
-                out.push(b'\n');
-            }
-        }
-    }
-    out
 }

@@ -127,7 +127,8 @@ impl HelpedSearch {
                 set_play = solve_in(&start.passed(), &start.passed().raw_moves(), plies - 1)?;
             }
             let numbered = Stipulation::Helped(aim, plies).numbered_side(&start);
-            let found = HelpedFindings { proof: &proof, short: &short, set_play, intended: self.solutions };
+            let found =
+                HelpedFindings { proof: &proof, short: &short, set_play, intended: self.solutions };
             review = Some(review_helped(&start, numbered, found)?);
         }
         Ok(HelpedPlay { proof, review, start, plies, memo })

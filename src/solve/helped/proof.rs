@@ -32,4 +32,3 @@ impl HelpedProof {
         add(&mut self.solutions, other.solutions)
     }
 }
-

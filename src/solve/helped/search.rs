@@ -12,7 +12,7 @@ use super::nets::NetCache;
 use super::reach::may_reach;
 use crate::chess::hash::{QuickMap, entry_bytes};
 use crate::chess::{Move, Position, RawMove};
-use crate::error::{Result};
+use crate::error::Result;
 use crate::runtime::{Context, SharedUse, WorkerUse, add, lock};
 use crate::solve::last_move::{mates_at_once, must_mate};
 

@@ -116,10 +116,12 @@ impl Part {
         self.sweeps += 1;
         for least_length in 1..u32::BITS as u8 {
             let is_in_use = |node: &Arc<Node>| Arc::strong_count(node) > 1;
-            self.open.retain(|_, node| is_in_use(node) || node.work.load(Relaxed) >> least_length > 0);
+            self.open
+                .retain(|_, node| is_in_use(node) || node.work.load(Relaxed) >> least_length > 0);
             self.node_bytes = self.open.values().map(|node| node.bytes).sum();
             if self.settled_bytes() > memory / 4 {
-                self.settled.retain(|_, it| it.mate.is_some_and(|(length, _)| length > least_length));
+                self.settled
+                    .retain(|_, it| it.mate.is_some_and(|(length, _)| length > least_length));
             }
             if self.bytes() <= memory / 2 {
                 break;

@@ -49,7 +49,12 @@ impl<'a> ProofSearch<'a> {
     }
 
     /// One of some first moves that seems to mate within `moves`, found on all threads.
-    pub fn find_key(&self, root: &Position, moves: u8, first_moves: &[RawMove]) -> Proved<Option<RawMove>> {
+    pub fn find_key(
+        &self,
+        root: &Position,
+        moves: u8,
+        first_moves: &[RawMove],
+    ) -> Proved<Option<RawMove>> {
         let mut edges = attacks(root);
         edges.retain(|edge| first_moves.contains(&edge.mv));
         let mut part = self.graph.part(root);
@@ -186,7 +191,13 @@ impl Prover<'_> {
         Ok(outcome)
     }
 
-    fn work_on(&mut self, node: &Node, position: &Position, moves: u8, mut limits: Numbers) -> Proved<Outcome> {
+    fn work_on(
+        &mut self,
+        node: &Node,
+        position: &Position,
+        moves: u8,
+        mut limits: Numbers,
+    ) -> Proved<Outcome> {
         let is_attack = !self.path.len().is_multiple_of(2);
         let mut last: Option<(RawMove, Outcome)> = None;
         loop {

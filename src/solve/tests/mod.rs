@@ -8,8 +8,8 @@ use super::replay::Replay;
 use super::*;
 use crate::chess::testing::{played, scattered};
 use crate::chess::{MoveKind, Position, RawMove, Role};
-use crate::options::{Options};
-use crate::runtime::{Context};
+use crate::options::Options;
+use crate::runtime::Context;
 
 type IsEnd = fn(&Position) -> bool;
 

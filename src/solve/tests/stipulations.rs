@@ -58,7 +58,8 @@ fn reflexmates_and_exact_lengths_equal_their_definitions() {
                     let least = if aim.is_exact() { moves } else { 1 };
                     (least..=moves).find(forces).filter(|_| !is_obliged).map(|it| (mv, it))
                 };
-                let expected = sorted(&position, position.raw_moves().into_iter().filter_map(length));
+                let expected =
+                    sorted(&position, position.raw_moves().into_iter().filter_map(length));
                 let search = MateSearch { aim, review: true, ..MateSearch::within(moves) };
                 let found = search.run(&position, &small()).unwrap().proof.keys;
                 let found = found.iter().map(|key| (position.to_raw(key.mv).unwrap(), key.moves));
@@ -72,7 +73,8 @@ fn reflexmates_and_exact_lengths_equal_their_definitions() {
 
 /// The ways to end, given the position after all the moves that a stipulation counts.
 fn endings(aim: HelpedAim, position: &Position) -> u128 {
-    let replies = |is_end: fn(&Position) -> bool| children(position).into_iter().filter(is_end).count();
+    let replies =
+        |is_end: fn(&Position) -> bool| children(position).into_iter().filter(is_end).count();
     match aim {
         HelpedAim::SeriesMate => position.is_checkmate().into(),
         HelpedAim::SeriesStalemate | HelpedAim::Stalemate => position.is_stalemate().into(),

@@ -10,8 +10,8 @@ use std::ops::RangeInclusive;
 use serde::{Deserialize, Serialize};
 
 use crate::block::{Class, Group, OrderKey};
-use crate::chess::{Half};
-use crate::chess::hash::{stable_hash};
+use crate::chess::Half;
+use crate::chess::hash::stable_hash;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct BlockCut {

@@ -4,8 +4,8 @@
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use crate::block::{Group};
-use crate::chess::{Half};
+use crate::block::Group;
+use crate::chess::Half;
 
 /// The ranks, counted from 0, from which on a group's men make its first, second and third key.
 const KEY_RANKS: [u32; 3] = [4, 3, 2];

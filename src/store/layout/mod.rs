@@ -10,7 +10,7 @@ pub use by_group::GroupCut;
 use serde::{Deserialize, Serialize};
 
 use crate::block::{Class, Group, OrderKey};
-use crate::chess::{Half};
+use crate::chess::Half;
 
 /// The most shards that a ply can have.
 pub const MAX_SHARDS: u32 = 1 << 16;

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use super::file::{Block, BlockWriter, MAX_STREAM_BYTES, ShardFile, Streams, entries};
 use crate::block::{Group, is_sound};
-use crate::chess::{Half};
-use crate::error::{Result};
+use crate::chess::Half;
+use crate::error::Result;
 use crate::store::codec::{MAX_DELTA_BYTES, push_delta};
 
 pub const HALVES_PER_BLOCK: usize = 1 << 14;

@@ -8,12 +8,13 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::MAGIC;
 use crate::error::{Error, Result};
 use crate::fs::disk::{Draft, read_at};
 use crate::fs::sealed::{self, decimal};
 use crate::store::codec::{Cursor, Packer, Unpacker};
 
+/// The header is these bytes, then the version as a little-endian `u32`.
+pub const MAGIC: &[u8; 8] = b"UNIQPOS\x1a";
 const HEADER_BYTES: u64 = 12;
 /// The index's length, as a little-endian `u64`.
 const TRAILER_BYTES: u64 = 8;

@@ -6,11 +6,11 @@ use serde::{Deserialize, Serialize};
 
 use super::dictionary::{Dictionary, Window};
 use super::file::{Block, ShardFile, Streams, entries};
-use super::{Segment, overlap};
+use super::segment::{Segment, overlap};
 use crate::block::{Group, RowBuffer, Slice, TileVisitor, Weight, is_sound};
-use crate::chess::{Half};
-use crate::error::{Result};
-use crate::store::codec::{Cursor};
+use crate::chess::Half;
+use crate::error::Result;
+use crate::store::codec::Cursor;
 
 /// The weights that are handed over at a time.
 const BUFFER_BYTES: usize = 1 << 16;

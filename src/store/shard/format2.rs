@@ -6,10 +6,10 @@
 //! 5. for each 255, the weight less 255.
 
 use super::tiled::{BlockRows, RowFormat};
-use crate::block::{Weight};
-use crate::chess::{Half};
-use crate::chess::bitboard::{BACK_RANKS};
-use crate::store::codec::{Cursor};
+use crate::block::Weight;
+use crate::chess::Half;
+use crate::chess::bitboard::BACK_RANKS;
+use crate::store::codec::Cursor;
 
 pub struct Format2;
 

@@ -9,9 +9,9 @@
 
 use super::tiled::{BlockRows, RowFormat};
 use crate::block::{LaneSet, OrderKey, Patterns, TILE_LANES, Weight, Width};
-use crate::chess::{Half};
-use crate::store::codec::{Cursor};
-use crate::store::{planes};
+use crate::chess::Half;
+use crate::store::codec::Cursor;
+use crate::store::planes;
 
 /// A block is closed once it has this many rows, or its weights take this many bytes in memory, or
 /// those of its patterns do.

@@ -10,16 +10,20 @@ mod format1;
 mod format2;
 mod format3;
 mod sample;
+mod segment;
 mod tiled;
 mod write;
 
+pub use self::file::MAGIC;
+use self::segment::Scan;
+use self::segment::Segment;
+pub use self::segment::overlap;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 pub use write::ShardWriter;
 
-use self::dictionary::{Dictionary, Window};
 use self::file::{Block, ShardFile, entries};
 use self::format1::GroupSegment;
 use self::format2::Format2;
@@ -27,13 +31,10 @@ use self::format3::Format3;
 use self::tiled::{RowFormat, TileSegment};
 use super::manifest::ShardEntry;
 use crate::block::{Group, Sampled, Sampler, Slice, TileVisitor, Totals, Weight, Width};
-use crate::chess::{Half};
+use crate::chess::Half;
 use crate::error::{Error, Result};
-use crate::fs::disk::{numbered};
+use crate::fs::disk::numbered;
 use crate::fs::sealed::{self, Sealed, decimal};
-
-/// The header is these bytes, then the version as a little-endian `u32`.
-pub const MAGIC: &[u8; 8] = b"UNIQPOS\x1a";
 
 pub fn shard_path(folder: &Path, index: u32) -> PathBuf {
     folder.join(format!("shard-{index:05}.ups"))
@@ -41,40 +42,6 @@ pub fn shard_path(folder: &Path, index: u32) -> PathBuf {
 
 pub fn is_shard_name(name: &str) -> bool {
     numbered(name, "shard-", ".ups").is_some()
-}
-
-/// What a format of shards provides.
-trait Segment: Serialize + serde::de::DeserializeOwned {
-    const VERSION: u32;
-
-    fn slice(&self) -> Slice;
-    fn dictionary(&self) -> &[Block<Group>];
-    fn records(&self) -> u64;
-    /// The place of every block in the file, in order.
-    fn extents(&self) -> impl Iterator<Item = Range<u64>>;
-    fn is_valid(&self) -> bool;
-
-    fn members<'a>(&'a self, file: &'a ShardFile) -> Dictionary<'a>;
-    /// As [`Segment::scan`], for the members in one window of the dictionary.
-    fn scan_window<W: Weight>(
-        &self,
-        file: &ShardFile,
-        window: &Window,
-        wanted: &Range<u64>,
-        visitor: &mut impl TileVisitor,
-    ) -> Result<()>;
-
-    /// Visits the rows whose first record has a number in `scan.records`.
-    fn scan(&self, file: &ShardFile, scan: &Scan, visitor: &mut impl TileVisitor) -> Result<()> {
-        self.members(file).each_window(scan.memory, |window| match scan.width {
-            Width::U32 => self.scan_window::<u32>(file, window, &scan.records, visitor),
-            _ => self.scan_window::<u128>(file, window, &scan.records, visitor),
-        })
-    }
-
-    fn weight_of(&self, file: &ShardFile, group: &Group, member: &Half) -> Result<u128>;
-    /// Checks whatever else than scanning does to show that no position comes twice.
-    fn check_distinct(&self, file: &ShardFile, memory: usize) -> Result<()>;
 }
 
 enum Segments {
@@ -115,14 +82,6 @@ impl<S: Segment> Sealed for Index<S> {
         let adds_up = records == self.totals.unique && self.segments.iter().all(is_valid);
         (!adds_up).then_some("its index does not add up")
     }
-}
-
-/// One pass over a segment.
-struct Scan {
-    records: Range<u64>,
-    /// A larger dictionary is taken a window at a time, each a pass over the rows.
-    memory: usize,
-    width: Width,
 }
 
 /// One shard, open for reading. Nothing in it is used before its checksum has held.
@@ -236,11 +195,4 @@ impl Shard {
             all.iter().try_for_each(|segment| segment.check_distinct(&self.file, memory))
         })
     }
-}
-
-/// The part of `wanted` that lies in `held`, counted from the start of `held`.
-pub fn overlap(wanted: &Range<u64>, held: &Range<u64>) -> Option<Range<u64>> {
-    let start = wanted.start.max(held.start);
-    let end = wanted.end.min(held.end);
-    (start < end).then(|| start - held.start..end - held.start)
 }

@@ -5,8 +5,8 @@
 
 use super::file::{Block, BlockWriter, ShardFile, Streams};
 use crate::block::{Group, Sampled, Sampler, is_sound};
-use crate::chess::{Half};
-use crate::error::{Result};
+use crate::chess::Half;
+use crate::error::Result;
 use crate::store::codec::{Cursor, push_delta};
 
 /// A shard with fewer positions is quick to scan, and a sample would be a large part of it.

@@ -8,12 +8,12 @@ use super::format3::{CellWriter, Format3, ROWS_AT_A_TIME};
 use super::tiled::{RowFormat, TileSegment};
 use super::{Index, sample};
 use crate::block::{Group, Rows, Sampler, Slice, TileVisitor, Totals, Weight};
-use crate::chess::{Half};
-use crate::error::{Result};
-use crate::fs::disk::{Disk};
-use crate::fs::{sealed};
-use crate::simd::{Cpu};
-use crate::store::codec::{push_number};
+use crate::chess::Half;
+use crate::error::Result;
+use crate::fs::disk::Disk;
+use crate::fs::sealed;
+use crate::simd::Cpu;
+use crate::store::codec::push_number;
 
 /// Only the last tile of a segment may have unused lanes.
 pub struct ShardWriter<'a> {

@@ -54,7 +54,12 @@ impl<'a> Listing<'a> {
     }
 
     /// Adds a line of moves: as `spell` gives it for people, and UCI in JSON.
-    pub fn push_line(&mut self, line: &[Move], castling: Castling, spell: impl FnOnce() -> Result<String>) -> Result<()> {
+    pub fn push_line(
+        &mut self,
+        line: &[Move],
+        castling: Castling,
+        spell: impl FnOnce() -> Result<String>,
+    ) -> Result<()> {
         let uci: Vec<String> = line.iter().map(|mv| mv.uci(castling)).collect();
         let san = if self.session.common.json { String::new() } else { spell()? };
         self.push(&uci, || san + "\n")?;

@@ -120,7 +120,11 @@ impl Length {
 
 impl HelpedVerdict {
     /// There is no proof if the time ran out.
-    pub fn new(proof: Option<&HelpedProof>, (aim, plies): (HelpedAim, u32), castling: Castling) -> HelpedVerdict {
+    pub fn new(
+        proof: Option<&HelpedProof>,
+        (aim, plies): (HelpedAim, u32),
+        castling: Castling,
+    ) -> HelpedVerdict {
         let Some(proof) = proof else {
             let text = "Unknown: the time ran out".into();
             return HelpedVerdict {
@@ -135,7 +139,8 @@ impl HelpedVerdict {
         keys.sort();
         let unit = if aim.is_series() { "moves" } else { "plies" };
         let length = |plies: u32| if aim.is_series() { aim.moves(plies) } else { plies.into() };
-        let mut text = format!("Solutions of {} {unit}: {}", length(plies), grouped(proof.solutions));
+        let mut text =
+            format!("Solutions of {} {unit}: {}", length(plies), grouped(proof.solutions));
         if let Some(shortest) = proof.shortest.filter(|&shortest| shortest < plies) {
             text += &format!("; the shortest has {}", length(shortest));
         }

@@ -1,7 +1,7 @@
 //! The groups of a segment, tile by tile.
 
 use crate::block::{Group, is_sound};
-use crate::chess::{Half};
+use crate::chess::Half;
 use crate::error::{Error, Result};
 use crate::store::shard::dictionary::{self, HALVES_PER_BLOCK};
 use crate::store::shard::file::{Block, ShardFile, entries};

@@ -8,6 +8,7 @@
 mod groups;
 mod rows;
 
+pub use self::rows::RowFormat;
 use std::marker::PhantomData;
 use std::ops::Range;
 
@@ -17,25 +18,12 @@ use serde::{Deserialize, Serialize};
 use self::groups::Tiles;
 use super::dictionary::{self, Dictionary, HALVES_PER_BLOCK, Window};
 use super::file::{Block, ShardFile, Streams, entries};
-use super::{Segment, overlap};
-use crate::block::{Group, LanePlane, LaneSet, Rows, Slice, TileVisitor, Weight, first_lanes, place_in};
-use crate::chess::{Half};
-use crate::error::{Result};
-use crate::store::codec::{Cursor};
-
-const ROW_STREAMS: usize = 5;
-
-/// What the two formats differ in.
-pub trait RowFormat {
-    const VERSION: u32;
-    const LANES: usize;
-
-    /// Members are in the order of this, and then of their planes.
-    fn member_key(member: &Half) -> u128;
-
-    /// Appends the lanes and the weights of rows whose ranks are known. `None` if they are malformed.
-    fn read_cells<W: Weight>(streams: [Cursor; 3], rows: &mut BlockRows<W>) -> Option<()>;
-}
+use super::segment::{Segment, overlap};
+use crate::block::{
+    Group, LanePlane, LaneSet, Rows, Slice, TileVisitor, Weight, first_lanes, place_in,
+};
+use crate::chess::Half;
+use crate::error::Result;
 
 #[derive(Serialize, Deserialize)]
 pub struct TileSegment<F> {

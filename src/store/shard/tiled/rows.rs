@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use super::{ROW_STREAMS, RowFormat};
 use crate::block::{LaneSet, Weight};
-use crate::error::{Result};
-use crate::store::codec::{Cursor};
+use crate::chess::Half;
+use crate::error::Result;
+use crate::store::codec::Cursor;
 use crate::store::shard::file::{Block, ShardFile, Streams};
 
 /// The rows that a block has of one tile.
@@ -96,4 +96,18 @@ impl<W: Weight> BlockRows<W> {
     pub fn weights_of(&self, rows: &Range<usize>) -> &[W] {
         &self.weights[self.starts[rows.start] as usize..self.starts[rows.end] as usize]
     }
+}
+
+pub const ROW_STREAMS: usize = 5;
+
+/// What the two formats differ in.
+pub trait RowFormat {
+    const VERSION: u32;
+    const LANES: usize;
+
+    /// Members are in the order of this, and then of their planes.
+    fn member_key(member: &Half) -> u128;
+
+    /// Appends the lanes and the weights of rows whose ranks are known. `None` if they are malformed.
+    fn read_cells<W: Weight>(streams: [Cursor; 3], rows: &mut BlockRows<W>) -> Option<()>;
 }

@@ -1,25 +1,24 @@
 //! `uniqpos analyse` without an engine: forced mates, exactly.
 
 use std::io::IsTerminal;
-use std::sync::mpsc::TryRecvError;
 use std::time::{Duration, Instant};
 
 use serde::Serialize;
-use uniqpos::analysis::{MateAnalysis, MateAnalysisState, ScoutResult};
-use uniqpos::{Position, Result};
+use uniqpos::analysis::{MateAnalysis, ScoutResult};
+use uniqpos::{Position, Result, Scoresheet};
 
 use super::args::AnalyseArgs;
-use super::console::read_commands;
-use super::panes::{end_of, panes};
+use super::console::converse;
+use super::panes::{end_of, pane_texts, panes};
+use super::steered::{Steered, View};
 use crate::outcome::Outcome;
 use crate::session::Session;
 use crate::ui::output::Quoted;
 use crate::ui::verdict::Verdict;
-use crate::ui::{output, wording};
 
-const PROMPT_HELP: &str = "Type moves to send the scout on, or: back, root, show, wait, quit";
+const HELP: &str = "Type moves to send the scout on, or: back, root, show, wait, quit";
+const KEYS: &str = "← back  ↑ to the root  Esc quit  or type moves to send the scout on";
 const POLL: Duration = Duration::from_millis(5);
-const REDRAW: Duration = Duration::from_millis(200);
 
 #[derive(Serialize)]
 struct CursorJson {
@@ -45,22 +44,10 @@ pub fn run(session: &Session, args: &AnalyseArgs, root: Position) -> Result<Outc
     let is_typed = std::io::stdin().is_terminal();
     let is_plain = args.line.is_none() && !session.common.json;
     let converses = args.interactive || is_plain && (is_typed || args.mate.is_none());
-    let is_live = converses && is_typed && std::io::stdout().is_terminal() && !session.common.json;
     let state =
         MateAnalysis::run(&root, &line, args.mate, args.time, &session.options, |analysis| {
-            let mut console = Console {
-                session,
-                analysis,
-                root,
-                has_limit: args.mate.is_some(),
-                is_live,
-                drawn: Instant::now(),
-            };
-            if converses {
-                console.converse()
-            } else {
-                console.wait(|state| state.proof.is_complete)
-            }
+            let mut steering = Steering { analysis, root, has_limit: args.mate.is_some() };
+            if converses { converse(session, &mut steering, None) } else { steering.finish(None) }
         })?;
 
     let verdict = Verdict::new(&root, session.castling(), &state.proof)?;
@@ -80,85 +67,72 @@ pub fn run(session: &Session, args: &AnalyseArgs, root: Position) -> Result<Outc
         anchor_hits: Quoted(state.hits),
         anchor_hits_from_scout: Quoted(state.hits_from_scout),
     };
-    let above = if is_live { "\n".into() } else { panes(&root, &state)? };
+    let above = panes(&root, &state)?;
     session.print(&json, || format!("{above}{}\n", verdict.text))?;
     Ok(verdict.outcome())
 }
 
-struct Console<'a> {
-    session: &'a Session,
+struct Steering<'a> {
     analysis: &'a MateAnalysis<'a>,
     root: Position,
     has_limit: bool,
-    /// Whether the panes are redrawn in place.
-    is_live: bool,
-    drawn: Instant,
 }
 
-impl Console<'_> {
-    fn wait(&mut self, until: impl Fn(&MateAnalysisState) -> bool) -> Result<()> {
-        while !until(&self.analysis.state()) {
-            self.tick()?;
-        }
-        Ok(())
+impl Steered for Steering<'_> {
+    fn help(&self) -> &'static str {
+        HELP
     }
 
-    fn tick(&mut self) -> Result<()> {
-        self.analysis.check()?;
-        std::thread::sleep(POLL);
-        if self.is_live && self.drawn.elapsed() >= REDRAW {
-            self.drawn = Instant::now();
-            let panes = panes(&self.root, &self.analysis.state())?.replace('\n', "\x1b[K\n");
-            // The cursor goes back to where the user is typing.
-            output::print(&format!("\x1b7\x1b[H{panes}\x1b8"))?;
-        }
-        Ok(())
+    fn work(&mut self, time: Duration) -> Result<()> {
+        std::thread::sleep(time);
+        self.analysis.check()
     }
 
-    fn show(&self, message: &str) -> Result<()> {
-        let text = format!("{}{message}\n", panes(&self.root, &self.analysis.state())?);
-        if self.is_live {
-            output::print(&format!("\x1b[H\x1b[2J{text}> "))
-        } else if self.session.common.json {
-            self.session.inform(&text);
-            Ok(())
-        } else {
-            output::print(&text)
-        }
-    }
-
-    /// At the end of a pipe's input, the anchor is left to finish.
-    fn converse(&mut self) -> Result<()> {
-        let commands = read_commands();
-        self.show(PROMPT_HELP)?;
+    fn wait(&mut self, asked: Option<Duration>, _: Option<Duration>) -> Result<()> {
+        let start = Instant::now();
         loop {
-            match commands.try_recv() {
-                Ok(command) if matches!(command.as_str(), "quit" | "q" | "exit") => return Ok(()),
-                Ok(command) => self.obey(&command)?,
-                Err(TryRecvError::Empty) => self.tick()?,
-                Err(TryRecvError::Disconnected) if self.is_live => return Ok(()),
-                Err(TryRecvError::Disconnected) => {
-                    return self.wait(|state| state.proof.is_complete);
-                }
+            let state = self.analysis.state();
+            let is_done = state.proof.is_complete && (state.scouting.is_none() || !self.has_limit);
+            if is_done || asked.is_some_and(|time| start.elapsed() >= time) {
+                return Ok(());
             }
+            self.work(POLL)?;
         }
     }
 
-    fn obey(&mut self, command: &str) -> Result<()> {
+    /// The anchor is left to finish.
+    fn finish(&mut self, _: Option<Duration>) -> Result<()> {
+        while !self.analysis.state().proof.is_complete {
+            self.work(POLL)?;
+        }
+        Ok(())
+    }
+
+    fn try_to_obey(&mut self, command: &str) -> Result<String> {
         let line = self.analysis.state().line;
-        let has_limit = self.has_limit;
         match command {
             "show" | "help" | "" => {}
-            "wait" => self.wait(|state| {
-                state.proof.is_complete && (state.scouting.is_none() || !has_limit)
-            })?,
             "root" => self.analysis.point(&[])?,
             "back" | "undo" => self.analysis.point(&line[..line.len().saturating_sub(1)])?,
-            moves => match end_of(&self.root, &line)?.parse_line(moves) {
-                Ok(more) => self.analysis.point(&[line, more].concat())?,
-                Err(error) => return self.show(&wording::of(error.message())),
-            },
+            "next" | "end" | "anchor" | "save" => return Ok("That needs --engine".into()),
+            moves => {
+                let more = end_of(&self.root, &line)?.parse_line(moves)?;
+                self.analysis.point(&[line, more].concat())?;
+            }
         }
-        self.show(PROMPT_HELP)
+        Ok(String::new())
+    }
+
+    fn describe(&self) -> Result<String> {
+        panes(&self.root, &self.analysis.state())
+    }
+
+    fn view(&self) -> Result<View> {
+        let state = self.analysis.state();
+        let mut line = Scoresheet::from(self.root);
+        state.line.iter().try_for_each(|&mv| line.push(mv))?;
+        let panes = pane_texts(&self.root, &state)?;
+        let cursor = line.plies();
+        Ok(View { line, anchor: 0, cursor, branch: None, panes, searching: None, keys: KEYS })
     }
 }

@@ -7,6 +7,7 @@ mod engine;
 mod mates;
 mod panes;
 mod screen;
+mod steered;
 mod steering;
 
 use uniqpos::{Result, Scoresheet};

@@ -4,6 +4,8 @@ use uniqpos::analysis::{MateAnalysisState, ScoutResult};
 use uniqpos::units::grouped;
 use uniqpos::{Move, Position, Result};
 
+use super::steered::PaneText;
+
 const PANE_WIDTH: usize = 38;
 /// What stays of the start of a line that is too long.
 const KEPT_START: usize = 12;
@@ -12,8 +14,17 @@ pub fn end_of(root: &Position, line: &[Move]) -> Result<Position> {
     line.iter().try_fold(*root, |position, &mv| position.play(mv))
 }
 
+pub fn pane_texts(root: &Position, state: &MateAnalysisState) -> Result<[PaneText; 2]> {
+    Ok([anchor_pane(root, state)?, scout_pane(root, state)?])
+}
+
+/// Each pane has its board between its title and its figures.
 pub fn panes(root: &Position, state: &MateAnalysisState) -> Result<String> {
-    Ok(side_by_side(&anchor_pane(root, state)?, &scout_pane(root, state)?))
+    let [anchor, scout] = pane_texts(root, state)?;
+    let with_board = |PaneText { title, figures, lines }, position: &Position| {
+        format!("{title}\n{}\n{figures}\n{}", position.diagram(), lines.join("\n"))
+    };
+    Ok(side_by_side(&with_board(anchor, root), &with_board(scout, &end_of(root, &state.line)?)))
 }
 
 /// The left pane is the longer.
@@ -26,7 +37,7 @@ pub fn side_by_side(anchor: &str, scout: &str) -> String {
     text
 }
 
-fn anchor_pane(root: &Position, state: &MateAnalysisState) -> Result<String> {
+fn anchor_pane(root: &Position, state: &MateAnalysisState) -> Result<PaneText> {
     let keys: Vec<String> =
         state.proof.keys.iter().map(|key| root.san(key.mv)).collect::<Result<_>>()?;
     let depth = if state.proof.is_complete {
@@ -38,19 +49,16 @@ fn anchor_pane(root: &Position, state: &MateAnalysisState) -> Result<String> {
         Some(moves) => format!("mate in {moves}: {}", keys.join(" ")),
         None => format!("no mate within {}", state.searched),
     };
-    let lines = [
-        "ANCHOR at the root".to_owned(),
-        root.diagram(),
-        format!("depth   {depth}"),
+    let lines = vec![
         format!("proved  {proved}"),
         format!("nodes   {}", grouped(state.anchor_nodes)),
         format!("hits    {}", grouped(state.hits)),
         format!("  from the scout  {}", grouped(state.hits_from_scout)),
     ];
-    Ok(lines.join("\n"))
+    Ok(PaneText { title: "ANCHOR at the root".into(), figures: format!("depth   {depth}"), lines })
 }
 
-fn scout_pane(root: &Position, state: &MateAnalysisState) -> Result<String> {
+fn scout_pane(root: &Position, state: &MateAnalysisState) -> Result<PaneText> {
     let title = if state.line.is_empty() {
         "SCOUT awaits a move".into()
     } else {
@@ -67,14 +75,9 @@ fn scout_pane(root: &Position, state: &MateAnalysisState) -> Result<String> {
         Some(ScoutResult::NoMateWithin(moves)) => format!("no mate within {moves} more"),
         _ => "nothing yet".into(),
     };
-    let lines = [
-        title,
-        end_of(root, &state.line)?.diagram(),
-        format!("depth   {depth}"),
-        format!("proved  {proved}"),
-        format!("nodes   {}", grouped(state.scout_nodes)),
-    ];
-    Ok(lines.join("\n"))
+    let lines =
+        vec![format!("proved  {proved}"), format!("nodes   {}", grouped(state.scout_nodes))];
+    Ok(PaneText { title, figures: format!("depth   {depth}"), lines })
 }
 
 fn fit(text: &str) -> String {

@@ -1,4 +1,4 @@
-//! `uniqpos analyse --engine` on a terminal: the board, the moves and two panes.
+//! `uniqpos analyse` on a terminal: the board, the moves and two panes.
 
 use std::io;
 use std::time::{Duration, Instant};
@@ -9,12 +9,11 @@ use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::style::{Color, Style, Stylize};
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, Paragraph, Wrap};
-use uniqpos::analysis::{EngineAnalysis, Searcher};
+use uniqpos::analysis::Searcher;
 use uniqpos::{Error, ErrorKind, Result, Square};
 
-use super::steering::{PaneText, Steering};
+use super::steered::{PaneText, Steered, View, is_quit, obey};
 
-const KEYS: &str = "←→ move  ↑↓ anchor/end  Tab anchor here  ^S save  Esc quit  or type moves";
 const FRAME: Duration = Duration::from_millis(40);
 const MAX_TYPED: usize = 1000;
 /// With their borders and labels.
@@ -40,19 +39,20 @@ fn failed(cause: io::Error) -> Error {
     )
 }
 
-pub fn run(steering: &mut Steering, deadline: Option<Instant>) -> Result<()> {
+pub fn run(analysis: &mut impl Steered, deadline: Option<Instant>) -> Result<()> {
     let _restore = Restore;
     let mut terminal = ratatui::try_init().map_err(failed)?;
     let mut prompt = Prompt::default();
     while deadline.is_none_or(|deadline| Instant::now() < deadline) {
-        let view = View::new(steering.analysis)?;
-        terminal.draw(|frame| view.draw(frame, &prompt)).map_err(failed)?;
-        steering.analysis.work(FRAME)?;
+        let view = analysis.view()?;
+        let moves = view.line.numbered_san(0, &view.line.moves())?;
+        terminal.draw(|frame| view.draw(frame, &moves, &prompt)).map_err(failed)?;
+        analysis.work(FRAME)?;
         while event::poll(Duration::ZERO).map_err(failed)? {
             let Event::Key(key) = event::read().map_err(failed)? else { continue };
             match prompt.press(key).as_deref() {
-                Some("quit" | "q" | "exit") => return Ok(()),
-                Some(command) => prompt.message = steering.obey(command),
+                Some(command) if is_quit(command) => return Ok(()),
+                Some(command) => prompt.message = obey(analysis, command),
                 None => {}
             }
         }
@@ -98,21 +98,8 @@ impl Prompt {
     }
 }
 
-/// One frame's content.
-struct View<'a> {
-    analysis: &'a EngineAnalysis,
-    moves: Vec<String>,
-    panes: [(Searcher, PaneText); 2],
-}
-
-impl<'a> View<'a> {
-    fn new(analysis: &'a EngineAnalysis) -> Result<View<'a>> {
-        let pane = |searcher| Ok::<_, Error>((searcher, PaneText::new(analysis, searcher)?));
-        let moves = analysis.line().numbered_san(0, &analysis.line().moves())?;
-        Ok(View { analysis, moves, panes: [pane(Searcher::Anchor)?, pane(Searcher::Scout)?] })
-    }
-
-    fn draw(&self, frame: &mut Frame, prompt: &Prompt) {
+impl View {
+    fn draw(&self, frame: &mut Frame, words: &[String], prompt: &Prompt) {
         let rows = [
             Constraint::Length(BOARD_HEIGHT),
             Constraint::Fill(1),
@@ -123,10 +110,12 @@ impl<'a> View<'a> {
         let [board, moves] =
             Layout::horizontal([Constraint::Length(BOARD_WIDTH), Constraint::Fill(1)]).areas(top);
         frame.render_widget(self.board(), board);
-        frame.render_widget(self.move_list(moves), moves);
+        frame.render_widget(self.move_list(words, moves), moves);
         let halves: [Rect; 2] = Layout::horizontal([Constraint::Fill(1); 2]).areas(middle);
-        for ((searcher, text), area) in self.panes.iter().zip(halves) {
-            frame.render_widget(self.pane(*searcher, text), area);
+        for ((searcher, text), area) in
+            [Searcher::Anchor, Searcher::Scout].into_iter().zip(&self.panes).zip(halves)
+        {
+            frame.render_widget(self.pane(searcher, text), area);
         }
         frame.render_widget(
             Line::from(vec![
@@ -138,13 +127,13 @@ impl<'a> View<'a> {
             typing,
         );
         frame.set_cursor_position((typing.x + 2 + prompt.typed.chars().count() as u16, typing.y));
-        frame.render_widget(KEYS.dim(), help);
+        frame.render_widget(self.keys.dim(), help);
     }
 
     fn board(&self) -> Paragraph<'_> {
-        let cursor = self.analysis.ply(Searcher::Scout);
-        let position = self.analysis.line().position(cursor);
-        let last_move = cursor.checked_sub(1).map(|ply| self.analysis.line().moves()[ply]);
+        let cursor = self.cursor;
+        let position = self.line.position(cursor);
+        let last_move = cursor.checked_sub(1).map(|ply| self.line.moves()[ply]);
         let mut lines = Vec::new();
         for rank in (0..8).rev() {
             let mut spans = vec![format!("{} ", rank + 1).dim()];
@@ -174,22 +163,21 @@ impl<'a> View<'a> {
     }
 
     /// The move before the anchor is marked, and the list scrolls to the one before the cursor.
-    fn move_list(&self, area: Rect) -> Paragraph<'_> {
-        let analysis = self.analysis;
+    fn move_list<'a>(&self, words: &'a [String], area: Rect) -> Paragraph<'a> {
         let width = usize::from(area.width.saturating_sub(2));
-        let branch = analysis.branch().unwrap_or(usize::MAX);
+        let branch = self.branch.unwrap_or(usize::MAX);
         let mut lines = vec![Line::default()];
         let mut cursor_row = 0;
-        for (index, word) in self.moves.iter().enumerate() {
+        for (index, word) in words.iter().enumerate() {
             let mut style =
                 if index >= branch { Style::new().italic().yellow() } else { Style::new() };
-            if index + 1 == analysis.ply(Searcher::Anchor) {
+            if index + 1 == self.anchor {
                 style = style.cyan().bold().underlined();
             }
             if lines[lines.len() - 1].width() + word.len() > width {
                 lines.push(Line::default());
             }
-            if index + 1 == analysis.ply(Searcher::Scout) {
+            if index + 1 == self.cursor {
                 style = style.reversed();
                 cursor_row = lines.len();
             }
@@ -198,15 +186,15 @@ impl<'a> View<'a> {
         }
         let rows = usize::from(area.height.saturating_sub(2));
         let hidden = cursor_row.saturating_sub(rows / 2 + 1).min(lines.len().saturating_sub(rows));
-        let players = analysis.line().tag("White").zip(analysis.line().tag("Black"));
+        let players = self.line.tag("White").zip(self.line.tag("Black"));
         let title = players.map_or(" Moves ".into(), |(white, black)| {
             format!(" {white} - {black} ").replace(char::is_control, " ")
         });
         Paragraph::new(lines.split_off(hidden)).block(Block::bordered().title(title))
     }
 
-    fn pane(&self, searcher: Searcher, text: &'a PaneText) -> Paragraph<'a> {
-        let is_searching = self.analysis.searching().is_some_and(|(who, _)| who == searcher);
+    fn pane<'a>(&self, searcher: Searcher, text: &'a PaneText) -> Paragraph<'a> {
+        let is_searching = self.searching == Some(searcher);
         let title = format!(" {} {}", text.title, if is_searching { "• " } else { "" });
         let title = if searcher == Searcher::Anchor { title.cyan() } else { title.into() };
         let mut lines = vec![Line::from(text.figures.as_str().bold())];

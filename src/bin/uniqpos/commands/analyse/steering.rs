@@ -1,23 +1,24 @@
-//! What a pipe and the screen share: the commands that steer an engine's analysis, and its panes.
+//! The commands that steer an engine's analysis, and its panes.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use uniqpos::Result;
 use uniqpos::analysis::{EngineAnalysis, Searcher};
 use uniqpos::uci::Score;
-use uniqpos::units::roughly;
+use uniqpos::units::{grouped, roughly};
 
-use crate::ui::wording;
+use super::panes::side_by_side;
+use super::steered::{PaneText, Steered, View};
 
-/// What a pane shows.
-pub struct PaneText {
-    pub title: String,
-    pub figures: String,
-    pub lines: Vec<String>,
-}
+const HELP: &str = "Type moves, or: next, back, root, anchor, lock [MOVE], unlock, show, wait [SECONDS], save [FILE], quit";
+const KEYS: &str =
+    "←→ move  ↑↓ anchor/end  Tab anchor here  ^S save  Esc quit  or type moves, lock";
+/// How long the engine works, if nothing says: on `wait`, and at the end of the input.
+const DEFAULT_TIME: Duration = Duration::from_secs(1);
 
 impl PaneText {
-    pub fn new(analysis: &EngineAnalysis, searcher: Searcher) -> Result<PaneText> {
+    fn new(analysis: &EngineAnalysis, searcher: Searcher) -> Result<PaneText> {
         let game = analysis.line();
         let ply = analysis.ply(searcher);
         let name = if searcher == Searcher::Anchor { "ANCHOR" } else { "SCOUT" };
@@ -66,10 +67,61 @@ pub struct Steering<'a> {
     pub file: Option<PathBuf>,
 }
 
-impl Steering<'_> {
-    /// Returns what to tell the user.
-    pub fn obey(&mut self, command: &str) -> String {
-        self.try_to_obey(command).unwrap_or_else(|error| wording::of(error.message()))
+impl Steered for Steering<'_> {
+    fn help(&self) -> &'static str {
+        HELP
+    }
+
+    fn work(&mut self, time: Duration) -> Result<()> {
+        self.analysis.work(time)
+    }
+
+    fn wait(&mut self, asked: Option<Duration>, most: Option<Duration>) -> Result<()> {
+        self.finish(Some(asked.unwrap_or(DEFAULT_TIME).min(most.unwrap_or(Duration::MAX))))
+    }
+
+    fn finish(&mut self, time: Option<Duration>) -> Result<()> {
+        self.analysis.finish_within(time.unwrap_or(DEFAULT_TIME))
+    }
+
+    fn stop(&mut self) -> Result<()> {
+        self.analysis.finish_within(Duration::ZERO)
+    }
+
+    /// Both boards, and below them what each search says.
+    fn describe(&self) -> Result<String> {
+        let analysis = &*self.analysis;
+        let mut boards = Vec::new();
+        let mut text = String::new();
+        for searcher in [Searcher::Anchor, Searcher::Scout] {
+            let PaneText { title, figures, lines } = PaneText::new(analysis, searcher)?;
+            boards.push(format!(
+                "{title}\n{}",
+                analysis.line().position(analysis.ply(searcher)).diagram()
+            ));
+            text += &format!("{title}: {figures}\n  {}\n", lines.join("\n  "));
+        }
+        Ok(format!(
+            "{}{text}{} nodes in all\n",
+            side_by_side(&boards[0], &boards[1]),
+            grouped(analysis.total_nodes())
+        ))
+    }
+
+    fn view(&self) -> Result<View> {
+        let analysis = &*self.analysis;
+        Ok(View {
+            line: analysis.line().clone(),
+            anchor: analysis.ply(Searcher::Anchor),
+            cursor: analysis.ply(Searcher::Scout),
+            branch: analysis.branch(),
+            panes: [
+                PaneText::new(analysis, Searcher::Anchor)?,
+                PaneText::new(analysis, Searcher::Scout)?,
+            ],
+            searching: analysis.searching().map(|(searcher, _)| searcher),
+            keys: KEYS,
+        })
     }
 
     fn try_to_obey(&mut self, command: &str) -> Result<String> {

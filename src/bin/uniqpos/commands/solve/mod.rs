@@ -215,7 +215,11 @@ fn forced(session: &Session, args: &SolveArgs, aim: Aim, moves: u8) -> Result<Ou
         nodes: Quoted(mate.nodes),
         main_line: mate.tree.as_ref().map(|tree| in_uci(&tree.main_line(), castling)),
         // A review lists its own.
-        tries: mate.tries.as_ref().filter(|tries| tries.is_empty() || mate.review.is_none()).map(|tries| TryJson::list(tries, castling)),
+        tries: mate
+            .tries
+            .as_ref()
+            .filter(|tries| tries.is_empty() || mate.review.is_none())
+            .map(|tries| TryJson::list(tries, castling)),
         review: mate.review.as_ref().map(|review| ReviewJson::new(review, castling)),
     };
     let mut text = format!("{}\n{}", verdict.text, mate.text);

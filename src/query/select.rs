@@ -1,8 +1,6 @@
 //! The heaviest positions, and samples. Each depends on the set alone, not on how it is cut into
 //! shards.
 
-mod runs;
-
 use std::collections::BinaryHeap;
 use std::ops::Range;
 use std::path::Path;
@@ -10,13 +8,13 @@ use std::sync::Mutex;
 
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use self::runs::{ENTRY_BYTES, SortedRuns};
 use super::filter::Filter;
 use crate::chess::{Record, Visit, Weighted};
-use crate::error::{Result};
-use crate::fs::scratch::{Scratch};
+use crate::error::Result;
+use crate::fs::scratch::Scratch;
+use crate::fs::sorted_runs::SortedRuns;
 use crate::runtime::{Context, WorkerUse, lock};
-use crate::store::{FinishedPly};
+use crate::store::FinishedPly;
 
 /// An order of positions; ties go by record.
 #[derive(Clone, Copy, Debug)]
@@ -40,7 +38,22 @@ struct Ranked {
     weight: u128,
 }
 
+/// A record and its weight, as they wait on disk.
+type Entry = [[u8; 8]; 5];
+
+impl Ranked {
+    fn entry(self) -> Entry {
+        let [a, b, c] = bytemuck::cast(*self.record.as_bytes());
+        let [d, e] = bytemuck::cast(self.weight);
+        [a, b, c, d, e]
+    }
+}
+
 impl Order {
+    fn of_entry(self, [record @ .., d, e]: Entry) -> Ranked {
+        self.rank(Record::from_bytes(bytemuck::cast(record)), bytemuck::cast([d, e]))
+    }
+
     #[inline(always)]
     fn rank(self, record: Record, weight: u128) -> Ranked {
         let place = match self {
@@ -88,7 +101,7 @@ impl Selection<'_> {
             return self.in_memory(context)?.into_iter().try_for_each(emit);
         }
         let scratch = Scratch::new(Path::new("."), &context.budget)?;
-        let room = scratch.disk.room(scratch.path()) / ENTRY_BYTES as u64;
+        let room = scratch.disk.room(scratch.path()) / size_of::<Entry>() as u64;
         let memory = context.budget.for_worker(WorkerUse::SelectionMerge);
         let sizes = self.stretch_sizes(context)?;
         let mut left = self.count;
@@ -101,7 +114,9 @@ impl Selection<'_> {
                 end += 1;
             }
             let runs = self.on_disk(context, &scratch, start..end, capacity)?;
-            runs.merge(self.order, left, memory, &mut emit)?;
+            for (_, ranked) in (0..left).zip(runs.merge(memory, |it| self.order.of_entry(it))?) {
+                emit(ranked?)?;
+            }
             left = left.saturating_sub(positions);
             start = end;
         }
@@ -142,11 +157,11 @@ impl Selection<'_> {
         scratch: &Scratch,
         stretches: Range<usize>,
         capacity: usize,
-    ) -> Result<SortedRuns> {
-        let runs = Mutex::new(SortedRuns::new(scratch, &format!("runs-{}", stretches.start))?);
+    ) -> Result<SortedRuns<Entry>> {
+        let runs = Mutex::new(SortedRuns::new(scratch.list(&format!("runs-{}", stretches.start))?));
         let write = |run: &mut Vec<Ranked>| {
             run.sort_unstable();
-            lock(&runs).take(run)
+            lock(&runs).add(run.drain(..).map(Ranked::entry))
         };
         let mut rests = self.ply.fold(context, "select", Vec::new, |run, batch| {
             for one in batch {

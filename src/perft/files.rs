@@ -8,11 +8,12 @@ use super::Tally;
 use super::plan::CountPlan;
 use super::spec::{CountSpec, Measure};
 use crate::error::{Error, ErrorKind, Result};
-use crate::fs::disk::{Disk, names, numbered};
+use crate::fs::disk::{Disk, names};
 use crate::fs::sealed::{self, Sealed, decimal};
-use crate::job::{UnitId};
-use crate::store::{StoreFolder};
-use crate::store::manifest::{Root};
+use crate::job::UnitId;
+use crate::job::ledger::{Receipt, UnitLedger};
+use crate::store::StoreFolder;
+use crate::store::manifest::Root;
 
 /// One unit's result: the small file that a machine without the shared disk sends back.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -27,6 +28,18 @@ pub struct Subtotal {
 impl Subtotal {
     pub fn new(plan: &CountPlan, unit: UnitId, tally: Tally) -> Subtotal {
         Subtotal { plan_id: plan.id(), round: plan.round, unit, tally }
+    }
+
+    pub fn ledger(folder: &Path) -> UnitLedger<Subtotal> {
+        UnitLedger::new(folder, "unit-")
+    }
+}
+
+impl Receipt for Subtotal {
+    type Job = CountPlan;
+
+    fn is_for(&self, plan: &CountPlan, unit: UnitId) -> bool {
+        (self.plan_id, self.round, self.unit) == (plan.id(), plan.round, unit)
     }
 }
 
@@ -50,53 +63,46 @@ impl Sealed for CountResult {
 }
 
 #[derive(Clone)]
-pub struct Ledger {
+pub struct CountFiles {
     store: StoreFolder,
     pub spec: CountSpec,
     pub folder: PathBuf,
 }
 
-pub fn subtotal_name(unit: UnitId) -> String {
-    format!("unit-{unit:07}.json")
-}
-
-pub fn is_subtotal_name(name: &str) -> bool {
-    numbered(name, "unit-", ".json").is_some()
-}
-
-impl Ledger {
-    pub fn new(store: &StoreFolder, spec: CountSpec) -> Ledger {
-        Ledger { store: store.clone(), spec, folder: store.dir.join(spec.name()) }
+impl CountFiles {
+    pub fn new(store: &StoreFolder, spec: CountSpec) -> CountFiles {
+        CountFiles { store: store.clone(), spec, folder: store.dir.join(spec.name()) }
     }
 
     /// The count that answers a question. It may have been begun with a certificate or without,
     /// whichever is asked now.
-    pub fn answering(store: &StoreFolder, spec: CountSpec) -> Result<Ledger> {
-        let own = Ledger::new(store, spec);
-        let twin = match spec.measure {
-            Measure::Nodes => Ledger::new(store, spec.with_classes()),
-            Measure::Classes => Ledger::new(store, spec.without_classes()),
+    pub fn answering(store: &StoreFolder, spec: CountSpec) -> Result<CountFiles> {
+        let own = CountFiles::new(store, spec);
+        let other = match spec.measure {
+            Measure::Nodes => CountFiles::new(store, spec.with_classes()),
+            Measure::Classes => CountFiles::new(store, spec.without_classes()),
             Measure::Breakdown | Measure::Divide => return Ok(own),
         };
-        if !twin.folder.exists() || own.result()?.is_some() {
+        if !other.folder.exists() || own.result()?.is_some() {
             return Ok(own);
         }
         let will_do = |has_classes: bool| has_classes || spec.measure == Measure::Nodes;
-        let is_better = match twin.result()? {
+        let is_better = match other.result()? {
             Some(result) => will_do(!result.tally.classes.is_empty()),
             None => {
-                own.plan()?.is_none() && twin.plan()?.is_some_and(|plan| will_do(plan.adds_classes))
+                own.plan()?.is_none()
+                    && other.plan()?.is_some_and(|plan| will_do(plan.adds_classes))
             }
         };
-        Ok(if is_better { twin } else { own })
+        Ok(if is_better { other } else { own })
     }
 
     /// Every count that the store has begun.
-    pub fn all(store: &StoreFolder) -> Vec<Ledger> {
+    pub fn all(store: &StoreFolder) -> Vec<CountFiles> {
         let names = names(&store.dir);
         let mut specs: Vec<_> = names.filter_map(|name| CountSpec::from_name(&name)).collect();
         specs.sort_by_key(|spec| (spec.from_ply, spec.depth, spec.name()));
-        specs.into_iter().map(|spec| Ledger::new(store, spec)).collect()
+        specs.into_iter().map(|spec| CountFiles::new(store, spec)).collect()
     }
 
     pub fn plan_path(&self) -> PathBuf {
@@ -107,12 +113,8 @@ impl Ledger {
         self.folder.join("result.json")
     }
 
-    pub fn subtotal_path(&self, unit: UnitId) -> PathBuf {
-        self.folder.join(subtotal_name(unit))
-    }
-
-    pub fn has_subtotal(&self, unit: UnitId) -> bool {
-        self.subtotal_path(unit).exists()
+    pub fn subtotals(&self) -> UnitLedger<Subtotal> {
+        Subtotal::ledger(&self.folder)
     }
 
     /// The plan, unless there is none for the ply as it is now cut.
@@ -135,12 +137,9 @@ impl Ledger {
     }
 
     pub fn subtotal(&self, plan: &CountPlan, unit: UnitId) -> Result<Tally> {
-        let path = self.subtotal_path(unit);
-        let found: Subtotal = sealed::require(&path)?;
-        if (found.plan_id, found.round, found.unit) != (plan.id(), plan.round, unit) {
-            return Err(foreign(&path));
-        }
-        Ok(found.tally)
+        let subtotals = self.subtotals();
+        let missing = || Error::damaged(&subtotals.path(unit), "it is missing");
+        Ok(subtotals.read(plan, unit)?.ok_or_else(missing)?.tally)
     }
 
     pub fn sum(&self, plan: &CountPlan) -> Result<Tally> {
@@ -152,9 +151,7 @@ impl Ledger {
     }
 
     pub fn forget_subtotals(&self, disk: &Disk) -> Result<()> {
-        for name in names(&self.folder).filter(|name| is_subtotal_name(name)) {
-            disk.discard(&self.folder.join(name), sealed::START)?;
-        }
+        self.subtotals().clear(disk)?;
         disk.sync_folder(&self.folder)
     }
 
@@ -180,5 +177,5 @@ impl Ledger {
 }
 
 fn foreign(path: &Path) -> Error {
-    Error::damaged(path, "it belongs to another count, unit or store")
+    Error::damaged(path, "it belongs to another count or store")
 }

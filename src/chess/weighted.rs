@@ -1,0 +1,22 @@
+//! Positions with their weights.
+
+use super::{Position, Record};
+use crate::error::Result;
+
+/// A position, and the number of move sequences that reach it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Weighted {
+    pub position: Position,
+    pub weight: u128,
+}
+
+impl Weighted {
+    /// What this adds to a ply's digest, which is the sum modulo 2^64.
+    #[inline(always)]
+    pub fn digest(&self) -> u64 {
+        Record::from(&self.position).hash().wrapping_mul(self.weight as u64)
+    }
+}
+
+/// Takes positions a batch at a time, so that the hot loop is on its side of the call.
+pub type Visit<'a> = &'a mut dyn FnMut(&[Weighted]) -> Result<()>;

@@ -1,0 +1,17 @@
+//! What a plan is told beforehand.
+
+/// What the user may fix about a plan.
+#[derive(Clone, Copy, Debug)]
+pub struct PlanHints {
+    pub shards: Option<u32>,
+    /// The processes that will share each phase.
+    pub tasks: u32,
+    /// Whether the ply goes to the kernel and not to files.
+    pub is_counted: bool,
+}
+
+impl Default for PlanHints {
+    fn default() -> PlanHints {
+        PlanHints { shards: None, tasks: 1, is_counted: false }
+    }
+}
