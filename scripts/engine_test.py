@@ -6,6 +6,7 @@ Usage: engine_test.py [GAMES.pgn]. The program is found in UNIQPOS, or on PATH.
 import json
 import os
 import random
+import shlex
 import shutil
 import subprocess
 import sys
@@ -17,6 +18,8 @@ import chess
 import chess.engine
 import chess.pgn
 import chess.polyglot
+
+import faulty_engine
 
 UNIQPOS = os.path.abspath(
     shutil.which(os.environ.get("UNIQPOS", "uniqpos")) or sys.exit("no uniqpos is found")
@@ -129,6 +132,16 @@ def polyglot_has_the_moves_of_the_text_book(games: Path) -> None:
     print(f"{len(fens)} positions have the same moves in both books")
 
 
+def the_built_in_suite_finds_each_common_fault_by_depth_2() -> None:
+    for fault in ["none", *faulty_engine.FAULTS]:
+        engine = shlex.join([sys.executable, faulty_engine.__file__, fault])
+        found = uniqpos("suite", "--engine", engine, "--max-depth", "2")
+        wrong_counts = [failure for failure in found["failures"] if "nodes" in failure]
+        assert len(wrong_counts) == found["failed"], found
+        assert bool(wrong_counts) == (fault != "none"), fault
+        print(f"{fault}: {len(wrong_counts)} wrong counts")
+
+
 def main() -> None:
     games = Path(sys.argv[1]).resolve() if sys.argv[1:] else Path("played.pgn")
     with tempfile.TemporaryDirectory() as folder:
@@ -138,6 +151,7 @@ def main() -> None:
         a_sharp_exit_is_extended_and_played()
         whole_games_are_played_and_learned()
         polyglot_has_the_moves_of_the_text_book(games)
+        the_built_in_suite_finds_each_common_fault_by_depth_2()
     print("The tests with Stockfish and python-chess pass.")
 
 

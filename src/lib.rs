@@ -58,6 +58,7 @@ pub use api::{
 pub use certificate::{Certificate, Check, Checked};
 pub use chess::{Castling, Color, Move, Position, Record, Role, Square};
 pub use enumerate::dry_run::PlyForecast;
+pub use enumerate::some_shards::{CountedShard, CountedShards, ShardChoice};
 #[cfg(feature = "bench")]
 #[doc(hidden)]
 pub use enumerate::stages;
@@ -72,11 +73,13 @@ pub use query::census::CensusCounts;
 pub use query::condition::{Condition, Material};
 pub use query::export::{Export, Exported, Format};
 pub use query::histogram::Bin;
+pub use query::material::MaterialRow;
 pub use query::stats::{CensusRow, PlyStats};
 pub use query::status::{Status, UnfinishedJob};
+pub use query::summary::{FinishedCount, Summary};
 pub use runtime::{Progress, units};
 pub use store::layout::MAX_SHARDS;
-pub use store::manifest::{MAX_PLY, Seconds};
+pub use store::manifest::{MAX_PLY, Machine, Seconds};
 pub use verify::check::{PlyCheck, Verification};
 pub use verify::diff::{Difference, StoreDiff};
 pub use verify::published::{Comparison, Published};

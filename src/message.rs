@@ -58,6 +58,8 @@ pub enum Remedy {
     EnglishLetters,
     /// Name another output, or let it replace what is there.
     Force,
+    /// Build the plies with their weights, in another folder.
+    WithWeights,
 }
 
 impl fmt::Display for Remedy {
@@ -89,6 +91,7 @@ impl fmt::Display for Remedy {
             Remedy::Lenient => "mend the input, or read leniently to use what there is",
             Remedy::EnglishLetters => "save the games with the English letters KQRBN",
             Remedy::Force => "name another file, or force it",
+            Remedy::WithWeights => "build it with weights in another folder",
         })
     }
 }

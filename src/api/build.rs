@@ -4,7 +4,9 @@ use std::path::Path;
 
 use super::{Origin, Store};
 use crate::enumerate::PlanHints;
+use crate::enumerate::check_ply;
 use crate::enumerate::dry_run::{self, PlyForecast};
+use crate::enumerate::some_shards::{CountedShards, ShardChoice, count_shards};
 use crate::enumerate::{Goal, Roots};
 use crate::error::{Error, Result};
 use crate::options::Options;
@@ -35,6 +37,11 @@ pub struct Build {
     pub shards: Option<u32>,
     /// Count the last ply without storing it.
     pub count_only: bool,
+    /// With `count_only`: do not store the ply before either. Without this, that is so only if the
+    /// disk is short, or if that ply has been counted already.
+    pub skip_parent: bool,
+    /// Keep only whether a position is reached once or more often, which is quicker and smaller.
+    pub no_weights: bool,
     /// Drop the positions of each ply once the next is stored. Its statistics stay.
     pub keep_last: bool,
 }
@@ -49,12 +56,22 @@ pub struct Forecast {
     pub plies: Vec<PlyForecast>,
     /// For a count, what follows the plies.
     pub count: Option<CountForecast>,
+    /// For a night, the time that verifying and rechecking take.
+    pub checking_seconds: f64,
 }
 
 impl Build {
     /// A build that stores every ply up to this one.
     pub fn to_ply(ply: u32) -> Build {
-        Build { origin: Origin::AsStored, ply, shards: None, count_only: false, keep_last: false }
+        Build {
+            origin: Origin::AsStored,
+            ply,
+            shards: None,
+            count_only: false,
+            skip_parent: false,
+            no_weights: false,
+            keep_last: false,
+        }
     }
 
     /// Opens or creates the store in `dir`, and builds what is missing.
@@ -74,6 +91,28 @@ impl Build {
         Store::open(dir)
     }
 
+    /// Counts some shards of the last ply alone, by the plan that the store has or else by a new
+    /// one. It builds the plies that this needs.
+    ///
+    /// # Errors
+    ///
+    /// `Input`, if the ply has no such shards. Otherwise as [`Build::run`].
+    pub fn count_shards(
+        &self,
+        dir: impl AsRef<Path>,
+        choice: &ShardChoice,
+        options: &Options,
+    ) -> Result<CountedShards> {
+        options.run(|context| {
+            let origin = self.origin.open(context)?;
+            let goal = Build { count_only: true, ..self.clone() }.goal(origin.roots())?;
+            check_ply(goal.ply)?;
+            write_to_store(context, dir.as_ref(), origin.root.as_ref(), |writer| {
+                count_shards(context, writer, goal, choice)
+            })
+        })
+    }
+
     /// Estimates positions, shards, disk and time, and writes nothing.
     ///
     /// # Errors
@@ -86,7 +125,7 @@ impl Build {
         let root = origin.root_in(place.dir)?;
         let goal = self.goal(origin.roots())?;
         let plies = dry_run::forecast(&context, place, &root, &goal)?;
-        Ok(Forecast { root_name: root.describe(), plies, count: None })
+        Ok(Forecast { root_name: root.describe(), plies, count: None, checking_seconds: 0.0 })
     }
 
     pub(crate) fn goal<'a>(&self, roots: Option<&'a dyn Roots>) -> Result<Goal<'a>> {
@@ -96,8 +135,13 @@ impl Build {
         Ok(Goal {
             ply: self.ply,
             count_only: self.count_only,
+            skips_parent: self.count_only && self.skip_parent && self.ply > 1,
             keep_last: self.keep_last,
-            hints: PlanHints { shards: self.shards, ..PlanHints::default() },
+            hints: PlanHints {
+                shards: self.shards,
+                is_capped: self.no_weights,
+                ..PlanHints::default()
+            },
             roots,
             borrowed: None,
         })

@@ -177,7 +177,12 @@ impl Count {
         let spec = self.spec()?;
         let goal = Goal { roots: origin.roots(), ..Goal::of_ply(spec.from_ply) };
         let (plies, count) = dry_run::forecast(&context, place, (&root, goal), spec)?;
-        Ok(Forecast { root_name: root.describe(), plies, count: Some(count) })
+        Ok(Forecast {
+            root_name: root.describe(),
+            plies,
+            count: Some(count),
+            checking_seconds: 0.0,
+        })
     }
 
     pub(crate) fn spec(&self) -> Result<CountSpec> {

@@ -5,8 +5,10 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize, Serializer};
 
+use super::Forecast;
 use super::{Build, Count, Counted, Verify};
 use crate::certificate;
+use crate::enumerate::dry_run::PlyForecast;
 use crate::error::{Error, ErrorKind, Result};
 use crate::fs::output::{OutputFile, OutputKind, Replace};
 use crate::fs::sealed::Decimal;
@@ -20,6 +22,13 @@ const USUAL_RECHECK: f64 = 0.002;
 /// A recheck takes a whole unit, by a far slower route. A smaller count does not notice that, and a
 /// larger one has the night for it.
 const NOT_RECHECKED: Range<u128> = 10u128.pow(9)..10u128.pow(14);
+/// Seconds of one core to verify a position, and to derive the digest of its children.
+const VERIFY_SECONDS: f64 = 1.5e-8;
+const DERIVE_SECONDS: f64 = 2e-7;
+/// How many times as long a unit takes to recheck as to count, and about the count that is past
+/// [`NOT_RECHECKED`].
+const RECHECK_SLOWNESS: f64 = 100.0;
+const LEAST_RECHECKED_SECONDS: f64 = 30.0;
 const RESULT: OutputKind = OutputKind {
     name: "a night's result",
     extensions: &["json"],
@@ -181,6 +190,29 @@ impl Overnight {
                 .finish_with(text.as_bytes())?;
         }
         Ok(night)
+    }
+
+    /// Estimates the whole night's time and disk, and writes nothing.
+    ///
+    /// # Errors
+    ///
+    /// As [`Count::forecast`].
+    pub fn forecast(&self, dir: impl AsRef<Path>, options: &Options) -> Result<Forecast> {
+        let dir = dir.as_ref();
+        let count = Count { origin: self.build.origin.clone(), ..self.count() }
+            .forecast(dir, options)?
+            .count;
+        let mut forecast = self.build.forecast(dir, options)?;
+        let positions =
+            |plies: &[PlyForecast]| plies.iter().map(|ply| ply.unique as f64).sum::<f64>();
+        let parents = &forecast.plies[..forecast.plies.len() - 1];
+        let verifying =
+            positions(&forecast.plies) * VERIFY_SECONDS + positions(parents) * DERIVE_SECONDS;
+        let counting = count.as_ref().map_or(0.0, |count| count.seconds);
+        let usual = if counting < LEAST_RECHECKED_SECONDS { 0.0 } else { USUAL_RECHECK };
+        let rechecking = self.recheck.unwrap_or(usual) * RECHECK_SLOWNESS * counting;
+        forecast.checking_seconds = verifying / options.budget()?.workers() as f64 + rechecking;
+        Ok(Forecast { count, ..forecast })
     }
 
     fn count(&self) -> Count {

@@ -1,18 +1,22 @@
 //! One ply of a store.
 
+use crate::block::CAP;
 use crate::chess::{Move, Position, Weighted};
 use crate::error::{Error, ErrorKind, Result};
 use crate::message::Remedy;
 use crate::options::Options;
 use crate::query::diagrams::count_diagrams;
 use crate::query::histogram::{Bin, histogram};
+use crate::query::material::{MaterialRow, by_material};
 use crate::query::select::heaviest;
 use crate::solve::helped::Goal;
 use crate::solve::helped::search::{LineSearch, Memo};
 use crate::store::FinishedPly;
+use crate::verify::digest::digest_of;
 
 /// The distinct positions after some number of half-moves, each with its weight: the number of
-/// move sequences that reach it.
+/// move sequences that reach it. Of a ply that was built without weights, whatever needs them fails
+/// with an `Input` error.
 #[derive(Clone, Debug)]
 pub struct Ply(pub(super) FinishedPly);
 
@@ -34,6 +38,9 @@ pub struct ShardStats {
 pub struct Lookup {
     /// The weight, or 0 if the position is absent.
     pub weight: u128,
+    /// False if the ply has no weights, and the position is reached more than once. `weight` is
+    /// then 2.
+    pub is_exact: bool,
     /// The bytes of the shard that were read.
     pub bytes_read: u64,
 }
@@ -44,9 +51,9 @@ impl Ply {
         self.0.unique()
     }
 
-    /// The sum of the weights, which is this ply's perft.
+    /// The sum of the weights, which is this ply's perft; 0 without weights.
     pub fn paths(&self) -> u128 {
-        self.0.manifest.totals.paths
+        if self.0.has_weights() { self.0.manifest.totals.paths } else { 0 }
     }
 
     /// A position's weight, or 0 if it is absent. Only the blocks needed are read.
@@ -55,7 +62,7 @@ impl Ply {
     ///
     /// `Damaged` or `Newer`, for a file of the store.
     pub fn weight(&self, position: &Position) -> Result<u128> {
-        Ok(self.lookup(position)?.weight)
+        Ok(self.0.expect_weights()?.weight_of(position)?.0)
     }
 
     /// As [`Ply::weight`], with the cost.
@@ -65,7 +72,7 @@ impl Ply {
     /// `Damaged` or `Newer`, for a file of the store.
     pub fn lookup(&self, position: &Position) -> Result<Lookup> {
         let (weight, bytes_read) = self.0.weight_of(position)?;
-        Ok(Lookup { weight, bytes_read })
+        Ok(Lookup { weight, is_exact: self.0.has_weights() || weight < CAP.into(), bytes_read })
     }
 
     /// Visits up to `most` of the move orders that reach a position. The store needs one root.
@@ -122,6 +129,24 @@ impl Ply {
         options.run(|context| histogram(context, &self.0))
     }
 
+    /// How many positions have each kind of material, the commonest first.
+    ///
+    /// # Errors
+    ///
+    /// `Input`, if the kinds do not fit the memory. `Damaged` or `Newer`, for a file of the store.
+    pub fn by_material(&self, options: &Options) -> Result<Vec<MaterialRow>> {
+        options.run(|context| by_material(context, &self.0))
+    }
+
+    /// The sum of weight x hash over its positions, by which two builds can be compared.
+    ///
+    /// # Errors
+    ///
+    /// `Damaged` or `Newer`, for a file of the store.
+    pub fn digest(&self, options: &Options) -> Result<u64> {
+        options.run(|context| digest_of(context, &self.0))
+    }
+
     /// The number of distinct piece placements. This deduplicates the ply once more.
     ///
     /// # Errors
@@ -162,7 +187,9 @@ impl Ply {
             batch.iter().for_each(|one| visit(&one.position, one.weight));
             Ok(())
         };
-        options.run(|context| self.0.fold(context, "scan", || (), visit_batch).map(drop))
+        options.run(|context| {
+            self.0.expect_weights()?.fold(context, "scan", || (), visit_batch).map(drop)
+        })
     }
 
     /// Every position and its weight, in no promised order, within about 64 MiB.
@@ -186,10 +213,14 @@ impl Positions<'_> {
         // The old batch goes first, so that only one is held.
         self.batch = Vec::new().into_iter();
         let mut batch = Vec::new();
-        self.ply.scan(self.next..self.next + BATCH, SCAN_MEMORY, &mut |more| {
-            batch.extend_from_slice(more);
-            Ok(())
-        })?;
+        self.ply.expect_weights()?.scan(
+            self.next..self.next + BATCH,
+            SCAN_MEMORY,
+            &mut |more| {
+                batch.extend_from_slice(more);
+                Ok(())
+            },
+        )?;
         self.next += BATCH;
         self.batch = batch.into_iter();
         Ok(())

@@ -12,6 +12,7 @@ use crate::query::export::{Export, Exported};
 use crate::query::report::{self, report};
 use crate::query::stats::PlyStats;
 use crate::query::status::{Status, status};
+use crate::query::summary::{self, Summary};
 use crate::store::StoreFolder;
 use crate::store::manifest::Root;
 use crate::verify::diff::{StoreDiff, diff};
@@ -146,6 +147,31 @@ impl Store {
         options: &Options,
     ) -> Result<Exported> {
         options.run(|context| export.run(context, &self.0, ply, &mut stream, options.replace))
+    }
+
+    /// Every result that it holds.
+    ///
+    /// # Errors
+    ///
+    /// `Damaged` or `Newer`, for a file of the store.
+    pub fn summary(&self) -> Result<Summary> {
+        Summary::of(&self.0)
+    }
+
+    /// Writes what `text` gives: a b-file, or a summary that starts with `# uniqpos`. The name is
+    /// checked first.
+    ///
+    /// # Errors
+    ///
+    /// `Input`, if the folder is missing, or the name is that of another kind of file. Any error of
+    /// `text`.
+    pub fn write_summary(
+        out: impl AsRef<Path>,
+        options: &Options,
+        text: impl FnOnce() -> Result<String>,
+    ) -> Result<()> {
+        OutputFile::create(out.as_ref(), &summary::KIND, options.replace)?
+            .finish_with(text()?.as_bytes())
     }
 
     /// Writes one HTML page about the store. It shows the shards, weights and heaviest positions

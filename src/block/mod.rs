@@ -24,5 +24,5 @@ pub use rows::{Outline, RowBuffer, Rows};
 pub use sample::{Sampled, Sampler};
 pub use slice::Slice;
 pub use totals::Totals;
-pub use visitor::{Appraiser, AsPositions, Discard, Reporting, TileVisitor, Unpacked};
-pub use weight::{DenseRow, Weight, Width};
+pub use visitor::{Appraiser, AsPositions, Capping, Discard, Reporting, TileVisitor, Unpacked};
+pub use weight::{CAP, DenseRow, Weight, Width};

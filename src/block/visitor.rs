@@ -111,3 +111,19 @@ impl<V: TileVisitor, F: Fn(u64) -> Result<()>> TileVisitor for Reporting<'_, V, 
         self.0.rows(rows)
     }
 }
+
+/// Hands on rows whose weights stop at [`CAP`](super::CAP).
+pub struct Capping<'a, V>(pub &'a mut V);
+
+impl<V: TileVisitor> TileVisitor for Capping<'_, V> {
+    fn tile(&mut self, groups: &[Group]) -> Result<()> {
+        self.0.tile(groups)
+    }
+
+    fn rows<W: Weight>(
+        &mut self,
+        Rows { dictionary, ranks, lanes, weights }: Rows<W>,
+    ) -> Result<()> {
+        self.0.rows(Rows { dictionary, ranks, lanes, weights: &W::converted::<u8>(weights) })
+    }
+}

@@ -1,12 +1,16 @@
-//! Weights, in the three widths that they are worked on in.
+//! Weights, in the three widths that they are worked on in, and as bytes that stop at [`CAP`].
 
 use std::borrow::Cow;
 use std::ops::{BitOr, Shl, Shr};
 
 use bytemuck::Pod;
+use wide::u8x16;
 
-use super::lanes::{LaneSet, TILE_LANES, lanes_of};
+use super::lanes::{LaneSet, TILE_LANES, lanes_of, place_in};
 use crate::simd::{Cpu, prefetch};
+
+/// The weight of a position that is reached more than once, in a ply without weights.
+pub const CAP: u8 = 2;
 
 /// A weight for every lane, on as few cache lines as it can be.
 #[derive(Clone, Copy)]
@@ -27,7 +31,8 @@ impl<W: Weight> DenseRow<W> {
 /// Some lanes of a row, as one term of a sum.
 pub type Term<'a, W> = (LaneSet, &'a DenseRow<W>);
 
-/// `u32`, `u64` or `u128`. Whoever picks the type has shown that no sum can pass it.
+/// `u32`, `u64` or `u128`: whoever picks the type has shown that no sum can pass it. Or `u8`, whose
+/// values and sums stop at [`CAP`].
 pub trait Weight:
     Pod
     + Default
@@ -147,7 +152,61 @@ impl Weight for u128 {
     plain_arithmetic!(u128);
 }
 
-/// Which [`Weight`] to work with.
+/// The lanes of a row that hold a value.
+#[inline(always)]
+fn lanes_with(value: u8, row: &DenseRow<u8>) -> LaneSet {
+    let parts: [u8x16; 4] = bytemuck::cast(row.0);
+    let masks = parts.map(|part| part.simd_eq(u8x16::splat(value)).to_bitmask());
+    masks.into_iter().rev().fold(0, |lanes, mask| lanes << 16 | LaneSet::from(mask))
+}
+
+impl Weight for u8 {
+    const ZERO: u8 = 0;
+    const MAX: u8 = CAP;
+
+    #[inline(always)]
+    fn truncate(wide: u128) -> u8 {
+        wide.min(CAP.into()) as u8
+    }
+
+    #[inline(always)]
+    fn wrapping_add(self, other: u8) -> u8 {
+        (self + other).min(CAP)
+    }
+
+    #[inline(always)]
+    fn sum(weights: &[u8]) -> Option<u128> {
+        Some(weights.iter().map(|&weight| u32::from(weight)).sum::<u32>().into())
+    }
+
+    #[inline(always)]
+    fn lanes_in_use(_: Cpu, row: &DenseRow<u8>) -> LaneSet {
+        !lanes_with(0, row)
+    }
+
+    /// A sum is two sets of lanes: those that are reached, and those that are reached again.
+    #[inline(always)]
+    fn add_up<'a>(
+        _: Cpu,
+        terms: impl Iterator<Item = Term<'a, u8>>,
+        _: &mut DenseRow<u8>,
+        packed: &mut [u8; TILE_LANES],
+    ) -> LaneSet {
+        let mut all = 0;
+        let mut again = 0;
+        for (lanes, row) in terms {
+            again |= lanes & (all | lanes_with(CAP, row));
+            all |= lanes;
+        }
+        *packed = [CAP; TILE_LANES];
+        for lane in lanes_of(all & !again) {
+            packed[place_in(all, lane)] = 1;
+        }
+        all
+    }
+}
+
+/// Which [`Weight`] to work with, if they are exact.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Width {
     U32,

@@ -130,8 +130,14 @@ impl<'a> Buckets<'a> {
         units: u32,
         level: u32,
     ) -> Buckets<'a> {
-        let spill =
-            Spill { folder: folder.into(), job: level.into(), buckets: 1 << BITS, bands: 8, units };
+        let spill = Spill {
+            folder: folder.into(),
+            job: level.into(),
+            buckets: 1 << BITS,
+            bands: 8,
+            units,
+            only: None,
+        };
         Buckets { context, disk, spill, level }
     }
 

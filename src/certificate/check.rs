@@ -104,7 +104,10 @@ impl Check {
             recount.engines.as_ref().map_or(Ok(()), |engines| engines.lend(context, |_| Ok(())))?;
             let store = StoreFolder::find(dir)?;
             store.as_ref().map_or(Ok(()), |store| store.expect_root(&root))?;
-            let ply = match store.and_then(|store| store.stored_ply(self.source_ply()).ok()) {
+            let ply = match store
+                .and_then(|store| store.stored_ply(self.source_ply()).ok())
+                .filter(|ply| ply.has_weights())
+            {
                 Some(ply) => ply,
                 None => write_to_store(context, dir, Some(&root), |writer| {
                     Goal::of_ply(self.source_ply()).reach(context, writer)

@@ -18,6 +18,7 @@ pub mod notation;
 pub mod piece;
 mod play;
 pub mod position;
+pub mod reach;
 pub mod record;
 pub mod square;
 #[cfg(test)]

@@ -174,7 +174,7 @@ pub fn sum(
     }
     duplicates.sort_unstable();
     duplicates.dedup();
-    let result = counted.close(&writer.disk, &plan)?;
+    let result = counted.close(&writer.disk, &plan, None)?;
     Ok(Sum { counted: Counted::new(count.spec()?, &result, false), duplicates })
 }
 

@@ -93,7 +93,7 @@ pub fn even_layout(cut: BlockCut, mut loads: Vec<Load>, shards: u32) -> Layout {
     let mut filler = Filler::new(work_by_shard, work_of(&loads));
     let mut large: Vec<LargeClass> = large_classes.iter().map(|(_, it)| filler.place(it)).collect();
     large.sort_unstable_by_key(|large| large.class);
-    Layout { shards, cut: Cut::ByBlock(BlockCut { large, ..cut }) }
+    Layout { shards, capped: false, cut: Cut::ByBlock(BlockCut { large, ..cut }) }
 }
 
 /// Adds the work of numbering halves, which is a quarter more for a class that fills a shard. A

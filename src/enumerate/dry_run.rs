@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use super::estimate::{Estimate, Trend};
 use super::goal::Goal;
+use super::goal::leaves_room;
 use super::sample::Sample;
 use crate::error::Result;
 use crate::job::Place;
@@ -14,6 +15,9 @@ use crate::store::manifest::{PlyManifest, Root};
 
 /// The part of a ply's time that goes to writing its shards.
 const WRITING_SHARE: f64 = 0.2;
+
+/// About the time of the ply before, as a share of a ply's own.
+const PARENT_SHARE: f64 = 0.1;
 
 /// One ply of a forecast.
 #[derive(Clone, Debug, Serialize)]
@@ -61,19 +65,21 @@ pub fn forecast(
     root: &Root,
     goal: &Goal,
 ) -> Result<Vec<PlyForecast>> {
+    let mut goal = *goal;
     let mut trend = Trend::new();
     let mut plies: Vec<PlyForecast> = Vec::new();
     let held = |plies: &[PlyForecast]| plies.last().map_or(0, |last| last.peak_disk);
     let store = StoreFolder::find(place.dir)?;
     if let Some(store) = &store {
         store.expect_root(root)?;
+        goal = goal.in_store(store)?;
         if let Some(base) = goal.base(store)? {
             for ply in store.plies().take(base.number() as usize + 1) {
                 let manifest = ply?.manifest;
                 trend.learn(&manifest, context.workers());
                 plies.push(PlyForecast::of_built(&manifest, held(&plies)));
             }
-            if base.number() < goal.ply {
+            if base.number() < goal.ply && base.manifest.stored {
                 trend.observe(&Sample::for_averages(context, &base, 1)?);
             }
         }
@@ -93,14 +99,21 @@ pub fn forecast(
         }
         let shards = goal.hints.shards.unwrap_or_else(|| estimate.shards(context, goal.hints));
         let estimate = estimate.in_shards(shards);
+        goal.skips_parent |= goal.may_skip(job.ply) && !leaves_room(estimate.bytes, budget.room());
         let bytes = if goal.stores(job.ply) { estimate.bytes } else { 0 };
         let share = if goal.stores(job.ply) { 1.0 } else { 1.0 - WRITING_SHARE };
-        let prospect = budget.add(Cost {
+        let is_two_steps = goal.skips_parent && job.ply == goal.ply;
+        let mut prospect = budget.add(Cost {
             output: bytes,
-            spill: estimate.spill,
+            spill: estimate.spill + if is_two_steps { estimate.spill / 2 } else { 0 },
             seconds: share * estimate.seconds / context.workers() as f64,
             replaces_earlier: goal.keep_last && bytes > 0,
         });
+        if is_two_steps {
+            let parent = plies.last().map_or(0.0, |parent| parent.seconds);
+            prospect.seconds += prospect.passes as f64
+                * parent.max(PARENT_SHARE * estimate.seconds / context.workers() as f64);
+        }
         plies.push(PlyForecast {
             ply: job.ply,
             estimated: true,

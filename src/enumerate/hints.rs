@@ -8,10 +8,12 @@ pub struct PlanHints {
     pub tasks: u32,
     /// Whether the ply goes to the kernel and not to files.
     pub is_counted: bool,
+    /// Whether it is to have no weights.
+    pub is_capped: bool,
 }
 
 impl Default for PlanHints {
     fn default() -> PlanHints {
-        PlanHints { shards: None, tasks: 1, is_counted: false }
+        PlanHints { shards: None, tasks: 1, is_counted: false, is_capped: false }
     }
 }

@@ -12,7 +12,7 @@ use super::source::Source;
 use crate::error::Result;
 use crate::job::spill::{MAX_BANDS, MIN_CHUNK_BYTES};
 use crate::runtime::{Context, SharedUse, WorkerUse};
-use crate::store::layout::{BlockCut, Cut, GroupCut, Layout};
+use crate::store::layout::{BlockCut, Cut, GroupCut, Layout, MAX_SHARDS};
 use crate::store::{FinishedPly, Writer};
 
 const MAX_UNITS: u32 = 4096;
@@ -89,8 +89,9 @@ impl ShufflePlan {
         let shards = hints.shards.unwrap_or(least_shards.max(for_disk));
         let for_memory = shards.div_ceil(most_shards_in_pass(context));
         let coarse = hints.is_counted && estimate.unique <= MOST_COARSE_POSITIONS;
+        let layout = layout_for(context, (source, samples), shards, coarse)?;
         Ok(ShufflePlan {
-            layout: layout_for(context, (source, samples), shards, coarse)?,
+            layout: Layout { capped: hints.is_capped, ..layout },
             units: units_for(context, source, shards, hints.tasks),
             bands: usual.max(for_disk).max(for_memory).min(MAX_BANDS).min(shards),
             estimate,
@@ -99,7 +100,7 @@ impl ShufflePlan {
 
     pub fn is_valid(&self) -> bool {
         self.layout.is_valid()
-            && (1..=MAX_UNITS).contains(&self.units)
+            && (1..=MAX_SHARDS).contains(&self.units)
             && (1..=MAX_BANDS.min(self.layout.shards)).contains(&self.bands)
     }
 }
@@ -134,12 +135,13 @@ fn layout_for(
     coarse: bool,
 ) -> Result<Layout> {
     let cut = BlockCut { coarse, ..BlockCut::default() };
-    let affordable = context.budget.shared(SharedUse::Everything) as usize / BYTES_PER_PICK;
-    let size = (PICKS_PER_SHARD * shards as usize).min(affordable);
+    let size = (PICKS_PER_SHARD * shards as usize).min(most_picks(context));
     let mut loads = Vec::new();
     match source {
         // Nothing is known of roots before they are read.
-        Source::Roots(_) => return Ok(Layout { shards, cut: Cut::ByGroup(GroupCut::default()) }),
+        Source::Roots(_) => {
+            return Ok(Layout { shards, capped: false, cut: Cut::ByGroup(GroupCut::default()) });
+        }
         _ if shards == 1 => {}
         Source::Children(parents) => {
             let size = size / parents.len();
@@ -176,4 +178,9 @@ fn layout_for(
 pub fn most_shards_in_pass(context: &Context) -> u32 {
     let memory = context.budget.for_worker(WorkerUse::OpenChunks);
     u32::try_from(memory / MIN_CHUNK_BYTES).unwrap_or(u32::MAX)
+}
+
+/// The largest sample that planning has the memory for.
+pub fn most_picks(context: &Context) -> usize {
+    context.budget.shared(SharedUse::Everything) as usize / BYTES_PER_PICK
 }

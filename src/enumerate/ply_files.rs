@@ -21,6 +21,10 @@ pub struct PlyPlan {
     #[serde(with = "decimal")]
     pub ply_id: u64,
     pub plan: ShufflePlan,
+    /// For a ply whose parents are not stored: how they are made again. Their shards are the units
+    /// of `plan`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub first_step: Option<ShufflePlan>,
 }
 
 impl Sealed for PlyPlan {
@@ -28,7 +32,9 @@ impl Sealed for PlyPlan {
     const VERSION: u32 = Layout::VERSION;
 
     fn fault(&self) -> Option<&'static str> {
-        (!self.plan.is_valid()).then_some("its numbers are out of range")
+        let fits = |first: &ShufflePlan| first.is_valid() && first.layout.shards == self.plan.units;
+        let is_valid = self.plan.is_valid() && self.first_step.as_ref().is_none_or(fits);
+        (!is_valid).then_some("its numbers are out of range")
     }
 }
 

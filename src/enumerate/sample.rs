@@ -116,6 +116,24 @@ impl Sample {
         (!halves.is_empty()).then_some(halves.len() as f64)
     }
 
+    /// A child of each pick, which together stand for the `unique` positions of the next ply.
+    pub fn of_children(self, unique: u64) -> Sample {
+        /// Fewer lines meet after a capture, so it leads to more distinct positions.
+        const CAPTURE_WORTH: f32 = 2.0;
+        let mut rng = fastrand::Rng::with_seed(0);
+        let child = |pick: Pick| {
+            let moves = pick.position.raw_moves();
+            let stands_for = pick.stands_for * moves.len() as f32;
+            let mv = rng.choice(moves)?;
+            let worth = if pick.position.is_capture(mv) { CAPTURE_WORTH } else { 1.0 };
+            Some(Pick { position: pick.position.apply(mv), stands_for: stands_for * worth, ..pick })
+        };
+        let mut picks: Vec<Pick> = self.picks.into_iter().filter_map(child).collect();
+        let all: f64 = picks.iter().map(|pick| f64::from(pick.stands_for)).sum();
+        picks.iter_mut().for_each(|pick| pick.stands_for *= (unique as f64 / all) as f32);
+        Sample { picks, size_from_all: Some(usize::MAX) }
+    }
+
     pub fn mean(&self, measure: impl Fn(&Pick) -> f64) -> f64 {
         let sum: f64 =
             self.picks.iter().map(|pick| f64::from(pick.stands_for) * measure(pick)).sum();

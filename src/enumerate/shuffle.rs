@@ -9,7 +9,7 @@ use super::overlay::LayerRouter;
 use super::partition::{ChildRouter, Router};
 use super::plan::{ShufflePlan, most_shards_in_pass, run_of};
 use super::source::Source;
-use crate::block::Reporting;
+use crate::block::{Capping, Reporting};
 use crate::error::{Error, ErrorKind, Result};
 use crate::fs::disk::parent;
 use crate::job::spill::{Inbox, Spill, SpillWriter};
@@ -54,6 +54,7 @@ pub fn spill_of<'a>(
         buckets: plan.layout.shards,
         bands: plan.bands,
         units: plan.units,
+        only: None,
     }
 }
 
@@ -72,7 +73,7 @@ impl ShuffleUnits<'_> {
         self.missing_merges(band).next_back().is_some()
     }
 
-    fn pending_bands(&self) -> Vec<u32> {
+    pub fn pending_bands(&self) -> Vec<u32> {
         (0..self.spill.bands).filter(|&band| self.is_pending(band)).collect()
     }
 
@@ -105,11 +106,13 @@ pub struct Expectations {
     pub max_spill: u64,
     /// The share of the time that the second phase takes.
     pub merging_share: f64,
+    /// The share of its job that it is, for showing progress.
+    pub share: f64,
 }
 
 impl Default for Expectations {
     fn default() -> Expectations {
-        Expectations { output: 0, max_spill: u64::MAX, merging_share: 0.75 }
+        Expectations { output: 0, max_spill: u64::MAX, merging_share: 0.75, share: 1.0 }
     }
 }
 
@@ -124,8 +127,8 @@ pub struct Shuffle<'a, S> {
     context: &'a Context,
     writer: &'a Writer,
     source: Source<'a>,
-    plan: ShufflePlan,
-    units: ShuffleUnits<'a>,
+    pub plan: ShufflePlan,
+    pub units: ShuffleUnits<'a>,
     pub sink: S,
     pub expected: Expectations,
     pass: Mutex<Pass>,
@@ -146,21 +149,24 @@ impl<'a, S: Sink> Shuffle<'a, S> {
         Shuffle { context, writer, source, plan, units, sink, expected, pass }
     }
 
-    fn bands(&self) -> Vec<u32> {
+    /// Those of the current pass.
+    pub fn bands(&self) -> Vec<u32> {
         lock(&self.pass).bands.clone()
     }
 
     /// The share of the whole that one spill file stands for.
-    fn file_share(&self) -> f64 {
-        (1.0 - self.expected.merging_share) / f64::from(self.plan.units * self.plan.bands)
+    pub fn file_share(&self) -> f64 {
+        self.expected.share * (1.0 - self.expected.merging_share)
+            / f64::from(self.plan.units * self.plan.bands)
     }
 
     fn merge_share(&self) -> f64 {
-        self.expected.merging_share / f64::from(self.plan.layout.shards * self.units.parts)
+        self.expected.share * self.expected.merging_share
+            / f64::from(self.plan.layout.shards * self.units.parts)
     }
 
     /// The bands that memory allows in one scan of the source.
-    fn bands_in_memory(&self) -> usize {
+    pub fn bands_in_memory(&self) -> usize {
         let shards_in_band = self.plan.layout.shards.div_ceil(self.plan.bands);
         (most_shards_in_pass(self.context) / shards_in_band).max(1) as usize
     }
@@ -196,8 +202,13 @@ impl<'a, S: Sink> Shuffle<'a, S> {
             Source::Children(plies) => {
                 let units = self.units_in_layer();
                 let ply = &plies[(unit / units) as usize];
+                let run = run_of(ply, unit % units, units);
                 let mut visitor = Reporting(&mut ChildRouter::new(&mut router), report);
-                ply.scan_tiles(run_of(ply, unit % units, units), memory, &mut visitor)?;
+                if self.plan.layout.capped {
+                    ply.scan_tiles(run, memory, &mut Capping(&mut visitor))?;
+                } else {
+                    ply.expect_weights()?.scan_tiles(run, memory, &mut visitor)?;
+                }
             }
         }
         router.outbox.finish()
@@ -241,10 +252,7 @@ impl<'a, S: Sink> Shuffle<'a, S> {
     /// How many of the pending bands to take in the next pass, so that the passes come out even.
     fn bands_that_fit(&self, pending: &[u32]) -> usize {
         let spill = &self.units.spill;
-        let sizes = |band: u32| {
-            let paths = (0..spill.units).map(move |unit| spill.path(band, unit));
-            paths.map(|path| path.metadata().map_or(0, |file| file.len()))
-        };
+        let sizes = |band: u32| spill.sizes(band);
         let held: u64 = pending.iter().flat_map(|&band| sizes(band)).sum();
         let room = self.writer.disk.room(&spill.folder).saturating_add(held);
         let band_spill = self.plan.estimate.spill / u64::from(spill.bands);

@@ -142,10 +142,17 @@ pub mod decimal {
     use std::fmt::Display;
     use std::str::FromStr;
 
-    use serde::{Deserialize, Deserializer, Serializer, de};
+    use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
     pub fn serialize<T: Display, S: Serializer>(value: &T, to: S) -> Result<S::Ok, S::Error> {
         to.collect_str(value)
+    }
+
+    pub fn serialize_if_known<S: Serializer>(
+        value: &Option<u128>,
+        to: S,
+    ) -> Result<S::Ok, S::Error> {
+        value.map(super::Decimal).serialize(to)
     }
 
     pub fn deserialize<'a, T: FromStr<Err: Display>, D: Deserializer<'a>>(

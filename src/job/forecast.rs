@@ -47,6 +47,11 @@ impl DiskOutlook {
         DiskOutlook { held, capacity, limit, spill_room: place.tmp.map(|tmp| disk.room(tmp)) }
     }
 
+    /// What the store may still grow by.
+    pub fn room(&self) -> u64 {
+        self.capacity.saturating_sub(self.held)
+    }
+
     pub fn add(&mut self, cost: Cost) -> Prospect {
         let after = self.held.saturating_add(cost.output);
         let for_spill = match self.spill_room {

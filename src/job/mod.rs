@@ -27,6 +27,8 @@ pub enum Phase {
     Prepare,
     /// Sends positions toward their shards.
     Partition,
+    /// Merges each shard of a ply that is not stored, and sends its children toward theirs.
+    Expand,
     /// Merges the positions of each shard.
     Deduplicate,
     /// Counts move sequences.
@@ -44,6 +46,7 @@ impl Phase {
     pub const ALL: &[Phase] = &[
         Phase::Prepare,
         Phase::Partition,
+        Phase::Expand,
         Phase::Deduplicate,
         Phase::Count,
         Phase::Check,
@@ -56,6 +59,7 @@ impl Phase {
         match self {
             Phase::Prepare => "prepare",
             Phase::Partition => "partition",
+            Phase::Expand => "expand",
             Phase::Deduplicate => "deduplicate",
             Phase::Count => "count",
             Phase::Check => "check",

@@ -26,7 +26,7 @@ pub fn run_planned(context: &Context, job: &dyn PlannedJob, mut seconds: Seconds
             let outcome = run_phase(context, job, phase, Task::ALL);
             let spent = start.elapsed().as_secs_f64();
             match phase {
-                Phase::Partition => seconds.partition += spent,
+                Phase::Partition | Phase::Expand => seconds.partition += spent,
                 _ => seconds.deduplicate += spent,
             }
             if let Err(error) = outcome {

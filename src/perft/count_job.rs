@@ -22,7 +22,7 @@ use crate::fs::sealed;
 use crate::job::{self, Job, JobState, Phase, PhaseState, Place, PlannedJob, UnitId};
 use crate::kernel::EachCount;
 use crate::runtime::Context;
-use crate::store::manifest::{Root, Seconds};
+use crate::store::manifest::{Machine, Root, Seconds};
 use crate::store::{FinishedPly, StoreFolder, Writer};
 
 /// Spill is held to this many times the stored ply, or to the least, by making more passes.
@@ -204,6 +204,7 @@ impl Job<Writer> for CountJob {
         writer: &'a Writer,
     ) -> Result<Box<dyn PlannedJob + 'a>> {
         let ply = writer.store.source_ply(self.spec.from_ply)?;
+        ply.expect_weights()?;
         let plan = self.take_plan(context, writer, &ply)?;
         let files = CountFiles::new(&writer.store, self.spec);
         // The working plies go as soon as all units are done.
@@ -225,6 +226,7 @@ impl Job<Writer> for CountJob {
             output: 0,
             max_spill: bytes.saturating_mul(SPILL_FACTOR).max(MIN_SPILL),
             merging_share: 1.0 - PARTITION_SHARE / TYPICAL_MOVES.powi(further_plies as i32),
+            share: 1.0,
         };
         let source = Source::Children(layers);
         let mut shuffle = Shuffle::new(context, writer, source, ahead, units, count);
@@ -254,9 +256,10 @@ impl PlannedCount<'_> {
         self.files.subtotals().write(&self.writer.disk, unit, &subtotal)
     }
 
-    fn close(&self) -> Result<()> {
+    fn close(&self, seconds: Seconds) -> Result<()> {
         Working::of(self.plan.spec, &self.writer.spill).remove(&self.writer.disk)?;
-        self.files.close(&self.writer.disk, &self.plan).map(drop)
+        let run = (seconds.total(), Machine::of(self.context));
+        self.files.close(&self.writer.disk, &self.plan, Some(run)).map(drop)
     }
 }
 
@@ -284,8 +287,8 @@ impl PlannedJob for PlannedCount<'_> {
         self.record(unit, tally)
     }
 
-    fn finish(&self, _: Seconds) -> Result<()> {
-        self.close()
+    fn finish(&self, seconds: Seconds) -> Result<()> {
+        self.close(seconds)
     }
 }
 
@@ -300,7 +303,7 @@ impl Sink for PlannedCount<'_> {
         self.record(unit, counter.finish()?)
     }
 
-    fn finish(&self, _: Seconds) -> Result<()> {
-        self.close()
+    fn finish(&self, seconds: Seconds) -> Result<()> {
+        self.close(seconds)
     }
 }

@@ -13,7 +13,7 @@ use crate::fs::sealed::{self, Sealed, decimal};
 use crate::job::UnitId;
 use crate::job::ledger::{Receipt, UnitLedger};
 use crate::store::StoreFolder;
-use crate::store::manifest::Root;
+use crate::store::manifest::{Machine, Root};
 
 /// One unit's result: the small file that a machine without the shared disk sends back.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -56,6 +56,9 @@ pub struct CountResult {
     pub round: u32,
     pub units: u32,
     pub tally: Tally,
+    /// The wall time of the run that finished it, and where that was.
+    #[serde(default)]
+    pub run: Option<(f64, Machine)>,
 }
 
 impl Sealed for CountResult {
@@ -156,7 +159,12 @@ impl CountFiles {
     }
 
     /// Adds up the subtotals, all of which must be there, and records the result.
-    pub fn close(&self, disk: &Disk, plan: &CountPlan) -> Result<CountResult> {
+    pub fn close(
+        &self,
+        disk: &Disk,
+        plan: &CountPlan,
+        run: Option<(f64, Machine)>,
+    ) -> Result<CountResult> {
         let root = self.store.root().clone();
         let tally = self.sum(plan)?;
         if let Some(earlier) = self.result()?.filter(|earlier| !earlier.tally.agrees_with(&tally)) {
@@ -168,8 +176,14 @@ impl CountFiles {
             );
             return Err(Error::new(ErrorKind::Disagreement, message));
         }
-        let finished =
-            CountResult { root, spec: self.spec, round: plan.round, units: plan.units(), tally };
+        let finished = CountResult {
+            root,
+            spec: self.spec,
+            round: plan.round,
+            units: plan.units(),
+            tally,
+            run,
+        };
         disk.sync_folder(&self.folder)?;
         sealed::replace(disk, &self.result_path(), &finished)?;
         Ok(finished)

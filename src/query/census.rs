@@ -168,6 +168,7 @@ impl CensusJob {
 
     fn overlay(&self, store: &StoreFolder) -> Result<Overlay> {
         let last = store.source_ply(self.ply)?;
+        last.expect_weights()?;
         let likeness = Likeness::diagrams_of(&last);
         let mut layers = Vec::new();
         for ply in 0..self.ply {

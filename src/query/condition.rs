@@ -1,9 +1,12 @@
 //! What an export may ask of a position, and how that is written.
 
+use std::fmt;
 use std::ops::{Not, RangeInclusive};
 use std::str::FromStr;
 
-use crate::chess::{Half, Role};
+use serde::{Serialize, Serializer};
+
+use crate::chess::{Color, Half, Role};
 use crate::error::{Error, Result};
 use crate::message::excerpt;
 
@@ -36,13 +39,28 @@ pub enum Condition {
     Not(Box<Condition>),
 }
 
-/// The men of one side. It parses from their letters, such as `KQPP`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// The men of one side. It parses from and displays as their letters, such as `KQPP`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Material([u32; Role::ALL.len()]);
 
 impl Material {
     pub(crate) fn of(half: &Half) -> Material {
         Material(Role::ALL.map(|role| half.of(role).count_ones()))
+    }
+}
+
+impl fmt::Display for Material {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let letters = |role: Role| {
+            char::from(role.letter(Color::White)).to_string().repeat(self.0[role as usize] as usize)
+        };
+        f.pad(&Role::ALL.into_iter().rev().map(letters).collect::<String>())
+    }
+}
+
+impl Serialize for Material {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
     }
 }
 

@@ -34,7 +34,7 @@ impl Bin {
 
 /// Bins that double in width, from the lightest position to the heaviest.
 pub fn histogram(context: &Context, ply: &FinishedPly) -> Result<Vec<Bin>> {
-    let parts = ply.fold(
+    let parts = ply.expect_weights()?.fold(
         context,
         "histogram",
         || [0u64; 128],

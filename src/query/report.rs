@@ -7,12 +7,11 @@ use super::stats::{CensusRow, PlyStats};
 use crate::chess::{Color, Position, Role};
 use crate::error::Result;
 use crate::fs::output::OutputKind;
-use crate::job::scan::run_in_memory;
 use crate::perft::files::CountFiles;
 use crate::runtime::Context;
 use crate::runtime::units::{bytes, duration, grouped};
 use crate::store::{FinishedPly, StoreFolder};
-use crate::verify::digest::DigestScan;
+use crate::verify::digest::digest_of;
 use crate::verify::published::{Comparison, Published};
 
 pub const KIND: OutputKind = OutputKind {
@@ -36,16 +35,18 @@ pub fn report(context: &Context, store: &StoreFolder, focus: Option<u32>) -> Res
     let focus = store.stored_ply(focus.or(last).unwrap_or(0))?;
     let root = escape(&store.root().describe());
     let number = focus.number();
-    let sections = [
+    let mut sections = vec![
         ("Counts".into(), counts(context, &plies)?),
         ("Perft".into(), perft_results(store)?),
         ("Census".into(), census(store, &plies)?),
         ("Growth".into(), growth(&plies)),
         ("Time per phase".into(), times(&plies)),
         (format!("Shard balance at ply {number}"), balance(&focus)),
-        (format!("Weights at ply {number}"), weights(context, &focus)?),
-        (format!("Heaviest positions at ply {number}"), boards(context, &focus)?),
     ];
+    if focus.has_weights() {
+        sections.push((format!("Weights at ply {number}"), weights(context, &focus)?));
+        sections.push((format!("Heaviest positions at ply {number}"), boards(context, &focus)?));
+    }
     let body: String = sections
         .iter()
         .map(|(title, body): &(String, _)| format!("<h2>{title}</h2>\n{body}\n"))
@@ -79,12 +80,16 @@ fn counts(context: &Context, plies: &[FinishedPly]) -> Result<String> {
     let mut rows = String::new();
     for ply in plies {
         let stats = PlyStats::of(&ply.manifest);
-        let checked = stats.comparisons().map(checked_cell).concat();
-        let heaviest = grouped(stats.max_weight);
+        let [unique, paths, once] = stats.comparisons().map(checked_cell);
+        let (paths, heaviest) = if stats.has_weights {
+            (paths, grouped(stats.max_weight))
+        } else {
+            ("<td>-".into(), "-".into())
+        };
+        let checked = [unique, paths, once].concat();
         rows += &format!("<tr><td>{}{checked}<td>{heaviest}<td>{}", stats.ply, stats.shards);
         if stats.stored {
-            let scan = DigestScan { ply: stats.ply, with_children: false };
-            let digest = DigestScan::own(&run_in_memory(context, &scan, ply)?);
+            let digest = digest_of(context, ply)?;
             rows += &format!("<td>{}<td><code>{digest:016x}</code>\n", bytes(stats.bytes));
         } else {
             rows += "<td>not stored<td>\n";

@@ -202,6 +202,7 @@ impl Selection<'_> {
 }
 
 pub fn heaviest(context: &Context, ply: &FinishedPly, count: u64) -> Result<Vec<Weighted>> {
+    ply.expect_weights()?;
     let selection = Selection { ply, filter: &Filter::default(), order: Order::Heaviest, count };
     let mut found = Vec::new();
     selection.each(context, &mut |batch| {

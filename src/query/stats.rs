@@ -1,27 +1,27 @@
 //! A ply's counts, beside the published ones.
 
-use serde::Serialize;
+use serde::ser::{Serialize, SerializeStruct, Serializer};
 
 use super::census::CensusCounts;
-use crate::fs::sealed::decimal;
-use crate::store::manifest::{PlyManifest, Seconds};
+use crate::fs::sealed::Decimal;
+use crate::store::manifest::{Machine, PlyManifest, Seconds};
 use crate::verify::published::{Comparison, Published};
 
 /// What a store knows of a finished ply, even if its positions are not kept.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct PlyStats {
     /// Which ply.
     pub ply: u32,
     /// Its distinct positions.
     pub unique: u64,
-    /// The sum of their weights.
-    #[serde(with = "decimal")]
+    /// False if it knows only whether a position is reached once or more often.
+    pub has_weights: bool,
+    /// The sum of their weights; 0 without weights.
     pub paths: u128,
     /// The positions of weight 1.
     pub once: u64,
-    /// The greatest weight.
-    #[serde(with = "decimal")]
+    /// The greatest weight; 0 without weights.
     pub max_weight: u128,
     /// The shards that it is cut into.
     pub shards: u32,
@@ -32,8 +32,27 @@ pub struct PlyStats {
     /// The time that it took.
     pub seconds: Seconds,
     /// The counts that others have published for it.
-    #[serde(skip)]
     pub published: Published,
+    /// Where it was finished, if that is known.
+    pub machine: Option<Machine>,
+}
+
+/// With `paths` and `max_weight` as decimal strings, or as null without weights.
+impl Serialize for PlyStats {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let if_known = |count: u128| self.has_weights.then_some(Decimal(count));
+        let mut object = serializer.serialize_struct("PlyStats", 9)?;
+        object.serialize_field("ply", &self.ply)?;
+        object.serialize_field("unique", &self.unique)?;
+        object.serialize_field("paths", &if_known(self.paths))?;
+        object.serialize_field("once", &self.once)?;
+        object.serialize_field("max_weight", &if_known(self.max_weight))?;
+        object.serialize_field("shards", &self.shards)?;
+        object.serialize_field("bytes", &self.bytes)?;
+        object.serialize_field("stored", &self.stored)?;
+        object.serialize_field("seconds", &self.seconds)?;
+        object.end()
+    }
 }
 
 impl PlyStats {
@@ -41,7 +60,7 @@ impl PlyStats {
     pub fn comparisons(&self) -> [Comparison; 3] {
         [
             Comparison::new("unique", self.unique, self.published.unique),
-            Comparison::new("paths", self.paths, self.published.paths),
+            Comparison::new("paths", self.paths, self.published.paths.filter(|_| self.has_weights)),
             Comparison::new("once", self.once, self.published.once),
         ]
     }
@@ -52,12 +71,15 @@ impl PlyStats {
     }
 
     pub(crate) fn of(manifest: &PlyManifest) -> PlyStats {
+        let has_weights = !manifest.layout.capped;
         PlyStats {
+            has_weights,
+            machine: manifest.machine.clone(),
             ply: manifest.ply,
             unique: manifest.totals.unique,
-            paths: manifest.totals.paths,
+            paths: if has_weights { manifest.totals.paths } else { 0 },
             once: manifest.totals.once,
-            max_weight: manifest.totals.max_weight,
+            max_weight: if has_weights { manifest.totals.max_weight } else { 0 },
             shards: manifest.layout.shards,
             bytes: manifest.bytes(),
             stored: manifest.stored,

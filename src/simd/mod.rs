@@ -10,6 +10,10 @@ mod vector;
 #[cfg(target_arch = "x86_64")]
 mod x86;
 
+use std::fs::File;
+use std::io::{BufRead, BufReader};
+use std::sync::LazyLock;
+
 pub use vector::{InstructionSet, MAX_WORDS, Part, Portable, Simd, Vector};
 
 use crate::error::{Error, Result};
@@ -122,6 +126,16 @@ impl Cpu {
             _ => None,
         }
     }
+}
+
+/// The processor's own name for itself, or else its architecture.
+pub fn cpu_name() -> &'static str {
+    static NAME: LazyLock<Option<String>> = LazyLock::new(|| {
+        let lines = BufReader::new(File::open("/proc/cpuinfo").ok()?).lines();
+        let line = lines.map_while(|line| line.ok()).find(|line| line.starts_with("model name"))?;
+        Some(line.split_once(':')?.1.trim().into())
+    });
+    NAME.as_deref().unwrap_or(std::env::consts::ARCH)
 }
 
 /// Starts loading a cache line.

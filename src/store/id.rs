@@ -50,6 +50,9 @@ impl IdBuilder {
                 }
             }
         }
+        if layout.capped {
+            item += ",\"capped\":true";
+        }
         self.item(item + "}")
     }
 

@@ -1,5 +1,7 @@
 //! What a store says about itself, and about each finished ply.
 
+use std::time::SystemTime;
+
 use serde::{Deserialize, Serialize};
 
 use super::id::IdBuilder;
@@ -7,6 +9,8 @@ use super::layout::Layout;
 use crate::block::Totals;
 use crate::chess::{Castling, Position, Record};
 use crate::fs::sealed::{Sealed, decimal};
+use crate::runtime::Context;
+use crate::simd::cpu_name;
 
 /// The highest ply, and the greatest depth of a count.
 pub const MAX_PLY: u32 = 999;
@@ -125,6 +129,32 @@ impl Seconds {
     }
 }
 
+/// Where and when a ply or a count was finished.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Machine {
+    /// The processor's name, and the vector instructions that were used.
+    pub cpu: String,
+    /// The threads that worked.
+    pub threads: usize,
+    /// The memory cap.
+    pub memory: u64,
+    /// The seconds since the start of 1970.
+    pub finished_at: u64,
+}
+
+impl Machine {
+    pub(crate) fn of(context: &Context) -> Machine {
+        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+        Machine {
+            cpu: format!("{} ({})", cpu_name(), context.cpu.name()),
+            threads: context.workers(),
+            memory: context.budget.memory(),
+            finished_at: now.as_secs(),
+        }
+    }
+}
+
 /// Its appearance commits a ply.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct PlyManifest {
@@ -136,6 +166,8 @@ pub struct PlyManifest {
     /// Dictionary entries over all shards; later plies are sized from it.
     pub halves: u64,
     pub seconds: Seconds,
+    #[serde(default)]
+    pub machine: Option<Machine>,
     pub layout: Layout,
     pub shards: Vec<ShardEntry>,
 }
@@ -143,6 +175,14 @@ pub struct PlyManifest {
 impl PlyManifest {
     pub fn id(&self) -> u64 {
         self.root.ply_id(self.ply, &self.layout)
+    }
+
+    /// Whether two builds of one ply have the same totals, as far as both know them.
+    pub fn agrees_with(&self, other: &PlyManifest) -> bool {
+        if self.layout.capped == other.layout.capped {
+            return self.totals == other.totals;
+        }
+        (self.totals.unique, self.totals.once) == (other.totals.unique, other.totals.once)
     }
 
     /// The same statistics, of a ply that is not stored.

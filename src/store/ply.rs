@@ -8,6 +8,7 @@ use super::shard::{Shard, overlap, shard_path};
 use crate::block::{AsPositions, Group, TileVisitor};
 use crate::chess::{Position, Visit, Weighted};
 use crate::error::{Error, Result};
+use crate::message::Remedy;
 use crate::runtime::{Context, WorkerUse};
 
 #[derive(Clone, Debug)]
@@ -23,6 +24,20 @@ impl FinishedPly {
 
     pub fn unique(&self) -> u64 {
         self.manifest.totals.unique
+    }
+
+    pub fn has_weights(&self) -> bool {
+        !self.manifest.layout.capped
+    }
+
+    /// Fails if it was built without weights.
+    pub fn expect_weights(&self) -> Result<&FinishedPly> {
+        if !self.has_weights() {
+            let cause =
+                format!("ply {} was built without weights, which this needs", self.number());
+            return Err(Error::input(cause).with(Remedy::WithWeights));
+        }
+        Ok(self)
     }
 
     /// Opens a shard, and checks that it is the very file that was committed.

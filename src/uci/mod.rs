@@ -9,6 +9,7 @@ mod process;
 pub(crate) mod search;
 mod server;
 mod suite;
+mod suite_maker;
 
 pub use client::EngineSetup;
 pub use fault::Fault;
@@ -18,3 +19,4 @@ pub use process::read_lines;
 pub use search::{Evaluation, Score};
 pub use server::serve;
 pub use suite::{Suite, SuiteFailure, SuiteSummary};
+pub use suite_maker::SuiteMaker;

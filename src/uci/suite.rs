@@ -17,6 +17,8 @@ use crate::options::Options;
 use crate::perft::{Measure, perft};
 use crate::runtime::Context;
 
+/// Made by `scripts/make-suite.sh`.
+const BUILT_IN: &str = include_str!("../../data/suite.epd");
 /// How deep an engine is checked on a bare FEN, unless a depth is given.
 const BARE_FEN_DEPTH: u32 = 3;
 /// After an engine has hung or died this often, the remaining counts are skipped.
@@ -50,6 +52,7 @@ pub struct Suite {
     pub engine: Option<EngineSetup>,
     /// What makes that engine count.
     pub perft_command: PerftCommand,
+    is_built_in: bool,
 }
 
 /// A count that came out wrong, or not at all.
@@ -100,7 +103,13 @@ impl Suite {
             max_depth: None,
             engine: None,
             perft_command: PerftCommand::default(),
+            is_built_in: false,
         }
+    }
+
+    /// Our own suite of standard chess, rich in the rare cases. Its `file` is only a name.
+    pub fn built_in() -> Suite {
+        Suite { is_built_in: true, ..Suite::new("built-in suite") }
     }
 
     /// Checks every count, and hands `report` each failure, or the error that costs a line.
@@ -115,7 +124,11 @@ impl Suite {
         mut report: impl FnMut(Result<SuiteFailure>) -> Result<()>,
     ) -> Result<SuiteSummary> {
         options.run(|context| {
-            let text = input::open_text(&self.file, context.budget.memory())?.reader;
+            let text = if self.is_built_in {
+                Box::new(BUILT_IN.as_bytes())
+            } else {
+                input::open_text(&self.file, context.budget.memory())?.reader
+            };
             let engine = self.engine.as_ref().map(|setup| EnginePool::new(setup, None));
             let mut checker = Checker { suite: self, context, engine, breakdowns: 0 };
             let mut summary = SuiteSummary::default();

@@ -150,6 +150,7 @@ pub fn verify(context: &Context, dir: &Path, scope: Scope) -> Result<Verificatio
             None => store.ply(number),
         })?;
         let ply = found.as_ref().and_then(Option::as_ref);
+        ply.filter(|_| scope.deep).map(FinishedPly::expect_weights).transpose()?;
         check_ply(context, &store, number, ply, &mut findings)?;
         if matches!(found, Some(None)) {
             break;

@@ -55,6 +55,9 @@ pub fn diff(
     let mut found = StoreDiff::default();
     for number in only.map_or(0..common, |ply| ply..ply + 1) {
         let plies = [stores[0].finished_ply(number)?, stores[1].finished_ply(number)?];
+        if plies[0].has_weights() != plies[1].has_weights() {
+            plies.iter().try_for_each(|ply| ply.expect_weights().map(drop))?;
+        }
         let mut records = BTreeSet::new();
         let is_stored = plies.iter().all(|ply| ply.manifest.stored);
         if is_stored {

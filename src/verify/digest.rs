@@ -2,8 +2,11 @@
 
 use crate::chess::{Legal, Position, RawMove, Record, Weighted};
 use crate::error::Result;
+use crate::job::scan::run_in_memory;
 use crate::job::scan::{KeyedSums, Scan, ScanRun, Scanned};
+use crate::runtime::Context;
 use crate::simd::Cpu;
+use crate::store::FinishedPly;
 
 const OWN: u64 = 0;
 const CHILDREN: u64 = 1;
@@ -22,6 +25,12 @@ impl DigestScan {
     pub fn of_children(scanned: &Scanned) -> u64 {
         scanned.get(CHILDREN) as u64
     }
+}
+
+/// The digest of a stored ply.
+pub fn digest_of(context: &Context, ply: &FinishedPly) -> Result<u64> {
+    let scan = DigestScan { ply: ply.number(), with_children: false };
+    Ok(DigestScan::own(&run_in_memory(context, &scan, ply)?))
 }
 
 impl Scan for DigestScan {

@@ -100,7 +100,14 @@ fn repair_ply(
     // A dropped parent has to be built again for the while.
     let dropped: Vec<FinishedPly> =
         store.plies().take(number as usize).flatten().filter(|ply| !ply.manifest.stored).collect();
-    let reach = |ply| Goal { ply, roots, ..Goal::default() }.reach(context, writer);
+    let is_capped = match (&ply, PlyPlan::read(store, number)) {
+        (Some(ply), _) => !ply.has_weights(),
+        (None, Ok(Some(planned))) => planned.plan.layout.capped,
+        (None, _) => store.plies().take(number as usize).flatten().any(|ply| !ply.has_weights()),
+    };
+    let goal =
+        Goal { roots, hints: PlanHints { is_capped, ..PlanHints::default() }, ..Goal::default() };
+    let reach = |ply| Goal { ply, ..goal }.reach(context, writer);
     let parent = number.checked_sub(1).map(reach).transpose()?;
 
     let count_only = ply.is_none() && !names(&folder).any(|name| is_shard_name(&name));
@@ -118,9 +125,9 @@ fn repair_ply(
         sealed::replace(
             &writer.disk,
             &folder.join(PLAN),
-            &PlyPlan { ply_id: ply.manifest.id(), plan },
+            &PlyPlan { ply_id: ply.manifest.id(), plan, first_step: None },
         )?;
     }
-    job::run(context, &Goal { count_only, roots, ..Goal::of_ply(number) }.job(number), writer)?;
+    job::run(context, &Goal { count_only, ply: number, ..goal }.job(number), writer)?;
     dropped.iter().try_for_each(|ply| writer.drop_shards(&store.finished_ply(ply.number())?))
 }

@@ -59,11 +59,11 @@ enum Command {
     Status,
     /// Give a position's weight at a ply, and the move orders that reach it
     Lookup(lookup::LookupArgs),
-    /// Write a ply as EPD, CSV, plain records or Parquet
+    /// Write a ply as EPD, CSV, plain records, Parquet or games
     Export(export::ExportArgs),
-    /// Write one HTML page about the store
+    /// Write an HTML page about the store, a summary as text, or a b-file
     Report(report::ReportArgs),
-    /// Check a perft suite, with our counter or with another engine
+    /// Check a perft suite, with our counter or with another engine, or make one
     Suite(suite::SuiteArgs),
     /// Speak UCI: for perft tools and `go mate`, or as a book in front of another engine
     Uci(uci::UciArgs),

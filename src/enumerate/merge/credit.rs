@@ -84,6 +84,7 @@ impl<A: Appraiser> Stage<u32> for Crediting<'_, A> {
                 }
                 let records = shared.arranged.records_of(tile);
                 match &shared.weights {
+                    Weights::Capped(_) => unreachable!("no count is made without weights"),
                     Weights::Narrow(weights) => self.credit_layers(shared, pool, records, weights),
                     Weights::Wide(weights) => self.credit_layers(shared, pool, records, weights),
                 }

@@ -144,6 +144,9 @@ impl<'a, W: Weight> Expander<'a, W> {
         self.cpu.scalar(
             #[inline(always)]
             || match weights {
+                Weights::Capped(weights) => {
+                    self.pool.gather(records, rosters, weights, sources, S::note)
+                }
                 Weights::Narrow(weights) => {
                     self.pool.gather(records, rosters, weights, sources, S::note)
                 }

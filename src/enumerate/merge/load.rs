@@ -30,8 +30,9 @@ pub struct Record {
     pub weights: u32,
 }
 
-/// The weights of all records. They are narrow until one needs more.
+/// The weights of all records. Exact ones are narrow until one needs more.
 pub enum Weights {
+    Capped(Vec<u8>),
     Narrow(Vec<u32>),
     Wide(Vec<u128>),
 }
@@ -39,6 +40,7 @@ pub enum Weights {
 impl Weights {
     pub fn bytes(&self) -> usize {
         match self {
+            Weights::Capped(weights) => weights.len(),
             Weights::Narrow(weights) => size_of_val(&weights[..]),
             Weights::Wide(weights) => size_of_val(&weights[..]),
         }
@@ -118,7 +120,11 @@ impl Loaded {
             rosters: Vec::new(),
             layer_starts: Vec::new(),
             records: Vec::new(),
-            weights: Weights::Narrow(Vec::new()),
+            weights: if merge.layout.capped {
+                Weights::Capped(Vec::new())
+            } else {
+                Weights::Narrow(Vec::new())
+            },
             group_hashes: Vec::new(),
             patterns: Vec::new(),
             hashes: [0; TILE_LANES],
@@ -181,6 +187,7 @@ impl Loaded {
         }
         self.fetch_roster(parcel);
         match &mut weights {
+            Weights::Capped(weights) => self.add_patterns(parcel, weights)?,
             Weights::Narrow(weights) => self.add_patterns(parcel, weights)?,
             Weights::Wide(weights) => self.add_patterns(parcel, weights)?,
         }

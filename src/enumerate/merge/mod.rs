@@ -25,7 +25,6 @@ use self::part::Misfit;
 use self::part::Part;
 use crate::block::{Appraiser, Slice, TileVisitor, Totals};
 use crate::error::Result;
-use crate::job::spill::Inbox;
 
 /// Keeps every number and offset below 2^31.
 pub const MAX_MEMORY: usize = 1 << 31;

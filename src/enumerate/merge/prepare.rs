@@ -1,6 +1,6 @@
 //! From loaded parcels to all that the tiles of a slice share, if it fits the memory.
 
-use super::arrange::Arranged;
+use super::arrange::{Arranged, Tile};
 use super::edges::{Edge, Edges};
 use super::expand::Expansion;
 use super::interner::Interner;
@@ -78,7 +78,7 @@ fn prepare(merge: &Merge, loaded: Loaded, slice: Slice) -> Result<Result<Expansi
     let ready_members = members.len();
 
     let for_ready_rows = merge.memory / POOL_SHARE;
-    let for_mover_rows = bytes_for_mover_rows(&arranged, movers.len());
+    let for_mover_rows = bytes_for_mover_rows(&arranged, movers.len(), merge.layout.capped);
     let for_records = arranged.bytes() + weights.bytes() + size_of_val(&rosters[..]);
     let for_movers = movers.len() * BYTES_PER_MOVER + for_mover_rows;
     let needs = Needs {
@@ -128,11 +128,11 @@ fn prepare(merge: &Merge, loaded: Loaded, slice: Slice) -> Result<Result<Expansi
 }
 
 /// What the rows of one tile's movers can take.
-fn bytes_for_mover_rows(arranged: &Arranged, movers: usize) -> usize {
+fn bytes_for_mover_rows(arranged: &Arranged, movers: usize, is_capped: bool) -> usize {
     /// Few members have more steps that lead to them, and that only costs memory.
     const USUAL_MOST_STEPS: u32 = 128;
-    let tiles = arranged.tiles.iter();
-    let bytes = tiles.map(|tile| tile.cells.min(movers) * tile.width(USUAL_MOST_STEPS).bytes());
+    let width = |tile: &Tile| if is_capped { 1 } else { tile.width(USUAL_MOST_STEPS).bytes() };
+    let bytes = arranged.tiles.iter().map(|tile| tile.cells.min(movers) * width(tile));
     TILE_LANES * bytes.max().unwrap_or(0)
 }
 

@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::arrange::Tile;
 use super::edges::Edge;
 use super::expand::{Expander, Expansion, Stage};
+use super::load::Weights;
 use super::pool::Pool;
 use crate::block::{DenseRow, Group, RowBuffer, TileVisitor, Totals, Weight, Width};
 use crate::chess::Half;
@@ -23,6 +24,9 @@ pub fn sum(
     shared: &mut Expansion,
     visitor: &mut impl TileVisitor,
 ) -> Result<Totals> {
+    if matches!(shared.weights, Weights::Capped(_)) {
+        return sum_tiles::<u8>(context, shared, 0..shared.arranged.tiles.len(), visitor);
+    }
     let width_of = |tile: &Tile| tile.width(shared.edges.most_steps);
     let widths: Vec<Width> = shared.arranged.tiles.iter().map(width_of).collect();
     let mut totals = Totals::default();

@@ -1,6 +1,6 @@
 //! Cuts rows into parcels, and sends each to its shard.
 
-use crate::block::{Class, Group, LaneSet, Patterns, TILE_LANES, Weight, lanes_of, place_in};
+use crate::block::{CAP, Class, Group, LaneSet, Patterns, TILE_LANES, Weight, lanes_of, place_in};
 use crate::chess::{Color, Half, Legal, Weighted};
 use crate::enumerate::parcel::{Encoder, Kind, Line, Parcel, max_lines};
 use crate::enumerate::quiet::each_step;
@@ -84,6 +84,7 @@ impl<'a, O: Outbox<Encoder>> Router<'a, O> {
     }
 
     fn send_one(&mut self, group: Group, member: Half, weight: u128) -> Result<()> {
+        let weight = if self.layout.capped { weight.min(CAP.into()) } else { weight };
         let parcel = Parcel {
             kind: Kind::Members,
             roster: &[member],

@@ -119,6 +119,7 @@ impl Job<Writer> for ScanJob<'_> {
         writer: &'a Writer,
     ) -> Result<Box<dyn PlannedJob + 'a>> {
         let ply = writer.store.source_ply(self.ply)?;
+        ply.expect_weights()?;
         let journal = Journal::of(&*self.scan, &ply);
         let plan = journal.take_plan(&ScanPlan::new(&*self.scan, &ply, true))?;
         Ok(Box::new(PlannedScan::new(context, &*self.scan, ply, plan, Some(journal))?))

@@ -11,6 +11,7 @@ mod write;
 
 use std::ops::{ControlFlow, Range};
 use std::path::PathBuf;
+use std::sync::Arc;
 
 pub use write::SpillWriter;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
@@ -56,6 +57,8 @@ pub struct Spill {
     pub buckets: u32,
     pub bands: u32,
     pub units: u32,
+    /// If set, all other buckets are left out. It is in order.
+    pub only: Option<Arc<[u32]>>,
 }
 
 /// Where a chunk is, and its checksum. A length of zero ends a chain.
@@ -95,6 +98,15 @@ impl Spill {
         edge(band) as u32..edge(band + 1) as u32
     }
 
+    pub fn holds(&self, bucket: u32) -> bool {
+        self.only.as_ref().is_none_or(|only| only.binary_search(&bucket).is_ok())
+    }
+
+    /// The buckets that a band's files have.
+    fn held_in(&self, band: u32) -> impl Iterator<Item = u32> {
+        self.buckets_of(band).filter(|&bucket| self.holds(bucket))
+    }
+
     pub fn band_of(&self, bucket: u32) -> u32 {
         (u64::from(bucket) * u64::from(self.bands) / u64::from(self.buckets)) as u32
     }
@@ -110,6 +122,15 @@ impl Spill {
     /// Those of `bands` that a unit has yet to write.
     pub fn missing(&self, unit: u32, bands: &[u32]) -> Vec<u32> {
         bands.iter().copied().filter(|&band| !self.path(band, unit).is_file()).collect()
+    }
+
+    /// The bytes of each unit's file for a band; 0 if it has none.
+    pub fn sizes(&self, band: u32) -> impl Iterator<Item = u64> {
+        (0..self.units).map(move |unit| self.path(band, unit).metadata().map_or(0, |it| it.len()))
+    }
+
+    pub fn bytes(&self) -> u64 {
+        (0..self.bands).flat_map(|band| self.sizes(band)).sum()
     }
 
     pub fn remove_band(&self, disk: &Disk, band: u32) -> Result<()> {

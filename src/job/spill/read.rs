@@ -45,7 +45,8 @@ impl Inbox for SpillOfUnits<'_> {
     ) -> Result<ControlFlow<f64>> {
         let SpillOfUnits { spill, units } = self;
         let band = spill.band_of(bucket);
-        let from_end = u64::from(spill.buckets_of(band).end - bucket) * TABLE_ENTRY as u64;
+        let from_end =
+            (spill.held_in(band).filter(|&held| held >= bucket).count() * TABLE_ENTRY) as u64;
         let mut packed = Vec::new();
         let mut raw = Vec::new();
         let mut unpacker = Unpacker::default();

@@ -56,7 +56,7 @@ impl<'a, S: Default> SpillWriter<'a, S> {
         for (file, &band) in (0..).zip(bands) {
             let draft = disk.draft(&spill.path(band, unit))?;
             files.push(BandFile { draft, pending: Vec::new() });
-            for number in spill.buckets_of(band) {
+            for number in spill.held_in(band) {
                 places[number as usize] = buckets.len() as u32;
                 buckets.push(Bucket { number, file, ..Bucket::default() });
             }

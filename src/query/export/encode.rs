@@ -1,5 +1,6 @@
 //! Positions as the bytes of a format.
 
+use super::games::GameFinder;
 use super::request::Format;
 use crate::chess::Weighted;
 use crate::error::Result;
@@ -10,6 +11,26 @@ use crate::runtime::Context;
 pub enum Encoded {
     Bytes(Vec<u8>),
     RowGroup(parquet::RowGroup),
+}
+
+pub enum Encoder<'a> {
+    /// With or without their weights.
+    Lines(Format, bool),
+    Parquet(parquet::Schema),
+    Games(GameFinder<'a>),
+}
+
+impl Encoder<'_> {
+    pub fn encode(&self, context: &Context, part: &[Weighted]) -> Result<Encoded> {
+        match self {
+            &Encoder::Lines(format, has_weights) => Ok(Encoded::Bytes(context.cpu.scalar(
+                #[inline(always)]
+                || encode_lines(format, has_weights, part),
+            ))),
+            Encoder::Parquet(schema) => schema.encode(part).map(Encoded::RowGroup),
+            Encoder::Games(finder) => finder.encode(part).map(Encoded::Bytes),
+        }
+    }
 }
 
 /// Cuts positions into a part for each worker, and returns what `work` makes of each, in order.
@@ -23,12 +44,20 @@ pub fn in_parallel<T: Send>(
 }
 
 #[inline(always)]
-pub fn encode_lines(format: Format, part: &[Weighted]) -> Vec<u8> {
+fn encode_lines(format: Format, has_weights: bool, part: &[Weighted]) -> Vec<u8> {
     let mut out = Vec::with_capacity(part.len() * 80);
     let mut digits = itoa::Buffer::new();
     for one in part {
         match format {
             Format::Bin => binary::write(one, &mut out),
+            Format::Epd if !has_weights => {
+                one.position.write_epd(&mut out);
+                out.push(b'\n');
+            }
+            _ if !has_weights => {
+                one.position.write_fen(&mut out);
+                out.push(b'\n');
+            }
             Format::Epd => {
                 one.position.write_epd(&mut out);
                 out.extend_from_slice(b" weight ");

@@ -3,17 +3,19 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use super::encode::{Encoded, encode_lines, in_parallel};
-use super::parquet;
+use super::encode::{Encoded, Encoder, in_parallel};
+use super::games;
 use super::request::{Export, Exported, Format};
 use crate::chess::Weighted;
 use crate::error::{Error, Result};
-use crate::formats::binary;
+use crate::formats::pgn::is_all_by;
+use crate::formats::{binary, parquet};
 use crate::fs::disk::{self, Disk, parent};
 use crate::fs::output::{OldFile, OutputFile, OutputKind, Replace, stream_error};
 use crate::runtime::{Context, add};
 
 const CSV_HEADER: &[u8] = b"fen,weight\n";
+const CSV_HEADER_WITHOUT_WEIGHTS: &[u8] = b"fen\n";
 const MAX_FILES: usize = 100_000;
 
 fn kind_of(format: Format) -> OutputKind {
@@ -21,6 +23,7 @@ fn kind_of(format: Format) -> OutputKind {
         Format::Epd => ("an export in EPD", &["epd"]),
         Format::Csv => ("an export in CSV", &["csv"]),
         Format::Bin => ("an export of plain records", &["bin"]),
+        Format::Pgn => ("an export of games", &["pgn"]),
         Format::Parquet => ("an export in Parquet", &["parquet"]),
     };
     OutputKind { name, extensions, recognises: is_export }
@@ -35,6 +38,7 @@ fn is_export(old: &OldFile) -> bool {
     let whole_lines = &old.head[..memchr::memrchr(b'\n', &old.head).unwrap_or(0)];
     let has_our_key = || memchr::memmem::find(&old.tail, parquet::VERSION_KEY.as_bytes()).is_some();
     old.head.starts_with(CSV_HEADER)
+        || is_all_by(games::SOFTWARE, old)
         || binary::starts_file(&old.head)
         || old.head.starts_with(parquet::MAGIC) && has_our_key()
         || whole_lines.split(|&byte| byte == b'\n').all(is_ours)
@@ -43,7 +47,7 @@ fn is_export(old: &OldFile) -> bool {
 pub struct Files<'a> {
     context: &'a Context,
     export: &'a Export,
-    schema: Option<parquet::Schema>,
+    encoder: Encoder<'a>,
     stream: &'a mut (dyn Write + Send),
     /// The numbered files of an earlier export, which go when the first new one is begun.
     earlier_parts: Vec<PathBuf>,
@@ -62,7 +66,7 @@ impl<'a> Files<'a> {
     pub fn new(
         context: &'a Context,
         export: &'a Export,
-        schema: Option<parquet::Schema>,
+        encoder: Encoder<'a>,
         stream: &'a mut (dyn Write + Send),
         replace: Replace,
     ) -> Result<Files<'a>> {
@@ -77,7 +81,7 @@ impl<'a> Files<'a> {
             earlier_parts.iter().chain([&first]).try_for_each(|path| kind.check(path, replace))?;
         }
         let done = Exported::default();
-        Ok(Files { context, export, schema, stream, earlier_parts, open: None, done })
+        Ok(Files { context, export, encoder, stream, earlier_parts, open: None, done })
     }
 
     pub fn write(&mut self, mut positions: &[Weighted]) -> Result<()> {
@@ -86,16 +90,7 @@ impl<'a> Files<'a> {
             let mut open = self.open.take().map_or_else(|| self.begin(), Ok)?;
             let (now, later) =
                 positions.split_at((most - open.positions).min(positions.len() as u64) as usize);
-            let format = self.export.format;
-            let schema = &self.schema;
-            let cpu = self.context.cpu;
-            let encode = |part: &[Weighted]| match schema {
-                Some(schema) => schema.encode(part).map(Encoded::RowGroup),
-                None => Ok(Encoded::Bytes(cpu.scalar(
-                    #[inline(always)]
-                    || encode_lines(format, part),
-                ))),
-            };
+            let encode = |part: &[Weighted]| self.encoder.encode(self.context, part);
             for encoded in in_parallel(self.context, now, encode)? {
                 let bytes = match (encoded, &mut open.parquet) {
                     (Encoded::Bytes(bytes), _) => bytes,
@@ -143,14 +138,16 @@ impl<'a> Files<'a> {
         let create = |path| OutputFile::create(path, &kind, Replace::Anything);
         let mut file = path.as_deref().map(create).transpose()?;
         self.done.files.extend(path);
-        if self.export.format == Format::Csv {
-            self.emit(&mut file, CSV_HEADER)?;
+        let mut parquet = None;
+        match &self.encoder {
+            Encoder::Lines(Format::Csv, true) => self.emit(&mut file, CSV_HEADER)?,
+            Encoder::Lines(Format::Csv, false) => {
+                self.emit(&mut file, CSV_HEADER_WITHOUT_WEIGHTS)?
+            }
+            Encoder::Parquet(schema) => parquet = Some(parquet::FileWriter::new(schema)?),
+            Encoder::Lines(..) | Encoder::Games(_) => {}
         }
-        Ok(Open {
-            file,
-            parquet: self.schema.as_ref().map(parquet::FileWriter::new).transpose()?,
-            positions: 0,
-        })
+        Ok(Open { file, parquet, positions: 0 })
     }
 
     fn end(&mut self, Open { mut file, parquet, .. }: Open) -> Result<()> {

@@ -3,12 +3,16 @@
 
 mod encode;
 mod files;
+mod games;
 mod request;
 
+use self::encode::Encoder;
 use self::encode::in_parallel;
+use self::games::GameFinder;
 pub use self::request::Export;
 pub use self::request::Exported;
 pub use self::request::Format;
+use super::condition::Condition;
 
 use self::files::Files;
 use super::filter::Filter;
@@ -22,6 +26,7 @@ use crate::store::StoreFolder;
 
 /// A position in a round: itself, its filtered copy, and its text with room to grow.
 const BYTES_PER_POSITION: u64 = 512;
+const BYTES_PER_PLY: u64 = 24;
 
 impl Export {
     pub(crate) fn run(
@@ -36,19 +41,33 @@ impl Export {
         let filter = Filter::new(&self.conditions, store, ply.number())?;
         // Text is quickest in pieces that stay in the cache; Parquet wants few, large row groups.
         let piece = if self.format == Format::Parquet { 1 << 19 } else { 1 << 13 };
-        let round = (context.budget.shared(SharedUse::ExportRound) / BYTES_PER_POSITION)
+        let for_moves = if self.format == Format::Pgn {
+            BYTES_PER_PLY * u64::from(ply.number() + 16)
+        } else {
+            0
+        };
+        let round = (context.budget.shared(SharedUse::ExportRound)
+            / (BYTES_PER_POSITION + for_moves))
             .min(piece * context.workers() as u64) as usize;
-        let schema = (self.format == Format::Parquet)
-            .then(|| parquet::Schema::new(ply.manifest.totals.max_weight))
-            .transpose()?;
-        let mut files = Files::new(context, self, schema, stream, replace)?;
+        let is_plain = matches!(self.format, Format::Epd | Format::Csv | Format::Pgn);
+        if !is_plain || self.by_weight || self.conditions.iter().any(needs_weights) {
+            ply.expect_weights()?;
+        }
+        let encoder = match self.format {
+            Format::Parquet => {
+                Encoder::Parquet(parquet::Schema::new(ply.manifest.totals.max_weight)?)
+            }
+            Format::Pgn => Encoder::Games(GameFinder::new(context, store, ply)?),
+            format => Encoder::Lines(format, ply.has_weights()),
+        };
+        let mut files = Files::new(context, self, encoder, stream, replace)?;
         let mut pending: Vec<Weighted> = Vec::new();
         let mut flush = |pending: &mut Vec<Weighted>| {
             if self.sample.is_none() && !filter.is_empty() {
                 *pending = in_parallel(context, pending, |part| passing(&filter, part))?.concat();
             }
-            // A record has no room for a capture that is illegal.
-            if self.format != Format::Bin {
+            // Only a FEN has room for a capture that is illegal.
+            if !matches!(self.format, Format::Bin | Format::Pgn) {
                 filter.mark_denied_captures(pending)?;
             }
             files.write(pending)?;
@@ -82,12 +101,22 @@ impl Export {
             }
         }
         flush(&mut pending)?;
-        files.finish()
+        let done = files.finish()?;
+        Ok(Exported { paths: if ply.has_weights() { done.paths } else { 0 }, ..done })
     }
 
     fn order(&self) -> Order {
         let seed = self.seed;
         if self.by_weight { Order::ShuffledByWeight { seed } } else { Order::Shuffled { seed } }
+    }
+}
+
+/// Whether it tells apart any weights over 1.
+fn needs_weights(condition: &Condition) -> bool {
+    match condition {
+        Condition::Not(inner) => needs_weights(inner),
+        Condition::Weight(range) => *range.start() > 2 || (2..u128::MAX).contains(range.end()),
+        _ => false,
     }
 }
 

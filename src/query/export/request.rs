@@ -4,7 +4,7 @@ use crate::query::condition::Condition;
 use std::num::NonZeroU64;
 use std::path::PathBuf;
 
-/// The form of an export.
+/// The form of an export. For a ply without weights, the forms that are text leave them out.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Format {
@@ -17,6 +17,8 @@ pub enum Format {
     Bin,
     /// The columns `fen` and `weight`. It needs the crate's `parquet` feature.
     Parquet,
+    /// For each position, a game from the root that reaches it, with a `Weight` tag.
+    Pgn,
 }
 
 /// Which of a ply's positions to write, and where. The default is all, as EPD, to the stream.
@@ -59,7 +61,7 @@ pub struct Export {
 pub struct Exported {
     /// The number of positions.
     pub positions: u64,
-    /// The sum of their weights.
+    /// The sum of their weights; 0 for a ply without weights.
     pub paths: u128,
     /// The files, in order.
     pub files: Vec<PathBuf>,

@@ -4,7 +4,6 @@ mod goal;
 mod immobile;
 mod nets;
 pub mod proof;
-mod reach;
 pub mod search;
 
 use std::time::Duration;

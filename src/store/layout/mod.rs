@@ -15,10 +15,13 @@ use crate::chess::Half;
 /// The most shards that a ply can have.
 pub const MAX_SHARDS: u32 = 1 << 16;
 
-/// How a ply is cut into shards.
+/// How a ply is cut into shards, and what they keep.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Layout {
     pub shards: u32,
+    /// Whether weights stop at [`CAP`](crate::block::CAP).
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub capped: bool,
     #[serde(flatten)]
     pub cut: Cut,
 }

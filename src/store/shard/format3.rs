@@ -62,8 +62,9 @@ impl RowFormat for Format3 {
     }
 }
 
-/// Narrow until a weight needs more.
+/// Exact weights are narrow until one needs more.
 enum AnyPatterns {
+    Capped(Patterns<u8>),
     Narrow(Patterns<u32>),
     Wide(Patterns<u128>),
 }
@@ -83,8 +84,15 @@ impl CellWriter {
         CellWriter { numbers: Vec::new(), patterns, positions: 0 }
     }
 
+    pub fn without_weights() -> CellWriter {
+        let patterns = AnyPatterns::Capped(Patterns::new(CellWriter::USUAL_PATTERNS));
+        CellWriter { patterns, ..CellWriter::new() }
+    }
+
     pub fn is_full(&self) -> bool {
         let (cells, size) = match &self.patterns {
+            // A reader holds them as narrow ones.
+            AnyPatterns::Capped(patterns) => (patterns.weights.len(), size_of::<u32>()),
             AnyPatterns::Narrow(patterns) => (patterns.weights.len(), size_of::<u32>()),
             AnyPatterns::Wide(patterns) => (patterns.weights.len(), size_of::<u128>()),
         };
@@ -111,6 +119,9 @@ impl CellWriter {
         self.positions += weights.len();
         let numbers = &mut self.numbers;
         match &mut self.patterns {
+            AnyPatterns::Capped(known) => {
+                number_rows(lanes, &W::converted(weights), known, numbers)
+            }
             AnyPatterns::Narrow(known) => {
                 number_rows(lanes, &W::converted(weights), known, numbers)
             }
@@ -125,6 +136,7 @@ impl CellWriter {
         let [numbers, lanes, planes] = streams;
         std::mem::swap(numbers, &mut self.numbers);
         match &mut self.patterns {
+            AnyPatterns::Capped(patterns) => take_patterns(patterns, lanes, planes),
             AnyPatterns::Narrow(patterns) => take_patterns(patterns, lanes, planes),
             AnyPatterns::Wide(patterns) => take_patterns(patterns, lanes, planes),
         }

@@ -30,7 +30,7 @@ use self::format2::Format2;
 use self::format3::Format3;
 use self::tiled::{RowFormat, TileSegment};
 use super::manifest::ShardEntry;
-use crate::block::{Group, Sampled, Sampler, Slice, TileVisitor, Totals, Weight, Width};
+use crate::block::{Group, Sampled, Sampler, Slice, TileVisitor, Totals, Width};
 use crate::chess::Half;
 use crate::error::{Error, Result};
 use crate::fs::disk::numbered;

@@ -92,6 +92,10 @@ impl<'a> ShardWriter<'a> {
         })
     }
 
+    pub fn without_weights(self) -> ShardWriter<'a> {
+        ShardWriter { cells: CellWriter::without_weights(), ..self }
+    }
+
     fn open_tile(&self) -> u32 {
         self.tiles.saturating_sub(1)
     }

@@ -67,7 +67,7 @@ pub fn run(session: &Session, args: &CensusArgs) -> Result<Outcome> {
         let cells = |row: &CensusRow| {
             [row.stats.ply.to_string()]
                 .into_iter()
-                .chain(row.comparisons().map(stats::marked))
+                .chain(row.comparisons().map(output::marked))
                 .collect()
         };
         let legend = if json.plies[0].agrees_with_published.is_some() { stats::LEGEND } else { "" };

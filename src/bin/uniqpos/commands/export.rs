@@ -53,13 +53,14 @@ enum FormatArg {
     Csv,
     Bin,
     Parquet,
+    Pgn,
 }
 
 #[derive(Serialize)]
 struct ExportJson {
     ply: u32,
     positions: u64,
-    paths: Quoted<u128>,
+    paths: Option<Quoted<u128>>,
     files: Vec<String>,
 }
 
@@ -73,6 +74,7 @@ impl ExportArgs {
             Some(FormatArg::Csv) => Format::Csv,
             Some(FormatArg::Bin) => Format::Bin,
             Some(FormatArg::Parquet) => Format::Parquet,
+            Some(FormatArg::Pgn) => Format::Pgn,
         };
         for text in &self.conditions {
             export.conditions.extend(Condition::parse_list(text)?);
@@ -87,7 +89,7 @@ impl ExportArgs {
 
 pub fn run(session: &Session, args: &ExportArgs) -> Result<Outcome> {
     let export = args.export()?;
-    let is_text = matches!(export.format, Format::Epd | Format::Csv);
+    let is_text = matches!(export.format, Format::Epd | Format::Csv | Format::Pgn);
     let is_terminal = std::io::stdout().is_terminal();
     if export.out.is_none() && (session.common.json || is_terminal && !is_text) {
         return Err(bad_usage(
@@ -97,21 +99,21 @@ pub fn run(session: &Session, args: &ExportArgs) -> Result<Outcome> {
     if export.out.is_none() && is_terminal {
         session.monitor.silence();
     }
-    let done = session.store()?.export(args.ply, &export, std::io::stdout(), &session.options)?;
+    let store = session.store()?;
+    let done = store.export(args.ply, &export, std::io::stdout(), &session.options)?;
 
+    let paths = store.stats(args.ply)?.has_weights.then_some(done.paths);
     let files = done.files.iter().map(|file| file.display().to_string()).collect();
     let json =
-        ExportJson { ply: args.ply, positions: done.positions, paths: Quoted(done.paths), files };
+        ExportJson { ply: args.ply, positions: done.positions, paths: paths.map(Quoted), files };
     session.print(&json, String::new)?;
     let place = match &json.files[..] {
         [] => String::new(),
         [file] => format!(" to {file}"),
         [first, .., last] => format!(" to {} files, {first} to {last}", json.files.len()),
     };
-    session.inform(&format!(
-        "Wrote {} positions of total weight {}{place}.",
-        grouped(done.positions),
-        grouped(done.paths)
-    ));
+    let weight =
+        paths.map(|paths| format!(" of total weight {}", grouped(paths))).unwrap_or_default();
+    session.inform(&format!("Wrote {} positions{weight}{place}.", grouped(done.positions)));
     Ok(Outcome::done_if(done.positions > 0 || args.conditions.is_empty()))
 }

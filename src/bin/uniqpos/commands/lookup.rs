@@ -31,7 +31,8 @@ pub struct LookupArgs {
 struct LookupJson {
     ply: u32,
     fen: Quoted<Position>,
-    weight: Quoted<u128>,
+    /// `None` for more than one way, in a ply without weights.
+    weight: Option<Quoted<u128>>,
     bytes_read: u64,
 }
 
@@ -51,13 +52,18 @@ pub fn run(session: &Session, args: &LookupArgs) -> Result<Outcome> {
     let root = store.root().unwrap_or(Position::START);
     let castling = if session.common.chess960 { Castling::Chess960 } else { store.castling() };
     let position = session.position_from(root, castling)?;
-    let Lookup { weight, bytes_read, .. } = ply.lookup(&position)?;
+    let Lookup { weight, is_exact, bytes_read, .. } = ply.lookup(&position)?;
 
-    let json =
-        LookupJson { ply: args.ply, fen: Quoted(position), weight: Quoted(weight), bytes_read };
+    let json = LookupJson {
+        ply: args.ply,
+        fen: Quoted(position),
+        weight: is_exact.then_some(Quoted(weight)),
+        bytes_read,
+    };
     let verdict = match weight {
         0 => "is not reached".into(),
         1 => "is reached in 1 way".into(),
+        _ if !is_exact => "is reached in more than 1 way".into(),
         _ => format!("is reached in {} ways", grouped(weight)),
     };
     let text = format!("{}\n{position}\n{verdict} at ply {}\n", position.diagram(), args.ply);

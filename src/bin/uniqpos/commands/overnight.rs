@@ -5,14 +5,14 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use clap::Args;
-use uniqpos::{Error, ErrorKind, Night, Overnight, Result};
+use uniqpos::{Build, Error, ErrorKind, Night, Overnight, Result};
 
-use crate::commands::build::{GoalArgs, Keep};
+use crate::commands::build::Keep;
 use crate::flags::{self, Common};
 use crate::outcome::{Outcome, exit_code};
 use crate::session::Session;
 use crate::ui::monitor::Monitor;
-use crate::ui::output;
+use crate::ui::{forecast, output};
 
 const LOG: &str = "overnight.log";
 
@@ -46,10 +46,16 @@ pub struct OvernightArgs {
     /// Start from the positions in this file
     #[arg(long, value_name = "FILE")]
     roots: Option<PathBuf>,
+    /// Estimate the whole night's time and disk, and write nothing
+    #[arg(long)]
+    dry_run: bool,
 }
 
 /// Returns the exit code, which the log ends with.
 pub fn run(common: Common, args: &OvernightArgs) -> u8 {
+    if args.dry_run {
+        return exit_code(Session::start(common).and_then(|it| foresee(&it, args)), &output::say);
+    }
     let log_path = common.dir.join(LOG);
     let opened = std::fs::create_dir_all(&common.dir)
         .and_then(|()| File::options().create(true).append(true).open(&log_path));
@@ -73,13 +79,24 @@ pub fn run(common: Common, args: &OvernightArgs) -> u8 {
     code
 }
 
-fn work(session: &Session, args: &OvernightArgs) -> Result<Outcome> {
-    let goal = GoalArgs { ply: args.ply, shards: args.shards, count_only: false, keep: args.keep };
-    let mut overnight =
-        Overnight::new(goal.build(session.origin(args.roots.as_deref())?), args.depth);
+fn overnight(session: &Session, args: &OvernightArgs) -> Result<Overnight> {
+    let mut build = Build::to_ply(args.ply);
+    build.origin = session.origin(args.roots.as_deref())?;
+    build.shards = args.shards;
+    build.keep_last = args.keep == Keep::Last;
+    let mut overnight = Overnight::new(build, args.depth);
     overnight.recheck = args.recheck;
     overnight.certificate = args.certificate.clone();
-    let night = overnight.run(&session.common.dir, &session.options)?;
+    Ok(overnight)
+}
+
+fn foresee(session: &Session, args: &OvernightArgs) -> Result<Outcome> {
+    let found = overnight(session, args)?.forecast(&session.common.dir, &session.options)?;
+    forecast::print(session, &found).map(|()| Outcome::Done)
+}
+
+fn work(session: &Session, args: &OvernightArgs) -> Result<Outcome> {
+    let night = overnight(session, args)?.run(&session.common.dir, &session.options)?;
     let text = describe(&night);
     session.say(text.trim_end());
     session.print(&night, || text)?;

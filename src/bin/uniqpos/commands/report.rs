@@ -2,33 +2,90 @@
 
 use std::path::PathBuf;
 
-use clap::Args;
+use clap::builder::PossibleValuesParser;
+use clap::{Args, ValueEnum};
 use serde::Serialize;
-use uniqpos::Result;
+use uniqpos::{Result, Store, Summary};
 
 use crate::flags;
 use crate::outcome::Outcome;
-use crate::session::Session;
+use crate::session::{Session, bad_usage};
+use crate::ui::summary::describe;
 
 #[derive(Args)]
+#[command(after_help = "Examples:
+  uniqpos report --out report.html
+  uniqpos report --format text
+  uniqpos report --format bfile --column unique --out b083276.txt")]
 pub struct ReportArgs {
-    /// The page to write
-    #[arg(long, value_name = "FILE.html")]
-    out: PathBuf,
-    /// The ply whose shards, weights and heaviest positions are shown [default: the last stored]
+    /// A page, a summary to paste into a forum, or lines of `n value` for OEIS
+    #[arg(long, value_enum, default_value = "html")]
+    format: ReportFormat,
+    /// The file to write; a page needs one [default: the standard output]
+    #[arg(long, value_name = "FILE")]
+    out: Option<PathBuf>,
+    /// The sequence of a b-file [default: unique]
+    #[arg(long, value_parser = PossibleValuesParser::new(Summary::COLUMNS))]
+    column: Option<String>,
+    /// The ply whose shards, weights and heaviest positions a page shows [default: the last stored]
     #[arg(long, value_name = "N", value_parser = flags::plies())]
     ply: Option<u32>,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum ReportFormat {
+    Html,
+    Text,
+    Bfile,
+}
+
 #[derive(Serialize)]
-struct ReportJson<'a> {
-    out: &'a str,
+#[serde(rename_all = "lowercase")]
+enum ReportJson<'a> {
+    Out(&'a str),
+    Text(&'a str),
 }
 
 pub fn run(session: &Session, args: &ReportArgs) -> Result<Outcome> {
-    session.store()?.write_report(&args.out, args.ply, &session.options)?;
-    let out = &args.out.display().to_string();
-    session.print(&ReportJson { out }, String::new)?;
+    let is_page = args.format == ReportFormat::Html;
+    if args.column.is_some() && args.format != ReportFormat::Bfile || args.ply.is_some() && !is_page
+    {
+        return Err(bad_usage("--column is for --format bfile, and --ply for a page"));
+    }
+    let store = session.store()?;
+    let text = || match args.format {
+        ReportFormat::Bfile => bfile(session, &store, args.column.as_deref().unwrap_or("unique")),
+        _ => describe(&store, &session.options),
+    };
+    let Some(out) = &args.out else {
+        if is_page {
+            return Err(bad_usage("a page needs --out FILE.html; or try --format text"));
+        }
+        let text = text()?;
+        return session.print(&ReportJson::Text(&text), || text.clone()).map(|()| Outcome::Done);
+    };
+    if is_page {
+        store.write_report(out, args.ply, &session.options)?;
+    } else {
+        Store::write_summary(out, &session.options, text)?;
+    }
+    let out = &out.display().to_string();
+    session.print(&ReportJson::Out(out), String::new)?;
     session.inform(&format!("Wrote {out}."));
     Ok(Outcome::Done)
+}
+
+/// OEIS takes no gaps, so it ends before the first.
+fn bfile(session: &Session, store: &Store, column: &str) -> Result<String> {
+    let mut text = String::new();
+    for (expected, (ply, term)) in (0..).zip(store.summary()?.terms(column)?) {
+        if ply != expected {
+            session.warn(&format!(
+                "term {expected} is not known, so term {ply} and any later ones are left out"
+            ));
+            break;
+        }
+        text += &format!("{ply} {term}\n");
+    }
+    Ok(text)
 }

@@ -1,11 +1,11 @@
 //! `uniqpos suite`
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 use serde::Serialize;
 use uniqpos::Result;
-use uniqpos::uci::{Fault, PerftCommand, Suite, SuiteFailure, SuiteSummary};
+use uniqpos::uci::{Fault, PerftCommand, Suite, SuiteFailure, SuiteMaker, SuiteSummary};
 
 use crate::flags::{self, EngineArgs};
 use crate::outcome::Outcome;
@@ -16,13 +16,25 @@ use crate::ui::wording;
 
 #[derive(Args)]
 #[command(after_help = "Examples:
+  uniqpos suite --engine ./my-engine
+  uniqpos suite --generate 500 --ply 6 --max-depth 4 --out rare.epd
   uniqpos suite perft.epd --max-depth 5
   uniqpos suite perft.epd --max-depth 4 --engine ./my-engine
   uniqpos suite fens.txt --engine ./my-engine --perft-command \"perft {depth}\"")]
 pub struct SuiteArgs {
-    /// Lines such as `FEN ;D1 20 ;D2 400`, or with --engine bare FENs; `-` is the standard input
-    file: PathBuf,
-    /// Skip counts deeper than this; bare FENs are counted to it [default for those: 3]
+    /// Lines such as `FEN ;D1 20 ;D2 400`, or with --engine bare FENs; `-` is the standard input [default with --engine: the built-in suite]
+    #[arg(required_unless_present_any = ["engine", "generate"])]
+    file: Option<PathBuf>,
+    /// Make a suite of this many positions from a stored ply, rich in the rare cases
+    #[arg(long, value_name = "N", requires_all = ["ply", "out"], conflicts_with_all = ["file", "engine"])]
+    generate: Option<usize>,
+    /// The ply to take them from
+    #[arg(long, value_name = "P", requires = "generate", value_parser = flags::plies())]
+    ply: Option<u32>,
+    /// The suite to write
+    #[arg(long, value_name = "FILE", requires = "generate")]
+    out: Option<PathBuf>,
+    /// Skip counts deeper than this; bare FENs and a new suite are counted to it [default for those: 3]
     #[arg(long, value_name = "D", value_parser = flags::plies())]
     max_depth: Option<u32>,
     #[command(flatten)]
@@ -71,7 +83,12 @@ impl<'a> From<&'a SuiteFailure> for FailureJson<'a> {
 }
 
 pub fn run(session: &Session, args: &SuiteArgs) -> Result<Outcome> {
-    let mut suite = Suite::new(&args.file);
+    if let (Some(positions), Some(ply), Some(out)) = (args.generate, args.ply, &args.out) {
+        let mut maker = SuiteMaker::new(positions, ply);
+        maker.max_depth = args.max_depth.unwrap_or(maker.max_depth);
+        return generate(session, maker, out);
+    }
+    let mut suite = args.file.as_ref().map_or_else(Suite::built_in, Suite::new);
     suite.castling = session.castling();
     suite.max_depth = args.max_depth;
     suite.engine = args.engine.setup(session.castling());
@@ -83,7 +100,7 @@ pub fn run(session: &Session, args: &SuiteArgs) -> Result<Outcome> {
             Ok(failure) => {
                 let json = FailureJson::from(&failure);
                 let SuiteFailure { line, depth, fen, .. } = &failure;
-                let file = args.file.display();
+                let file = suite.file.display();
                 listing.push(&json, || {
                     let fault = failure.fault.as_ref().map(describe).unwrap_or_default();
                     format!("{file}:{line}: depth {depth} of {fen}: {}\n{fault}", json.message)
@@ -108,6 +125,26 @@ pub fn run(session: &Session, args: &SuiteArgs) -> Result<Outcome> {
         session.say("error: nothing was tested; raise --max-depth");
     }
     Ok(if bad_lines > 0 { Outcome::BadInput } else { Outcome::done_if(failed == 0 && passed > 0) })
+}
+
+#[derive(Serialize)]
+struct GeneratedJson {
+    positions: usize,
+    max_depth: u32,
+    out: String,
+}
+
+fn generate(session: &Session, maker: SuiteMaker, out: &Path) -> Result<Outcome> {
+    session.store()?;
+    let positions = maker.write(&session.common.dir, out, &session.options)?;
+    if positions < maker.positions {
+        session.warn(&format!("ply {} has only {positions} positions", maker.ply));
+    }
+    let json =
+        GeneratedJson { positions, max_depth: maker.max_depth, out: out.display().to_string() };
+    session.print(&json, String::new)?;
+    session.inform(&format!("Wrote {positions} positions to {}.", json.out));
+    Ok(Outcome::Done)
 }
 
 fn describe(fault: &Fault) -> String {

@@ -17,7 +17,13 @@ struct ForecastJson<'a> {
     /// Of all the work together.
     seconds: f64,
     peak_disk: u64,
+    /// What each is likely to lie between.
+    seconds_range: [f64; 2],
+    peak_disk_range: [u64; 2],
 }
+
+/// The real figure is mostly between these times its estimate.
+const LIKELY: [f64; 2] = [0.5, 1.6];
 
 pub fn print(session: &Session, forecast: &Forecast) -> Result<()> {
     let mut json = ForecastJson {
@@ -28,6 +34,8 @@ pub fn print(session: &Session, forecast: &Forecast) -> Result<()> {
         count: forecast.count.as_ref(),
         seconds: forecast.plies.iter().map(|ply| ply.seconds).sum(),
         peak_disk: forecast.plies.iter().map(|ply| ply.peak_disk).max().unwrap_or(0),
+        seconds_range: [0.0; 2],
+        peak_disk_range: [0; 2],
     };
     let mut rows: Vec<Vec<String>> = forecast.plies.iter().map(row).collect();
     if let Some(CountForecast { depth, peak_disk, passes, seconds, fits, .. }) = forecast.count {
@@ -44,6 +52,15 @@ pub fn print(session: &Session, forecast: &Forecast) -> Result<()> {
         row.extend(effort(passes, seconds, fits));
         rows.push(row);
     }
+    if forecast.checking_seconds > 0.0 {
+        json.seconds += forecast.checking_seconds;
+        let mut row = vec![String::new(); 6];
+        row[0] = "checks".into();
+        row.push(units::duration(forecast.checking_seconds));
+        rows.push(row);
+    }
+    json.seconds_range = LIKELY.map(|factor| (factor * json.seconds).min(f64::MAX));
+    json.peak_disk_range = LIKELY.map(|factor| (factor * json.peak_disk as f64) as u64);
     session.print(&json, || {
         let headings = ["ply", "positions", "shards", "size", "peak disk", "passes", "time", "<"];
         let table = output::table(&headings, rows.into_iter());
@@ -52,7 +69,9 @@ pub fn print(session: &Session, forecast: &Forecast) -> Result<()> {
         } else {
             "Try --count-only, --keep last, or --tmp on another disk.\n"
         };
-        format!("Estimates for {}\n{table}{advice}", json.root)
+        let time = json.seconds_range.map(units::duration).join(" to ");
+        let disk = json.peak_disk_range.map(units::bytes).join(" to ");
+        format!("Estimates for {}\n{table}In all: {time}, and {disk} of disk.\n{advice}", json.root)
     })
 }
 

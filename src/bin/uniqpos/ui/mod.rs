@@ -4,5 +4,6 @@ pub mod forecast;
 pub mod listing;
 pub mod monitor;
 pub mod output;
+pub mod summary;
 pub mod verdict;
 pub mod wording;

@@ -4,7 +4,8 @@ use std::fmt::Display;
 use std::io::{self, Write};
 
 use serde::{Serialize, Serializer};
-use uniqpos::{Error, ErrorKind, Result};
+use uniqpos::units::grouped;
+use uniqpos::{Comparison, Error, ErrorKind, Result};
 
 /// Writes to the standard output. It fails with [`ErrorKind::Stopped`] if the reader has left.
 pub fn print(text: &str) -> Result<()> {
@@ -64,4 +65,14 @@ pub fn table(headings: &[&str], rows: impl Iterator<Item = Vec<String>> + Clone)
         text.push('\n');
     }
     text
+}
+
+/// A count, with a mark if one is published.
+pub fn marked(count: Comparison) -> String {
+    let mark = match count.agrees() {
+        None => ' ',
+        Some(true) => '✓',
+        Some(false) => '✗',
+    };
+    format!("{} {mark}", grouped(count.ours))
 }

@@ -45,6 +45,7 @@ fn advice(remedy: Remedy) -> String {
         Remedy::NotStrict => "without --strict this is only a warning",
         Remedy::Lenient => "mend the input, or pass --lenient to use what there is",
         Remedy::Force => "name another file, or pass --force",
+        Remedy::WithWeights => "build it in another --dir, without --no-weights",
         _ => return remedy.to_string(),
     };
     advice.into()
