@@ -21,8 +21,8 @@ from benchmarks.counts import (
     roots,
     scaling,
 )
-from benchmarks.plies import other_roots, ply_8, ply_9, ply_10, threads, units
-from benchmarks.problems import helpmates, long_mates, solving
+from benchmarks.plies import no_weights, other_roots, ply_8, ply_9, ply_10, threads, units
+from benchmarks.problems import any_mate, help_stalemates, helpmates, long_mates, other_problems, solving
 from benchmarks.timing import Options
 
 PARTS: dict[str, Callable[[Options], None]] = {
@@ -30,6 +30,7 @@ PARTS: dict[str, Callable[[Options], None]] = {
     for part in (
         ply_8,
         ply_9,
+        no_weights,
         threads,
         other_roots,
         units,
@@ -47,7 +48,10 @@ PARTS: dict[str, Callable[[Options], None]] = {
         checking,
         solving,
         long_mates,
+        any_mate,
         helpmates,
+        help_stalemates,
+        other_problems,
         sharing,
         books,
     )

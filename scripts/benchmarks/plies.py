@@ -107,6 +107,14 @@ def ply_9(options: Options) -> None:
     beside_release(options, "build --ply 9", "--ply 9")
 
 
+def no_weights(options: Options) -> None:
+    pairs = [(build("--ply 9"), build("--ply 9 --no-weights")) for _ in range(options.rounds)]
+    gain = statistics.median(exact.seconds / bare.seconds for exact, bare in pairs)
+    seconds = statistics.median(bare.seconds for _, bare in pairs)
+    size = f"{pairs[0][1].bytes_each():.3f} B/position"
+    row("build --ply 9 --no-weights", f"{seconds:.1f} s; {gain:.2f}x as fast as with; {size}")
+
+
 def threads(options: Options) -> None:
     gains, growth = [], []
     for _ in range(options.rounds):

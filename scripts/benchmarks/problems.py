@@ -11,6 +11,7 @@ from .engine import finds_mate
 from .timing import Json, Options, fresh, row, table
 
 LONG_MATE_SECONDS = 2
+ANY_MATE_SECONDS = 3
 
 
 def solve_all(file: Path, seconds: float) -> list[Json]:
@@ -88,20 +89,57 @@ def long_mates(options: Options) -> None:
     return row("  some mate, in that run", f"{lengths[0]} proved; release 2 {lengths[1]}")
 
 
-def helpmates(_: Options) -> None:
+def any_mate(options: Options) -> None:
+    """Two threads beside one. A problem that either does not solve counts with all its time."""
+    if options.long_mates is None:
+        return row("any mate", "skipped: pass --long-mates FILE")
+    work = f"solve {shlex.quote(str(options.long_mates))} --any --time {ANY_MATE_SECONDS}"
+    one, two = (json.loads(fresh(f"{work} --threads {it}").out) for it in (1, 2))
+    if one["failed"] or two["failed"]:
+        sys.exit(f"{work} contradicts the file")
+    pairs = [
+        (alone["seconds"], together["seconds"])
+        for alone, together in zip(one["problems"], two["problems"], strict=True)
+        if alone["ok"] or together["ok"]
+    ]
+    alone, together = map(sum, zip(*pairs, strict=True))
+    row("solve --any", f"{one['solved']} solved on one thread, and {two['solved']} on two")
+    return row(
+        f"  the {len(pairs)} that either solves",
+        f"{together:.1f} s; one thread {alone:.1f} s; {alone / together:.2f}x",
+    )
+
+
+def beside_release(name: str, problems: list[tuple[str, str]]) -> None:
     gains = []
-    for moves, fen in table("helpmates.tsv"):
-        work = f"solve --helpmate {moves} --fen '{fen}' --lines 0"
+    for stipulation, fen in problems:
+        work = f"solve --stip '{stipulation}' --fen '{fen}' --lines 0"
         ours, old = (fresh(work, program=it) for it in ("uniqpos", "uniqpos-2"))
-        solutions, expected = (json.loads(it.out)["solutions"] for it in (ours, old))
-        if solutions != expected:
-            sys.exit(f"{work} gives {solutions} solutions, and release 2 gives {expected}")
+        answer, expected = (
+            [json.loads(it.out).get(key) for key in ("solutions", "keys")] for it in (ours, old)
+        )
+        if answer != expected:
+            sys.exit(f"{work} gives {answer}, and release 2 gives {expected}")
         gains.append(old.seconds / ours.seconds)
         row(
-            f"h#{moves}, {solutions} solutions",
-            f"{ours.seconds:.2f} s; release 2 {old.seconds:.1f} s; {gains[-1]:.1f}x",
+            f"{stipulation} {fen[:30]}",
+            f"{ours.seconds:.2f} s; release 2 {old.seconds:.2f} s; {gains[-1]:.1f}x",
         )
-    row(
-        f"{len(gains)} helpmates",
-        f"median {statistics.median(gains):.1f}x; least {min(gains):.1f}x",
-    )
+    row(f"{len(gains)} {name}", f"median {statistics.median(gains):.1f}x; least {min(gains):.1f}x")
+
+
+def timed_problems(*kinds: str) -> list[tuple[str, str]]:
+    rows = table("timed-problems.tsv")
+    return [(stipulation, fen) for stipulation, fen in rows if stipulation.startswith(kinds)]
+
+
+def helpmates(_: Options) -> None:
+    beside_release("helpmates", timed_problems("h#"))
+
+
+def help_stalemates(_: Options) -> None:
+    beside_release("help-stalemates", timed_problems("h="))
+
+
+def other_problems(_: Options) -> None:
+    beside_release("selfmates and proof games", timed_problems("s#", "dia"))

@@ -6,7 +6,7 @@ use std::ops::{BitOr, Shl, Shr};
 use bytemuck::Pod;
 use wide::u8x16;
 
-use super::lanes::{LaneSet, TILE_LANES, lanes_of, place_in};
+use super::lanes::{LaneSet, TILE_LANES, first_lanes, lanes_of, place_in};
 use crate::simd::{Cpu, prefetch};
 
 /// The weight of a position that is reached more than once, in a ply without weights.
@@ -45,6 +45,7 @@ pub trait Weight:
 {
     const ZERO: Self;
     const MAX: Self;
+    const IS_CAPPED: bool = false;
 
     fn truncate(wide: u128) -> Self;
 
@@ -69,6 +70,12 @@ pub trait Weight:
     #[inline(always)]
     fn sum(weights: &[Self]) -> Option<u128> {
         weights.iter().try_fold(0u128, |sum, &weight| sum.checked_add(weight.into()))
+    }
+
+    /// Whether the first `count` weights are seen at a glance to be [`CAP`].
+    #[inline(always)]
+    fn are_all_capped(_weights: &[Self], _count: usize) -> bool {
+        false
     }
 
     /// The lanes that have a weight.
@@ -154,8 +161,8 @@ impl Weight for u128 {
 
 /// The lanes of a row that hold a value.
 #[inline(always)]
-fn lanes_with(value: u8, row: &DenseRow<u8>) -> LaneSet {
-    let parts: [u8x16; 4] = bytemuck::cast(row.0);
+fn lanes_with(value: u8, row: &[u8; TILE_LANES]) -> LaneSet {
+    let parts: [u8x16; 4] = bytemuck::cast(*row);
     let masks = parts.map(|part| part.simd_eq(u8x16::splat(value)).to_bitmask());
     masks.into_iter().rev().fold(0, |lanes, mask| lanes << 16 | LaneSet::from(mask))
 }
@@ -163,6 +170,7 @@ fn lanes_with(value: u8, row: &DenseRow<u8>) -> LaneSet {
 impl Weight for u8 {
     const ZERO: u8 = 0;
     const MAX: u8 = CAP;
+    const IS_CAPPED: bool = true;
 
     #[inline(always)]
     fn truncate(wide: u128) -> u8 {
@@ -180,8 +188,13 @@ impl Weight for u8 {
     }
 
     #[inline(always)]
+    fn are_all_capped(weights: &[u8], count: usize) -> bool {
+        weights.first_chunk().is_some_and(|row| lanes_with(1, row) & first_lanes(count) == 0)
+    }
+
+    #[inline(always)]
     fn lanes_in_use(_: Cpu, row: &DenseRow<u8>) -> LaneSet {
-        !lanes_with(0, row)
+        !lanes_with(0, &row.0)
     }
 
     /// A sum is two sets of lanes: those that are reached, and those that are reached again.
@@ -195,7 +208,7 @@ impl Weight for u8 {
         let mut all = 0;
         let mut again = 0;
         for (lanes, row) in terms {
-            again |= lanes & (all | lanes_with(CAP, row));
+            again |= lanes & (all | lanes_with(CAP, &row.0));
             all |= lanes;
         }
         *packed = [CAP; TILE_LANES];

@@ -3,10 +3,9 @@
 use std::time::Duration;
 
 use crate::error::{Error, ErrorKind, Result};
-use crate::job::{self, Job, JobState, Phase, PhaseState, Place, Subject, Task};
+use crate::job::{self, Effort, Job, JobState, Phase, PhaseState, Place, Subject, Task};
 use crate::message::Remedy;
 use crate::runtime::Context;
-use crate::store::manifest::Seconds;
 
 /// A worker that finishes a job removes its spill, perhaps under our feet. Trying again then finds
 /// the job done. Real failures come back every time.
@@ -140,5 +139,5 @@ fn finish<Site: ?Sized>(context: &Context, site: &Site, job: &dyn Job<Site>) -> 
         let cause = format!("some units of {} are not done", job.title());
         return Err(Error::input(cause).with(Remedy::PhasesInOrder));
     }
-    job::run_planned(context, &*planned, Seconds::default())
+    job::run_planned(context, &*planned, Effort::default())
 }

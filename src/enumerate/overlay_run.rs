@@ -9,9 +9,8 @@ use super::source::Source;
 use crate::block::Group;
 use crate::chess::{Half, Position};
 use crate::error::Result;
-use crate::job::{self, Phase, UnitId};
+use crate::job::{self, Effort, Phase, UnitId};
 use crate::runtime::Context;
-use crate::store::manifest::Seconds;
 use crate::store::{FinishedPly, Writer};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -47,7 +46,7 @@ impl Overlay {
         context.progress.begin(title, source.len() as f64, "positions");
         let sink = Consumer { consume, done: &done };
         let shuffle = Shuffle::new(context, scratch, source, plan, units, sink);
-        job::run_planned(context, &shuffle, Seconds::default())
+        job::run_planned(context, &shuffle, Effort::default())
     }
 }
 
@@ -63,7 +62,7 @@ impl Sink for Consumer<'_> {
         Ok(())
     }
 
-    fn finish(&self, _: Seconds) -> Result<()> {
+    fn finish(&self, _: Effort) -> Result<()> {
         Ok(())
     }
 }

@@ -7,11 +7,11 @@
 //! 3. the number of its patterns, and for each how its lanes differ from those before;
 //! 4. the number of its lines, and a byte with each one's pattern;
 //! 5. each line's group, which packs well apart from the patterns, as parcels share long runs;
-//! 6. the weights of one pattern after another, as planes.
+//! 6. the weights of one pattern after another, as planes. There are none if all are the cap.
 //!
 //! Each half is coded against the one before it in the chunk, and so is each group.
 
-use crate::block::{Group, LaneSet, TILE_LANES, Weight, lanes_of};
+use crate::block::{CAP, Group, LaneSet, TILE_LANES, Weight, lanes_of};
 use crate::chess::Half;
 use crate::job::spill::MAX_RECORD_BYTES;
 use crate::store::codec::{Cursor, MAX_DELTA_BYTES, push_delta, push_sparse};
@@ -62,7 +62,8 @@ pub struct Encoder {
 impl Encoder {
     #[inline(always)]
     pub fn encode<W: Weight>(&mut self, parcel: &Parcel<W>, out: &mut Vec<u8>) {
-        let planes = planes::needed_for(parcel.weights);
+        let is_all_capped = W::IS_CAPPED && W::union(parcel.weights) == CAP.into();
+        let planes = if is_all_capped { 0 } else { planes::needed_for(parcel.weights) };
         out.extend_from_slice(&[parcel.kind as u8, planes as u8]);
 
         let used = parcel.patterns.iter().fold(0, |used, lanes| used | lanes);

@@ -8,12 +8,12 @@ use super::ply_files::ShardCount;
 use super::shuffle::Sink;
 use crate::block::{Discard, Totals};
 use crate::error::{Error, ErrorKind, Result};
-use crate::job::UnitId;
+use crate::job::{Effort, UnitId};
 use crate::message::Remedy;
 use crate::runtime::Context;
 use crate::store::Writer;
 use crate::store::layout::Layout;
-use crate::store::manifest::{Machine, PlyManifest, Seconds, ShardEntry};
+use crate::store::manifest::{Machine, PlyManifest, ShardEntry};
 use crate::store::shard::{Shard, ShardWriter, shard_path};
 
 pub struct PlySink<'a> {
@@ -68,7 +68,7 @@ impl Sink for PlySink<'_> {
     }
 
     /// Sums up the shards, and makes the ply visible.
-    fn finish(&self, seconds: Seconds) -> Result<()> {
+    fn finish(&self, effort: Effort) -> Result<()> {
         if !self.is_whole {
             return Ok(());
         }
@@ -79,7 +79,8 @@ impl Sink for PlySink<'_> {
             stored: self.is_stored(),
             totals: Totals::default(),
             halves: 0,
-            seconds,
+            seconds: effort.seconds,
+            passes: Some(effort.passes),
             machine: Some(Machine::of(self.context)),
             layout: self.layout.clone(),
             shards: Vec::new(),

@@ -13,10 +13,9 @@ use crate::block::{Capping, Reporting};
 use crate::error::{Error, ErrorKind, Result};
 use crate::fs::disk::parent;
 use crate::job::spill::{Inbox, Spill, SpillWriter};
-use crate::job::{Phase, PhaseState, PlannedJob, UnitId};
+use crate::job::{Effort, Phase, PhaseState, PlannedJob, UnitId};
 use crate::runtime::{Context, WorkerUse, lock};
 use crate::store::id::IdBuilder;
-use crate::store::manifest::Seconds;
 use crate::store::{FinishedPly, Writer};
 
 /// Where the distinct positions go.
@@ -24,7 +23,7 @@ pub trait Sink: Sync {
     /// Runs the merge, and leaves a result by which the unit counts as done.
     fn consume(&self, unit: UnitId, merge: &Merge) -> Result<()>;
 
-    fn finish(&self, seconds: Seconds) -> Result<()>;
+    fn finish(&self, effort: Effort) -> Result<()>;
 }
 
 /// A shuffle's units, and which of them are done. Finding out writes nothing.
@@ -302,8 +301,8 @@ impl<S: Sink> PlannedJob for Shuffle<'_, S> {
         missing.chunks(self.bands_in_memory()).try_for_each(|bands| self.partition(unit.0, bands))
     }
 
-    fn finish(&self, seconds: Seconds) -> Result<()> {
-        self.sink.finish(seconds)
+    fn finish(&self, effort: Effort) -> Result<()> {
+        self.sink.finish(effort)
     }
 
     fn begin_pass(&self, _: bool) -> Result<bool> {

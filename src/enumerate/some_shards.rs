@@ -108,3 +108,31 @@ pub fn count_shards(
     }
     Ok(CountedShards { ply, shards, counted })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::chess::{Castling, Position};
+    use crate::fs::sealed;
+    use crate::store::MANIFEST;
+    use crate::store::manifest::Root;
+
+    #[test]
+    fn a_position_that_the_ply_gives_to_the_wrong_shard_is_found() {
+        let context = Context::for_tests(32 << 20, 2);
+        let root = Root::single(&Position::START, Castling::Standard);
+        let writer = Writer::scratch(&root, &std::env::temp_dir(), &context.budget).unwrap();
+        let mut goal = Goal { count_only: true, ..Goal::of_ply(4) };
+        goal.hints.shards = Some(4);
+        let mut ply = goal.reach(&context, &writer).unwrap();
+        let agrees = || {
+            count_shards(&context, &writer, goal, &ShardChoice::Listed(vec![0])).unwrap().agrees()
+        };
+        assert_eq!(agrees(), Some(true));
+
+        ply.manifest.shards[0].records += 1;
+        ply.manifest.shards[1].records -= 1;
+        sealed::replace(&writer.disk, &ply.folder.join(MANIFEST), &ply.manifest).unwrap();
+        assert_eq!(agrees(), Some(false));
+    }
+}

@@ -16,10 +16,9 @@ use super::shuffle::{Shuffle, ShuffleUnits, Sink, spill_of};
 use super::source::Source;
 use crate::error::{Error, ErrorKind, Result};
 use crate::job::spill::{Spill, SpillWriter};
-use crate::job::{Phase, PhaseState, PlannedJob, UnitId};
+use crate::job::{Effort, Phase, PhaseState, PlannedJob, UnitId};
 use crate::runtime::{Context, WorkerUse, lock};
 use crate::store::layout::{Layout, MAX_SHARDS};
-use crate::store::manifest::Seconds;
 use crate::store::{FinishedPly, Writer};
 
 /// The second step is cut by one pick for each this many parents, and by no fewer than these.
@@ -120,7 +119,7 @@ impl Sink for Forwarder<'_> {
         Ok(())
     }
 
-    fn finish(&self, _: Seconds) -> Result<()> {
+    fn finish(&self, _: Effort) -> Result<()> {
         Ok(())
     }
 }
@@ -191,8 +190,8 @@ impl<S: Sink> PlannedJob for TwoSteps<'_, S> {
         self.second.run_unit(phase, unit)
     }
 
-    fn finish(&self, seconds: Seconds) -> Result<()> {
-        self.second.finish(seconds)
+    fn finish(&self, effort: Effort) -> Result<()> {
+        self.second.finish(effort)
     }
 
     fn begin_pass(&self, is_first: bool) -> Result<bool> {

@@ -224,6 +224,13 @@ pub trait Job<Site: ?Sized> {
     -> Result<Box<dyn PlannedJob + 'a>>;
 }
 
+/// What a job has taken in the run that finishes it.
+#[derive(Clone, Copy, Default)]
+pub struct Effort {
+    pub seconds: Seconds,
+    pub passes: u32,
+}
+
 /// A job whose units are fixed.
 pub trait PlannedJob: Sync {
     fn phases(&self) -> Vec<Phase>;
@@ -237,7 +244,7 @@ pub trait PlannedJob: Sync {
     fn run_unit(&self, phase: Phase, unit: UnitId) -> Result<()>;
 
     /// Makes the result visible, once no unit is missing.
-    fn finish(&self, seconds: Seconds) -> Result<()>;
+    fn finish(&self, effort: Effort) -> Result<()>;
 
     /// False if a unit uses all threads by itself.
     fn has_parallel_units(&self) -> bool {

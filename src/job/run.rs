@@ -2,32 +2,32 @@
 
 use std::time::Instant;
 
-use super::{Job, Phase, PlannedJob, Task};
+use super::{Effort, Job, Phase, PlannedJob, Task};
 use crate::error::Result;
 use crate::runtime::Context;
-use crate::store::manifest::Seconds;
 
 /// Runs whatever is missing of a job, and finishes it.
 pub fn run<Site: ?Sized>(context: &Context, job: &dyn Job<Site>, site: &Site) -> Result<()> {
     let start = Instant::now();
     let planned = job.plan(context, site)?;
-    let plan = start.elapsed().as_secs_f64();
-    run_planned(context, &*planned, Seconds { plan, ..Seconds::default() })
+    let mut effort = Effort::default();
+    effort.seconds.plan = start.elapsed().as_secs_f64();
+    run_planned(context, &*planned, effort)
 }
 
 /// Runs a planned job to its end, in as many passes as it asks for.
-pub fn run_planned(context: &Context, job: &dyn PlannedJob, mut seconds: Seconds) -> Result<()> {
+pub fn run_planned(context: &Context, job: &dyn PlannedJob, mut effort: Effort) -> Result<()> {
     let mut is_first = true;
     while job.begin_pass(is_first)? {
         is_first = false;
-        seconds.passes += 1;
+        effort.passes += 1;
         for phase in job.phases() {
             let start = Instant::now();
             let outcome = run_phase(context, job, phase, Task::ALL);
             let spent = start.elapsed().as_secs_f64();
             match phase {
-                Phase::Partition | Phase::Expand => seconds.partition += spent,
-                _ => seconds.deduplicate += spent,
+                Phase::Partition | Phase::Expand => effort.seconds.partition += spent,
+                _ => effort.seconds.deduplicate += spent,
             }
             if let Err(error) = outcome {
                 job.recover(error)?;
@@ -36,7 +36,7 @@ pub fn run_planned(context: &Context, job: &dyn PlannedJob, mut seconds: Seconds
         }
     }
     job.tidy()?;
-    job.finish(seconds)
+    job.finish(effort)
 }
 
 /// Runs a task's missing units of one phase.

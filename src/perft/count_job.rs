@@ -19,10 +19,10 @@ use crate::enumerate::shuffle::{Expectations, Shuffle, ShuffleUnits, Sink, spill
 use crate::error::{Error, Result};
 use crate::fs::lock::Access;
 use crate::fs::sealed;
-use crate::job::{self, Job, JobState, Phase, PhaseState, Place, PlannedJob, UnitId};
+use crate::job::{self, Effort, Job, JobState, Phase, PhaseState, Place, PlannedJob, UnitId};
 use crate::kernel::EachCount;
 use crate::runtime::Context;
-use crate::store::manifest::{Machine, Root, Seconds};
+use crate::store::manifest::{Machine, Root};
 use crate::store::{FinishedPly, StoreFolder, Writer};
 
 /// Spill is held to this many times the stored ply, or to the least, by making more passes.
@@ -256,9 +256,9 @@ impl PlannedCount<'_> {
         self.files.subtotals().write(&self.writer.disk, unit, &subtotal)
     }
 
-    fn close(&self, seconds: Seconds) -> Result<()> {
+    fn close(&self, effort: Effort) -> Result<()> {
         Working::of(self.plan.spec, &self.writer.spill).remove(&self.writer.disk)?;
-        let run = (seconds.total(), Machine::of(self.context));
+        let run = (effort.seconds.total(), Machine::of(self.context));
         self.files.close(&self.writer.disk, &self.plan, Some(run)).map(drop)
     }
 }
@@ -287,8 +287,8 @@ impl PlannedJob for PlannedCount<'_> {
         self.record(unit, tally)
     }
 
-    fn finish(&self, seconds: Seconds) -> Result<()> {
-        self.close(seconds)
+    fn finish(&self, effort: Effort) -> Result<()> {
+        self.close(effort)
     }
 }
 
@@ -303,7 +303,7 @@ impl Sink for PlannedCount<'_> {
         self.record(unit, counter.finish()?)
     }
 
-    fn finish(&self, seconds: Seconds) -> Result<()> {
-        self.close(seconds)
+    fn finish(&self, effort: Effort) -> Result<()> {
+        self.close(effort)
     }
 }

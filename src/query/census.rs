@@ -14,9 +14,9 @@ use crate::enumerate::shuffle::{Shuffle, ShuffleUnits, Sink, spill_of};
 use crate::error::{Error, ErrorKind, Result};
 use crate::fs::sealed::{self, Sealed, decimal};
 use crate::job::ledger::{Receipt, UnitLedger};
-use crate::job::{Job, JobState, Phase, Place, PlannedJob, Subject, UnitId};
+use crate::job::{Effort, Job, JobState, Phase, Place, PlannedJob, Subject, UnitId};
 use crate::runtime::{Context, add};
-use crate::store::manifest::{Root, Seconds};
+use crate::store::manifest::Root;
 use crate::store::{FinishedPly, StoreFolder, Writer};
 
 const PLAN: &str = "plan.json";
@@ -287,7 +287,7 @@ impl Sink for CensusSink<'_> {
         ledger.write(&self.writer.disk, unit, &self.file(Some(ledger.name(unit)), counts))
     }
 
-    fn finish(&self, _: Seconds) -> Result<()> {
+    fn finish(&self, _: Effort) -> Result<()> {
         let mut counts = CensusCounts::default();
         for unit in UnitId::all(self.shards) {
             counts.absorb(&self.read_unit(unit)?)?;

@@ -31,6 +31,8 @@ pub struct PlyStats {
     pub stored: bool,
     /// The time that it took.
     pub seconds: Seconds,
+    /// How often the ply before was read in that time, if that is known.
+    pub passes: Option<u32>,
     /// The counts that others have published for it.
     pub published: Published,
     /// Where it was finished, if that is known.
@@ -41,7 +43,7 @@ pub struct PlyStats {
 impl Serialize for PlyStats {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let if_known = |count: u128| self.has_weights.then_some(Decimal(count));
-        let mut object = serializer.serialize_struct("PlyStats", 9)?;
+        let mut object = serializer.serialize_struct("PlyStats", 10)?;
         object.serialize_field("ply", &self.ply)?;
         object.serialize_field("unique", &self.unique)?;
         object.serialize_field("paths", &if_known(self.paths))?;
@@ -51,6 +53,7 @@ impl Serialize for PlyStats {
         object.serialize_field("bytes", &self.bytes)?;
         object.serialize_field("stored", &self.stored)?;
         object.serialize_field("seconds", &self.seconds)?;
+        object.serialize_field("passes", &self.passes)?;
         object.end()
     }
 }
@@ -84,6 +87,7 @@ impl PlyStats {
             bytes: manifest.bytes(),
             stored: manifest.stored,
             seconds: manifest.seconds,
+            passes: manifest.passes,
             published: Published::for_store(&manifest.root, manifest.ply),
         }
     }

@@ -12,10 +12,9 @@ use crate::chess::Castling;
 use crate::error::{Error, Result};
 use crate::formats::input::Rereadable;
 use crate::fs::output::OutputFile;
-use crate::job::{self, Job, JobState, Phase, PhaseState, Place, PlannedJob, UnitId};
+use crate::job::{self, Effort, Job, JobState, Phase, PhaseState, Place, PlannedJob, UnitId};
 use crate::options::Options;
 use crate::runtime::{Context, lock};
-use crate::store::manifest::Seconds;
 
 /// A file of problems, to be solved and checked against what it claims.
 #[derive(Clone, Debug)]
@@ -293,7 +292,7 @@ impl PlannedJob for PlannedSolve<'_, '_> {
         self.advance_to(unit)
     }
 
-    fn finish(&self, _: Seconds) -> Result<()> {
+    fn finish(&self, _: Effort) -> Result<()> {
         self.advance_to(UnitId(self.units.units))
     }
 

@@ -117,9 +117,6 @@ pub struct Seconds {
     pub partition: f64,
     /// Merging and writing the shards.
     pub deduplicate: f64,
-    /// How often the ply before was read in that time. It is 0 in plies of earlier releases.
-    #[serde(default)]
-    pub passes: u32,
 }
 
 impl Seconds {
@@ -166,6 +163,9 @@ pub struct PlyManifest {
     /// Dictionary entries over all shards; later plies are sized from it.
     pub halves: u64,
     pub seconds: Seconds,
+    /// How often the ply before was read in that time, if that is known.
+    #[serde(default)]
+    pub passes: Option<u32>,
     #[serde(default)]
     pub machine: Option<Machine>,
     pub layout: Layout,

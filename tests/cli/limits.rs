@@ -8,7 +8,7 @@ fn a_disk_limit_makes_more_passes() {
         let build = format!("build --ply 7 --count-only --threads 1 --mem 32M --max-disk {limit}");
         let last = &Sandbox::new().json(&build)["plies"][7];
         assert_eq!(last["unique"], 96_400_068);
-        last["seconds"]["passes"].as_u64().unwrap()
+        last["passes"].as_u64().unwrap()
     };
     assert_eq!(passes_within("1G"), 1);
     assert!(passes_within("6M") > 1);

@@ -33,7 +33,7 @@ fn an_output_replaces_only_its_own_kind() {
 fn a_name_does_not_lie_about_its_format() {
     let sandbox = Sandbox::new();
     sandbox.text("build --ply 1");
-    for name in ["x.csv.gz", "x.pgn", "x.json", "x.epd --format csv"] {
+    for name in ["x.csv.gz", "x.pgn --format epd", "x.json", "x.epd --format csv"] {
         sandbox.fails(&format!("export --ply 1 --out {name}"), 2, "would not be");
     }
 }

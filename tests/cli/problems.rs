@@ -38,7 +38,7 @@ fn a_bare_placement_follows_problemists() {
         json!(["e1g1", "h1f1"])
     );
     sandbox.fails("solve --stip '#2.5'", 2, "half moves");
-    sandbox.fails("solve --stip 'ser-h#2'", 2, "ser-h#2");
+    sandbox.fails("solve --stip 'reci-h#2'", 2, "reci-h#2");
 }
 
 #[test]
@@ -121,7 +121,7 @@ fn fairy_chess_is_refused_by_name_and_costs_only_its_problem() {
         ("Ra1", "Na1", "nightrider"),
         ("Ra1", "Royal Ra1", "Royal"),
         ("Black", "Neutral", "Neutral"),
-        ("Stipulation #2", "Stipulation r#2", "r#2"),
+        ("Stipulation #2", "Stipulation semi-r#2", "semi-r#2"),
         ("SetPlay", "Quodlibet", "Quodlibet"),
     ] {
         sandbox.write("fairy.inp", SAMPLE.replace(old, new));

@@ -17,7 +17,7 @@ fn a_mate_has_its_key_tree_and_pgn() {
     );
     assert!(
         sandbox
-            .text(&format!("solve --mate 2 {MORPHY}"))
+            .text(&format!("solve --mate 2 --tree 3 {MORPHY}"))
             .contains("1.Ra6\n  1...Bc7\n    2.Rxa7#\n")
     );
     assert!(sandbox.read("out.pgn").replace('\n', " ").contains("( 1... bxa6 2. b7# )"));

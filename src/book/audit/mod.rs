@@ -25,10 +25,9 @@ use super::write::expect_text;
 use crate::chess::Color;
 use crate::error::Result;
 use crate::fs::output::{Replace, is_same_file, loses_input};
-use crate::job::{self, Phase, PlannedJob, UnitId};
+use crate::job::{self, Effort, Phase, PlannedJob, UnitId};
 use crate::options::Options;
 use crate::runtime::{Context, lock};
-use crate::store::manifest::Seconds;
 
 impl Audit {
     /// Hands `report` each finding. Judgements are kept under `dir`, so a second run resumes.
@@ -59,7 +58,7 @@ impl Audit {
             let [exits, moves] = auditor.agendas()?;
             let job =
                 PlannedAudit::new(context, auditor, [exits.into_tasks()?, moves.into_tasks()?]);
-            job::run_planned(context, &job, Seconds::default())?;
+            job::run_planned(context, &job, Effort::default())?;
             let (auditor, [_, Tasks { len: moves, .. }]) =
                 job.state.into_inner().unwrap_or_else(PoisonError::into_inner);
             let Auditor { judge, mut changes, side, .. } = auditor;
@@ -128,7 +127,7 @@ impl PlannedJob for PlannedAudit<'_> {
         Ok(())
     }
 
-    fn finish(&self, _: Seconds) -> Result<()> {
+    fn finish(&self, _: Effort) -> Result<()> {
         Ok(())
     }
 

@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use super::interner::Interner;
 use super::part::{Merge, Misfit, Part, pays_to_cut_by_group};
 use super::sift::Sifted;
-use crate::block::{LaneSet, Slice, TILE_LANES, Weight, lanes_of};
+use crate::block::{CAP, LaneSet, Slice, TILE_LANES, Weight, lanes_of};
 use crate::chess::bitboard::Bitboard;
 use crate::enumerate::parcel::{Decoder, Kind, Line, Received};
 use crate::error::Result;
@@ -32,6 +32,7 @@ pub struct Record {
 
 /// The weights of all records. Exact ones are narrow until one needs more.
 pub enum Weights {
+    /// They start with a row of the cap, which all parcels without planes share.
     Capped(Vec<u8>),
     Narrow(Vec<u32>),
     Wide(Vec<u128>),
@@ -60,7 +61,7 @@ impl Weights {
 pub struct Summary {
     pub minhash: Minhash,
     /// Both saturate. The first is at least the weight of any of its parents, and the second is
-    /// the sum over its ready members.
+    /// the sum over its ready members. Capped weights need neither.
     pub heaviest_parent: u64,
     pub ready_weight: u64,
 }
@@ -121,7 +122,7 @@ impl Loaded {
             layer_starts: Vec::new(),
             records: Vec::new(),
             weights: if merge.layout.capped {
-                Weights::Capped(Vec::new())
+                Weights::Capped(vec![CAP; TILE_LANES])
             } else {
                 Weights::Narrow(Vec::new())
             },
@@ -212,10 +213,15 @@ impl Loaded {
             let hashes = lanes_of(lanes).map(|lane| minhash_of(self.hashes[lane]));
             hashes.fold(Summary::EMPTY.minhash, least)
         };
-        let mut start = weights.len();
-        planes::read(parcel.planes, parcel.cells, weights)?;
+        let shares_weights = W::IS_CAPPED && parcel.planes.is_empty();
+        let mut start = 0;
+        if !shares_weights {
+            start = weights.len();
+            planes::read(parcel.planes, parcel.cells, weights)?;
+        }
         let mut summary = Summary::EMPTY;
         match parcel.kind {
+            Kind::Movers if W::IS_CAPPED => {}
             Kind::Movers => summary.heaviest_parent = saturated(W::union(&weights[start..])),
             // Their lines have nearly all the lanes, so they share one minhash.
             Kind::Members => summary.minhash = minhash(parcel.used),
@@ -227,12 +233,13 @@ impl Loaded {
             let own = &weights[start..][..lanes.count_ones() as usize];
             match parcel.kind {
                 Kind::Movers => summary.minhash = minhash(lanes),
+                Kind::Members if W::IS_CAPPED => {}
                 Kind::Members => summary.ready_weight = W::sum(own).map_or(u64::MAX, saturated),
             }
             let lanes = lanes >> parcel.used.trailing_zeros();
             self.patterns
                 .push((Record { lanes, group: 0, roster, weights: start as u32 }, summary));
-            start += own.len();
+            start += if shares_weights { 0 } else { own.len() };
         }
         Some(())
     }

@@ -1,6 +1,6 @@
 //! Cuts rows into parcels, and sends each to its shard.
 
-use crate::block::{CAP, Class, Group, LaneSet, Patterns, TILE_LANES, Weight, lanes_of, place_in};
+use crate::block::{CAP, Class, Group, LaneSet, Patterns, Weight, lanes_of, place_in};
 use crate::chess::{Color, Half, Legal, Weighted};
 use crate::enumerate::parcel::{Encoder, Kind, Line, Parcel, max_lines};
 use crate::enumerate::quiet::each_step;
@@ -250,11 +250,9 @@ impl<'a, O: Outbox<Encoder>> Router<'a, O> {
             |encoder, out| {
                 lines.clear();
                 patterns.clear();
-                let mut room = [W::ZERO; TILE_LANES];
                 for entry in entries {
-                    let lanes = entry.lanes & lanes;
-                    let row = &batch.weights[entry.start as usize..];
-                    let (pattern, _) = patterns.add(lanes, pick(row, entry.row, lanes, &mut room));
+                    let weights = &batch.weights[entry.start as usize..];
+                    let (pattern, _) = patterns.add(entry.lanes & lanes, entry.row, weights);
                     lines.push(Line { group: entry.group, pattern: pattern as u8 });
                 }
                 if !lines.is_empty() {
@@ -265,22 +263,4 @@ impl<'a, O: Outbox<Encoder>> Router<'a, O> {
             },
         )
     }
-}
-
-/// The weights of some of a row's lanes.
-#[inline(always)]
-fn pick<'a, W: Weight>(
-    weights: &'a [W],
-    row: LaneSet,
-    lanes: LaneSet,
-    room: &'a mut [W; TILE_LANES],
-) -> &'a [W] {
-    let count = lanes.count_ones() as usize;
-    if lanes == row {
-        return &weights[..count];
-    }
-    for (picked, lane) in room.iter_mut().zip(lanes_of(lanes)) {
-        *picked = weights[place_in(row, lane)];
-    }
-    &room[..count]
 }

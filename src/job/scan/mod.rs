@@ -14,11 +14,10 @@ use std::sync::Mutex;
 pub use journal::statuses;
 
 use self::journal::{Journal, ScanPlan};
-use super::{Job, JobState, Phase, Place, PlannedJob, Subject, UnitId, run_planned};
+use super::{Effort, Job, JobState, Phase, Place, PlannedJob, Subject, UnitId, run_planned};
 use crate::error::Result;
 use crate::fs::lock::{Access, Lock};
 use crate::runtime::{Context, add, lock};
-use crate::store::manifest::Seconds;
 use crate::store::{FinishedPly, StoreFolder, Writer};
 
 /// A scan of fewer seconds writes nothing.
@@ -159,7 +158,7 @@ impl<'a> PlannedScan<'a> {
 
     /// With a lock, the result has the right to remove the journal.
     fn run(self, journal_lock: Option<Lock>) -> Result<Scanned> {
-        run_planned(self.context, &self, Seconds::default())?;
+        run_planned(self.context, &self, Effort::default())?;
         let sums = std::mem::take(&mut *lock(&self.sums));
         Ok(Scanned { sums, seed: self.plan.seed, journal: self.journal.zip(journal_lock) })
     }
@@ -192,7 +191,7 @@ impl PlannedJob for PlannedScan<'_> {
         absorb(&mut lock(&self.sums), &sums)
     }
 
-    fn finish(&self, _: Seconds) -> Result<()> {
+    fn finish(&self, _: Effort) -> Result<()> {
         Ok(())
     }
 }

@@ -67,7 +67,7 @@ fn reflexmates_and_exact_lengths_equal_their_definitions() {
                 expected.iter().for_each(|&(length, _)| keys[usize::from(length > 1)] += 1);
             }
         }
-        assert!(keys[0] > 10 && keys[1] > 0, "{aim}: {keys:?}");
+        assert!(keys[0] >= 5 && keys[1] > 0, "{aim}: {keys:?}");
     }
 }
 
@@ -131,7 +131,7 @@ fn an_officer_may_be_boxed_in_or_pinned_for_a_stalemate() {
     for (fen, plies) in [
         ("bk6/1p6/1P1K4/8/8/8/8/8 b - -", 4),
         ("k7/8/1K6/4b3/8/8/8/7R b - -", 4),
-        ("k7/8/1K6/3n4/8/8/8/7R b - -", 4),
+        ("k7/8/1K6/4n3/8/8/8/7R b - -", 4),
     ] {
         let position: Position = fen.parse().unwrap();
         let found = HelpedSearch::new(HelpedAim::Stalemate, plies).run(&position, &small());

@@ -152,9 +152,8 @@ fn number_rows<W: Weight>(
     numbers: &mut Vec<u8>,
 ) {
     for &lanes in lanes {
-        let row;
-        (row, weights) = weights.split_at(lanes.count_ones() as usize);
-        let (number, is_new) = patterns.add(lanes, row);
+        let (number, is_new) = patterns.add(lanes, lanes, weights);
+        weights = &weights[lanes.count_ones() as usize..];
         numbers.extend_from_slice(&if is_new { 0 } else { number + 1 }.to_le_bytes());
     }
 }
