@@ -11,7 +11,7 @@ from .engine import finds_mate
 from .timing import Json, Options, fresh, row, table
 
 LONG_MATE_SECONDS = 2
-ANY_MATE_SECONDS = 3
+ANY_MATE_SECONDS = 2
 
 
 def solve_all(file: Path, seconds: float) -> list[Json]:
@@ -113,7 +113,8 @@ def any_mate(options: Options) -> None:
 def beside_release(name: str, problems: list[tuple[str, str]]) -> None:
     gains = []
     for stipulation, fen in problems:
-        work = f"solve --stip '{stipulation}' --fen '{fen}' --lines 0"
+        listing = "--tree 0" if stipulation.startswith("s#") else "--lines 0"
+        work = f"solve --stip '{stipulation}' --fen '{fen}' {listing}"
         ours, old = (fresh(work, program=it) for it in ("uniqpos", "uniqpos-2"))
         answer, expected = (
             [json.loads(it.out).get(key) for key in ("solutions", "keys")] for it in (ours, old)
