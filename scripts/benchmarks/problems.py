@@ -11,7 +11,7 @@ from .engine import finds_mate
 from .timing import Json, Options, fresh, row, table
 
 LONG_MATE_SECONDS = 2
-ANY_MATE_SECONDS = 2
+ANY_MATE_SECONDS = 3
 
 
 def solve_all(file: Path, seconds: float) -> list[Json]:
@@ -90,7 +90,6 @@ def long_mates(options: Options) -> None:
 
 
 def any_mate(options: Options) -> None:
-    """Two threads beside one. A problem that either does not solve counts with all its time."""
     if options.long_mates is None:
         return row("any mate", "skipped: pass --long-mates FILE")
     work = f"solve {shlex.quote(str(options.long_mates))} --any --time {ANY_MATE_SECONDS}"
@@ -100,12 +99,12 @@ def any_mate(options: Options) -> None:
     pairs = [
         (alone["seconds"], together["seconds"])
         for alone, together in zip(one["problems"], two["problems"], strict=True)
-        if alone["ok"] or together["ok"]
+        if alone["ok"] and together["ok"]
     ]
     alone, together = map(sum, zip(*pairs, strict=True))
     row("solve --any", f"{one['solved']} solved on one thread, and {two['solved']} on two")
     return row(
-        f"  the {len(pairs)} that either solves",
+        f"  the {len(pairs)} that both solve",
         f"{together:.1f} s; one thread {alone:.1f} s; {alone / together:.2f}x",
     )
 

@@ -11,7 +11,7 @@ use crate::chess::{Position, RawMove};
 use crate::error::Result;
 use crate::runtime::{Context, SharedUse};
 
-/// What the exhaustive search gets first, if any key will do. It settles short mates.
+/// What the exhaustive search gets first, over all threads, if any key will do. It settles short mates.
 const HEAD_START: Duration = Duration::from_millis(20);
 /// Otherwise it gets this part of the time first, and the search for a proof as much after it.
 const TIME_SHARE: u32 = 12;
@@ -49,7 +49,8 @@ impl ForcedSearch {
         if self.proof_memory(solver.context) > 0 {
             let share =
                 self.time.map(|time| time / TIME_SHARE).filter(|_| self.until != Until::AnyKey);
-            if solver.for_at_most(share.or(Some(HEAD_START)), |it| self.exhaust(it, solution))? {
+            let first = share.unwrap_or(HEAD_START / solver.context.workers() as u32);
+            if solver.for_at_most(Some(first), |it| self.exhaust(it, solution))? {
                 return Ok(());
             }
             if solution.keys.is_empty() {

@@ -1,7 +1,10 @@
 //! What the threads of a proof-number search have learned, within a budget of memory.
+//!
+//! A node has no allocation of its own. Freeing millions of those would hold up all threads but one.
 
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
+use std::sync::{Mutex, MutexGuard};
 
 use crate::chess::hash::{QuickMap, entry_bytes};
 use crate::chess::{Position, RawMove};
@@ -51,33 +54,19 @@ impl Edge {
     }
 }
 
-/// A position with some moves left, of which it is not known whether they mate.
-pub struct Node {
-    pub moves: Mutex<Moves>,
-    /// Set once `moves` has an outcome, for those who work further down.
-    pub is_settled: AtomicBool,
-    /// The nodes that have been visited below it.
-    pub work: AtomicU64,
-    bytes: usize,
-}
+/// A position, and the moves that the attacker has left.
+pub type Key = (Position, u8);
 
-pub struct Moves {
-    pub edges: Vec<Edge>,
+/// A key of which it is not known whether it is mate.
+pub struct Node {
+    /// Among those of its part.
+    pub edges: Range<u32>,
     /// For the defender: the longest mate after the moves that are settled.
     pub longest: u8,
-    pub outcome: Option<Outcome>,
-}
-
-impl Node {
-    pub fn new(edges: Vec<Edge>) -> Arc<Node> {
-        const HEAP_OVERHEAD: usize = 48;
-        Arc::new(Node {
-            bytes: size_of::<Node>() + edges.capacity() * size_of::<Edge>() + HEAP_OVERHEAD,
-            moves: Mutex::new(Moves { edges, longest: 1, outcome: None }),
-            is_settled: AtomicBool::new(false),
-            work: AtomicU64::new(0),
-        })
-    }
+    /// The threads that are at work in it or below it.
+    pub visitors: u8,
+    /// The nodes that have been visited below it.
+    pub work: u32,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -90,24 +79,52 @@ pub struct Settled {
 #[derive(Default)]
 #[repr(align(64))]
 pub struct Part {
-    pub open: QuickMap<(Position, u8), Arc<Node>>,
+    pub open: QuickMap<Key, Node>,
     pub settled: QuickMap<Position, Settled>,
-    node_bytes: usize,
+    /// Those of one node after another. Only a sweep closes the gaps.
+    edges: Vec<Edge>,
     sweeps: u32,
 }
 
 impl Part {
+    /// An open node, and its edges.
+    #[inline(always)]
+    pub fn node(&mut self, key: &Key) -> Option<(&mut Node, &mut [Edge])> {
+        let node = self.open.get_mut(key)?;
+        let edges = &mut self.edges[node.edges.start as usize..node.edges.end as usize];
+        Some((node, edges))
+    }
+
+    #[inline(always)]
+    pub fn outcome(&self, (position, moves): &Key) -> Option<Outcome> {
+        let known = self.settled.get(position)?;
+        match known.mate {
+            Some((length, _)) if length <= *moves => Some(Outcome::Mate(length)),
+            _ => (known.fails_within >= *moves).then_some(Outcome::NoMate),
+        }
+    }
+
+    /// Closes a node. `winner` is the attacker's move, if it is mate.
+    pub fn settle(&mut self, key: &Key, outcome: Outcome, winner: Option<RawMove>) {
+        let &(position, moves) = key;
+        self.open.remove(key);
+        let known = self.settled.entry(position).or_default();
+        match outcome {
+            Outcome::Mate(length) if known.mate.is_none_or(|(known, _)| length < known) => {
+                known.mate = Some((length, winner));
+            }
+            Outcome::NoMate => known.fails_within = known.fails_within.max(moves),
+            _ => {}
+        }
+    }
+
     fn settled_bytes(&self) -> usize {
         self.settled.len() * entry_bytes::<Position, Settled>()
     }
 
     fn bytes(&self) -> usize {
-        let for_open = self.open.len() * entry_bytes::<(Position, u8), Arc<Node>>();
-        for_open + self.node_bytes + self.settled_bytes()
-    }
-
-    pub fn close(&mut self, position: &Position, moves: u8) {
-        self.node_bytes -= self.open.remove(&(*position, moves)).map_or(0, |node| node.bytes);
+        let for_open = self.open.len() * entry_bytes::<Key, Node>();
+        for_open + size_of_val(&self.edges[..]) + self.settled_bytes()
     }
 
     /// Forgets what was cheapest to learn. The edges above it keep its numbers.
@@ -115,10 +132,8 @@ impl Part {
     fn sweep(&mut self, memory: usize) {
         self.sweeps += 1;
         for least_length in 1..u32::BITS as u8 {
-            let is_in_use = |node: &Arc<Node>| Arc::strong_count(node) > 1;
-            self.open
-                .retain(|_, node| is_in_use(node) || node.work.load(Relaxed) >> least_length > 0);
-            self.node_bytes = self.open.values().map(|node| node.bytes).sum();
+            self.open.retain(|_, node| node.visitors > 0 || node.work >> least_length > 0);
+            self.close_gaps();
             if self.settled_bytes() > memory / 4 {
                 self.settled
                     .retain(|_, it| it.mate.is_some_and(|(length, _)| length > least_length));
@@ -129,6 +144,19 @@ impl Part {
         }
         self.open.shrink_to_fit();
         self.settled.shrink_to_fit();
+        self.edges.shrink_to_fit();
+    }
+
+    fn close_gaps(&mut self) {
+        let mut nodes = Vec::from_iter(self.open.values_mut());
+        nodes.sort_unstable_by_key(|node| node.edges.start);
+        let mut end = 0;
+        for Node { edges, .. } in nodes {
+            self.edges.copy_within(edges.start as usize..edges.end as usize, end as usize);
+            *edges = end..end + edges.len() as u32;
+            end = edges.end;
+        }
+        self.edges.truncate(end as usize);
     }
 }
 
@@ -136,13 +164,20 @@ pub struct Graph {
     parts: Vec<Mutex<Part>>,
     part_memory: usize,
     pub has_given_up: AtomicBool,
+    /// How often a node was settled while another thread was at work below it.
+    pub overtakings: AtomicU32,
 }
 
 impl Graph {
     pub fn new(memory: usize, threads: usize) -> Graph {
         let count = (PARTS_PER_THREAD * threads).min(memory / LEAST_PART_BYTES).max(1);
         let parts = (0..count).map(|_| Mutex::default()).collect();
-        Graph { parts, part_memory: memory / count, has_given_up: AtomicBool::new(false) }
+        Graph {
+            parts,
+            part_memory: (memory / count).min(u32::MAX as usize),
+            has_given_up: AtomicBool::new(false),
+            overtakings: AtomicU32::new(0),
+        }
     }
 
     /// The part that has all there is about a position.
@@ -152,17 +187,19 @@ impl Graph {
         lock(&self.parts[(((hash >> 32) * self.parts.len() as u64) >> 32) as usize])
     }
 
-    /// Adds a node, or returns the one that another thread has just added.
-    pub fn add(&self, position: &Position, moves: u8, node: Arc<Node>) -> Arc<Node> {
-        let part = &mut *self.part(position);
+    /// Adds a node, unless another thread has just done so. Its part stays locked.
+    pub fn add(&self, key: &Key, edges: &[Edge]) -> MutexGuard<'_, Part> {
+        let mut guard = self.part(&key.0);
+        let part = &mut *guard;
         if part.bytes() > self.part_memory {
             part.sweep(self.part_memory);
             self.has_given_up.fetch_or(part.sweeps > MAX_SWEEPS, Relaxed);
         }
-        let kept = part.open.entry((*position, moves)).or_insert_with(|| {
-            part.node_bytes += node.bytes;
-            node
+        part.open.entry(*key).or_insert_with(|| {
+            let start = part.edges.len() as u32;
+            part.edges.extend_from_slice(edges);
+            Node { edges: start..part.edges.len() as u32, longest: 1, visitors: 0, work: 0 }
         });
-        Arc::clone(kept)
+        guard
     }
 }

@@ -43,6 +43,5 @@ pub fn defences(position: &Position) -> Vec<Edge> {
             edges.push(Edge::new(mv, Numbers { own, other: ONE_MOVE * (1 + taken) }));
         }
     }
-    edges.shrink_to_fit();
     edges
 }
