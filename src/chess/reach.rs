@@ -1,6 +1,6 @@
 //! Whether a position can still become another in so many plies.
 
-use crate::chess::bitboard::{rank, squares};
+use crate::chess::bitboard::{Bitboard, rank, squares};
 use crate::chess::{Half, Position, Role, Square, attacks};
 
 const NEVER: u32 = 10_000;
@@ -11,62 +11,134 @@ pub fn may_reach(position: &Position, target: &Position, plies: u32) -> bool {
     let goal = if target.turn == position.turn { *target } else { target.passed() };
     let sides = [(position.us, goal.us), (position.them.flipped(), goal.them.flipped())];
     let moves = [plies.div_ceil(2), plies / 2];
-    (0..2).all(|side| {
+    let losses = |(now, then): &(Half, Half)| {
+        now.all().count_ones().checked_sub(then.all().count_ones()).unwrap_or(NEVER)
+    };
+    // The side that has just moved is the likelier to have spoiled it.
+    [1, 0].into_iter().all(|side| {
         let (now, then) = &sides[side];
-        let losses = now.all().count_ones().checked_sub(then.all().count_ones());
-        losses.is_some_and(|losses| losses <= moves[1 - side])
+        let other = &sides[1 - side];
+        let walls = at_home(then) | at_home(&other.1).swap_bytes();
+        losses(&sides[side]) <= moves[1 - side]
             && then.castling_rooks() & !now.castling_rooks() == 0
-            && then.pawns() & !now.pawns() & rank(1) == 0
-            && moves_needed(now, then) <= moves[side]
+            && at_home(then) & !now.pawns() == 0
+            && Journey { now, then, walls, captures: losses(other) }.fits_in(moves[side])
     })
 }
 
-/// A lower bound: every man of `then` is at least as far as the nearest that could become it.
-fn moves_needed(now: &Half, then: &Half) -> u32 {
-    let mut needed = 0;
-    for role in Role::ALL {
-        for to in squares(then.of(role) & !now.of(role)) {
-            let walked = squares(now.of(role)).map(|from| distance(now, role, from, to));
-            let promotable = if Role::PROMOTIONS.contains(&role) { now.pawns() } else { 0 };
-            let promoted = squares(promotable).map(|from| u32::from(7 - from.rank()).min(5));
-            needed += walked.chain(promoted).min().unwrap_or(NEVER);
-        }
-    }
-    needed
+fn at_home(half: &Half) -> Bitboard {
+    half.pawns() & rank(1)
 }
 
-fn distance(now: &Half, role: Role, from: Square, to: Square) -> u32 {
-    let apart =
-        |one: Square| u32::from(one.file().abs_diff(to.file()).max(one.rank().abs_diff(to.rank())));
-    match role {
-        Role::Pawn
-            if to.rank() <= from.rank()
-                || from.file().abs_diff(to.file()) > to.rank() - from.rank() =>
-        {
-            NEVER
+/// One side's way from one arrangement to another.
+struct Journey<'a> {
+    now: &'a Half,
+    then: &'a Half,
+    /// The pawns of both sides that are still at home in the end, and so stand in the way throughout.
+    walls: Bitboard,
+    /// The men that this side takes.
+    captures: u32,
+}
+
+impl Journey<'_> {
+    /// Goes by a lower bound on the moves of each kind of man.
+    fn fits_in(&self, moves: u32) -> bool {
+        let mut needed = self.pawn_moves();
+        for role in Role::ALL.into_iter().filter(|&role| role != Role::Pawn) {
+            if needed <= moves && self.then.of(role) & !self.now.of(role) != 0 {
+                needed += self.moves_of(role);
+            }
         }
-        Role::Pawn => (apart(from) - u32::from(from.rank() == 1)).max(1),
-        // Castling is charged to the rook, and carries the king for nothing.
-        Role::King if now.castling_rooks() != 0 => {
-            apart(from).min(apart(Square::at(2, 0))).min(apart(Square::at(6, 0)))
+        needed <= moves
+    }
+
+    /// Each pawn comes from the nearest that could become it, and takes a man for each file.
+    fn pawn_moves(&self) -> u32 {
+        let mut moves = 0;
+        let mut captures = 0;
+        for to in squares(self.then.pawns() & !self.now.pawns()) {
+            let mut least_moves = NEVER;
+            let mut least_files = NEVER;
+            for from in squares(self.now.pawns() & !self.walls) {
+                let files = u32::from(from.file().abs_diff(to.file()));
+                let ranks = u32::from(to.rank().saturating_sub(from.rank()));
+                if ranks > 0 && files <= ranks.min(self.captures) {
+                    let double_step = from.rank() == 1 && ranks >= files + 2;
+                    least_moves = least_moves.min(ranks - u32::from(double_step));
+                    least_files = least_files.min(files);
+                }
+            }
+            moves += least_moves;
+            captures += least_files;
         }
-        Role::King => apart(from),
-        Role::Rook if now.castling_rooks() & from.bit() != 0 => 1,
-        Role::Knight => knight_distance(from, to),
-        Role::Bishop if (from.file() + from.rank()) % 2 != (to.file() + to.rank()) % 2 => NEVER,
-        _ if attacks::piece(role, from, 0) & to.bit() != 0 => 1,
-        _ => 2,
+        if captures > self.captures { NEVER } else { moves }
+    }
+
+    /// Each man comes from the nearest of its kind, or by promotion. No two of a pair come from one.
+    fn moves_of(&self, role: Role) -> u32 {
+        let promoted = if role == Role::King { NEVER } else { self.moves_to_promote() };
+        let cost = |from: Square, to: Square| self.distance(role, from, to).min(promoted);
+        let [sources, targets] = [self.now, self.then].map(|half| half.of(role));
+        if let (Some([one, other]), Some([first, second])) = (pair(sources), pair(targets)) {
+            let straight = cost(one, first) + cost(other, second);
+            return straight.min(cost(one, second) + cost(other, first));
+        }
+        let nearest = |to| squares(sources).map(|from| cost(from, to)).min().unwrap_or(promoted);
+        squares(targets).map(nearest).sum()
+    }
+
+    fn moves_to_promote(&self) -> u32 {
+        if self.now.pawns().count_ones() <= self.then.pawns().count_ones() {
+            return NEVER;
+        }
+        let pawns = squares(self.now.pawns() & !self.walls);
+        pawns.map(|from| u32::from(7 - from.rank()).min(5)).min().unwrap_or(NEVER)
+    }
+
+    /// Castling is charged to the rook, and carries the king for nothing.
+    fn distance(&self, role: Role, from: Square, to: Square) -> u32 {
+        let rights = self.now.castling_rooks();
+        let on_files =
+            |files: [u8; 2]| Square::at(files[0], 0).bit() | Square::at(files[1], 0).bit();
+        match role {
+            Role::King if rights != 0 => self.walk(role, from.bit() | on_files([2, 6]), to),
+            Role::Rook if rights & from.bit() != 0 => {
+                self.walk(role, from.bit(), to).min(1 + self.walk(role, on_files([3, 5]), to))
+            }
+            _ => self.walk(role, from.bit(), to),
+        }
+    }
+
+    /// The fewest moves from any of some squares, around the walls.
+    fn walk(&self, role: Role, starts: Bitboard, to: Square) -> u32 {
+        if starts & to.bit() != 0 {
+            return 0;
+        }
+        let is_dark = |square: Square| (square.file() + square.rank()).is_multiple_of(2);
+        if role == Role::Bishop && squares(starts).all(|from| is_dark(from) != is_dark(to)) {
+            return NEVER;
+        }
+        let next_to_goal = attacks::piece(role, to, self.walls);
+        let mut reached = starts;
+        let mut front = starts;
+        let mut moves = 1;
+        while front & next_to_goal == 0 {
+            let steps = squares(front).map(|from| attacks::piece(role, from, self.walls));
+            front = steps.fold(0, |all, steps| all | steps) & !self.walls & !reached;
+            if front == 0 {
+                return NEVER;
+            }
+            reached |= front;
+            moves += 1;
+        }
+        moves
     }
 }
 
-fn knight_distance(from: Square, to: Square) -> u32 {
-    let mut reached = from.bit();
-    let mut moves = 0;
-    while reached & to.bit() == 0 {
-        reached = attacks::knights(reached);
-        moves += 1;
-    }
-    moves
+fn pair(men: Bitboard) -> Option<[Square; 2]> {
+    let mut squares = squares(men);
+    let both = [squares.next()?, squares.next()?];
+    squares.next().is_none().then_some(both)
 }
 
 #[cfg(test)]
@@ -79,11 +151,23 @@ mod tests {
         let mut rng = fastrand::Rng::with_seed(1);
         for root in played(31, 5000).into_iter().chain(scattered(32, 5000, 6)) {
             let mut target = root;
-            for plies in 1..7 {
+            for plies in 1..25 {
                 let Some(mv) = rng.choice(target.raw_moves()) else { break };
                 target = target.apply(mv);
                 assert!(may_reach(&root, &target, plies), "{root} to {target}");
             }
+        }
+    }
+
+    #[test]
+    fn walls_captures_and_pairs_rule_targets_out() {
+        let after = |placement: &str| format!("{placement} w - -").parse::<Position>().unwrap();
+        for (placement, plies) in [
+            ("rnbqkbnr/pppppppp/8/8/5B2/8/PPPPPPPP/RN1QKBNR", 40),
+            ("rnbqkbnr/pppppppp/8/8/8/1P6/1PPPPPPP/RNBQKBNR", 40),
+            ("rnbqkbnr/pppppppp/8/8/8/N1N5/PPPPPPPP/R1BQKB1R", 4),
+        ] {
+            assert!(!may_reach(&Position::START, &after(placement), plies), "{placement}");
         }
     }
 }
