@@ -23,8 +23,8 @@ pub fn run(
     let Annotated { games, bad_games, blunders, mistakes, inaccuracies, .. } = done;
     session.print(&done, || {
         let marks =
-            format!("{blunders} blunders, {mistakes} mistakes, {inaccuracies} inaccuracies");
-        format!("{games} games in {}: {marks}\n", out.display())
+            format!("blunders: {blunders}; mistakes: {mistakes}; inaccuracies: {inaccuracies}");
+        format!("Wrote {}. Games: {games}; {marks}\n", out.display())
     })?;
     Ok(if bad_games > 0 { Outcome::BadInput } else { Outcome::Done })
 }
