@@ -22,7 +22,14 @@ from benchmarks.counts import (
     scaling,
 )
 from benchmarks.plies import no_weights, other_roots, ply_8, ply_9, ply_10, threads, units
-from benchmarks.problems import any_mate, help_stalemates, helpmates, long_mates, other_problems, solving
+from benchmarks.problems import (
+    any_mate,
+    help_stalemates,
+    helpmates,
+    long_mates,
+    other_problems,
+    solving,
+)
 from benchmarks.timing import Options
 
 PARTS: dict[str, Callable[[Options], None]] = {

@@ -5,12 +5,14 @@ Usage: engine_test.py [GAMES.pgn]. The program is found in UNIQPOS, or on PATH.
 
 import json
 import os
+import pty
 import random
 import shlex
 import shutil
 import subprocess
 import sys
 import tempfile
+import termios
 from pathlib import Path
 from typing import Any
 
@@ -77,6 +79,22 @@ def the_scout_sees_the_knight_go() -> None:
         "analyse", "--engine", STOCKFISH, "--moves", PETROFF, "--line", "d5 d3", "--time", "1"
     )
     assert found["anchor"]["best"] == "d8e7" and found["scout"]["score_cp"] < -100, found
+
+
+def the_screen_ends_with_its_terminal() -> None:
+    ours, theirs = pty.openpty()
+    termios.tcsetwinsize(theirs, (24, 80))
+    command = [UNIQPOS, "analyse", "--engine", STOCKFISH, "--mem=64M"]
+    screen = subprocess.Popen(command, preexec_fn=lambda: os.login_tty(theirs))
+    os.close(theirs)
+    try:
+        shown = b""
+        while b"ANCHOR" not in shown:
+            shown += os.read(ours, 4096)
+        os.close(ours)
+        assert screen.wait(timeout=60) in (3, 129), screen.returncode
+    finally:
+        screen.kill()
 
 
 def a_sharp_exit_is_extended_and_played() -> None:
@@ -148,6 +166,7 @@ def main() -> None:
         os.chdir(folder)
         our_own_engine_obeys_limits_and_stop()
         the_scout_sees_the_knight_go()
+        the_screen_ends_with_its_terminal()
         a_sharp_exit_is_extended_and_played()
         whole_games_are_played_and_learned()
         polyglot_has_the_moves_of_the_text_book(games)

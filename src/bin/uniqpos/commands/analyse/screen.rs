@@ -1,6 +1,7 @@
 //! `uniqpos analyse` on a terminal: the board, the moves and two panes.
 
 use std::io;
+use std::sync::mpsc::{self, Receiver};
 use std::time::{Duration, Instant};
 
 use ratatui::Frame;
@@ -28,7 +29,8 @@ struct Restore;
 
 impl Drop for Restore {
     fn drop(&mut self) {
-        ratatui::restore();
+        // The terminal may be gone, and then nobody is left to tell.
+        let _ = ratatui::try_restore();
     }
 }
 
@@ -39,17 +41,25 @@ fn failed(cause: io::Error) -> Error {
     )
 }
 
+/// Reads on a thread of its own, since crossterm never returns from a terminal that has hung up.
+fn events() -> Receiver<io::Result<Event>> {
+    let (sender, receiver) = mpsc::sync_channel(MAX_TYPED);
+    std::thread::spawn(move || while sender.send(event::read()).is_ok() {});
+    receiver
+}
+
 pub fn run(analysis: &mut impl Steered, deadline: Option<Instant>) -> Result<()> {
     let _restore = Restore;
     let mut terminal = ratatui::try_init().map_err(failed)?;
+    let events = events();
     let mut prompt = Prompt::default();
     while deadline.is_none_or(|deadline| Instant::now() < deadline) {
         let view = analysis.view()?;
         let moves = view.line.numbered_san(0, &view.line.moves())?;
         terminal.draw(|frame| view.draw(frame, &moves, &prompt)).map_err(failed)?;
         analysis.work(FRAME)?;
-        while event::poll(Duration::ZERO).map_err(failed)? {
-            let Event::Key(key) = event::read().map_err(failed)? else { continue };
+        for event in events.try_iter() {
+            let Event::Key(key) = event.map_err(failed)? else { continue };
             match prompt.press(key).as_deref() {
                 Some(command) if is_quit(command) => return Ok(()),
                 Some(command) => prompt.message = obey(analysis, command),
