@@ -66,7 +66,7 @@ impl RowFormat for Format3 {
 enum AnyPatterns {
     Capped(Patterns<u8>),
     Narrow(Patterns<u32>),
-    Wide(Patterns<u128>),
+    Wide(Box<Patterns<u128>>),
 }
 
 /// The last three streams of a block in the making.
@@ -111,7 +111,7 @@ impl CellWriter {
 
     /// The block must be empty.
     pub fn widen(&mut self) {
-        self.patterns = AnyPatterns::Wide(Patterns::new(CellWriter::USUAL_PATTERNS));
+        self.patterns = AnyPatterns::Wide(Box::new(Patterns::new(CellWriter::USUAL_PATTERNS)));
     }
 
     #[inline(always)]
