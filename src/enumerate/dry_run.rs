@@ -84,6 +84,9 @@ pub fn forecast(
             }
         }
     }
+    if goal.hints.is_capped {
+        trend.forget_weights();
+    }
     if let Some(position) = root.position() {
         trend.pilot(&position, goal.ply, context)?;
     }

@@ -32,6 +32,10 @@ const COUNTED_SHARD_POSITIONS: f64 = 1e6;
 /// Past this many positions, the bytes of each rise with this power of their number.
 const DENSE_POSITIONS: f64 = 1e9;
 const THINNING: f64 = 0.15;
+/// Without weights: that power, and the shares of the bytes and of the time that a ply takes.
+const CAPPED_THINNING: f64 = 0.06;
+const CAPPED_BYTES: f64 = 0.3;
+const CAPPED_TIME: f64 = 0.67;
 /// A parent or a loud move takes these bytes of spill, beside those that the parent is stored in.
 const SPILLED_BYTES: f64 = 0.25;
 /// The men of the two sides come closer, which adds this many loud moves a ply, up to a point.
@@ -136,6 +140,7 @@ pub struct Trend {
     halves: Option<f64>,
     /// Seconds on one core for each new position.
     pace: f64,
+    is_capped: bool,
 }
 
 impl Trend {
@@ -148,6 +153,7 @@ impl Trend {
             bytes: 0.13,
             halves: None,
             pace: 1.7e-8,
+            is_capped: false,
         }
     }
 
@@ -162,8 +168,20 @@ impl Trend {
         Ok(trend)
     }
 
+    /// The plies to come are without weights.
+    pub fn forget_weights(&mut self) {
+        if !self.is_capped {
+            self.is_capped = true;
+            self.bytes *= CAPPED_BYTES;
+            self.pace *= CAPPED_TIME;
+        }
+    }
+
     /// Adds the next finished ply.
     pub fn learn(&mut self, ply: &PlyManifest, workers: usize) {
+        if ply.layout.capped {
+            self.forget_weights();
+        }
         let unique = ply.totals.unique as f64;
         self.unique.push(unique);
         if unique >= LARGE_PLY {
@@ -228,7 +246,7 @@ impl Trend {
             estimate.skew = Skew { groups, movers: parents / groups / SHARE_MET, steps };
         }
         self.few_halves = [members, groups.map(|count| FEW_HALVES_GROWTH * count)];
-        self.bytes *= thinning(parents, unique);
+        self.bytes *= self.thinning(parents, unique);
         self.loud_moves =
             self.loud_moves.max(USUAL_LOUD_MOVES.min(self.loud_moves + LOUD_MOVES_GAINED));
         estimate
@@ -248,16 +266,17 @@ impl Trend {
         let sent = parents * (1.0 + self.loud_moves);
         Estimate {
             unique: unique as u64,
-            bytes: (unique * self.bytes * thinning(parents, unique)) as u64,
+            bytes: (unique * self.bytes * self.thinning(parents, unique)) as u64,
             spill: (sent * (SPILLED_BYTES + self.bytes)) as u64,
             memory: (sent * MERGED_BYTES + unique * halves * MEMBER_BYTES) as u64,
             seconds: unique * self.pace,
             skew: Skew::default(),
         }
     }
-}
 
-/// How many times the bytes of a parent a position of the next ply takes.
-fn thinning(parents: f64, unique: f64) -> f64 {
-    (unique.max(DENSE_POSITIONS) / parents.max(DENSE_POSITIONS)).powf(THINNING)
+    /// How many times the bytes of a parent a position of the next ply takes.
+    fn thinning(&self, parents: f64, unique: f64) -> f64 {
+        let power = if self.is_capped { CAPPED_THINNING } else { THINNING };
+        (unique.max(DENSE_POSITIONS) / parents.max(DENSE_POSITIONS)).powf(power)
+    }
 }

@@ -57,3 +57,13 @@ fn a_store_with_weights_goes_on_without_them() {
     assert_eq!((&plies[5]["paths"], &plies[5]["once"]), (&Value::Null, &53_516.into()));
     sandbox.text("verify");
 }
+
+#[test]
+fn a_dry_run_expects_far_less_disk() {
+    let sandbox = Sandbox::new();
+    let bytes = |flags: &str| {
+        let forecast = sandbox.json(&format!("build --ply 9 --dry-run {flags}"));
+        forecast["plies"][9]["bytes"].as_u64().unwrap()
+    };
+    assert!(3 * bytes("--no-weights") < bytes(""));
+}
