@@ -164,13 +164,21 @@ impl<'a> PlyJob<'a> {
 
     /// Takes up the ply's plan, or publishes one.
     pub fn take_plan(&self, context: &Context, writer: &Writer) -> Result<PlyPlan> {
-        let origin = self.origin(&writer.store)?;
+        self.take_plan_from(context, writer, &self.origin(&writer.store)?)
+    }
+
+    fn take_plan_from(
+        &self,
+        context: &Context,
+        writer: &Writer,
+        origin: &Origin,
+    ) -> Result<PlyPlan> {
         let path = writer.store.ply_folder(self.ply).join(PLAN);
         writer.mark_as_current_format()?;
         let earlier = self.earlier_plan(context, writer)?;
         let is_new = earlier.is_none();
-        let mut planned = earlier.map_or_else(|| self.make_plan(context, writer, &origin), Ok)?;
-        if let (Origin::TwoSteps(plies), None) = (&origin, &planned.first_step) {
+        let mut planned = earlier.map_or_else(|| self.make_plan(context, writer, origin), Ok)?;
+        if let (Origin::TwoSteps(plies), None) = (origin, &planned.first_step) {
             let hints = self.hints(&writer.store);
             let first = two_steps::plan_first_step(context, writer, &plies[0], hints)?;
             planned.plan.units = first.layout.shards;
@@ -218,7 +226,7 @@ impl Job<Writer> for PlyJob<'_> {
 
     fn phases(&self) -> &'static [Phase] {
         if self.goal.skips_parent && self.ply == self.goal.ply {
-            return &[Phase::Partition, Phase::Expand, Phase::Deduplicate];
+            return two_steps::PHASES;
         }
         &[Phase::Partition, Phase::Deduplicate]
     }
@@ -252,7 +260,9 @@ impl Job<Writer> for PlyJob<'_> {
         context: &'a Context,
         writer: &'a Writer,
     ) -> Result<Box<dyn PlannedJob + 'a>> {
-        let PlyPlan { ply_id, mut plan, first_step } = self.take_plan(context, writer)?;
+        let origin = self.origin(&writer.store)?;
+        let PlyPlan { ply_id, mut plan, first_step } =
+            self.take_plan_from(context, writer, &origin)?;
         if let Some(only) = self.only {
             plan.bands = 1;
             plan.estimate.spill =
@@ -271,7 +281,7 @@ impl Job<Writer> for PlyJob<'_> {
         };
         let place = (&writer.store, writer.spill.as_path());
         let output = if self.is_stored() { plan.estimate.bytes } else { 0 };
-        match (self.origin(&writer.store)?, first_step) {
+        match (origin, first_step) {
             (Origin::OneStep(source), _) => {
                 let units = self.units(place, (source.plies().pop(), None), &plan);
                 let mut shuffle = Shuffle::new(context, writer, source, plan, units, sink);

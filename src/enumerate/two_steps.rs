@@ -21,6 +21,8 @@ use crate::runtime::{Context, WorkerUse, lock};
 use crate::store::layout::{Layout, MAX_SHARDS};
 use crate::store::{FinishedPly, Writer};
 
+pub const PHASES: &[Phase] = &[Phase::Partition, Phase::Expand, Phase::Deduplicate];
+
 /// The second step is cut by one pick for each this many parents, and by no fewer than these.
 const PARENTS_PER_PICK: u64 = 4000;
 const LEAST_PICKS: u64 = 1 << 13;
@@ -166,7 +168,7 @@ impl<'a, S: Sink> TwoSteps<'a, S> {
 
 impl<S: Sink> PlannedJob for TwoSteps<'_, S> {
     fn phases(&self) -> Vec<Phase> {
-        vec![Phase::Partition, Phase::Expand, Phase::Deduplicate]
+        PHASES.to_vec()
     }
 
     fn missing(&self, phase: Phase) -> Result<Vec<UnitId>> {

@@ -6,12 +6,9 @@ mod files;
 mod games;
 mod request;
 
-use self::encode::Encoder;
-use self::encode::in_parallel;
+use self::encode::{Encoder, in_parallel};
 use self::games::GameFinder;
-pub use self::request::Export;
-pub use self::request::Exported;
-pub use self::request::Format;
+pub use self::request::{Export, Exported, Format};
 use super::condition::Condition;
 
 use self::files::Files;

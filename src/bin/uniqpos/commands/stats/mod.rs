@@ -4,19 +4,18 @@ mod args;
 mod as_csv;
 mod details;
 
-pub use self::args::StatsArgs;
-use self::args::TableFormat;
-use self::as_csv::CsvTable;
-use self::details::{Details, diagrams_beside_published};
-use crate::ui::output::marked;
 use serde::Serialize;
 use uniqpos::units::{self, grouped};
 use uniqpos::{Comparison, PlyStats, Result, Store};
 
+pub use self::args::StatsArgs;
+use self::args::TableFormat;
+use self::as_csv::CsvTable;
+use self::details::{Details, diagrams_beside_published};
 use crate::outcome::Outcome;
 use crate::session::{Session, bad_usage};
 use crate::ui::listing::{Listing, Nothing};
-use crate::ui::output;
+use crate::ui::output::{self, marked};
 
 /// A listed position is held as text and as JSON until its ply is printed.
 const BYTES_PER_LISTED: u64 = 4096;
