@@ -4,11 +4,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::chess::bitboard::{Bitboard, FILE_A, LIGHT_SQUARES};
 use crate::chess::hash::stable_hash;
-use crate::chess::{Half, Role};
+use crate::chess::{Half, Role, Square};
 
 /// A half's number of pawns on each file, and of each other kind of man, with bishops by colour.
 /// Only a capture or a promotion changes it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Class(u64);
 
@@ -27,7 +27,7 @@ impl Class {
         ];
         let mut counts = pawns_by_file(pawns);
         for (kind, set) in officers.into_iter().enumerate() {
-            counts |= u64::from(set.count_ones()) << (32 + 4 * kind);
+            counts |= u64::from(set.count_ones()) * one_officer(kind);
         }
         Class(counts)
     }
@@ -38,6 +38,29 @@ impl Class {
         Class(men.all().count_ones().into())
     }
 
+    pub fn has_pawn_on(self, file: u8) -> bool {
+        self.0 & (0xf * one_pawn_on(file)) != 0
+    }
+
+    /// The class after a pawn has captured from one file to another.
+    pub fn with_pawn_moved(self, from: u8, to: u8) -> Class {
+        Class(self.0 - one_pawn_on(from) + one_pawn_on(to))
+    }
+
+    /// The class after one of its men has been taken.
+    #[inline(always)]
+    pub fn without(self, role: Role, square: Square) -> Class {
+        let one = match role {
+            Role::Pawn => one_pawn_on(square.file()),
+            Role::Knight => one_officer(0),
+            Role::Bishop => one_officer(1 + usize::from(square.bit() & LIGHT_SQUARES == 0)),
+            Role::Rook => one_officer(3),
+            Role::Queen => one_officer(4),
+            Role::King => 0,
+        };
+        Class(self.0 - one)
+    }
+
     pub fn counts(self) -> u64 {
         self.0
     }
@@ -46,6 +69,16 @@ impl Class {
     pub fn hash(self) -> u32 {
         stable_hash(self.0)
     }
+}
+
+#[inline(always)]
+const fn one_officer(kind: usize) -> u64 {
+    1 << (32 + 4 * kind)
+}
+
+#[inline(always)]
+const fn one_pawn_on(file: u8) -> u64 {
+    1 << (8 * (file % 4) + 4 * (file / 4))
 }
 
 /// Four bits for each file, in the order a, e, b, f, c, g, d, h.
@@ -71,8 +104,13 @@ impl OrderKey {
 
     #[inline(always)]
     pub fn of(men: &Half) -> OrderKey {
-        let head = (Class::of(men).hash() >> 20) << 6 | men.king().index() as u32;
-        OrderKey(u128::from(head) << 64 | u128::from(men.all()))
+        OrderKey::new(Class::of(men), men.king(), men.all())
+    }
+
+    #[inline(always)]
+    pub fn new(class: Class, king: Square, occupied: Bitboard) -> OrderKey {
+        let head = (class.hash() >> 20) << 6 | king.index() as u32;
+        OrderKey(u128::from(head) << 64 | u128::from(occupied))
     }
 
     /// The leading 64 bits, by which a block is cut into stripes.

@@ -95,6 +95,10 @@ impl HeldSpill {
 }
 
 impl Outbox<Encoder> for HeldSpill {
+    fn wants(&self, _: u32) -> bool {
+        true
+    }
+
     fn append(&mut self, shard: u32, write: impl FnOnce(&mut Encoder, &mut Vec<u8>)) -> Result<()> {
         let (encoder, chunk) = &mut self.open[shard as usize];
         write(encoder, chunk);

@@ -6,7 +6,9 @@
 
 use super::loud::{Action, LoudMoves};
 use super::router::{Entry, Router, Turns};
+use super::sieve::Sieve;
 use crate::block::{Group, LaneSet, Rows, TILE_LANES, TileVisitor, Weight};
+use crate::chess::bitboard::Bitboard;
 use crate::chess::{Color, Half};
 use crate::enumerate::parcel::{Encoder, Kind};
 use crate::error::Result;
@@ -18,6 +20,7 @@ const MAX_ENTRIES: usize = 1 << 13;
 pub struct ChildRouter<'a, 'b, O> {
     router: &'b mut Router<'a, O>,
     loud: LoudMoves,
+    sieve: Option<Sieve<'a>>,
     turns: Turns,
     parents: Vec<Entry>,
     by_action: ByAction,
@@ -72,11 +75,20 @@ impl ByAction {
 impl<'a, 'b, O: Outbox<Encoder>> ChildRouter<'a, 'b, O> {
     pub fn new(router: &'b mut Router<'a, O>) -> Self {
         ChildRouter {
+            sieve: Sieve::new(router.layout, |shard| router.outbox.wants(shard)),
             router,
             loud: LoudMoves::new(),
             turns: Turns::default(),
             parents: Vec::new(),
             by_action: ByAction::new(),
+        }
+    }
+
+    #[inline(always)]
+    fn victims_among(&mut self, men: &Half) -> Option<Bitboard> {
+        match &mut self.sieve {
+            Some(sieve) => sieve.victims_among(men),
+            None => Some(Bitboard::MAX),
         }
     }
 
@@ -86,12 +98,15 @@ impl<'a, 'b, O: Outbox<Encoder>> ChildRouter<'a, 'b, O> {
         let mut start = 0;
         for row in rows.iter() {
             let lanes = row.lanes & wanted;
-            if lanes != 0 {
+            if lanes != 0
+                && let Some(victims) = self.victims_among(row.member)
+            {
                 let men = row.member.without_passant();
                 let parent = Entry { group: Group::new(men, !turn), lanes, row: row.lanes, start };
                 self.parents.push(parent);
                 self.loud.find(
                     &row.member.flipped(),
+                    victims,
                     lanes,
                     #[inline(always)]
                     |action, lanes| {
@@ -127,7 +142,12 @@ impl<O: Outbox<Encoder>> TileVisitor for ChildRouter<'_, '_, O> {
     fn tile(&mut self, groups: &[Group]) -> Result<()> {
         self.router.cpu.scalar(
             #[inline(always)]
-            || self.loud.set_movers(groups.iter().map(Group::men)),
+            || {
+                self.loud.set_movers(groups.iter().map(Group::men));
+                if let Some(sieve) = &mut self.sieve {
+                    sieve.set_movers(self.loud.movers(), self.loud.reach());
+                }
+            },
         );
         self.turns = Turns::of(groups);
         Ok(())

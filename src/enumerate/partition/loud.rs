@@ -65,6 +65,10 @@ impl LoudMoves {
         &self.movers
     }
 
+    pub fn reach(&self) -> Bitboard {
+        self.reach
+    }
+
     pub fn set_movers(&mut self, movers: impl Iterator<Item = Half>) {
         self.movers.clear();
         self.movers.extend(movers);
@@ -94,14 +98,21 @@ impl LoudMoves {
     }
 
     /// Visits the actions with those of `lanes` in which they are legal. `them` is as the movers
-    /// see it.
+    /// see it. Captures are looked for only on the squares of `victims`.
     #[inline(always)]
-    pub fn find(&mut self, them: &Half, lanes: LaneSet, visit: impl FnMut(Action, LaneSet)) {
-        self.men.prepare(them.all() & self.reach);
+    pub fn find(
+        &mut self,
+        them: &Half,
+        victims: Bitboard,
+        lanes: LaneSet,
+        visit: impl FnMut(Action, LaneSet),
+    ) {
+        let victims = victims & them.all() & self.reach;
+        self.men.prepare(victims);
         let mut row =
             RowMoves { movers: &self.movers, men: &self.men, them, lanes, at_risk: 0, visit };
         row.find_risks();
-        row.add_captures(them.all() & self.reach);
+        row.add_captures(victims);
         row.add_promotions();
         row.add_passing_steps();
         row.add_castling();

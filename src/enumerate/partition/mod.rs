@@ -3,6 +3,7 @@
 mod children;
 mod loud;
 mod router;
+mod sieve;
 
 pub use children::ChildRouter;
 pub use router::{Entry, Router, Turns};

@@ -48,7 +48,7 @@ struct Batch<'a, W> {
 
 pub struct Router<'a, O> {
     pub cpu: Cpu,
-    layout: &'a Layout,
+    pub layout: &'a Layout,
     pub outbox: O,
     /// The classes of a roster, each with its lanes.
     classes: Vec<(Class, LaneSet)>,
@@ -155,6 +155,7 @@ impl<'a, O: Outbox<Encoder>> Router<'a, O> {
                     stripe = route.stripe_of(&entry.group);
                 }
                 match &stripe {
+                    Some(stripe) if !self.outbox.wants(stripe.shard) => {}
                     Some(stripe) => deliveries.push((stripe.shard, number)),
                     None => self.send_to_heavy(batch, entry, lanes)?,
                 }

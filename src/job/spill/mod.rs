@@ -34,7 +34,10 @@ pub const MIN_CHUNK_BYTES: usize = 1 << 12;
 ///
 /// `S` is what the caller's code remembers of a bucket's last record; each chunk starts afresh.
 pub trait Outbox<S> {
-    /// Lets `write` append to a bucket's open chunk, unless the bucket is for another pass.
+    /// False for a bucket that is for another pass.
+    fn wants(&self, bucket: u32) -> bool;
+
+    /// Lets `write` append to a bucket's open chunk, if the bucket is wanted.
     fn append(&mut self, bucket: u32, write: impl FnOnce(&mut S, &mut Vec<u8>)) -> Result<()>;
 }
 

@@ -120,6 +120,11 @@ impl<'a, S: Default> SpillWriter<'a, S> {
 
 impl<S: Default> Outbox<S> for SpillWriter<'_, S> {
     #[inline(always)]
+    fn wants(&self, bucket: u32) -> bool {
+        self.places[bucket as usize] != UNWANTED
+    }
+
+    #[inline(always)]
     fn append(&mut self, bucket: u32, write: impl FnOnce(&mut S, &mut Vec<u8>)) -> Result<()> {
         let place = self.places[bucket as usize] as usize;
         let Some(Bucket { state, chunk, .. }) = self.buckets.get_mut(place) else { return Ok(()) };

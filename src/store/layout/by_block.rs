@@ -79,9 +79,14 @@ impl Pieces {
         let Pieces::Stripes { bounds, shifts } = self else { return None };
         let key = OrderKey::of(&group.men()).head();
         let stripe = bounds.partition_point(|&bound| bound <= key);
-        let first = stripe.checked_sub(1).map_or(0, |before| bounds[before]);
-        let last = bounds.get(stripe).map_or(u64::MAX, |next| next - 1);
-        Some((shifts[stripe], first..=last))
+        Some((shifts[stripe], keys_of(bounds, stripe)))
+    }
+
+    /// The keys of the groups in those pieces whose shift is wanted.
+    pub fn keys_with(&self, is_wanted: impl Fn(u32) -> bool) -> Vec<RangeInclusive<u64>> {
+        let Pieces::Stripes { bounds, shifts } = self else { return vec![0..=u64::MAX] };
+        let wanted = (0..shifts.len()).filter(|&stripe| is_wanted(shifts[stripe]));
+        wanted.map(|stripe| keys_of(bounds, stripe)).collect()
     }
 
     #[inline(always)]
@@ -90,4 +95,11 @@ impl Pieces {
         let hash = u64::from(stable_hash(member.all()));
         Some(shifts[((hash * shifts.len() as u64) >> 32) as usize])
     }
+}
+
+#[inline(always)]
+fn keys_of(bounds: &[u64], stripe: usize) -> RangeInclusive<u64> {
+    let first = stripe.checked_sub(1).map_or(0, |before| bounds[before]);
+    let last = bounds.get(stripe).map_or(u64::MAX, |next| next.saturating_sub(1));
+    first..=last
 }

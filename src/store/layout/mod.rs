@@ -127,6 +127,17 @@ impl Route<'_> {
         Some(Stripe { shard, keys })
     }
 
+    /// Ranges of [`OrderKey::head`], in order, that have every group which may go to some shards.
+    pub fn keys_in(&self, is_wanted: impl Fn(u32) -> bool) -> Vec<RangeInclusive<u64>> {
+        match self.way {
+            Way::Whole(shard) => is_wanted(shard).then_some(ALL_KEYS).into_iter().collect(),
+            Way::Pieces(hash, pieces) => {
+                pieces.keys_with(|shift| is_wanted(self.shifted(hash, shift)))
+            }
+            Way::Groups(_) => vec![ALL_KEYS],
+        }
+    }
+
     /// The shard of all the member's positions, if the class is cut by its members.
     #[inline(always)]
     pub fn shard_of_member(&self, member: &Half) -> Option<u32> {
