@@ -28,11 +28,12 @@ def release(options: Options) -> None:
     for cpu in ("auto", "portable"):
         paired(options, "perft --depth 9", "2439530234167", cpu)
     paired(options, f"perft --depth 7 --fen {KIWIPETE}", "374190009323")
-    quickest = [
-        1000 * min(run(f"exec {it} perft --depth 3").seconds for _ in range(50))
-        for it in ("uniqpos", "uniqpos-2")
+    pairs = [
+        [run(f"exec {it} perft --depth 3").seconds for it in ("uniqpos", "uniqpos-2")]
+        for _ in range(300)
     ]
-    row("perft --depth 3", f"{quickest[0]:.1f} ms; release 2 {quickest[1]:.1f} ms")
+    ours, old = (1000 * statistics.median(times) for times in zip(*pairs, strict=True))
+    row("perft --depth 3", f"{ours:.2f} ms; release 2 {old:.2f} ms; {old / ours:.2f}x")
     if options.mates:
         paired(options, f"solve {shlex.quote(str(options.mates))} --threads 1", "solved")
 

@@ -12,6 +12,8 @@ from pathlib import Path
 from typing import Any
 
 DATA = Path(__file__).resolve().parents[2] / "data"
+# Short runs are noisy, so they are repeated until release 2 has taken this long in all.
+LEAST_SECONDS = 3.0
 KIWIPETE = "'r3k2r/p1ppqpb1/bn2pnp1/3PN3/1p2P3/2N2Q1p/PPPBBPPP/R3K2R w KQkq - 0 1'"
 PROMOTING = "8/PPPk4/8/8/8/8/4Kppp/8 w - -"
 Json = dict[str, Any]
@@ -90,10 +92,9 @@ def ratio(rounds: list[dict[str, float]], one: str, other: str) -> float:
 
 def paired(options: Options, work: str, expect: str, cpu: str = "auto", label: str = "") -> float:
     """Prints and returns how many times as fast as release 2 this build is."""
-    rounds = [
-        {it: fresh(work, expect, cpu, it).seconds for it in ("uniqpos-2", "uniqpos")}
-        for _ in range(options.rounds)
-    ]
+    rounds: list[dict[str, float]] = []
+    while len(rounds) < options.rounds or sum(it["uniqpos-2"] for it in rounds) < LEAST_SECONDS:
+        rounds.append({it: fresh(work, expect, cpu, it).seconds for it in ("uniqpos-2", "uniqpos")})
     old, new = (statistics.median(it[who] for it in rounds) for who in ("uniqpos-2", "uniqpos"))
     gain = ratio(rounds, "uniqpos-2", "uniqpos")
     label = label or (work[:36] if cpu == "auto" else f"{work}, {cpu}")

@@ -144,6 +144,7 @@ impl Build {
             },
             roots,
             borrowed: None,
+            ready: None,
         })
     }
 }

@@ -26,9 +26,11 @@ pub struct Sampler {
 impl Sampler {
     pub const MAX_PICKS: usize = 1 << 12;
 
-    pub fn new() -> Sampler {
+    /// It makes its most picks only if there are at least so many positions.
+    pub fn expecting(positions: u64) -> Sampler {
+        let mean_gap = (positions / Sampler::MAX_PICKS as u64).max(1);
         let rng = fastrand::Rng::with_seed(0);
-        Sampler { picks: Vec::new(), groups: Vec::new(), mean_gap: 1, gap: 0, rng }
+        Sampler { picks: Vec::new(), groups: Vec::new(), mean_gap, gap: mean_gap / 2, rng }
     }
 
     fn pick(&mut self, sampled: Sampled) {

@@ -1,6 +1,6 @@
 //! Whether a position can still become another in so many plies.
 
-use crate::chess::bitboard::{Bitboard, rank, squares};
+use crate::chess::bitboard::{Bitboard, LIGHT_SQUARES, rank, squares};
 use crate::chess::{Half, Position, Role, Square, attacks};
 
 const NEVER: u32 = 10_000;
@@ -114,8 +114,9 @@ impl Journey<'_> {
         if starts & to.bit() != 0 {
             return 0;
         }
-        let is_dark = |square: Square| (square.file() + square.rank()).is_multiple_of(2);
-        if role == Role::Bishop && squares(starts).all(|from| is_dark(from) != is_dark(to)) {
+        let same_colour =
+            if to.bit() & LIGHT_SQUARES != 0 { LIGHT_SQUARES } else { !LIGHT_SQUARES };
+        if role == Role::Bishop && starts & same_colour == 0 {
             return NEVER;
         }
         let next_to_goal = attacks::piece(role, to, self.walls);

@@ -49,7 +49,7 @@ const LARGE_PLY_HALVES: f64 = 0.004;
 const MERGED_BYTES: f64 = 7.0;
 const MEMBER_BYTES: f64 = 200.0;
 /// The plies before the last that say something about the next.
-const TELLING_PLIES: u32 = 2;
+pub const TELLING_PLIES: u32 = 2;
 /// A side with few arrangements gains this many times as many with each move.
 const FEW_HALVES_GROWTH: f64 = 1.4;
 /// The share of a side's few arrangements that one of the other side's meets, at the least.
@@ -162,7 +162,11 @@ impl Trend {
         let mut trend = Trend::new();
         let store = StoreFolder::open(parent(&last.folder))?;
         for ply in last.number().saturating_sub(TELLING_PLIES)..last.number() {
-            trend.learn(&store.finished_ply(ply)?.manifest, workers);
+            match store.ply(ply)? {
+                Some(ply) => trend.learn(&ply.manifest, workers),
+                // A working store may have leapt over it.
+                None => trend = Trend::new(),
+            }
         }
         trend.learn(&last.manifest, workers);
         Ok(trend)

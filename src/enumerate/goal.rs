@@ -20,6 +20,8 @@ pub struct Goal<'a> {
     pub roots: Option<&'a dyn Roots>,
     /// A ply of another store, which stands in for that of its number.
     pub borrowed: Option<&'a FinishedPly>,
+    /// The positions of the ply itself, if they are at hand. It then needs no ply before it.
+    pub ready: Option<&'a dyn Roots>,
 }
 
 impl<'a> Goal<'a> {

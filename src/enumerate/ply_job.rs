@@ -57,6 +57,9 @@ impl<'a> PlyJob<'a> {
     }
 
     fn origin(&self, store: &StoreFolder) -> Result<Origin<'a>> {
+        if let Some(positions) = self.goal.ready {
+            return Ok(Origin::OneStep(Source::Roots(Box::new(positions))));
+        }
         if let Some(plies) = self.two_before(store)? {
             return Ok(Origin::TwoSteps(Box::new(plies)));
         }
@@ -67,7 +70,7 @@ impl<'a> PlyJob<'a> {
         }
         let roots: Box<dyn Roots> = match (self.goal.roots, store.root().position()) {
             (Some(roots), _) => Box::new(roots),
-            (None, Some(position)) => Box::new(Weighted { position, weight: 1 }),
+            (None, Some(position)) => Box::new(vec![Weighted { position, weight: 1 }]),
             (None, None) => {
                 return Err(Error::input("ply 0 comes from a file").with(Remedy::SameRoots));
             }

@@ -5,19 +5,20 @@ use crate::chess::{Visit, Weighted};
 use crate::error::Result;
 use crate::store::FinishedPly;
 
-/// The positions of ply 0. They may repeat, and can be gone through more than once.
+/// The positions of a ply that has no parents, such as ply 0. They may repeat, and can be gone
+/// through more than once.
 pub trait Roots: Sync {
     fn count(&self) -> u64;
     fn each(&self, visit: Visit) -> Result<()>;
 }
 
-impl Roots for Weighted {
+impl Roots for Vec<Weighted> {
     fn count(&self) -> u64 {
-        1
+        self.len() as u64
     }
 
     fn each(&self, visit: Visit) -> Result<()> {
-        visit(&[*self])
+        visit(self)
     }
 }
 

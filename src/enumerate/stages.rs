@@ -185,7 +185,7 @@ impl HeldPly {
         for merge in self.merges(spill) {
             let mut shard = HeldShard::default();
             shard.totals = merge.run(&mut shard)?.totals;
-            let mut sampler = Sampler::new();
+            let mut sampler = Sampler::expecting(shard.totals.unique);
             shard.replay(&mut sampler)?;
             let stands_for = shard.totals.unique as f32 / sampler.picks.len() as f32;
             for sampled in &sampler.picks {

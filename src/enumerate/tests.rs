@@ -147,7 +147,8 @@ fn weights_that_outgrow_each_width_stay_exact() {
     for bits in [22, 31, 54, 63, 100] {
         let root = Weighted { position: KIWIPETE.parse().unwrap(), weight: (1 << bits) + 1 };
         let writer = scratch(&root.position);
-        let ply = Goal { roots: Some(&root), ..goal(3, 2) }.reach(&context(), &writer).unwrap();
+        let ply =
+            Goal { roots: Some(&vec![root]), ..goal(3, 2) }.reach(&context(), &writer).unwrap();
         let expected = expand(&expand(&expand(&Layer::from([(root.position, root.weight)]))));
         assert!(collect(|visit| ply.scan(0..u64::MAX, 0, visit)) == expected, "{bits} bits");
     }
@@ -162,7 +163,7 @@ fn the_sample_that_a_shard_holds_is_that_of_a_scan() {
     let held = shard.sample(1 << 26).unwrap();
     assert!(shard.bytes_read() - before < shard.entry.bytes / 10);
 
-    let mut sampler = crate::block::Sampler::new();
+    let mut sampler = crate::block::Sampler::expecting(1 << 23);
     shard.scan(0..u64::MAX, 1 << 26, &mut sampler).unwrap();
     assert!(held.len() >= 2048 && held == sampler.picks);
 }

@@ -109,7 +109,8 @@ impl CountJob {
             let working = Working::of(spec, &writer.spill);
             let mut descent = working.descend_from(ply, &writer.disk, writer.access)?;
             descend(context, writer, &mut descent, spec.bulk_ply(), self.hints.tasks)?;
-            plan.working_ply = Some(descent.newest.number()).filter(|&last| last > spec.from_ply);
+            plan.working_ply = (!descent.is_at_base()).then(|| descent.newest.number());
+            return plan.cut(context, writer, &[descent.newest], self.hints);
         }
         let layers = layers_of(context, writer, &plan, ply)?;
         plan.cut(context, writer, &layers, self.hints)
@@ -154,7 +155,7 @@ fn layers_of(
         descent = working.descend_from(ply, &writer.disk, writer.access)?;
     }
     while descent.newest.number() < working_ply {
-        descent.step(context)?;
+        descent.step(context, working_ply)?;
     }
     Ok(vec![descent.newest])
 }

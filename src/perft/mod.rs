@@ -7,6 +7,7 @@ pub mod counter;
 mod divide;
 pub mod dry_run;
 pub mod files;
+mod leap;
 pub mod plan;
 pub mod spec;
 mod split;

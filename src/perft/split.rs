@@ -68,7 +68,8 @@ pub fn is_worth_merging(context: &Context, ply: &FinishedPly, plies: u32) -> Res
     Ok(plies > 0 && left.is_none())
 }
 
-/// Stores further plies while that pays. The bulk count starts from `last_ply`.
+/// Stores further plies while that pays. The bulk count starts from `last_ply`, and the lines
+/// to it from the base are known to be worth merging.
 pub fn descend(
     context: &Context,
     writer: &Writer,
@@ -77,7 +78,7 @@ pub fn descend(
     tasks: u32,
 ) -> Result<()> {
     while let plies @ 2.. = last_ply - descent.newest.number()
-        && is_worth_merging(context, &descent.newest, plies)?
+        && (descent.is_at_base() || is_worth_merging(context, &descent.newest, plies)?)
     {
         let ply = &descent.newest;
         let next = Trend::up_to(ply, context.workers())?.advance();
@@ -90,7 +91,7 @@ pub fn descend(
         }
         let needed = next.bytes.saturating_add(BYTES_OF_SMALL_FILES);
         if needed <= writer.disk.room(&writer.spill) / ROOM_FOR_EACH_BYTE {
-            match descent.step(context) {
+            match descent.step(context, last_ply - 1) {
                 Ok(()) => continue,
                 Err(error) if error.kind() == ErrorKind::Space => {}
                 Err(error) => return Err(error),

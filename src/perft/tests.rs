@@ -44,3 +44,23 @@ fn only_lines_that_repay_their_files_are_merged() {
     let stalemate = "7k/5Q2/6K1/8/8/8/8/8 b - -".parse().unwrap();
     assert_eq!(lines_if_few(&stalemate, 999), Some(0));
 }
+
+#[test]
+fn a_leap_gives_the_ply_that_steps_give() {
+    let context = Context::for_tests(32 << 20, 2);
+    let cases =
+        [(KIWIPETE, 9, Some(2)), (KIWIPETE, 1, None), ("k7/8/8/8/8/8/8/7K w - -", 7, Some(7))];
+    for (fen, last, expected) in cases {
+        let root = Root::single(&fen.parse().unwrap(), Castling::Standard);
+        let writer = Writer::scratch(&root, &std::env::temp_dir(), &context.budget).unwrap();
+        let start = Goal::of_ply(0).reach(&context, &writer).unwrap();
+        let leap = leap::Leap::from(&context, &start, last).unwrap();
+        assert_eq!(leap.as_ref().map(|leap| leap.ply), expected, "{fen}");
+        let Some(leap) = leap else { continue };
+        let stepped = Goal::of_ply(leap.ply).reach(&context, &writer).unwrap();
+        assert_eq!(stepped.unique(), leap.positions.len() as u64);
+        for one in &leap.positions {
+            assert_eq!(stepped.weight_of(&one.position).unwrap().0, one.weight);
+        }
+    }
+}

@@ -6,10 +6,12 @@
 use std::path::{Path, PathBuf};
 
 use super::divide::first_moves;
+use super::leap::Leap;
 use super::spec::CountSpec;
 use crate::chess::Position;
-use crate::enumerate::Goal;
+use crate::enumerate::estimate::TELLING_PLIES;
 use crate::enumerate::ply_files::PLAN;
+use crate::enumerate::{Goal, Roots};
 use crate::error::{Error, ErrorKind, Result};
 use crate::fs::disk::{Disk, numbered, parent};
 use crate::fs::lock::{self, Access};
@@ -43,9 +45,9 @@ impl Working {
     pub fn newest_plies(&self) -> Result<Vec<FinishedPly>> {
         let mut plies = Vec::new();
         while let Some(store) = StoreFolder::find(&self.layer_folder(plies.len()))?
-            && let Some(ply) = store.plies().last()
+            && let Some(ply) = store.last_ply()?
         {
-            plies.push(ply?);
+            plies.push(ply);
         }
         Ok(plies)
     }
@@ -60,14 +62,8 @@ impl Working {
         let root = &base.manifest.root;
         let writer =
             Writer::claim(&self.layer_folder(0), Some(root), None, access, disk.for_scratch())?;
-        // The sizes of the plies so far tell how to cut the next.
-        let origin = StoreFolder::open(parent(&base.folder))?;
-        for number in writer.store.count_plies()?..=base.number() {
-            writer.disk.make_folder(&writer.store.ply_folder(number))?;
-            writer.commit(&origin.finished_ply(number)?.manifest.without_shards())?;
-        }
-        let newest = writer.store.finished_ply(writer.store.count_plies()? - 1)?;
-        let newest = if newest.number() > base.number() { newest } else { base.clone() };
+        let newest = writer.store.last_ply()?.filter(|ply| ply.number() > base.number());
+        let newest = newest.unwrap_or_else(|| base.clone());
         Ok(Descent { writer, base, newest })
     }
 
@@ -123,11 +119,21 @@ pub struct Descent<'a> {
 }
 
 impl Descent<'_> {
-    /// Builds the next ply. If the disk is too short for that, nothing of it is left.
-    pub fn step(&mut self, context: &Context) -> Result<()> {
+    pub fn is_at_base(&self) -> bool {
+        self.newest.number() == self.base.number()
+    }
+
+    /// Builds the next ply, or a later one up to `last` if those between are tiny. If the disk is
+    /// too short for that, nothing of it is left.
+    pub fn step(&mut self, context: &Context, last: u32) -> Result<()> {
         let Writer { store, disk, spill, .. } = &self.writer;
-        let next = self.newest.number() + 1;
-        let goal = Goal { borrowed: Some(self.base), ..Goal::of_ply(next) };
+        let leap = Leap::from(context, &self.newest, last)?;
+        if leap.is_none() && self.is_at_base() {
+            self.copy_sizes()?;
+        }
+        let next = leap.as_ref().map_or(self.newest.number() + 1, |leap| leap.ply);
+        let ready = leap.as_ref().map(|leap| &leap.positions as &dyn Roots);
+        let goal = Goal { borrowed: Some(self.base), ready, ..Goal::of_ply(next) };
         let outcome = job::run(context, &goal.job(next), &self.writer);
         if outcome.as_ref().is_err_and(|error| error.kind() == ErrorKind::Space)
             && store.ply(next)?.is_none()
@@ -138,5 +144,16 @@ impl Descent<'_> {
         outcome?;
         let older = std::mem::replace(&mut self.newest, store.stored_ply(next)?);
         disk.remove_where(&store.ply_folder(older.number()), is_shard_name)
+    }
+
+    /// The sizes of the base and of the ply before it tell how to cut those that follow.
+    fn copy_sizes(&self) -> Result<()> {
+        let origin = StoreFolder::open(parent(&self.base.folder))?;
+        let base = self.base.number();
+        for number in (base + 1).saturating_sub(TELLING_PLIES)..=base {
+            self.writer.disk.make_folder(&self.writer.store.ply_folder(number))?;
+            self.writer.commit(&origin.finished_ply(number)?.manifest.without_shards())?;
+        }
+        Ok(())
     }
 }

@@ -1,13 +1,12 @@
 //! One self-contained HTML page about a store. It has no scripts and loads nothing.
 
-use super::census::CensusCounts;
 use super::histogram::histogram;
 use super::select::heaviest;
 use super::stats::{CensusRow, PlyStats};
+use super::summary::{FinishedCount, Summary};
 use crate::chess::{Color, Position, Role};
 use crate::error::Result;
 use crate::fs::output::OutputKind;
-use crate::perft::files::CountFiles;
 use crate::runtime::Context;
 use crate::runtime::units::{bytes, duration, grouped};
 use crate::store::{FinishedPly, StoreFolder};
@@ -35,10 +34,11 @@ pub fn report(context: &Context, store: &StoreFolder, focus: Option<u32>) -> Res
     let focus = store.stored_ply(focus.or(last).unwrap_or(0))?;
     let root = escape(&store.root().describe());
     let number = focus.number();
+    let summary = Summary::of(store)?;
     let mut sections = vec![
         ("Counts".into(), counts(context, &plies)?),
-        ("Perft".into(), perft_results(store)?),
-        ("Census".into(), census(store, &plies)?),
+        ("Perft".into(), perft_results(&summary.counts)),
+        ("Census".into(), census(&summary.census)),
         ("Growth".into(), growth(&plies)),
         ("Time per phase".into(), times(&plies)),
         (format!("Shard balance at ply {number}"), balance(&focus)),
@@ -105,42 +105,33 @@ fn counts(context: &Context, plies: &[FinishedPly]) -> Result<String> {
     Ok(table(legend, headings, &rows))
 }
 
-fn perft_results(store: &StoreFolder) -> Result<String> {
-    let mut rows = String::new();
-    for files in CountFiles::all(store) {
-        let Some(result) = files.result()? else { continue };
-        let depth = result.spec.total_depth();
-        let published = Published::for_store(store.root(), depth).paths;
-        let nodes = checked_cell(Comparison::new("paths", result.tally.nodes(), published));
-        rows += &format!(
-            "<tr><td>perft({depth}){nodes}<td>{}<td>{}\n",
-            result.spec.from_ply, result.units
-        );
+fn perft_results(counts: &[FinishedCount]) -> String {
+    if counts.is_empty() {
+        return "<p>No count has been finished in this store.</p>".into();
     }
-    if rows.is_empty() {
-        return Ok("<p>No count has been finished in this store.</p>".into());
-    }
-    Ok(table(
+    let row = |&FinishedCount { from_ply, depth, nodes, published, units, .. }: &FinishedCount| {
+        let nodes = checked_cell(Comparison::new("paths", nodes, published));
+        format!("<tr><td>perft({}){nodes}<td>{from_ply}<td>{units}\n", from_ply + depth)
+    };
+    let rows: String = counts.iter().map(row).collect();
+    table(
         "Move sequences, counted from a stored ply.",
         "count<th>nodes<th>from ply<th>units",
         &rows,
-    ))
+    )
 }
 
-fn census(store: &StoreFolder, plies: &[FinishedPly]) -> Result<String> {
-    let mut rows = String::new();
-    for ply in plies {
-        let Some(counts) = CensusCounts::read(store, ply.number())? else { continue };
-        let row = CensusRow { stats: PlyStats::of(&ply.manifest), counts };
-        let cells = row.comparisons().map(checked_cell)[2..].concat();
-        rows += &format!("<tr><td>{}{cells}\n", ply.number());
+fn census(plies: &[CensusRow]) -> String {
+    if plies.is_empty() {
+        return "<p>No census has been taken in this store.</p>".into();
     }
-    if rows.is_empty() {
-        return Ok("<p>No census has been taken in this store.</p>".into());
-    }
+    let row = |ply: &CensusRow| {
+        let cells = ply.comparisons().map(checked_cell)[2..].concat();
+        format!("<tr><td>{}{cells}\n", ply.stats.ply)
+    };
     let caption = "A diagram is a piece placement. It is new if no shorter game reaches it.";
     let headings = "ply<th>diagrams<th>reached once<th>new<th>new and reached once<th>mating games";
-    Ok(table(caption, headings, &rows))
+    table(caption, headings, &plies.iter().map(row).collect::<String>())
 }
 
 /// A labelled bar of stacked shares, with a tick at `mark`.
@@ -232,7 +223,7 @@ fn weights(context: &Context, ply: &FinishedPly) -> Result<String> {
 fn boards(context: &Context, ply: &FinishedPly) -> Result<String> {
     let figures = heaviest(context, ply, BOARDS)?.into_iter().map(|one| {
         let fen = escape(&one.position.to_string());
-let weight = grouped(one.weight);
+        let weight = grouped(one.weight);
         let board = board(&one.position);
         format!("<figure><div class=board role=img aria-label=\"{fen}\">{board}</div><figcaption>{weight} ways<br><code>{fen}</code></figcaption></figure>\n")
     });

@@ -39,6 +39,8 @@ pub struct FinishedCount {
     pub nodes: u128,
     /// The published count, if there is one.
     pub published: Option<u128>,
+    /// The units that it was cut into.
+    pub units: u32,
     /// The wall time of the run that finished it, and where that was, if those are known.
     pub run: Option<(f64, Machine)>,
 }
@@ -83,6 +85,7 @@ impl Summary {
                 depth: result.spec.depth,
                 nodes: result.tally.nodes(),
                 published: Published::for_store(store.root(), result.spec.total_depth()).paths,
+                units: result.units,
                 run: result.run,
             }));
         }

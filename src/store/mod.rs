@@ -17,6 +17,7 @@ pub use writer::Writer;
 
 use self::manifest::{MAX_PLY, PlyManifest, Root, StoreManifest};
 use crate::error::{Error, ErrorKind, Result};
+use crate::fs::disk::{names, numbered};
 use crate::fs::sealed;
 use crate::message::Remedy;
 
@@ -107,6 +108,14 @@ impl StoreFolder {
     /// The finished plies, from ply 0.
     pub fn plies(&self) -> impl Iterator<Item = Result<FinishedPly>> {
         (0..=MAX_PLY).map_while(|ply| self.ply(ply).transpose())
+    }
+
+    /// The highest finished ply. In a working store, some before it may never have been made.
+    pub fn last_ply(&self) -> Result<Option<FinishedPly>> {
+        let mut begun: Vec<u32> =
+            names(&self.dir).filter_map(|name| numbered(&name, "ply-", "")).collect();
+        begun.sort_unstable();
+        begun.into_iter().rev().find_map(|ply| self.ply(ply).transpose()).transpose()
     }
 
     pub fn count_plies(&self) -> Result<u32> {

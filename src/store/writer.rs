@@ -114,8 +114,12 @@ impl Writer {
         self.store.finished_ply(manifest.ply)
     }
 
-    /// Notes in the store's manifest that a ply is finished.
+    /// Notes in the store's manifest that a ply is finished, so that its loss would show. The plies
+    /// of a scratch store are simply made again.
     pub fn record_finished(&self, ply: u32) -> Result<()> {
+        if self.disk.is_scratch() {
+            return Ok(());
+        }
         let mut manifest = StoreFolder::open(&self.store.dir)?.manifest;
         if manifest.plies <= ply {
             manifest.plies = ply + 1;

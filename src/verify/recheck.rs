@@ -142,7 +142,7 @@ fn rebuild_checked(
             return Ok(descent.newest);
         }
         expected = Some(DigestScan::of_children(&scanned));
-        descent.step(context)?;
+        descent.step(context, ply + 1)?;
     }
 }
 

@@ -175,7 +175,7 @@ impl Shard {
         if let Some(block) = &self.sample {
             return sample::read(&self.file, block);
         }
-        let mut sampler = Sampler::new();
+        let mut sampler = Sampler::expecting(self.totals.unique.min(sample::MIN_POSITIONS));
         self.scan(0..u64::MAX, memory, &mut sampler)?;
         Ok(sampler.picks)
     }

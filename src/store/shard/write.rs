@@ -88,7 +88,7 @@ impl<'a> ShardWriter<'a> {
             block: OpenBlock::default(),
             cells: CellWriter::new(),
             streams: Default::default(),
-            sampler: Sampler::new(),
+            sampler: Sampler::expecting(sample::MIN_POSITIONS),
         })
     }
 

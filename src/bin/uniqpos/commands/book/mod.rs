@@ -19,13 +19,16 @@ use crate::outcome::Outcome;
 use crate::session::Session;
 
 #[derive(Subcommand)]
-#[command(after_help = "Examples:
+#[command(
+    defer = true,
+    after_help = "Examples:
   uniqpos book build games.pgn.zst --max-ply 20 --min-games 3 --out book.txt
   uniqpos book build games.pgn --max-ply 30 --out book.bin
   uniqpos book probe --book book.txt --moves \"e4 c5\" --min-games 10
   uniqpos book learn --book book.txt new.pgn
   uniqpos book audit --book book.txt --engine stockfish --extend better.txt
-  uniqpos book convert better.txt --out book.bin")]
+  uniqpos book convert better.txt --out book.bin"
+)]
 pub enum BookCommand {
     /// Make a book from games
     Build {

@@ -18,9 +18,12 @@ use crate::session::{Session, bad_usage};
 const MAX_TASKS: i64 = 1 << 16;
 
 #[derive(Subcommand)]
-#[command(after_help = "Examples:
+#[command(
+    defer = true,
+    after_help = "Examples:
   uniqpos cluster submit --tasks 64 --sbatch=--time=4:00:00 build --ply 10 --mem 8G --threads 8
-  uniqpos cluster plan perft --from-ply 7 --depth 2 | parallel")]
+  uniqpos cluster plan perft --from-ply 7 --depth 2 | parallel"
+)]
 pub enum ClusterCommand {
     /// Submit all that is missing of a job, as Slurm arrays joined by dependencies
     Submit {
