@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Builds for aarch64 Linux, and under qemu checks ply 5, perft counts and a store made on this machine.
+# Builds for aarch64 Linux, and under qemu runs the tests of the vector paths, and checks ply 5, perft
+# counts and a store made on this machine.
 # Needs Rust's standard library for aarch64-unknown-linux-gnu, and Debian's gcc-aarch64-linux-gnu,
 # libc6-dev-arm64-cross and qemu-user.
 set -euo pipefail
@@ -9,9 +10,12 @@ target=aarch64-unknown-linux-gnu
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
-CC_aarch64_unknown_linux_gnu=aarch64-linux-gnu-gcc \
-  CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=aarch64-linux-gnu-gcc \
-  cargo build --locked --no-default-features --features cli --target "$target"
+export CC_aarch64_unknown_linux_gnu=aarch64-linux-gnu-gcc
+export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=aarch64-linux-gnu-gcc
+export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER="qemu-aarch64 -L /usr/aarch64-linux-gnu"
+options=(--locked --no-default-features --features cli --target "$target")
+cargo test "${options[@]}" --lib -- simd:: kernel:: verify::digest many_shard
+cargo build "${options[@]}"
 arm() {
   UNIQPOS_CPU=neon qemu-aarch64 -L /usr/aarch64-linux-gnu \
     "${CARGO_TARGET_DIR:-target}/$target/debug/uniqpos" "$@" --quiet
