@@ -49,8 +49,11 @@ sound: driver=dummy
 panic: action=fatal
 END
 # Debian's Bochs starts in its debugger, wants a terminal, and counts powering off as a failure.
+# It names a second terminal as its screen, and stalls unless that is read.
 echo continue >commands
-TERM=xterm script --quiet --command "bochs -f bochsrc -rc commands" /dev/null </dev/null >/dev/null || true
+TERM=xterm script --quiet --flush --command "bochs -f bochsrc -rc commands" /dev/null </dev/null |
+  grep --line-buffered --text --only-matching '/dev/pts/[0-9]*' |
+  xargs -I SCREEN cat SCREEN >/dev/null 2>&1 || true
 cat output
 grep -q "test result: ok. [1-9]" output
 echo "AVX-512 agrees"
