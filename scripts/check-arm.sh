@@ -14,7 +14,7 @@ export CC_aarch64_unknown_linux_gnu=aarch64-linux-gnu-gcc
 export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=aarch64-linux-gnu-gcc
 export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER="qemu-aarch64 -L /usr/aarch64-linux-gnu"
 options=(--locked --no-default-features --features cli --target "$target")
-cargo test "${options[@]}" --lib -- simd:: kernel:: verify::digest many_shard
+cargo test "${options[@]}" --lib -- simd:: kernel:: block::records verify::digest many_shard
 cargo build "${options[@]}"
 arm() {
   UNIQPOS_CPU=neon qemu-aarch64 -L /usr/aarch64-linux-gnu \

@@ -9,7 +9,7 @@
 set -euo pipefail
 kernel=$(realpath "${1:?name a Linux kernel image}")
 shift
-tests=${*:-simd:: kernel:: verify::digest many_shard}
+tests=${*:-simd:: kernel:: block::records verify::digest many_shard}
 cd "$(dirname "$0")/.."
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT

@@ -23,8 +23,8 @@ const USUAL_RECHECK: f64 = 0.002;
 /// larger one has the night for it.
 const NOT_RECHECKED: Range<u128> = 10u128.pow(9)..10u128.pow(14);
 /// Seconds of one core to verify a position, and to derive the digest of its children.
-const VERIFY_SECONDS: f64 = 2.2e-8;
-const DERIVE_SECONDS: f64 = 2e-7;
+const VERIFY_SECONDS: f64 = 1.2e-8;
+const DERIVE_SECONDS: f64 = 4e-7;
 /// How many times as long a unit takes to recheck as to count, and about the count that is past
 /// [`NOT_RECHECKED`].
 const RECHECK_SLOWNESS: f64 = 100.0;

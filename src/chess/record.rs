@@ -7,7 +7,7 @@ use super::bitboard::{Bitboard, squares};
 use super::fen::Setup;
 use super::{Castling, Color, Half, Position, Role, Square, fen};
 use crate::error::{Error, Result};
-use crate::simd::Cpu;
+use crate::simd::{Cpu, Nibbles};
 
 /// A position in 24 bytes: the occupied squares as a big-endian `u64`, then a nibble for each.
 /// Equal records mean equal positions.
@@ -35,30 +35,9 @@ impl From<&Position> for Record {
     }
 }
 
-/// The four bits of every square's code, as planes.
+/// What [`Cpu::pack_nibbles`] gives, by tables.
 #[inline(always)]
-fn code_planes(position: &Position) -> [Bitboard; 4] {
-    let [white, black] = position.sides();
-    let both = Half::from_planes([
-        white.step | black.step,
-        white.diag | black.diag,
-        white.orth | black.orth,
-    ]);
-    let mover = if position.turn == Color::Black { black.kings() } else { 0 };
-    let marked = both.marked();
-    let kings = both.kings();
-    let rooks = both.of(Role::Rook) & !marked;
-    [
-        black.all() & !marked | white.castling_rooks(),
-        both.knights() | rooks | kings | black.castling_rooks(),
-        both.of(Role::Bishop) | rooks | marked | mover,
-        both.of(Role::Queen) | kings | marked,
-    ]
-}
-
-/// What [`Cpu::gather_nibbles`] gives, by tables.
-#[inline(always)]
-fn nibbles_by_rank(occupied: Bitboard, planes: [Bitboard; 4]) -> u128 {
+fn pack_by_rank(Nibbles { mask: occupied, planes }: Nibbles) -> u128 {
     let mut nibbles = 0u128;
     for rank in (0..8).rev() {
         let of_rank = |set: Bitboard| usize::from(set.to_le_bytes()[rank]);
@@ -128,17 +107,41 @@ impl Record {
     /// A position's record, made with the instructions of a CPU path.
     #[inline(always)]
     pub(crate) fn on(cpu: Cpu, position: &Position) -> Record {
+        Record::packed(cpu, Record::nibbles_of(position))
+    }
+
+    /// Each square's nibble stands alone, so those of two sides can be made apart and joined.
+    #[inline(always)]
+    pub(crate) fn nibbles_of(position: &Position) -> Nibbles {
         let [white, black] = position.sides();
-        let occupied = white.all() | black.all();
-        let planes = code_planes(position);
-        match cpu.gather_nibbles(occupied, planes) {
-            Some(nibbles) => Record::join(occupied, nibbles),
-            None => Record::join(occupied, nibbles_by_rank(occupied, planes)),
+        let both = Half::from_planes([
+            white.step | black.step,
+            white.diag | black.diag,
+            white.orth | black.orth,
+        ]);
+        let mover = if position.turn == Color::Black { black.kings() } else { 0 };
+        let marked = both.marked();
+        let kings = both.kings();
+        let rooks = both.of(Role::Rook) & !marked;
+        let planes = [
+            black.all() & !marked | white.castling_rooks(),
+            both.knights() | rooks | kings | black.castling_rooks(),
+            both.of(Role::Bishop) | rooks | marked | mover,
+            both.of(Role::Queen) | kings | marked,
+        ];
+        Nibbles { mask: both.all(), planes }
+    }
+
+    #[inline(always)]
+    pub(crate) fn packed(cpu: Cpu, nibbles: Nibbles) -> Record {
+        match cpu.pack_nibbles(nibbles) {
+            Some(packed) => Record::join(nibbles.mask, packed),
+            None => Record::join(nibbles.mask, pack_by_rank(nibbles)),
         }
     }
 
     #[inline(always)]
-    fn join(occupied: Bitboard, nibbles: u128) -> Record {
+    pub(crate) fn join(occupied: Bitboard, nibbles: u128) -> Record {
         let mut bytes = [0; 24];
         bytes[..8].copy_from_slice(&occupied.to_be_bytes());
         bytes[8..].copy_from_slice(&nibbles.to_le_bytes());

@@ -5,6 +5,7 @@
 
 #[cfg(target_arch = "aarch64")]
 mod neon;
+mod nibbles;
 pub mod row;
 mod vector;
 #[cfg(target_arch = "x86_64")]
@@ -14,6 +15,7 @@ use std::fs::File;
 use std::io::{BufRead, BufReader};
 use std::sync::LazyLock;
 
+pub use nibbles::{Nibbles, SpreadNibbles};
 pub use vector::{InstructionSet, MAX_WORDS, Part, Portable, Simd, Vector};
 
 use crate::error::{Error, Result};
@@ -110,20 +112,6 @@ impl Cpu {
             #[cfg(target_arch = "x86_64")]
             Cpu::Avx512(token) => token.avx2().tuned(work),
             _ => work(),
-        }
-    }
-
-    /// For each of up to 32 bits of `mask`, from the lowest, a nibble of the planes' bits there.
-    /// `None` where PEXT is missing or slow.
-    #[inline(always)]
-    #[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
-    pub fn gather_nibbles(self, mask: u64, planes: [u64; 4]) -> Option<u128> {
-        match self {
-            #[cfg(target_arch = "x86_64")]
-            Cpu::Avx2(token) if token.has_quick_pext() => Some(token.gather_nibbles(mask, planes)),
-            #[cfg(target_arch = "x86_64")]
-            Cpu::Avx512(token) => Some(token.avx2().gather_nibbles(mask, planes)),
-            _ => None,
         }
     }
 }

@@ -5,6 +5,7 @@ use std::is_x86_feature_detected as has;
 
 use bytemuck::cast;
 
+use super::nibbles::{Nibbles, SpreadNibbles};
 use super::row::{BYTE_MASKS, Row32, Term};
 use super::vector::{InstructionSet, VectorsOf, register};
 
@@ -33,7 +34,7 @@ impl Avx2 {
     }
 
     #[inline(always)]
-    pub fn gather_nibbles(self, mask: u64, planes: [u64; 4]) -> u128 {
+    pub fn pack_nibbles(self, Nibbles { mask, planes }: Nibbles) -> u128 {
         const LOW_BITS: u64 = 0x1111_1111_1111_1111;
         let mut low = 0;
         let mut high = 0;
@@ -100,6 +101,21 @@ impl Avx512 {
     }
 
     #[inline(always)]
+    pub fn pack_each_with<'a>(
+        self,
+        shared: Nibbles,
+        parts: impl Iterator<Item = (usize, &'a SpreadNibbles)>,
+        take: impl FnMut(usize, u64, u128),
+    ) -> bool {
+        let can_compress_bytes = has!("avx512vbmi2");
+        if can_compress_bytes {
+            // SAFETY: the token proves the other instructions.
+            unsafe { compress_each_with(shared, parts, take) }
+        }
+        can_compress_bytes
+    }
+
+    #[inline(always)]
     pub fn add_up<'a>(self, terms: impl Iterator<Item = Term<'a>>, packed: &mut Row32) -> u64 {
         let mut sums: [__m512i; 4] = cast([0u32; 64]);
         let mut all = 0u64;
@@ -119,6 +135,26 @@ impl Avx512 {
             len += mask.count_ones() as usize;
         }
         all
+    }
+}
+
+#[target_feature(enable = "avx512f,avx512vl,avx512bw,avx512vbmi2,bmi1")]
+fn compress_each_with<'a>(
+    shared: Nibbles,
+    parts: impl Iterator<Item = (usize, &'a SpreadNibbles)>,
+    mut take: impl FnMut(usize, u64, u128),
+) {
+    let mut shared_bytes = _mm512_setzero_si512();
+    for (bit, plane) in shared.planes.into_iter().enumerate() {
+        shared_bytes = _mm512_or_si512(shared_bytes, _mm512_maskz_set1_epi8(plane, 1 << bit));
+    }
+    let place_values = _mm256_set1_epi16(i16::from_le_bytes([1, 16]));
+    for (key, part) in parts {
+        let mask = part.nibbles.mask | shared.mask;
+        let bytes = _mm512_or_si512(cast(part.bytes), shared_bytes);
+        let gapless = _mm512_castsi512_si256(_mm512_maskz_compress_epi8(mask, bytes));
+        let pairs = _mm256_maddubs_epi16(gapless, place_values);
+        take(key, mask, cast(_mm256_cvtepi16_epi8(pairs)));
     }
 }
 

@@ -1,5 +1,6 @@
 //! A ply's digest, and the next ply's as every move of every position gives it.
 
+use crate::block::{Group, RecordMaker, Rows, TileVisitor, Unpacked, Weight};
 use crate::chess::{Legal, Position, RawMove, Record, Weighted};
 use crate::error::Result;
 use crate::job::scan::run_in_memory;
@@ -43,33 +44,85 @@ impl Scan for DigestScan {
     }
 
     fn cost(&self) -> f64 {
-        if self.with_children { 5e-7 } else { 5e-8 }
+        if self.with_children { 5e-7 } else { 1e-8 }
     }
 
     fn sum(&self, run: &ScanRun) -> Result<KeyedSums> {
-        let mut own = 0u64;
-        let mut children = 0u64;
-        let mut moves = Vec::new();
-        let cpu = run.context.cpu;
-        run.positions(&mut |batch: &[Weighted]| {
-            cpu.scalar(
-                #[inline(always)]
-                || {
-                    for one in batch {
-                        let hash = Record::on(cpu, &one.position).hash();
-                        own = own.wrapping_add(hash.wrapping_mul(one.weight as u64));
-                        if self.with_children {
-                            let hashes = sum_of_child_hashes(cpu, &one.position, &mut moves);
-                            children =
-                                children.wrapping_add(hashes.wrapping_mul(one.weight as u64));
-                        }
-                    }
-                },
-            );
-            Ok(())
-        })?;
-        Ok(KeyedSums::from([(OWN, own.into()), (CHILDREN, children.into())]))
+        let mut digests = Digests::new(run.context.cpu, self.with_children);
+        run.tiles(&mut digests)?;
+        Ok(KeyedSums::from([(OWN, digests.own.into()), (CHILDREN, digests.children.into())]))
     }
+}
+
+/// The digests of the positions that it has visited.
+struct Digests {
+    cpu: Cpu,
+    own: u64,
+    children: u64,
+    records: RecordMaker,
+    /// There only if the children are wanted.
+    parents: Option<Unpacked>,
+}
+
+impl Digests {
+    fn new(cpu: Cpu, with_children: bool) -> Digests {
+        let parents = with_children.then(Unpacked::default);
+        Digests { cpu, own: 0, children: 0, records: RecordMaker::new(cpu), parents }
+    }
+
+    #[inline(always)]
+    fn digest_of_rows<W: Weight>(&mut self, rows: Rows<W>) -> u64 {
+        let mut digest = 0u64;
+        for row in rows.iter() {
+            let records = self.records.of_row(row.member, row.lanes);
+            for (lane, weight) in row.cells() {
+                digest = digest.wrapping_add(weighted(records[lane].hash(), weight.into()));
+            }
+        }
+        digest
+    }
+}
+
+impl TileVisitor for Digests {
+    fn tile(&mut self, groups: &[Group]) -> Result<()> {
+        self.records.set_tile(groups);
+        if let Some(parents) = &mut self.parents {
+            parents.set_tile(groups);
+        }
+        Ok(())
+    }
+
+    fn rows<W: Weight>(&mut self, rows: Rows<W>) -> Result<()> {
+        let cpu = self.cpu;
+        self.own = self.own.wrapping_add(cpu.scalar(
+            #[inline(always)]
+            || self.digest_of_rows(rows),
+        ));
+        let Some(parents) = &mut self.parents else { return Ok(()) };
+        parents.each_batch(rows, &mut |batch| {
+            self.children = self.children.wrapping_add(cpu.scalar(
+                #[inline(always)]
+                || digest_of_children(cpu, batch),
+            ));
+            Ok(())
+        })
+    }
+}
+
+#[inline(always)]
+fn weighted(hash: u64, weight: u128) -> u64 {
+    hash.wrapping_mul(weight as u64)
+}
+
+#[inline(always)]
+fn digest_of_children(cpu: Cpu, parents: &[Weighted]) -> u64 {
+    let mut digest = 0u64;
+    let mut to_make = Vec::new();
+    for parent in parents {
+        let hashes = sum_of_child_hashes(cpu, &parent.position, &mut to_make);
+        digest = digest.wrapping_add(weighted(hashes, parent.weight));
+    }
+    digest
 }
 
 /// Most moves only carry one nibble of the record to another place. `to_make` is for the others.

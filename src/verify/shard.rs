@@ -59,6 +59,7 @@ impl PlaceChecker<'_> {
         Ok(())
     }
 
+    #[inline(always)]
     fn check_shard_of(&mut self, member: &Half, lanes: LaneSet) -> Result<()> {
         let class = self.layout.class_of(member);
         if self.class.replace(class) != Some(class) {
@@ -88,10 +89,16 @@ impl TileVisitor for PlaceChecker<'_> {
 
     fn rows<W: Weight>(&mut self, rows: Rows<W>) -> Result<()> {
         self.context.check()?;
-        for row in rows.iter() {
-            self.expect(self.slice.has_member(row.member))?;
-            self.check_shard_of(row.member, row.lanes)?;
-        }
+        self.context.cpu.scalar(
+            #[inline(always)]
+            || -> Result<()> {
+                for row in rows.iter() {
+                    self.expect(self.slice.has_member(row.member))?;
+                    self.check_shard_of(row.member, row.lanes)?;
+                }
+                Ok(())
+            },
+        )?;
         self.totals.absorb(&rows.totals(self.context.cpu)?)
     }
 }
