@@ -192,7 +192,7 @@ mod tests {
             Load::of_children(&cut, &Pick { position, stands_for: 1.0, fill: 1 }, &mut loads);
         }
         let layout = even_layout(cut, loads, 200);
-        let wants = |shard: u32| shard % 9 == 0;
+        let wants = |shard: u32| shard.is_multiple_of(9);
         let mut sieve = Sieve::new(&layout, wants).unwrap();
         let mut dropped = 0;
         for parent in &parents {
