@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::path::Path;
 
-use super::{Ply, ShardStats};
+use super::{Origin, Ply, ShardStats};
 use crate::chess::{Castling, Position};
 use crate::error::Result;
 use crate::fs::output::OutputFile;
@@ -14,7 +14,6 @@ use crate::query::stats::PlyStats;
 use crate::query::status::{Status, status};
 use crate::query::summary::{self, Summary};
 use crate::store::StoreFolder;
-use crate::store::manifest::Root;
 use crate::verify::diff::{StoreDiff, diff};
 
 /// A folder of plies from one root; the same as the command line's `--dir`.
@@ -53,13 +52,13 @@ impl Store {
         self.0.root().describe()
     }
 
-    /// Fails unless the store has this root.
+    /// Fails unless the store has this origin.
     ///
     /// # Errors
     ///
-    /// `Input`, if it has another.
-    pub fn expect_root(&self, root: &Position) -> Result<()> {
-        self.0.expect_root(&Root::single(root, self.castling()))
+    /// `Input`, if it has another, or if the origin is a file that cannot be read.
+    pub fn expect_origin(&self, origin: &Origin, options: &Options) -> Result<()> {
+        origin.open(&options.context()?)?.check(&self.0)
     }
 
     /// The castling that the root was read with.

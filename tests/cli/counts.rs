@@ -142,3 +142,16 @@ fn chess960_starts_go_by_their_numbers() {
     sandbox.fails("solve --start all --mate 1", 2, "one position");
     sandbox.fails("perft --start 960 --depth 1", 2, "0 to 959");
 }
+
+#[test]
+fn a_store_of_960_other_roots_is_not_taken_for_all_starts() {
+    let sandbox = Sandbox::new();
+    sandbox.text("build --start all --ply 1");
+    sandbox.text("stats --start all");
+    sandbox.text("export --ply 1 --sample 960 --seed 1 --out others.fen");
+    assert_eq!(
+        sandbox.json("build --roots others.fen --ply 0 --dir others")["plies"][0]["unique"],
+        960
+    );
+    sandbox.fails("stats --start all --dir others", 2, "different root");
+}

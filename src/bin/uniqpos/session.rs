@@ -150,15 +150,7 @@ impl Session {
     pub fn store(&self) -> Result<Store> {
         let origin = self.origin(None)?;
         let store = Store::open(&self.common.dir)?;
-        if let Origin::Position(root, _) = origin {
-            store.expect_root(&root)?;
-        }
-        if self.has_all_starts() && (store.root().is_some() || store.stats(0)?.unique != 960) {
-            return Err(bad_usage(format!(
-                "the store is from {}, not from all starts",
-                store.root_name()
-            )));
-        }
+        store.expect_origin(&origin, &self.options)?;
         Ok(store)
     }
 
