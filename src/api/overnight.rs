@@ -15,6 +15,7 @@ use crate::fs::sealed::Decimal;
 use crate::options::Options;
 use crate::query::stats::PlyStats;
 use crate::verify::check::Verification;
+use crate::verify::digest::{DERIVE_SECONDS, VERIFY_SECONDS};
 use crate::verify::published::Published;
 use crate::verify::recheck::Recheck;
 
@@ -22,9 +23,6 @@ const USUAL_RECHECK: f64 = 0.002;
 /// A recheck takes a whole unit, by a far slower route. A smaller count does not notice that, and a
 /// larger one has the night for it.
 const NOT_RECHECKED: Range<u128> = 10u128.pow(9)..10u128.pow(14);
-/// Seconds of one core to verify a position, and to derive the digest of its children.
-const VERIFY_SECONDS: f64 = 1.2e-8;
-const DERIVE_SECONDS: f64 = 4e-7;
 /// How many times as long a unit takes to recheck as to count, and about the count that is past
 /// [`NOT_RECHECKED`].
 const RECHECK_SLOWNESS: f64 = 100.0;

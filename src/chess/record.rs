@@ -177,6 +177,12 @@ impl Record {
         xxh3_64(&self.0)
     }
 
+    /// What the position adds to a ply's digest, which is the sum modulo 2^64.
+    #[inline(always)]
+    pub(crate) fn digest(&self, weight: u128) -> u64 {
+        self.hash().wrapping_mul(weight as u64)
+    }
+
     /// The position, or an error if the bytes are not the record of a legal one.
     ///
     /// # Errors

@@ -11,10 +11,10 @@ pub struct Weighted {
 }
 
 impl Weighted {
-    /// What this adds to a ply's digest, which is the sum modulo 2^64.
+    /// What this adds to a ply's digest.
     #[inline(always)]
     pub fn digest(&self) -> u64 {
-        Record::from(&self.position).hash().wrapping_mul(self.weight as u64)
+        Record::from(&self.position).digest(self.weight)
     }
 }
 

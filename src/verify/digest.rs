@@ -12,6 +12,10 @@ use crate::store::FinishedPly;
 const OWN: u64 = 0;
 const CHILDREN: u64 = 1;
 
+/// Seconds of one core to verify a position, and to derive the digest of its children.
+pub const VERIFY_SECONDS: f64 = 1.2e-8;
+pub const DERIVE_SECONDS: f64 = 5e-7;
+
 pub struct DigestScan {
     pub ply: u32,
     pub with_children: bool,
@@ -44,7 +48,7 @@ impl Scan for DigestScan {
     }
 
     fn cost(&self) -> f64 {
-        if self.with_children { 5e-7 } else { 1e-8 }
+        if self.with_children { DERIVE_SECONDS } else { VERIFY_SECONDS }
     }
 
     fn sum(&self, run: &ScanRun) -> Result<KeyedSums> {
@@ -76,7 +80,7 @@ impl Digests {
         for row in rows.iter() {
             let records = self.records.of_row(row.member, row.lanes);
             for (lane, weight) in row.cells() {
-                digest = digest.wrapping_add(weighted(records[lane].hash(), weight.into()));
+                digest = digest.wrapping_add(records[lane].digest(weight.into()));
             }
         }
         digest
@@ -110,17 +114,13 @@ impl TileVisitor for Digests {
 }
 
 #[inline(always)]
-fn weighted(hash: u64, weight: u128) -> u64 {
-    hash.wrapping_mul(weight as u64)
-}
-
-#[inline(always)]
 fn digest_of_children(cpu: Cpu, parents: &[Weighted]) -> u64 {
     let mut digest = 0u64;
     let mut to_make = Vec::new();
     for parent in parents {
+        // Each child has its parent's weight, so one product serves them all.
         let hashes = sum_of_child_hashes(cpu, &parent.position, &mut to_make);
-        digest = digest.wrapping_add(weighted(hashes, parent.weight));
+        digest = digest.wrapping_add(hashes.wrapping_mul(parent.weight as u64));
     }
     digest
 }
