@@ -267,9 +267,10 @@ impl Job<Writer> for PlyJob<'_> {
         let PlyPlan { ply_id, mut plan, first_step } =
             self.take_plan_from(context, writer, &origin)?;
         if let Some(only) = self.only {
+            let of_chosen = |whole: u64| whole / u64::from(plan.layout.shards) * only.len() as u64;
             plan.bands = 1;
-            plan.estimate.spill =
-                plan.estimate.spill / u64::from(plan.layout.shards) * only.len() as u64;
+            plan.estimate.spill = of_chosen(plan.estimate.spill);
+            plan.estimate.unique = of_chosen(plan.estimate.unique);
         }
         context.progress.begin(self.title(), plan.estimate.unique as f64, "positions");
         let sink = PlySink {

@@ -103,7 +103,7 @@ pub struct Expectations {
     pub output: u64,
     /// Spill beyond this is avoided by making more passes, even if there is room.
     pub max_spill: u64,
-    /// The share of the time that the second phase takes.
+    /// The share of the time that the second phase takes, if no shard is left out.
     pub merging_share: f64,
     /// The share of its job that it is, for showing progress.
     pub share: f64,
@@ -153,15 +153,24 @@ impl<'a, S: Sink> Shuffle<'a, S> {
         lock(&self.pass).bands.clone()
     }
 
+    /// Leaving shards out saves their merging, but the source is still all read.
+    fn merging_share(&self) -> f64 {
+        let spill = &self.units.spill;
+        let partitioning = 1.0 - self.expected.merging_share;
+        let held_share = f64::from(spill.held()) / f64::from(spill.buckets);
+        let merging = self.expected.merging_share * held_share;
+        merging / (partitioning + merging)
+    }
+
     /// The share of the whole that one spill file stands for.
     pub fn file_share(&self) -> f64 {
-        self.expected.share * (1.0 - self.expected.merging_share)
+        self.expected.share * (1.0 - self.merging_share())
             / f64::from(self.plan.units * self.plan.bands)
     }
 
     fn merge_share(&self) -> f64 {
-        self.expected.share * self.expected.merging_share
-            / f64::from(self.plan.layout.shards * self.units.parts)
+        self.expected.share * self.merging_share()
+            / f64::from(self.units.spill.held() * self.units.parts)
     }
 
     /// The bands that memory allows in one scan of the source.
@@ -286,7 +295,7 @@ impl<S: Sink> PlannedJob for Shuffle<'_, S> {
         let mut merges = 0;
         for band in 0..spill.bands {
             let missing = self.units.missing_merges(band).count();
-            merges += self.units.merges_of(band).len() - missing;
+            merges += spill.held_in(band).count() * self.units.parts as usize - missing;
             let is_written = |&unit: &u32| missing == 0 || spill.path(band, unit).exists();
             files += (0..spill.units).filter(is_written).count();
         }

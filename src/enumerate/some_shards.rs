@@ -114,6 +114,7 @@ mod tests {
     use super::*;
     use crate::chess::{Castling, Position};
     use crate::fs::sealed;
+    use crate::job::{Job, Phase, Task};
     use crate::store::MANIFEST;
     use crate::store::manifest::Root;
 
@@ -134,5 +135,25 @@ mod tests {
         ply.manifest.shards[1].records -= 1;
         sealed::replace(&writer.disk, &ply.folder.join(MANIFEST), &ply.manifest).unwrap();
         assert_eq!(agrees(), Some(false));
+    }
+
+    #[test]
+    fn shards_that_are_left_out_are_not_shown_as_progress() {
+        let context = Context::for_tests(32 << 20, 2);
+        let root = Root::single(&Position::START, Castling::Standard);
+        let writer = Writer::scratch(&root, &std::env::temp_dir(), &context.budget).unwrap();
+        Goal::of_ply(3).reach(&context, &writer).unwrap();
+        let mut goal = Goal { count_only: true, ..Goal::of_ply(4) };
+        goal.hints.shards = Some(16);
+        let job = PlyJob { only: Some(&[5]), ..goal.job(4) };
+        let planned = job.plan(&context, &writer).unwrap();
+        let share_after = |phase| {
+            job::run_phase(&context, planned.as_ref(), phase, Task::ALL).unwrap();
+            planned.share_done()
+        };
+
+        assert_eq!(planned.share_done(), 0.0);
+        assert!((0.8..0.9).contains(&share_after(Phase::Partition)));
+        assert!((share_after(Phase::Deduplicate) - 1.0).abs() < 1e-9);
     }
 }
