@@ -38,6 +38,7 @@ const CAPPED_BYTES: f64 = 0.3;
 const CAPPED_TIME: f64 = 0.67;
 /// A parent or a loud move takes these bytes of spill, beside those that the parent is stored in.
 const SPILLED_BYTES: f64 = 0.25;
+const CAPPED_SPILLED_BYTES: f64 = 0.17;
 /// The men of the two sides come closer, which adds this many loud moves a ply, up to a point.
 const LOUD_MOVES_GAINED: f64 = 0.33;
 const USUAL_LOUD_MOVES: f64 = 3.0;
@@ -268,10 +269,11 @@ impl Trend {
         let usual_halves = if parents < LARGE_PLY { SMALL_PLY_HALVES } else { LARGE_PLY_HALVES };
         let halves = self.halves.unwrap_or(usual_halves);
         let sent = parents * (1.0 + self.loud_moves);
+        let spilled_bytes = if self.is_capped { CAPPED_SPILLED_BYTES } else { SPILLED_BYTES };
         Estimate {
             unique: unique as u64,
             bytes: (unique * self.bytes * self.thinning(parents, unique)) as u64,
-            spill: (sent * (SPILLED_BYTES + self.bytes)) as u64,
+            spill: (sent * (spilled_bytes + self.bytes)) as u64,
             memory: (sent * MERGED_BYTES + unique * halves * MEMBER_BYTES) as u64,
             seconds: unique * self.pace,
             skew: Skew::default(),

@@ -5,7 +5,7 @@ use super::spill::MAX_BANDS;
 use crate::fs::disk::Disk;
 
 /// The part of a job's time that each further pass takes again.
-const PASS_COST: f64 = 0.25;
+const PASS_COST: f64 = 0.1;
 
 /// What one job is expected to need.
 #[derive(Clone, Copy)]
