@@ -81,16 +81,11 @@ impl<'a, W: Weight> Rows<'a, W> {
 
     #[inline(always)]
     fn add_up(&self) -> Result<Totals> {
-        let mut once = 0u32;
-        let mut max_weight = W::ZERO;
-        for &weight in self.weights {
-            once += u32::from(weight == W::from(1));
-            max_weight = max_weight.max(weight);
-        }
+        let max_weight = self.weights.iter().fold(W::ZERO, |most, &weight| most.max(weight));
         Ok(Totals {
             unique: self.positions(),
             paths: W::sum(self.weights).ok_or_else(Error::overflow)?,
-            once: once.into(),
+            once: W::ones(self.weights).into(),
             max_weight: max_weight.into(),
         })
     }

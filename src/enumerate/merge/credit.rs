@@ -9,7 +9,7 @@ use super::edges::Edge;
 use super::expand::{Expander, Expansion, Stage};
 use super::load::{Record, Weights};
 use super::pool::Pool;
-use crate::block::{Appraiser, DenseRow, LaneSet, Outline, TILE_LANES, Weight, lanes_of};
+use crate::block::{Appraiser, DenseRow, LaneSet, Outline, SumRow, TILE_LANES, Weight, lanes_of};
 use crate::error::Result;
 use crate::runtime::{Context, WorkerUse, add_product};
 use crate::simd::Cpu;
@@ -51,8 +51,8 @@ struct Crediting<'a, A> {
 impl<A: Appraiser> Stage<u32> for Crediting<'_, A> {
     /// Linking only asks which lanes a source has.
     #[inline(always)]
-    fn note(cell: &mut u32, _: u128) {
-        *cell = 1;
+    fn note(row: &mut DenseRow<u32>, lane: usize, _: u128) {
+        row.0[lane] = 1;
     }
 
     /// The pool's rows now take the worth of their sources. That fits, with under 2^9 steps each.

@@ -13,7 +13,7 @@ use super::load::Weights;
 use super::marks::Marks;
 use super::pool::{Full, Pool};
 use super::steps::StepTable;
-use crate::block::{DenseRow, Group, TILE_LANES, Weight};
+use crate::block::{Group, SumRow, TILE_LANES, Weight};
 use crate::chess::Half;
 use crate::error::Result;
 use crate::runtime::Context;
@@ -34,9 +34,9 @@ pub struct Expansion {
 }
 
 /// What is done with the edges of a tile, whose sources have rows of `W`.
-pub trait Stage<W> {
-    /// Notes a weight of a record in its source's row. The cell must not be zero afterwards.
-    fn note(cell: &mut W, weight: u128);
+pub trait Stage<W: Weight> {
+    /// Notes a weight of a record in its source's row. The lane must be in use afterwards.
+    fn note(row: &mut W::Row, lane: usize, weight: u128);
 
     fn begin_tile(&mut self, _groups: &[Group]) -> Result<()> {
         Ok(())
@@ -52,7 +52,7 @@ pub trait Stage<W> {
     ) -> Result<()>;
 }
 
-pub struct Expander<'a, W> {
+pub struct Expander<'a, W: Weight> {
     cpu: Cpu,
     shared: &'a mut Expansion,
     movers: u32,
@@ -68,11 +68,13 @@ impl<'a, W: Weight> Expander<'a, W> {
     pub fn new(cpu: Cpu, shared: &'a mut Expansion) -> Self {
         let movers = shared.table.movers.len();
         let sources = movers + shared.edges.of_ready.len();
+        // A capped row is smaller, but the lists of sources then count for more.
+        let row_bytes = TILE_LANES * size_of::<W>();
         Expander {
             cpu,
             movers: movers as u32,
             sources: sources as u32,
-            pool: Pool::new(sources, shared.pool_bytes / size_of::<DenseRow<W>>()),
+            pool: Pool::new(sources, shared.pool_bytes / row_bytes),
             enemies: Enemies::new(),
             marks: Marks::new(sources),
             linked: Vec::new(),
@@ -172,7 +174,7 @@ impl<'a, W: Weight> Expander<'a, W> {
                 for (index, &source) in linked.iter().enumerate() {
                     fetch_for_linking(&linked[index..], pool, table, edges);
                     let row = pool.place_of(source);
-                    let lanes = W::lanes_in_use(*cpu, &pool.rows[row as usize]);
+                    let lanes = pool.rows[row as usize].lanes_in_use(*cpu);
                     let Some(mover) = table.movers.get(source as usize) else {
                         edges.set(edges.of_ready[(source - *movers) as usize], lanes, row);
                         continue;
@@ -194,7 +196,7 @@ impl<'a, W: Weight> Expander<'a, W> {
 #[inline(always)]
 fn fetch_for_linking<W: Weight>(coming: &[u32], pool: &Pool<W>, table: &StepTable, edges: &Edges) {
     let &[_, next, _, soon, _, later, ..] = coming else { return };
-    DenseRow::prefetch(pool.rows.as_ptr().wrapping_add(pool.place_of(later) as usize));
+    W::Row::prefetch(pool.rows.as_ptr().wrapping_add(pool.place_of(later) as usize));
     prefetch(table.movers.as_ptr().wrapping_add(later as usize));
     if let Some(mover) = table.movers.get(next as usize) {
         table.steps_of(mover).iter().for_each(|step| edges.fetch(step.target));

@@ -6,17 +6,17 @@
 use std::ops::Range;
 
 use super::load::Record;
-use crate::block::{DenseRow, TILE_LANES, Weight, lanes_of};
+use crate::block::{SumRow, TILE_LANES, Weight, lanes_of};
 use crate::simd::prefetch;
 
 /// How far ahead of their use the weights of records are fetched.
 const FETCH_AHEAD: usize = 8;
 const NO_ROW: u32 = u32::MAX;
 
-pub struct Pool<W> {
+pub struct Pool<W: Weight> {
     /// For each source, the place of its row.
     places: Vec<u32>,
-    pub rows: Vec<DenseRow<W>>,
+    pub rows: Vec<W::Row>,
     /// For each row, its source.
     pub sources: Vec<u32>,
     pub capacity: usize,
@@ -39,7 +39,7 @@ impl<W: Weight> Pool<W> {
 
     /// `None` if the source has no row now.
     #[inline(always)]
-    pub fn find(&self, source: u32) -> Option<&DenseRow<W>> {
+    pub fn find(&self, source: u32) -> Option<&W::Row> {
         self.rows.get(self.place_of(source) as usize)
     }
 
@@ -60,7 +60,7 @@ impl<W: Weight> Pool<W> {
         rosters: &[u32],
         weights: &[L],
         wanted: Range<u32>,
-        note: impl Fn(&mut W, u128),
+        note: impl Fn(&mut W::Row, usize, u128),
     ) -> Result<(), Full> {
         for (index, record) in records.iter().enumerate() {
             if let Some(later) = records.get(index + FETCH_AHEAD) {
@@ -71,7 +71,7 @@ impl<W: Weight> Pool<W> {
             let column = record.group as usize % TILE_LANES;
             for (lane, &weight) in lanes_of(record.lanes).zip(&weights[record.weights as usize..]) {
                 if wanted.contains(&roster[lane]) {
-                    note(&mut self.row_of(roster[lane])?.0[column], weight.into());
+                    note(self.row_of(roster[lane])?, column, weight.into());
                 }
             }
         }
@@ -79,14 +79,14 @@ impl<W: Weight> Pool<W> {
     }
 
     #[inline(always)]
-    fn row_of(&mut self, source: u32) -> Result<&mut DenseRow<W>, Full> {
+    fn row_of(&mut self, source: u32) -> Result<&mut W::Row, Full> {
         let place = &mut self.places[source as usize];
         if *place == NO_ROW {
             if self.rows.len() == self.capacity {
                 return Err(Full);
             }
             *place = self.rows.len() as u32;
-            self.rows.push(DenseRow::ZERO);
+            self.rows.push(W::Row::ZERO);
             self.sources.push(source);
         }
         Ok(&mut self.rows[*place as usize])

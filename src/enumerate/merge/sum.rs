@@ -7,7 +7,7 @@ use super::edges::Edge;
 use super::expand::{Expander, Expansion, Stage};
 use super::load::Weights;
 use super::pool::Pool;
-use crate::block::{DenseRow, Group, RowBuffer, TileVisitor, Totals, Weight, Width};
+use crate::block::{Group, RowBuffer, SumRow, TileVisitor, Totals, Weight, Width};
 use crate::chess::Half;
 use crate::error::Result;
 use crate::runtime::Context;
@@ -71,8 +71,8 @@ struct Summing<'a, W, V> {
 
 impl<W: Weight, V: TileVisitor> Stage<W> for Summing<'_, W, V> {
     #[inline(always)]
-    fn note(cell: &mut W, weight: u128) {
-        *cell = cell.wrapping_add(W::truncate(weight));
+    fn note(row: &mut W::Row, lane: usize, weight: u128) {
+        row.add(lane, W::truncate(weight));
     }
 
     fn begin_tile(&mut self, groups: &[Group]) -> Result<()> {
@@ -123,10 +123,10 @@ impl<W: Weight, V: TileVisitor> Summing<'_, W, V> {
 fn fill_buffer<W: Weight>(
     cpu: Cpu,
     terms: &[Edge],
-    rows: &[DenseRow<W>],
+    rows: &[W::Row],
     buffer: &mut RowBuffer<W>,
 ) -> usize {
-    let mut spare = DenseRow::ZERO;
+    let mut spare = W::Row::ZERO;
     let mut at = 0;
     cpu.tuned(
         #[inline(always)]
@@ -138,7 +138,7 @@ fn fill_buffer<W: Weight>(
                     || {
                         let edge = terms.get(at).filter(|edge| edge.member == member)?;
                         if let Some(later) = terms.get(at + FETCH_AHEAD) {
-                            DenseRow::prefetch(rows.as_ptr().wrapping_add(later.row as usize));
+                            W::Row::prefetch(rows.as_ptr().wrapping_add(later.row as usize));
                         }
                         at += 1;
                         Some((edge.lanes, &rows[edge.row as usize]))
@@ -147,7 +147,7 @@ fn fill_buffer<W: Weight>(
                 buffer.push_with(
                     member,
                     #[inline(always)]
-                    |packed| W::add_up(cpu, of_member, &mut spare, packed),
+                    |packed| W::Row::add_up(cpu, of_member, &mut spare, packed),
                 );
             }
         },

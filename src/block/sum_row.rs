@@ -1,0 +1,152 @@
+//! Rows with a weight for every lane, which are the terms of a merge's sums.
+
+use std::ops::AddAssign;
+
+use super::lanes::{LaneSet, TILE_LANES, lanes_of, place_in};
+use super::weight::{CAP, Weight};
+use crate::simd::{Cpu, prefetch};
+
+/// Some lanes of a row, as one term of a sum.
+pub type Term<'a, R> = (LaneSet, &'a R);
+
+pub trait SumRow<W>: Copy + 'static {
+    const ZERO: Self;
+
+    fn add(&mut self, lane: usize, weight: W);
+
+    /// The lanes that have a weight.
+    fn lanes_in_use(&self, cpu: Cpu) -> LaneSet;
+
+    /// Adds up terms, and returns the lanes that any of them has. The sums of those lanes come
+    /// first in `packed`. `spare` is all zeros before and after.
+    fn add_up<'a>(
+        cpu: Cpu,
+        terms: impl Iterator<Item = Term<'a, Self>>,
+        spare: &mut Self,
+        packed: &mut [W; TILE_LANES],
+    ) -> LaneSet;
+
+    #[inline(always)]
+    fn prefetch(row: *const Self) {
+        for line in (0..size_of::<Self>()).step_by(64) {
+            prefetch(row.wrapping_byte_add(line));
+        }
+    }
+}
+
+/// Exact weights, on as few cache lines as they can be.
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+pub struct DenseRow<W>(pub [W; TILE_LANES]);
+
+impl SumRow<u32> for DenseRow<u32> {
+    const ZERO: Self = DenseRow([0; TILE_LANES]);
+
+    #[inline(always)]
+    fn add(&mut self, lane: usize, weight: u32) {
+        self.0[lane] += weight;
+    }
+
+    #[inline(always)]
+    fn lanes_in_use(&self, cpu: Cpu) -> LaneSet {
+        cpu.lanes_in_use(&self.0)
+    }
+
+    #[inline(always)]
+    fn add_up<'a>(
+        cpu: Cpu,
+        terms: impl Iterator<Item = Term<'a, Self>>,
+        _: &mut Self,
+        packed: &mut [u32; TILE_LANES],
+    ) -> LaneSet {
+        cpu.add_up(terms.map(|(lanes, row)| (lanes, &row.0)), packed)
+    }
+}
+
+/// Weights that are added a lane at a time.
+pub trait WideWeight: Weight + AddAssign {}
+
+impl WideWeight for u64 {}
+impl WideWeight for u128 {}
+
+impl<W: WideWeight> SumRow<W> for DenseRow<W> {
+    const ZERO: Self = DenseRow([W::ZERO; TILE_LANES]);
+
+    #[inline(always)]
+    fn add(&mut self, lane: usize, weight: W) {
+        self.0[lane] += weight;
+    }
+
+    #[inline(always)]
+    fn lanes_in_use(&self, _: Cpu) -> LaneSet {
+        self.0.iter().rev().fold(0, |lanes, &weight| lanes << 1 | u64::from(weight != W::ZERO))
+    }
+
+    #[inline(always)]
+    fn add_up<'a>(
+        _: Cpu,
+        terms: impl Iterator<Item = Term<'a, Self>>,
+        spare: &mut Self,
+        packed: &mut [W; TILE_LANES],
+    ) -> LaneSet {
+        let mut all = 0;
+        for (lanes, row) in terms {
+            all |= lanes;
+            for lane in lanes_of(lanes) {
+                spare.add(lane, row.0[lane]);
+            }
+        }
+        for (sum, lane) in packed.iter_mut().zip(lanes_of(all)) {
+            *sum = std::mem::take(&mut spare.0[lane]);
+        }
+        all
+    }
+}
+
+/// Weights that stop at [`CAP`], as two sets of lanes.
+#[derive(Clone, Copy)]
+#[repr(align(16))]
+pub struct CappedRow {
+    reached: LaneSet,
+    again: LaneSet,
+}
+
+impl CappedRow {
+    #[inline(always)]
+    fn absorb(&mut self, reached: LaneSet, again: LaneSet) {
+        self.again |= reached & (self.reached | again);
+        self.reached |= reached;
+    }
+}
+
+impl SumRow<u8> for CappedRow {
+    const ZERO: Self = CappedRow { reached: 0, again: 0 };
+
+    #[inline(always)]
+    fn add(&mut self, lane: usize, weight: u8) {
+        self.absorb(1 << lane, if weight == CAP { LaneSet::MAX } else { 0 });
+    }
+
+    #[inline(always)]
+    fn lanes_in_use(&self, _: Cpu) -> LaneSet {
+        self.reached
+    }
+
+    #[inline(always)]
+    fn add_up<'a>(
+        _: Cpu,
+        terms: impl Iterator<Item = Term<'a, Self>>,
+        _: &mut Self,
+        packed: &mut [u8; TILE_LANES],
+    ) -> LaneSet {
+        let mut sum = CappedRow::ZERO;
+        for (lanes, row) in terms {
+            sum.absorb(lanes, row.again);
+        }
+        *packed = [CAP; TILE_LANES];
+        for lane in lanes_of(sum.reached & !sum.again) {
+            packed[place_in(sum.reached, lane)] = 1;
+        }
+        sum.reached
+    }
+}
