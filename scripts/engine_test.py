@@ -30,6 +30,8 @@ STOCKFISH = shutil.which("stockfish", path=os.environ["PATH"] + ":/usr/games") o
     "no stockfish is found"
 )
 PETROFF = "e4 e5 Nf3 Nf6 Nxe5 d6 Nf3 Nxe4 Qe2"
+# After 4...Ng8, nobody plays 5.Bf1, but it leads back to the position after 3.d4.
+DETOUR = "e4 a6 c3 h6 d4 Nf6 Bd3 Ng8 Nf3"
 MAX_PLY = 20
 
 
@@ -146,8 +148,18 @@ def polyglot_has_the_moves_of_the_text_book(games: Path) -> None:
         for fen in fens:
             probed = uniqpos("book", "probe", "--book", "text.txt", "--fen", fen)["moves"]
             theirs = {entry.move.uci() for entry in reader.find_all(chess.Board(fen))}
-            assert theirs == {move["uci"] for move in probed if move["score"] > 0}, fen
+            ours = {move["uci"] for move in probed if move["score"] > 0 and not move["transposes"]}
+            assert theirs == ours, (fen, theirs, probed)
     print(f"{len(fens)} positions have the same moves in both books")
+
+
+def polyglot_lacks_a_move_that_only_transposes() -> None:
+    games = Path("detour.pgn")
+    games.write_text(f"{DETOUR} 1/2-1/2\n")
+    polyglot_has_the_moves_of_the_text_book(games)
+    before_last = DETOUR.rpartition(" ")[0]
+    probed = uniqpos("book", "probe", "--book", "text.txt", "--moves", before_last)["moves"]
+    assert [move["san"] for move in probed if move["transposes"]] == ["Bf1"], probed
 
 
 def the_built_in_suite_finds_each_common_fault_by_depth_2() -> None:
@@ -170,6 +182,7 @@ def main() -> None:
         a_sharp_exit_is_extended_and_played()
         whole_games_are_played_and_learned()
         polyglot_has_the_moves_of_the_text_book(games)
+        polyglot_lacks_a_move_that_only_transposes()
         the_built_in_suite_finds_each_common_fault_by_depth_2()
     print("The tests with Stockfish and python-chess pass.")
 
