@@ -25,6 +25,31 @@ pub fn place_in(set: LaneSet, lane: usize) -> usize {
     (set & ((1 << lane) - 1)).count_ones() as usize
 }
 
+/// Transposes 64 x 64 bits, by swapping the off-diagonal quarters of ever smaller squares.
+#[inline(always)]
+pub fn transpose(sets: &mut [LaneSet; TILE_LANES]) {
+    swap_quarters::<32>(sets);
+    swap_quarters::<16>(sets);
+    swap_quarters::<8>(sets);
+    swap_quarters::<4>(sets);
+    swap_quarters::<2>(sets);
+    swap_quarters::<1>(sets);
+}
+
+#[inline(always)]
+fn swap_quarters<const SIDE: usize>(sets: &mut [LaneSet; TILE_LANES]) {
+    // Runs of `SIDE` ones and `SIDE` zeros.
+    let low_halves = LaneSet::MAX / ((1 << SIDE) + 1);
+    for square in sets.chunks_exact_mut(2 * SIDE) {
+        let (upper, lower) = square.split_at_mut(SIDE);
+        for (upper, lower) in upper.iter_mut().zip(lower) {
+            let differing = (*upper >> SIDE ^ *lower) & low_halves;
+            *upper ^= differing << SIDE;
+            *lower ^= differing;
+        }
+    }
+}
+
 /// The lanes that have a kind of man on each square.
 #[derive(Clone, Copy)]
 pub struct LanePlane {
@@ -74,5 +99,21 @@ impl LanePlane {
             any |= self.at(square);
         }
         several
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn transposing_swaps_each_bits_set_and_lane() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        let sets = [0; TILE_LANES].map(|_| rng.u64(..));
+        let mut transposed = sets;
+        transpose(&mut transposed);
+        for (place, set) in sets.into_iter().enumerate() {
+            assert!((0..TILE_LANES).all(|lane| set >> lane & 1 == transposed[lane] >> place & 1));
+        }
     }
 }

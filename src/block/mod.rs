@@ -20,7 +20,7 @@ mod weight;
 
 pub use class::{Class, OrderKey};
 pub use group::{Group, is_sound};
-pub use lanes::{LanePlane, LaneSet, TILE_LANES, first_lanes, lanes_of, place_in};
+pub use lanes::{LanePlane, LaneSet, TILE_LANES, first_lanes, lanes_of, place_in, transpose};
 pub use patterns::Patterns;
 pub use records::RecordMaker;
 pub use rows::{Outline, RowBuffer, Rows};

@@ -75,19 +75,8 @@ impl<'a, W: Weight> Rows<'a, W> {
     pub fn totals(&self, cpu: Cpu) -> Result<Totals> {
         cpu.tuned(
             #[inline(always)]
-            || self.add_up(),
+            || W::totals(self.weights).ok_or_else(Error::overflow),
         )
-    }
-
-    #[inline(always)]
-    fn add_up(&self) -> Result<Totals> {
-        let max_weight = self.weights.iter().fold(W::ZERO, |most, &weight| most.max(weight));
-        Ok(Totals {
-            unique: self.positions(),
-            paths: W::sum(self.weights).ok_or_else(Error::overflow)?,
-            once: W::ones(self.weights).into(),
-            max_weight: max_weight.into(),
-        })
     }
 }
 

@@ -1,5 +1,6 @@
 //! Rows with a weight for every lane, which are the terms of a merge's sums.
 
+use std::hint::select_unpredictable;
 use std::ops::AddAssign;
 
 use super::lanes::{LaneSet, TILE_LANES, lanes_of, place_in};
@@ -9,20 +10,24 @@ use crate::simd::{Cpu, prefetch};
 /// Some lanes of a row, as one term of a sum.
 pub type Term<'a, R> = (LaneSet, &'a R);
 
-pub trait SumRow<W>: Copy + 'static {
+pub trait SumRow<W: Copy>: Copy + 'static {
     const ZERO: Self;
 
     fn add(&mut self, lane: usize, weight: W);
+
+    #[inline(always)]
+    fn add_to_each(&mut self, lanes: LaneSet, weight: W) {
+        lanes_of(lanes).for_each(|lane| self.add(lane, weight));
+    }
 
     /// The lanes that have a weight.
     fn lanes_in_use(&self, cpu: Cpu) -> LaneSet;
 
     /// Adds up terms, and returns the lanes that any of them has. The sums of those lanes come
-    /// first in `packed`. `spare` is all zeros before and after.
+    /// first in `packed`, and then anything.
     fn add_up<'a>(
         cpu: Cpu,
         terms: impl Iterator<Item = Term<'a, Self>>,
-        spare: &mut Self,
         packed: &mut [W; TILE_LANES],
     ) -> LaneSet;
 
@@ -56,7 +61,6 @@ impl SumRow<u32> for DenseRow<u32> {
     fn add_up<'a>(
         cpu: Cpu,
         terms: impl Iterator<Item = Term<'a, Self>>,
-        _: &mut Self,
         packed: &mut [u32; TILE_LANES],
     ) -> LaneSet {
         cpu.add_up(terms.map(|(lanes, row)| (lanes, &row.0)), packed)
@@ -86,18 +90,20 @@ impl<W: WideWeight> SumRow<W> for DenseRow<W> {
     fn add_up<'a>(
         _: Cpu,
         terms: impl Iterator<Item = Term<'a, Self>>,
-        spare: &mut Self,
         packed: &mut [W; TILE_LANES],
     ) -> LaneSet {
         let mut all = 0;
+        // Each sum stands at its lane until the gaps are closed.
         for (lanes, row) in terms {
-            all |= lanes;
             for lane in lanes_of(lanes) {
-                spare.add(lane, row.0[lane]);
+                let mut sum = select_unpredictable(all >> lane & 1 == 1, packed[lane], W::ZERO);
+                sum += row.0[lane];
+                packed[lane] = sum;
             }
+            all |= lanes;
         }
-        for (sum, lane) in packed.iter_mut().zip(lanes_of(all)) {
-            *sum = std::mem::take(&mut spare.0[lane]);
+        for (place, lane) in lanes_of(all).enumerate() {
+            packed[place] = packed[lane];
         }
         all
     }
@@ -124,7 +130,12 @@ impl SumRow<u8> for CappedRow {
 
     #[inline(always)]
     fn add(&mut self, lane: usize, weight: u8) {
-        self.absorb(1 << lane, if weight == CAP { LaneSet::MAX } else { 0 });
+        self.add_to_each(1 << lane, weight);
+    }
+
+    #[inline(always)]
+    fn add_to_each(&mut self, lanes: LaneSet, weight: u8) {
+        self.absorb(lanes, if weight == CAP { LaneSet::MAX } else { 0 });
     }
 
     #[inline(always)]
@@ -136,7 +147,6 @@ impl SumRow<u8> for CappedRow {
     fn add_up<'a>(
         _: Cpu,
         terms: impl Iterator<Item = Term<'a, Self>>,
-        _: &mut Self,
         packed: &mut [u8; TILE_LANES],
     ) -> LaneSet {
         let mut sum = CappedRow::ZERO;

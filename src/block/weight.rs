@@ -8,6 +8,7 @@ use wide::u8x16;
 
 use super::lanes::{LaneSet, TILE_LANES, first_lanes};
 use super::sum_row::{CappedRow, DenseRow, SumRow};
+use super::totals::Totals;
 
 /// The weight of a position that is reached more than once, in a ply without weights.
 pub const CAP: u8 = 2;
@@ -59,10 +60,17 @@ pub trait Weight:
         false
     }
 
-    /// How many of the weights are 1. There are fewer than 2^32.
+    /// `None` where [`Weight::sum`] is.
     #[inline(always)]
-    fn ones(weights: &[Self]) -> u32 {
-        weights.iter().map(|&weight| u32::from(weight == Self::from(1))).sum()
+    fn totals(weights: &[Self]) -> Option<Totals> {
+        let once: u32 = weights.iter().map(|&weight| u32::from(weight == Self::from(1))).sum();
+        let max_weight = weights.iter().fold(Self::ZERO, |most, &weight| most.max(weight));
+        Some(Totals {
+            unique: weights.len() as u64,
+            paths: Self::sum(weights)?,
+            once: once.into(),
+            max_weight: max_weight.into(),
+        })
     }
 }
 
@@ -118,20 +126,24 @@ impl Weight for u8 {
     }
 
     #[inline(always)]
-    fn sum(weights: &[u8]) -> Option<u128> {
-        Some(u128::from(CAP) * weights.len() as u128 - u128::from(u8::ones(weights)))
-    }
-
-    #[inline(always)]
     fn are_all_capped(weights: &[u8], count: usize) -> bool {
         weights.first_chunk().is_some_and(|row| lanes_with(1, row) & first_lanes(count) == 0)
     }
 
+    /// Every weight is 1 or the cap, so all follows from the number of ones.
     #[inline(always)]
-    fn ones(weights: &[u8]) -> u32 {
+    fn totals(weights: &[u8]) -> Option<Totals> {
         let (rows, rest) = weights.as_chunks();
         let in_rows: u32 = rows.iter().map(|row| lanes_with(1, row).count_ones()).sum();
-        in_rows + rest.iter().filter(|&&weight| weight == 1).count() as u32
+        let once = u64::from(in_rows) + rest.iter().filter(|&&weight| weight == 1).count() as u64;
+        let unique = weights.len() as u64;
+        let capped = unique - once;
+        Some(Totals {
+            unique,
+            paths: (once + u64::from(CAP) * capped).into(),
+            once,
+            max_weight: if capped > 0 { CAP.into() } else { once.min(1).into() },
+        })
     }
 }
 
@@ -154,5 +166,21 @@ impl Width {
 
     pub fn bytes(self) -> usize {
         size_of::<u32>() << self as usize
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn capped_weights_have_the_totals_of_exact_ones() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        for len in 0..200 {
+            for range in [1..=1, 1..=CAP, CAP..=CAP] {
+                let capped: Vec<u8> = (0..len).map(|_| rng.u8(range.clone())).collect();
+                assert_eq!(u8::totals(&capped), u32::totals(&u8::converted(&capped)));
+            }
+        }
     }
 }

@@ -157,7 +157,7 @@ impl<'a, S: Sink> Shuffle<'a, S> {
     fn merging_share(&self) -> f64 {
         let spill = &self.units.spill;
         let partitioning = 1.0 - self.expected.merging_share;
-        let held_share = f64::from(spill.held()) / f64::from(spill.buckets);
+        let held_share = f64::from(spill.held_count()) / f64::from(spill.buckets);
         let merging = self.expected.merging_share * held_share;
         merging / (partitioning + merging)
     }
@@ -170,7 +170,7 @@ impl<'a, S: Sink> Shuffle<'a, S> {
 
     fn merge_share(&self) -> f64 {
         self.expected.share * self.merging_share()
-            / f64::from(self.units.spill.held() * self.units.parts)
+            / f64::from(self.units.spill.held_count() * self.units.parts)
     }
 
     /// The bands that memory allows in one scan of the source.

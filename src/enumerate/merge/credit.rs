@@ -156,7 +156,7 @@ impl<A: Appraiser> Crediting<'_, A> {
         for record in records {
             let layer = shared.layer_starts.partition_point(|&start| start <= record.roster);
             let roster = &shared.rosters[record.roster as usize..];
-            let column = record.group as usize % TILE_LANES;
+            let column = record.column();
             let mut sum = self.sums[layer];
             for (lane, &weight) in lanes_of(record.lanes).zip(&weights[record.weights as usize..]) {
                 if let Some(row) = worth.find(roster[lane]) {

@@ -9,6 +9,7 @@ use std::ops::Range;
 use super::arrange::Arranged;
 use super::edges::Edges;
 use super::enemies::Enemies;
+use super::gather::Gathering;
 use super::load::Weights;
 use super::marks::Marks;
 use super::pool::{Full, Pool};
@@ -140,20 +141,21 @@ impl<'a, W: Weight> Expander<'a, W> {
     }
 
     #[inline(never)]
-    fn gather<S: Stage<W>>(&mut self, tile: usize, sources: Range<u32>) -> Result<(), Full> {
+    fn gather<S: Stage<W>>(&mut self, tile: usize, wanted: Range<u32>) -> Result<(), Full> {
         let Expansion { arranged, rosters, weights, .. } = &*self.shared;
         let records = arranged.records_of(tile);
+        let pool = &mut self.pool;
         self.cpu.scalar(
             #[inline(always)]
             || match weights {
                 Weights::Capped(weights) => {
-                    self.pool.gather(records, rosters, weights, sources, S::note)
+                    Gathering { records, rosters, weights, wanted }.by_squares(pool, S::note)
                 }
                 Weights::Narrow(weights) => {
-                    self.pool.gather(records, rosters, weights, sources, S::note)
+                    Gathering { records, rosters, weights, wanted }.by_cells(pool, S::note)
                 }
                 Weights::Wide(weights) => {
-                    self.pool.gather(records, rosters, weights, sources, S::note)
+                    Gathering { records, rosters, weights, wanted }.by_cells(pool, S::note)
                 }
             },
         )

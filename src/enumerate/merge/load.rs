@@ -30,6 +30,14 @@ pub struct Record {
     pub weights: u32,
 }
 
+impl Record {
+    /// The lane of its group, once the records are arranged by tile.
+    #[inline(always)]
+    pub fn column(&self) -> usize {
+        self.group as usize % TILE_LANES
+    }
+}
+
 /// The weights of all records. Exact ones are narrow until one needs more.
 pub enum Weights {
     /// They start with a row of the cap, which all parcels without planes share.

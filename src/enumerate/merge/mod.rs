@@ -8,6 +8,7 @@ mod credit;
 mod edges;
 mod enemies;
 mod expand;
+mod gather;
 mod interner;
 mod load;
 mod marks;

@@ -3,14 +3,8 @@
 //! A *source* is a mover, or a member that came ready. A tile meets few of a shard's sources, so
 //! their rows are taken from a pool as they are first touched.
 
-use std::ops::Range;
+use crate::block::{SumRow, Weight};
 
-use super::load::Record;
-use crate::block::{SumRow, TILE_LANES, Weight, lanes_of};
-use crate::simd::prefetch;
-
-/// How far ahead of their use the weights of records are fetched.
-const FETCH_AHEAD: usize = 8;
 const NO_ROW: u32 = u32::MAX;
 
 pub struct Pool<W: Weight> {
@@ -51,35 +45,9 @@ impl<W: Weight> Pool<W> {
         self.rows.truncate(kept);
     }
 
-    /// Transposes records, which have a cell for each of many sources and one group, into rows.
-    /// It leaves out the sources that are not `wanted`.
+    /// A source that has no row yet gets one of zeros.
     #[inline(always)]
-    pub fn gather<L: Weight>(
-        &mut self,
-        records: &[Record],
-        rosters: &[u32],
-        weights: &[L],
-        wanted: Range<u32>,
-        note: impl Fn(&mut W::Row, usize, u128),
-    ) -> Result<(), Full> {
-        for (index, record) in records.iter().enumerate() {
-            if let Some(later) = records.get(index + FETCH_AHEAD) {
-                prefetch(weights.as_ptr().wrapping_add(later.weights as usize));
-                prefetch(rosters.as_ptr().wrapping_add(later.roster as usize));
-            }
-            let roster = &rosters[record.roster as usize..];
-            let column = record.group as usize % TILE_LANES;
-            for (lane, &weight) in lanes_of(record.lanes).zip(&weights[record.weights as usize..]) {
-                if wanted.contains(&roster[lane]) {
-                    note(self.row_of(roster[lane])?, column, weight.into());
-                }
-            }
-        }
-        Ok(())
-    }
-
-    #[inline(always)]
-    fn row_of(&mut self, source: u32) -> Result<&mut W::Row, Full> {
+    pub fn row_of(&mut self, source: u32) -> Result<&mut W::Row, Full> {
         let place = &mut self.places[source as usize];
         if *place == NO_ROW {
             if self.rows.len() == self.capacity {

@@ -126,7 +126,6 @@ fn fill_buffer<W: Weight>(
     rows: &[W::Row],
     buffer: &mut RowBuffer<W>,
 ) -> usize {
-    let mut spare = W::Row::ZERO;
     let mut at = 0;
     cpu.tuned(
         #[inline(always)]
@@ -147,7 +146,7 @@ fn fill_buffer<W: Weight>(
                 buffer.push_with(
                     member,
                     #[inline(always)]
-                    |packed| W::Row::add_up(cpu, of_member, &mut spare, packed),
+                    |packed| W::Row::add_up(cpu, of_member, packed),
                 );
             }
         },

@@ -105,8 +105,8 @@ impl Spill {
         self.only.as_ref().is_none_or(|only| only.binary_search(&bucket).is_ok())
     }
 
-    /// The buckets that are not left out.
-    pub fn held(&self) -> u32 {
+    /// How many buckets are not left out.
+    pub fn held_count(&self) -> u32 {
         self.only.as_ref().map_or(self.buckets, |only| only.len() as u32)
     }
 
