@@ -1,13 +1,14 @@
 #!/usr/bin/env bash
-# Builds every row of data/roots.tsv at 32M and 1G, on 1 and 2 threads and on both CPU paths,
-# and checks the counts, the digests and the peak memory. Needs GNU time.
+# Builds every row of data/roots.tsv at 32M, 37M and 1G, on 1 and 2 threads and on both CPU paths,
+# and checks the counts, the digests and the peak memory. 37M is the least that feeds two threads.
+# Needs GNU time.
 set -euo pipefail
 uniqpos=${UNIQPOS:-uniqpos}
 table=$(dirname "$0")/../data/roots.tsv
 work=$(mktemp -d "$PWD/uniqpos-roots-XXXXXX")
 trap 'rm -rf "$work"' EXIT
 
-for mem in 32 1024; do for threads in 1 2; do for cpu in auto portable; do
+for mem in 32 37 1024; do for threads in 1 2; do for cpu in auto portable; do
   rm -rf "${work:?}"/*
   peak=0
   while IFS=$'\t' read -r name fen ply unique paths once max_weight _ digest; do

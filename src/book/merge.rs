@@ -231,7 +231,7 @@ mod tests {
 
     #[test]
     fn an_oversize_bucket_is_split_and_still_comes_out_in_order() {
-        let context = Context::for_tests(32 << 20, 2);
+        let context = Context::for_tests(40 << 20, 2);
         let disk = Disk::scratch();
         let folder = tempfile::tempdir().unwrap();
         let record = Record::from_bytes([0; 24]);

@@ -120,7 +120,7 @@ mod tests {
 
     #[test]
     fn a_position_that_the_ply_gives_to_the_wrong_shard_is_found() {
-        let context = Context::for_tests(32 << 20, 2);
+        let context = Context::for_tests(40 << 20, 2);
         let root = Root::single(&Position::START, Castling::Standard);
         let writer = Writer::scratch(&root, &std::env::temp_dir(), &context.budget).unwrap();
         let mut goal = Goal { count_only: true, ..Goal::of_ply(4) };
@@ -139,7 +139,7 @@ mod tests {
 
     #[test]
     fn shards_that_are_left_out_are_not_shown_as_progress() {
-        let context = Context::for_tests(32 << 20, 2);
+        let context = Context::for_tests(40 << 20, 2);
         let root = Root::single(&Position::START, Castling::Standard);
         let writer = Writer::scratch(&root, &std::env::temp_dir(), &context.budget).unwrap();
         Goal::of_ply(3).reach(&context, &writer).unwrap();

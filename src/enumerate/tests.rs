@@ -29,7 +29,7 @@ use crate::verify::shard::check_shard;
 type Layer = HashMap<Position, u128>;
 
 fn context() -> Context {
-    Context::for_tests(32 << 20, 2)
+    Context::for_tests(40 << 20, 2)
 }
 
 fn scratch(root: &Position) -> Writer {

@@ -28,7 +28,7 @@ fn a_divided_count_equals_a_count_after_each_move() {
         ("7k/8/6K1/8/8/8/8/1R6 w - -", 21),
     ];
     for (fen, depth) in fens {
-        let context = Context::for_tests(32 << 20, 2);
+        let context = Context::for_tests(40 << 20, 2);
         let root: Position = fen.parse().unwrap();
         let apart =
             |mv| perft(&context, &root.apply(mv), depth - 1, Measure::Nodes).unwrap().nodes();
@@ -47,7 +47,7 @@ fn only_lines_that_repay_their_files_are_merged() {
 
 #[test]
 fn a_leap_gives_the_ply_that_steps_give() {
-    let context = Context::for_tests(32 << 20, 2);
+    let context = Context::for_tests(40 << 20, 2);
     let cases =
         [(KIWIPETE, 9, Some(2)), (KIWIPETE, 1, None), ("k7/8/8/8/8/8/8/7K w - -", 7, Some(7))];
     for (fen, last, expected) in cases {

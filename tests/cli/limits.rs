@@ -46,7 +46,18 @@ fn watch(sandbox: &Sandbox, line: &str) -> (i32, u64) {
 
 #[cfg(target_os = "linux")]
 #[test]
-fn the_memory_cap_holds() {
+fn the_least_memory_cap_holds() {
+    expect_cap_to_hold(32);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_memory_cap_that_just_feeds_two_workers_holds() {
+    expect_cap_to_hold(37);
+}
+
+#[cfg(target_os = "linux")]
+fn expect_cap_to_hold(mib: u64) {
     let sandbox = Sandbox::new();
     let wrong_counts: String = (0..10).map(|nodes| format!(" ;D1 {}", 100 + nodes)).collect();
     sandbox.write("suite.epd", format!("4k3/8/8/8/8/8/8/4K3 w - -{wrong_counts}\n").repeat(8000));
@@ -59,8 +70,8 @@ fn the_memory_cap_holds() {
         ("suite suite.epd --json", 1),
         ("solve mates.epd --json", 0),
     ] {
-        let (exit, peak) = watch(&sandbox, &format!("{line} --mem 32M --threads 2"));
-        assert!(exit == code && (1..=32 << 10).contains(&peak), "{line}: exit {exit}, {peak} KiB");
+        let (exit, peak) = watch(&sandbox, &format!("{line} --mem {mib}M --threads 2"));
+        assert!(exit == code && (1..=mib << 10).contains(&peak), "{line}: exit {exit}, {peak} KiB");
     }
 }
 

@@ -48,7 +48,7 @@ fn lines_to(position: &Position, plies: u32, is_end: &dyn Fn(&Position) -> bool)
 }
 
 fn small() -> Options {
-    Options::default().memory(32 << 20).threads(2)
+    Options::default().memory(40 << 20).threads(2)
 }
 
 fn sorted(position: &Position, keys: impl Iterator<Item = (RawMove, u8)>) -> Vec<(u8, String)> {
@@ -74,7 +74,7 @@ fn keys_and_lengths_equal_minimax_whatever_the_memory_and_threads() {
         .filter(|it| it.count_moves() < 16)
         .take(50)
         .map(|position| (position, 4));
-    let contexts = [(32 << 20, 1), (32 << 20, 2), (1 << 30, 1), (1 << 30, 2)];
+    let contexts = [(32 << 20, 1), (40 << 20, 2), (1 << 30, 1), (1 << 30, 2)];
     let contexts = contexts.map(|(memory, threads)| Context::for_tests(memory, threads));
     let mut kinds = Vec::new();
     let mut stalemates = 0;
