@@ -21,6 +21,9 @@ const MIN_LOADS: usize = 8;
 const LEAST_STRIPE_SHARE: u64 = 8;
 /// A class is cut by its members if its stripes would have fewer groups than this.
 const MIN_GROUPS_PER_STRIPE: u64 = 16;
+/// A cut by members sends each parent to many shards. With more groups than this, those copies
+/// overflow the shards, and cost far more than thin stripes do.
+const MOST_GROUPS_CUT_BY_MEMBERS: u64 = 512;
 /// Members are dealt out in equal pieces, of which it takes several to fill shards evenly.
 const PIECES_PER_SHARD: u64 = 4;
 /// The last shards get less and less work, down to a share of the others'. They are this part of
@@ -170,7 +173,8 @@ impl Filler {
         let pieces = work.div_ceil(self.full);
         let keys = loads.chunk_by(|one, next| one.key == next.key).count() as u64;
         let knows_most_groups = loads.len() as u64 > 2 * keys;
-        if pieces > 1 && knows_most_groups && keys < MIN_GROUPS_PER_STRIPE * pieces {
+        let has_few_groups = knows_most_groups && keys <= MOST_GROUPS_CUT_BY_MEMBERS;
+        if pieces > 1 && has_few_groups && keys < MIN_GROUPS_PER_STRIPE * pieces {
             let pieces = pieces * PIECES_PER_SHARD;
             let shifts = (0..pieces).map(|_| self.add(class, work / pieces)).collect();
             return LargeClass { class, pieces: Pieces::Members { shifts } };
@@ -215,5 +219,21 @@ impl Filler {
         self.held[self.open] += work;
         let shards = self.held.len() as u32;
         (self.open as u32 + shards - class.hash() % shards) % shards
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::chess::Position;
+
+    #[test]
+    fn only_a_class_of_few_groups_is_cut_by_members_however_thin_its_stripes() {
+        let class = Class::of(&Position::START.us);
+        for (groups, is_by_members) in [(60, true), (6000, false)] {
+            let loads = (0..60_000).map(|number| Load { class, key: number % groups, work: 100 });
+            let layout = even_layout(BlockCut::default(), loads.collect(), 2000);
+            assert_eq!(layout.route(class).goes_by_members(), is_by_members);
+        }
     }
 }
