@@ -75,24 +75,21 @@ impl Gathering<'_, u8> {
         let mut coming = self.records.iter().skip(FETCH_AHEAD);
         for parcel in self.records.chunk_by(|one, next| one.roster == next.roster) {
             let cells: u32 = parcel.iter().map(|record| record.lanes.count_ones()).sum();
-            if cells < CELLS_WORTH_A_SQUARE {
-                for record in parcel {
-                    self.fetch(coming.next());
-                    self.note_cells(record, pool, &note)?;
-                }
-                continue;
-            }
+            let is_large = cells >= CELLS_WORTH_A_SQUARE;
             let mut square = [0; TILE_LANES];
             let mut used = 0;
             for record in parcel {
                 self.fetch(coming.next());
                 let weights = &self.weights[record.weights as usize..];
-                if u8::are_all_capped(weights, record.lanes.count_ones() as usize) {
+                if is_large && u8::are_all_capped(weights, record.lanes.count_ones() as usize) {
                     square[record.column()] |= record.lanes;
                     used |= record.lanes;
                 } else {
                     self.note_cells(record, pool, &note)?;
                 }
+            }
+            if used == 0 {
+                continue;
             }
             transpose(&mut square);
             let roster = &self.rosters[parcel[0].roster as usize..];
