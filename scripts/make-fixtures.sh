@@ -60,9 +60,10 @@ unit stopped-verify prepare 0/1 --of 0 verify --deep
 count=(perft --from-ply 2 --depth 20 --dir stopped-few-men --fen "$kings")
 run build --ply 2 --shards 2 --dir stopped-few-men --fen "$kings"
 run cluster unit --phase prepare "${count[@]}"
+run cluster unit --phase partition "${count[@]}"
 run cluster unit --phase count --task 0/2 "${count[@]}"
 
-# The two other ways in which a ply is cut: with heavy groups, and by crowded keys.
+# The other ways in which a ply is cut: against a lone king, and with large blocks in stripes.
 run build --dir heavy --fen "4k3/8/8/8/8/8/8/RNBQKBNR w KQ -" --ply 2
 run build --dir heavy --ply 3 --shards 8
 run build --dir crowded --ply 4
@@ -74,7 +75,7 @@ printf '%s\n' "fen,weight" "$ending,3" "$kings,5" "$morphy,7" >roots.csv
 run build --dir roots --roots roots.csv --ply 2
 
 echo "$morphy bm #2;" >problems.epd
-run solve --dir problems --epd problems.epd
+run solve --dir problems problems.epd
 
 printf '%s\n\n' "1.d4 Nf6 2.c4 e6 1-0" "1.c4 Nf6 2.d4 g6 1/2-1/2" >games.pgn
 run book build games.pgn --out book.txt
@@ -84,9 +85,50 @@ cat >engine.sh <<'ENGINE'
 while read -r line; do case $line in
   uci) echo uciok ;;
   isready) echo readyok ;;
-  go*) echo "info depth 9 score cp 20 nodes 100 pv a2a3" && echo "bestmove a2a3" ;;
+  position*) position=$line ;;
+  go*)
+    move=$(printf '%s\ngo perft 1\n' "$position" | "$UNIQPOS" uci | sed -n '1s/:.*//p')
+    echo "info depth 9 score cp 20 nodes 100 pv $move" && echo "bestmove $move" ;;
 esac; done
 ENGINE
-run book audit --book book.txt --engine "sh engine.sh" --depth 9 --dir audited
+UNIQPOS=$program run book audit --book book.txt --engine "sh engine.sh" --depth 9 --dir audited
+
+# Plies without weights: finished, and stopped halfway.
+run build --dir no-weights --ply 4 --no-weights
+build=(--at 4 build --ply 4 --shards 3 --no-weights)
+unit stopped-no-weights prepare 0/1 "${build[@]}"
+unit stopped-no-weights partition 0/1 "${build[@]}"
+unit stopped-no-weights deduplicate 0/3 "${build[@]}"
+
+# A ply whose parent is only counted, stopped after each of its phases.
+build=(--at 5 build --ply 5 --shards 3 --count-only --skip-parent)
+unit stopped-two-plies prepare 0/1 "${build[@]}"
+unit stopped-two-plies partition 0/1 "${build[@]}"
+cp -r stopped-two-plies half-counted-two-plies
+unit half-counted-two-plies expand 0/1 "${build[@]}"
+unit half-counted-two-plies deduplicate 0/3 "${build[@]}"
+
+# Some shards of an unfinished ply, and a finished ply that is not stored.
+run build --dir some-shards --fen "$ending" --ply 4 --shards 3 --count-only --only-shards 1
+run build --dir counted --ply 4 --count-only
+
+# A count with working plies, and one by first move. Only a kill stops the second, as no cluster runs it.
+count=(perft --from-ply 1 --depth 7)
+unit stopped-working prepare 0/1 "${count[@]}"
+unit stopped-working partition 0/1 "${count[@]}"
+unit stopped-working count 0/2 "${count[@]}"
+kill_at() {
+  "$program" "${@:2}" --quiet --threads 1 --mem 32M >/dev/null &
+  until compgen -G "$1" >/dev/null; do kill -CONT $! && sleep 0.001 && kill -STOP $!; done
+  kill -KILL $!
+  wait $! || true
+}
+kill_at "stopped-divide/perft-*/unit-*" perft --dir stopped-divide --fen "$kings" --from-ply 1 --depth 12 --divide
+kill_at "stopped-recheck/scan-*/unit-*" perft --dir stopped-recheck --from-ply 4 --depth 3 --recheck 1
+
+run overnight --dir night --ply 2 --depth 2
+rm night/overnight.log
+run export --dir start --ply 2 --out export.bin
+run export --dir start --ply 2 --out export.parquet
 
 find . -name lock -delete

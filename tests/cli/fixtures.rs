@@ -29,18 +29,18 @@ fn digest(sandbox: &Sandbox, dir: &str, ply: usize) -> String {
 }
 
 /// Makes a test of each function, for each format.
-macro_rules! in_every_format {
-    ($($(#[$condition:meta])* $test:ident,)*) => {
-        mod format_1 {
-            $($(#[$condition])* #[test] fn $test() { super::$test(1) })*
-        }
-        mod format_2 {
-            $($(#[$condition])* #[test] fn $test() { super::$test(2) })*
+macro_rules! in_formats {
+    ($($module:ident = $format:literal),*; $tests:tt) => {
+        $(in_formats! { @one $module, $format, $tests })*
+    };
+    (@one $module:ident, $format:literal, { $($(#[$condition:meta])* $test:ident,)* }) => {
+        mod $module {
+            $($(#[$condition])* #[test] fn $test() { super::$test($format) })*
         }
     };
 }
 
-in_every_format! {
+in_formats! { format_1 = 1, format_2 = 2, format_3 = 3; {
     a_finished_store_opens_whole_and_grows,
     a_build_stopped_in_any_phase_resumes,
     finished_units_are_kept,
@@ -51,7 +51,16 @@ in_every_format! {
     wide_weights_and_many_roots_open_and_grow,
     a_solved_problem_is_remembered,
     books_are_probed_and_learn,
-}
+}}
+
+in_formats! { later_format_2 = 2, later_format_3 = 3; {
+    plies_with_heavy_groups_or_crowded_keys_open_grow_and_are_repaired,
+    a_stopped_census_ends_as_a_new_one_does,
+    stopped_checks_go_on,
+    a_stopped_count_of_few_men_ends_as_a_new_one_does,
+    a_count_with_a_certificate_is_not_made_again,
+    an_audit_asks_no_engine_what_it_knows,
+}}
 
 fn a_finished_store_opens_whole_and_grows(format: u32) {
     let sandbox = with_fixtures(format);
@@ -147,9 +156,8 @@ fn books_are_probed_and_learn(format: u32) {
     assert_eq!(probe["moves"][0]["draws"], 2);
 }
 
-#[test]
-fn plies_with_heavy_groups_or_crowded_keys_open_grow_and_are_repaired() {
-    let sandbox = with_fixtures(2);
+fn plies_with_heavy_groups_or_crowded_keys_open_grow_and_are_repaired(format: u32) {
+    let sandbox = with_fixtures(format);
     let before = digest(&sandbox, "heavy", 3);
     fs::remove_file(sandbox.path("heavy/ply-03/shard-00005.ups")).unwrap();
     sandbox.text("verify --repair --dir heavy");
@@ -168,41 +176,36 @@ fn plies_with_heavy_groups_or_crowded_keys_open_grow_and_are_repaired() {
     assert_eq!([5, 6].map(|ply| digits(&verified["plies"][ply]["digest"])), START_DIGESTS[5..]);
 }
 
-#[test]
-fn a_stopped_census_ends_as_a_new_one_does() {
-    let sandbox = with_fixtures(2);
+fn a_stopped_census_ends_as_a_new_one_does(format: u32) {
+    let sandbox = with_fixtures(format);
     let resumed = sandbox.json("census --ply 4 --dir stopped-census");
     let anew = sandbox.json("census --ply 4 --dir planned");
     assert_eq!(resumed["plies"], anew["plies"]);
     assert_eq!(resumed["plies"][4]["diagrams"], 16_400);
 }
 
-#[test]
-fn stopped_checks_go_on() {
-    let sandbox = with_fixtures(2);
+fn stopped_checks_go_on(format: u32) {
+    let sandbox = with_fixtures(format);
     let checked = sandbox.json("check certificate.json --share 1 --seed 1 --dir stopped-check");
     assert_eq!(checked["ok"], true);
     assert_eq!(digest(&sandbox, "stopped-verify", 4), ENDING_DIGESTS[0]);
 }
 
-#[test]
-fn a_stopped_count_of_few_men_ends_as_a_new_one_does() {
-    let sandbox = with_fixtures(2);
+fn a_stopped_count_of_few_men_ends_as_a_new_one_does(format: u32) {
+    let sandbox = with_fixtures(format);
     let resumed = sandbox.json("perft --from-ply 2 --depth 20 --dir stopped-few-men");
     let anew = sandbox.json(&format!("build --ply 22 --keep last --dir anew {KINGS}"));
     assert_eq!(resumed["nodes"], anew["plies"][22]["paths"]);
 }
 
-#[test]
-fn a_count_with_a_certificate_is_not_made_again() {
-    let sandbox = with_fixtures(2);
+fn a_count_with_a_certificate_is_not_made_again(format: u32) {
+    let sandbox = with_fixtures(format);
     let count = sandbox.json("perft --from-ply 2 --depth 3 --certificate new.json --dir certified");
     assert_eq!((&count["nodes"], &count["cached"]), (&json!("674624"), &json!(true)));
 }
 
-#[test]
-fn an_audit_asks_no_engine_what_it_knows() {
-    let sandbox = with_fixtures(2);
+fn an_audit_asks_no_engine_what_it_knows(format: u32) {
+    let sandbox = with_fixtures(format);
     write_scoring_engine(&sandbox, &[("*", 900)]);
     let audit = "book audit --book book.txt --engine 'sh engine.sh' --depth 9";
     let score =
@@ -221,4 +224,58 @@ fn a_store_that_has_grown_is_marked_as_format_3() {
     assert_eq!(version(), 2);
     sandbox.text("build --ply 4 --dir start");
     assert_eq!(version(), 3);
+}
+
+#[test]
+fn plies_without_weights_open_resume_and_grow() {
+    let sandbox = with_fixtures(3);
+    for (dir, ply, unique) in [("no-weights", 5, 822_518), ("stopped-no-weights", 4, 16_978)] {
+        let built = sandbox.json(&format!("build --ply {ply} --no-weights --dir {dir}"));
+        assert_eq!(built["plies"][ply]["unique"], unique);
+        assert_eq!(sandbox.json(&format!("verify --deep --dir {dir}"))["ok"], true);
+    }
+}
+
+#[test]
+fn plies_that_are_only_counted_resume_and_can_be_stored() {
+    let sandbox = with_fixtures(3);
+    let whole = sandbox.json("build --ply 5 --dir planned");
+    for dir in ["stopped-two-plies", "half-counted-two-plies", "some-shards"] {
+        let built = sandbox.json(&format!("build --ply 5 --count-only --skip-parent --dir {dir}"));
+        for (ply, total) in [(4, "unique"), (5, "unique"), (5, "paths")] {
+            assert_eq!(built["plies"][ply][total], whole["plies"][ply][total], "{dir}");
+        }
+    }
+    sandbox.text("build --ply 5 --dir counted");
+    assert_eq!(digest(&sandbox, "counted", 4), START_DIGESTS[4]);
+}
+
+#[test]
+fn counts_with_working_plies_resume() {
+    let sandbox = with_fixtures(3);
+    let count = sandbox.json("perft --from-ply 1 --depth 7 --dir stopped-working");
+    assert_eq!(count["nodes"], "3009794393");
+
+    let divide = "perft --from-ply 1 --depth 12 --divide";
+    let resumed = sandbox.json(&format!("{divide} --dir stopped-divide"));
+    let anew = sandbox.json(&format!("{divide} --dir anew {KINGS}"));
+    assert!(resumed["divide"].is_object() || resumed["divide"].is_array());
+    assert_eq!(resumed["divide"], anew["divide"]);
+}
+
+#[test]
+fn a_stopped_recheck_and_a_finished_night_go_on() {
+    let sandbox = with_fixtures(3);
+    let count = sandbox.json("perft --from-ply 4 --depth 3 --recheck 1 --dir stopped-recheck");
+    assert_eq!((&count["nodes"], &count["recheck"]["ok"]), (&json!("3195901860"), &json!(true)));
+    assert_eq!(sandbox.json("overnight --ply 2 --depth 2 --dir night")["ok"], true);
+}
+
+#[test]
+fn exports_serve_as_roots() {
+    let sandbox = with_fixtures(3);
+    for file in ["export.bin", "export.parquet"] {
+        let built = sandbox.json(&format!("build --ply 1 --roots {file} --dir from-{file}"));
+        assert_eq!(built["plies"][1]["unique"], 5_362);
+    }
 }
