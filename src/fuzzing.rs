@@ -4,29 +4,28 @@
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
+use base::codec::{Cursor, Packer};
+use base::fs::sealed::{self, Sealed};
+use base::job::UnitId;
+use base::runtime::Context;
+use book::text::{self, Preamble};
+use chess::{Castling, Record, Weighted, fen};
+use formats::pgn::{Game, GameBatch, GameFilter, Parser, Splitter};
+use formats::popeye::PopeyeReader;
+use formats::unpack::Reader;
+use formats::{Lines, suite, weights};
+use plies::certificate::Certificate;
+use plies::enumerate::ply_files::{PlyPlan, ShardCount};
+use plies::perft::Measure;
+use plies::perft::counter::Counter;
+use plies::perft::files::{CountResult, Subtotal};
+use plies::perft::plan::CountPlan;
 use serde_json::json;
+use solve::problems::{Reading, Terms};
+use store::manifest::{PlyManifest, StoreManifest};
+use store::shard::{MAGIC, Shard};
+use tiles::{AsPositions, Group, Slice, Totals};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
-
-use crate::block::{AsPositions, Group, Slice, Totals};
-use crate::book::text::{self, Preamble};
-use crate::certificate::Certificate;
-use crate::chess::{Castling, Record, Weighted, fen};
-use crate::enumerate::ply_files::{PlyPlan, ShardCount};
-use crate::formats::pgn::{Game, GameBatch, GameFilter, Parser, Splitter};
-use crate::formats::popeye::PopeyeReader;
-use crate::formats::unpack::Reader;
-use crate::formats::{Lines, suite, weights};
-use crate::fs::sealed::{self, Sealed};
-use crate::job::UnitId;
-use crate::perft::Measure;
-use crate::perft::counter::Counter;
-use crate::perft::files::{CountResult, Subtotal};
-use crate::perft::plan::CountPlan;
-use crate::runtime::Context;
-use crate::solve::problems::{Reading, Terms};
-use crate::store::codec::{Cursor, Packer};
-use crate::store::manifest::{PlyManifest, StoreManifest};
-use crate::store::shard::{MAGIC, Shard};
 
 static CONTEXT: LazyLock<Context> = LazyLock::new(|| Context::for_tests(32 << 20, 1));
 static FILE: LazyLock<PathBuf> =
@@ -40,7 +39,7 @@ pub fn fen(data: &[u8]) {
             continue;
         };
         assert_eq!(Record::from(&position).position().unwrap(), position);
-        let _ = (position.after(rest), crate::formats::epd::operations(rest).count());
+        let _ = (position.after(rest), formats::epd::operations(rest).count());
         let mut counter = Counter::new(&CONTEXT, Measure::Nodes, 2);
         counter.add(Weighted { position, weight: 1 }).unwrap();
         let replies: u32 =
@@ -84,7 +83,7 @@ fn forge_shard(data: &[u8]) -> Option<Vec<u8>> {
     let (&[format, halves, groups, records], mut rest) = data.split_first_chunk()?;
     let version = 1 + u32::from(format % 3);
     let mut file = [&MAGIC[..], &version.to_le_bytes()].concat();
-    let mut packer = Packer::new();
+    let mut packer = Packer::default();
     let mut block = |streams: usize, count: u8| {
         let offset = file.len();
         let mut first = None;

@@ -24,66 +24,53 @@
 //! # Ok::<(), uniqpos::Error>(())
 //! ```
 
+#![warn(missing_docs, clippy::missing_errors_doc)]
+
 pub mod analysis;
 mod api;
-mod block;
 pub mod book;
-mod certificate;
-mod chess;
 pub mod cluster;
-mod enumerate;
-mod error;
-mod formats;
-mod fs;
 #[cfg(fuzzing)]
 #[doc(hidden)]
 pub mod fuzzing;
-mod job;
-mod kernel;
-mod message;
-mod options;
-mod perft;
-mod query;
-mod runtime;
-mod simd;
 pub mod solve;
-mod store;
 pub mod uci;
-mod verify;
 
 pub use api::{
     Build, Census, Count, Counted, Forecast, Lookup, Night, Origin, Overnight, Ply, Positions,
     ShardStats, Store, Verify, breakdown, divide, perft,
 };
-pub use certificate::{Certificate, Check, Checked};
+pub use base::MAX_PLY;
+pub use base::error::{Error, ErrorKind, Result};
+pub use base::job::Seconds;
+pub use base::job::{Phase, PhaseState, UnitId};
+pub use base::message::{Message, Remedy};
+pub use base::options::{Options, Resources};
+pub use base::runtime::{Progress, units};
 pub use chess::{Castling, Color, Move, Position, Record, Role, Square};
-pub use enumerate::dry_run::PlyForecast;
-pub use enumerate::some_shards::{CountedShard, CountedShards, ShardChoice};
+pub use formats::scoresheet::Scoresheet;
+pub use plies::certificate::{Certificate, Check, Checked};
+pub use plies::enumerate::dry_run::PlyForecast;
+pub use plies::enumerate::some_shards::{CountedShard, CountedShards, ShardChoice};
 #[cfg(feature = "bench")]
 #[doc(hidden)]
-pub use enumerate::stages;
-pub use error::{Error, ErrorKind, Result};
-pub use formats::scoresheet::Scoresheet;
-pub use job::{Phase, PhaseState, UnitId};
-pub use message::{Message, Remedy};
-pub use options::{Options, Resources};
-pub use perft::dry_run::CountForecast;
-pub use perft::{Breakdown, Divide};
-pub use query::census::CensusCounts;
-pub use query::condition::{Condition, Material};
-pub use query::export::{Export, Exported, Format};
-pub use query::histogram::Bin;
-pub use query::material::MaterialRow;
-pub use query::stats::{CensusRow, PlyStats};
-pub use query::status::{Status, UnfinishedJob};
-pub use query::summary::{FinishedCount, Summary};
-pub use runtime::{Progress, units};
+pub use plies::enumerate::stages;
+pub use plies::perft::dry_run::CountForecast;
+pub use plies::perft::{Breakdown, Divide};
+pub use plies::query::census::CensusCounts;
+pub use plies::query::condition::{Condition, Material};
+pub use plies::query::export::{Export, Exported, Format};
+pub use plies::query::histogram::Bin;
+pub use plies::query::material::MaterialRow;
+pub use plies::query::stats::{CensusRow, PlyStats};
+pub use plies::query::status::{Status, UnfinishedJob};
+pub use plies::query::summary::{FinishedCount, Summary};
+pub use plies::verify::check::{PlyCheck, Verification};
+pub use plies::verify::diff::{Difference, StoreDiff};
+pub use plies::verify::published::{Comparison, Published};
+pub use plies::verify::recheck::Recheck;
 pub use store::layout::MAX_SHARDS;
-pub use store::manifest::{MAX_PLY, Machine, Seconds};
-pub use verify::check::{PlyCheck, Verification};
-pub use verify::diff::{Difference, StoreDiff};
-pub use verify::published::{Comparison, Published};
-pub use verify::recheck::Recheck;
+pub use store::manifest::Machine;
 
 /// The examples of the library's manual run as tests.
 #[cfg(doctest)]

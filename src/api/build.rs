@@ -2,17 +2,16 @@
 
 use std::path::Path;
 
+use base::error::{Error, Result};
+use base::options::Options;
+use plies::enumerate::dry_run::{self, PlyForecast};
+use plies::enumerate::some_shards::{CountedShards, ShardChoice, count_shards};
+use plies::enumerate::{Goal, PlanHints, Roots, check_ply};
+use plies::perft::dry_run::CountForecast;
+use plies::query::status::write_to_store;
+use store::layout::MAX_SHARDS;
+
 use super::{Origin, Store};
-use crate::enumerate::PlanHints;
-use crate::enumerate::check_ply;
-use crate::enumerate::dry_run::{self, PlyForecast};
-use crate::enumerate::some_shards::{CountedShards, ShardChoice, count_shards};
-use crate::enumerate::{Goal, Roots};
-use crate::error::{Error, Result};
-use crate::options::Options;
-use crate::perft::dry_run::CountForecast;
-use crate::query::status::write_to_store;
-use crate::store::layout::MAX_SHARDS;
 
 /// A build of every ply up to some ply. It goes on from what its store already has.
 ///

@@ -2,16 +2,16 @@
 
 use std::path::Path;
 
+use base::error::{Error, ErrorKind, Result};
+use base::job;
+use base::options::Options;
+use plies::enumerate::{Goal, PlanHints, check_ply};
+use plies::query::census::{CensusCounts, CensusJob};
+use plies::query::stats::{CensusRow, PlyStats};
+use plies::query::status::write_to_store;
+use store::StoreFolder;
+
 use super::Origin;
-use crate::enumerate::PlanHints;
-use crate::enumerate::{Goal, check_ply};
-use crate::error::{Error, ErrorKind, Result};
-use crate::job;
-use crate::options::Options;
-use crate::query::census::{CensusCounts, CensusJob};
-use crate::query::stats::{CensusRow, PlyStats};
-use crate::query::status::write_to_store;
-use crate::store::StoreFolder;
 
 /// A count of each ply's diagrams by kind, and of its mates. It resumes, and is remembered.
 ///

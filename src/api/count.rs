@@ -2,19 +2,20 @@
 
 use std::path::Path;
 
+use base::error::{Error, Result};
+use base::options::Options;
+use chess::Position;
+use plies::certificate::Certificate;
+use plies::enumerate::Goal;
+use plies::perft::count_job::CountJob;
+use plies::perft::files::{CountFiles, CountResult};
+use plies::perft::spec::CountSpec;
+use plies::perft::{Breakdown, Divide, Measure, dry_run};
+use plies::query::status::write_to_store;
+use plies::verify::recheck::{Recheck, recheck};
+use store::StoreFolder;
+
 use super::{Forecast, Origin};
-use crate::certificate::Certificate;
-use crate::chess::Position;
-use crate::enumerate::Goal;
-use crate::error::{Error, Result};
-use crate::options::Options;
-use crate::perft::count_job::CountJob;
-use crate::perft::files::{CountFiles, CountResult};
-use crate::perft::spec::CountSpec;
-use crate::perft::{Breakdown, Divide, Measure, dry_run};
-use crate::query::status::write_to_store;
-use crate::store::StoreFolder;
-use crate::verify::recheck::{Recheck, recheck};
 
 /// perft(`from_ply` + `depth`), counted from a ply of a store. It resumes, and is remembered.
 ///

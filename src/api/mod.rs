@@ -18,10 +18,10 @@ pub use ply::{Lookup, Ply, Positions, ShardStats};
 pub use store::Store;
 pub use verify::Verify;
 
-use crate::chess::Position;
-use crate::error::Result;
-use crate::options::Options;
-use crate::perft::{self, Breakdown, Divide, Measure, Tally};
+use base::error::Result;
+use base::options::Options;
+use chess::Position;
+use plies::perft::{self, Breakdown, Divide, Measure, Tally};
 
 /// The number of move sequences of exactly `depth` plies. A large count goes through a temporary
 /// store, in the working folder unless [`Options::tmp`] names another.

@@ -2,13 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::chess::{Castling, Position};
-use crate::enumerate::Roots;
-use crate::enumerate::roots::{AllStarts, RootsFile};
-use crate::error::Result;
-use crate::runtime::Context;
-use crate::store::StoreFolder;
-use crate::store::manifest::Root;
+use base::error::Result;
+use base::runtime::Context;
+use chess::{Castling, Position};
+use plies::enumerate::Roots;
+use plies::enumerate::roots::{AllStarts, RootsFile};
+use store::StoreFolder;
+use store::manifest::Root;
 
 /// Where a store's ply 0 comes from. A store that has another root is refused.
 #[derive(Clone, Debug, Default)]

@@ -3,21 +3,20 @@
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
+use base::error::{Error, ErrorKind, Result};
+use base::fs::output::{OutputFile, OutputKind, Replace};
+use base::fs::sealed::Decimal;
+use base::options::Options;
+use plies::certificate;
+use plies::enumerate::dry_run::PlyForecast;
+use plies::query::stats::PlyStats;
+use plies::verify::check::Verification;
+use plies::verify::digest::{DERIVE_SECONDS, VERIFY_SECONDS};
+use plies::verify::published::Published;
+use plies::verify::recheck::Recheck;
 use serde::{Deserialize, Serialize, Serializer};
 
-use super::Forecast;
-use super::{Build, Count, Counted, Verify};
-use crate::certificate;
-use crate::enumerate::dry_run::PlyForecast;
-use crate::error::{Error, ErrorKind, Result};
-use crate::fs::output::{OutputFile, OutputKind, Replace};
-use crate::fs::sealed::Decimal;
-use crate::options::Options;
-use crate::query::stats::PlyStats;
-use crate::verify::check::Verification;
-use crate::verify::digest::{DERIVE_SECONDS, VERIFY_SECONDS};
-use crate::verify::published::Published;
-use crate::verify::recheck::Recheck;
+use super::{Build, Count, Counted, Forecast, Verify};
 
 const USUAL_RECHECK: f64 = 0.002;
 /// A recheck takes a whole unit, by a far slower route. A smaller count does not notice that, and a

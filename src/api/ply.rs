@@ -1,18 +1,18 @@
 //! One ply of a store.
 
-use crate::block::CAP;
-use crate::chess::{Move, Position, Weighted};
-use crate::error::{Error, ErrorKind, Result};
-use crate::message::Remedy;
-use crate::options::Options;
-use crate::query::diagrams::count_diagrams;
-use crate::query::histogram::{Bin, histogram};
-use crate::query::material::{MaterialRow, by_material};
-use crate::query::select::heaviest;
-use crate::solve::helped::Goal;
-use crate::solve::helped::search::{LineSearch, Memo};
-use crate::store::FinishedPly;
-use crate::verify::digest::digest_of;
+use base::error::{Error, ErrorKind, Result};
+use base::message::Remedy;
+use base::options::Options;
+use chess::{Move, Position, Weighted};
+use plies::query::diagrams::count_diagrams;
+use plies::query::histogram::{Bin, histogram};
+use plies::query::material::{MaterialRow, by_material};
+use plies::query::select::heaviest;
+use plies::verify::digest::digest_of;
+use solve::helped::Goal;
+use solve::helped::search::{LineSearch, Memo};
+use store::FinishedPly;
+use tiles::CAP;
 
 /// The distinct positions after some number of half-moves, each with its weight: the number of
 /// move sequences that reach it. Of a ply that was built without weights, whatever needs them fails

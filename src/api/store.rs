@@ -3,18 +3,19 @@
 use std::io::Write;
 use std::path::Path;
 
+use base::error::Result;
+use base::fs::output::OutputFile;
+use base::options::Options;
+use chess::{Castling, Position};
+use plies::query::export::{Export, Exported};
+use plies::query::report::{self, report};
+use plies::query::stats::PlyStats;
+use plies::query::status::{Status, status};
+use plies::query::summary::{self, Summary};
+use plies::verify::diff::{StoreDiff, diff};
+use store::StoreFolder;
+
 use super::{Origin, Ply, ShardStats};
-use crate::chess::{Castling, Position};
-use crate::error::Result;
-use crate::fs::output::OutputFile;
-use crate::options::Options;
-use crate::query::export::{Export, Exported};
-use crate::query::report::{self, report};
-use crate::query::stats::PlyStats;
-use crate::query::status::{Status, status};
-use crate::query::summary::{self, Summary};
-use crate::store::StoreFolder;
-use crate::verify::diff::{StoreDiff, diff};
 
 /// A folder of plies from one root; the same as the command line's `--dir`.
 ///

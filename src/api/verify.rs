@@ -2,11 +2,12 @@
 
 use std::path::Path;
 
+use base::error::{Error, ErrorKind, Result};
+use base::options::Options;
+use plies::verify::check::{Scope, Verification, verify};
+use plies::verify::repair::{open_for_repair, repair};
+
 use super::Origin;
-use crate::error::{Error, ErrorKind, Result};
-use crate::options::Options;
-use crate::verify::check::{Scope, Verification, verify};
-use crate::verify::repair::{open_for_repair, repair};
 
 /// A check of every byte of a store. The default checks all plies, and changes nothing.
 ///

@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use crate::error::{Error, ErrorKind, Result};
-use crate::job::{self, Effort, Job, JobState, Phase, PhaseState, Place, Subject, Task};
-use crate::message::Remedy;
-use crate::runtime::Context;
+use base::error::{Error, ErrorKind, Result};
+use base::job::{self, Effort, Job, JobState, Phase, PhaseState, Place, Subject, Task};
+use base::message::Remedy;
+use base::runtime::Context;
 
 /// A worker that finishes a job removes its spill, perhaps under our feet. Trying again then finds
 /// the job done. Real failures come back every time.
@@ -54,10 +54,9 @@ pub fn stages<Site: ?Sized>(chain: &Chain<Site>, place: Place, tasks: u32) -> Re
             stages.push(alone(Phase::Prepare, job.subject()));
         }
         for &phase in job.phases() {
-            let all = (0..tasks).map(|index| Task { index, of: tasks });
             let is_busy =
                 |&task: &Task| planned.as_ref().is_none_or(|it| has_work(it, phase, task));
-            let tasks: Vec<Task> = all.filter(is_busy).collect();
+            let tasks: Vec<Task> = Task::all(tasks).filter(is_busy).collect();
             if !tasks.is_empty() {
                 stages.push(Stage { step: Step { phase, subject: job.subject() }, tasks });
             }

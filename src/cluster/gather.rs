@@ -2,20 +2,21 @@
 
 use std::path::{Path, PathBuf};
 
+use base::error::{Error, ErrorKind, Result};
+use base::fs::disk::Disk;
+use base::fs::lock::Access;
+use base::fs::sealed;
+use base::job::{Task, UnitId};
+use base::message::Remedy;
+use base::options::Options;
+use plies::perft::files::{CountFiles, Subtotal};
+use plies::perft::plan::CountPlan;
+use plies::perft::unit::count_alone;
+use plies::perft::{Measure, Tally};
+use store::shard::shard_path;
+use store::{MANIFEST, StoreFolder, Writer};
+
 use crate::api::{Count, Counted};
-use crate::error::{Error, ErrorKind, Result};
-use crate::fs::disk::Disk;
-use crate::fs::lock::Access;
-use crate::fs::sealed;
-use crate::job::{Task, UnitId};
-use crate::message::Remedy;
-use crate::options::Options;
-use crate::perft::files::{CountFiles, Subtotal};
-use crate::perft::plan::CountPlan;
-use crate::perft::unit::count_alone;
-use crate::perft::{Measure, Tally};
-use crate::store::shard::shard_path;
-use crate::store::{MANIFEST, StoreFolder, Writer};
 
 fn plan_of(counted: &CountFiles) -> Result<CountPlan> {
     counted.plan()?.ok_or_else(|| {

@@ -28,25 +28,26 @@ use std::path::{Path, PathBuf};
 pub use chain::{Stage, Step};
 pub use gather::{Sum, count_into, files, sum};
 
+use base::error::{Error, Result};
+use base::fs::lock::Access;
+use base::job::{Job, JobState, Place};
+use chess::Castling;
+use plies::certificate::Check;
+use plies::enumerate::{Goal, PlanHints, Roots, check_ply};
+use store::scan::ScanJob;
+
 use self::chain::Chain;
 use crate::api::{Build, Census, Count, Origin, Verify};
-use crate::certificate::Check;
-use crate::chess::Castling;
-use crate::enumerate::PlanHints;
-use crate::enumerate::{Goal, Roots, check_ply};
-use crate::error::{Error, Result};
-use crate::fs::lock::Access;
-use crate::job::scan::ScanJob;
-use crate::job::{Job, JobState, Place};
-pub use crate::job::{Subject, Task};
-use crate::options::Options;
-use crate::perft::count_job::CountJob;
-use crate::perft::files::CountFiles;
-use crate::query::census::CensusJob;
-use crate::solve::collection::{ProblemSource, SolveJob};
-use crate::solve::{Collection, SplitProblem};
-use crate::store::manifest::PlyManifest;
-use crate::store::{StoreFolder, Writer};
+pub use base::job::Subject;
+pub use base::job::Task;
+use base::options::Options;
+use plies::perft::count_job::CountJob;
+use plies::perft::files::CountFiles;
+use plies::query::census::CensusJob;
+use solve::collection::{ProblemSource, SolveJob};
+use solve::{Collection, SplitProblem};
+use store::manifest::PlyManifest;
+use store::{StoreFolder, Writer};
 
 /// What a cluster can do. Once its stages have run, the work's own method returns the result.
 #[derive(Clone, Debug)]

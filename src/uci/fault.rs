@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use super::client::Engine;
-use super::perft::{PerftCommand, Reply};
-use crate::chess::{Position, RawMove};
-use crate::error::Result;
-use crate::formats::scoresheet::Scoresheet;
-use crate::perft::{Measure, first_moves, perft};
-use crate::runtime::Context;
+use base::error::Result;
+use base::runtime::Context;
+use chess::{Position, RawMove};
+use formats::scoresheet::Scoresheet;
+use formats::uci::client::Engine;
+use formats::uci::perft::{PerftCommand, Reply};
+use plies::perft::{Measure, first_moves, perft};
 
 /// The place where an engine's count first goes wrong.
 #[derive(Clone, Debug)]

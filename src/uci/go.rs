@@ -1,19 +1,20 @@
 //! The `go` command: its limits, and a search for mate that always ends in a move.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
-use super::GO_KEYWORDS;
-use crate::chess::{Castling, Color, Position, RawMove};
-use crate::error::{Error, ErrorKind, Result};
-use crate::message::excerpt;
-use crate::runtime::Context;
-use crate::solve::direct::{Solution, Until, principal_variation};
-use crate::solve::last_move::mates_at_once;
-use crate::solve::long::ForcedSearch;
-use crate::solve::{Aim, MAX_MATE_LENGTH};
+use base::error::{Error, ErrorKind, Result};
+use base::message::excerpt;
+use base::runtime::Context;
+use chess::{Castling, Color, Position, RawMove};
+use formats::uci::GO_KEYWORDS;
+use solve::direct::{Solution, Until, principal_variation};
+use solve::last_move::mates_at_once;
+use solve::long::ForcedSearch;
+use solve::{Aim, MAX_MATE_LENGTH};
 
 /// Mates this short take no time to speak of, so they are looked for even after `stop`.
 const ALWAYS_SEARCHED: u8 = 2;

@@ -4,20 +4,22 @@
 //! are heard during a search.
 
 use std::io::{Read, Write};
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
 use std::sync::{Arc, Mutex, Weak};
 use std::time::{Duration, Instant};
 
+use base::error::{Error, ErrorKind, Result};
+use base::fs::output::stream_error;
+use base::message::excerpt;
+use base::options::Options;
+use base::runtime::{MAX_THREADS, MIB, MIN_MEMORY, lock};
+use chess::{Castling, Position};
+use formats::uci::{read_gui_lines, read_position};
+use plies::perft::{Divide, Measure, perft};
+
 use super::go::{self, Limits, Signals};
-use super::{read_gui_lines, read_position};
-use crate::chess::{Castling, Position};
-use crate::error::{Error, ErrorKind, Result};
-use crate::fs::output::stream_error;
-use crate::message::excerpt;
-use crate::options::Options;
-use crate::perft::{Divide, Measure, perft};
-use crate::runtime::{MAX_THREADS, MIB, MIN_MEMORY, lock};
 
 const COMMANDS: [&str; 12] = [
     "uci",

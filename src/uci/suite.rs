@@ -2,20 +2,20 @@
 
 use std::path::PathBuf;
 
+use base::error::{Error, ErrorKind, Result};
+use base::message::Message;
+use base::options::Options;
+use base::runtime::Context;
+use chess::{Castling, Position};
+use formats::scoresheet::Scoresheet;
+use formats::suite::{self, Case};
+use formats::uci::client::{EnginePool, EngineSetup};
+use formats::uci::perft::PerftCommand;
+use formats::{Line, input};
+use plies::perft::{Measure, perft};
 use serde::Serialize;
 
-use super::client::{EnginePool, EngineSetup};
 use super::fault::{Fault, find_fault};
-use super::perft::PerftCommand;
-use crate::chess::{Castling, Position};
-use crate::error::{Error, ErrorKind, Result};
-use crate::formats::scoresheet::Scoresheet;
-use crate::formats::suite::{self, Case};
-use crate::formats::{Line, input};
-use crate::message::Message;
-use crate::options::Options;
-use crate::perft::{Measure, perft};
-use crate::runtime::Context;
 
 /// Made by `scripts/make-suite.sh`.
 const BUILT_IN: &str = include_str!("../../data/suite.epd");

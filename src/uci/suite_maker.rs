@@ -2,13 +2,13 @@
 
 use std::path::Path;
 
-use crate::enumerate::check_ply;
-use crate::error::{Error, Result};
-use crate::fs::output::{OutputFile, OutputKind};
-use crate::options::Options;
-use crate::perft::{Measure, perft};
-use crate::query::rare::rare_positions;
-use crate::store::StoreFolder;
+use base::error::{Error, Result};
+use base::fs::output::{OutputFile, OutputKind};
+use base::options::Options;
+use plies::enumerate::check_ply;
+use plies::perft::{Measure, perft};
+use plies::query::rare::rare_positions;
+use store::StoreFolder;
 
 const TITLE: &str = "# A perft suite by uniqpos, rich in the rare cases\n";
 const KIND: OutputKind = OutputKind {

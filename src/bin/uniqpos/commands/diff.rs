@@ -9,8 +9,7 @@ use uniqpos::{Certificate, Difference, Position, Result, Store};
 use crate::flags;
 use crate::outcome::Outcome;
 use crate::session::{Session, bad_usage};
-use crate::ui::output;
-use crate::ui::output::Quoted;
+use crate::ui::output::{self, Quoted};
 
 #[derive(Args)]
 #[command(after_help = "Examples:

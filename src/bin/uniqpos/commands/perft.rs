@@ -15,8 +15,8 @@ use crate::commands::stats;
 use crate::flags;
 use crate::outcome::Outcome;
 use crate::session::{Session, bad_usage};
-use crate::ui::output::Quoted;
-use crate::ui::{forecast, output};
+use crate::ui::forecast;
+use crate::ui::output::{self, Quoted};
 
 #[derive(Args)]
 #[command(after_help = "Examples:

@@ -1,0 +1,178 @@
+//! Annotates whole games, unattended.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use base::error::{Error, Result};
+use base::fs::output::{OutputFile, Replace, is_same_file};
+use base::options::Options;
+use base::runtime::Context;
+use formats::input;
+use formats::pgn::{GameBatch, GameFilter, GameSource, Note, SkipReason, Splitter, rewrite};
+use formats::scoresheet::Scoresheet;
+use formats::uci::client::{Allowance, Engine};
+use formats::uci::search::{EngineSearch, Request};
+use formats::uci::{EngineSetup, Evaluation, Score};
+
+use super::save::{self, eval_text, software_tag};
+
+/// The marks `??`, `?` and `?!`, each with the share of a game's point that such a move gives away.
+const MARKS: [(&str, f64); 3] = [("$4", 0.15), ("$2", 0.10), ("$6", 0.05)];
+/// The centipawns at which a side expects 73% of the point.
+const SCORE_SCALE: f64 = 270.0;
+const MAX_VARIATION_PLIES: usize = 8;
+
+/// An engine's look at every move of some games. It goes through each from the last move back, so
+/// that its table knows what is to come.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Annotation {
+    /// A PGN file. `-` is the standard input.
+    pub games: PathBuf,
+    /// The engine. Its castling is that of the games.
+    pub engine: EngineSetup,
+    /// The time for each game.
+    pub time: Duration,
+}
+
+/// What an [`Annotation`] has done.
+#[derive(Clone, Copy, Debug, Default, serde::Serialize)]
+#[non_exhaustive]
+pub struct Annotated {
+    /// The games that were annotated.
+    pub games: u64,
+    /// Those that could not be read, and were copied as they are.
+    pub bad_games: u64,
+    /// The moves that deserve `??`.
+    pub blunders: u64,
+    /// Those that deserve `?`.
+    pub mistakes: u64,
+    /// Those that deserve `?!`.
+    pub inaccuracies: u64,
+}
+
+impl Annotation {
+    /// Every game of a file, each for this long.
+    pub fn new(games: impl Into<PathBuf>, engine: EngineSetup, time: Duration) -> Annotation {
+        Annotation { games: games.into(), engine, time }
+    }
+
+    /// Writes all of the input, with an `[%eval]` after each move, and a mark and a better line for
+    /// each poor one. `out` may be the input itself.
+    ///
+    /// # Errors
+    ///
+    /// `Input`, if the file cannot be read or holds no game, or `out` is another kind of file.
+    /// `Engine`, if the engine dies, hangs or talks nonsense.
+    pub fn write(&self, out: impl AsRef<Path>, options: &Options) -> Result<Annotated> {
+        let out = out.as_ref();
+        let is_in_place =
+            is_same_file(&self.games, out) && out.extension().is_some_and(|it| it == "pgn");
+        let replace = if is_in_place { Replace::Anything } else { options.replace };
+        let mut file = OutputFile::create(out, &save::KIND, replace)?;
+        let done = options.run(|context| self.annotate_into(context, &mut file))?;
+        if done.games == 0 {
+            return Err(Error::input(format!("{} holds no sound game", self.games.display())));
+        }
+        file.commit().map(|()| done)
+    }
+
+    fn annotate_into(&self, context: &Context, file: &mut OutputFile) -> Result<Annotated> {
+        let budget = &context.budget;
+        let name = self.games.display();
+        let mut splitter = Splitter::new(input::open_text(&self.games, budget.memory())?.reader);
+        let allowance = Allowance { memory: budget.memory(), threads: budget.threads() };
+        let engine = Engine::start(context, &self.engine, Some(allowance))?;
+        let mut annotator =
+            Annotator { context, engine, time: self.time, done: Annotated::default() };
+        let castling = self.engine.castling;
+        let filter = GameFilter::all(castling);
+        let mut batch = GameBatch::default();
+        let failed = |cause| Error::reading_input(&self.games, cause);
+        while splitter.next_batch(&mut batch).map_err(failed)? {
+            for found in &batch.games {
+                let place = format!("{name}:{}", found.line);
+                if let Some(skip) =
+                    found.fault.as_ref().filter(|it| it.reason == SkipReason::TooLong)
+                {
+                    return Err(Error::input(skip.detail.after(&place)));
+                }
+                file.write(&rewrite(&batch, found, &filter, &mut |game| match game {
+                    Ok((game, source)) => {
+                        annotator.annotate(&Scoresheet::of_game(game, castling)?, &source).map(Some)
+                    }
+                    Err(fault) => {
+                        annotator.done.bad_games += 1;
+                        context.warn(fault.after(format_args!("{place}: game copied as it is")));
+                        Ok(None)
+                    }
+                })?)?;
+            }
+        }
+        if splitter.is_cut_short() {
+            return Err(Error::input(format!("{name} is cut short")));
+        }
+        Ok(annotator.done)
+    }
+}
+
+struct Annotator<'a> {
+    context: &'a Context,
+    engine: Engine,
+    time: Duration,
+    done: Annotated,
+}
+
+/// The share of the point that a side expects.
+fn expectation(score: Score) -> f64 {
+    1.0 / (1.0 + (-f64::from(score.centipawns()) / SCORE_SCALE).exp())
+}
+
+impl Annotator<'_> {
+    /// The evaluation at each ply, where the engine gives one.
+    fn evaluate(&mut self, game: &Scoresheet) -> Result<Vec<Option<Evaluation>>> {
+        let positions = game.plies() + 1;
+        let request = Request { time: self.time / positions as u32, lines: 1, limits: "" };
+        let progress = &self.context.progress;
+        progress.begin(format!("game {}", self.done.games + 1), positions as f64, "positions");
+        progress.phase("annotate", 0.0);
+        self.engine.send("ucinewgame");
+        let mut evaluations = vec![None; positions];
+        for ply in (0..positions).rev() {
+            evaluations[ply] = Evaluation::of_ended(&game.position(ply));
+            if evaluations[ply].is_none() {
+                let search =
+                    EngineSearch::start(self.context, &mut self.engine, (game, ply), request)?;
+                evaluations[ply] =
+                    search.finish(self.context, &mut self.engine)?.lines().first().cloned();
+            }
+            progress.advance(1.0 / positions as f64);
+        }
+        Ok(evaluations)
+    }
+
+    fn annotate(&mut self, game: &Scoresheet, source: &GameSource) -> Result<Vec<u8>> {
+        let evaluations = self.evaluate(game)?;
+        let mut notes = vec![Note::default()];
+        for (ply, (mv, around)) in game.moves().into_iter().zip(evaluations.windows(2)).enumerate()
+        {
+            let evaluation =
+                around[1].as_ref().map(|after| eval_text(&game.position(ply + 1), after));
+            let mut note = Note { evaluation, ..Note::default() };
+            if let [Some(before), Some(after)] = around
+                && before.line[0] != mv
+                && let loss = expectation(before.score) - expectation(after.score.before_move())
+                && let Some(mark) = MARKS.iter().position(|&(_, least)| loss >= least)
+            {
+                let Annotated { blunders, mistakes, inaccuracies, .. } = &mut self.done;
+                *[blunders, mistakes, inaccuracies][mark] += 1;
+                note.glyph = Some(MARKS[mark].0);
+                let better = &before.line[..before.line.len().min(MAX_VARIATION_PLIES)];
+                note.add_variation(game.numbered_san(ply, better)?, source);
+            }
+            notes.push(note);
+        }
+        self.done.games += 1;
+        Ok(source.annotated(&software_tag(game), &notes))
+    }
+}

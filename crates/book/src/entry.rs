@@ -1,0 +1,83 @@
+//! A book in the making: distinct positions whose weight is their results.
+//!
+//! Entries are partitioned by the top bits of a 64-bit key and merged bucket by bucket, so they
+//! come out in the order that both book formats are searched in. The key only orders them:
+//! identity is the whole record.
+
+use base::error::Result;
+use chess::bitboard::Bitboard;
+use chess::{Position, RawMove, Record};
+
+use super::{Arrival, Results, keys};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Entry {
+    pub key: u64,
+    pub record: Record,
+    /// For Polyglot, the code of the move played from the position, or 0 for none. For a text
+    /// book, the [`Arrival`] that led there.
+    pub mv: u32,
+    /// False if these games are counted for the position by another entry.
+    pub counts_position: bool,
+    pub results: Results,
+}
+
+impl Entry {
+    /// A move of a Polyglot book, given the pawn that has just made a double step, if one has.
+    pub fn polyglot_move(
+        position: &Position,
+        passed: Bitboard,
+        mv: RawMove,
+        results: Results,
+    ) -> Entry {
+        Entry {
+            key: keys::key(position, passed),
+            record: Record::from(position),
+            mv: keys::code(position, mv).into(),
+            counts_position: false,
+            results,
+        }
+    }
+
+    /// Whether the two are counted together.
+    #[inline(always)]
+    pub fn is_same_as(&self, other: &Entry) -> bool {
+        self.key == other.key
+            && self.record == other.record
+            && self.mv == other.mv
+            && self.counts_position == other.counts_position
+    }
+
+    /// A position of a text book.
+    #[inline(always)]
+    pub fn position(record: Record, arrival: Arrival, results: Results) -> Entry {
+        Entry { key: record.hash(), record, mv: arrival.0, counts_position: true, results }
+    }
+}
+
+/// All that a text book says of a position.
+#[derive(Clone, Debug, Default)]
+pub struct Known {
+    pub results: Results,
+    pub arrivals: Vec<Arrival>,
+}
+
+impl Known {
+    /// From the entries of one position.
+    pub fn of(entries: &[Entry]) -> Result<Known> {
+        let mut known = Known::default();
+        for entry in entries.iter().filter(|entry| entry.counts_position) {
+            known.results.add(&entry.results)?;
+            known.arrivals.extend(Some(Arrival(entry.mv)).filter(|&it| it != Arrival::NONE));
+        }
+        Ok(known)
+    }
+
+    /// Entries that add up to this again.
+    pub fn entries(&self, position: &Position) -> impl Iterator<Item = Entry> {
+        let record = Record::from(position);
+        let (&first, others) = self.arrivals.split_first().unwrap_or((&Arrival::NONE, &[]));
+        let others = others.iter().map(move |&it| Entry::position(record, it, Results::default()));
+        std::iter::once(Entry::position(record, first, self.results)).chain(others)
+    }
+}

@@ -1,0 +1,26 @@
+//! Which moves count.
+
+use chess::Color;
+
+use super::Results;
+
+/// Which moves a book keeps, or a probe may choose. A position stands for the move into it. An
+/// engine's move needs no games and no score.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct MoveFilter {
+    /// The games that a move needs.
+    pub min_games: u64,
+    /// The score that it needs, from 0 to 1, for the side that makes it.
+    pub min_score: f64,
+    /// Only this side's moves.
+    pub only: Option<Color>,
+}
+
+impl MoveFilter {
+    pub(super) fn admit(&self, results: &Results, mover: Color) -> bool {
+        let has_record = results.games() >= self.min_games.max(1).into()
+            && results.score(mover) >= self.min_score;
+        (has_record || results.by_engine) && self.only.is_none_or(|only| only == mover)
+    }
+}

@@ -1,0 +1,128 @@
+//! Reads positions and weights from any tool's Parquet.
+
+use std::sync::Arc;
+
+use base::error::{Error, Result};
+use base::message::{Message, Remedy};
+use chess::{Castling, Visit, Weighted, fen};
+use parquet::basic::{ConvertedType, Type as PhysicalType};
+use parquet::errors::ParquetError;
+use parquet::file::reader::{FileReader, SerializedFileReader};
+use parquet::record::Field;
+use parquet::schema::types::Type;
+
+use super::pages::BoundedFile;
+use crate::input::Rereadable;
+use crate::table::{Cell, FEN_NAMES, parse_count, plain_name};
+use crate::weights::{WEIGHT_NAMES, doubtful_weight, may_be_weight};
+
+/// Up to here, a `DOUBLE` holds every whole number.
+const MAX_EXACT_DOUBLE: f64 = (1u64 << f64::MANTISSA_DIGITS) as f64;
+
+/// A page may take `page_bytes`, packed and unpacked together.
+pub fn read(
+    file: &Rereadable,
+    castling: Castling,
+    page_bytes: u64,
+    warn: &dyn Fn(Message),
+    visit: Visit,
+) -> Result<()> {
+    let name = file.name.display();
+    let bad = |cause: Message| Error::input(cause.after(&name));
+    let failed = |cause: ParquetError| match &cause {
+        ParquetError::External(inner) if inner.is::<super::pages::TooLarge>() => {
+            bad(inner.to_string().into()).with(Remedy::MoreMemory)
+        }
+        _ => bad(cause.to_string().into()).caused_by(cause),
+    };
+    let opened = std::fs::File::open(&file.path);
+    let opened = opened.map_err(|cause| Error::reading_input(&file.name, cause))?;
+    let reader = SerializedFileReader::new(BoundedFile::new(opened, page_bytes)).map_err(failed)?;
+
+    let schema = reader.metadata().file_metadata().schema();
+    let columns = choose_columns(schema).map_err(|cause| bad(cause.into()))?;
+    let projection = Type::group_type_builder(schema.name()).with_fields(columns).build();
+    let rows = reader.get_row_iter(Some(projection.map_err(failed)?)).map_err(failed)?;
+
+    for (number, row) in (1u64..).zip(rows) {
+        let row = row.map_err(failed)?;
+        let in_row = |cause: Message| cause.after(format_args!("row {number}"));
+        let mut fields = row.get_column_iter().map(|(_, field)| field);
+        let text = match fields.next() {
+            Some(Field::Str(text)) => Some(text.as_str()),
+            Some(Field::Bytes(bytes)) => bytes.as_utf8().ok(),
+            _ => None,
+        };
+        let text = text.ok_or_else(|| bad(in_row("its FEN is no text".into())))?;
+        let parsed = fen::parse_alone(text, castling).map_err(|cause| bad(in_row(cause.into())))?;
+        for warning in parsed.warnings {
+            warn(in_row(warning).after(&name));
+        }
+        let weight = fields.next().map_or(Some(1), whole_number).filter(|&weight| weight > 0);
+        let weight =
+            weight.ok_or_else(|| bad(in_row("its weight is not a whole number above 0".into())))?;
+        visit(&[Weighted { position: parsed.position, weight }])?;
+    }
+    Ok(())
+}
+
+/// The column of FENs, and then that of weights if there is one. No other column is decoded.
+fn choose_columns(schema: &Type) -> Result<Vec<Arc<Type>>, String> {
+    let mut chosen = Vec::new();
+    for names in [FEN_NAMES, WEIGHT_NAMES] {
+        let is_called = |name: &str, column: &Type| plain_name(column.name()) == name;
+        let fields = schema.get_fields();
+        let found = names.iter().find_map(|name| fields.iter().find(|it| is_called(name, it)));
+        match found {
+            Some(column) if is_plain(column) => chosen.push(Arc::clone(column)),
+            Some(column) => return Err(format!("the column {:?} has an odd type", column.name())),
+            None if chosen.is_empty() => return Err("it has no column `fen`".into()),
+            None => {
+                if let Some(column) = fields.iter().find(|column| may_hold_weights(column)) {
+                    return Err(doubtful_weight(&format!("the column {:?}", column.name())));
+                }
+            }
+        }
+    }
+    Ok(chosen)
+}
+
+fn may_hold_weights(column: &Type) -> bool {
+    let cell = Cell { name: Some(plain_name(column.name()).into()), text: "1" };
+    column.is_primitive()
+        && matches!(column.get_physical_type(), PhysicalType::INT32 | PhysicalType::INT64)
+        && may_be_weight(&cell)
+}
+
+fn is_plain(column: &Type) -> bool {
+    column.is_primitive() && column.get_basic_info().converted_type() != ConvertedType::INTERVAL
+}
+
+fn whole_number(field: &Field) -> Option<u128> {
+    match *field {
+        Field::Byte(number) => number.try_into().ok(),
+        Field::Short(number) => number.try_into().ok(),
+        Field::Int(number) => number.try_into().ok(),
+        Field::Long(number) => number.try_into().ok(),
+        Field::UByte(number) => Some(number.into()),
+        Field::UShort(number) => Some(number.into()),
+        Field::UInt(number) => Some(number.into()),
+        Field::ULong(number) => Some(number.into()),
+        Field::Float(number) if number <= (1 << f32::MANTISSA_DIGITS) as f32 => {
+            whole_number(&Field::Double(number.into()))
+        }
+        Field::Double(number) if number.fract() == 0.0 => {
+            (0.0..=MAX_EXACT_DOUBLE).contains(&number).then_some(number as u128)
+        }
+        Field::Str(ref text) => parse_count(text).ok(),
+        Field::Bytes(ref bytes) => parse_count(bytes.as_utf8().ok()?).ok(),
+        Field::Decimal(ref decimal) if decimal.data().first().is_some_and(|&high| high < 0x80) => {
+            let push =
+                |sum: u128, &byte: &u8| sum.checked_mul(256).map(|sum| sum + u128::from(byte));
+            let scaled = decimal.data().iter().try_fold(0, push)?;
+            let unit = 10u128.checked_pow(decimal.scale().try_into().ok()?)?;
+            scaled.is_multiple_of(unit).then_some(scaled / unit)
+        }
+        _ => None,
+    }
+}

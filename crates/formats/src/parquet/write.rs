@@ -1,0 +1,134 @@
+//! Writes Parquet. Row groups are encoded apart from the file that
+//! they go into, so that all threads can make them.
+
+use std::sync::Arc;
+
+use base::error::{Error, ErrorKind, Result};
+use base::message::Remedy;
+use bytes::Bytes;
+use chess::Weighted;
+use parquet::basic::{Compression, ZstdLevel};
+use parquet::column::writer::{ColumnCloseResult, ColumnWriter, get_column_writer};
+use parquet::data_type::{ByteArray, FixedLenByteArray};
+use parquet::errors::ParquetError;
+use parquet::file::metadata::KeyValue;
+use parquet::file::properties::{EnabledStatistics, WriterProperties};
+use parquet::file::writer::{SerializedFileWriter, SerializedPageWriter, TrackedWrite};
+use parquet::schema::parser::parse_message_type;
+use parquet::schema::types::SchemaDescriptor;
+
+/// What the footer keeps in memory for each row group, generously.
+const GROUP_OVERHEAD: u64 = 4096;
+
+fn failed(cause: ParquetError) -> Error {
+    Error::new(ErrorKind::Io, format!("cannot encode Parquet: {cause}"))
+}
+
+pub struct Schema {
+    columns: SchemaDescriptor,
+    properties: Arc<WriterProperties>,
+}
+
+pub struct RowGroup(Vec<(Bytes, ColumnCloseResult)>);
+
+impl Schema {
+    /// The weight column is the narrowest type that holds every weight of the ply.
+    pub fn new(max_weight: u128) -> Result<Schema> {
+        let weight = match max_weight {
+            weight if i64::try_from(weight).is_ok() => "INT64 weight",
+            weight if weight < 10u128.pow(38) => "FIXED_LEN_BYTE_ARRAY (16) weight (DECIMAL(38,0))",
+            _ => "BYTE_ARRAY weight (STRING)",
+        };
+        let message =
+            format!("message position {{ REQUIRED BYTE_ARRAY fen (STRING); REQUIRED {weight}; }}");
+        let properties = WriterProperties::builder()
+            .set_compression(Compression::ZSTD(ZstdLevel::default()))
+            .set_dictionary_enabled(false)
+            .set_statistics_enabled(EnabledStatistics::Chunk)
+            .set_offset_index_disabled(true)
+            .set_key_value_metadata(Some(vec![KeyValue::new(
+                super::VERSION_KEY.into(),
+                "1".to_owned(),
+            )]));
+        let columns =
+            SchemaDescriptor::new(Arc::new(parse_message_type(&message).map_err(failed)?));
+        Ok(Schema { columns, properties: Arc::new(properties.build()) })
+    }
+
+    pub fn encode(&self, part: &[Weighted]) -> Result<RowGroup> {
+        let columns = (0..2).map(|column| self.encode_column(column, part));
+        columns.collect::<Result<_, _>>().map(RowGroup).map_err(failed)
+    }
+
+    fn encode_column(
+        &self,
+        column: usize,
+        part: &[Weighted],
+    ) -> Result<(Bytes, ColumnCloseResult), ParquetError> {
+        let mut buffer = TrackedWrite::new(Vec::new());
+        let pages = Box::new(SerializedPageWriter::new(&mut buffer));
+        let mut writer =
+            get_column_writer(self.columns.column(column), Arc::clone(&self.properties), pages);
+        for batch in part.chunks(1024) {
+            match &mut writer {
+                ColumnWriter::Int64ColumnWriter(writer) => writer.write_batch(
+                    &Vec::from_iter(batch.iter().map(|one| one.weight as i64)),
+                    None,
+                    None,
+                )?,
+                ColumnWriter::FixedLenByteArrayColumnWriter(writer) => {
+                    let decimal =
+                        |one: &Weighted| FixedLenByteArray::from(one.weight.to_be_bytes().to_vec());
+                    writer.write_batch(&Vec::from_iter(batch.iter().map(decimal)), None, None)?
+                }
+                ColumnWriter::ByteArrayColumnWriter(writer) => {
+                    let text = |one: &Weighted| {
+                        if column == 0 { one.position.to_string() } else { one.weight.to_string() }
+                    };
+                    let texts = batch.iter().map(|one| ByteArray::from(text(one).into_bytes()));
+                    writer.write_batch(&Vec::from_iter(texts), None, None)?
+                }
+                _ => return Err(ParquetError::General("a column has an unexpected type".into())),
+            };
+        }
+        let closed = writer.close()?;
+        Ok((buffer.into_inner()?.into(), closed))
+    }
+}
+
+/// Lays out one file, and hands back its bytes as they become final.
+pub struct FileWriter(SerializedFileWriter<Vec<u8>>);
+
+impl FileWriter {
+    pub fn new(schema: &Schema) -> Result<FileWriter> {
+        let writer = SerializedFileWriter::new(
+            Vec::new(),
+            schema.columns.root_schema_ptr(),
+            Arc::clone(&schema.properties),
+        );
+        writer.map(FileWriter).map_err(failed)
+    }
+
+    pub fn append(&mut self, group: RowGroup, memory: u64) -> Result<Vec<u8>> {
+        if self.0.flushed_row_groups().len() as u64
+            >= (memory / 4 / GROUP_OVERHEAD).min(i16::MAX as u64)
+        {
+            return Err(Error::input(
+                "that is too much for one Parquet file within the memory cap",
+            )
+            .with(Remedy::SplitExport));
+        }
+        let mut writer = self.0.next_row_group().map_err(failed)?;
+        group
+            .0
+            .into_iter()
+            .try_for_each(|(bytes, closed)| writer.append_column(&bytes, closed))
+            .map_err(failed)?;
+        writer.close().map_err(failed)?;
+        Ok(std::mem::take(self.0.inner_mut()))
+    }
+
+    pub fn finish(self) -> Result<Vec<u8>> {
+        self.0.into_inner().map_err(failed)
+    }
+}

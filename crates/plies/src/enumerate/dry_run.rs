@@ -1,0 +1,132 @@
+//! What a build would take, found without writing anything.
+
+use base::error::Result;
+use base::job::Place;
+use base::job::forecast::{Cost, DiskOutlook};
+use base::runtime::Context;
+use serde::Serialize;
+use store::StoreFolder;
+use store::manifest::{PlyManifest, Root};
+
+use super::estimate::{Estimate, Trend};
+use super::goal::{Goal, leaves_room};
+use super::sample::Sample;
+
+/// The part of a ply's time that goes to writing its shards.
+const WRITING_SHARE: f64 = 0.2;
+
+/// About the time of the ply before, as a share of a ply's own.
+const PARENT_SHARE: f64 = 0.1;
+
+/// One ply of a forecast.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct PlyForecast {
+    /// Which ply.
+    pub ply: u32,
+    /// False for a ply that is already there.
+    pub estimated: bool,
+    /// Its distinct positions.
+    pub unique: u64,
+    /// The shards that it is cut into.
+    pub shards: u32,
+    /// Its size on disk.
+    pub bytes: u64,
+    /// The store and its spill together, at their largest during this ply.
+    pub peak_disk: u64,
+    /// How often the ply before is read.
+    pub passes: u64,
+    /// The time that it takes.
+    pub seconds: f64,
+    /// Whether the disk, and its limit, have room.
+    pub fits: bool,
+}
+
+impl PlyForecast {
+    fn of_built(manifest: &PlyManifest, earlier_bytes: u64) -> PlyForecast {
+        PlyForecast {
+            ply: manifest.ply,
+            estimated: false,
+            unique: manifest.totals.unique,
+            shards: manifest.layout.shards,
+            bytes: manifest.bytes(),
+            peak_disk: earlier_bytes + manifest.bytes(),
+            passes: 0,
+            seconds: 0.0,
+            fits: true,
+        }
+    }
+}
+
+pub fn forecast(
+    context: &Context,
+    place: Place,
+    root: &Root,
+    goal: &Goal,
+) -> Result<Vec<PlyForecast>> {
+    let mut goal = *goal;
+    let mut trend = Trend::new();
+    let mut plies: Vec<PlyForecast> = Vec::new();
+    let held = |plies: &[PlyForecast]| plies.last().map_or(0, |last| last.peak_disk);
+    let store = StoreFolder::find(place.dir)?;
+    if let Some(store) = &store {
+        store.expect_root(root)?;
+        goal = goal.in_store(store)?;
+        if let Some(base) = goal.base(store)? {
+            for ply in store.plies().take(base.number() as usize + 1) {
+                let manifest = ply?.manifest;
+                trend.learn(&manifest, context.workers());
+                plies.push(PlyForecast::of_built(&manifest, held(&plies)));
+            }
+            if base.number() < goal.ply && base.manifest.stored {
+                trend.observe(&Sample::for_averages(context, &base, 1)?);
+            }
+        }
+    }
+    if goal.hints.is_capped {
+        trend.forget_weights();
+    }
+    if let Some(position) = root.position() {
+        trend.pilot(&position, goal.ply, context)?;
+    }
+
+    let mut budget = DiskOutlook::new(place, context.budget.max_disk(), held(&plies));
+    for job in goal.jobs(store.as_ref())? {
+        let estimate = match job.ply {
+            0 => Estimate::of_ready(goal.roots.map_or(1, |roots| roots.count())),
+            ply => trend.estimate_of(ply as usize),
+        };
+        if trend.unique.is_empty() {
+            trend.unique.push(estimate.unique as f64);
+        }
+        let shards = goal.hints.shards.unwrap_or_else(|| estimate.shards(context, goal.hints));
+        let estimate = estimate.in_shards(shards);
+        goal.skips_parent |= goal.may_skip(job.ply) && !leaves_room(estimate.bytes, budget.room());
+        let bytes = if goal.stores(job.ply) { estimate.bytes } else { 0 };
+        let share = if goal.stores(job.ply) { 1.0 } else { 1.0 - WRITING_SHARE };
+        let is_two_steps = goal.skips_parent && job.ply == goal.ply;
+        let mut prospect = budget.add(Cost {
+            output: bytes,
+            spill: estimate.spill + if is_two_steps { estimate.spill / 2 } else { 0 },
+            seconds: share * estimate.seconds / context.workers() as f64,
+            replaces_earlier: goal.keep_last && bytes > 0,
+        });
+        if is_two_steps {
+            let parent = plies.last().map_or(0.0, |parent| parent.seconds);
+            prospect.seconds += prospect.passes as f64
+                * parent.max(PARENT_SHARE * estimate.seconds / context.workers() as f64);
+        }
+        plies.push(PlyForecast {
+            ply: job.ply,
+            estimated: true,
+            unique: estimate.unique,
+            shards,
+            bytes,
+            peak_disk: prospect.peak_disk,
+            passes: prospect.passes,
+            seconds: prospect.seconds,
+            fits: prospect.fits,
+        });
+    }
+    Ok(plies)
+}

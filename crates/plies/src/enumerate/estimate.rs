@@ -1,0 +1,288 @@
+//! Estimates of plies that do not exist yet. They size and refuse work; no result rests on them.
+
+use std::collections::HashSet;
+
+use base::error::Result;
+use base::fs::disk::parent;
+use base::runtime::{Context, WorkerUse};
+use chess::{Position, Record};
+use serde::{Deserialize, Serialize};
+use store::layout::MAX_SHARDS;
+use store::manifest::PlyManifest;
+use store::{FinishedPly, StoreFolder};
+
+use super::hints::PlanHints;
+use super::sample::Sample;
+use super::skew::Skew;
+
+/// Growth per ply falls by about this power every two plies.
+const SLOWING: f64 = 0.955;
+/// The largest shard over the mean, with a margin.
+const IMBALANCE: f64 = 1.25;
+/// Keeps a shard, the unit of resuming, to seconds of work whatever the memory.
+const MAX_SHARD_POSITIONS: f64 = 2.5e8;
+/// A ply is cut into this many shards, which keep a large machine busy, if each then has these
+/// positions.
+const WANTED_SHARDS: f64 = 288.0;
+const WORTHY_SHARD_POSITIONS: f64 = 3e7;
+const MIN_SHARD_POSITIONS: f64 = 1e5;
+/// Counting a shard takes longer than storing it, so the workers need more to finish together, if
+/// each then has these positions.
+const COUNTED_SHARD_POSITIONS: f64 = 1e6;
+/// Past this many positions, the bytes of each rise with this power of their number.
+const DENSE_POSITIONS: f64 = 1e9;
+const THINNING: f64 = 0.15;
+/// Without weights: that power, and the shares of the bytes and of the time that a ply takes.
+const CAPPED_THINNING: f64 = 0.06;
+const CAPPED_BYTES: f64 = 0.3;
+const CAPPED_TIME: f64 = 0.67;
+/// A parent or a loud move takes these bytes of spill, beside those that the parent is stored in.
+const SPILLED_BYTES: f64 = 0.25;
+const CAPPED_SPILLED_BYTES: f64 = 0.17;
+/// The men of the two sides come closer, which adds this many loud moves a ply, up to a point.
+const LOUD_MOVES_GAINED: f64 = 0.33;
+const USUAL_LOUD_MOVES: f64 = 3.0;
+/// The dictionary entries for each position, until a ply of this size has shown them.
+const LARGE_PLY: f64 = 1e6;
+const SMALL_PLY_HALVES: f64 = 0.05;
+const LARGE_PLY_HALVES: f64 = 0.004;
+/// The memory of a merge for a parent or a loud move, and for a member with its steps.
+const MERGED_BYTES: f64 = 7.0;
+const MEMBER_BYTES: f64 = 200.0;
+/// The plies before the last that say something about the next.
+pub const TELLING_PLIES: u32 = 2;
+/// A side with few arrangements gains this many times as many with each move.
+const FEW_HALVES_GROWTH: f64 = 1.4;
+/// The share of a side's few arrangements that one of the other side's meets, at the least.
+const SHARE_MET: f64 = 0.3;
+/// The moves that lead to one position.
+const STEPS_FOR_EACH_CHILD: f64 = 3.0;
+/// The most positions that a forecast enumerates in memory to learn how a root grows.
+const PILOT: usize = 100_000;
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Estimate {
+    pub unique: u64,
+    pub bytes: u64,
+    pub spill: u64,
+    /// What merging the whole ply in one piece would need.
+    pub memory: u64,
+    /// On one core.
+    pub seconds: f64,
+    /// What comes on top, and depends on the number of shards.
+    #[serde(skip)]
+    skew: Skew,
+}
+
+impl Estimate {
+    /// For positions that are all spilled in full, such as a file of roots.
+    pub fn of_ready(count: u64) -> Estimate {
+        let times = |factor: u64| count.saturating_mul(factor);
+        Estimate {
+            unique: count,
+            bytes: times(2),
+            spill: times(4),
+            memory: times(56),
+            ..Estimate::default()
+        }
+    }
+
+    /// Adds that of another layer.
+    pub fn absorb(&mut self, other: &Estimate) {
+        self.unique = self.unique.saturating_add(other.unique);
+        self.bytes = self.bytes.saturating_add(other.bytes);
+        self.spill = self.spill.saturating_add(other.spill);
+        self.memory = self.memory.saturating_add(other.memory);
+        self.seconds += other.seconds;
+        self.skew.absorb(&other.skew);
+    }
+
+    /// With what it costs to be cut into so many shards.
+    pub fn in_shards(self, shards: u32) -> Estimate {
+        Estimate {
+            spill: self.spill.saturating_add(self.skew.spill(shards.into()) as u64),
+            seconds: self.seconds + self.skew.seconds(shards.into()),
+            skew: Skew::default(),
+            ..self
+        }
+    }
+
+    /// Enough shards that all workers fit the cap together, and that no core idles.
+    pub fn shards(&self, context: &Context, hints: PlanHints) -> u32 {
+        let unique = self.unique as f64;
+        let workers = context.workers() as f64;
+        let wanted = WANTED_SHARDS.min(unique / WORTHY_SHARD_POSITIONS);
+        let room = context.budget.for_worker(WorkerUse::Shard) as f64 / IMBALANCE;
+        let mut merging = self.memory as f64 / room;
+        while self.skew.memory(merging.max(1.0)) > room && merging < MAX_SHARDS.into() {
+            merging += 1.0 + merging / 16.0;
+        }
+        let counted = (unique / COUNTED_SHARD_POSITIONS / workers).floor().clamp(2.0, 8.0);
+        let for_each_worker = if hints.is_counted { counted } else { 4.0 }.max(hints.tasks.into());
+        let busy = (workers * for_each_worker).min(unique / MIN_SHARD_POSITIONS);
+        let shards = wanted.max(merging).max(busy).max(unique / MAX_SHARD_POSITIONS).ceil();
+        let shards = if shards > 1.0 { (shards / workers).ceil() * workers } else { 1.0 };
+        (shards as u32).min(MAX_SHARDS)
+    }
+}
+
+/// What is known of a root's plies so far.
+#[derive(Clone, Debug)]
+pub struct Trend {
+    /// Distinct positions by ply.
+    pub unique: Vec<f64>,
+    /// Of the last ply: moves per position, and those of them that are loud.
+    moves: Option<f64>,
+    loud_moves: f64,
+    /// Of the last ply: the groups and the members, where those are few.
+    few_halves: [Option<f64>; 2],
+    /// Per position of the larger plies: bytes stored, and dictionary entries.
+    bytes: f64,
+    halves: Option<f64>,
+    /// Seconds on one core for each new position.
+    pace: f64,
+    is_capped: bool,
+}
+
+impl Trend {
+    pub fn new() -> Trend {
+        Trend {
+            unique: Vec::new(),
+            moves: None,
+            loud_moves: 1.2,
+            few_halves: [None; 2],
+            bytes: 0.13,
+            halves: None,
+            pace: 1.7e-8,
+            is_capped: false,
+        }
+    }
+
+    /// What a ply and those before it in its store show.
+    pub fn up_to(last: &FinishedPly, workers: usize) -> Result<Trend> {
+        let mut trend = Trend::new();
+        let store = StoreFolder::open(parent(&last.folder))?;
+        for ply in last.number().saturating_sub(TELLING_PLIES)..last.number() {
+            match store.ply(ply)? {
+                Some(ply) => trend.learn(&ply.manifest, workers),
+                // A working store may have leapt over it.
+                None => trend = Trend::new(),
+            }
+        }
+        trend.learn(&last.manifest, workers);
+        Ok(trend)
+    }
+
+    /// The plies to come are without weights.
+    pub fn forget_weights(&mut self) {
+        if !self.is_capped {
+            self.is_capped = true;
+            self.bytes *= CAPPED_BYTES;
+            self.pace *= CAPPED_TIME;
+        }
+    }
+
+    /// Adds the next finished ply.
+    pub fn learn(&mut self, ply: &PlyManifest, workers: usize) {
+        if ply.layout.capped {
+            self.forget_weights();
+        }
+        let unique = ply.totals.unique as f64;
+        self.unique.push(unique);
+        if unique >= LARGE_PLY {
+            self.halves = Some(ply.halves as f64 / unique);
+        }
+        if unique >= 5e5 && ply.stored {
+            self.bytes = ply.bytes() as f64 / unique;
+        }
+        // Fixed costs dominate a quick ply, and say nothing of a long one.
+        if ply.seconds.total() > 0.5 && unique >= 1e7 {
+            self.pace = ply.seconds.total() * workers as f64 / unique;
+        }
+    }
+
+    /// Adds a sample of the last ply.
+    pub fn observe(&mut self, sample: &Sample) {
+        self.moves = Some(sample.mean_moves());
+        self.loud_moves = sample.mean_loud_moves();
+        self.few_halves = [sample.count_if_few(|it| it.us), sample.count_if_few(|it| it.them)];
+    }
+
+    /// Enumerates the first plies of a root in memory, up to `ply`, if they are not known yet.
+    pub fn pilot(&mut self, root: &Position, ply: u32, context: &Context) -> Result<()> {
+        let mut layer = vec![Record::from(root)];
+        let mut counts = vec![1.0];
+        'plies: while counts.len() <= ply as usize {
+            let mut next = HashSet::new();
+            for position in layer.iter().filter_map(Record::trusted_position) {
+                next.extend(
+                    position.raw_moves().into_iter().map(|mv| Record::from(&position.apply(mv))),
+                );
+                if next.len() > PILOT {
+                    break 'plies;
+                }
+            }
+            context.check()?;
+            counts.push(next.len() as f64);
+            layer = next.into_iter().collect();
+        }
+        if counts.len() > self.unique.len() {
+            self.unique = counts;
+            self.observe(&Sample::of(layer.iter().filter_map(Record::trusted_position)));
+        }
+        Ok(())
+    }
+
+    /// Estimates the next ply, and takes the estimate in as known.
+    pub fn advance(&mut self) -> Estimate {
+        let parents = self.unique.last().copied().unwrap_or(1.0);
+        let moves = self.moves.take();
+        // The same side moved two plies ago, so that step says most about this one.
+        let growth = match self.unique[..] {
+            [.., before, after, _] if before > 0.0 => (after / before).powf(SLOWING).max(0.5),
+            _ => moves.unwrap_or(25.0),
+        };
+        let unique = parents * moves.map_or(growth, |moves| growth.min(moves));
+        self.unique.push(unique);
+        let mut estimate = self.estimate(parents, unique);
+        let [groups, members] = self.few_halves;
+        if let Some(groups) = members {
+            let steps = moves.unwrap_or(STEPS_FOR_EACH_CHILD * growth);
+            estimate.skew = Skew { groups, movers: parents / groups / SHARE_MET, steps };
+        }
+        self.few_halves = [members, groups.map(|count| FEW_HALVES_GROWTH * count)];
+        self.bytes *= self.thinning(parents, unique);
+        self.loud_moves =
+            self.loud_moves.max(USUAL_LOUD_MOVES.min(self.loud_moves + LOUD_MOVES_GAINED));
+        estimate
+    }
+
+    /// The estimate of a ply, which is one that the pilot has reached or else the next.
+    pub fn estimate_of(&mut self, ply: usize) -> Estimate {
+        match self.unique.get(ply - 1..=ply) {
+            Some(&[parents, unique]) => self.estimate(parents, unique),
+            _ => self.advance(),
+        }
+    }
+
+    fn estimate(&self, parents: f64, unique: f64) -> Estimate {
+        let usual_halves = if parents < LARGE_PLY { SMALL_PLY_HALVES } else { LARGE_PLY_HALVES };
+        let halves = self.halves.unwrap_or(usual_halves);
+        let sent = parents * (1.0 + self.loud_moves);
+        let spilled_bytes = if self.is_capped { CAPPED_SPILLED_BYTES } else { SPILLED_BYTES };
+        Estimate {
+            unique: unique as u64,
+            bytes: (unique * self.bytes * self.thinning(parents, unique)) as u64,
+            spill: (sent * (spilled_bytes + self.bytes)) as u64,
+            memory: (sent * MERGED_BYTES + unique * halves * MEMBER_BYTES) as u64,
+            seconds: unique * self.pace,
+            skew: Skew::default(),
+        }
+    }
+
+    /// How many times the bytes of a parent a position of the next ply takes.
+    fn thinning(&self, parents: f64, unique: f64) -> f64 {
+        let power = if self.is_capped { CAPPED_THINNING } else { THINNING };
+        (unique.max(DENSE_POSITIONS) / parents.max(DENSE_POSITIONS)).powf(power)
+    }
+}

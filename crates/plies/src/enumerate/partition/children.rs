@@ -1,0 +1,168 @@
+//! From the rows of one ply to what the next is made of.
+//!
+//! Every parent is sent as a mover, and stands in for its quiet moves. Its loud moves are made
+//! here. One action in many rows of a tile makes one batch: the same new halves, and a new group
+//! for each row.
+
+use base::error::Result;
+use base::job::spill::Outbox;
+use chess::bitboard::Bitboard;
+use chess::{Color, Half};
+use tiles::{Group, LaneSet, Rows, TILE_LANES, TileVisitor, Weight};
+
+use super::loud::{Action, LoudMoves};
+use super::router::{Entry, Router, Turns};
+use super::sieve::Sieve;
+use crate::enumerate::parcel::{Encoder, Kind};
+
+/// Entries are sent once this many wait, which bounds their memory.
+const MAX_ENTRIES: usize = 1 << 13;
+
+pub struct ChildRouter<'a, 'b, O> {
+    router: &'b mut Router<'a, O>,
+    loud: LoudMoves,
+    sieve: Option<Sieve<'a>>,
+    turns: Turns,
+    parents: Vec<Entry>,
+    by_action: ByAction,
+}
+
+/// Entries, in a list for each action.
+struct ByAction {
+    /// For each action's code, one more than the number of its list, or else 0.
+    numbers: Vec<u16>,
+    actions: Vec<Action>,
+    /// There may be more lists than actions. Those are empty.
+    lists: Vec<Vec<Entry>>,
+    entries: usize,
+}
+
+impl ByAction {
+    fn new() -> ByAction {
+        ByAction {
+            numbers: vec![0; Action::CODES],
+            actions: Vec::new(),
+            lists: Vec::new(),
+            entries: 0,
+        }
+    }
+
+    #[inline(always)]
+    fn add(&mut self, action: Action, entry: Entry) {
+        let number = &mut self.numbers[action.code()];
+        if *number == 0 {
+            self.actions.push(action);
+            self.lists.resize_with(self.lists.len().max(self.actions.len()), Vec::new);
+            *number = self.actions.len() as u16;
+        }
+        self.lists[usize::from(*number) - 1].push(entry);
+        self.entries += 1;
+    }
+
+    #[inline(always)]
+    fn drain(&mut self, mut visit: impl FnMut(Action, &[Entry]) -> Result<()>) -> Result<()> {
+        let fair_share = 4 * MAX_ENTRIES / self.lists.len().max(1);
+        for (action, list) in self.actions.drain(..).zip(&mut self.lists) {
+            visit(action, list)?;
+            self.numbers[action.code()] = 0;
+            list.clear();
+            list.shrink_to(fair_share);
+        }
+        self.entries = 0;
+        Ok(())
+    }
+}
+
+impl<'a, 'b, O: Outbox<Encoder>> ChildRouter<'a, 'b, O> {
+    pub fn new(router: &'b mut Router<'a, O>) -> Self {
+        ChildRouter {
+            sieve: Sieve::new(router.layout, |shard| router.outbox.wants(shard)),
+            router,
+            loud: LoudMoves::new(),
+            turns: Turns::default(),
+            parents: Vec::new(),
+            by_action: ByAction::new(),
+        }
+    }
+
+    #[inline(always)]
+    fn victims_among(&mut self, men: &Half) -> Option<Bitboard> {
+        match &mut self.sieve {
+            Some(sieve) => sieve.victims_among(men),
+            None => Some(Bitboard::MAX),
+        }
+    }
+
+    /// Routes the children in some lanes, which all have the same colour to move.
+    #[inline(always)]
+    fn route<W: Weight>(&mut self, rows: Rows<W>, turn: Color, wanted: LaneSet) -> Result<()> {
+        let mut start = 0;
+        for row in rows.iter() {
+            let lanes = row.lanes & wanted;
+            if lanes != 0
+                && let Some(victims) = self.victims_among(row.member)
+            {
+                let men = row.member.without_passant();
+                let parent = Entry { group: Group::new(men, !turn), lanes, row: row.lanes, start };
+                self.parents.push(parent);
+                self.loud.find(
+                    &row.member.flipped(),
+                    victims,
+                    lanes,
+                    #[inline(always)]
+                    |action, lanes| {
+                        let group = Group::new(men.without(action.victim().swap_bytes()), !turn);
+                        self.by_action.add(action, Entry { group, lanes, ..parent });
+                    },
+                );
+                if self.parents.len() + self.by_action.entries >= MAX_ENTRIES {
+                    self.send(rows.weights)?;
+                }
+            }
+            start += row.weights.len() as u32;
+        }
+        self.send(rows.weights)
+    }
+
+    #[inline(never)]
+    fn send<W: Weight>(&mut self, weights: &[W]) -> Result<()> {
+        let movers = self.loud.movers();
+        self.router.send(Kind::Movers, movers, &self.parents, weights)?;
+        self.parents.clear();
+
+        let mut members = [Half::default(); TILE_LANES];
+        self.by_action.drain(|action, entries| {
+            let used = entries.iter().fold(0, |used, entry| used | entry.lanes);
+            self.loud.play(action, used, &mut members);
+            self.router.send(Kind::Members, &members, entries, weights)
+        })
+    }
+}
+
+impl<O: Outbox<Encoder>> TileVisitor for ChildRouter<'_, '_, O> {
+    fn tile(&mut self, groups: &[Group]) -> Result<()> {
+        self.router.cpu.scalar(
+            #[inline(always)]
+            || {
+                self.loud.set_movers(groups.iter().map(Group::men));
+                if let Some(sieve) = &mut self.sieve {
+                    sieve.set_movers(self.loud.movers(), self.loud.reach());
+                }
+            },
+        );
+        self.turns = Turns::of(groups);
+        Ok(())
+    }
+
+    fn rows<W: Weight>(&mut self, rows: Rows<W>) -> Result<()> {
+        self.router.cpu.scalar(
+            #[inline(always)]
+            || {
+                for (turn, lanes) in self.turns.iter() {
+                    self.route(rows, turn, lanes)?;
+                }
+                Ok(())
+            },
+        )
+    }
+}

@@ -1,0 +1,310 @@
+//! perft from a stored ply, as resumable units.
+
+use std::path::Path;
+
+use base::error::{Error, Result};
+use base::fs::lock::Access;
+use base::fs::sealed;
+use base::job::{self, Effort, Job, JobState, Phase, PhaseState, Place, PlannedJob, UnitId};
+use base::runtime::Context;
+use chess::Position;
+use store::manifest::{Machine, Root};
+use store::{FinishedPly, StoreFolder, Writer};
+use tiles::kernel::EachCount;
+
+use super::Tally;
+use super::files::{CountFiles, CountResult, Subtotal};
+use super::plan::CountPlan;
+use super::spec::{CountSpec, Measure};
+use super::split::{descend, is_worth_merging, lines_if_few};
+use super::tree::count_tree;
+use super::unit::{UnitCounter, count_alone};
+use super::working::Working;
+use crate::enumerate::merge::Merge;
+use crate::enumerate::plan::ShufflePlan;
+use crate::enumerate::shuffle::{Expectations, Shuffle, ShuffleUnits, Sink, spill_of};
+use crate::enumerate::{PlanHints, Source};
+
+/// Spill is held to this many times the stored ply, or to the least, by making more passes.
+const SPILL_FACTOR: u64 = 24;
+const MIN_SPILL: u64 = 2 << 30;
+/// Partitioning's share of the time, when the kernel follows at once, and how much further plies
+/// multiply the rest.
+const PARTITION_SHARE: f64 = 0.1;
+pub const TYPICAL_MOVES: f64 = 25.0;
+
+#[derive(Clone, Copy)]
+pub struct CountJob {
+    pub spec: CountSpec,
+    pub hints: PlanHints,
+    /// Forget earlier subtotals, unless they are those of a recount that has not finished.
+    pub fresh: bool,
+}
+
+impl CountJob {
+    pub fn new(spec: CountSpec) -> CountJob {
+        CountJob { spec, hints: PlanHints::default(), fresh: false }
+    }
+
+    /// Counts what is missing. The ply must be stored.
+    pub fn run(&self, context: &Context, writer: &Writer) -> Result<CountResult> {
+        if let Err(error) = job::run(context, self, writer) {
+            Working::of(self.spec, &writer.spill).recover(context, &writer.disk, error)?;
+            job::run(context, self, writer)?;
+        }
+        let files = CountFiles::new(&writer.store, self.spec);
+        files.result()?.ok_or_else(|| Error::damaged(&files.result_path(), "it is missing"))
+    }
+
+    fn take_plan(
+        &self,
+        context: &Context,
+        writer: &Writer,
+        ply: &FinishedPly,
+    ) -> Result<CountPlan> {
+        let disk = &writer.disk;
+        let files = CountFiles::new(&writer.store, self.spec);
+        let closed_round = files.result()?.map(|result| result.round);
+        let found = files.plan()?;
+        let is_outdated = found.as_ref().is_some_and(|plan| plan.merges_every_ply);
+        match found.filter(|_| !is_outdated) {
+            Some(plan) if self.fresh && (plan.round == 0 || closed_round == Some(plan.round)) => {
+                files.forget_subtotals(disk)?;
+                let plan = CountPlan { round: plan.round.saturating_add(1), ..plan };
+                sealed::replace(disk, &files.plan_path(), &plan)?;
+                Ok(plan)
+            }
+            Some(plan) => Ok(plan),
+            None => {
+                disk.make_folder(&files.folder)?;
+                if writer.access == Access::Exclusive || is_outdated {
+                    files.forget_subtotals(disk)?;
+                    disk.remove(&files.plan_path())?;
+                }
+                let mut plan = self.make_plan(context, writer, ply)?;
+                plan.round =
+                    closed_round.map_or(self.fresh.into(), |round| round.saturating_add(1));
+                sealed::publish(disk, &files.plan_path(), &plan)
+            }
+        }
+    }
+
+    /// Builds the working plies too, since the units are cut by a sample of the last.
+    fn make_plan(
+        &self,
+        context: &Context,
+        writer: &Writer,
+        ply: &FinishedPly,
+    ) -> Result<CountPlan> {
+        let spec = self.spec;
+        let mut plan = CountPlan::of_one_unit(spec, ply);
+        let plies = spec.bulk_ply() - spec.from_ply;
+        if spec.measure == Measure::Divide {
+            let bulk_ply = spec.total_depth().saturating_sub(spec.measure.bulk_plies());
+            if lines_if_few(&single_root(writer.store.root())?, bulk_ply).is_some() {
+                return Ok(plan);
+            }
+            plan.working_ply = Some(bulk_ply - 1);
+        } else if spec.may_shuffle() && plies > 1 && is_worth_merging(context, ply, plies)? {
+            let working = Working::of(spec, &writer.spill);
+            let mut descent = working.descend_from(ply, &writer.disk, writer.access)?;
+            descend(context, writer, &mut descent, spec.bulk_ply(), self.hints.tasks)?;
+            plan.working_ply = (!descent.is_at_base()).then(|| descent.newest.number());
+            return plan.cut(context, writer, &[descent.newest], self.hints);
+        }
+        let layers = layers_of(context, writer, &plan, ply)?;
+        plan.cut(context, writer, &layers, self.hints)
+    }
+
+    fn shuffle_units(
+        &self,
+        files: CountFiles,
+        spill: &Path,
+        layers: &[FinishedPly],
+        (ahead, parts): (&ShufflePlan, u32),
+    ) -> ShuffleUnits<'static> {
+        ShuffleUnits {
+            spill: spill_of(spill, &self.spec.name(), layers, ahead),
+            merging: Phase::Count,
+            parts,
+            is_merged: Box::new(move |unit| files.subtotals().has(unit)),
+        }
+    }
+}
+
+fn single_root(root: &Root) -> Result<Position> {
+    root.position().ok_or_else(|| Error::input("a count by first move needs a store with one root"))
+}
+
+/// The plies that a plan's units come from: the stored one, or working ones, built if need be.
+fn layers_of(
+    context: &Context,
+    writer: &Writer,
+    plan: &CountPlan,
+    ply: &FinishedPly,
+) -> Result<Vec<FinishedPly>> {
+    let Some(working_ply) = plan.working_ply else { return Ok(vec![ply.clone()]) };
+    let working = Working::of(plan.spec, &writer.spill);
+    if plan.spec.measure == Measure::Divide {
+        return working.layers(context, writer, &single_root(writer.store.root())?, working_ply);
+    }
+    let mut descent = working.descend_from(ply, &writer.disk, writer.access)?;
+    if descent.newest.number() > working_ply {
+        drop(descent);
+        working.remove(&writer.disk)?;
+        descent = working.descend_from(ply, &writer.disk, writer.access)?;
+    }
+    while descent.newest.number() < working_ply {
+        descent.step(context, working_ply)?;
+    }
+    Ok(vec![descent.newest])
+}
+
+impl Job<Writer> for CountJob {
+    fn title(&self) -> String {
+        format!("perft({})", self.spec.total_depth())
+    }
+
+    fn phases(&self) -> &'static [Phase] {
+        if self.spec.may_shuffle() { &[Phase::Partition, Phase::Count] } else { &[Phase::Count] }
+    }
+
+    fn may_finish_alone(&self) -> bool {
+        false
+    }
+
+    fn state(&self, place: Place) -> Result<JobState> {
+        let Some(store) = StoreFolder::find(place.dir)? else { return Ok(JobState::Unplanned) };
+        let files = CountFiles::new(&store, self.spec);
+        let plan = match (files.result()?, files.plan()?) {
+            (None, None) => return Ok(JobState::Unplanned),
+            (Some(_), None) => return Ok(JobState::Finished),
+            (Some(result), Some(plan)) if result.round == plan.round => {
+                return Ok(JobState::Finished);
+            }
+            (_, Some(plan)) if plan.merges_every_ply => return Ok(JobState::Unplanned),
+            (_, Some(plan)) => plan,
+        };
+        let Some(ahead) = &plan.ahead else {
+            return Ok(JobState::Planned(vec![files.count_state(&plan)]));
+        };
+        let spill = store.spill_folder(place.tmp);
+        let layers = match plan.working_ply {
+            // Damaged ones are made again, and so is their spill.
+            Some(_) => Working::of(self.spec, &spill).newest_plies().unwrap_or_default(),
+            None => vec![store.finished_ply(self.spec.from_ply)?],
+        };
+        Ok(JobState::Planned(
+            self.shuffle_units(files, &spill, &layers, (ahead, plan.parts)).state(),
+        ))
+    }
+
+    fn plan<'a>(
+        &'a self,
+        context: &'a Context,
+        writer: &'a Writer,
+    ) -> Result<Box<dyn PlannedJob + 'a>> {
+        let ply = writer.store.source_ply(self.spec.from_ply)?;
+        ply.expect_weights()?;
+        let plan = self.take_plan(context, writer, &ply)?;
+        let files = CountFiles::new(&writer.store, self.spec);
+        // The working plies go as soon as all units are done.
+        let is_done = plan.working_ply.is_some() && files.count_state(&plan).missing.is_empty();
+        let layers = if is_done { Vec::new() } else { layers_of(context, writer, &plan, &ply)? };
+        context.progress.begin(self.title(), plan.estimated_nodes, "nodes");
+        let count = PlannedCount { context, writer, ply, files: files.clone(), plan };
+        let Some(ahead) = count.plan.ahead.clone() else { return Ok(Box::new(count)) };
+        let units = self.shuffle_units(files, &writer.spill, &layers, (&ahead, count.plan.parts));
+        if is_done {
+            units.spill.remove_all(&writer.disk)?;
+            return Ok(Box::new(count));
+        }
+
+        let plies = count.plan.depth_left() + count.plan.split;
+        let further_plies = plies - self.spec.measure.bulk_plies();
+        let bytes: u64 = layers.iter().map(|layer| layer.manifest.bytes()).sum();
+        let expected = Expectations {
+            output: 0,
+            max_spill: bytes.saturating_mul(SPILL_FACTOR).max(MIN_SPILL),
+            merging_share: 1.0 - PARTITION_SHARE / TYPICAL_MOVES.powi(further_plies as i32),
+            share: 1.0,
+        };
+        let source = Source::Children(layers);
+        let mut shuffle = Shuffle::new(context, writer, source, ahead, units, count);
+        shuffle.expected = expected;
+        Ok(Box::new(shuffle))
+    }
+}
+
+impl CountFiles {
+    fn count_state(&self, plan: &CountPlan) -> PhaseState {
+        self.subtotals().state(Phase::Count, plan.units())
+    }
+}
+
+/// By itself it counts the stored shards. As a sink it counts those of the next ply.
+struct PlannedCount<'a> {
+    context: &'a Context,
+    writer: &'a Writer,
+    ply: FinishedPly,
+    files: CountFiles,
+    plan: CountPlan,
+}
+
+impl PlannedCount<'_> {
+    fn record(&self, unit: UnitId, tally: Tally) -> Result<()> {
+        let subtotal = Subtotal::new(&self.plan, unit, tally);
+        self.files.subtotals().write(&self.writer.disk, unit, &subtotal)
+    }
+
+    fn close(&self, effort: Effort) -> Result<()> {
+        Working::of(self.plan.spec, &self.writer.spill).remove(&self.writer.disk)?;
+        let run = (effort.seconds.total(), Machine::of(self.context));
+        self.files.close(&self.writer.disk, &self.plan, Some(run)).map(drop)
+    }
+}
+
+impl PlannedJob for PlannedCount<'_> {
+    fn phases(&self) -> Vec<Phase> {
+        vec![Phase::Count]
+    }
+
+    fn missing(&self, _: Phase) -> Result<Vec<UnitId>> {
+        Ok(self.files.count_state(&self.plan).missing)
+    }
+
+    fn share_done(&self) -> f64 {
+        f64::from(self.files.count_state(&self.plan).done()) / f64::from(self.plan.units())
+    }
+
+    fn run_unit(&self, _: Phase, unit: UnitId) -> Result<()> {
+        let spec = self.plan.spec;
+        let tally = if spec.measure == Measure::Divide {
+            let root = single_root(self.writer.store.root())?;
+            count_tree(self.context, &root, spec.total_depth(), spec.measure, 0)?
+        } else {
+            count_alone(self.context, &self.ply, &self.plan, unit)?
+        };
+        self.record(unit, tally)
+    }
+
+    fn finish(&self, effort: Effort) -> Result<()> {
+        self.close(effort)
+    }
+}
+
+impl Sink for PlannedCount<'_> {
+    fn consume(&self, unit: UnitId, merge: &Merge) -> Result<()> {
+        if self.plan.spec.measure == Measure::Divide {
+            let by_move = merge.credit_layers(&mut EachCount::new(self.context.cpu))?;
+            return self.record(unit, Tally::divided(by_move)?);
+        }
+        let mut counter = UnitCounter::new(self.context, &self.plan, unit);
+        merge.run(&mut counter)?;
+        self.record(unit, counter.finish()?)
+    }
+
+    fn finish(&self, effort: Effort) -> Result<()> {
+        self.close(effort)
+    }
+}

@@ -1,0 +1,87 @@
+//! What a count would take, found without writing anything.
+
+use base::error::Result;
+use base::job::Place;
+use base::runtime::Context;
+use chess::Position;
+use serde::Serialize;
+use store::manifest::Root;
+
+use super::spec::{CountSpec, Measure};
+use crate::enumerate::Goal;
+use crate::enumerate::dry_run::{self, PlyForecast};
+
+/// Seconds of one core for each move from a position that is counted in bulk: if it comes in a
+/// tile, if it comes loose, and in a breakdown.
+const SECONDS_PER_MOVE: f64 = 1.3e-9;
+const SECONDS_PER_LOOSE_MOVE: f64 = 3e-9;
+const SECONDS_PER_CLASSIFIED_MOVE: f64 = 6e-9;
+const PLAYOUTS: u32 = 256;
+
+/// The last step of a forecast for a count.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct CountForecast {
+    /// The plies from the root.
+    pub depth: u32,
+    /// The store and its spill together, at their largest during the count.
+    pub peak_disk: u64,
+    /// How often the stored ply is read.
+    pub passes: u64,
+    /// The time that it takes, once the plies are built.
+    pub seconds: f64,
+    /// Whether the disk, and its limit, have room.
+    pub fits: bool,
+}
+
+/// The plies that a count needs, and then the count. `goal` is the ply that it starts from.
+pub fn forecast(
+    context: &Context,
+    place: Place,
+    (root, goal): (&Root, Goal),
+    spec: CountSpec,
+) -> Result<(Vec<PlyForecast>, CountForecast)> {
+    let last_ply = if spec.may_shuffle() { spec.bulk_ply() } else { goal.ply };
+    let goal = Goal { ply: last_ply, count_only: spec.may_shuffle(), ..goal };
+    let mut plies = dry_run::forecast(context, place, root, &goal)?;
+    let mut further = plies.split_off(plies.len().min(spec.from_ply as usize + 1));
+    // Working plies are merged while they fit.
+    further.truncate(further.iter().take_while(|ply| ply.fits).count().max(1));
+    let merged = further.last().unwrap_or(&plies[plies.len() - 1]).clone();
+    let merged_ply = merged.ply;
+
+    let last_made = spec.total_depth().saturating_sub(spec.measure.bulk_plies() - 1);
+    let moves = mean_moves(&root.position().unwrap_or(Position::START), last_made);
+    let lines: f64 = moves.iter().skip(merged_ply as usize).product();
+    let per_move = match spec.measure {
+        Measure::Breakdown => SECONDS_PER_CLASSIFIED_MOVE,
+        _ if merged_ply < spec.bulk_ply() => SECONDS_PER_LOOSE_MOVE,
+        _ => SECONDS_PER_MOVE,
+    };
+    let merging: f64 = further.iter().map(|ply| ply.seconds).sum();
+    let counting = merged.unique as f64 * lines * per_move / context.workers() as f64;
+    let count = CountForecast {
+        depth: spec.total_depth(),
+        peak_disk: further.iter().map(|ply| ply.peak_disk).fold(merged.peak_disk, u64::max),
+        passes: if spec.may_shuffle() { merged.passes.max(1) } else { 1 },
+        seconds: (counting + merging).min(f64::MAX),
+        fits: merged.fits,
+    };
+    Ok((plies, count))
+}
+
+/// The moves in a position of each ply, averaged over random games.
+fn mean_moves(root: &Position, plies: u32) -> Vec<f64> {
+    let mut rng = fastrand::Rng::with_seed(0);
+    let mut means = vec![0.0; plies as usize];
+    for _ in 0..PLAYOUTS {
+        let mut position = *root;
+        for mean in &mut means {
+            let moves = position.raw_moves();
+            *mean += moves.len() as f64 / f64::from(PLAYOUTS);
+            let Some(mv) = rng.choice(moves) else { break };
+            position = position.apply(mv);
+        }
+    }
+    means
+}

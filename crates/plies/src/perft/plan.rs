@@ -1,0 +1,225 @@
+//! How a count is cut into units. A unit is defined by which positions it holds, so two machines
+//! with the same plan can compare their subtotals.
+
+use base::MAX_PLY;
+use base::error::Result;
+use base::fs::sealed::{Sealed, decimal};
+use base::id::IdBuilder;
+use base::job::UnitId;
+use base::runtime::Context;
+use chess::Position;
+use serde::{Deserialize, Serialize};
+use store::layout::Layout;
+use store::{FinishedPly, Writer};
+use tiles::Group;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use super::counter::each_descendant;
+use super::spec::{CountSpec, Measure};
+use super::split::is_worth_merging;
+use crate::enumerate::plan::ShufflePlan;
+use crate::enumerate::sample::Sample;
+use crate::enumerate::{PlanHints, Source};
+
+pub const MAX_UNITS: u32 = 1 << 20;
+/// Shards are not cut into more units than this, since each subtotal has its classes.
+const MOST_CUT_UNITS: u32 = 1 << 16;
+/// Positions counted in bulk by one unit: at most some seconds, at least worth a file.
+const UNIT_WORK: std::ops::RangeInclusive<f64> = 5e5..=4e8;
+/// Units that keep a cluster busy, however few the shards.
+const WANTED_UNITS: f64 = 256.0;
+/// Every part goes through its whole shard, so it must count this many times as many positions.
+const MIN_WORK_PER_SCANNED: f64 = 8.0;
+const MIN_POSITIONS_PER_PART: f64 = 32.0;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct CountPlan {
+    #[serde(rename = "question")]
+    pub spec: CountSpec,
+    /// The stored ply, and how it is cut.
+    #[serde(with = "decimal")]
+    pub ply_id: u64,
+    /// If set, the count goes on from this ply of its working stores, and has a plan `ahead`.
+    #[serde(default)]
+    pub working_ply: Option<u32>,
+    /// If set, one more ply is deduplicated on the fly, and the units are its shards.
+    pub ahead: Option<ShufflePlan>,
+    pub shards: u32,
+    /// Each shard's descendants `split` plies down are dealt by hash into `parts` units.
+    pub split: u32,
+    pub parts: u32,
+    /// Raised by a fresh count, which so disowns all earlier subtotals.
+    pub round: u32,
+    /// Whether each subtotal has the classes of a certificate, though none was asked for.
+    #[serde(default)]
+    pub adds_classes: bool,
+    /// In a plan of version 2: its units have too many lines to be counted as they are cut.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub merges_every_ply: bool,
+    /// For showing a rate.
+    pub estimated_nodes: f64,
+}
+
+impl Sealed for CountPlan {
+    const KIND: &'static str = "perft plan";
+    const VERSION: u32 = Layout::VERSION;
+
+    fn fault(&self) -> Option<&'static str> {
+        let valid = self
+            .ahead
+            .as_ref()
+            .is_none_or(|plan| plan.is_valid() && plan.layout.shards == self.shards)
+            && self
+                .shards
+                .checked_mul(self.parts)
+                .is_some_and(|units| (1..=MAX_UNITS).contains(&units))
+            && self.spec.depth <= MAX_PLY
+            && self.spec.from_ply <= MAX_PLY
+            && self
+                .working_ply
+                .is_none_or(|ply| self.ahead.is_some() && (1..=MAX_PLY).contains(&ply))
+            && self.spec.total_depth().checked_sub(self.ply_of_shards()) >= Some(self.split);
+        (!valid).then_some("its numbers are out of range")
+    }
+}
+
+impl CountPlan {
+    /// A single unit that has all of the stored ply.
+    pub fn of_one_unit(spec: CountSpec, ply: &FinishedPly) -> CountPlan {
+        CountPlan {
+            spec,
+            ply_id: ply.manifest.id(),
+            working_ply: None,
+            ahead: None,
+            shards: 1,
+            split: 0,
+            parts: 1,
+            round: 0,
+            adds_classes: false,
+            merges_every_ply: false,
+            estimated_nodes: 0.0,
+        }
+    }
+
+    /// `layers` are the stored ply, or else the working plies that `self` names.
+    pub fn cut(
+        mut self,
+        context: &Context,
+        writer: &Writer,
+        layers: &[FinishedPly],
+        hints: PlanHints,
+    ) -> Result<CountPlan> {
+        let spec = self.spec;
+        let depth = spec.total_depth() - self.source_ply();
+        let plies = depth.saturating_sub(spec.measure.bulk_plies());
+        let sample = |layer| Sample::for_averages(context, layer, layers.len());
+        let samples = layers.iter().map(sample).collect::<Result<Vec<Sample>>>()?;
+        let branching = samples[0].branching();
+        let paths: f64 = layers.iter().map(|layer| layer.manifest.totals.paths as f64).sum();
+        self.estimated_nodes = (paths * branching.powi(depth as i32)).min(u128::MAX as f64);
+        // Nobody can ask a store that is about to be removed for a certificate.
+        self.adds_classes = spec.measure == Measure::Nodes
+            && spec.can_count_classes()
+            && writer.store.root().fen.is_some()
+            && !writer.disk.is_scratch();
+
+        if self.working_ply.is_some()
+            || spec.may_shuffle() && is_worth_merging(context, &layers[0], plies)?
+        {
+            let source = Source::Children(layers.to_vec());
+            let hints = PlanHints { is_counted: true, ..hints };
+            let ahead = ShufflePlan::from_samples(context, writer, (&source, &samples), hints)?;
+            self.shards = ahead.layout.shards;
+            self.cut_into_parts(ahead.estimate.unique, plies - 1, branching);
+            self.ahead = Some(ahead);
+        } else {
+            self.shards = layers[0].manifest.layout.shards;
+            self.cut_into_parts(layers[0].unique(), plies, branching);
+        }
+        Ok(self)
+    }
+
+    /// `plies` are made from each of the shards' `positions`, before the bulk count.
+    fn cut_into_parts(&mut self, positions: u64, plies: u32, branching: f64) {
+        let in_shard = (positions as f64 / f64::from(self.shards)).max(1.0);
+        let work = in_shard * branching.powi(plies as i32);
+        let for_cores = (WANTED_UNITS / f64::from(self.shards))
+            .min(work / UNIT_WORK.start())
+            .min(work / in_shard / MIN_WORK_PER_SCANNED);
+        let max_parts = if plies > 0 { (MOST_CUT_UNITS / self.shards).max(1) } else { 1 };
+        let parts = for_cores.max(work / UNIT_WORK.end()).clamp(1.0, f64::from(max_parts));
+        self.parts = (parts.ceil() as u32).next_power_of_two().min(max_parts);
+        let needed = MIN_POSITIONS_PER_PART * f64::from(self.parts - 1);
+        let is_enough = |&split: &u32| in_shard * branching.powi(split as i32) >= needed;
+        self.split = (0..plies).find(is_enough).unwrap_or(plies);
+    }
+
+    /// The same on every machine whose subtotals are comparable.
+    pub fn id(&self) -> u64 {
+        let CountSpec { from_ply, depth, measure, standalone } = self.spec;
+        let measure = measure.name();
+        let mut id = IdBuilder::default();
+        id.item(format!(
+            r#"{{"from_ply":{from_ply},"depth":{depth},"measure":"{measure}","standalone":{standalone}}}"#
+        ));
+        id.number(self.ply_id);
+        match &self.ahead {
+            Some(ahead) => id.item(ahead.layout.id_text()),
+            None => id.nothing(),
+        };
+        if self.working_ply.is_some() || self.adds_classes {
+            id.number(self.source_ply().into()).number(self.adds_classes.into());
+        }
+        id.number(self.shards.into()).number(self.split.into()).number(self.parts.into()).finish()
+    }
+
+    /// The last ply that is stored.
+    pub fn source_ply(&self) -> u32 {
+        self.working_ply.unwrap_or(self.spec.from_ply)
+    }
+
+    /// The ply whose shards make the units.
+    fn ply_of_shards(&self) -> u32 {
+        self.source_ply() + u32::from(self.ahead.is_some())
+    }
+
+    /// What its units count.
+    pub fn measure(&self) -> Measure {
+        if self.adds_classes { Measure::Classes } else { self.spec.measure }
+    }
+
+    pub fn units(&self) -> u32 {
+        self.shards * self.parts
+    }
+
+    pub fn shard_of(&self, unit: UnitId) -> u32 {
+        unit.0 / self.parts
+    }
+
+    /// Whether each unit is one shard, with nothing dealt.
+    pub fn has_whole_shards(&self) -> bool {
+        self.parts == 1 && self.split == 0
+    }
+
+    /// The plies left to count below the positions that are dealt to parts.
+    pub fn depth_left(&self) -> u32 {
+        self.spec.total_depth() - self.ply_of_shards() - self.split
+    }
+
+    /// Visits the descendants of one of a shard's positions, each with its part.
+    #[inline(always)]
+    pub fn deal(
+        &self,
+        position: &Position,
+        mut visit: impl FnMut(&Position, u32) -> Result<()>,
+    ) -> Result<()> {
+        if self.has_whole_shards() {
+            return visit(position, 0);
+        }
+        each_descendant(position, self.split, &mut |position| {
+            let (group, member) = Group::of(position);
+            let hash = xxh3_64_with_seed(&member.to_bytes(), group.hash()) >> 32;
+            visit(position, ((hash * u64::from(self.parts)) >> 32) as u32)
+        })
+    }
+}

@@ -1,0 +1,160 @@
+//! The plies that a count stores on its way, in stores of its own beside the spill.
+//!
+//! They are built by ordinary jobs, so they resume, and they go when the count is done. Nothing in
+//! them is synced: every byte is checked when it is read, and damaged ones are made again.
+
+use std::path::{Path, PathBuf};
+
+use base::error::{Error, ErrorKind, Result};
+use base::fs::disk::{Disk, numbered, parent};
+use base::fs::lock::{self, Access};
+use base::job;
+use base::job::spill::is_spill_name;
+use base::runtime::Context;
+use chess::Position;
+use store::manifest::Root;
+use store::shard::is_shard_name;
+use store::{FinishedPly, MANIFEST, StoreFolder, Writer, ply_folder};
+
+use super::divide::first_moves;
+use super::leap::Leap;
+use super::spec::CountSpec;
+use crate::enumerate::estimate::TELLING_PLIES;
+use crate::enumerate::ply_files::PLAN;
+use crate::enumerate::{Goal, Roots};
+
+#[derive(Clone)]
+pub struct Working {
+    folder: PathBuf,
+}
+
+impl Working {
+    /// A count has the same with a certificate as without.
+    pub fn of(spec: CountSpec, spill: &Path) -> Working {
+        Working { folder: spill.join(format!("{}-plies", spec.without_classes().name())) }
+    }
+
+    pub fn exists(&self) -> bool {
+        self.folder.exists()
+    }
+
+    fn layer_folder(&self, layer: usize) -> PathBuf {
+        self.folder.join(format!("layer-{layer}"))
+    }
+
+    /// The newest ply of each layer, if all are there.
+    pub fn newest_plies(&self) -> Result<Vec<FinishedPly>> {
+        let mut plies = Vec::new();
+        while let Some(store) = StoreFolder::find(&self.layer_folder(plies.len()))?
+            && let Some(ply) = store.last_ply()?
+        {
+            plies.push(ply);
+        }
+        Ok(plies)
+    }
+
+    /// Takes up a store that goes on from a ply of another.
+    pub fn descend_from<'a>(
+        &self,
+        base: &'a FinishedPly,
+        disk: &Disk,
+        access: Access,
+    ) -> Result<Descent<'a>> {
+        let root = &base.manifest.root;
+        let writer =
+            Writer::claim(&self.layer_folder(0), Some(root), None, access, disk.for_scratch())?;
+        let newest = writer.store.last_ply()?.filter(|ply| ply.number() > base.number());
+        let newest = newest.unwrap_or_else(|| base.clone());
+        Ok(Descent { writer, base, newest })
+    }
+
+    /// For each first move, the positions that it leads to at a ply, which is at least 1.
+    pub fn layers(
+        &self,
+        context: &Context,
+        writer: &Writer,
+        root: &Position,
+        ply: u32,
+    ) -> Result<Vec<FinishedPly>> {
+        let goal = Goal { keep_last: true, ..Goal::of_ply(ply - 1) };
+        let mut layers = Vec::new();
+        for (layer, mv) in first_moves(root).into_iter().enumerate() {
+            let root = Root::single(&root.apply(mv), writer.store.root().castling());
+            let disk = writer.disk.for_scratch();
+            let own =
+                Writer::claim(&self.layer_folder(layer), Some(&root), None, writer.access, disk)?;
+            layers.push(goal.reach(context, &own)?);
+        }
+        Ok(layers)
+    }
+
+    /// Removes the plies if an error says that they are damaged, so that another try may succeed.
+    pub fn recover(&self, context: &Context, disk: &Disk, error: Error) -> Result<()> {
+        let is_ours = error.file().is_some_and(|file| file.starts_with(&self.folder));
+        if error.kind() != ErrorKind::Damaged || !is_ours {
+            return Err(error);
+        }
+        context.note("a working ply was damaged, and is being made again");
+        self.remove(disk)
+    }
+
+    pub fn remove(&self, disk: &Disk) -> Result<()> {
+        disk.remove_tree(&self.folder, &is_working_name)?;
+        let _ = std::fs::remove_dir(parent(&self.folder));
+        Ok(())
+    }
+}
+
+fn is_working_name(name: &str) -> bool {
+    let is_folder = ["layer-", "ply-"].iter().any(|start| numbered(name, start, "").is_some());
+    let is_file =
+        [MANIFEST, PLAN, lock::NAME].contains(&name) || is_shard_name(name) || is_spill_name(name);
+    is_folder || is_file || name.starts_with("spill-")
+}
+
+/// A working store, which holds only its newest ply.
+pub struct Descent<'a> {
+    writer: Writer,
+    base: &'a FinishedPly,
+    pub newest: FinishedPly,
+}
+
+impl Descent<'_> {
+    pub fn is_at_base(&self) -> bool {
+        self.newest.number() == self.base.number()
+    }
+
+    /// Builds the next ply, or a later one up to `last` if those between are tiny. If the disk is
+    /// too short for that, nothing of it is left.
+    pub fn step(&mut self, context: &Context, last: u32) -> Result<()> {
+        let Writer { store, disk, spill, .. } = &self.writer;
+        let leap = Leap::from(context, &self.newest, last)?;
+        if leap.is_none() && self.is_at_base() {
+            self.copy_sizes()?;
+        }
+        let next = leap.as_ref().map_or(self.newest.number() + 1, |leap| leap.ply);
+        let ready = leap.as_ref().map(|leap| &leap.positions as &dyn Roots);
+        let goal = Goal { borrowed: Some(self.base), ready, ..Goal::of_ply(next) };
+        let outcome = job::run(context, &goal.job(next), &self.writer);
+        if outcome.as_ref().is_err_and(|error| error.kind() == ErrorKind::Space)
+            && store.ply(next)?.is_none()
+        {
+            disk.remove_tree(&ply_folder(&store.dir, next), &is_working_name)?;
+            disk.remove_tree(spill, &is_working_name)?;
+        }
+        outcome?;
+        let older = std::mem::replace(&mut self.newest, store.stored_ply(next)?);
+        disk.remove_where(&store.ply_folder(older.number()), is_shard_name)
+    }
+
+    /// The sizes of the base and of the ply before it tell how to cut those that follow.
+    fn copy_sizes(&self) -> Result<()> {
+        let origin = StoreFolder::open(parent(&self.base.folder))?;
+        let base = self.base.number();
+        for number in (base + 1).saturating_sub(TELLING_PLIES)..=base {
+            self.writer.disk.make_folder(&self.writer.store.ply_folder(number))?;
+            self.writer.commit(&origin.finished_ply(number)?.manifest.without_shards())?;
+        }
+        Ok(())
+    }
+}

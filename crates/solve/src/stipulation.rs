@@ -1,0 +1,297 @@
+//! What a problem asks for.
+
+use std::fmt;
+use std::ops::RangeInclusive;
+use std::str::FromStr;
+
+use base::error::{Error, Result};
+use base::message::{Message, excerpt};
+use chess::{Castling, Color, Move, Position, fen};
+
+use super::continuation::Continuation;
+
+/// The longest mate that can be asked for, in moves.
+pub const MAX_MATE_LENGTH: u8 = 200;
+
+pub fn check_length(moves: u8) -> Result<()> {
+    if !(1..=MAX_MATE_LENGTH).contains(&moves) {
+        return Err(Error::input(format!("a mate's length is from 1 to {MAX_MATE_LENGTH}")));
+    }
+    Ok(())
+}
+
+/// What the first player forces. It displays in words, such as `Mate`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Aim {
+    /// He mates.
+    Mate,
+    /// He stalemates.
+    Stalemate,
+    /// He makes the other side mate him.
+    Selfmate,
+    /// The same, where either side must mate if it can.
+    Reflexmate,
+    /// He mates with his last move, and never sooner.
+    ExactMate,
+    /// He is mated after his last move, and never sooner.
+    ExactSelfmate,
+}
+
+impl Aim {
+    /// Whether reaching it in fewer moves is a failure.
+    pub fn is_exact(self) -> bool {
+        matches!(self, Aim::ExactMate | Aim::ExactSelfmate)
+    }
+
+    /// Whether the last move is the defender's.
+    pub(crate) fn ends_with_defence(self) -> bool {
+        matches!(self, Aim::Selfmate | Aim::Reflexmate | Aim::ExactSelfmate)
+    }
+
+    /// Those of some lengths that count as a solution, if the last is the one asked for.
+    pub(crate) fn lengths(self, all: RangeInclusive<u8>) -> RangeInclusive<u8> {
+        let (first, last) = all.into_inner();
+        if self.is_exact() { first.max(last)..=last } else { first..=last }
+    }
+}
+
+impl fmt::Display for Aim {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Aim::Mate => "Mate",
+            Aim::Stalemate => "Stalemate",
+            Aim::Selfmate => "Selfmate",
+            Aim::Reflexmate => "Reflexmate",
+            Aim::ExactMate => "Exact mate",
+            Aim::ExactSelfmate => "Exact selfmate",
+        })
+    }
+}
+
+/// What is reached where nobody defends.
+///
+/// In a *series* one side makes move after move, and only the last of them may give check.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum HelpedAim {
+    /// The last move mates.
+    Mate,
+    /// The last move stalemates.
+    Stalemate,
+    /// The problem's diagram, from the start position: a proof game.
+    Diagram,
+    /// The last move mates, and there is no other kind of move to make.
+    Selfmate,
+    /// A series ends with mate.
+    SeriesMate,
+    /// A series ends with stalemate.
+    SeriesStalemate,
+    /// After a series, the other side mates.
+    SeriesHelpmate,
+    /// After a series, the other side stalemates.
+    SeriesHelpStalemate,
+    /// After a series, the other side has only moves that mate.
+    SeriesSelfmate,
+}
+
+impl HelpedAim {
+    /// For a series: the plies that follow it.
+    pub(crate) fn plies_after_series(self) -> Option<u32> {
+        use HelpedAim::*;
+        match self {
+            Mate | Stalemate | Diagram | Selfmate => None,
+            SeriesMate | SeriesStalemate => Some(0),
+            SeriesHelpmate | SeriesHelpStalemate | SeriesSelfmate => Some(1),
+        }
+    }
+
+    /// The plies at the end that are forced, and so make no further solutions.
+    pub(crate) fn forced_plies(self) -> u32 {
+        matches!(self, HelpedAim::Selfmate | HelpedAim::SeriesSelfmate).into()
+    }
+
+    /// The fewest plies that it can be asked in.
+    pub(crate) fn least_plies(self) -> u32 {
+        1 + self.plies_after_series().unwrap_or(self.forced_plies())
+    }
+
+    /// Whether one side makes move after move.
+    pub fn is_series(self) -> bool {
+        self.plies_after_series().is_some()
+    }
+
+    /// The length of so many plies, as a stipulation gives it.
+    pub fn moves(self, plies: u32) -> f64 {
+        match self.plies_after_series() {
+            Some(after) => f64::from(plies) - f64::from(after),
+            None => f64::from(plies) / 2.0,
+        }
+    }
+}
+
+/// It parses from and displays as problemists write it, such as `#3`, `h=2.5` or `ser-h#9`.
+///
+/// ```
+/// use uniqpos::solve::{HelpedAim, Stipulation};
+///
+/// assert_eq!("h#2.5".parse::<Stipulation>()?, Stipulation::Helped(HelpedAim::Mate, 5));
+/// # Ok::<(), uniqpos::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Stipulation {
+    /// Against any defence, within this many moves.
+    Forced(Aim, u8),
+    /// With no defence, in exactly this many plies of both sides together.
+    Helped(HelpedAim, u32),
+}
+
+const FORCED: &[(&str, Aim)] = &[
+    ("#", Aim::Mate),
+    ("=", Aim::Stalemate),
+    ("s#", Aim::Selfmate),
+    ("r#", Aim::Reflexmate),
+    ("exact-#", Aim::ExactMate),
+    ("exact-s#", Aim::ExactSelfmate),
+];
+const HELPED: &[(&str, HelpedAim)] = &[
+    ("h#", HelpedAim::Mate),
+    ("h=", HelpedAim::Stalemate),
+    ("hs#", HelpedAim::Selfmate),
+    ("ser-#", HelpedAim::SeriesMate),
+    ("ser-=", HelpedAim::SeriesStalemate),
+    ("ser-h#", HelpedAim::SeriesHelpmate),
+    ("ser-h=", HelpedAim::SeriesHelpStalemate),
+    ("ser-s#", HelpedAim::SeriesSelfmate),
+    ("dia", HelpedAim::Diagram),
+];
+
+impl Stipulation {
+    pub(crate) fn checked(self) -> Result<Stipulation> {
+        let moves = match self {
+            Stipulation::Forced(_, moves) => moves,
+            Stipulation::Helped(aim, plies) if plies < aim.least_plies() => 0,
+            Stipulation::Helped(aim, plies) => aim.moves(plies).ceil() as u8,
+        };
+        check_length(moves).map(|()| self)
+    }
+
+    /// The side to move in the diagram, as problemists have it.
+    pub(crate) fn usual_turn(self) -> Color {
+        use HelpedAim::*;
+        match self {
+            Stipulation::Helped(Diagram | Selfmate, plies) if plies % 2 == 1 => Color::Black,
+            Stipulation::Helped(Mate | Stalemate, plies) if plies % 2 == 0 => Color::Black,
+            Stipulation::Helped(SeriesHelpmate | SeriesHelpStalemate, _) => Color::Black,
+            _ => Color::White,
+        }
+    }
+
+    /// The side whose moves are numbered, if play begins here.
+    pub(crate) fn numbered_side(self, start: &Position) -> Color {
+        use HelpedAim::*;
+        match self {
+            Stipulation::Helped(Mate | Stalemate | Selfmate, plies) if plies % 2 == 1 => {
+                !start.turn
+            }
+            _ => start.turn,
+        }
+    }
+
+    /// A solution of the problem in `diagram`, as a magazine prints it.
+    ///
+    /// # Errors
+    ///
+    /// `Input`, if a move is not legal.
+    pub fn spell(self, diagram: &Position, line: &[Move]) -> Result<String> {
+        let start = self.start(diagram);
+        let mut play = Continuation { line: line.into(), moves: Vec::new() };
+        if matches!(self, Stipulation::Helped(aim, _) if aim.forced_plies() > 0) {
+            play.line.pop();
+            play.moves = play.end(&start)?.legal_moves();
+        }
+        play.spell(&start, self.numbered_side(&start))
+    }
+
+    /// The position from which play starts, given the problem's own.
+    pub fn start(self, diagram: &Position) -> Position {
+        match self {
+            Stipulation::Helped(HelpedAim::Diagram, _) => Position::START,
+            _ => *diagram,
+        }
+    }
+
+    /// Reads a problem's position, with any warnings. In a FEN, the side to move begins. A bare
+    /// placement follows problemists: White moves last or begins, and castling is allowed if king
+    /// and rook are at home. Of a proof game's FEN, only the placement counts.
+    ///
+    /// # Errors
+    ///
+    /// `Input`, if the text is no position.
+    pub fn read_position(self, text: &str, castling: Castling) -> Result<(Position, Vec<Message>)> {
+        let mut fields = text.split_whitespace();
+        let placement = fields.next().unwrap_or_default();
+        if fields.next().is_some() && !matches!(self, Stipulation::Helped(HelpedAim::Diagram, _)) {
+            return Position::from_fen(text, castling);
+        }
+        Ok((fen::set_up(placement, self.usual_turn(), castling)?, Vec::new()))
+    }
+}
+
+impl FromStr for Stipulation {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Stipulation> {
+        let plain = text.to_lowercase().replace(' ', "").replace(',', ".");
+        let (kind, length) = plain.split_at(plain.find(|c: char| c.is_ascii_digit()).unwrap_or(0));
+        let (whole, has_half) = length.strip_suffix(".5").map_or((length, false), |it| (it, true));
+        let moves = whole.strip_suffix(".0").unwrap_or(whole).parse::<u16>().ok();
+        let forced = FORCED.iter().find(|&&(name, _)| name == kind);
+        // Helped play is of an exact length anyway.
+        let helped = HELPED.iter().find(|&&(name, _)| name == kind.trim_start_matches("exact-"));
+        let has_half_moves = helped.is_some_and(|(_, aim)| !aim.is_series());
+        let stipulation = match (moves, forced, helped) {
+            (Some(_), ..)
+                if has_half && !has_half_moves && (forced.is_some() || helped.is_some()) =>
+            {
+                return Err(Error::input("only helped play and proof games have half moves"));
+            }
+            (Some(moves), Some(&(_, aim)), _) => {
+                Stipulation::Forced(aim, moves.try_into().unwrap_or(0))
+            }
+            (Some(moves), _, Some(&(_, aim))) => {
+                let moves = u32::from(moves);
+                let in_series = aim.plies_after_series().map(|after| moves + after);
+                Stipulation::Helped(aim, in_series.unwrap_or(2 * moves + u32::from(has_half)))
+            }
+            _ => return Err(unknown(text)),
+        };
+        stipulation.checked()
+    }
+}
+
+fn unknown(text: &str) -> Error {
+    let forced = FORCED.iter().map(|(name, _)| name);
+    let names = forced.chain(HELPED.iter().map(|(name, _)| name));
+    let kinds: Vec<String> = names.map(|name| format!("{name}N")).collect();
+    Error::input(format!(
+        "the stipulation \"{}\" is not one of {}, with N up to {MAX_MATE_LENGTH}",
+        excerpt(text),
+        kinds.join(", ")
+    ))
+}
+
+impl fmt::Display for Stipulation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fn name_of<T: PartialEq>(names: &[(&'static str, T)], aim: T) -> &'static str {
+            names.iter().find(|(_, named)| *named == aim).map_or("", |(name, _)| name)
+        }
+        match *self {
+            Stipulation::Forced(aim, moves) => write!(f, "{}{moves}", name_of(FORCED, aim)),
+            Stipulation::Helped(aim, plies) => {
+                write!(f, "{}{}", name_of(HELPED, aim), aim.moves(plies))
+            }
+        }
+    }
+}

@@ -1,0 +1,117 @@
+//! Blocks of halves, each coded as its difference from the one before.
+
+use std::ops::Range;
+
+use base::codec::{MAX_DELTA_BYTES, push_delta};
+use base::error::Result;
+use chess::Half;
+use tiles::{Group, is_sound};
+
+use super::file::{Block, BlockWriter, MAX_STREAM_BYTES, ShardFile, Streams, entries};
+
+pub const HALVES_PER_BLOCK: usize = 1 << 14;
+
+const _: () = assert!(HALVES_PER_BLOCK * MAX_DELTA_BYTES <= MAX_STREAM_BYTES);
+
+pub fn fits(blocks: &[Block<Group>]) -> bool {
+    blocks.iter().all(|block| (1..=HALVES_PER_BLOCK).contains(&(block.count as usize)))
+}
+
+/// Writes one block. `halves` is not empty.
+pub fn write_block(file: &mut BlockWriter, halves: &[Half]) -> Result<Block<Group>> {
+    let mut bytes = Vec::new();
+    let mut before = Half::default();
+    for half in halves {
+        push_delta(&mut bytes, &mut before, half);
+    }
+    file.write(&[&bytes], halves.len() as u32, Group(halves[0]))
+}
+
+/// Appends a block's halves, which are not checked to be men.
+pub fn read_block(file: &ShardFile, block: &Block<Group>, halves: &mut Vec<Half>) -> Result<()> {
+    let mut streams = Streams::new();
+    file.unpack(block, &mut streams)?;
+    let [mut cursor] = streams.cursors();
+    let start = halves.len();
+    let mut half = Half::default();
+    for _ in 0..block.count {
+        half = cursor.delta(&half).ok_or_else(|| file.malformed(block))?;
+        halves.push(half);
+    }
+    if cursor.is_done() && halves.get(start) == Some(&block.first.0) {
+        Ok(())
+    } else {
+        Err(file.malformed(block))
+    }
+}
+
+/// A segment's members, in the order of `key` and then of their planes.
+pub struct Dictionary<'a> {
+    pub file: &'a ShardFile,
+    pub blocks: &'a [Block<Group>],
+    pub key: fn(&Half) -> u128,
+}
+
+/// The part of a dictionary that is in memory.
+pub struct Window<'a> {
+    pub halves: &'a [Half],
+    first_rank: u64,
+    /// The length of the whole dictionary.
+    pub ranks: u64,
+}
+
+impl Window<'_> {
+    /// The ranks that it holds.
+    pub fn held(&self) -> Range<u64> {
+        self.first_rank..self.first_rank + self.halves.len() as u64
+    }
+
+    /// The place of a rank in this window, if it has one.
+    #[inline(always)]
+    pub fn place_of(&self, rank: u64) -> Option<u32> {
+        let place = rank.wrapping_sub(self.first_rank);
+        (place < self.halves.len() as u64).then_some(place as u32)
+    }
+}
+
+impl Dictionary<'_> {
+    /// Visits windows of up to `memory` bytes, checking that the members are sound and in order.
+    pub fn each_window(
+        &self,
+        memory: usize,
+        mut visit: impl FnMut(&Window) -> Result<()>,
+    ) -> Result<()> {
+        let per_window = (memory / (HALVES_PER_BLOCK * size_of::<Half>())).max(1);
+        let ranks = entries(self.blocks);
+        let mut first_rank = 0;
+        let mut last = None;
+        for blocks in self.blocks.chunks(per_window) {
+            let mut halves = Vec::with_capacity(entries(blocks) as usize);
+            for block in blocks {
+                let start = halves.len();
+                read_block(self.file, block, &mut halves)?;
+                for half in &halves[start..] {
+                    let place = Some(((self.key)(half), *half));
+                    if !is_sound(half) || place <= last {
+                        return Err(self.file.malformed(block));
+                    }
+                    last = place;
+                }
+            }
+            visit(&Window { halves: &halves, first_rank, ranks })?;
+            first_rank += halves.len() as u64;
+        }
+        Ok(())
+    }
+
+    /// Reads the one block that may hold a member.
+    pub fn rank_of(&self, member: &Half) -> Result<Option<u64>> {
+        let place = |half: &Half| ((self.key)(half), *half);
+        let after = self.blocks.partition_point(|block| place(&block.first.0) <= place(member));
+        let Some((block, earlier)) = self.blocks[..after].split_last() else { return Ok(None) };
+        let mut halves = Vec::new();
+        read_block(self.file, block, &mut halves)?;
+        let found = halves.iter().position(|half| half == member);
+        Ok(found.map(|place| entries(earlier) + place as u64))
+    }
+}

@@ -1,0 +1,114 @@
+//! A block of rows, decoded.
+
+use std::ops::Range;
+
+use base::codec::Cursor;
+use base::error::Result;
+use chess::Half;
+use tiles::{LaneSet, Weight};
+
+use crate::shard::file::{Block, ShardFile, Streams};
+
+/// The rows that a block has of one tile.
+pub struct Run {
+    pub tile: u32,
+    pub rows: Range<usize>,
+}
+
+/// No row is empty, no weight is zero, and the ranks of a run ascend.
+#[derive(Default)]
+pub struct BlockRows<W> {
+    pub runs: Vec<Run>,
+    pub ranks: Vec<u32>,
+    pub lanes: Vec<LaneSet>,
+    pub weights: Vec<W>,
+    /// Where each row's weights start, and where the last one's end.
+    pub starts: Vec<u32>,
+}
+
+impl<W: Weight> BlockRows<W> {
+    #[inline(always)]
+    pub fn read<F: RowFormat>(
+        &mut self,
+        file: &ShardFile,
+        block: &Block<u32>,
+        streams: &mut Streams<ROW_STREAMS>,
+    ) -> Result<()> {
+        file.unpack(block, streams)?;
+        self.decode::<F>(block, streams.cursors()).ok_or_else(|| file.malformed(block))
+    }
+
+    #[inline(always)]
+    fn decode<F: RowFormat>(
+        &mut self,
+        block: &Block<u32>,
+        [runs, gaps, cells @ ..]: [Cursor; ROW_STREAMS],
+    ) -> Option<()> {
+        self.read_ranks(block.first, runs, gaps)?;
+        self.lanes.clear();
+        self.weights.clear();
+        F::read_cells(cells, self)?;
+
+        self.starts.clear();
+        self.starts.push(0);
+        let mut end = 0;
+        for lanes in &self.lanes {
+            end += lanes.count_ones();
+            self.starts.push(end);
+        }
+        let has_zero = self.weights.iter().fold(false, |zero, &weight| zero | (weight == W::ZERO));
+        let adds_up = end == block.count && end as usize == self.weights.len();
+        (adds_up && !has_zero && !self.lanes.contains(&0)).then_some(())
+    }
+
+    #[inline(always)]
+    fn read_ranks(&mut self, mut tile: u32, mut runs: Cursor, mut gaps: Cursor) -> Option<()> {
+        self.runs.clear();
+        self.ranks.clear();
+        while runs.has_more() {
+            tile = tile.checked_add(runs.small_number()?)?;
+            let first = self.ranks.len();
+            let mut least_rank = 0u32;
+            for _ in 0..runs.small_number().filter(|&rows| rows > 0)? {
+                let rank = least_rank.checked_add(gaps.small_number()?)?;
+                self.ranks.push(rank);
+                least_rank = rank.checked_add(1)?;
+            }
+            self.runs.push(Run { tile, rows: first..self.ranks.len() });
+        }
+        (runs.is_done() && gaps.is_done()).then_some(())
+    }
+
+    /// Those of `rows` whose ranks are in one range, and whose first weights are in another.
+    pub fn select(
+        &self,
+        rows: &Range<usize>,
+        ranks: Range<u64>,
+        cells: &Range<u64>,
+    ) -> Range<usize> {
+        let below = |list: &[u32], bound: u64| {
+            rows.start + list[rows.clone()].partition_point(|&number| u64::from(number) < bound)
+        };
+        let start = below(&self.ranks, ranks.start).max(below(&self.starts, cells.start));
+        let end = below(&self.ranks, ranks.end).min(below(&self.starts, cells.end));
+        start..end
+    }
+
+    pub fn weights_of(&self, rows: &Range<usize>) -> &[W] {
+        &self.weights[self.starts[rows.start] as usize..self.starts[rows.end] as usize]
+    }
+}
+
+pub const ROW_STREAMS: usize = 5;
+
+/// What the two formats differ in.
+pub trait RowFormat {
+    const VERSION: u32;
+    const LANES: usize;
+
+    /// Members are in the order of this, and then of their planes.
+    fn member_key(member: &Half) -> u128;
+
+    /// Appends the lanes and the weights of rows whose ranks are known. `None` if they are malformed.
+    fn read_cells<W: Weight>(streams: [Cursor; 3], rows: &mut BlockRows<W>) -> Option<()>;
+}

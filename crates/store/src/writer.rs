@@ -1,0 +1,150 @@
+//! The right to change a store.
+
+use std::path::{Path, PathBuf};
+
+use base::error::Result;
+use base::fs::disk::{Disk, names};
+use base::fs::lock::{Access, Lock};
+use base::fs::sealed;
+use base::runtime::Budget;
+use chess::{Castling, Position};
+use tempfile::TempDir;
+
+use super::manifest::{PlyManifest, Root, StoreManifest};
+use super::shard::is_shard_name;
+use super::{FinishedPly, MANIFEST, StoreFolder};
+
+#[derive(Debug)]
+pub struct Writer {
+    pub store: StoreFolder,
+    pub disk: Disk,
+    pub access: Access,
+    /// Where this store's spill goes.
+    pub spill: PathBuf,
+    _lock: Lock,
+    _scratch: Option<TempDir>,
+}
+
+impl Writer {
+    /// Opens or creates a store. With no root, an existing store keeps its own, and a new one
+    /// gets the start position.
+    pub fn open(
+        dir: &Path,
+        root: Option<&Root>,
+        budget: &Budget,
+        access: Access,
+    ) -> Result<Writer> {
+        Writer::with_disk(dir, root, budget, access, Disk::default())
+    }
+
+    /// A store that is removed when the writer is dropped.
+    pub fn scratch(root: &Root, near: &Path, budget: &Budget) -> Result<Writer> {
+        let folder = budget.scratch_folder(near)?;
+        let budget = budget.clone().with_disk(budget.max_disk(), None);
+        let writer = Writer::with_disk(
+            folder.path(),
+            Some(root),
+            &budget,
+            Access::Exclusive,
+            Disk::scratch(),
+        )?;
+        Ok(Writer { _scratch: Some(folder), ..writer })
+    }
+
+    pub fn with_disk(
+        dir: &Path,
+        root: Option<&Root>,
+        budget: &Budget,
+        access: Access,
+        disk: Disk,
+    ) -> Result<Writer> {
+        let mut writer = Writer::claim(dir, root, budget.tmp(), access, disk)?;
+        let folders = [dir, &writer.spill];
+        writer
+            .disk
+            .set_limit(budget.max_disk(), &folders[..1 + usize::from(budget.tmp().is_some())]);
+        Ok(writer)
+    }
+
+    /// As [`Writer::with_disk`], but the disk keeps the limit that it has.
+    pub fn claim(
+        dir: &Path,
+        root: Option<&Root>,
+        tmp: Option<&Path>,
+        access: Access,
+        disk: Disk,
+    ) -> Result<Writer> {
+        // Refuse a foreign folder before leaving anything in it.
+        StoreFolder::find(dir)?;
+        disk.make_folder(dir)?;
+        let lock = Lock::acquire(dir, access)?;
+        if StoreFolder::find(dir)?.is_none() {
+            let start = || Root::single(&Position::START, Castling::Standard);
+            let root = root.cloned().unwrap_or_else(start);
+            let manifest = StoreManifest { root, nonce: fastrand::u64(..), plies: 0 };
+            sealed::publish(&disk, &dir.join(MANIFEST), &manifest)?;
+        }
+        let store = StoreFolder::open(dir)?;
+        root.map_or(Ok(()), |root| store.expect_root(root))?;
+
+        let spill = store.spill_folder(tmp);
+        if access == Access::Exclusive {
+            sweep(&disk, dir, 2)?;
+            sweep(&disk, &spill, 1)?;
+        }
+        Ok(Writer { store, disk, access, spill, _lock: lock, _scratch: None })
+    }
+
+    /// Makes older releases refuse the store, before it gets a shard that they cannot read.
+    pub fn mark_as_current_format(&self) -> Result<()> {
+        let path = self.store.dir.join(MANIFEST);
+        if !sealed::is_current::<StoreManifest>(&path) {
+            sealed::replace(&self.disk, &path, &StoreFolder::open(&self.store.dir)?.manifest)?;
+        }
+        Ok(())
+    }
+
+    /// Makes a ply visible, once its shards are safe.
+    pub fn commit(&self, manifest: &PlyManifest) -> Result<FinishedPly> {
+        let folder = self.store.ply_folder(manifest.ply);
+        self.disk.sync_folder(&folder)?;
+        // All workers see the same published shards, so anybody's manifest is right.
+        sealed::replace(&self.disk, &folder.join(MANIFEST), manifest)?;
+        self.record_finished(manifest.ply)?;
+        self.store.finished_ply(manifest.ply)
+    }
+
+    /// Notes in the store's manifest that a ply is finished, so that its loss would show. The plies
+    /// of a scratch store are simply made again.
+    pub fn record_finished(&self, ply: u32) -> Result<()> {
+        if self.disk.is_scratch() {
+            return Ok(());
+        }
+        let mut manifest = StoreFolder::open(&self.store.dir)?.manifest;
+        if manifest.plies <= ply {
+            manifest.plies = ply + 1;
+            sealed::replace(&self.disk, &self.store.dir.join(MANIFEST), &manifest)?;
+        }
+        Ok(())
+    }
+
+    /// Removes a ply's shards and keeps its statistics.
+    pub fn drop_shards(&self, ply: &FinishedPly) -> Result<()> {
+        if ply.manifest.stored {
+            self.commit(&ply.manifest.without_shards())?;
+        }
+        self.disk.remove_where(&ply.folder, is_shard_name)
+    }
+}
+
+/// Removes dead writers' drafts from a folder and from our own folders below it.
+fn sweep(disk: &Disk, folder: &Path, depth: u32) -> Result<()> {
+    disk.sweep_drafts(folder)?;
+    let ours = |name: &String| {
+        ["ply-", "perft-", "census-", "spill-"].iter().any(|start| name.starts_with(start))
+    };
+    for name in names(folder).filter(ours).filter(|_| depth > 0) {
+        sweep(disk, &folder.join(name), depth - 1)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,183 @@
+//! The replies to all of the mover's moves. Those to a pass are counted once, and each move then
+//! adds only its difference.
+
+use base::simd::{Simd, Vector};
+use chess::bitboard::{Bitboard, rank, squares};
+use chess::{MoveKind, RawMove, attacks};
+
+use super::board::Board;
+use super::flights::{Change, Flights};
+use super::men::Kind;
+use super::moves::LaneMove;
+use super::ours::{Movers, Ours};
+use super::tally::{Balance, LaneTally, add_up};
+use super::threats::{Threats, checking_leapers, count_passant};
+
+/// A lane's count is `unchecking` x `pass` + `changes`.
+pub struct Replies<S: Simd> {
+    pub board: Board<S>,
+    flights: Flights<S::Vector>,
+    threats_after_pass: Threats<S::Vector>,
+    threats_after_move: Threats<S::Vector>,
+    /// By square: the lines of the pins that may depend on what stands there.
+    dependent_pins: [Bitboard; 64],
+    /// Our moves that give no check.
+    unchecking: LaneTally<S>,
+    /// The replies to a pass.
+    pass: Balance<S>,
+    /// What each move adds to those or takes from them, and all the replies to a check.
+    changes: Balance<S>,
+}
+
+impl<S: Simd> Replies<S> {
+    pub fn new(simd: S) -> Self {
+        Replies {
+            board: Board::new(simd),
+            flights: Flights::new(simd.splat(0)),
+            threats_after_pass: Threats::new(),
+            threats_after_move: Threats::new(),
+            dependent_pins: [0; 64],
+            unchecking: LaneTally::new(simd),
+            pass: Balance::new(simd),
+            changes: Balance::new(simd),
+        }
+    }
+
+    #[inline(always)]
+    pub fn count_after_pass<M: Movers<S::Vector>>(&mut self, ours: &Ours<M>) {
+        let Replies { board, pass, threats_after_pass: threats, .. } = self;
+        let all = board.simd.splat(u64::MAX);
+        board.trace_sliders(ours, &mut pass.gained);
+        for from in squares(board.men.squares(Kind::Knight)) {
+            board.count_leaps(from, all, &mut pass.gained);
+        }
+        for from in squares(board.men.squares(Kind::Pawn)) {
+            board.count_pawn_moves((from, !0), ours, all, &mut pass.gained);
+        }
+        self.flights.count_after_pass(ours, board, &mut pass.gained);
+        threats.find(!0, ours, board, all);
+        threats.count_pinned_moves(!0, ours, board, all, &mut pass.lost);
+        threats.list_dependent(ours, board, &mut self.dependent_pins);
+    }
+
+    /// `ours` are the men before the move.
+    #[inline(always)]
+    pub fn count_after<M: Movers<S::Vector>>(
+        &mut self,
+        ours: &Ours<M>,
+        legal: &LaneMove<S::Vector>,
+    ) {
+        let LaneMove { lanes, mv, role, .. } = *legal;
+        let RawMove { from, to, kind } = mv;
+        let after = ours.after(mv, role);
+        let castles = kind == MoveKind::Castle;
+        let (unchecked, checks) = self.count_threats(ours, &after, legal);
+
+        let blockers = self.board.blockers(&after);
+        let aims = attacks::piece(role, to, blockers);
+        let change = Change { from, to, aims, upsets_all: checks || castles, lanes, unchecked };
+        self.flights.count_difference(&change, &after, &self.board, &mut self.changes);
+
+        self.unchecking.add(unchecked);
+        if castles {
+            self.count_castling_difference(ours, &after, unchecked);
+        } else {
+            self.count_difference(&ours.lifting(from.bit()), legal, unchecked);
+        }
+        if kind == MoveKind::Passing {
+            count_passant(mv, ours, &self.board, lanes, &mut self.changes.gained);
+        }
+    }
+
+    /// Counts the answers to a check, and how the move changes what pins forbid. It returns the
+    /// lanes in which the move is no check, and whether there are others.
+    #[inline(always)]
+    fn count_threats<M: Movers<S::Vector>>(
+        &mut self,
+        before: &Ours<M>,
+        after: &Ours<M>,
+        legal: &LaneMove<S::Vector>,
+    ) -> (S::Vector, bool) {
+        let Replies { board, changes, threats_after_pass: old, threats_after_move: new, .. } = self;
+        let RawMove { from, to, kind } = legal.mv;
+        let touched = attacks::toward(board.king, from)
+            | attacks::toward(board.king, to)
+            | self.dependent_pins[from.index()]
+            | self.dependent_pins[to.index()];
+        let lines = if kind == MoveKind::Castle { !0 } else { touched };
+        let sliders =
+            before.sliders_aligned_with(board.king) | after.sliders_aligned_with(board.king);
+        if sliders & lines | checking_leapers(board.king, after) == 0 {
+            return (legal.lanes, false);
+        }
+
+        let unchecked = new.find(lines, after, board, legal.lanes);
+        old.count_pinned_moves(lines, before, board, unchecked, &mut changes.gained);
+        if new.has_pin() {
+            let removed = board.remove(to);
+            new.count_pinned_moves(lines, after, board, unchecked, &mut changes.lost);
+            board.restore(removed);
+        }
+        if new.has_check() {
+            new.keep_pins_of(old, lines);
+            new.count_evasions(after, board, &mut changes.gained);
+        }
+        (unchecked, new.has_check())
+    }
+
+    /// Castling changes only the first rank, so only the men on it or next to it move otherwise.
+    #[inline(always)]
+    fn count_castling_difference<M: Movers<S::Vector>>(
+        &mut self,
+        before: &Ours<M>,
+        after: &Ours<M>,
+        lanes: S::Vector,
+    ) {
+        let Replies { board, changes, .. } = self;
+        let near =
+            board.men.squares(Kind::Straight) & rank(0) | board.men.squares(Kind::Pawn) & rank(1);
+        for (ours, tally) in [(before, &mut changes.lost), (after, &mut changes.gained)] {
+            for from in squares(near) {
+                board.count_moves((from, !0), ours, lanes, tally);
+            }
+        }
+    }
+
+    /// Counts how a move changes the moves of the men other than the king, legal or not. The man
+    /// is first lifted, which leaves `others`, and then set down.
+    #[inline(always)]
+    fn count_difference<M: Movers<S::Vector>>(
+        &mut self,
+        others: &Ours<M>,
+        legal: &LaneMove<S::Vector>,
+        lanes: S::Vector,
+    ) {
+        let Replies { board, changes: Balance { gained, lost }, .. } = self;
+        let RawMove { from, to, .. } = legal.mv;
+        let captures = lanes & board.occupied(to);
+        let quiet = lanes ^ captures;
+        board.count_crossings(from, others, lanes, gained);
+        board.count_pawn_captures(from, lanes, lost);
+        board.count_crossings(to, others, quiet, lost);
+        board.count_pawn_captures(to, lanes, gained);
+
+        // A slider that attacked the man from behind still attacks it.
+        if let Some(direction) = legal.direction
+            && board.is_reached(from, direction)
+        {
+            let behind = board.incoming(from, direction);
+            board.count_ray((to, direction), others, quiet & behind, lost);
+            gained.add(captures & behind);
+        }
+        if captures.any() {
+            board.count_moves((to, !0), others, captures, lost);
+            board.count_guards(to, captures, gained);
+        }
+    }
+
+    /// Writes each lane's count, and forgets it.
+    #[inline(always)]
+    pub fn add_up(&mut self, counts: &mut [u32]) {
+        add_up(&mut self.unchecking, &mut self.pass, &mut self.changes, counts);
+    }
+}

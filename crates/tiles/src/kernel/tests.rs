@@ -1,0 +1,191 @@
+use std::collections::HashMap;
+
+use base::error::Result;
+use base::simd::Cpu;
+use chess::Weighted;
+use chess::testing::{assorted, naive_perft};
+use fastrand::Rng;
+
+use super::*;
+use crate::{Appraiser, Group, Outline, Rows, TILE_LANES};
+
+type ByMover = HashMap<Half, u128>;
+
+impl Nodes for ByMover {
+    fn add(&mut self, mover: &Half, nodes: u128) -> Result<()> {
+        if nodes > 0 {
+            *self.entry(*mover).or_default() += nodes;
+        }
+        Ok(())
+    }
+}
+
+/// Random weights make it most unlikely that two errors cancel.
+fn assert_every_path_counts(positions: &[Position]) {
+    let mut rng = Rng::with_seed(15);
+    let weigh = |&position: &Position| Weighted { position, weight: rng.u128(1..1 << 70) };
+    let batch: Vec<_> = positions.iter().map(weigh).collect();
+    let mut expected = ByMover::new();
+    for one in &batch {
+        expected.add(&one.position.us, one.weight * naive_perft(&one.position, 2)).unwrap();
+    }
+    for cpu in Cpu::available() {
+        let mut kernel = TwoPlies::new(cpu, 1 << 20, ByMover::new());
+        for &one in &batch {
+            kernel.add(one).unwrap();
+        }
+        assert!(kernel.finish().unwrap() == expected, "{cpu:?} from {}", positions[0]);
+    }
+}
+
+/// A round trip through the FEN keeps just the legal positions.
+fn is_legal(position: &Position) -> bool {
+    position.us.all() & position.them.all() == 0
+        && position.to_string().parse::<Position>().is_ok_and(|read| read == *position)
+}
+
+/// The halves that the side to move gets to by a few moves, if the other side never moves.
+fn wander(start: &Position, count: usize, rng: &mut Rng) -> Vec<Half> {
+    let mut halves = vec![start.us];
+    let mut position = *start;
+    for _ in 0..count {
+        let Some(mv) = rng.choice(position.raw_moves()) else { break };
+        let next = position.apply(mv);
+        halves.push(next.them.flipped());
+        position = if next.is_check() || rng.u8(..4) == 0 { *start } else { next.passed() };
+    }
+    halves.sort();
+    halves.dedup();
+    halves
+}
+
+/// Positions in which either side can be said to move.
+fn calm_positions(count: usize) -> Vec<Position> {
+    let mut positions = assorted(count);
+    positions.retain(|position| !position.is_check() && position.them.passant_pawn() == 0);
+    positions
+}
+
+#[test]
+fn batches_of_one_mover_equal_making_the_moves() {
+    let mut rng = Rng::with_seed(16);
+    let positions = calm_positions(1500);
+    let mut in_large_batches = 0;
+    for position in positions.iter().step_by(40) {
+        let king = position.them.king();
+        let near =
+            wander(&position.passed(), 1500, &mut rng).into_iter().map(|half| half.flipped());
+        let unmarked = positions.iter().map(|other| other.them).filter(|them| them.marked() == 0);
+        let far = unmarked
+            .filter(|them| them.all() & king.bit() == 0)
+            .map(|them| them.moved(them.king(), king));
+        let mut batch: Vec<_> =
+            near.chain(far).map(|them| Position { them, ..*position }).collect();
+        batch.retain(|it| it.them.king() == king && is_legal(it));
+        batch.truncate(1100);
+        in_large_batches += if batch.len() > 512 { batch.len() } else { 0 };
+        assert_every_path_counts(&batch);
+    }
+    assert!(in_large_batches > 40_000, "{in_large_batches}");
+}
+
+#[test]
+fn batches_of_unlike_movers_equal_making_the_moves() {
+    assert_every_path_counts(&assorted(20_000));
+}
+
+#[test]
+fn batches_against_a_bare_king_equal_making_the_moves() {
+    let strip = |position: Position| {
+        let them = position.them.without(!position.them.kings());
+        Position { them, ..position }.to_string().parse().ok()
+    };
+    let positions: Vec<Position> = assorted(5000).into_iter().filter_map(strip).collect();
+    assert!(positions.len() > 10_000);
+    assert_every_path_counts(&positions);
+}
+
+#[test]
+fn kernels_hold_at_the_extremes() {
+    let fens = [
+        "R6R/3Q4/1Q4Q1/4Q3/2Q4Q/Q4Q2/pp1Q4/kBNN1KB1 w - -",
+        // Sixteen men can move to d4.
+        "6rk/6pp/1BNRNB2/1N3N2/1R3R2/1NK2N2/2NRNB2/8 w - -",
+        "QQQQQQBk/Q5NB/Q6Q/Q6Q/Q7/8/8/K7 w - -",
+        "1r2k3/8/8/8/8/8/8/R3K3 w Qb -",
+        // Castling changes the promotions, and the moves along the first rank.
+        "4k3/8/8/8/8/8/1p5p/rN2K2R w K -",
+    ];
+    for fen in fens {
+        for copies in [1, 70, 700] {
+            assert_every_path_counts(&vec![fen.parse().unwrap(); copies]);
+        }
+    }
+}
+
+/// Similar movers against similar members, as merging hands them over.
+struct Tile {
+    groups: Vec<Group>,
+    dictionary: Vec<Half>,
+    ranks: Vec<u32>,
+    lanes: Vec<u64>,
+    positions: Vec<Position>,
+}
+
+impl Tile {
+    fn around(position: &Position, rng: &mut Rng) -> Tile {
+        let movers = wander(position, rng.usize(1..TILE_LANES), rng);
+        let groups: Vec<Group> =
+            movers.iter().map(|men| Group::new(men.without_passant(), position.turn)).collect();
+        let dictionary = wander(&position.passed(), rng.usize(..60), rng);
+        let mut tile = Tile { groups, dictionary, ranks: vec![], lanes: vec![], positions: vec![] };
+        for (rank, member) in (0..).zip(&tile.dictionary) {
+            let mut lanes = 0;
+            for (lane, group) in tile.groups.iter().enumerate() {
+                if is_legal(&group.with(member)) {
+                    lanes |= 1 << lane;
+                    tile.positions.push(group.with(member));
+                }
+            }
+            tile.ranks.extend((lanes != 0).then_some(rank));
+            tile.lanes.extend((lanes != 0).then_some(lanes));
+        }
+        tile
+    }
+}
+
+#[test]
+fn tiles_equal_making_the_moves() {
+    let mut rng = Rng::with_seed(17);
+    let mut checked = 0;
+    for position in calm_positions(1500).iter().step_by(15) {
+        let Tile { groups, dictionary, ranks, lanes, positions } =
+            &Tile::around(position, &mut rng);
+        let counts: Vec<u32> =
+            positions.iter().map(|position| naive_perft(position, 2) as u32).collect();
+        // The later rows of some tiles need wide weights.
+        let first_wide = rng.usize(..=2 * positions.len());
+        let weigh = |index| rng.u64(1..1 << 32) << if index < first_wide { 0 } else { 20 };
+        let weights: Vec<u64> = (0..positions.len()).map(weigh).collect();
+        let mut expected = ByMover::new();
+        for ((position, &weight), &count) in positions.iter().zip(&weights).zip(&counts) {
+            expected.add(&position.us, u128::from(weight) * u128::from(count)).unwrap();
+        }
+        for cpu in Cpu::available() {
+            let mut each = vec![0; counts.len()];
+            EachCount::new(cpu)
+                .appraise(groups, Outline { dictionary, ranks, lanes }, &mut each)
+                .unwrap();
+            assert!(each == counts, "{cpu:?} around {position}");
+
+            let mut kernel = TwoPlies::new(cpu, rng.usize(..1 << 16), ByMover::new());
+            kernel.set_tile(groups).unwrap();
+            for rows in (Rows { dictionary, ranks, lanes, weights: &weights }).chunks(5) {
+                kernel.add_rows(rows).unwrap();
+            }
+            assert!(kernel.finish().unwrap() == expected, "{cpu:?} around {position}");
+        }
+        checked += positions.len();
+    }
+    assert!(checked > 50_000, "{checked}");
+}

@@ -1,0 +1,148 @@
+//! The rows of a tile: the form in which positions pass from one stage to the next.
+
+use base::error::{Error, Result};
+use base::simd::Cpu;
+use chess::Half;
+
+use super::lanes::{LaneSet, TILE_LANES, lanes_of};
+use super::totals::Totals;
+use super::weight::Weight;
+
+/// One member's positions in a tile.
+#[derive(Clone, Copy)]
+pub struct Row<'a, W> {
+    /// As its owner sees it.
+    pub member: &'a Half,
+    pub lanes: LaneSet,
+    /// One for each of the lanes.
+    pub weights: &'a [W],
+}
+
+impl<W: Weight> Row<'_, W> {
+    /// Each position's lane and weight.
+    #[inline(always)]
+    pub fn cells(&self) -> impl Iterator<Item = (usize, W)> {
+        lanes_of(self.lanes).zip(self.weights.iter().copied())
+    }
+}
+
+/// Some rows of a tile, in the order of their members. No row is empty, and no weight is zero.
+#[derive(Clone, Copy)]
+pub struct Rows<'a, W> {
+    pub dictionary: &'a [Half],
+    /// Each row's member, as its place in the dictionary.
+    pub ranks: &'a [u32],
+    pub lanes: &'a [LaneSet],
+    /// The weights of one row after another.
+    pub weights: &'a [W],
+}
+
+impl<'a, W: Weight> Rows<'a, W> {
+    #[inline(always)]
+    pub fn iter(&self) -> impl Iterator<Item = Row<'a, W>> + use<'a, W> {
+        let dictionary = self.dictionary;
+        let mut rest = self.weights;
+        self.ranks.iter().zip(self.lanes).map(
+            #[inline(always)]
+            move |(&rank, &lanes)| {
+                let weights;
+                (weights, rest) = rest.split_at(lanes.count_ones() as usize);
+                Row { member: &dictionary[rank as usize], lanes, weights }
+            },
+        )
+    }
+
+    /// In pieces of up to `len` rows.
+    #[inline(always)]
+    pub fn chunks(&self, len: usize) -> impl Iterator<Item = Rows<'a, W>> + use<'a, W> {
+        let dictionary = self.dictionary;
+        let mut rest = self.weights;
+        self.ranks.chunks(len).zip(self.lanes.chunks(len)).map(
+            #[inline(always)]
+            move |(ranks, lanes)| {
+                let cells: u32 = lanes.iter().map(|lanes| lanes.count_ones()).sum();
+                let weights;
+                (weights, rest) = rest.split_at(cells as usize);
+                Rows { dictionary, ranks, lanes, weights }
+            },
+        )
+    }
+
+    pub fn positions(&self) -> u64 {
+        self.weights.len() as u64
+    }
+
+    #[inline(never)]
+    pub fn totals(&self, cpu: Cpu) -> Result<Totals> {
+        cpu.tuned(
+            #[inline(always)]
+            || W::totals(self.weights).ok_or_else(Error::overflow),
+        )
+    }
+}
+
+/// As [`Rows`], without weights.
+#[derive(Clone, Copy)]
+pub struct Outline<'a> {
+    pub dictionary: &'a [Half],
+    pub ranks: &'a [u32],
+    pub lanes: &'a [LaneSet],
+}
+
+/// Room for the rows that are handed over at a time.
+pub struct RowBuffer<W> {
+    ranks: Vec<u32>,
+    lanes: Vec<LaneSet>,
+    /// Of a fixed length. The first `positions` are in use.
+    weights: Vec<W>,
+    positions: usize,
+}
+
+impl<W: Weight> RowBuffer<W> {
+    /// It is full once its weights take this many bytes.
+    pub fn new(bytes: usize) -> RowBuffer<W> {
+        let weights = vec![W::ZERO; bytes / size_of::<W>() + TILE_LANES];
+        RowBuffer { ranks: Vec::new(), lanes: Vec::new(), weights, positions: 0 }
+    }
+
+    #[inline(always)]
+    pub fn is_full(&self) -> bool {
+        self.positions + TILE_LANES > self.weights.len()
+    }
+
+    /// Adds the row whose weights `fill` writes and whose lanes it returns, unless that is empty.
+    /// The buffer must not be full.
+    #[inline(always)]
+    pub fn push_with(&mut self, rank: u32, fill: impl FnOnce(&mut [W; TILE_LANES]) -> LaneSet) {
+        let room = self.weights[self.positions..].first_chunk_mut();
+        let lanes = fill(room.expect("the buffer is not full"));
+        if lanes != 0 {
+            self.ranks.push(rank);
+            self.lanes.push(lanes);
+            self.positions += lanes.count_ones() as usize;
+        }
+    }
+
+    /// The buffer must not be full.
+    #[inline(always)]
+    pub fn push(&mut self, rank: u32, lanes: LaneSet, weights: &[W]) {
+        self.push_with(rank, |room| {
+            room[..weights.len()].copy_from_slice(weights);
+            lanes
+        });
+    }
+
+    /// Hands the rows over, if there are any, and forgets them.
+    pub fn drain(
+        &mut self,
+        dictionary: &[Half],
+        visit: impl FnOnce(Rows<W>) -> Result<()>,
+    ) -> Result<()> {
+        let weights = &self.weights[..std::mem::take(&mut self.positions)];
+        let rows = Rows { dictionary, ranks: &self.ranks, lanes: &self.lanes, weights };
+        let outcome = if weights.is_empty() { Ok(()) } else { visit(rows) };
+        self.ranks.clear();
+        self.lanes.clear();
+        outcome
+    }
+}
