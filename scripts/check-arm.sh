@@ -14,7 +14,7 @@ export CC_aarch64_unknown_linux_gnu=aarch64-linux-gnu-gcc
 export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=aarch64-linux-gnu-gcc
 export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER="qemu-aarch64 -L /usr/aarch64-linux-gnu"
 options=(--locked --no-default-features --features cli --target "$target")
-cargo test "${options[@]}" --lib -- simd:: kernel:: block:: verify::digest many_shard
+cargo test "${options[@]}" --lib -- simd:: kernel:: lanes:: records:: weight:: verify::digest many_shard
 cargo build "${options[@]}"
 arm() {
   UNIQPOS_CPU=neon qemu-aarch64 -L /usr/aarch64-linux-gnu \
@@ -34,7 +34,7 @@ expect_same_digests() {
 }
 
 expect_same_digests "$work/exact"
-expect_same_digests "$work/capped" --no-weights
+expect_same_digests "$work/no-weights" --no-weights
 [ "$(arm perft --from-ply 5 --depth 2 --dir "$work/exact/native")" = "perft(7) = 3195901860" ]
 
 # The paths of each row of the table are a perft count.

@@ -9,23 +9,24 @@
 set -euo pipefail
 kernel=$(realpath "${1:?name a Linux kernel image}")
 shift
-tests=${*:-simd:: kernel:: block::records verify::digest many_shard}
+tests=${*:-simd:: kernel:: records:: verify::digest many_shard}
 cd "$(dirname "$0")/.."
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
-program=$(cargo test --locked --lib --no-run 2>&1 | sed -n 's/.*Executable .*(\(.*\))$/\1/p')
-mkdir -p "$work"/{root/{dev,proc,tmp},disc}
-cp "$program" "$work/root/tests"
+programs=$(cargo test --locked --lib -p uniqpos-base -p uniqpos-tiles -p uniqpos-plies --no-run 2>&1 |
+  sed -n 's/.*Executable .*(\(.*\))$/\1/p')
+mkdir -p "$work"/{root/{dev,proc,tests,tmp},disc}
+echo "$programs" | xargs cp --target-directory "$work/root/tests"
 cp /bin/busybox "$work/root"
-ldd "$program" | grep -o '/[^ ]*' | xargs cp --parents --target-directory "$work/root"
+ldd "${programs##*$'\n'}" | grep -o '/[^ ]*' | xargs cp --parents --target-directory "$work/root"
 cd "$work"
 
 cat >root/init <<END
 #!/busybox sh
 /busybox mount -t proc proc /proc
 /busybox mount -t devtmpfs dev /dev
-/busybox grep -q avx512bw /proc/cpuinfo && /tests $tests >/dev/ttyS0 2>&1
+/busybox grep -q avx512bw /proc/cpuinfo && for program in /tests/*; do \$program $tests; done >/dev/ttyS0 2>&1
 /busybox sleep 1
 /busybox poweroff -f
 END
@@ -55,5 +56,5 @@ TERM=xterm script --quiet --flush --command "bochs -f bochsrc -rc commands" /dev
   grep --line-buffered --text --only-matching '/dev/pts/[0-9]*' |
   xargs -I SCREEN cat SCREEN >/dev/null 2>&1 || true
 cat output
-grep -q "test result: ok. [1-9]" output
+[ "$(grep -c "test result: ok" output)" = 3 ]
 echo "AVX-512 agrees"

@@ -14,7 +14,7 @@ manifest) find tests/fixtures -name '*.json' | while read -r file; do
   printf %s "$(sed 's/.*"body"://; s/}$//' "$file")" >"$corpus/seed-${file//\//-}"
 done ;;
 shard)
-  # Each format with one half, one group and one record: two bare kings.
+  # Each format with one opponent, one mover and one record: two bare kings.
   printf '\0\1\1\1\5\1\0\1\20\20\6\1\0\1\20\20\1\1\0\1\1' >"$corpus/seed-1"
   printf '\31\1\1\1\5\1\0\1\20\20\5\1\0\1\20\20\2\0\1\1\0\2\1\0\1\1\0' >"$corpus/seed-2"
   printf '\32\1\1\1\5\1\0\1\20\20\5\1\0\1\20\20\2\0\1\1\0\2\0\0\10\1\0\0\0\0\0\0\0\1\1' >"$corpus/seed-3"

@@ -51,7 +51,6 @@ pub use chess::{Castling, Color, Move, Position, Record, Role, Square};
 pub use formats::scoresheet::Scoresheet;
 pub use plies::certificate::{Certificate, Check, Checked};
 pub use plies::enumerate::dry_run::PlyForecast;
-pub use plies::enumerate::some_shards::{CountedShard, CountedShards, ShardChoice};
 #[cfg(feature = "bench")]
 #[doc(hidden)]
 pub use plies::enumerate::stages;

@@ -4,13 +4,12 @@ use std::path::Path;
 
 use base::error::{Error, Result};
 use base::options::Options;
-use plies::enumerate::dry_run::{self, PlyForecast};
-use plies::enumerate::some_shards::{CountedShards, ShardChoice, count_shards};
-use plies::enumerate::{Goal, PlanHints, Roots, check_ply};
-use plies::perft::dry_run::CountForecast;
+use plies::enumerate::Ending;
+use plies::enumerate::{Goal, PlanHints, Roots, dry_run};
 use plies::query::status::write_to_store;
 use store::layout::MAX_SHARDS;
 
+use super::forecast::Forecast;
 use super::{Origin, Store};
 
 /// A build of every ply up to some ply. It goes on from what its store already has.
@@ -45,20 +44,6 @@ pub struct Build {
     pub keep_last: bool,
 }
 
-/// What a [`Build`] or a [`Count`](super::Count) would take.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Forecast {
-    /// The root, as [`Store::root_name`] gives it.
-    pub root_name: String,
-    /// Every ply, from ply 0.
-    pub plies: Vec<PlyForecast>,
-    /// For a count, what follows the plies.
-    pub count: Option<CountForecast>,
-    /// For a night, the time that verifying and rechecking take.
-    pub checking_seconds: f64,
-}
-
 impl Build {
     /// A build that stores every ply up to this one.
     pub fn to_ply(ply: u32) -> Build {
@@ -90,28 +75,6 @@ impl Build {
         Store::open(dir)
     }
 
-    /// Counts some shards of the last ply alone, by the plan that the store has or else by a new
-    /// one. It builds the plies that this needs.
-    ///
-    /// # Errors
-    ///
-    /// `Input`, if the ply has no such shards. Otherwise as [`Build::run`].
-    pub fn count_shards(
-        &self,
-        dir: impl AsRef<Path>,
-        choice: &ShardChoice,
-        options: &Options,
-    ) -> Result<CountedShards> {
-        options.run(|context| {
-            let origin = self.origin.open(context)?;
-            let goal = Build { count_only: true, ..self.clone() }.goal(origin.roots())?;
-            check_ply(goal.ply)?;
-            write_to_store(context, dir.as_ref(), origin.root.as_ref(), |writer| {
-                count_shards(context, writer, goal, choice)
-            })
-        })
-    }
-
     /// Estimates positions, shards, disk and time, and writes nothing.
     ///
     /// # Errors
@@ -133,17 +96,18 @@ impl Build {
         }
         Ok(Goal {
             ply: self.ply,
-            count_only: self.count_only,
-            skips_parent: self.count_only && self.skip_parent && self.ply > 1,
+            ending: match (self.count_only, self.skip_parent) {
+                (false, _) => Ending::Stored,
+                (true, false) => Ending::Counted,
+                (true, true) => Ending::BothCounted,
+            },
             keep_last: self.keep_last,
             hints: PlanHints {
                 shards: self.shards,
-                is_capped: self.no_weights,
+                no_weights: self.no_weights,
                 ..PlanHints::default()
             },
             roots,
-            borrowed: None,
-            ready: None,
         })
     }
 }

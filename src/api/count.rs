@@ -146,6 +146,15 @@ impl Count {
         })
     }
 
+    /// Counts in a temporary store, as [`perft`](crate::perft()) does.
+    ///
+    /// # Errors
+    ///
+    /// As [`Count::run`].
+    pub fn run_and_forget(&self, options: &Options) -> Result<Counted> {
+        self.run(options.budget()?.scratch_folder(Path::new("."))?, options)
+    }
+
     /// Counts a share (0 to 1) of a finished count's units again, by an independent route.
     /// The seed picks the units. Without one they are random, and a stopped recheck goes on with
     /// its own.
@@ -177,7 +186,7 @@ impl Count {
         let root = origin.root_in(place.dir)?;
         let spec = self.spec()?;
         let goal = Goal { roots: origin.roots(), ..Goal::of_ply(spec.from_ply) };
-        let (plies, count) = dry_run::forecast(&context, place, (&root, goal), spec)?;
+        let (plies, count) = dry_run::forecast(&context, place, &root, goal, spec)?;
         Ok(Forecast {
             root_name: root.describe(),
             plies,

@@ -3,15 +3,17 @@
 mod build;
 mod census;
 mod count;
+mod forecast;
 mod origin;
 mod overnight;
 mod ply;
 mod store;
 mod verify;
 
-pub use build::{Build, Forecast};
+pub use build::Build;
 pub use census::Census;
 pub use count::{Count, Counted};
+pub use forecast::Forecast;
 pub use origin::Origin;
 pub use overnight::{Night, Overnight};
 pub use ply::{Lookup, Ply, Positions, ShardStats};

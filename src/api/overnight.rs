@@ -7,13 +7,12 @@ use base::error::{Error, ErrorKind, Result};
 use base::fs::output::{OutputFile, OutputKind, Replace};
 use base::fs::sealed::Decimal;
 use base::options::Options;
-use plies::certificate;
 use plies::enumerate::dry_run::PlyForecast;
 use plies::query::stats::PlyStats;
 use plies::verify::check::Verification;
-use plies::verify::digest::{DERIVE_SECONDS, VERIFY_SECONDS};
 use plies::verify::published::Published;
 use plies::verify::recheck::Recheck;
+use plies::{certificate, cost};
 use serde::{Deserialize, Serialize, Serializer};
 
 use super::{Build, Count, Counted, Forecast, Verify};
@@ -22,9 +21,7 @@ const USUAL_RECHECK: f64 = 0.002;
 /// A recheck takes a whole unit, by a far slower route. A smaller count does not notice that, and a
 /// larger one has the night for it.
 const NOT_RECHECKED: Range<u128> = 10u128.pow(9)..10u128.pow(14);
-/// How many times as long a unit takes to recheck as to count, and about the count that is past
-/// [`NOT_RECHECKED`].
-const RECHECK_SLOWNESS: f64 = 100.0;
+/// About the time of a count that is past [`NOT_RECHECKED`].
 const LEAST_RECHECKED_SECONDS: f64 = 30.0;
 const RESULT: OutputKind = OutputKind {
     name: "a night's result",
@@ -203,11 +200,11 @@ impl Overnight {
         let positions =
             |plies: &[PlyForecast]| plies.iter().map(|ply| ply.unique as f64).sum::<f64>();
         let parents = &forecast.plies[..forecast.plies.len() - 1];
-        let verifying =
-            positions(&forecast.plies) * VERIFY_SECONDS + positions(parents) * DERIVE_SECONDS;
+        let verifying = positions(&forecast.plies) * cost::VERIFY_SECONDS
+            + positions(parents) * cost::DERIVE_SECONDS;
         let counting = count.as_ref().map_or(0.0, |count| count.seconds);
         let usual = if counting < LEAST_RECHECKED_SECONDS { 0.0 } else { USUAL_RECHECK };
-        let rechecking = self.recheck.unwrap_or(usual) * RECHECK_SLOWNESS * counting;
+        let rechecking = self.recheck.unwrap_or(usual) * cost::RECHECK_SLOWNESS * counting;
         forecast.checking_seconds = verifying / options.budget()?.workers() as f64 + rechecking;
         Ok(Forecast { count, ..forecast })
     }

@@ -12,7 +12,7 @@ use plies::verify::digest::digest_of;
 use solve::helped::Goal;
 use solve::helped::search::{LineSearch, Memo};
 use store::FinishedPly;
-use tiles::CAP;
+use tiles::MANY;
 
 /// The distinct positions after some number of half-moves, each with its weight: the number of
 /// move sequences that reach it. Of a ply that was built without weights, whatever needs them fails
@@ -72,7 +72,7 @@ impl Ply {
     /// `Damaged` or `Newer`, for a file of the store.
     pub fn lookup(&self, position: &Position) -> Result<Lookup> {
         let (weight, bytes_read) = self.0.weight_of(position)?;
-        Ok(Lookup { weight, is_exact: self.0.has_weights() || weight < CAP.into(), bytes_read })
+        Ok(Lookup { weight, is_exact: self.0.has_weights() || weight < MANY.into(), bytes_read })
     }
 
     /// Visits up to `most` of the move orders that reach a position. The store needs one root.

@@ -178,7 +178,7 @@ impl Cluster {
             Work::Census(census) => {
                 check_ply(census.ply)?;
                 for ply in 0..=census.ply {
-                    push_unless_finished(&mut chain, goal(ply).job(ply), place)?;
+                    push_unless_finished(&mut chain, goal(ply).step(ply), place)?;
                     push_unless_finished(&mut chain, CensusJob { ply, hints }, place)?;
                 }
             }
@@ -213,7 +213,7 @@ fn solving(source: &ProblemSource) -> Chain<'_, Path> {
 }
 
 fn building<'a>(goal: Goal<'a>, store: Option<&StoreFolder>) -> Result<Chain<'a, Writer>> {
-    Ok(goal.jobs(store)?.into_iter().map(|job| Box::new(job) as Box<dyn Job<Writer>>).collect())
+    Ok(goal.steps(store)?.into_iter().map(|job| Box::new(job) as Box<dyn Job<Writer>>).collect())
 }
 
 fn push_unless_finished<'a>(

@@ -70,7 +70,8 @@ fn compare(ours: &CountsByMove, nodes: u128, theirs: &Reply) -> DivideComparison
 /// `None` if the engine agrees with our counter. `depth` is at least 1.
 pub fn find_fault(
     context: &Context,
-    (engine, command): (&mut Engine, &PerftCommand),
+    engine: &mut Engine,
+    command: &PerftCommand,
     start: &Scoresheet,
     depth: u32,
 ) -> Result<Option<Fault>> {
@@ -83,10 +84,10 @@ pub fn find_fault(
         let mut ours = CountsByMove::new();
         let tally = perft(context, &position, depth, Measure::Divide)?;
         let nodes = tally.nodes();
-        for (mv, count) in first_moves(&position).into_iter().zip(tally.classes) {
+        for (mv, count) in first_moves(&position).into_iter().zip(tally.nodes_by_key) {
             ours.insert(position.uci(mv, castling), (mv, count));
         }
-        let theirs = command.ask(context, engine, &game, (depth, nodes))?;
+        let theirs = command.ask(context, engine, &game, depth, nodes)?;
         description = match compare(&ours, nodes, &theirs) {
             DivideComparison::DiffersAfter(uci, mv) => {
                 moves.push(uci);

@@ -130,7 +130,8 @@ pub struct GoAnswer {
 
 /// `context` can be stopped, and `unstoppable` serves for the first moves.
 pub fn search(
-    [context, unstoppable]: [&Context; 2],
+    context: &Context,
+    unstoppable: &Context,
     root: &Position,
     castling: Castling,
     limits: &Limits,
@@ -160,8 +161,8 @@ pub fn search(
         solver.max_nodes = limits.nodes.saturating_sub(nodes);
         let searched = context.within(time, || {
             search.run(&mut solver, &mut solution)?;
-            if let Some(&key) = solution.keys.first() {
-                principal_variation(&solver, root, key, &mut solution.line)?;
+            if let Some(&(key, length)) = solution.keys.first() {
+                principal_variation(&solver, root, key, length, &mut solution.line)?;
             }
             Ok(())
         });

@@ -294,7 +294,7 @@ impl OwnEngine<'_, '_> {
 
     fn search(&self, root: &Position, limits: &Limits, options: &Options) -> Result<go::GoAnswer> {
         let unstoppable = options.clone().threads(1).stop_when(Arc::default()).context()?;
-        go::search([&options.context()?, &unstoppable], root, self.castling, limits)
+        go::search(&options.context()?, &unstoppable, root, self.castling, limits)
     }
 }
 

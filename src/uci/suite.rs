@@ -243,11 +243,11 @@ impl Checker<'_> {
         };
         let command = &self.suite.perft_command;
         pool.lend(self.context, |engine| {
-            let nodes = command.ask(self.context, engine, start, (depth, expected))?.nodes;
+            let nodes = command.ask(self.context, engine, start, depth, expected)?.nodes;
             if nodes == expected {
                 return Ok((nodes, None));
             }
-            Ok((nodes, find_fault(self.context, (engine, command), start, depth)?))
+            Ok((nodes, find_fault(self.context, engine, command, start, depth)?))
         })
     }
 

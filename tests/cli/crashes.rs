@@ -1,42 +1,26 @@
 //! Kills, signals, and second writers.
 #![cfg(unix)]
 
-use std::path::{Path, PathBuf};
 use std::process::Child;
 use std::time::Duration;
 
 use crate::support::*;
 
-/// The files below a folder that may be changing, and their sizes.
-fn sizes(folder: &Path) -> Vec<(PathBuf, u64)> {
-    let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
-    let below = |entry: std::fs::DirEntry| match entry.metadata() {
-        Ok(found) if found.is_file() => vec![(entry.path(), found.len())],
-        _ => sizes(&entry.path()),
-    };
-    entries.flat_map(below).collect()
-}
-
+#[cfg(target_os = "linux")]
 #[test]
 fn killed_runs_resume_to_the_right_result() {
     let sandbox = Sandbox::new();
     let mut rng = fastrand::Rng::with_seed(1);
-    let store = sandbox.path("uniqpos-data");
     let mut kills = 0;
     for job in ["build --ply 6", "perft --from-ply 5 --depth 3"] {
         for attempt in 1.. {
             let flags =
                 rng.choice(["--mem 32M", "--mem 48M --threads 1", "--mem 1G --threads 3"]).unwrap();
-            let mut child = sandbox.command(&format!("{job} {flags} --quiet")).spawn().unwrap();
-            // The first kill comes at once, and each later one after more changes to the store.
-            for _ in 0..rng.usize(..attempt * attempt) {
-                let before = sizes(&store);
-                while sizes(&store) == before && child.try_wait().unwrap().is_none() {
-                    std::thread::sleep(Duration::from_millis(1));
-                }
-            }
-            child.kill().unwrap();
-            match child.wait().unwrap().code() {
+            // The first kill comes at once, and each later one after more system calls.
+            let last_call = rng.usize(..20 * attempt * attempt * attempt);
+            let mut calls = 0..last_call;
+            let command = sandbox.command(&format!("{job} {flags} --quiet"));
+            match crate::kill::kill_when(command, || calls.next().is_none()) {
                 None => kills += 1,
                 Some(0) => break,
                 Some(code) => panic!("{job} gave exit {code}"),

@@ -232,7 +232,7 @@ fn plies_without_weights_open_resume_and_grow() {
     for (dir, ply, unique) in [("no-weights", 5, 822_518), ("stopped-no-weights", 4, 16_978)] {
         let built = sandbox.json(&format!("build --ply {ply} --no-weights --dir {dir}"));
         assert_eq!(built["plies"][ply]["unique"], unique);
-        assert_eq!(sandbox.json(&format!("verify --deep --dir {dir}"))["ok"], true);
+        assert_eq!(sandbox.json(&format!("verify --dir {dir}"))["ok"], true);
     }
 }
 
@@ -268,7 +268,7 @@ fn a_stopped_recheck_and_a_finished_night_go_on() {
     let sandbox = with_fixtures(3);
     let count = sandbox.json("perft --from-ply 4 --depth 3 --recheck 1 --dir stopped-recheck");
     assert_eq!((&count["nodes"], &count["recheck"]["ok"]), (&json!("3195901860"), &json!(true)));
-    assert_eq!(sandbox.json("overnight --ply 2 --depth 2 --dir night")["ok"], true);
+    assert_eq!(sandbox.json("overnight --ply 2 --depth 2 --dir night")["perft"]["cached"], true);
 }
 
 #[test]

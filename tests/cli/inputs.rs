@@ -281,3 +281,13 @@ fn parquet_may_hold_plain_bytes_and_its_pages_are_held_to_the_cap() {
     sandbox.fails("build --ply 0 --roots roots.parquet --mem 32M", 2, "raise --mem");
     assert_eq!(sandbox.json("build --ply 0 --roots roots.parquet")["plies"][0]["paths"], "10000");
 }
+
+/// PyArrow wrote both files, with either version of pages.
+#[test]
+fn parquet_may_be_packed_with_brotli() {
+    let sandbox = Sandbox::with_inputs();
+    for version in [1, 2] {
+        let flags = format!("--roots brotli-{version}.parquet --dir {version}");
+        assert_eq!(sandbox.json(&format!("build --ply 0 {flags}"))["plies"][0]["paths"], "250");
+    }
+}

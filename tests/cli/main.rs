@@ -13,8 +13,11 @@ mod false_answers;
 mod fixtures;
 mod inputs;
 mod inspect;
+#[cfg(target_os = "linux")]
+mod kill;
 mod limits;
 mod magazine;
+mod no_weights;
 mod outputs;
 mod problems;
 mod protocols;
@@ -24,4 +27,3 @@ mod solve;
 mod splits;
 mod support;
 mod two_steps;
-mod without_weights;

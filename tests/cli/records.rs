@@ -140,26 +140,19 @@ fn the_new_jobs_run_as_units_and_show_in_status() {
 }
 
 #[cfg(unix)]
+#[cfg(target_os = "linux")]
 #[test]
 fn a_killed_recheck_goes_on_with_its_own_seed() {
     let sandbox = Sandbox::new();
     let line = "perft --from-ply 4 --depth 3 --recheck 100% --threads 1";
-    let mut child = sandbox.command(line).spawn().unwrap();
     let has_unit = || {
         let folders =
             std::fs::read_dir(sandbox.path("uniqpos-data")).into_iter().flatten().flatten();
         let mut scans = folders.filter(|it| it.file_name().to_string_lossy().starts_with("scan-"));
         scans.find(|it| it.path().join("unit-0000000.json").exists()).map(|it| it.path())
     };
-    let folder = loop {
-        assert!(child.try_wait().unwrap().is_none(), "it ended without a file for a unit");
-        match has_unit() {
-            Some(folder) => break folder,
-            None => std::thread::sleep(std::time::Duration::from_millis(2)),
-        }
-    };
-    child.kill().unwrap();
-    child.wait().unwrap();
+    assert_eq!(crate::kill::kill_when(sandbox.command(line), || has_unit().is_some()), None);
+    let folder = has_unit().unwrap();
     let plan: Value =
         serde_json::from_slice(&std::fs::read(folder.join("plan.json")).unwrap()).unwrap();
     assert_eq!(sandbox.json("status")["unfinished"][0]["job"], "recheck of perft(7)");

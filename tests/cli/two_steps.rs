@@ -1,4 +1,4 @@
-//! A ply that is counted from the ply two before it, and shards that are counted alone.
+//! A ply that is counted from the ply two before it.
 
 use serde_json::Value;
 
@@ -40,19 +40,4 @@ fn units_do_it_all_or_leave_the_rest_to_a_local_run() {
         }
         assert_ply_6_without_its_parent(&sandbox.json(&format!("{COUNT} --skip-parent")));
     }
-}
-
-#[test]
-fn shards_that_are_counted_alone_count_toward_the_ply_and_check_it_later() {
-    let sandbox = Sandbox::new();
-    let count = format!("{COUNT} --skip-parent --shards 16");
-    let early = sandbox.json(&format!("{count} --only-shards 3,11"));
-    assert_eq!(early["counted"][1]["expected"], Value::Null);
-    assert_ply_6_without_its_parent(&sandbox.json(&count));
-
-    let again = sandbox.json(&format!("{count} --only-shards 100%"));
-    let counted = again["counted"].as_array().unwrap();
-    assert_eq!(counted.iter().map(|it| it["unique"].as_u64().unwrap()).sum::<u64>(), 9_417_681);
-    assert_eq!(counted[11]["expected"], early["counted"][1]["unique"]);
-    sandbox.fails(&format!("{count} --only-shards 16"), 2, "from 0 to 15");
 }

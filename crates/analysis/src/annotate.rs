@@ -142,7 +142,7 @@ impl Annotator<'_> {
             evaluations[ply] = Evaluation::of_ended(&game.position(ply));
             if evaluations[ply].is_none() {
                 let search =
-                    EngineSearch::start(self.context, &mut self.engine, (game, ply), request)?;
+                    EngineSearch::start(self.context, &mut self.engine, game, ply, request)?;
                 evaluations[ply] =
                     search.finish(self.context, &mut self.engine)?.lines().first().cloned();
             }

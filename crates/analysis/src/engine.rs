@@ -341,7 +341,7 @@ impl EngineAnalysis {
             request = Request { lines: 1, limits, ..request };
         }
         let search =
-            EngineSearch::start(&self.context, &mut self.engine, (&self.line, ply), request)?;
+            EngineSearch::start(&self.context, &mut self.engine, &self.line, ply, request)?;
         self.running =
             Some(Running { search, ply: Some(ply), position, started: Instant::now(), counted: 0 });
         Ok(())

@@ -76,7 +76,7 @@ impl AnalysedGame<'_> {
             return out.finish_with(&[text.trim_ascii(), b"\n"].concat());
         };
         let text = source.annotated("", &notes);
-        replace_part(file, (offset, in_file.len() as u64), &text, out)?;
+        replace_part(file, offset, in_file.len() as u64, &text, out)?;
         *in_file = text;
         Ok(())
     }
@@ -134,7 +134,8 @@ impl AnalysedGame<'_> {
 /// Writes a file again, with `text` in place of `len` bytes at `offset`.
 fn replace_part(
     file: &Path,
-    (offset, len): (u64, u64),
+    offset: u64,
+    len: u64,
     text: &[u8],
     mut out: OutputFile,
 ) -> Result<()> {

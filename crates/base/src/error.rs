@@ -38,7 +38,7 @@ pub enum ErrorKind {
 
 /// Why an operation failed.
 ///
-/// Each function names its own kinds of [`ErrorKind`]. Any that takes [`Options`](crate::Options)
+/// Each function names its own kinds of [`ErrorKind`]. Any that takes [`Options`](crate::options::Options)
 /// may also fail with `Input` for those, with `Stopped` once their flag is set, and with `Io`.
 #[derive(Clone, Debug)]
 pub struct Error(Box<ErrorParts>);

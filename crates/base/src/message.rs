@@ -15,8 +15,10 @@ pub enum Remedy {
     LessMemory,
     /// Use fewer threads.
     FewerThreads,
-    /// Make room on the disk, or store less.
+    /// Make room on the disk.
     MoreDisk,
+    /// Make room on the disk, or only count the ply.
+    StoreLess,
     /// Work in another folder.
     OtherFolder,
     /// Build a store, or open another.
@@ -68,7 +70,8 @@ impl fmt::Display for Remedy {
             Remedy::MoreMemory => "raise the memory cap",
             Remedy::LessMemory => "lower the memory cap",
             Remedy::FewerThreads => "use fewer threads",
-            Remedy::MoreDisk => "make room, raise the disk limit, or store fewer plies",
+            Remedy::MoreDisk => "make room, or raise the disk limit",
+            Remedy::StoreLess => "make room, raise the disk limit, or store fewer plies",
             Remedy::OtherFolder => "use another folder",
             Remedy::BuildStore => "build one, or name another folder",
             Remedy::BuildPly(ply) => return write!(f, "build ply {ply}"),

@@ -93,13 +93,13 @@ impl Options {
         Options { max_disk: Some(bytes), ..self }
     }
 
-    /// Lets an output replace a file of another kind, or one of the inputs with less.
+    /// Lets an output replace a file of another kind, or an input that holds more than it will.
     #[must_use]
     pub fn force(self, force: bool) -> Options {
         Options { replace: if force { Replace::Anything } else { Replace::SameKind }, ..self }
     }
 
-    /// Once `flag` is true, the job soon ends with [`ErrorKind::Stopped`](crate::ErrorKind).
+    /// Once `flag` is true, the job soon ends with [`ErrorKind::Stopped`](crate::error::ErrorKind).
     #[must_use]
     pub fn stop_when(self, flag: Arc<AtomicBool>) -> Options {
         Options { stop: flag, ..self }

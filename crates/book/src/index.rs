@@ -79,7 +79,7 @@ impl BookIndex {
         };
         let memory = context.budget.for_worker(WorkerUse::IndexEntries);
         let (buckets, fed) =
-            Buckets::fill(context, &scratch.disk, scratch.path(), (1, memory), feed)?;
+            Buckets::fill(context, &scratch.disk, scratch.path(), 1, memory, feed)?;
         if fed[0] >= u64::from(u32::MAX) {
             return Err(Error::input("a book of over 4 billion moves is too large for this"));
         }

@@ -114,7 +114,8 @@ impl<'a> Buckets<'a> {
         context: &'a Context,
         disk: &'a Disk,
         folder: &Path,
-        (units, memory): (usize, usize),
+        units: usize,
+        memory: usize,
         feed: impl Fn(usize, &mut Feeder) -> Result<T> + Sync,
     ) -> Result<(Buckets<'a>, Vec<T>)> {
         let filled = Buckets::new(context, disk, folder, units as u32, 0);
@@ -245,8 +246,7 @@ mod tests {
                 })
             })
         };
-        let (filled, _) =
-            Buckets::fill(&context, &disk, folder.path(), (2, 1 << 20), feed).unwrap();
+        let (filled, _) = Buckets::fill(&context, &disk, folder.path(), 2, 1 << 20, feed).unwrap();
         let mut all = Vec::new();
         let mut keep = |part: Vec<Entry>| {
             all.extend(part.iter().map(|entry| (entry.key >> 38, entry.results.games())));

@@ -123,12 +123,13 @@ pub fn read(
     visit: VisitLine,
 ) -> Result<()> {
     let text = input::open_text(path, context.budget.memory())?.reader;
-    read_from(context, (path, text), castling, preamble, visit)
+    read_from(context, path, text, castling, preamble, visit)
 }
 
 pub fn read_from(
     context: &Context,
-    (name, text): (&Path, Reader),
+    name: &Path,
+    text: Reader,
     castling: Castling,
     preamble: &mut Preamble,
     visit: VisitLine,

@@ -78,9 +78,10 @@ impl<'a> BookFile<'a> {
         filter: &MoveFilter,
     ) -> Result<Written> {
         let context = self.context;
-        let share = (threads, context.budget.for_worker(WorkerUse::BookEntries));
+        let memory = context.budget.for_worker(WorkerUse::BookEntries);
         let scratch = &self.scratch;
-        let (buckets, _) = Buckets::fill(context, &scratch.disk, scratch.path(), share, feed)?;
+        let (buckets, _) =
+            Buckets::fill(context, &scratch.disk, scratch.path(), threads, memory, feed)?;
         let is_polyglot = is_polyglot(self.path);
         let head = Some(head()?).filter(|_| !is_polyglot).unwrap_or_default();
 

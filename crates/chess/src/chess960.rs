@@ -34,6 +34,7 @@ impl Position {
     /// The Chess960 start in which White and Black have these numbers.
     ///
     /// ```
+    /// # mod uniqpos { pub use {uniqpos_chess::*, base::error::Error}; }
     /// use uniqpos::Position;
     ///
     /// assert_eq!(Position::chess960(518, 518)?, Position::START);

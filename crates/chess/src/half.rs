@@ -7,14 +7,14 @@ use super::{MoveKind, RawMove, Role, Square};
 ///
 /// | planes set | man |
 /// | --- | --- |
-/// | `step` | pawn |
-/// | `step`, `diag` | knight |
-/// | `step`, `orth` | king |
+/// | `leap` | pawn |
+/// | `leap`, `diag` | knight |
+/// | `leap`, `orth` | king |
 /// | `diag`, `orth` or both | bishop, rook, queen |
 /// | all three | *marked*: on a back rank a rook that may castle, elsewhere a pawn that can legally be taken en passant |
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Half {
-    pub step: Bitboard,
+    pub leap: Bitboard,
     pub diag: Bitboard,
     pub orth: Bitboard,
 }
@@ -35,19 +35,19 @@ impl From<Half> for [Bitboard; 3] {
 
 impl Half {
     #[inline(always)]
-    pub const fn from_planes([step, diag, orth]: [Bitboard; 3]) -> Half {
-        Half { step, diag, orth }
+    pub const fn from_planes([leap, diag, orth]: [Bitboard; 3]) -> Half {
+        Half { leap, diag, orth }
     }
 
     #[inline(always)]
     pub const fn planes(&self) -> [Bitboard; 3] {
-        [self.step, self.diag, self.orth]
+        [self.leap, self.diag, self.orth]
     }
 
     #[inline(always)]
     pub fn to_bytes(self) -> [u8; 24] {
         let mut bytes = [0; 24];
-        bytes[..8].copy_from_slice(&self.step.to_le_bytes());
+        bytes[..8].copy_from_slice(&self.leap.to_le_bytes());
         bytes[8..16].copy_from_slice(&self.diag.to_le_bytes());
         bytes[16..].copy_from_slice(&self.orth.to_le_bytes());
         bytes
@@ -55,12 +55,12 @@ impl Half {
 
     #[inline(always)]
     pub const fn all(&self) -> Bitboard {
-        self.step | self.diag | self.orth
+        self.leap | self.diag | self.orth
     }
 
     #[inline(always)]
     pub const fn marked(&self) -> Bitboard {
-        self.step & self.diag & self.orth
+        self.leap & self.diag & self.orth
     }
 
     #[inline(always)]
@@ -75,17 +75,17 @@ impl Half {
 
     #[inline(always)]
     pub const fn pawns(&self) -> Bitboard {
-        self.step & !(self.diag | self.orth) | self.passant_pawn()
+        self.leap & !(self.diag | self.orth) | self.passant_pawn()
     }
 
     #[inline(always)]
     pub const fn knights(&self) -> Bitboard {
-        self.step & self.diag & !self.orth
+        self.leap & self.diag & !self.orth
     }
 
     #[inline(always)]
     pub const fn kings(&self) -> Bitboard {
-        self.step & !self.diag & self.orth
+        self.leap & !self.diag & self.orth
     }
 
     #[inline(always)]
@@ -96,13 +96,13 @@ impl Half {
     /// Bishops and queens.
     #[inline(always)]
     pub const fn diagonal(&self) -> Bitboard {
-        self.diag & !self.step
+        self.diag & !self.leap
     }
 
     /// Rooks and queens.
     #[inline(always)]
     pub const fn straight(&self) -> Bitboard {
-        self.orth & !self.step | self.castling_rooks()
+        self.orth & !self.leap | self.castling_rooks()
     }
 
     #[inline(always)]
@@ -124,7 +124,7 @@ impl Half {
             let product = u128::from(one) * u128::from(other);
             product as u64 ^ (product >> 64) as u64
         };
-        let first = fold(self.step ^ 0x9e37_79b9_7f4a_7c15, self.diag ^ 0xc2b2_ae3d_27d4_eb4f);
+        let first = fold(self.leap ^ 0x9e37_79b9_7f4a_7c15, self.diag ^ 0xc2b2_ae3d_27d4_eb4f);
         fold(first ^ self.orth, 0xd6e8_feb8_6659_fd93)
     }
 
@@ -135,18 +135,18 @@ impl Half {
     /// The same men as the other side sees them.
     #[inline(always)]
     pub const fn flipped(&self) -> Half {
-        Half::from_planes([self.step.swap_bytes(), self.diag.swap_bytes(), self.orth.swap_bytes()])
+        Half::from_planes([self.leap.swap_bytes(), self.diag.swap_bytes(), self.orth.swap_bytes()])
     }
 
     #[inline(always)]
     pub const fn without(&self, squares: Bitboard) -> Half {
-        Half::from_planes([self.step & !squares, self.diag & !squares, self.orth & !squares])
+        Half::from_planes([self.leap & !squares, self.diag & !squares, self.orth & !squares])
     }
 
     /// Adds men on empty squares.
     #[inline(always)]
     pub const fn with(&self, role: Role, squares: Bitboard) -> Half {
-        let [step, diag, orth] = match role {
+        let [leap, diag, orth] = match role {
             Role::Pawn => [squares, 0, 0],
             Role::Knight => [squares, squares, 0],
             Role::Bishop => [0, squares, 0],
@@ -154,25 +154,25 @@ impl Half {
             Role::Queen => [0, squares, squares],
             Role::King => [squares, 0, squares],
         };
-        Half::from_planes([self.step | step, self.diag | diag, self.orth | orth])
+        Half::from_planes([self.leap | leap, self.diag | diag, self.orth | orth])
     }
 
     #[inline(always)]
     pub const fn with_marks(&self, squares: Bitboard) -> Half {
-        Half::from_planes([self.step | squares, self.diag | squares, self.orth | squares])
+        Half::from_planes([self.leap | squares, self.diag | squares, self.orth | squares])
     }
 
     #[inline(always)]
     pub const fn without_passant(&self) -> Half {
         let pawn = self.passant_pawn();
-        Half::from_planes([self.step, self.diag ^ pawn, self.orth ^ pawn])
+        Half::from_planes([self.leap, self.diag ^ pawn, self.orth ^ pawn])
     }
 
     /// Takes the castling right from the rooks on `squares`.
     #[inline(always)]
     pub const fn without_castling(&self, squares: Bitboard) -> Half {
         let rooks = self.castling_rooks() & squares;
-        Half::from_planes([self.step ^ rooks, self.diag ^ rooks, self.orth])
+        Half::from_planes([self.leap ^ rooks, self.diag ^ rooks, self.orth])
     }
 
     /// These men after one of their moves. A double step leaves no mark.
@@ -196,6 +196,6 @@ impl Half {
         let half = self.without_castling(if is_king { !0 } else { from.bit() });
         let carry =
             |plane: Bitboard| plane & !from.bit() | (plane >> from.index() & 1) << to.index();
-        Half::from_planes([carry(half.step), carry(half.diag), carry(half.orth)])
+        Half::from_planes([carry(half.leap), carry(half.diag), carry(half.orth)])
     }
 }

@@ -9,6 +9,7 @@ use super::{Castling, Color, Legal, MoveKind, Position, RawMove, Role, Square};
 /// A move that is legal in the position that it came from. It displays in UCI.
 ///
 /// ```
+/// # mod uniqpos { pub use {uniqpos_chess::*, base::error::Error}; }
 /// use uniqpos::Position;
 ///
 /// let mv = Position::START.parse_move("Nf3")?;
@@ -80,6 +81,7 @@ impl Position {
     /// The man on a square, if there is one.
     ///
     /// ```
+    /// # mod uniqpos { pub use {uniqpos_chess::*, base::error::Error}; }
     /// use uniqpos::{Color, Position, Role, Square};
     ///
     /// let square: Square = "e1".parse()?;

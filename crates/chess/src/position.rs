@@ -9,6 +9,7 @@ use super::{Color, Half, MoveKind, RawMove, Role, Square, attacks};
 /// It parses from FEN and displays as FEN.
 ///
 /// ```
+/// # mod uniqpos { pub use {uniqpos_chess::*, base::error::Error}; }
 /// use uniqpos::Position;
 ///
 /// let one = Position::START.after("d4 Nf6 c4")?;

@@ -13,6 +13,7 @@ use super::{Castling, Color, Half, Position, Role, Square};
 /// Equal records mean equal positions.
 ///
 /// ```
+/// # mod uniqpos { pub use {uniqpos_chess::*, base::error::Error}; }
 /// use uniqpos::{Position, Record};
 ///
 /// let record = Record::from(&Position::START);
@@ -117,7 +118,7 @@ impl Record {
     pub fn nibbles_of(position: &Position) -> Nibbles {
         let [white, black] = position.sides();
         let both = Half::from_planes([
-            white.step | black.step,
+            white.leap | black.leap,
             white.diag | black.diag,
             white.orth | black.orth,
         ]);

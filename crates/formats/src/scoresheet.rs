@@ -20,6 +20,7 @@ const DERIVED_TAGS: [&str; 4] = ["FEN", "SetUp", "Variant", "PlyCount"];
 /// of moves that have been made; a ply past the end stands for the end.
 ///
 /// ```
+/// # mod uniqpos { pub use {chess::*, base::error::Error, base::options::Options, uniqpos_formats::scoresheet::Scoresheet}; }
 /// use uniqpos::{Position, Scoresheet};
 ///
 /// let mut game = Scoresheet::from(Position::START);

@@ -136,7 +136,7 @@ impl MateAnalysis<'_> {
     /// What is known now.
     pub fn state(&self) -> MateAnalysisState {
         let state = lock(&self.state);
-        let proof = state.solution.proof(&self.root, (Aim::Mate, MAX_MATE_LENGTH), Until::AllKeys);
+        let proof = state.solution.proof(&self.root, Aim::Mate, MAX_MATE_LENGTH, Until::AllKeys);
         MateAnalysisState {
             proof: MateProof {
                 is_complete: state.anchor_done,
@@ -189,14 +189,15 @@ impl MateAnalysis<'_> {
     }
 
     fn hold_the_root(&self) {
-        let goal =
+        let (limit, until) =
             self.limit.map_or((MAX_MATE_LENGTH, Until::Shortest), |limit| (limit, Until::AllKeys));
         let watch = |solution: &Solution| lock(&self.state).solution = solution.clone();
         let ended = solve(
             &self.anchor,
             &self.root,
             self.root.raw_moves(),
-            goal,
+            limit,
+            until,
             &mut Solution::default(),
             &watch,
         );

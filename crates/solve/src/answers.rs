@@ -81,7 +81,7 @@ impl Answer {
             unshortened: self.unshortened.as_ref().and_then(key),
             ..Solution::default()
         };
-        Some(Proof::Forced(solution.proof(&start, (aim, moves), problem.terms.until())))
+        Some(Proof::Forced(solution.proof(&start, aim, moves, problem.terms.until())))
     }
 }
 
@@ -173,7 +173,7 @@ impl Answers<'_> {
         let time = problem.terms.time;
         let is_finished = match problem.stipulation {
             Stipulation::Forced(aim, moves) => {
-                solve_forced(context, problem, (aim, moves), &mut answer)?
+                solve_forced(context, problem, aim, moves, &mut answer)?
             }
             Stipulation::Helped(aim, plies) => {
                 let search = HelpedSearch::new(aim, plies);
@@ -196,7 +196,8 @@ impl Answers<'_> {
 fn solve_forced(
     context: &Context,
     problem: &Problem,
-    (aim, moves): (Aim, u8),
+    aim: Aim,
+    moves: u8,
     answer: &mut Answer,
 ) -> Result<bool> {
     let root = problem.position;

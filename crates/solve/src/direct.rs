@@ -62,7 +62,7 @@ impl MateProof {
     }
 
     /// The proof of a whole problem, from those of its first moves.
-    pub(crate) fn join(parts: &[MateProof], (aim, moves): (Aim, u8), until: Until) -> MateProof {
+    pub(crate) fn join(parts: &[MateProof], aim: Aim, moves: u8, until: Until) -> MateProof {
         let no_mate_within = parts.iter().map(|part| part.no_mate_within).min().unwrap_or(moves);
         let mut keys: Vec<Key> = parts.iter().flat_map(|part| part.keys.iter().copied()).collect();
         keys.sort_by_key(|key| key.moves);
@@ -79,7 +79,7 @@ impl Solution {
     }
 
     /// What is proved of a search within `moves`.
-    pub fn proof(&self, root: &Position, (aim, moves): (Aim, u8), until: Until) -> MateProof {
+    pub fn proof(&self, root: &Position, aim: Aim, moves: u8, until: Until) -> MateProof {
         let key = |&(mv, moves)| Key { mv: root.to_move(mv), moves };
         let unshortened = self.unshortened.iter().filter(|_| self.keys.is_empty());
         let keys: Vec<Key> = self.keys.iter().chain(unshortened).map(key).collect();
@@ -112,7 +112,8 @@ pub fn solve(
     solver: &Solver,
     root: &Position,
     mut first_moves: Vec<RawMove>,
-    (limit, until): (u8, Until),
+    limit: u8,
+    until: Until,
     solution: &mut Solution,
     watch: &dyn Fn(&Solution),
 ) -> Proved<()> {
@@ -189,7 +190,8 @@ pub fn solve_defence(
 pub fn principal_variation(
     solver: &Solver,
     root: &Position,
-    (key, length): (RawMove, u8),
+    key: RawMove,
+    length: u8,
     line: &mut Vec<RawMove>,
 ) -> Proved<()> {
     line.push(key);

@@ -65,8 +65,15 @@ impl ForcedSearch {
     }
 
     fn exhaust(&self, solver: &Solver, solution: &mut Solution) -> Proved<()> {
-        let goal = (self.moves, self.until);
-        solve(solver, &self.root, self.first_moves.clone(), goal, solution, &|_| ())
+        solve(
+            solver,
+            &self.root,
+            self.first_moves.clone(),
+            self.moves,
+            self.until,
+            solution,
+            &|_| (),
+        )
     }
 
     /// Finds a mate, and unless any will do, ever shorter ones.

@@ -216,7 +216,7 @@ impl<'a> Magazine<'a> {
     }
 
     /// A key that takes `moves`, with its play.
-    pub fn solution(&mut self, root: &Position, (key, moves): (RawMove, u8)) -> Proved<String> {
+    pub fn solution(&mut self, root: &Position, key: RawMove, moves: u8) -> Proved<String> {
         let play = self.play_from(&Point::after_key(root, key, moves))?;
         Ok(format!("1.{}!{play}", root.raw_san(key)))
     }
@@ -225,7 +225,8 @@ impl<'a> Magazine<'a> {
     pub fn refuted(
         &self,
         root: &Position,
-        (mv, defence): (RawMove, RawMove),
+        mv: RawMove,
+        defence: RawMove,
         moves: u8,
     ) -> Proved<String> {
         let point = Point::after_key(root, mv, moves);

@@ -110,7 +110,7 @@ impl MateSearch {
             }
             _ => tree,
         };
-        let proof = solution.proof(root, (aim, moves), until);
+        let proof = solution.proof(root, aim, moves, until);
 
         // Without a key there is nothing to take the place of an older file.
         if let (Some(file), Some(tree)) = (pgn, &tree)
@@ -138,8 +138,8 @@ impl MateSearch {
             shown.tries = Some(tries);
         }
         let mut magazine = Magazine::new(solver, LAID_OUT_MOVES);
-        for &key in keys.iter().filter(|key| self.layout && key.1 == keys[0].1) {
-            shown.text += &magazine.solution(root, key)?;
+        for &(key, moves) in keys.iter().filter(|key| self.layout && key.1 == keys[0].1) {
+            shown.text += &magazine.solution(root, key, moves)?;
         }
         Ok(shown)
     }

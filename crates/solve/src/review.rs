@@ -73,7 +73,8 @@ impl Review {
     /// Puts the verdict above the play, and the flaws below it.
     fn conclude(
         &mut self,
-        (root, numbered): (&Position, Color),
+        root: &Position,
+        numbered: Color,
         Solutions { found, intended }: Solutions,
         play: &str,
     ) -> Result<()> {
@@ -118,7 +119,7 @@ pub fn review_tries(solver: &Solver, root: &Position, moves: u8) -> Result<(Vec<
     let mut lines = Vec::new();
     for (mv, defence) in tries(solver, root, moves)? {
         found.push(Try { mv: root.to_move(mv), defence: root.apply(mv).to_move(defence) });
-        lines.push(magazine.refuted(root, (mv, defence), moves)?);
+        lines.push(magazine.refuted(root, mv, defence, moves)?);
     }
     lines.sort();
     Ok((found, section("Tries:", &lines.concat())))
@@ -164,12 +165,12 @@ pub fn review_forced(
         let point = Point::after_key(root, key, length);
         review.note_threats(&magazine, &point, &root.apply(key).passed())?;
     }
-    for &key in keys {
-        play += &magazine.solution(root, key)?;
+    for &(key, moves) in keys {
+        play += &magazine.solution(root, key, moves)?;
     }
     review.duals = magazine.duals;
     let solutions = Solutions { found: found.len() as u128, intended: brief.solutions };
-    review.conclude((root, root.turn), solutions, &play)?;
+    review.conclude(root, root.turn, solutions, &play)?;
     Ok(review)
 }
 
@@ -206,7 +207,7 @@ pub fn review_helped(root: &Position, numbered: Color, found: HelpedFindings) ->
         review.duals = forks(&proof.lines);
     }
     let play = section("Set play:", &spell_each(&review.set_play, root, numbered)?);
-    review.conclude((root, numbered), Solutions { found: proof.solutions, intended }, &play)?;
+    review.conclude(root, numbered, Solutions { found: proof.solutions, intended }, &play)?;
     Ok(review)
 }
 

@@ -54,7 +54,7 @@ impl SplitProblem {
         options.run(|context| job::run(context, &job, dir.as_ref()))?;
         Ok(match self.stipulation {
             Stipulation::Forced(aim, moves) => {
-                Proof::Forced(MateProof::join(&forced, (aim, moves), self.terms().until()))
+                Proof::Forced(MateProof::join(&forced, aim, moves, self.terms().until()))
             }
             Stipulation::Helped(..) => Proof::Helped(helped),
         })

@@ -133,6 +133,7 @@ impl HelpedAim {
 /// It parses from and displays as problemists write it, such as `#3`, `h=2.5` or `ser-h#9`.
 ///
 /// ```
+/// # mod uniqpos { pub use {chess::*, base::error::Error, base::options::Options, uniqpos_solve as solve}; }
 /// use uniqpos::solve::{HelpedAim, Stipulation};
 ///
 /// assert_eq!("h#2.5".parse::<Stipulation>()?, Stipulation::Helped(HelpedAim::Mate, 5));

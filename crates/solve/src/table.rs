@@ -166,7 +166,7 @@ impl ProofTable {
 
     #[inline(always)]
     fn bucket_of(&self, key: &[u64; 6]) -> &[Slot; WAYS] {
-        let hash_of = |step, diag, orth| Half { step, diag, orth }.quick_hash();
+        let hash_of = |leap, diag, orth| Half { leap, diag, orth }.quick_hash();
         let hash =
             hash_of(key[0], key[1], key[2]) ^ hash_of(key[3], key[4], key[5]).rotate_left(21);
         self.bucket(((u128::from(hash) * self.len.load(Relaxed) as u128) >> 64) as usize)
@@ -209,7 +209,7 @@ impl ProofTable {
 
 #[inline(always)]
 fn key_of(Position { us, them, .. }: &Position) -> [u64; 6] {
-    [us.step, us.diag, us.orth, them.step, them.diag, them.orth]
+    [us.leap, us.diag, us.orth, them.leap, them.diag, them.orth]
 }
 
 #[cfg(test)]

@@ -101,7 +101,7 @@ pub struct ShardEntry {
     pub records: u64,
     /// Zero if the shard is not stored.
     pub bytes: u64,
-    /// Of the shard's index, which holds those of its blocks.
+    /// Of the shard's index, which holds those of its chunks.
     #[serde(with = "decimal")]
     pub checksum: u64,
 }
@@ -160,7 +160,7 @@ impl PlyManifest {
 
     /// Whether two builds of one ply have the same totals, as far as both know them.
     pub fn agrees_with(&self, other: &PlyManifest) -> bool {
-        if self.layout.capped == other.layout.capped {
+        if self.layout.no_weights == other.layout.no_weights {
             return self.totals == other.totals;
         }
         (self.totals.unique, self.totals.once) == (other.totals.unique, other.totals.once)

@@ -7,7 +7,7 @@ use base::error::{Error, Result};
 use base::message::Remedy;
 use base::runtime::{Context, WorkerUse};
 use chess::{Position, Visit, Weighted};
-use tiles::{AsPositions, Group, TileVisitor};
+use tiles::{AnyVisitor, AsPositions, Mover};
 
 use super::manifest::PlyManifest;
 use super::shard::{Shard, overlap, shard_path};
@@ -28,7 +28,7 @@ impl FinishedPly {
     }
 
     pub fn has_weights(&self) -> bool {
-        !self.manifest.layout.capped
+        !self.manifest.layout.no_weights
     }
 
     /// Fails if it was built without weights.
@@ -64,7 +64,7 @@ impl FinishedPly {
         &self,
         records: Range<u64>,
         memory: usize,
-        visitor: &mut impl TileVisitor,
+        visitor: &mut dyn AnyVisitor,
     ) -> Result<()> {
         let mut start = 0;
         for (index, entry) in (0..).zip(&self.manifest.shards) {
@@ -105,8 +105,8 @@ impl FinishedPly {
 
     /// A position's weight, zero if it is absent, and the bytes that were read to learn it.
     pub fn weight_of(&self, position: &Position) -> Result<(u128, u64)> {
-        let (group, member) = Group::of(position);
-        let shard = self.shard(self.manifest.layout.shard_of(&group, &member))?;
-        Ok((shard.weight_of(&group, &member)?, shard.bytes_read()))
+        let (mover, opponent) = Mover::of(position);
+        let shard = self.shard(self.manifest.layout.shard_of(&mover, &opponent))?;
+        Ok((shard.weight_of(&mover, &opponent)?, shard.bytes_read()))
     }
 }

@@ -128,6 +128,13 @@ impl Writer {
         Ok(())
     }
 
+    /// Drops the shards of all plies after ply 0 and before the last stored one up to `ply`.
+    pub fn drop_all_but_last(&self, ply: u32) -> Result<()> {
+        let mut plies = self.store.plies().take(ply as usize + 1).collect::<Result<Vec<_>>>()?;
+        plies.truncate(plies.iter().rposition(|ply| ply.manifest.stored).unwrap_or(0));
+        plies.iter().skip(1).try_for_each(|earlier| self.drop_shards(earlier))
+    }
+
     /// Removes a ply's shards and keeps its statistics.
     pub fn drop_shards(&self, ply: &FinishedPly) -> Result<()> {
         if ply.manifest.stored {

@@ -1,16 +1,16 @@
 //! Rows that repeat.
 //!
-//! Members that differ only where no group of a tile can tell have the same row, and four rows in
+//! Opponents that differ only where no mover of a tile can tell have the same row, and four rows in
 //! five are such repeats. So files hold each *pattern*, a row's lanes and weights, once.
 
-use super::{LaneSet, TILE_LANES, Weight, lanes_of, place_in};
+use super::{LaneSet, TILE_LANES, Weight};
 
 /// Distinct patterns, numbered from 0. A repeat that it misses only costs room.
 pub struct Patterns<W> {
     pub lanes: Vec<LaneSet>,
     /// Those of one pattern after another.
     pub weights: Vec<W>,
-    /// Where each one's weights start, unless they are all the cap.
+    /// Where each one's weights start, unless they are all `MANY`.
     starts: Vec<u32>,
     /// By a hash, the number of the last pattern that had it.
     guesses: Vec<u16>,
@@ -18,8 +18,8 @@ pub struct Patterns<W> {
     picked: [W; TILE_LANES],
 }
 
-/// The start of a pattern whose weights are all the cap. Without weights, most patterns are such.
-const ALL_CAPPED: u32 = u32::MAX;
+/// The start of a pattern whose weights are all `MANY`. Without weights, most patterns are such.
+const ALL_MANY: u32 = u32::MAX;
 
 impl<W: Weight> Patterns<W> {
     /// It tells about `expected` patterns apart, and must be cleared before it has 2^16.
@@ -39,15 +39,15 @@ impl<W: Weight> Patterns<W> {
     /// `weights` starts with those of the whole row.
     #[inline(always)]
     pub fn add(&mut self, lanes: LaneSet, row: LaneSet, weights: &[W]) -> (u16, bool) {
-        if W::are_all_capped(weights, row.count_ones() as usize) {
-            return self.add_capped(lanes);
+        if W::are_all_many(weights, row.count()) {
+            return self.add_many(lanes);
         }
         let weights = pick(weights, row, lanes, &mut self.picked);
         let place = hash(lanes, probe(weights)) & (self.guesses.len() - 1);
         let guess = &mut self.guesses[place];
         let number = usize::from(*guess);
         if self.lanes.get(number) == Some(&lanes)
-            && self.starts[number] != ALL_CAPPED
+            && self.starts[number] != ALL_MANY
             && self.weights[self.starts[number] as usize..][..weights.len()] == *weights
         {
             return (*guess, false);
@@ -60,18 +60,18 @@ impl<W: Weight> Patterns<W> {
     }
 
     #[inline(always)]
-    fn add_capped(&mut self, lanes: LaneSet) -> (u16, bool) {
+    fn add_many(&mut self, lanes: LaneSet) -> (u16, bool) {
         let place = hash(lanes, 0) & (self.guesses.len() - 1);
         let guess = &mut self.guesses[place];
         let number = usize::from(*guess);
-        if self.lanes.get(number) == Some(&lanes) && self.starts[number] == ALL_CAPPED {
+        if self.lanes.get(number) == Some(&lanes) && self.starts[number] == ALL_MANY {
             return (*guess, false);
         }
         *guess = self.lanes.len() as u16;
         self.lanes.push(lanes);
-        self.starts.push(ALL_CAPPED);
+        self.starts.push(ALL_MANY);
         // A copy of a fixed length needs no call.
-        let end = self.weights.len() + lanes.count_ones() as usize;
+        let end = self.weights.len() + lanes.count();
         self.weights.extend_from_slice(&[W::MAX; TILE_LANES]);
         self.weights.truncate(end);
         (*guess, true)
@@ -86,12 +86,12 @@ fn pick<'a, W: Weight>(
     lanes: LaneSet,
     room: &'a mut [W; TILE_LANES],
 ) -> &'a [W] {
-    let count = lanes.count_ones() as usize;
+    let count = lanes.count();
     if lanes == row {
         return &weights[..count];
     }
-    for (picked, lane) in room.iter_mut().zip(lanes_of(lanes)) {
-        *picked = weights[place_in(row, lane)];
+    for (picked, lane) in room.iter_mut().zip(lanes.iter()) {
+        *picked = weights[row.place_of(lane)];
     }
     &room[..count]
 }
@@ -106,6 +106,6 @@ fn probe<W: Weight>(weights: &[W]) -> u64 {
 #[inline(always)]
 fn hash(lanes: LaneSet, probe: u64) -> usize {
     const FACTOR: u64 = 0x9e37_79b9_7f4a_7c15;
-    let both = probe.wrapping_mul(FACTOR) ^ lanes;
+    let both = probe.wrapping_mul(FACTOR) ^ lanes.0;
     ((both ^ both >> 32).wrapping_mul(FACTOR) >> 48) as usize
 }

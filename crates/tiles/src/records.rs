@@ -3,12 +3,12 @@
 use base::simd::{Cpu, SpreadNibbles};
 use chess::{Color, Half, Position, Record};
 
-use super::{Group, LaneSet, TILE_LANES, lanes_of};
+use super::{LaneSet, Mover, TILE_LANES};
 
 pub struct RecordMaker {
     cpu: Cpu,
-    /// Each lane's group, as its part of a record.
-    groups: Vec<SpreadNibbles>,
+    /// Each lane's mover, as its part of a record.
+    movers: Vec<SpreadNibbles>,
     /// The lanes with White to move, and those with Black.
     lanes_by_turn: [LaneSet; 2],
     records: [Record; TILE_LANES],
@@ -17,34 +17,34 @@ pub struct RecordMaker {
 impl RecordMaker {
     pub fn new(cpu: Cpu) -> RecordMaker {
         let records = [Record::from(&Position::START); TILE_LANES];
-        RecordMaker { cpu, groups: Vec::new(), lanes_by_turn: [0; 2], records }
+        RecordMaker { cpu, movers: Vec::new(), lanes_by_turn: [LaneSet::NONE; 2], records }
     }
 
-    pub fn set_tile(&mut self, groups: &[Group]) {
-        self.groups.clear();
-        self.lanes_by_turn = [0; 2];
-        for (lane, group) in groups.iter().enumerate() {
-            self.groups.push(Record::nibbles_of(&group.with(&Half::default())).into());
-            self.lanes_by_turn[group.turn() as usize] |= 1 << lane;
+    pub fn set_tile(&mut self, movers: &[Mover]) {
+        self.movers.clear();
+        self.lanes_by_turn = [LaneSet::NONE; 2];
+        for (lane, mover) in movers.iter().enumerate() {
+            self.movers.push(Record::nibbles_of(&mover.with(&Half::default())).into());
+            self.lanes_by_turn[mover.turn() as usize] |= LaneSet::of(lane);
         }
     }
 
     /// The records of a row, by lane. The other lanes hold anything.
     #[inline(always)]
-    pub fn of_row(&mut self, member: &Half, lanes: LaneSet) -> &[Record; TILE_LANES] {
-        let RecordMaker { cpu, groups, lanes_by_turn, records } = self;
+    pub fn of_row(&mut self, opponent: &Half, lanes: LaneSet) -> &[Record; TILE_LANES] {
+        let RecordMaker { cpu, movers, lanes_by_turn, records } = self;
         for turn in Color::BOTH {
             let lanes = lanes & lanes_by_turn[turn as usize];
-            if lanes == 0 {
+            if !lanes.any() {
                 continue;
             }
-            let member = Record::nibbles_of(&Group::new(Half::default(), turn).with(member));
-            let parts = lanes_of(lanes).map(|lane| (lane, &groups[lane]));
+            let opponent = Record::nibbles_of(&Mover::new(Half::default(), turn).with(opponent));
+            let parts = lanes.iter().map(|lane| (lane, &movers[lane]));
             let keep =
                 |lane: usize, occupied, packed| records[lane] = Record::join(occupied, packed);
-            if !cpu.pack_each_with(member, parts, keep) {
-                for lane in lanes_of(lanes) {
-                    records[lane] = Record::packed(*cpu, groups[lane].nibbles | member);
+            if !cpu.pack_each_with(opponent, parts, keep) {
+                for lane in lanes.iter() {
+                    records[lane] = Record::packed(*cpu, movers[lane].nibbles | opponent);
                 }
             }
         }
@@ -61,13 +61,13 @@ mod tests {
     #[test]
     fn joining_two_halves_equals_packing_the_position() {
         for position in played(63, 5000).into_iter().chain(scattered(64, 5000, 16)) {
-            let (group, member) = Group::of(&position);
-            let groups = [Group::new(group.men(), !group.turn()), group];
-            let expected = groups.map(|group| Record::from(&group.with(&member)));
+            let (mover, opponent) = Mover::of(&position);
+            let movers = [Mover::new(mover.men(), !mover.turn()), mover];
+            let expected = movers.map(|mover| Record::from(&mover.with(&opponent)));
             for cpu in Cpu::available() {
                 let mut maker = RecordMaker::new(cpu);
-                maker.set_tile(&groups);
-                assert_eq!(maker.of_row(&member, 0b11)[..2], expected, "{position}");
+                maker.set_tile(&movers);
+                assert_eq!(maker.of_row(&opponent, LaneSet::first(2))[..2], expected, "{position}");
             }
         }
     }

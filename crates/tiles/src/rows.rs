@@ -4,15 +4,15 @@ use base::error::{Error, Result};
 use base::simd::Cpu;
 use chess::Half;
 
-use super::lanes::{LaneSet, TILE_LANES, lanes_of};
+use super::lanes::{LaneSet, TILE_LANES};
 use super::totals::Totals;
 use super::weight::Weight;
 
-/// One member's positions in a tile.
+/// One opponent's positions in a tile.
 #[derive(Clone, Copy)]
 pub struct Row<'a, W> {
     /// As its owner sees it.
-    pub member: &'a Half,
+    pub opponent: &'a Half,
     pub lanes: LaneSet,
     /// One for each of the lanes.
     pub weights: &'a [W],
@@ -22,15 +22,15 @@ impl<W: Weight> Row<'_, W> {
     /// Each position's lane and weight.
     #[inline(always)]
     pub fn cells(&self) -> impl Iterator<Item = (usize, W)> {
-        lanes_of(self.lanes).zip(self.weights.iter().copied())
+        self.lanes.iter().zip(self.weights.iter().copied())
     }
 }
 
-/// Some rows of a tile, in the order of their members. No row is empty, and no weight is zero.
+/// Some rows of a tile, in the order of their opponents. No row is empty, and no weight is zero.
 #[derive(Clone, Copy)]
 pub struct Rows<'a, W> {
     pub dictionary: &'a [Half],
-    /// Each row's member, as its place in the dictionary.
+    /// Each row's opponent, as its place in the dictionary.
     pub ranks: &'a [u32],
     pub lanes: &'a [LaneSet],
     /// The weights of one row after another.
@@ -46,8 +46,8 @@ impl<'a, W: Weight> Rows<'a, W> {
             #[inline(always)]
             move |(&rank, &lanes)| {
                 let weights;
-                (weights, rest) = rest.split_at(lanes.count_ones() as usize);
-                Row { member: &dictionary[rank as usize], lanes, weights }
+                (weights, rest) = rest.split_at(lanes.count());
+                Row { opponent: &dictionary[rank as usize], lanes, weights }
             },
         )
     }
@@ -60,12 +60,18 @@ impl<'a, W: Weight> Rows<'a, W> {
         self.ranks.chunks(len).zip(self.lanes.chunks(len)).map(
             #[inline(always)]
             move |(ranks, lanes)| {
-                let cells: u32 = lanes.iter().map(|lanes| lanes.count_ones()).sum();
+                let cells: u32 = lanes.iter().map(|lanes| lanes.count() as u32).sum();
                 let weights;
                 (weights, rest) = rest.split_at(cells as usize);
                 Rows { dictionary, ranks, lanes, weights }
             },
         )
+    }
+
+    /// The same positions with other weights.
+    #[inline(always)]
+    pub fn with<T>(&self, weights: &'a [T]) -> Rows<'a, T> {
+        Rows { dictionary: self.dictionary, ranks: self.ranks, lanes: self.lanes, weights }
     }
 
     pub fn positions(&self) -> u64 {
@@ -116,10 +122,10 @@ impl<W: Weight> RowBuffer<W> {
     pub fn push_with(&mut self, rank: u32, fill: impl FnOnce(&mut [W; TILE_LANES]) -> LaneSet) {
         let room = self.weights[self.positions..].first_chunk_mut();
         let lanes = fill(room.expect("the buffer is not full"));
-        if lanes != 0 {
+        if lanes.any() {
             self.ranks.push(rank);
             self.lanes.push(lanes);
-            self.positions += lanes.count_ones() as usize;
+            self.positions += lanes.count();
         }
     }
 

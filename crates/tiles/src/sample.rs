@@ -3,12 +3,12 @@
 use base::error::Result;
 use chess::Half;
 
-use super::{Group, Rows, TileVisitor, Weight, lanes_of};
+use super::{Mover, Rows, TileVisitor, Weight};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Sampled {
-    pub group: Group,
-    pub member: Half,
+    pub mover: Mover,
+    pub opponent: Half,
     /// The positions in its row. The fuller a row, the less each of them costs.
     pub fill: u8,
 }
@@ -17,7 +17,7 @@ pub struct Sampled {
 /// the gap, so the picks stay even without the total being known. The same rows give the same picks.
 pub struct Sampler {
     pub picks: Vec<Sampled>,
-    groups: Vec<Group>,
+    movers: Vec<Mover>,
     mean_gap: u64,
     /// The positions to pass over before the next pick.
     gap: u64,
@@ -31,7 +31,7 @@ impl Sampler {
     pub fn expecting(positions: u64) -> Sampler {
         let mean_gap = (positions / Sampler::MAX_PICKS as u64).max(1);
         let rng = fastrand::Rng::with_seed(0);
-        Sampler { picks: Vec::new(), groups: Vec::new(), mean_gap, gap: mean_gap / 2, rng }
+        Sampler { picks: Vec::new(), movers: Vec::new(), mean_gap, gap: mean_gap / 2, rng }
     }
 
     fn pick(&mut self, sampled: Sampled) {
@@ -45,19 +45,19 @@ impl Sampler {
 }
 
 impl TileVisitor for Sampler {
-    fn tile(&mut self, groups: &[Group]) -> Result<()> {
-        groups.clone_into(&mut self.groups);
+    fn tile(&mut self, movers: &[Mover]) -> Result<()> {
+        movers.clone_into(&mut self.movers);
         Ok(())
     }
 
     #[inline(always)]
     fn rows<W: Weight>(&mut self, rows: Rows<W>) -> Result<()> {
         for (&rank, &lanes) in rows.ranks.iter().zip(rows.lanes) {
-            let fill = lanes.count_ones();
+            let fill = lanes.count() as u32;
             while self.gap < fill.into() {
-                let lane = lanes_of(lanes).nth(self.gap as usize).unwrap_or_default();
-                let member = rows.dictionary[rank as usize];
-                self.pick(Sampled { group: self.groups[lane], member, fill: fill as u8 });
+                let lane = lanes.iter().nth(self.gap as usize).unwrap_or_default();
+                let opponent = rows.dictionary[rank as usize];
+                self.pick(Sampled { mover: self.movers[lane], opponent, fill: fill as u8 });
             }
             self.gap -= u64::from(fill);
         }

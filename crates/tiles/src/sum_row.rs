@@ -5,8 +5,8 @@ use std::ops::AddAssign;
 
 use base::simd::{Cpu, prefetch};
 
-use super::lanes::{LaneSet, TILE_LANES, lanes_of, place_in};
-use super::weight::{CAP, Weight};
+use super::lanes::{LaneSet, TILE_LANES};
+use super::weight::{MANY, Weight};
 
 /// Some lanes of a row, as one term of a sum.
 pub type Term<'a, R> = (LaneSet, &'a R);
@@ -18,7 +18,7 @@ pub trait SumRow<W: Copy>: Copy + 'static {
 
     #[inline(always)]
     fn add_to_each(&mut self, lanes: LaneSet, weight: W) {
-        lanes_of(lanes).for_each(|lane| self.add(lane, weight));
+        lanes.iter().for_each(|lane| self.add(lane, weight));
     }
 
     /// The lanes that have a weight.
@@ -55,7 +55,7 @@ impl SumRow<u32> for DenseRow<u32> {
 
     #[inline(always)]
     fn lanes_in_use(&self, cpu: Cpu) -> LaneSet {
-        cpu.lanes_in_use(&self.0)
+        LaneSet(cpu.lanes_in_use(&self.0))
     }
 
     #[inline(always)]
@@ -64,7 +64,7 @@ impl SumRow<u32> for DenseRow<u32> {
         terms: impl Iterator<Item = Term<'a, Self>>,
         packed: &mut [u32; TILE_LANES],
     ) -> LaneSet {
-        cpu.add_up(terms.map(|(lanes, row)| (lanes, &row.0)), packed)
+        LaneSet(cpu.add_up(terms.map(|(lanes, row)| (lanes.0, &row.0)), packed))
     }
 }
 
@@ -84,7 +84,7 @@ impl<W: WideWeight> SumRow<W> for DenseRow<W> {
 
     #[inline(always)]
     fn lanes_in_use(&self, _: Cpu) -> LaneSet {
-        self.0.iter().rev().fold(0, |lanes, &weight| lanes << 1 | u64::from(weight != W::ZERO))
+        LaneSet::union((0..TILE_LANES).map(|lane| LaneSet::of(lane).when(self.0[lane] != W::ZERO)))
     }
 
     #[inline(always)]
@@ -93,32 +93,32 @@ impl<W: WideWeight> SumRow<W> for DenseRow<W> {
         terms: impl Iterator<Item = Term<'a, Self>>,
         packed: &mut [W; TILE_LANES],
     ) -> LaneSet {
-        let mut all = 0;
+        let mut all = LaneSet::NONE;
         // Each sum stands at its lane until the gaps are closed.
         for (lanes, row) in terms {
-            for lane in lanes_of(lanes) {
-                let mut sum = select_unpredictable(all >> lane & 1 == 1, packed[lane], W::ZERO);
+            for lane in lanes.iter() {
+                let mut sum = select_unpredictable(all.has(lane), packed[lane], W::ZERO);
                 sum += row.0[lane];
                 packed[lane] = sum;
             }
             all |= lanes;
         }
-        for (place, lane) in lanes_of(all).enumerate() {
+        for (place, lane) in all.iter().enumerate() {
             packed[place] = packed[lane];
         }
         all
     }
 }
 
-/// Weights that stop at [`CAP`], as two sets of lanes.
+/// Weights that stop at [`MANY`], as two sets of lanes.
 #[derive(Clone, Copy)]
 #[repr(align(16))]
-pub struct CappedRow {
+pub struct BitRow {
     reached: LaneSet,
     again: LaneSet,
 }
 
-impl CappedRow {
+impl BitRow {
     #[inline(always)]
     fn absorb(&mut self, reached: LaneSet, again: LaneSet) {
         self.again |= reached & (self.reached | again);
@@ -126,17 +126,17 @@ impl CappedRow {
     }
 }
 
-impl SumRow<u8> for CappedRow {
-    const ZERO: Self = CappedRow { reached: 0, again: 0 };
+impl SumRow<u8> for BitRow {
+    const ZERO: Self = BitRow { reached: LaneSet::NONE, again: LaneSet::NONE };
 
     #[inline(always)]
     fn add(&mut self, lane: usize, weight: u8) {
-        self.add_to_each(1 << lane, weight);
+        self.add_to_each(LaneSet::of(lane), weight);
     }
 
     #[inline(always)]
     fn add_to_each(&mut self, lanes: LaneSet, weight: u8) {
-        self.absorb(lanes, if weight == CAP { LaneSet::MAX } else { 0 });
+        self.absorb(lanes, LaneSet::ALL.when(weight == MANY));
     }
 
     #[inline(always)]
@@ -150,13 +150,13 @@ impl SumRow<u8> for CappedRow {
         terms: impl Iterator<Item = Term<'a, Self>>,
         packed: &mut [u8; TILE_LANES],
     ) -> LaneSet {
-        let mut sum = CappedRow::ZERO;
+        let mut sum = BitRow::ZERO;
         for (lanes, row) in terms {
             sum.absorb(lanes, row.again);
         }
-        *packed = [CAP; TILE_LANES];
-        for lane in lanes_of(sum.reached & !sum.again) {
-            packed[place_in(sum.reached, lane)] = 1;
+        *packed = [MANY; TILE_LANES];
+        for lane in (sum.reached & !sum.again).iter() {
+            packed[sum.reached.place_of(lane)] = 1;
         }
         sum.reached
     }

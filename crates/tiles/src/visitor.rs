@@ -3,7 +3,7 @@
 use base::error::Result;
 use chess::{Half, Position, Visit, Weighted};
 
-use super::{Group, Outline, Rows, Slice, Weight};
+use super::{Mover, Outline, Rows, Slice, Weight};
 
 /// Receives positions tile by tile.
 pub trait TileVisitor {
@@ -12,10 +12,60 @@ pub trait TileVisitor {
         Ok(())
     }
 
-    /// Starts a tile, with a group for each lane in use.
-    fn tile(&mut self, groups: &[Group]) -> Result<()>;
+    /// Starts a tile, with a mover for each lane in use.
+    fn tile(&mut self, movers: &[Mover]) -> Result<()>;
 
     fn rows<W: Weight>(&mut self, rows: Rows<W>) -> Result<()>;
+}
+
+/// Any visitor, behind a pointer. Scans and merges call it once for many rows, so they take this
+/// and are compiled only once.
+pub trait AnyVisitor {
+    fn any_segment(&mut self, slice: Slice, dictionary: &[Half]) -> Result<()>;
+    fn any_tile(&mut self, movers: &[Mover]) -> Result<()>;
+    fn one_or_many_rows(&mut self, rows: Rows<u8>) -> Result<()>;
+    fn narrow_rows(&mut self, rows: Rows<u32>) -> Result<()>;
+    fn wide_rows(&mut self, rows: Rows<u128>) -> Result<()>;
+}
+
+impl<V: TileVisitor> AnyVisitor for V {
+    fn any_segment(&mut self, slice: Slice, dictionary: &[Half]) -> Result<()> {
+        self.segment(slice, dictionary)
+    }
+
+    fn any_tile(&mut self, movers: &[Mover]) -> Result<()> {
+        self.tile(movers)
+    }
+
+    fn one_or_many_rows(&mut self, rows: Rows<u8>) -> Result<()> {
+        self.rows(rows)
+    }
+
+    fn narrow_rows(&mut self, rows: Rows<u32>) -> Result<()> {
+        self.rows(rows)
+    }
+
+    fn wide_rows(&mut self, rows: Rows<u128>) -> Result<()> {
+        self.rows(rows)
+    }
+}
+
+impl TileVisitor for dyn AnyVisitor + '_ {
+    fn segment(&mut self, slice: Slice, dictionary: &[Half]) -> Result<()> {
+        self.any_segment(slice, dictionary)
+    }
+
+    fn tile(&mut self, movers: &[Mover]) -> Result<()> {
+        self.any_tile(movers)
+    }
+
+    fn rows<W: Weight>(&mut self, rows: Rows<W>) -> Result<()> {
+        match size_of::<W>() {
+            1 => self.one_or_many_rows(rows.with(&W::converted(rows.weights))),
+            4 => self.narrow_rows(rows.with(&W::converted(rows.weights))),
+            _ => self.wide_rows(rows.with(&W::converted(rows.weights))),
+        }
+    }
 }
 
 /// Gives each position a value below 2^22.
@@ -25,14 +75,14 @@ pub trait Appraiser {
     const POSITION_BYTES: usize;
 
     /// Writes the values of one row after another.
-    fn appraise(&mut self, groups: &[Group], rows: Outline, values: &mut [u32]) -> Result<()>;
+    fn appraise(&mut self, movers: &[Mover], rows: Outline, values: &mut [u32]) -> Result<()>;
 }
 
 /// For when the totals are all that is wanted.
 pub struct Discard;
 
 impl TileVisitor for Discard {
-    fn tile(&mut self, _: &[Group]) -> Result<()> {
+    fn tile(&mut self, _: &[Mover]) -> Result<()> {
         Ok(())
     }
 
@@ -53,9 +103,9 @@ impl Unpacked {
     /// A batch ends with the row that brings it to this many positions, and so stays in the cache.
     const BATCH: usize = 512;
 
-    pub fn set_tile(&mut self, groups: &[Group]) {
+    pub fn set_tile(&mut self, movers: &[Mover]) {
         self.movers.clear();
-        self.movers.extend(groups.iter().map(|group| group.with(&Half::default())));
+        self.movers.extend(movers.iter().map(|mover| mover.with(&Half::default())));
     }
 
     #[inline(always)]
@@ -66,7 +116,7 @@ impl Unpacked {
                 visit(&self.batch)?;
                 self.batch.clear();
             }
-            let them = row.member.flipped();
+            let them = row.opponent.flipped();
             for (lane, weight) in row.cells() {
                 let position = Position { them, ..self.movers[lane] };
                 self.batch.push(Weighted { position, weight: weight.into() });
@@ -89,8 +139,8 @@ impl<'a> AsPositions<'a> {
 }
 
 impl TileVisitor for AsPositions<'_> {
-    fn tile(&mut self, groups: &[Group]) -> Result<()> {
-        self.unpacked.set_tile(groups);
+    fn tile(&mut self, movers: &[Mover]) -> Result<()> {
+        self.unpacked.set_tile(movers);
         Ok(())
     }
 
@@ -100,11 +150,11 @@ impl TileVisitor for AsPositions<'_> {
 }
 
 /// A visitor, and a function that is told of the positions in each call and may stop the scan.
-pub struct Reporting<'a, V, F>(pub &'a mut V, pub F);
+pub struct Reporting<'a>(pub &'a mut dyn AnyVisitor, pub &'a dyn Fn(u64) -> Result<()>);
 
-impl<V: TileVisitor, F: Fn(u64) -> Result<()>> TileVisitor for Reporting<'_, V, F> {
-    fn tile(&mut self, groups: &[Group]) -> Result<()> {
-        self.0.tile(groups)
+impl TileVisitor for Reporting<'_> {
+    fn tile(&mut self, movers: &[Mover]) -> Result<()> {
+        self.0.tile(movers)
     }
 
     fn rows<W: Weight>(&mut self, rows: Rows<W>) -> Result<()> {
@@ -113,18 +163,15 @@ impl<V: TileVisitor, F: Fn(u64) -> Result<()>> TileVisitor for Reporting<'_, V, 
     }
 }
 
-/// Hands on rows whose weights stop at [`CAP`](super::CAP).
-pub struct Capping<'a, V>(pub &'a mut V);
+/// Hands on rows whose weights stop at [`MANY`](super::MANY).
+pub struct DropWeights<'a>(pub &'a mut dyn AnyVisitor);
 
-impl<V: TileVisitor> TileVisitor for Capping<'_, V> {
-    fn tile(&mut self, groups: &[Group]) -> Result<()> {
-        self.0.tile(groups)
+impl TileVisitor for DropWeights<'_> {
+    fn tile(&mut self, movers: &[Mover]) -> Result<()> {
+        self.0.tile(movers)
     }
 
-    fn rows<W: Weight>(
-        &mut self,
-        Rows { dictionary, ranks, lanes, weights }: Rows<W>,
-    ) -> Result<()> {
-        self.0.rows(Rows { dictionary, ranks, lanes, weights: &W::converted::<u8>(weights) })
+    fn rows<W: Weight>(&mut self, rows: Rows<W>) -> Result<()> {
+        self.0.one_or_many_rows(rows.with(&W::converted(rows.weights)))
     }
 }

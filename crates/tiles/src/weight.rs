@@ -1,4 +1,4 @@
-//! Weights, in the three widths that they are worked on in, and as bytes that stop at [`CAP`].
+//! Weights, in the three widths that they are worked on in, and as bytes that stop at [`MANY`].
 
 use std::borrow::Cow;
 use std::ops::{BitOr, Shl, Shr};
@@ -6,15 +6,15 @@ use std::ops::{BitOr, Shl, Shr};
 use bytemuck::Pod;
 use wide::u8x16;
 
-use super::lanes::{LaneSet, TILE_LANES, first_lanes};
-use super::sum_row::{CappedRow, DenseRow, SumRow};
+use super::lanes::{LaneSet, TILE_LANES};
+use super::sum_row::{BitRow, DenseRow, SumRow};
 use super::totals::Totals;
 
 /// The weight of a position that is reached more than once, in a ply without weights.
-pub const CAP: u8 = 2;
+pub const MANY: u8 = 2;
 
 /// `u32`, `u64` or `u128`: whoever picks the type has shown that no sum can pass it. Or `u8`, whose
-/// values and sums stop at [`CAP`].
+/// values and sums stop at [`MANY`].
 pub trait Weight:
     Pod
     + Default
@@ -29,7 +29,7 @@ pub trait Weight:
 
     const ZERO: Self;
     const MAX: Self;
-    const IS_CAPPED: bool = false;
+    const IS_ONE_OR_MANY: bool = false;
 
     fn truncate(wide: u128) -> Self;
 
@@ -54,9 +54,9 @@ pub trait Weight:
         weights.iter().try_fold(0u128, |sum, &weight| sum.checked_add(weight.into()))
     }
 
-    /// Whether the first `count` weights are seen at a glance to be [`CAP`].
+    /// Whether the first `count` weights are seen at a glance to be [`MANY`].
     #[inline(always)]
-    fn are_all_capped(_weights: &[Self], _count: usize) -> bool {
+    fn are_all_many(_weights: &[Self], _count: usize) -> bool {
         false
     }
 
@@ -110,39 +110,39 @@ impl Weight for u128 {
 fn lanes_with(value: u8, row: &[u8; TILE_LANES]) -> LaneSet {
     let parts: [u8x16; 4] = bytemuck::cast(*row);
     let masks = parts.map(|part| part.simd_eq(u8x16::splat(value)).to_bitmask());
-    masks.into_iter().rev().fold(0, |lanes, mask| lanes << 16 | LaneSet::from(mask))
+    LaneSet(masks.into_iter().rev().fold(0, |bits, mask| bits << 16 | u64::from(mask)))
 }
 
 impl Weight for u8 {
-    type Row = CappedRow;
+    type Row = BitRow;
 
     const ZERO: u8 = 0;
-    const MAX: u8 = CAP;
-    const IS_CAPPED: bool = true;
+    const MAX: u8 = MANY;
+    const IS_ONE_OR_MANY: bool = true;
 
     #[inline(always)]
     fn truncate(wide: u128) -> u8 {
-        wide.min(CAP.into()) as u8
+        wide.min(MANY.into()) as u8
     }
 
     #[inline(always)]
-    fn are_all_capped(weights: &[u8], count: usize) -> bool {
-        weights.first_chunk().is_some_and(|row| lanes_with(1, row) & first_lanes(count) == 0)
+    fn are_all_many(weights: &[u8], count: usize) -> bool {
+        weights.first_chunk().is_some_and(|row| !(lanes_with(1, row) & LaneSet::first(count)).any())
     }
 
-    /// Every weight is 1 or the cap, so all follows from the number of ones.
+    /// Every weight is 1 or `MANY`, so all follows from the number of ones.
     #[inline(always)]
     fn totals(weights: &[u8]) -> Option<Totals> {
         let (rows, rest) = weights.as_chunks();
-        let in_rows: u32 = rows.iter().map(|row| lanes_with(1, row).count_ones()).sum();
+        let in_rows: u32 = rows.iter().map(|row| lanes_with(1, row).count() as u32).sum();
         let once = u64::from(in_rows) + rest.iter().filter(|&&weight| weight == 1).count() as u64;
         let unique = weights.len() as u64;
-        let capped = unique - once;
+        let many = unique - once;
         Some(Totals {
             unique,
-            paths: (once + u64::from(CAP) * capped).into(),
+            paths: (once + u64::from(MANY) * many).into(),
             once,
-            max_weight: if capped > 0 { CAP.into() } else { once.min(1).into() },
+            max_weight: if many > 0 { MANY.into() } else { once.min(1).into() },
         })
     }
 }
@@ -177,9 +177,9 @@ mod tests {
     fn capped_weights_have_the_totals_of_exact_ones() {
         let mut rng = fastrand::Rng::with_seed(1);
         for len in 0..200 {
-            for range in [1..=1, 1..=CAP, CAP..=CAP] {
-                let capped: Vec<u8> = (0..len).map(|_| rng.u8(range.clone())).collect();
-                assert_eq!(u8::totals(&capped), u32::totals(&u8::converted(&capped)));
+            for range in [1..=1, 1..=MANY, MANY..=MANY] {
+                let many: Vec<u8> = (0..len).map(|_| rng.u8(range.clone())).collect();
+                assert_eq!(u8::totals(&many), u32::totals(&u8::converted(&many)));
             }
         }
     }

@@ -17,7 +17,7 @@ use crate::runtime::{Budget, units};
 const DRAFT_PREFIX: &str = ".uniqpos-";
 const DRAFT_SUFFIX: &str = ".draft";
 /// What a file system typically spends on a file beyond its length, at worst.
-const BLOCK: u64 = 4096;
+const FILE_OVERHEAD: u64 = 4096;
 /// No file of ours lies deeper in a store.
 const MAX_DEPTH: u32 = 6;
 
@@ -100,7 +100,7 @@ impl Disk {
             return Ok(());
         }
         self.make_folder(parent(folder))?;
-        self.charge(BLOCK)?;
+        self.charge(FILE_OVERHEAD)?;
         self.attempt("create", folder, || fs::create_dir_all(folder))?;
         self.sync_folder(parent(folder))
     }
@@ -125,7 +125,7 @@ impl Disk {
 
     /// Starts a file that will appear as `target`, whole or not at all.
     pub fn draft(&self, target: &Path) -> Result<Draft<'_>> {
-        self.charge(BLOCK)?;
+        self.charge(FILE_OVERHEAD)?;
         let mut builder = tempfile::Builder::new();
         builder.prefix(DRAFT_PREFIX).suffix(DRAFT_SUFFIX).rand_bytes(10);
         #[cfg(unix)]
@@ -141,7 +141,7 @@ impl Disk {
             Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(()),
             other => other,
         })?;
-        self.refund(metadata.len() + BLOCK);
+        self.refund(metadata.len() + FILE_OVERHEAD);
         Ok(())
     }
 
@@ -161,10 +161,14 @@ impl Disk {
                 _ => self.remove(&path)?,
             }
         }
-        if fs::remove_dir(folder).is_ok() {
-            self.refund(BLOCK);
-        }
+        self.remove_if_empty(folder);
         Ok(())
+    }
+
+    pub fn remove_if_empty(&self, folder: &Path) {
+        if fs::remove_dir(folder).is_ok() {
+            self.refund(FILE_OVERHEAD);
+        }
     }
 
     /// Removes what killed writers left in a folder. Only the holder of the lock may.
@@ -248,7 +252,7 @@ impl Draft<'_> {
             let _ = old.as_ref().map(|old| fs::set_permissions(&temp, old.permissions()));
             temp.persist(&self.target).map_err(|failure| failure.error)
         })?;
-        self.disk.refund(old.map_or(0, |old| old.len() + BLOCK));
+        self.disk.refund(old.map_or(0, |old| old.len() + FILE_OVERHEAD));
         Ok(())
     }
 }
@@ -256,7 +260,7 @@ impl Draft<'_> {
 impl Drop for Draft<'_> {
     fn drop(&mut self) {
         if self.temp.take().is_some() {
-            self.disk.refund(self.len + BLOCK);
+            self.disk.refund(self.len + FILE_OVERHEAD);
         }
     }
 }
@@ -298,9 +302,10 @@ pub fn numbered(name: &str, prefix: &str, suffix: &str) -> Option<u32> {
 fn size_below(path: &Path, depth: u32) -> u64 {
     match fs::symlink_metadata(path) {
         Ok(metadata) if metadata.is_dir() && depth > 0 => {
-            BLOCK + names(path).map(|name| size_below(&path.join(name), depth - 1)).sum::<u64>()
+            FILE_OVERHEAD
+                + names(path).map(|name| size_below(&path.join(name), depth - 1)).sum::<u64>()
         }
-        Ok(metadata) => BLOCK + metadata.len(),
+        Ok(metadata) => FILE_OVERHEAD + metadata.len(),
         Err(_) => 0,
     }
 }

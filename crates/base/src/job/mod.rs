@@ -4,7 +4,6 @@
 //! twice, and a local run and cluster tasks can take over from each other. The local runner,
 //! `status` and the cluster know a job only by the two traits here.
 
-pub mod forecast;
 pub mod ledger;
 mod run;
 mod seconds;
@@ -12,12 +11,13 @@ pub mod spill;
 
 use std::fmt;
 use std::path::Path;
-
-pub use run::{run, run_phase, run_planned};
-pub use seconds::Seconds;
+use std::time::Instant;
 
 use crate::error::{Error, Result};
 use crate::runtime::Context;
+
+pub use run::{run, run_phase, run_planned};
+pub use seconds::Seconds;
 
 /// A part of a job. Its units can run in any order, once the phase before is done.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -240,11 +240,25 @@ pub struct Effort {
     pub passes: u32,
 }
 
+impl Effort {
+    /// Does some work of a phase, and notes its time.
+    pub fn time<T>(&mut self, phase: Phase, work: impl FnOnce() -> T) -> T {
+        let start = Instant::now();
+        let outcome = work();
+        let seconds = match phase {
+            Phase::Partition | Phase::Expand => &mut self.seconds.partition,
+            _ => &mut self.seconds.deduplicate,
+        };
+        *seconds += start.elapsed().as_secs_f64();
+        outcome
+    }
+}
+
 /// A job whose units are fixed.
 pub trait PlannedJob: Sync {
     fn phases(&self) -> Vec<Phase>;
 
-    /// The units of a phase that the current pass has yet to run.
+    /// The units of a phase that have yet to run.
     fn missing(&self, phase: Phase) -> Result<Vec<UnitId>>;
 
     /// The share of the whole job that is done.
@@ -260,15 +274,12 @@ pub trait PlannedJob: Sync {
         true
     }
 
-    /// Limits [`PlannedJob::missing`] to what fits on the disk at once. False if nothing is left.
-    /// Until it is called, a pass is the whole job.
-    fn begin_pass(&self, is_first: bool) -> Result<bool> {
-        Ok(is_first)
-    }
-
-    /// Prepares a further pass that avoids an error, or returns the error.
-    fn recover(&self, error: Error) -> Result<()> {
-        Err(error)
+    /// Runs all missing units in this process. A job with spill takes them in passes.
+    fn run_alone(&self, context: &Context, effort: &mut Effort) -> Result<()> {
+        effort.passes += 1;
+        let mut phases = self.phases().into_iter();
+        phases
+            .try_for_each(|phase| effort.time(phase, || run_phase(context, self, phase, Task::ALL)))
     }
 
     /// Frees what no unit needs any more.

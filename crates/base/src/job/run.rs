@@ -15,32 +15,20 @@ pub fn run<Site: ?Sized>(context: &Context, job: &dyn Job<Site>, site: &Site) ->
     run_planned(context, &*planned, effort)
 }
 
-/// Runs a planned job to its end, in as many passes as it asks for.
+/// Runs a planned job to its end.
 pub fn run_planned(context: &Context, job: &dyn PlannedJob, mut effort: Effort) -> Result<()> {
-    let mut is_first = true;
-    while job.begin_pass(is_first)? {
-        is_first = false;
-        effort.passes += 1;
-        for phase in job.phases() {
-            let start = Instant::now();
-            let outcome = run_phase(context, job, phase, Task::ALL);
-            let spent = start.elapsed().as_secs_f64();
-            match phase {
-                Phase::Partition | Phase::Expand => effort.seconds.partition += spent,
-                _ => effort.seconds.deduplicate += spent,
-            }
-            if let Err(error) = outcome {
-                job.recover(error)?;
-                break;
-            }
-        }
-    }
+    job.run_alone(context, &mut effort)?;
     job.tidy()?;
     job.finish(effort)
 }
 
 /// Runs a task's missing units of one phase.
-pub fn run_phase(context: &Context, job: &dyn PlannedJob, phase: Phase, task: Task) -> Result<()> {
+pub fn run_phase(
+    context: &Context,
+    job: &(impl PlannedJob + ?Sized),
+    phase: Phase,
+    task: Task,
+) -> Result<()> {
     let mut units = job.missing(phase)?;
     units.retain(|&unit| task.has(unit));
     context.progress.phase(phase.name(), job.share_done());

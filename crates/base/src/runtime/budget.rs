@@ -14,9 +14,11 @@ pub const MIB: u64 = 1 << 20;
 pub const MIN_MEMORY: u64 = 32 * MIB;
 pub const MAX_THREADS: usize = 4096;
 
-/// Code, stacks and manifests. A kernel with large pages in its file cache maps code whether it
-/// runs or not, so this must exceed what `size` gives for the whole program.
-const PROCESS_OVERHEAD: u64 = 18 * MIB;
+/// The program's image. A kernel with large pages in its file cache maps code whether it runs or
+/// not. `scripts/check-size.sh` fails if the release binary outgrows this, or is far below it.
+const IMAGE: u64 = 11 * MIB;
+/// The image, and stacks and manifests.
+const PROCESS_OVERHEAD: u64 = IMAGE + 2 * MIB;
 /// A worker's compressors and block buffers.
 const WORKER_OVERHEAD: u64 = 4 * MIB;
 /// What rounding a worker's tables up to huge pages can add.

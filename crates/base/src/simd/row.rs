@@ -40,7 +40,7 @@ impl Cpu {
 /// Adds some lanes of a row to another, wrapping. Masks from a table let the compiler use
 /// whatever vectors the target has.
 #[inline(always)]
-pub fn add_to(sums: &mut Row32, (lanes, row): Term) {
+pub fn add_to(sums: &mut Row32, lanes: u64, row: &Row32) {
     let pairs = sums.as_chunks_mut::<8>().0.iter_mut().zip(row.as_chunks::<8>().0);
     for ((sum, part), byte) in pairs.zip(lanes.to_le_bytes()) {
         let mask = &BYTE_MASKS.0[usize::from(byte)];
@@ -54,7 +54,7 @@ fn add_up_plainly<'a>(terms: impl Iterator<Item = Term<'a>>, packed: &mut Row32)
     let mut all = 0u64;
     for term in terms {
         all |= term.0;
-        add_to(&mut sums, term);
+        add_to(&mut sums, term.0, term.1);
     }
     let mut left = all;
     for sum in &mut packed[..all.count_ones() as usize] {

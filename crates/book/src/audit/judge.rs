@@ -125,7 +125,7 @@ impl<'a> Judge<'a> {
         request: Request,
     ) -> Result<EngineSearch> {
         let game = Scoresheet::from(*position);
-        EngineSearch::start(self.context, engine, (&game, 0), request)?.finish(self.context, engine)
+        EngineSearch::start(self.context, engine, &game, 0, request)?.finish(self.context, engine)
     }
 
     fn request(&self, lines: usize) -> Request<'_> {

@@ -29,7 +29,7 @@ impl std::error::Error for TooLarge {}
 
 pub struct BoundedFile {
     file: File,
-    page_bytes: u64,
+    pub page_bytes: u64,
 }
 
 impl BoundedFile {
@@ -37,7 +37,7 @@ impl BoundedFile {
         BoundedFile { file, page_bytes }
     }
 
-    fn allow(&self, bytes: u64) -> Result<()> {
+    pub fn allow(&self, bytes: u64) -> Result<()> {
         if bytes > self.page_bytes {
             return Err(ParquetError::External(Box::new(TooLarge(bytes))));
         }

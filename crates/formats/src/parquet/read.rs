@@ -7,10 +7,12 @@ use base::message::{Message, Remedy};
 use chess::{Castling, Visit, Weighted, fen};
 use parquet::basic::{ConvertedType, Type as PhysicalType};
 use parquet::errors::ParquetError;
-use parquet::file::reader::{FileReader, SerializedFileReader};
+use parquet::file::metadata::ParquetMetaDataReader;
+use parquet::file::reader::RowGroupReader;
 use parquet::record::Field;
 use parquet::schema::types::Type;
 
+use super::brotli::AnyRowGroup;
 use super::pages::BoundedFile;
 use crate::input::Rereadable;
 use crate::table::{Cell, FEN_NAMES, parse_count, plain_name};
@@ -37,13 +39,19 @@ pub fn read(
     };
     let opened = std::fs::File::open(&file.path);
     let opened = opened.map_err(|cause| Error::reading_input(&file.name, cause))?;
-    let reader = SerializedFileReader::new(BoundedFile::new(opened, page_bytes)).map_err(failed)?;
-
-    let schema = reader.metadata().file_metadata().schema();
+    let file = Arc::new(BoundedFile::new(opened, page_bytes));
+    let metadata = ParquetMetaDataReader::new().parse_and_finish(&*file).map_err(failed)?;
+    let schema = metadata.file_metadata().schema();
     let columns = choose_columns(schema).map_err(|cause| bad(cause.into()))?;
     let projection = Type::group_type_builder(schema.name()).with_fields(columns).build();
-    let rows = reader.get_row_iter(Some(projection.map_err(failed)?)).map_err(failed)?;
-
+    let projection = projection.map_err(failed)?;
+    let with_file = |metadata| AnyRowGroup { file: Arc::clone(&file), metadata };
+    let groups: Vec<AnyRowGroup> = metadata.row_groups().iter().map(with_file).collect();
+    let rows = groups.iter().flat_map(|group| match group.get_row_iter(Some(projection.clone())) {
+        Ok(rows) => Box::new(rows)
+            as Box<dyn Iterator<Item = parquet::errors::Result<parquet::record::Row>>>,
+        Err(cause) => Box::new([Err(cause)].into_iter()),
+    });
     for (number, row) in (1u64..).zip(rows) {
         let row = row.map_err(failed)?;
         let in_row = |cause: Message| cause.after(format_args!("row {number}"));

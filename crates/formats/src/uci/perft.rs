@@ -60,7 +60,8 @@ impl PerftCommand {
         context: &Context,
         engine: &mut Engine,
         game: &Scoresheet,
-        (depth, nodes): (u32, u128),
+        depth: u32,
+        nodes: u128,
     ) -> Result<Reply> {
         engine.set_position(context, game, game.plies())?;
         // Some engines print a total for each depth. Theirs is no `go`, so they are ready only

@@ -128,7 +128,8 @@ impl EngineSearch {
     pub fn start(
         context: &Context,
         engine: &mut Engine,
-        (game, ply): (&Scoresheet, usize),
+        game: &Scoresheet,
+        ply: usize,
         Request { time, lines, limits }: Request,
     ) -> Result<EngineSearch> {
         let position = game.position(ply);

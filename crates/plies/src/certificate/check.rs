@@ -9,10 +9,13 @@ use chess::bitboard::{Bitboard, squares};
 use chess::{Castling, Half, Legal, Role, Weighted};
 use formats::uci::client::EnginePool;
 use formats::uci::{EngineSetup, PerftCommand};
+use serde::Serialize;
+use serde::ser::Serializer;
+use serde_json::json;
 use store::StoreFolder;
 use store::manifest::Root;
 use store::scan::{self, KeyedSums, Scan, ScanRun};
-use tiles::{Group, Rows, TileVisitor, Weight};
+use tiles::{Mover, Rows, TileVisitor, Weight};
 
 use super::Certificate;
 use crate::enumerate::Goal;
@@ -20,6 +23,7 @@ use crate::perft::class::{CLASSES, class_of, key_of};
 use crate::perft::counter::count_plainly;
 use crate::perft::{Measure, Tally};
 use crate::query::status::write_to_store;
+use crate::verify::published::Published;
 
 /// The plies below the positions that are classed.
 const CLASSED_PLIES: u32 = 2;
@@ -37,6 +41,7 @@ enum Draw {
 /// A recount of some classes of a certificate. It resumes, and builds the ply that it needs.
 ///
 /// ```
+/// # mod uniqpos { pub use {chess::*, base::error::Error, base::options::Options, uniqpos_plies::certificate::*, uniqpos_plies::query::export::*}; }
 /// use uniqpos::{Certificate, Check, Options, Position};
 ///
 /// # let folder = tempfile::tempdir().unwrap();
@@ -75,6 +80,37 @@ pub struct Checked {
     pub seed: u64,
     /// The share of the certificate's total that they hold, from 0 to 1.
     pub share_of_total: f64,
+    /// Whether the certificate's subtotals sum to its total.
+    pub adds_up: bool,
+    /// The published total, if there is one.
+    pub published: Option<u128>,
+    nodes: u128,
+}
+
+impl Checked {
+    /// Whether nothing speaks against the certificate.
+    pub fn is_confirmed(&self) -> bool {
+        self.adds_up
+            && self.disagreeing.is_empty()
+            && self.published.is_none_or(|it| it == self.nodes)
+    }
+}
+
+/// With the keys of `uniqpos check --json`.
+impl Serialize for Checked {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let object = json!({
+            "ok": self.is_confirmed(),
+            "checked": self.classes.len(),
+            "disagree": Vec::from_iter(self.disagreeing.iter().map(|&(class, _)| class)),
+            "adds_up": self.adds_up,
+            "share_of_total": self.share_of_total,
+            "agrees_with_published": self.published.map(|published| published == self.nodes),
+            "seed": self.seed.to_string(),
+            "classes": self.classes,
+        });
+        object.serialize(serializer)
+    }
 }
 
 impl Check {
@@ -129,7 +165,10 @@ impl Check {
         let total: f64 = claimed.iter().map(|&subtotal| subtotal as f64).sum();
         let held: f64 = classes.iter().map(|&class| claimed[class] as f64).sum();
         let share_of_total = if classes.len() == CLASSES { 1.0 } else { held / total.max(1.0) };
-        Ok(Checked { classes, disagreeing, seed, share_of_total })
+        let Certificate { root, depth, nodes, .. } = self.certificate;
+        let adds_up = self.certificate.adds_up();
+        let published = Published::at(&root, depth).paths;
+        Ok(Checked { classes, disagreeing, seed, share_of_total, adds_up, published, nodes })
     }
 
     /// The ply before the one that is classed, or else the root.
@@ -196,7 +235,7 @@ impl ClassScan<'_> {
             return Ok(tally.nodes());
         };
         let game = one.position.into();
-        let ask = |engine: &mut _| self.check.perft_command.ask(context, engine, &game, (depth, 0));
+        let ask = |engine: &mut _| self.check.perft_command.ask(context, engine, &game, depth, 0);
         let nodes = engines.lend(context, ask)?.nodes;
         product(one.weight, u64::try_from(nodes).map_err(|_| Error::overflow())?)
     }
@@ -229,7 +268,7 @@ impl Scan for ClassScan<'_> {
             scan: self,
             context: run.context,
             is_wanted: vec![false; CLASSES],
-            groups: Vec::new(),
+            movers: Vec::new(),
             sums: KeyedSums::new(),
         };
         for class in self.chosen(run.seed) {
@@ -249,7 +288,7 @@ struct ClassCounter<'a> {
     scan: &'a ClassScan<'a>,
     context: &'a Context,
     is_wanted: Vec<bool>,
-    groups: Vec<Group>,
+    movers: Vec<Mover>,
     sums: KeyedSums,
 }
 
@@ -278,17 +317,17 @@ impl ClassCounter<'_> {
 }
 
 impl TileVisitor for ClassCounter<'_> {
-    fn tile(&mut self, groups: &[Group]) -> Result<()> {
-        self.groups = groups.to_vec();
+    fn tile(&mut self, movers: &[Mover]) -> Result<()> {
+        self.movers = movers.to_vec();
         Ok(())
     }
 
     fn rows<W: Weight>(&mut self, rows: Rows<W>) -> Result<()> {
         let mut moves = Vec::new();
         for row in rows.iter() {
-            let targets = self.useful_targets(row.member);
+            let targets = self.useful_targets(row.opponent);
             for (lane, weight) in row.cells().filter(|_| targets != 0) {
-                let parent = self.groups[lane].with(row.member);
+                let parent = self.movers[lane].with(row.opponent);
                 let legal = Legal::new(&parent);
                 legal.each_ordinary(targets, |mv| moves.push(mv));
                 legal.each_rare(|mv| moves.push(mv));

@@ -33,6 +33,7 @@ pub const KIND: OutputKind = OutputKind {
 /// A perft count, with a subtotal for each class of the positions two plies before its end.
 ///
 /// ```
+/// # mod uniqpos { pub use {chess::*, base::error::Error, base::options::Options, uniqpos_plies::certificate::*, uniqpos_plies::query::export::*}; }
 /// use uniqpos::{Certificate, Options, Position};
 ///
 /// let certificate = Certificate::count(&Position::START, 4, &Options::default())?;
@@ -65,11 +66,11 @@ impl Certificate {
     /// The number of classes.
     pub const CLASSES: usize = CLASSES;
 
-    /// Counts from nothing, as [`perft`](crate::perft()) does.
+    /// Counts from nothing, as `perft` does.
     ///
     /// # Errors
     ///
-    /// As [`perft`](crate::perft()).
+    /// As `perft`.
     pub fn count(root: &Position, depth: u32, options: &Options) -> Result<Certificate> {
         let count = |context: &_| perft::perft(context, root, depth, Measure::Classes);
         Ok(Certificate::new(*root, depth, &options.run(count)?))
@@ -77,7 +78,7 @@ impl Certificate {
 
     #[doc(hidden)]
     pub fn new(root: Position, depth: u32, tally: &Tally) -> Certificate {
-        let mut classes = tally.classes.clone();
+        let mut classes = tally.nodes_by_key.clone();
         classes.resize(CLASSES, 0);
         Certificate { root, depth, nodes: tally.nodes(), classes }
     }

@@ -1,72 +1,62 @@
 //! Cuts the blocks of a coming ply into shards of equal work, going by a sample of that work.
 //!
-//! Small classes stay where their hashes put them. The large ones then fill the shards up, from the
-//! largest class and the last shard down. Shards are merged in order, so a phase ends with the
-//! stripes of the largest class, whose work is the surest, and its cores finish together.
+//! Small signatures stay where their hashes put them. The large ones then fill the shards up, from the
+//! largest signature and the last shard down. Shards are merged in order, so a phase ends with the
+//! stripes of the largest signature, whose work is the surest, and its cores finish together.
 
 use std::cmp::Reverse;
 
 use chess::Half;
-use store::layout::{BlockCut, Cut, LargeClass, Layout, Pieces};
-use tiles::{Class, Group, OrderKey};
+use store::layout::{BlockCut, Cut, LargeSignature, Layout, Pieces};
+use tiles::{Mover, OrderKey, Signature};
 
 use super::sample::Pick;
+use crate::cost::{self, MergeTime};
 
-/// Nanoseconds that merging spends on a parent and on a ready member: for itself, and for its row.
-const PARENT: Cost = Cost { each: 26.0, row: 2200.0 };
-const READY: Cost = Cost { each: 14.0, row: 300.0 };
-/// A class is large if it has this part of a shard's work, and enough loads to be sure of that.
+/// A signature is large if it has this part of a shard's work, and enough loads to be sure of that.
 const LARGE_SHARE: u64 = 16;
 const MIN_LOADS: usize = 8;
 /// No stripe is cut off that would have less than this part of a shard's work.
 const LEAST_STRIPE_SHARE: u64 = 8;
-/// A class is cut by its members if its stripes would have fewer groups than this.
-const MIN_GROUPS_PER_STRIPE: u64 = 16;
-/// A cut by members sends each parent to many shards. With more groups than this, those copies
+/// A signature is cut by its opponents if its stripes would have fewer movers than this.
+const MIN_MOVERS_PER_STRIPE: u64 = 16;
+/// A cut by opponents sends each parent to many shards. With more movers than this, those copies
 /// overflow the shards, and cost far more than thin stripes do.
-const MOST_GROUPS_CUT_BY_MEMBERS: u64 = 512;
-/// Members are dealt out in equal pieces, of which it takes several to fill shards evenly.
+const MOST_MOVERS_CUT_BY_OPPONENTS: u64 = 512;
+/// Opponents are dealt out in equal pieces, of which it takes several to fill shards evenly.
 const PIECES_PER_SHARD: u64 = 4;
-/// The last shards get less and less work, down to a share of the others'. They are this part of
-/// all shards, up to a number that lets the cores of a large machine finish together.
-const TAPERED_PART: f64 = 0.4;
+/// The last shards get less and less work: enough of them to let a large machine finish together.
 const MOST_TAPERED: usize = 112;
-const LAST_SHARE: f64 = 0.2;
-/// The work of small classes is the least sure, so of this many shards the last get none.
+/// The work of small signatures is the least sure, so of this many shards the last get none.
 const RESERVED_FROM: u32 = 256;
 const RESERVED_SHARDS: u32 = 72;
 
-struct Cost {
-    each: f32,
-    row: f32,
-}
-
-/// Some work that falls to one class of members, and to one group.
+/// Some work that falls to one signature of opponents, and to one mover.
 #[derive(Clone, Copy)]
 pub struct Load {
-    class: Class,
+    signature: Signature,
     key: u64,
     work: u64,
 }
 
 impl Load {
-    fn new(cut: &BlockCut, group: &Group, member: &Half, pick: &Pick, cost: Cost) -> Load {
-        let work = (pick.stands_for * (cost.each + cost.row / f32::from(pick.fill))) as u64;
-        Load { class: cut.class_of(member), key: OrderKey::of(&group.men()).head(), work }
+    fn new(cut: &BlockCut, mover: &Mover, opponent: &Half, pick: &Pick, time: MergeTime) -> Load {
+        let work = (pick.stands_for * (time.each + time.row / f32::from(pick.fill))) as u64;
+        Load { signature: cut.signature_of(opponent), key: OrderKey::of(&mover.men()).head(), work }
     }
 
-    /// Of a position that is sent as this group and member.
-    pub fn of_ready(cut: &BlockCut, group: &Group, member: &Half, pick: &Pick) -> Load {
-        Load::new(cut, group, member, pick, READY)
+    /// Of a position that is sent as this mover and opponent.
+    pub fn of_ready(cut: &BlockCut, mover: &Mover, opponent: &Half, pick: &Pick) -> Load {
+        Load::new(cut, mover, opponent, pick, cost::MERGING_CHILD)
     }
 
     /// Appends what a parent gives rise to.
     pub fn of_children(cut: &BlockCut, pick: &Pick, loads: &mut Vec<Load>) {
-        let (group, mover) = Group::of(&pick.position.passed());
-        loads.push(Load::new(cut, &group, &mover, pick, PARENT));
-        pick.each_loud_move(|mv| {
-            let (group, member) = Group::of(&pick.position.apply(mv));
-            loads.push(Load::of_ready(cut, &group, &member, pick));
+        let (mover, parent) = Mover::of(&pick.position.passed());
+        loads.push(Load::new(cut, &mover, &parent, pick, cost::MERGING_PARENT));
+        pick.each_noisy_move(|mv| {
+            let (mover, opponent) = Mover::of(&pick.position.apply(mv));
+            loads.push(Load::of_ready(cut, &mover, &opponent, pick));
         });
     }
 }
@@ -75,41 +65,41 @@ fn work_of(loads: &[Load]) -> u64 {
     loads.iter().map(|load| load.work).sum()
 }
 
-/// `cut` is the one that the loads were made by, and has no large classes yet.
+/// `cut` is the one that the loads were made by, and has no large signatures yet.
 pub fn even_layout(cut: BlockCut, mut loads: Vec<Load>, shards: u32) -> Layout {
-    loads.sort_unstable_by_key(|load| (load.class, load.key));
+    loads.sort_unstable_by_key(|load| (load.signature, load.key));
     add_numbering(&mut loads, shards);
     let reserved = if shards >= RESERVED_FROM { RESERVED_SHARDS } else { 0 };
     let cut = BlockCut { reserved, ..cut };
     let mean = work_of(&loads).div_ceil(shards.into()).max(1);
     let mut work_by_shard = vec![0; shards as usize];
-    let mut large_classes = Vec::new();
-    for class in loads.chunk_by(|one, next| one.class == next.class) {
-        let work = work_of(class);
-        if shards > 1 && class.len() >= MIN_LOADS && work >= mean / LARGE_SHARE {
-            large_classes.push((Reverse(work), class));
+    let mut large_signatures = Vec::new();
+    for signature in loads.chunk_by(|one, next| one.signature == next.signature) {
+        let work = work_of(signature);
+        if shards > 1 && signature.len() >= MIN_LOADS && work >= mean / LARGE_SHARE {
+            large_signatures.push((Reverse(work), signature));
         } else {
-            work_by_shard[cut.home_of(class[0].class, shards) as usize] += work;
+            work_by_shard[cut.home_of(signature[0].signature, shards) as usize] += work;
         }
     }
-    large_classes.sort_by_key(|&(work, _)| work);
+    large_signatures.sort_by_key(|&(work, _)| work);
 
     let mut filler = Filler::new(work_by_shard, work_of(&loads));
-    let mut large: Vec<LargeClass> = large_classes.iter().map(|(_, it)| filler.place(it)).collect();
-    large.sort_unstable_by_key(|large| large.class);
-    Layout { shards, capped: false, cut: Cut::ByBlock(BlockCut { large, ..cut }) }
+    let mut large: Vec<LargeSignature> =
+        large_signatures.iter().map(|(_, it)| filler.place(it)).collect();
+    large.sort_unstable_by_key(|large| large.signature);
+    Layout { shards, no_weights: false, cut: Cut::ByBlock(BlockCut { large, ..cut }) }
 }
 
-/// Adds the work of numbering halves, which is a quarter more for a class that fills a shard. A
-/// smaller class has more halves for its positions.
+/// Adds the work of numbering halves, which is a quarter more for a signature that fills a shard. A
+/// smaller signature has more halves for its positions.
 fn add_numbering(loads: &mut [Load], shards: u32) {
-    const SHARE_IN_FULL_SHARD: f64 = 0.25;
-    const MOST_SHARE: f64 = 2.0;
     let mean = work_of(loads) as f64 / f64::from(shards);
-    for class in loads.chunk_by_mut(|one, next| one.class == next.class) {
-        let smallness = (mean / work_of(class).max(1) as f64).max(1.0);
-        let share = (SHARE_IN_FULL_SHARD * smallness.powf(0.75)).min(MOST_SHARE);
-        for load in class {
+    for signature in loads.chunk_by_mut(|one, next| one.signature == next.signature) {
+        let smallness = (mean / work_of(signature).max(1) as f64).max(1.0);
+        let share = (cost::NUMBERING_SHARE * smallness.powf(cost::NUMBERING_POWER))
+            .min(cost::MOST_NUMBERING_SHARE);
+        for load in signature {
             load.work += (share * load.work as f64) as u64;
         }
     }
@@ -133,13 +123,13 @@ impl Filler {
     }
 
     fn tapered_shards(&self) -> usize {
-        ((TAPERED_PART * self.held.len() as f64) as usize).min(MOST_TAPERED)
+        ((cost::TAPERED_SHARE * self.held.len() as f64) as usize).min(MOST_TAPERED)
     }
 
     /// The share of a full shard's work that a shard is to have.
     fn share_of(&self, shard: usize) -> f64 {
         let from_end = (self.held.len() - shard) as f64 / (self.tapered_shards() + 1) as f64;
-        (LAST_SHARE + (1.0 - LAST_SHARE) * from_end).min(1.0)
+        (cost::LAST_SHARE + (1.0 - cost::LAST_SHARE) * from_end).min(1.0)
     }
 
     /// Shares the work that is left among the shards that are left, so that errors do not add up.
@@ -167,18 +157,18 @@ impl Filler {
         }
     }
 
-    /// `loads` are all those of one class, in the order of their keys.
-    fn place(&mut self, loads: &[Load]) -> LargeClass {
-        let class = loads[0].class;
+    /// `loads` are all those of one signature, in the order of their keys.
+    fn place(&mut self, loads: &[Load]) -> LargeSignature {
+        let signature = loads[0].signature;
         let work = work_of(loads);
         let pieces = work.div_ceil(self.full);
         let keys = loads.chunk_by(|one, next| one.key == next.key).count() as u64;
-        let knows_most_groups = loads.len() as u64 > 2 * keys;
-        let has_few_groups = knows_most_groups && keys <= MOST_GROUPS_CUT_BY_MEMBERS;
-        if pieces > 1 && has_few_groups && keys < MIN_GROUPS_PER_STRIPE * pieces {
+        let knows_most_movers = loads.len() as u64 > 2 * keys;
+        let has_few_movers = knows_most_movers && keys <= MOST_MOVERS_CUT_BY_OPPONENTS;
+        if pieces > 1 && has_few_movers && keys < MIN_MOVERS_PER_STRIPE * pieces {
             let pieces = pieces * PIECES_PER_SHARD;
-            let shifts = (0..pieces).map(|_| self.add(class, work / pieces)).collect();
-            return LargeClass { class, pieces: Pieces::Members { shifts } };
+            let shifts = (0..pieces).map(|_| self.add(signature, work / pieces)).collect();
+            return LargeSignature { signature, pieces: Pieces::Opponents { shifts } };
         }
 
         let mut bounds = Vec::new();
@@ -190,10 +180,10 @@ impl Filler {
             let stripe;
             (stripe, rest) = rest.split_at(self.stripe_len(rest, work_left));
             work_left -= work_of(stripe);
-            shifts.push(self.add(class, work_of(stripe)));
+            shifts.push(self.add(signature, work_of(stripe)));
             bounds.extend(rest.first().map(|load| load.key));
         }
-        LargeClass { class, pieces: Pieces::Stripes { bounds, shifts } }
+        LargeSignature { signature, pieces: Pieces::Stripes { bounds, shifts } }
     }
 
     /// How many of some loads, which have `work` together, fill the open shard.
@@ -204,22 +194,22 @@ impl Filler {
         }
         let mut len = 0;
         let mut taken = 0;
-        for group in loads.chunk_by(|one, next| one.key == next.key) {
-            if len > 0 && taken + work_of(group) / 2 > room {
+        for mover in loads.chunk_by(|one, next| one.key == next.key) {
+            if len > 0 && taken + work_of(mover) / 2 > room {
                 break;
             }
-            len += group.len();
-            taken += work_of(group);
+            len += mover.len();
+            taken += work_of(mover);
         }
         len
     }
 
-    /// Gives some work to the next shard that has room, and returns the class's shift to that.
-    fn add(&mut self, class: Class, work: u64) -> u32 {
+    /// Gives some work to the next shard that has room, and returns the signature's shift to that.
+    fn add(&mut self, signature: Signature, work: u64) -> u32 {
         self.skip_full_shards();
         self.held[self.open] += work;
         let shards = self.held.len() as u32;
-        (self.open as u32 + shards - class.hash() % shards) % shards
+        (self.open as u32 + shards - signature.hash() % shards) % shards
     }
 }
 
@@ -230,12 +220,13 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_a_class_of_few_groups_is_cut_by_members_however_thin_its_stripes() {
-        let class = Class::of(&Position::START.us);
-        for (groups, is_by_members) in [(60, true), (6000, false)] {
-            let loads = (0..60_000).map(|number| Load { class, key: number % groups, work: 100 });
+    fn only_a_signature_of_few_movers_is_cut_by_opponents_however_thin_its_stripes() {
+        let signature = Signature::of(&Position::START.us);
+        for (movers, is_by_opponents) in [(60, true), (6000, false)] {
+            let loads =
+                (0..60_000).map(|number| Load { signature, key: number % movers, work: 100 });
             let layout = even_layout(BlockCut::default(), loads.collect(), 2000);
-            assert_eq!(layout.route(class).goes_by_members(), is_by_members);
+            assert_eq!(layout.route(signature).goes_by_opponents(), is_by_opponents);
         }
     }
 }

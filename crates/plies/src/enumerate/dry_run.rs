@@ -2,21 +2,17 @@
 
 use base::error::Result;
 use base::job::Place;
-use base::job::forecast::{Cost, DiskOutlook};
 use base::runtime::Context;
 use serde::Serialize;
 use store::StoreFolder;
 use store::manifest::{PlyManifest, Root};
 
+use super::disk_outlook::{Cost, DiskOutlook};
 use super::estimate::{Estimate, Trend};
-use super::goal::{Goal, leaves_room};
+use super::goal::{Ending, Goal, leaves_room};
+use super::ply_step::{Input, Output};
 use super::sample::Sample;
-
-/// The part of a ply's time that goes to writing its shards.
-const WRITING_SHARE: f64 = 0.2;
-
-/// About the time of the ply before, as a share of a ply's own.
-const PARENT_SHARE: f64 = 0.1;
+use crate::cost;
 
 /// One ply of a forecast.
 #[derive(Clone, Debug, Serialize)]
@@ -83,7 +79,7 @@ pub fn forecast(
             }
         }
     }
-    if goal.hints.is_capped {
+    if goal.hints.no_weights {
         trend.forget_weights();
     }
     if let Some(position) = root.position() {
@@ -91,8 +87,8 @@ pub fn forecast(
     }
 
     let mut budget = DiskOutlook::new(place, context.budget.max_disk(), held(&plies));
-    for job in goal.jobs(store.as_ref())? {
-        let estimate = match job.ply {
+    for ply in goal.steps(store.as_ref())?.into_iter().map(|step| step.ply) {
+        let estimate = match ply {
             0 => Estimate::of_ready(goal.roots.map_or(1, |roots| roots.count())),
             ply => trend.estimate_of(ply as usize),
         };
@@ -101,10 +97,14 @@ pub fn forecast(
         }
         let shards = goal.hints.shards.unwrap_or_else(|| estimate.shards(context, goal.hints));
         let estimate = estimate.in_shards(shards);
-        goal.skips_parent |= goal.may_skip(job.ply) && !leaves_room(estimate.bytes, budget.room());
-        let bytes = if goal.stores(job.ply) { estimate.bytes } else { 0 };
-        let share = if goal.stores(job.ply) { 1.0 } else { 1.0 - WRITING_SHARE };
-        let is_two_steps = goal.skips_parent && job.ply == goal.ply;
+        if goal.may_skip(ply) && !leaves_room(estimate.bytes, budget.room()) {
+            goal.ending = Ending::BothCounted;
+        }
+        let step = goal.step(ply);
+        let is_stored = step.output == Output::Shards;
+        let bytes = if is_stored { estimate.bytes } else { 0 };
+        let share = if is_stored { 1.0 } else { 1.0 - cost::WRITING_SHARE };
+        let is_two_steps = matches!(step.input, Input::Grandparent);
         let mut prospect = budget.add(Cost {
             output: bytes,
             spill: estimate.spill + if is_two_steps { estimate.spill / 2 } else { 0 },
@@ -114,10 +114,10 @@ pub fn forecast(
         if is_two_steps {
             let parent = plies.last().map_or(0.0, |parent| parent.seconds);
             prospect.seconds += prospect.passes as f64
-                * parent.max(PARENT_SHARE * estimate.seconds / context.workers() as f64);
+                * parent.max(cost::PARENT_SHARE * estimate.seconds / context.workers() as f64);
         }
         plies.push(PlyForecast {
-            ply: job.ply,
+            ply,
             estimated: true,
             unique: estimate.unique,
             shards,

@@ -14,49 +14,10 @@ use store::{FinishedPly, StoreFolder};
 use super::hints::PlanHints;
 use super::sample::Sample;
 use super::skew::Skew;
+use crate::cost;
 
-/// Growth per ply falls by about this power every two plies.
-const SLOWING: f64 = 0.955;
-/// The largest shard over the mean, with a margin.
-const IMBALANCE: f64 = 1.25;
-/// Keeps a shard, the unit of resuming, to seconds of work whatever the memory.
-const MAX_SHARD_POSITIONS: f64 = 2.5e8;
-/// A ply is cut into this many shards, which keep a large machine busy, if each then has these
-/// positions.
-const WANTED_SHARDS: f64 = 288.0;
-const WORTHY_SHARD_POSITIONS: f64 = 3e7;
-const MIN_SHARD_POSITIONS: f64 = 1e5;
-/// Counting a shard takes longer than storing it, so the workers need more to finish together, if
-/// each then has these positions.
-const COUNTED_SHARD_POSITIONS: f64 = 1e6;
-/// Past this many positions, the bytes of each rise with this power of their number.
-const DENSE_POSITIONS: f64 = 1e9;
-const THINNING: f64 = 0.15;
-/// Without weights: that power, and the shares of the bytes and of the time that a ply takes.
-const CAPPED_THINNING: f64 = 0.06;
-const CAPPED_BYTES: f64 = 0.3;
-const CAPPED_TIME: f64 = 0.67;
-/// A parent or a loud move takes these bytes of spill, beside those that the parent is stored in.
-const SPILLED_BYTES: f64 = 0.25;
-const CAPPED_SPILLED_BYTES: f64 = 0.17;
-/// The men of the two sides come closer, which adds this many loud moves a ply, up to a point.
-const LOUD_MOVES_GAINED: f64 = 0.33;
-const USUAL_LOUD_MOVES: f64 = 3.0;
-/// The dictionary entries for each position, until a ply of this size has shown them.
-const LARGE_PLY: f64 = 1e6;
-const SMALL_PLY_HALVES: f64 = 0.05;
-const LARGE_PLY_HALVES: f64 = 0.004;
-/// The memory of a merge for a parent or a loud move, and for a member with its steps.
-const MERGED_BYTES: f64 = 7.0;
-const MEMBER_BYTES: f64 = 200.0;
 /// The plies before the last that say something about the next.
 pub const TELLING_PLIES: u32 = 2;
-/// A side with few arrangements gains this many times as many with each move.
-const FEW_HALVES_GROWTH: f64 = 1.4;
-/// The share of a side's few arrangements that one of the other side's meets, at the least.
-const SHARE_MET: f64 = 0.3;
-/// The moves that lead to one position.
-const STEPS_FOR_EACH_CHILD: f64 = 3.0;
 /// The most positions that a forecast enumerates in memory to learn how a root grows.
 const PILOT: usize = 100_000;
 
@@ -87,7 +48,7 @@ impl Estimate {
         }
     }
 
-    /// Adds that of another layer.
+    /// Adds that of another branch.
     pub fn absorb(&mut self, other: &Estimate) {
         self.unique = self.unique.saturating_add(other.unique);
         self.bytes = self.bytes.saturating_add(other.bytes);
@@ -111,16 +72,16 @@ impl Estimate {
     pub fn shards(&self, context: &Context, hints: PlanHints) -> u32 {
         let unique = self.unique as f64;
         let workers = context.workers() as f64;
-        let wanted = WANTED_SHARDS.min(unique / WORTHY_SHARD_POSITIONS);
-        let room = context.budget.for_worker(WorkerUse::Shard) as f64 / IMBALANCE;
+        let wanted = cost::WANTED_SHARDS.min(unique / cost::WORTHY_SHARD_POSITIONS);
+        let room = context.budget.for_worker(WorkerUse::Shard) as f64 / cost::IMBALANCE;
         let mut merging = self.memory as f64 / room;
         while self.skew.memory(merging.max(1.0)) > room && merging < MAX_SHARDS.into() {
             merging += 1.0 + merging / 16.0;
         }
-        let counted = (unique / COUNTED_SHARD_POSITIONS / workers).floor().clamp(2.0, 8.0);
+        let counted = (unique / cost::COUNTED_SHARD_POSITIONS / workers).floor().clamp(2.0, 8.0);
         let for_each_worker = if hints.is_counted { counted } else { 4.0 }.max(hints.tasks.into());
-        let busy = (workers * for_each_worker).min(unique / MIN_SHARD_POSITIONS);
-        let shards = wanted.max(merging).max(busy).max(unique / MAX_SHARD_POSITIONS).ceil();
+        let busy = (workers * for_each_worker).min(unique / cost::MIN_SHARD_POSITIONS);
+        let shards = wanted.max(merging).max(busy).max(unique / cost::MAX_SHARD_POSITIONS).ceil();
         let shards = if shards > 1.0 { (shards / workers).ceil() * workers } else { 1.0 };
         (shards as u32).min(MAX_SHARDS)
     }
@@ -131,17 +92,17 @@ impl Estimate {
 pub struct Trend {
     /// Distinct positions by ply.
     pub unique: Vec<f64>,
-    /// Of the last ply: moves per position, and those of them that are loud.
+    /// Of the last ply: moves per position, and those of them that are noisy.
     moves: Option<f64>,
-    loud_moves: f64,
-    /// Of the last ply: the groups and the members, where those are few.
+    noisy_moves: f64,
+    /// Of the last ply: the movers and the opponents, where those are few.
     few_halves: [Option<f64>; 2],
     /// Per position of the larger plies: bytes stored, and dictionary entries.
     bytes: f64,
     halves: Option<f64>,
     /// Seconds on one core for each new position.
     pace: f64,
-    is_capped: bool,
+    no_weights: bool,
 }
 
 impl Trend {
@@ -149,12 +110,12 @@ impl Trend {
         Trend {
             unique: Vec::new(),
             moves: None,
-            loud_moves: 1.2,
+            noisy_moves: cost::FIRST_NOISY_MOVES,
             few_halves: [None; 2],
-            bytes: 0.13,
+            bytes: cost::POSITION_BYTES,
             halves: None,
-            pace: 1.7e-8,
-            is_capped: false,
+            pace: cost::POSITION_SECONDS,
+            no_weights: false,
         }
     }
 
@@ -175,21 +136,21 @@ impl Trend {
 
     /// The plies to come are without weights.
     pub fn forget_weights(&mut self) {
-        if !self.is_capped {
-            self.is_capped = true;
-            self.bytes *= CAPPED_BYTES;
-            self.pace *= CAPPED_TIME;
+        if !self.no_weights {
+            self.no_weights = true;
+            self.bytes *= cost::NO_WEIGHTS_BYTES;
+            self.pace *= cost::NO_WEIGHTS_TIME;
         }
     }
 
     /// Adds the next finished ply.
     pub fn learn(&mut self, ply: &PlyManifest, workers: usize) {
-        if ply.layout.capped {
+        if ply.layout.no_weights {
             self.forget_weights();
         }
         let unique = ply.totals.unique as f64;
         self.unique.push(unique);
-        if unique >= LARGE_PLY {
+        if unique >= cost::LARGE_PLY {
             self.halves = Some(ply.halves as f64 / unique);
         }
         if unique >= 5e5 && ply.stored {
@@ -204,17 +165,17 @@ impl Trend {
     /// Adds a sample of the last ply.
     pub fn observe(&mut self, sample: &Sample) {
         self.moves = Some(sample.mean_moves());
-        self.loud_moves = sample.mean_loud_moves();
+        self.noisy_moves = sample.mean_noisy_moves();
         self.few_halves = [sample.count_if_few(|it| it.us), sample.count_if_few(|it| it.them)];
     }
 
     /// Enumerates the first plies of a root in memory, up to `ply`, if they are not known yet.
     pub fn pilot(&mut self, root: &Position, ply: u32, context: &Context) -> Result<()> {
-        let mut layer = vec![Record::from(root)];
+        let mut branch = vec![Record::from(root)];
         let mut counts = vec![1.0];
         'plies: while counts.len() <= ply as usize {
             let mut next = HashSet::new();
-            for position in layer.iter().filter_map(Record::trusted_position) {
+            for position in branch.iter().filter_map(Record::trusted_position) {
                 next.extend(
                     position.raw_moves().into_iter().map(|mv| Record::from(&position.apply(mv))),
                 );
@@ -224,11 +185,11 @@ impl Trend {
             }
             context.check()?;
             counts.push(next.len() as f64);
-            layer = next.into_iter().collect();
+            branch = next.into_iter().collect();
         }
         if counts.len() > self.unique.len() {
             self.unique = counts;
-            self.observe(&Sample::of(layer.iter().filter_map(Record::trusted_position)));
+            self.observe(&Sample::of(branch.iter().filter_map(Record::trusted_position)));
         }
         Ok(())
     }
@@ -239,21 +200,23 @@ impl Trend {
         let moves = self.moves.take();
         // The same side moved two plies ago, so that step says most about this one.
         let growth = match self.unique[..] {
-            [.., before, after, _] if before > 0.0 => (after / before).powf(SLOWING).max(0.5),
-            _ => moves.unwrap_or(25.0),
+            [.., before, after, _] if before > 0.0 => (after / before).powf(cost::SLOWING).max(0.5),
+            _ => moves.unwrap_or(cost::TYPICAL_MOVES),
         };
         let unique = parents * moves.map_or(growth, |moves| growth.min(moves));
         self.unique.push(unique);
         let mut estimate = self.estimate(parents, unique);
-        let [groups, members] = self.few_halves;
-        if let Some(groups) = members {
-            let steps = moves.unwrap_or(STEPS_FOR_EACH_CHILD * growth);
-            estimate.skew = Skew { groups, movers: parents / groups / SHARE_MET, steps };
+        let [movers, opponents] = self.few_halves;
+        if let Some(movers) = opponents {
+            let quiet_moves = moves.unwrap_or(cost::MOVES_TO_EACH_CHILD * growth);
+            estimate.skew =
+                Skew { movers, parents: parents / movers / cost::SHARE_MET, quiet_moves };
         }
-        self.few_halves = [members, groups.map(|count| FEW_HALVES_GROWTH * count)];
+        self.few_halves = [opponents, movers.map(|count| cost::FEW_HALVES_GROWTH * count)];
         self.bytes *= self.thinning(parents, unique);
-        self.loud_moves =
-            self.loud_moves.max(USUAL_LOUD_MOVES.min(self.loud_moves + LOUD_MOVES_GAINED));
+        self.noisy_moves = self
+            .noisy_moves
+            .max(cost::USUAL_NOISY_MOVES.min(self.noisy_moves + cost::NOISY_MOVES_GAINED));
         estimate
     }
 
@@ -266,15 +229,17 @@ impl Trend {
     }
 
     fn estimate(&self, parents: f64, unique: f64) -> Estimate {
-        let usual_halves = if parents < LARGE_PLY { SMALL_PLY_HALVES } else { LARGE_PLY_HALVES };
+        let usual_halves =
+            if parents < cost::LARGE_PLY { cost::SMALL_PLY_HALVES } else { cost::LARGE_PLY_HALVES };
         let halves = self.halves.unwrap_or(usual_halves);
-        let sent = parents * (1.0 + self.loud_moves);
-        let spilled_bytes = if self.is_capped { CAPPED_SPILLED_BYTES } else { SPILLED_BYTES };
+        let sent = parents * (1.0 + self.noisy_moves);
+        let spilled_bytes =
+            if self.no_weights { cost::NO_WEIGHTS_SPILLED_BYTES } else { cost::SPILLED_BYTES };
         Estimate {
             unique: unique as u64,
             bytes: (unique * self.bytes * self.thinning(parents, unique)) as u64,
             spill: (sent * (spilled_bytes + self.bytes)) as u64,
-            memory: (sent * MERGED_BYTES + unique * halves * MEMBER_BYTES) as u64,
+            memory: (sent * cost::MERGED_BYTES + unique * halves * cost::OPPONENT_BYTES) as u64,
             seconds: unique * self.pace,
             skew: Skew::default(),
         }
@@ -282,7 +247,7 @@ impl Trend {
 
     /// How many times the bytes of a parent a position of the next ply takes.
     fn thinning(&self, parents: f64, unique: f64) -> f64 {
-        let power = if self.is_capped { CAPPED_THINNING } else { THINNING };
-        (unique.max(DENSE_POSITIONS) / parents.max(DENSE_POSITIONS)).powf(power)
+        let power = if self.no_weights { cost::NO_WEIGHTS_THINNING } else { cost::THINNING };
+        (unique.max(cost::DENSE_POSITIONS) / parents.max(cost::DENSE_POSITIONS)).powf(power)
     }
 }

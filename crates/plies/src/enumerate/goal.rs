@@ -1,28 +1,39 @@
-//! What a build is asked for.
+//! What a build is asked for, and the steps that it comes to.
 
-use base::error::Result;
+use base::error::{ErrorKind, Result};
+use base::fs::disk::names;
+use base::job;
+use base::runtime::Context;
+use store::shard::is_shard_name;
 use store::{FinishedPly, StoreFolder, Writer};
 
+use super::check_ply;
 use super::hints::PlanHints;
+use super::ply_step::{Input, Output, PlyStep};
 use super::source::Roots;
+use crate::enumerate::estimate::Trend;
 
 /// What a build is asked for.
 #[derive(Clone, Copy, Default)]
 pub struct Goal<'a> {
     pub ply: u32,
-    /// Count the last ply without storing it.
-    pub count_only: bool,
-    /// Only count the ply before that too, and make it again in memory as it is needed.
-    pub skips_parent: bool,
+    pub ending: Ending,
     /// Drop each ply, ply 0 aside, once the next is stored.
     pub keep_last: bool,
     pub hints: PlanHints,
     /// Needed only for a ply 0 that is not the store's one root position.
     pub roots: Option<&'a dyn Roots>,
-    /// A ply of another store, which stands in for that of its number.
-    pub borrowed: Option<&'a FinishedPly>,
-    /// The positions of the ply itself, if they are at hand. It then needs no ply before it.
-    pub ready: Option<&'a dyn Roots>,
+}
+
+/// What becomes of the last plies of a build.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Ending {
+    #[default]
+    Stored,
+    /// The last is only counted. So is the one before, if the disk is short.
+    Counted,
+    /// Both are only counted, and the one before is made again in memory as it is needed.
+    BothCounted,
 }
 
 impl<'a> Goal<'a> {
@@ -30,23 +41,28 @@ impl<'a> Goal<'a> {
         Goal { ply, ..Goal::default() }
     }
 
-    pub fn stores(&self, ply: u32) -> bool {
-        let unstored = u32::from(self.count_only) + u32::from(self.skips_parent);
-        ply + unstored <= self.ply || ply == 0
+    pub fn counting(ply: u32) -> Goal<'a> {
+        Goal { ending: Ending::Counted, ..Goal::of_ply(ply) }
+    }
+
+    fn stores(&self, ply: u32) -> bool {
+        ply + self.ending as u32 <= self.ply || ply == 0
     }
 
     /// Whether a ply is the one that it could do without.
     pub fn may_skip(&self, ply: u32) -> bool {
-        self.count_only && ply > 0 && ply + 1 == self.ply
+        self.ending != Ending::Stored && ply > 0 && ply + 1 == self.ply
     }
 
-    /// The same goal, which does not store a parent that has been only counted.
+    /// The same goal, with the parent as the store has it: stored, or only counted.
     pub fn in_store(self, store: &StoreFolder) -> Result<Goal<'a>> {
-        let parent = self.ply.saturating_sub(1);
-        let is_counted = self.may_skip(parent)
-            && store.ply(parent)?.is_some_and(|ply| !ply.manifest.stored)
-            && store.finished_ply(parent - 1)?.manifest.stored;
-        Ok(Goal { skips_parent: self.skips_parent || is_counted, ..self })
+        let number = self.ply.saturating_sub(1);
+        let ending = match store.ply(number)?.filter(|_| self.may_skip(number)) {
+            Some(parent) if parent.manifest.stored => Ending::Counted,
+            Some(_) if store.finished_ply(number - 1)?.manifest.stored => Ending::BothCounted,
+            _ => self.ending,
+        };
+        Ok(Goal { ending, ..self })
     }
 
     /// The highest ply that the goal can start from, or that meets it.
@@ -60,21 +76,75 @@ impl<'a> Goal<'a> {
                 base = Some(ply);
             }
         }
-        if let Some(base) = base.as_ref().filter(|_| !self.hints.is_capped) {
+        if let Some(base) = base.as_ref().filter(|_| !self.hints.no_weights) {
             base.expect_weights()?;
         }
         Ok(base)
     }
 
-    /// Drops the plies that `keep_last` no longer needs once `ply` is finished.
-    pub(super) fn drop_earlier(&self, writer: &Writer, ply: &FinishedPly) -> Result<()> {
-        if self.keep_last {
-            let plies = writer.store.plies().take(ply.number() as usize + 1);
-            let mut plies = plies.collect::<Result<Vec<_>>>()?;
-            plies.truncate(plies.iter().rposition(|ply| ply.manifest.stored).unwrap_or(0));
-            plies.iter().skip(1).try_for_each(|earlier| writer.drop_shards(earlier))?;
+    /// The step that makes one of its plies.
+    pub fn step(&self, ply: u32) -> PlyStep<'a> {
+        let input = match ply.checked_sub(1) {
+            None => self.roots.map_or(Input::StoreRoot, Input::Positions),
+            Some(parent) if self.stores(parent) => Input::Parent,
+            Some(_) => Input::Grandparent,
+        };
+        let output = if self.stores(ply) { Output::Shards } else { Output::Counts };
+        PlyStep { ply, input, output, hints: self.hints, drops_earlier: self.keep_last }
+    }
+
+    /// A step for each ply that is still missing.
+    pub fn steps(&self, store: Option<&StoreFolder>) -> Result<Vec<PlyStep<'a>>> {
+        check_ply(self.ply)?;
+        let goal = store.map_or(Ok(*self), |store| self.in_store(store))?;
+        let base = store.map(|store| goal.base(store)).transpose()?.flatten();
+        let first = base.map_or(0, |base| base.number() + 1);
+        Ok((first..=self.ply).map(|ply| goal.step(ply)).collect())
+    }
+
+    /// Builds whatever is missing, and returns the ply asked for.
+    pub fn reach(&self, context: &Context, writer: &Writer) -> Result<FinishedPly> {
+        let store = &writer.store;
+        if let Some(base) = self.in_store(store)?.base(store)? {
+            // A crash may have come between a ply's commit and these.
+            writer.record_finished(base.number())?;
+            if self.keep_last {
+                writer.drop_all_but_last(base.number())?;
+            }
         }
-        Ok(())
+        for step in self.steps(Some(store))? {
+            if step.output == Output::Shards && self.may_skip(step.ply) {
+                return self.end_with_parent_if_it_fits(context, writer);
+            }
+            job::run(context, &step, writer)?;
+        }
+        store.finished_ply(self.ply)
+    }
+
+    /// Takes the last two steps, and stores the parent only if that leaves room for the rest.
+    fn end_with_parent_if_it_fits(
+        &self,
+        context: &Context,
+        writer: &Writer,
+    ) -> Result<FinishedPly> {
+        let store = &writer.store;
+        let parent = self.ply - 1;
+        let folder = store.ply_folder(parent);
+        let is_begun = names(&folder).any(|name| is_shard_name(&name));
+        let mut trend = Trend::up_to(&store.finished_ply(parent - 1)?, context.workers())?;
+        if is_begun || leaves_room(trend.advance().bytes, writer.disk.room(&folder)) {
+            let mut steps = [parent, self.ply].into_iter();
+            match steps.try_for_each(|ply| job::run(context, &self.step(ply), writer)) {
+                Err(error) if error.kind() == ErrorKind::Space => {}
+                outcome => return outcome.and_then(|()| store.finished_ply(self.ply)),
+            }
+        }
+        context.note(format!("the disk is short, so ply {parent} is only counted, and not stored"));
+        match store.ply(parent)? {
+            Some(ply) => writer.drop_shards(&ply)?,
+            None => writer.disk.remove_where(&folder, is_shard_name)?,
+        }
+        Goal { ending: Ending::BothCounted, ..*self }.reach(context, writer)
     }
 }
 

@@ -9,11 +9,11 @@ pub struct PlanHints {
     /// Whether the ply goes to the kernel and not to files.
     pub is_counted: bool,
     /// Whether it is to have no weights.
-    pub is_capped: bool,
+    pub no_weights: bool,
 }
 
 impl Default for PlanHints {
     fn default() -> PlanHints {
-        PlanHints { shards: None, tasks: 1, is_counted: false, is_capped: false }
+        PlanHints { shards: None, tasks: 1, is_counted: false, no_weights: false }
     }
 }

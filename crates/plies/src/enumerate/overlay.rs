@@ -1,13 +1,13 @@
 //! Stored plies laid over each other: equal positions, or equal diagrams, meet and add up.
 //!
-//! Each layer recodes its weights first, so that a sum tells which layers it came from. The waiting
-//! half serves as the group, since a stored row can then be sent as it is.
+//! Each layer recodes its weights first, so that a sum tells which layers it came from. The merge
+//! is given the waiting half in the mover's place, since a stored row can then be sent as it is.
 
 use base::error::Result;
 use base::job::spill::Outbox;
 use chess::{Color, Half, Position};
 use store::FinishedPly;
-use tiles::{Group, LaneSet, Rows, TILE_LANES, TileVisitor, Weight};
+use tiles::{LaneSet, Mover, Rows, TILE_LANES, TileVisitor, Weight};
 
 use super::parcel::{Encoder, Kind};
 use super::partition::{Entry, Router, Turns};
@@ -20,7 +20,7 @@ const ROWS_AT_A_TIME: usize = 1 << 10;
 pub enum Likeness {
     /// Being the same.
     Position,
-    /// Having the same men on the same squares. The men of this side make the group.
+    /// Having the same men on the same squares. The men of this side make the mover.
     Diagram(Color),
 }
 
@@ -38,21 +38,21 @@ impl Likeness {
         }
     }
 
-    /// The group that a waiting half makes, unless the mover is to make it.
-    fn group_of(self, waiting: &Half, turn: Color) -> Option<Group> {
+    /// The mover that a waiting half makes, unless the own is to make it.
+    fn mover_of(self, waiting: &Half, turn: Color) -> Option<Mover> {
         match self {
-            Likeness::Position => Some(Group::new(*waiting, turn)),
-            Likeness::Diagram(side) => (side != turn).then(|| Group(self.compared(waiting))),
+            Likeness::Position => Some(Mover::new(*waiting, turn)),
+            Likeness::Diagram(side) => (side != turn).then(|| Mover(self.compared(waiting))),
         }
     }
 
-    /// The group and the member as which a position is merged.
-    pub fn place(self, position: &Position) -> (Group, Half) {
-        let mover = self.compared(&position.us);
+    /// The mover and the opponent as which a position is merged.
+    pub fn place(self, position: &Position) -> (Mover, Half) {
+        let own = self.compared(&position.us);
         let waiting = position.them.flipped();
-        match self.group_of(&waiting, position.turn) {
-            Some(group) => (group, mover),
-            None => (Group(mover), self.compared(&waiting)),
+        match self.mover_of(&waiting, position.turn) {
+            Some(mover) => (mover, own),
+            None => (Mover(own), self.compared(&waiting)),
         }
     }
 }
@@ -72,13 +72,13 @@ pub struct LayerRouter<'a, 'b, O> {
     router: &'b mut Router<'a, O>,
     layer: &'b Layer,
     likeness: Likeness,
-    movers: Vec<Half>,
+    own_halves: Vec<Half>,
     turns: Turns,
 }
 
 impl<'a, 'b, O: Outbox<Encoder>> LayerRouter<'a, 'b, O> {
     pub fn new(router: &'b mut Router<'a, O>, layer: &'b Layer, likeness: Likeness) -> Self {
-        LayerRouter { router, layer, likeness, movers: Vec::new(), turns: Turns::default() }
+        LayerRouter { router, layer, likeness, own_halves: Vec::new(), turns: Turns::default() }
     }
 
     /// Sends some lanes of the rows, in all of which one colour is to move.
@@ -86,54 +86,54 @@ impl<'a, 'b, O: Outbox<Encoder>> LayerRouter<'a, 'b, O> {
         let mut entries = Vec::new();
         let mut start = 0;
         for row in rows.iter() {
-            let Some(group) = self.likeness.group_of(row.member, turn) else {
+            let Some(mover) = self.likeness.mover_of(row.opponent, turn) else {
                 return self.route_transposed(rows, wanted);
             };
-            entries.push(Entry { group, lanes: row.lanes & wanted, row: row.lanes, start });
+            entries.push(Entry { mover, lanes: row.lanes & wanted, row: row.lanes, start });
             start += row.weights.len() as u32;
         }
-        self.router.send(Kind::Members, &self.movers, &entries, rows.weights)
+        self.router.send(Kind::Children, &self.own_halves, &entries, rows.weights)
     }
 
-    /// Sends the movers as groups, with the members of up to 64 rows as their lanes.
+    /// Sends the own_halves as movers, with the opponents of up to 64 rows as their lanes.
     fn route_transposed(&mut self, rows: Rows<u64>, wanted: LaneSet) -> Result<()> {
         let rows: Vec<_> = rows.iter().collect();
         let mut weights = vec![0; TILE_LANES * TILE_LANES];
         for square in rows.chunks(TILE_LANES) {
-            let entry = |(lane, &mover): (usize, &Half)| Entry {
-                group: Group(mover),
-                lanes: 0,
-                row: LaneSet::MAX,
+            let entry = |(lane, &own): (usize, &Half)| Entry {
+                mover: Mover(own),
+                lanes: LaneSet::NONE,
+                row: LaneSet::ALL,
                 start: (lane * TILE_LANES) as u32,
             };
-            let mut entries: Vec<Entry> = self.movers.iter().enumerate().map(entry).collect();
+            let mut entries: Vec<Entry> = self.own_halves.iter().enumerate().map(entry).collect();
             for (index, row) in square.iter().enumerate() {
-                for (lane, weight) in row.cells().filter(|(lane, _)| wanted >> lane & 1 == 1) {
-                    entries[lane].lanes |= 1 << index;
+                for (lane, weight) in row.cells().filter(|&(lane, _)| wanted.has(lane)) {
+                    entries[lane].lanes |= LaneSet::of(index);
                     weights[lane * TILE_LANES + index] = weight;
                 }
             }
-            let roster: Vec<Half> =
-                square.iter().map(|row| self.likeness.compared(row.member)).collect();
-            self.router.send(Kind::Members, &roster, &entries, &weights)?;
+            let halves: Vec<Half> =
+                square.iter().map(|row| self.likeness.compared(row.opponent)).collect();
+            self.router.send(Kind::Children, &halves, &entries, &weights)?;
         }
         Ok(())
     }
 }
 
 impl<O: Outbox<Encoder>> TileVisitor for LayerRouter<'_, '_, O> {
-    fn tile(&mut self, groups: &[Group]) -> Result<()> {
-        self.movers = groups.iter().map(|group| self.likeness.compared(&group.men())).collect();
-        self.turns = Turns::of(groups);
+    fn tile(&mut self, movers: &[Mover]) -> Result<()> {
+        self.own_halves = movers.iter().map(|mover| self.likeness.compared(&mover.men())).collect();
+        self.turns = Turns::of(movers);
         Ok(())
     }
 
     fn rows<W: Weight>(&mut self, rows: Rows<W>) -> Result<()> {
         let layer = self.layer;
         let recode = |&weight: &W| (layer.recode)(weight.into());
-        for Rows { dictionary, ranks, lanes, weights } in rows.chunks(ROWS_AT_A_TIME) {
-            let weights: Vec<u64> = weights.iter().map(recode).collect();
-            let recoded = Rows { dictionary, ranks, lanes, weights: &weights };
+        for some in rows.chunks(ROWS_AT_A_TIME) {
+            let weights: Vec<u64> = some.weights.iter().map(recode).collect();
+            let recoded = some.with(&weights);
             self.turns.iter().try_for_each(|(turn, lanes)| self.route(recoded, turn, lanes))?;
         }
         Ok(())

@@ -4,17 +4,17 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use base::error::Result;
-use base::job::{self, Effort, Phase, UnitId};
+use base::job::{self, Effort, UnitId};
 use base::runtime::Context;
 use chess::{Half, Position};
 use store::{FinishedPly, Writer};
-use tiles::Group;
+use tiles::Mover;
 
 use super::hints::PlanHints;
 use super::merge::Merge;
 use super::overlay::{Layer, Likeness, Overlay};
 use super::plan::ShufflePlan;
-use super::shuffle::{Shuffle, ShuffleUnits, Sink, spill_of};
+use super::shuffle::{Shuffle, ShuffleUnits, spill_of};
 use super::source::Source;
 
 impl Overlay {
@@ -24,9 +24,9 @@ impl Overlay {
         Overlay { layers: vec![layer], likeness: Likeness::diagrams_of(ply) }
     }
 
-    /// The position that a merged group and member of [`Likeness::Position`] stand for.
-    pub fn position_of(group: &Group, member: &Half) -> Position {
-        Position { us: *member, them: group.men().flipped(), turn: group.turn() }
+    /// The position that a merged mover and opponent of [`Likeness::Position`] stand for.
+    pub fn position_of(mover: &Mover, opponent: &Half) -> Position {
+        Position { us: *opponent, them: mover.men().flipped(), turn: mover.turn() }
     }
 
     /// Hands each shard's merge to `consume`. The spill goes to a scratch store.
@@ -40,32 +40,15 @@ impl Overlay {
         let source = Source::Overlay(self);
         let plan = ShufflePlan::make(context, scratch, &source, PlanHints::default())?;
         let done: Vec<AtomicBool> = (0..plan.layout.shards).map(|_| false.into()).collect();
-        let units = ShuffleUnits {
-            spill: spill_of(&scratch.spill, "overlay", source.plies(), &plan),
-            merging: Phase::Deduplicate,
-            parts: 1,
-            is_merged: Box::new(|unit| done[unit.0 as usize].load(Relaxed)),
+        let spill = spill_of(&scratch.spill, "overlay", source.plies(), &plan);
+        let units = ShuffleUnits::new(plan, spill, |unit| done[unit.0 as usize].load(Relaxed));
+        let sink = |unit: UnitId, merge: &Merge| {
+            consume(merge)?;
+            done[unit.0 as usize].store(true, Relaxed);
+            Ok(())
         };
         context.progress.begin(title, source.len() as f64, "positions");
-        let sink = Consumer { consume, done: &done };
-        let shuffle = Shuffle::new(context, scratch, source, plan, units, sink);
+        let shuffle = Shuffle::new(context, scratch, source, units, sink);
         job::run_planned(context, &shuffle, Effort::default())
-    }
-}
-
-struct Consumer<'a> {
-    consume: &'a (dyn Fn(&Merge) -> Result<()> + Sync),
-    done: &'a [AtomicBool],
-}
-
-impl Sink for Consumer<'_> {
-    fn consume(&self, unit: UnitId, merge: &Merge) -> Result<()> {
-        (self.consume)(merge)?;
-        self.done[unit.0 as usize].store(true, Relaxed);
-        Ok(())
-    }
-
-    fn finish(&self, _: Effort) -> Result<()> {
-        Ok(())
     }
 }

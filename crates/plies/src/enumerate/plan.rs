@@ -6,7 +6,7 @@ use base::error::Result;
 use base::job::spill::{MAX_BANDS, MIN_CHUNK_BYTES};
 use base::runtime::{Context, SharedUse, WorkerUse};
 use serde::{Deserialize, Serialize};
-use store::layout::{BlockCut, Cut, GroupCut, Layout, MAX_SHARDS};
+use store::layout::{BlockCut, Cut, Layout, MAX_SHARDS, MoverCut};
 use store::{FinishedPly, Writer};
 
 use super::cut::{Load, even_layout};
@@ -27,7 +27,7 @@ const WANTED_PAIRS: u64 = 1 << 18;
 const TAPERED_FROM: u32 = 256;
 const SHORT_UNITS: u32 = 96;
 const SHORT_RUNS_IN_LONG: u32 = 3;
-/// The kernel likes a group's members in one shard, whatever was captured or promoted. Past this
+/// The kernel likes a mover's opponents in one shard, whatever was captured or promoted. Past this
 /// many positions, the larger dictionaries of such a shard cost as much as that gains.
 const MOST_COARSE_POSITIONS: u64 = 1_500_000_000;
 /// A sample of this size for each shard makes their work even to within about a tenth.
@@ -59,14 +59,15 @@ impl ShufflePlan {
                 samples.push(Sample::for_averages(context, parent, parents.len())?);
             }
         }
-        ShufflePlan::from_samples(context, writer, (source, &samples), hints)
+        ShufflePlan::from_samples(context, writer, source, &samples, hints)
     }
 
-    /// The samples are those [`Sample::for_averages`] of the source's layers, if it has parents.
+    /// The samples are those [`Sample::for_averages`] of the source's branches, if it has parents.
     pub fn from_samples(
         context: &Context,
         writer: &Writer,
-        (source, samples): (&Source, &[Sample]),
+        source: &Source,
+        samples: &[Sample],
         hints: PlanHints,
     ) -> Result<ShufflePlan> {
         let mut estimate = Estimate::of_ready(source.len());
@@ -79,19 +80,18 @@ impl ShufflePlan {
             }
         }
 
-        let least_shards = estimate.shards(context, hints);
-        let estimate = estimate.in_shards(hints.shards.unwrap_or(least_shards));
+        let shards = hints.shards.unwrap_or_else(|| estimate.shards(context, hints));
+        let estimate = estimate.in_shards(shards);
 
         // Bands are the grain of passes: leave room to halve them if the estimate is short.
         let room = writer.disk.room(&writer.spill).max(1);
         let for_disk = (estimate.spill.saturating_mul(4) / room).min(MAX_BANDS.into()) as u32;
         let usual = (estimate.spill >> 16).clamp(1, 8) as u32;
-        let shards = hints.shards.unwrap_or(least_shards.max(for_disk));
         let for_memory = shards.div_ceil(most_shards_in_pass(context));
         let coarse = hints.is_counted && estimate.unique <= MOST_COARSE_POSITIONS;
-        let layout = layout_for(context, (source, samples), shards, coarse)?;
+        let layout = layout_for(context, source, samples, shards, coarse)?;
         Ok(ShufflePlan {
-            layout: Layout { capped: hints.is_capped, ..layout },
+            layout: Layout { no_weights: hints.no_weights, ..layout },
             units: units_for(context, source, shards, hints.tasks),
             bands: usual.max(for_disk).max(for_memory).min(MAX_BANDS).min(shards),
             estimate,
@@ -114,7 +114,7 @@ pub fn run_of(ply: &FinishedPly, unit: u32, units: u32) -> Range<u64> {
     edge(unit)..edge(unit + 1)
 }
 
-/// Each layer gets as many.
+/// Each branch gets as many.
 fn units_for(context: &Context, source: &Source, shards: u32, tasks: u32) -> u32 {
     if matches!(source, Source::Roots(_)) {
         return 1;
@@ -125,12 +125,13 @@ fn units_for(context: &Context, source: &Source, shards: u32, tasks: u32) -> u32
     let for_more_cores = wanted.min(source.len() / WORTHY_UNIT_POSITIONS);
     let for_resuming = source.len().div_ceil(*UNIT_POSITIONS.end());
     let units = for_cores.max(for_more_cores).max(for_resuming).min(MAX_UNITS.into()) as u32;
-    (units / source.layers()).max(1) * source.layers()
+    (units / source.branches()).max(1) * source.branches()
 }
 
 fn layout_for(
     context: &Context,
-    (source, samples): (&Source, &[Sample]),
+    source: &Source,
+    samples: &[Sample],
     shards: u32,
     coarse: bool,
 ) -> Result<Layout> {
@@ -140,7 +141,11 @@ fn layout_for(
     match source {
         // Nothing is known of roots before they are read.
         Source::Roots(_) => {
-            return Ok(Layout { shards, capped: false, cut: Cut::ByGroup(GroupCut::default()) });
+            return Ok(Layout {
+                shards,
+                no_weights: false,
+                cut: Cut::ByMover(MoverCut::default()),
+            });
         }
         _ if shards == 1 => {}
         Source::Children(parents) => {
@@ -165,8 +170,8 @@ fn layout_for(
                 let sample =
                     Sample::of_all_blocks(context, &layer.ply, (share * size as f64) as usize)?;
                 for pick in &sample.picks {
-                    let (group, member) = overlay.likeness.place(&pick.position);
-                    loads.push(Load::of_ready(&cut, &group, &member, pick));
+                    let (mover, opponent) = overlay.likeness.place(&pick.position);
+                    loads.push(Load::of_ready(&cut, &mover, &opponent, pick));
                 }
             }
         }

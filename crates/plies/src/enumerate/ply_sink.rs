@@ -12,16 +12,13 @@ use store::manifest::{Machine, PlyManifest, ShardEntry};
 use store::shard::{Shard, ShardWriter, shard_path};
 use tiles::{Discard, Totals};
 
-use super::goal::Goal;
 use super::merge::{Merge, Merged};
 use super::ply_files::ShardCount;
+use super::ply_step::{Output, PlyStep};
 use super::shuffle::Sink;
 
 pub struct PlySink<'a> {
-    pub goal: Goal<'a>,
-    pub ply: u32,
-    /// False if only some shards are counted, which finishes no ply.
-    pub is_whole: bool,
+    pub step: PlyStep<'a>,
     pub context: &'a Context,
     pub writer: &'a Writer,
     pub folder: PathBuf,
@@ -31,7 +28,7 @@ pub struct PlySink<'a> {
 
 impl PlySink<'_> {
     fn is_stored(&self) -> bool {
-        self.goal.stores(self.ply)
+        self.step.output == Output::Shards
     }
 
     fn summary(&self, shard: u32) -> Result<(ShardEntry, Merged)> {
@@ -57,8 +54,8 @@ impl Sink for PlySink<'_> {
         if self.is_stored() {
             let path = shard_path(&self.folder, shard);
             let mut file = ShardWriter::new(self.context.cpu, disk, &path, self.ply_id, shard)?;
-            if self.layout.capped {
-                file = file.without_weights();
+            if self.layout.no_weights {
+                file = file.no_weights();
             }
             let merged = merge.run(&mut file)?;
             return file.finish(merged.totals);
@@ -70,10 +67,7 @@ impl Sink for PlySink<'_> {
 
     /// Sums up the shards, and makes the ply visible.
     fn finish(&self, effort: Effort) -> Result<()> {
-        if !self.is_whole {
-            return Ok(());
-        }
-        let number = self.ply;
+        let number = self.step.ply;
         let mut manifest = PlyManifest {
             root: self.writer.store.root().clone(),
             ply: number,
@@ -99,8 +93,11 @@ impl Sink for PlySink<'_> {
             );
             return Err(Error::new(ErrorKind::Disagreement, cause).with(Remedy::OtherFolder));
         }
-        let ply = self.writer.commit(&manifest)?;
+        self.writer.commit(&manifest)?;
         ShardCount::ledger(&self.folder).clear(&self.writer.disk)?;
-        self.goal.drop_earlier(self.writer, &ply)
+        if self.step.drops_earlier {
+            self.writer.drop_all_but_last(number)?;
+        }
+        Ok(())
     }
 }

@@ -1,12 +1,12 @@
-//! The quiet moves that a half could make if the enemy let it. They are called *steps*.
+//! The quiet moves that a half could make if the enemy let it.
 
 use chess::bitboard::{Bitboard, rank, squares};
 use chess::{Half, Role, Slide, Square, attacks};
 
-/// Visits the squares of each step that neither the half's own men nor `blocked` prevent. The
-/// king's steps come last. Promotions and castling are not among them.
+/// Visits the squares of each quiet move that neither the half's own men nor `blocked` prevent. The
+/// king's quiet moves come last. Promotions and castling are not among them.
 #[inline(always)]
-pub fn each_step(half: &Half, blocked: Bitboard, mut visit: impl FnMut(Square, Square)) {
+pub fn each_quiet_move(half: &Half, blocked: Bitboard, mut visit: impl FnMut(Square, Square)) {
     let occupied = half.all() | blocked;
     let single = half.pawns() << 8 & !occupied & !rank(7);
     for to in squares(single) {

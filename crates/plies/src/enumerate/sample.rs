@@ -10,6 +10,8 @@ use store::FinishedPly;
 use store::layout::Cut;
 use tiles::Sampled;
 
+use crate::cost;
+
 /// Enough positions for averages. A small ply gets few, or they would cost as much as its step.
 const FOR_AVERAGES: RangeInclusive<u64> = 1 << 10..=1 << 13;
 const POSITIONS_PER_PICK: u64 = 256;
@@ -27,11 +29,11 @@ pub struct Pick {
 
 impl Pick {
     pub fn new(sampled: &Sampled, stands_for: f32) -> Pick {
-        Pick { position: sampled.group.with(&sampled.member), stands_for, fill: sampled.fill }
+        Pick { position: sampled.mover.with(&sampled.opponent), stands_for, fill: sampled.fill }
     }
 
     /// Visits the moves that partitioning makes: captures and the rare moves.
-    pub fn each_loud_move(&self, mut visit: impl FnMut(RawMove)) {
+    pub fn each_noisy_move(&self, mut visit: impl FnMut(RawMove)) {
         let legal = Legal::new(&self.position);
         legal.each_ordinary(self.position.them.all(), &mut visit);
         legal.each_rare(&mut visit);
@@ -54,11 +56,11 @@ impl Sample {
         }
     }
 
-    /// For one of some layers, whose samples are held together.
-    pub fn for_averages(context: &Context, ply: &FinishedPly, layers: usize) -> Result<Sample> {
+    /// For one of some branches, whose samples are held together.
+    pub fn for_averages(context: &Context, ply: &FinishedPly, branches: usize) -> Result<Sample> {
         let size =
             (ply.unique() / POSITIONS_PER_PICK).clamp(*FOR_AVERAGES.start(), *FOR_AVERAGES.end());
-        Sample::draw(context, ply, size as usize / layers, SOME_SHARDS)
+        Sample::draw(context, ply, size as usize / branches, SOME_SHARDS)
     }
 
     /// Whether it will do for [`Sample::of_all_blocks`].
@@ -80,7 +82,7 @@ impl Sample {
     pub fn of_all_blocks(context: &Context, ply: &FinishedPly, size: usize) -> Result<Sample> {
         let shards = match ply.manifest.layout.cut {
             Cut::ByBlock(_) => usize::MAX,
-            Cut::ByGroup(_) => SOME_SHARDS,
+            Cut::ByMover(_) => SOME_SHARDS,
         };
         Sample::draw(context, ply, size, shards)
     }
@@ -118,14 +120,12 @@ impl Sample {
 
     /// A child of each pick, which together stand for the `unique` positions of the next ply.
     pub fn of_children(self, unique: u64) -> Sample {
-        /// Fewer lines meet after a capture, so it leads to more distinct positions.
-        const CAPTURE_WORTH: f32 = 2.0;
         let mut rng = fastrand::Rng::with_seed(0);
         let child = |pick: Pick| {
             let moves = pick.position.raw_moves();
             let stands_for = pick.stands_for * moves.len() as f32;
             let mv = rng.choice(moves)?;
-            let worth = if pick.position.is_capture(mv) { CAPTURE_WORTH } else { 1.0 };
+            let worth = if pick.position.is_capture(mv) { cost::CAPTURE_WORTH } else { 1.0 };
             Some(Pick { position: pick.position.apply(mv), stands_for: stands_for * worth, ..pick })
         };
         let mut picks: Vec<Pick> = self.picks.into_iter().filter_map(child).collect();
@@ -145,10 +145,10 @@ impl Sample {
         self.mean(|pick| pick.position.count_moves().into())
     }
 
-    pub fn mean_loud_moves(&self) -> f64 {
+    pub fn mean_noisy_moves(&self) -> f64 {
         self.mean(|pick| {
             let mut count = 0.0;
-            pick.each_loud_move(|_| count += 1.0);
+            pick.each_noisy_move(|_| count += 1.0);
             count
         })
     }

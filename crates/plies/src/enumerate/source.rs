@@ -26,7 +26,7 @@ impl Roots for Vec<Weighted> {
 /// What a shuffle deduplicates.
 pub enum Source<'a> {
     Roots(Box<dyn Roots + 'a>),
-    /// Every move of every position of some plies. Each is a *layer*, which a merge can tell apart.
+    /// Every move of every position of some plies. Each is a *branch*, which a merge can tell apart.
     Children(Vec<FinishedPly>),
     Overlay(Overlay),
 }
@@ -50,7 +50,7 @@ impl Source<'_> {
         }
     }
 
-    pub fn layers(&self) -> u32 {
+    pub fn branches(&self) -> u32 {
         if let Source::Children(plies) = self { plies.len() as u32 } else { 1 }
     }
 

@@ -6,12 +6,14 @@ use std::ops::ControlFlow;
 use base::codec::{Cursor, Packer, Unpacker};
 use base::error::Result;
 use base::fs::disk::Disk;
-use base::job::spill::{ChunkVisitor, Inbox, MAX_RECORD_BYTES, Outbox};
+use base::job::spill::{ChunkVisitor, Inbox, MAX_ITEM_BYTES, Outbox};
 use base::runtime::{Budget, Context};
 use chess::{Half, Position, Weighted};
 use store::layout::{BlockCut, Layout};
 use store::shard::{Shard, ShardWriter, shard_path};
-use tiles::{Discard, Group, LaneSet, Rows, Sampler, Slice, TileVisitor, Totals, Weight};
+use tiles::{
+    AnyVisitor, Discard, LaneSet, Mover, Rows, Sampler, Slice, TileVisitor, Totals, Weight,
+};
 
 use super::cut::{Load, even_layout};
 use super::merge::{MAX_MEMORY, Merge};
@@ -32,7 +34,7 @@ struct HeldShard {
 
 #[derive(Default)]
 struct HeldTile {
-    groups: Vec<Group>,
+    movers: Vec<Mover>,
     ranks: Vec<u32>,
     lanes: Vec<LaneSet>,
     weights: Vec<u32>,
@@ -45,8 +47,8 @@ impl TileVisitor for HeldShard {
         Ok(())
     }
 
-    fn tile(&mut self, groups: &[Group]) -> Result<()> {
-        self.tiles.push(HeldTile { groups: groups.into(), ..HeldTile::default() });
+    fn tile(&mut self, movers: &[Mover]) -> Result<()> {
+        self.tiles.push(HeldTile { movers: movers.into(), ..HeldTile::default() });
         Ok(())
     }
 
@@ -61,10 +63,10 @@ impl TileVisitor for HeldShard {
 }
 
 impl HeldShard {
-    fn replay(&self, visitor: &mut impl TileVisitor) -> Result<()> {
+    fn replay(&self, visitor: &mut dyn AnyVisitor) -> Result<()> {
         visitor.segment(Slice::ALL, &self.dictionary)?;
-        for HeldTile { groups, ranks, lanes, weights } in &self.tiles {
-            visitor.tile(groups)?;
+        for HeldTile { movers, ranks, lanes, weights } in &self.tiles {
+            visitor.tile(movers)?;
             visitor.rows(Rows { dictionary: &self.dictionary, ranks, lanes, weights })?;
         }
         Ok(())
@@ -103,7 +105,7 @@ impl Outbox<Encoder> for HeldSpill {
     fn append(&mut self, shard: u32, write: impl FnOnce(&mut Encoder, &mut Vec<u8>)) -> Result<()> {
         let (encoder, chunk) = &mut self.open[shard as usize];
         write(encoder, chunk);
-        if chunk.len() >= MAX_RECORD_BYTES {
+        if chunk.len() >= MAX_ITEM_BYTES {
             self.close_chunk(shard as usize);
         }
         Ok(())
@@ -149,7 +151,7 @@ impl HeldPly {
         self.shards.iter().map(|shard| shard.totals.unique).sum()
     }
 
-    /// Finds the loud moves, and packs parcels.
+    /// Finds the noisy moves, and packs parcels.
     pub fn partition(&self) -> Result<HeldSpill> {
         let mut router =
             Router::new(self.context.cpu, &self.next, HeldSpill::new(self.next.shards));

@@ -8,15 +8,16 @@ use base::fs::disk::{Disk, names};
 use base::fs::lock::Access;
 use base::fs::sealed;
 use base::job::spill::Spill;
-use base::job::{Job, Phase, Task};
+use base::job::{self, Job, Phase, Task};
+use base::runtime::Context;
 use base::simd::Cpu;
 use chess::testing::{KIWIPETE, played, scattered};
 use chess::{Castling, Position, Visit, Weighted};
-use store::MANIFEST;
 use store::layout::{Cut, Layout, Pieces};
 use store::manifest::Root;
 use store::shard::{Shard, ShardWriter, shard_path};
-use tiles::{AsPositions, Group, OrderKey, Slice, TileVisitor};
+use store::{FinishedPly, MANIFEST, Writer};
+use tiles::{AsPositions, Mover, OrderKey, Slice, TileVisitor};
 
 use super::merge::Merge;
 use super::ply_files::PlyPlan;
@@ -106,16 +107,16 @@ fn largest_over_mean(ply: &FinishedPly) -> f64 {
 }
 
 #[test]
-fn a_block_with_few_groups_is_cut_by_its_members() {
+fn a_block_with_few_movers_is_cut_by_its_opponents() {
     let root = "4k3/8/8/8/8/8/8/RNBQKBNR w KQ -".parse().unwrap();
     let ply = goal(5, 64).reach(&context(), &scratch(&root)).unwrap();
-    assert!(pieces_of(&ply).iter().any(|pieces| matches!(pieces, Pieces::Members { .. })));
+    assert!(pieces_of(&ply).iter().any(|pieces| matches!(pieces, Pieces::Opponents { .. })));
     assert_eq!(ply.unique(), 252_388);
     assert!(largest_over_mean(&ply) < 3.0, "{}", largest_over_mean(&ply));
 }
 
 #[test]
-fn a_large_block_is_cut_into_stripes_of_groups() {
+fn a_large_block_is_cut_into_stripes_of_movers() {
     let ply = goal(6, 32).reach(&context(), &scratch(&Position::START)).unwrap();
     let is_striped =
         |pieces: &&Pieces| matches!(pieces, Pieces::Stripes { shifts, .. } if shifts.len() > 16);
@@ -136,7 +137,7 @@ fn a_shard_that_its_layout_does_not_lead_to_is_refused() {
         let mut layout = ply.manifest.layout.clone();
         let Cut::ByBlock(cut) = &mut layout.cut else { panic!("it is cut by groups") };
         for large in &mut cut.large {
-            let (Pieces::Stripes { shifts, .. } | Pieces::Members { shifts }) = &mut large.pieces;
+            let (Pieces::Stripes { shifts, .. } | Pieces::Opponents { shifts }) = &mut large.pieces;
             shifts[0] += 1;
         }
         let error = check_shard(&context, &shard, &layout).unwrap_err();
@@ -173,7 +174,7 @@ fn the_sample_that_a_shard_holds_is_that_of_a_scan() {
 /// Partitions the goal's last ply, and returns its spill and its layout.
 fn partition(context: &Context, writer: &Writer, goal: Goal) -> (Spill, Layout) {
     let parent = Goal { ply: goal.ply - 1, ..goal }.reach(context, writer).unwrap();
-    let ply_job = goal.job(goal.ply);
+    let ply_job = goal.step(goal.ply);
     let planned = ply_job.plan(context, writer).unwrap();
     job::run_phase(context, &*planned, Phase::Partition, Task::ALL).unwrap();
     let plan = PlyPlan::read(&writer.store, goal.ply).unwrap().unwrap().plan;
@@ -183,8 +184,8 @@ fn partition(context: &Context, writer: &Writer, goal: Goal) -> (Spill, Layout) 
 
 #[test]
 fn a_shard_too_large_for_memory_is_sliced() {
-    let mut by_members = false;
-    let mut by_groups = false;
+    let mut by_opponents = false;
+    let mut by_movers = false;
     for fen in ["4k3/8/8/8/8/8/8/RNBQKBNR w KQ -", KIWIPETE] {
         let context = context();
         let root = fen.parse().unwrap();
@@ -207,19 +208,19 @@ fn a_shard_too_large_for_memory_is_sliced() {
 
             let shard = Shard::open(&path, 0, 0).unwrap();
             for (slice, _) in shard.slices() {
-                by_members |= slice.members != Slice::ALL.members;
-                by_groups |= slice.groups != Slice::ALL.groups;
+                by_opponents |= slice.opponents != Slice::ALL.opponents;
+                by_movers |= slice.movers != Slice::ALL.movers;
             }
             let found = collect(|visit| shard.scan(0..u64::MAX, 0, &mut AsPositions::new(visit)));
             assert!(found == expected, "{fen} in {memory} bytes");
             shard.check_distinct(1 << 20).unwrap();
             for (position, &weight) in expected.iter().take(50) {
-                let (group, member) = Group::of(position);
-                assert_eq!(shard.weight_of(&group, &member).unwrap(), weight);
+                let (mover, opponent) = Mover::of(position);
+                assert_eq!(shard.weight_of(&mover, &opponent).unwrap(), weight);
             }
         }
     }
-    assert!(by_members && by_groups);
+    assert!(by_opponents && by_movers);
 }
 
 /// Builds ply 3 with `--keep last` and counts perft(5), on a disk that fails once.
@@ -289,9 +290,9 @@ fn only_a_deep_check_finds_wrong_positions_under_true_checksums() {
     let id = ply.manifest.id();
     let mut file = ShardWriter::new(context.cpu, &writer.disk, &path, id, 0).unwrap();
     let positions = collect(|visit| wrong.scan(0..u64::MAX, 0, &mut AsPositions::new(visit)));
-    let mut members: Vec<_> = positions.keys().map(|position| Group::of(position).1).collect();
-    members.sort_by_key(|member| (OrderKey::of(member), *member));
-    file.segment(Slice::ALL, &members).unwrap();
+    let mut opponents: Vec<_> = positions.keys().map(|position| Mover::of(position).1).collect();
+    opponents.sort_by_key(|opponent| (OrderKey::of(opponent), *opponent));
+    file.segment(Slice::ALL, &opponents).unwrap();
     wrong.scan(0..u64::MAX, 1 << 20, &mut file).unwrap();
     file.finish(wrong.totals).unwrap();
     ply.manifest.shards[0] = Shard::open(&path, id, 0).unwrap().entry;

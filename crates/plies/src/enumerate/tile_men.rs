@@ -1,4 +1,4 @@
-//! The men of a tile's groups, transposed: a set of lanes for each square.
+//! The men of a tile's movers, transposed: a set of lanes for each square.
 
 use std::ops::Range;
 
@@ -14,9 +14,9 @@ pub struct Attacker {
     pub from: Square,
     /// Any slider counts as a queen.
     pub role: Role,
-    /// The officers of one layer have no lane in common. Attackers are listed by layer, and pawns
+    /// The officers of one tier have no lane in common. Attackers are listed by tier, and pawns
     /// come last.
-    pub layer: u8,
+    pub tier: u8,
 }
 
 /// Which way a tile's pawns advance.
@@ -107,7 +107,7 @@ impl TileMen {
 
     fn list_attackers(&mut self, square: Square) {
         let start = self.attackers.len() as u16;
-        let mut layers = [0; 64];
+        let mut tiers = [LaneSet::NONE; 64];
         let flanks = beside(square.bit());
         let pawn_squares = if self.facing == Facing::Up { flanks >> 8 } else { flanks << 8 };
         for (role, plane, origins) in [
@@ -120,15 +120,15 @@ impl TileMen {
             for from in squares(origins & plane.used) {
                 let gap = attacks::between(from, square);
                 let lanes = plane.at(from) & !self.occupied.on(gap);
-                if lanes != 0 {
-                    let fitting = layers.iter().take_while(|&taken| taken & lanes != 0).count();
-                    let layer = if role == Role::Pawn { layers.len() - 1 } else { fitting };
-                    layers[layer] |= lanes;
-                    self.attackers.push(Attacker { gap, lanes, from, role, layer: layer as u8 });
+                if lanes.any() {
+                    let fitting = tiers.iter().take_while(|&&taken| (taken & lanes).any()).count();
+                    let tier = if role == Role::Pawn { tiers.len() - 1 } else { fitting };
+                    tiers[tier] |= lanes;
+                    self.attackers.push(Attacker { gap, lanes, from, role, tier: tier as u8 });
                 }
             }
         }
-        self.attackers[start.into()..].sort_by_key(|attacker| attacker.layer);
+        self.attackers[start.into()..].sort_by_key(|attacker| attacker.tier);
         self.lists[square.index()] = start..self.attackers.len() as u16;
         self.listed |= square.bit();
     }

@@ -4,10 +4,10 @@ use chess::bitboard::several;
 use chess::checks::Checks;
 use chess::{Legal, MoveKind, Position, RawMove};
 
-pub const COLUMNS: usize = 9;
+pub const CATEGORIES: usize = 9;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Column {
+pub enum Category {
     Nodes,
     Captures,
     EnPassant,
@@ -22,17 +22,17 @@ pub enum Column {
     Mates,
 }
 
-/// One position's moves, by [`Column`].
+/// One position's moves, by [`Category`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct MoveCounts(pub [u32; COLUMNS]);
+pub struct MoveCounts(pub [u32; CATEGORIES]);
 
 impl MoveCounts {
     /// By making every move.
     pub fn plainly(position: &Position) -> MoveCounts {
         let mut kinds = MoveCounts::default();
         for mv in position.raw_moves() {
-            kinds.note(Column::Nodes, true);
-            kinds.note(Column::Captures, position.is_capture(mv));
+            kinds.note(Category::Nodes, true);
+            kinds.note(Category::Captures, position.is_capture(mv));
             kinds.examine(position, mv);
         }
         kinds
@@ -43,10 +43,10 @@ impl MoveCounts {
     pub fn quickly(position: &Position) -> MoveCounts {
         let legal = Legal::new(position);
         let mut kinds = MoveCounts::default();
-        kinds.0[Column::Nodes as usize] = legal.count();
-        legal.each_ordinary(position.them.all(), |_| kinds.note(Column::Captures, true));
+        kinds.0[Category::Nodes as usize] = legal.count();
+        legal.each_ordinary(position.them.all(), |_| kinds.note(Category::Captures, true));
         legal.each_rare(|mv| {
-            kinds.note(Column::Captures, position.is_capture(mv));
+            kinds.note(Category::Captures, position.is_capture(mv));
             kinds.examine(position, mv);
         });
         Checks::new(position).each_candidate(&legal, |mv| kinds.examine(position, mv));
@@ -54,24 +54,24 @@ impl MoveCounts {
     }
 
     #[inline(always)]
-    fn note(&mut self, column: Column, holds: bool) {
-        self.0[column as usize] += u32::from(holds);
+    fn note(&mut self, category: Category, holds: bool) {
+        self.0[category as usize] += u32::from(holds);
     }
 
     /// Notes all that a move is, but a node and a capture.
     fn examine(&mut self, position: &Position, mv: RawMove) {
-        self.note(Column::EnPassant, mv.kind == MoveKind::EnPassant);
-        self.note(Column::Castles, mv.kind == MoveKind::Castle);
-        self.note(Column::Promotions, mv.promotion().is_some());
+        self.note(Category::EnPassant, mv.kind == MoveKind::EnPassant);
+        self.note(Category::Castles, mv.kind == MoveKind::Castle);
+        self.note(Category::Promotions, mv.promotion().is_some());
         let next = position.apply(mv);
         let checkers = next.checkers().swap_bytes();
         if checkers != 0 {
             let mate = next.count_moves() == 0;
             let moved = if mv.kind == MoveKind::Castle { mv.castled_squares().1 } else { mv.to };
-            self.note(Column::Checks, true);
-            self.note(Column::Mates, mate);
-            self.note(Column::Double, !mate && several(checkers));
-            self.note(Column::Discovered, !mate && !several(checkers) && checkers != moved.bit());
+            self.note(Category::Checks, true);
+            self.note(Category::Mates, mate);
+            self.note(Category::Double, !mate && several(checkers));
+            self.note(Category::Discovered, !mate && !several(checkers) && checkers != moved.bit());
         }
     }
 }

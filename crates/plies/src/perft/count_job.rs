@@ -20,18 +20,14 @@ use super::split::{descend, is_worth_merging, lines_if_few};
 use super::tree::count_tree;
 use super::unit::{UnitCounter, count_alone};
 use super::working::Working;
+use crate::cost;
 use crate::enumerate::merge::Merge;
-use crate::enumerate::plan::ShufflePlan;
 use crate::enumerate::shuffle::{Expectations, Shuffle, ShuffleUnits, Sink, spill_of};
 use crate::enumerate::{PlanHints, Source};
 
 /// Spill is held to this many times the stored ply, or to the least, by making more passes.
 const SPILL_FACTOR: u64 = 24;
 const MIN_SPILL: u64 = 2 << 30;
-/// Partitioning's share of the time, when the kernel follows at once, and how much further plies
-/// multiply the rest.
-const PARTITION_SHARE: f64 = 0.1;
-pub const TYPICAL_MOVES: f64 = 25.0;
 
 #[derive(Clone, Copy)]
 pub struct CountJob {
@@ -112,23 +108,22 @@ impl CountJob {
             plan.working_ply = (!descent.is_at_base()).then(|| descent.newest.number());
             return plan.cut(context, writer, &[descent.newest], self.hints);
         }
-        let layers = layers_of(context, writer, &plan, ply)?;
-        plan.cut(context, writer, &layers, self.hints)
+        let branches = branches_of(context, writer, &plan, ply)?;
+        plan.cut(context, writer, &branches, self.hints)
     }
 
+    /// The units of a plan that merges a ply on the fly.
     fn shuffle_units(
-        &self,
-        files: CountFiles,
+        files: &CountFiles,
         spill: &Path,
-        layers: &[FinishedPly],
-        (ahead, parts): (&ShufflePlan, u32),
-    ) -> ShuffleUnits<'static> {
-        ShuffleUnits {
-            spill: spill_of(spill, &self.spec.name(), layers, ahead),
-            merging: Phase::Count,
-            parts,
-            is_merged: Box::new(move |unit| files.subtotals().has(unit)),
-        }
+        branches: &[FinishedPly],
+        plan: &CountPlan,
+    ) -> Option<ShuffleUnits<'static>> {
+        let ahead = plan.ahead.clone()?;
+        let spill = spill_of(spill, &plan.spec.name(), branches, &ahead);
+        let subtotals = files.subtotals();
+        let units = ShuffleUnits::new(ahead, spill, move |unit| subtotals.has(unit));
+        Some(ShuffleUnits { merging: Phase::Count, units_per_shard: plan.units_per_shard, ..units })
     }
 }
 
@@ -137,7 +132,7 @@ fn single_root(root: &Root) -> Result<Position> {
 }
 
 /// The plies that a plan's units come from: the stored one, or working ones, built if need be.
-fn layers_of(
+fn branches_of(
     context: &Context,
     writer: &Writer,
     plan: &CountPlan,
@@ -146,7 +141,7 @@ fn layers_of(
     let Some(working_ply) = plan.working_ply else { return Ok(vec![ply.clone()]) };
     let working = Working::of(plan.spec, &writer.spill);
     if plan.spec.measure == Measure::Divide {
-        return working.layers(context, writer, &single_root(writer.store.root())?, working_ply);
+        return working.branches(context, writer, &single_root(writer.store.root())?, working_ply);
     }
     let mut descent = working.descend_from(ply, &writer.disk, writer.access)?;
     if descent.newest.number() > working_ply {
@@ -185,18 +180,14 @@ impl Job<Writer> for CountJob {
             (_, Some(plan)) if plan.merges_every_ply => return Ok(JobState::Unplanned),
             (_, Some(plan)) => plan,
         };
-        let Some(ahead) = &plan.ahead else {
-            return Ok(JobState::Planned(vec![files.count_state(&plan)]));
-        };
         let spill = store.spill_folder(place.tmp);
-        let layers = match plan.working_ply {
+        let branches = match plan.working_ply {
             // Damaged ones are made again, and so is their spill.
             Some(_) => Working::of(self.spec, &spill).newest_plies().unwrap_or_default(),
             None => vec![store.finished_ply(self.spec.from_ply)?],
         };
-        Ok(JobState::Planned(
-            self.shuffle_units(files, &spill, &layers, (ahead, plan.parts)).state(),
-        ))
+        let units = CountJob::shuffle_units(&files, &spill, &branches, &plan);
+        Ok(JobState::Planned(units.map_or_else(|| vec![files.count_state(&plan)], |it| it.state())))
     }
 
     fn plan<'a>(
@@ -210,11 +201,12 @@ impl Job<Writer> for CountJob {
         let files = CountFiles::new(&writer.store, self.spec);
         // The working plies go as soon as all units are done.
         let is_done = plan.working_ply.is_some() && files.count_state(&plan).missing.is_empty();
-        let layers = if is_done { Vec::new() } else { layers_of(context, writer, &plan, &ply)? };
+        let branches =
+            if is_done { Vec::new() } else { branches_of(context, writer, &plan, &ply)? };
         context.progress.begin(self.title(), plan.estimated_nodes, "nodes");
-        let count = PlannedCount { context, writer, ply, files: files.clone(), plan };
-        let Some(ahead) = count.plan.ahead.clone() else { return Ok(Box::new(count)) };
-        let units = self.shuffle_units(files, &writer.spill, &layers, (&ahead, count.plan.parts));
+        let units = CountJob::shuffle_units(&files, &writer.spill, &branches, &plan);
+        let count = PlannedCount { context, writer, ply, files, plan };
+        let Some(units) = units else { return Ok(Box::new(count)) };
         if is_done {
             units.spill.remove_all(&writer.disk)?;
             return Ok(Box::new(count));
@@ -222,15 +214,16 @@ impl Job<Writer> for CountJob {
 
         let plies = count.plan.depth_left() + count.plan.split;
         let further_plies = plies - self.spec.measure.bulk_plies();
-        let bytes: u64 = layers.iter().map(|layer| layer.manifest.bytes()).sum();
+        let bytes: u64 = branches.iter().map(|branch| branch.manifest.bytes()).sum();
         let expected = Expectations {
             output: 0,
             max_spill: bytes.saturating_mul(SPILL_FACTOR).max(MIN_SPILL),
-            merging_share: 1.0 - PARTITION_SHARE / TYPICAL_MOVES.powi(further_plies as i32),
-            share: 1.0,
+            merging_share: 1.0
+                - cost::PARTITION_SHARE / cost::TYPICAL_MOVES.powi(further_plies as i32),
+            shows_progress: true,
         };
-        let source = Source::Children(layers);
-        let mut shuffle = Shuffle::new(context, writer, source, ahead, units, count);
+        let source = Source::Children(branches);
+        let mut shuffle = Shuffle::new(context, writer, source, units, count);
         shuffle.expected = expected;
         Ok(Box::new(shuffle))
     }
@@ -296,7 +289,7 @@ impl PlannedJob for PlannedCount<'_> {
 impl Sink for PlannedCount<'_> {
     fn consume(&self, unit: UnitId, merge: &Merge) -> Result<()> {
         if self.plan.spec.measure == Measure::Divide {
-            let by_move = merge.credit_layers(&mut EachCount::new(self.context.cpu))?;
+            let by_move = merge.credit_branches(&mut EachCount::new(self.context.cpu))?;
             return self.record(unit, Tally::divided(by_move)?);
         }
         let mut counter = UnitCounter::new(self.context, &self.plan, unit);

@@ -82,7 +82,7 @@ pub fn each_descendant(
 }
 
 /// The independent route: the general generator, with no vectors and no shortcuts. It adds to the
-/// columns of a tally.
+/// categories of a tally.
 pub fn count_plainly(
     context: &Context,
     measure: Measure,

@@ -25,7 +25,10 @@ impl Divide {
     #[doc(hidden)]
     pub fn new(root: &Position, tally: &Tally) -> Divide {
         let moves = first_moves(root).into_iter().map(|mv| root.to_move(mv));
-        Divide { moves: moves.zip(tally.classes.iter().copied()).collect(), nodes: tally.nodes() }
+        Divide {
+            moves: moves.zip(tally.nodes_by_key.iter().copied()).collect(),
+            nodes: tally.nodes(),
+        }
     }
 
     /// A line for each move in the order of its UCI, and the total: the form of Stockfish, which

@@ -8,14 +8,10 @@ use serde::Serialize;
 use store::manifest::Root;
 
 use super::spec::{CountSpec, Measure};
-use crate::enumerate::Goal;
+use crate::cost;
 use crate::enumerate::dry_run::{self, PlyForecast};
+use crate::enumerate::{Ending, Goal};
 
-/// Seconds of one core for each move from a position that is counted in bulk: if it comes in a
-/// tile, if it comes loose, and in a breakdown.
-const SECONDS_PER_MOVE: f64 = 1.3e-9;
-const SECONDS_PER_LOOSE_MOVE: f64 = 3e-9;
-const SECONDS_PER_CLASSIFIED_MOVE: f64 = 6e-9;
 const PLAYOUTS: u32 = 256;
 
 /// The last step of a forecast for a count.
@@ -38,11 +34,13 @@ pub struct CountForecast {
 pub fn forecast(
     context: &Context,
     place: Place,
-    (root, goal): (&Root, Goal),
+    root: &Root,
+    goal: Goal,
     spec: CountSpec,
 ) -> Result<(Vec<PlyForecast>, CountForecast)> {
     let last_ply = if spec.may_shuffle() { spec.bulk_ply() } else { goal.ply };
-    let goal = Goal { ply: last_ply, count_only: spec.may_shuffle(), ..goal };
+    let ending = if spec.may_shuffle() { Ending::Counted } else { Ending::Stored };
+    let goal = Goal { ply: last_ply, ending, ..goal };
     let mut plies = dry_run::forecast(context, place, root, &goal)?;
     let mut further = plies.split_off(plies.len().min(spec.from_ply as usize + 1));
     // Working plies are merged while they fit.
@@ -54,9 +52,9 @@ pub fn forecast(
     let moves = mean_moves(&root.position().unwrap_or(Position::START), last_made);
     let lines: f64 = moves.iter().skip(merged_ply as usize).product();
     let per_move = match spec.measure {
-        Measure::Breakdown => SECONDS_PER_CLASSIFIED_MOVE,
-        _ if merged_ply < spec.bulk_ply() => SECONDS_PER_LOOSE_MOVE,
-        _ => SECONDS_PER_MOVE,
+        Measure::Breakdown => cost::BREAKDOWN_MOVE_SECONDS,
+        _ if merged_ply < spec.bulk_ply() => cost::LOOSE_MOVE_SECONDS,
+        _ => cost::TILE_MOVE_SECONDS,
     };
     let merging: f64 = further.iter().map(|ply| ply.seconds).sum();
     let counting = merged.unique as f64 * lines * per_move / context.workers() as f64;

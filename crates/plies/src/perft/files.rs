@@ -91,7 +91,7 @@ impl CountFiles {
         }
         let will_do = |has_classes: bool| has_classes || spec.measure == Measure::Nodes;
         let is_better = match other.result()? {
-            Some(result) => will_do(!result.tally.classes.is_empty()),
+            Some(result) => will_do(!result.tally.nodes_by_key.is_empty()),
             None => {
                 own.plan()?.is_none()
                     && other.plan()?.is_some_and(|plan| will_do(plan.adds_classes))

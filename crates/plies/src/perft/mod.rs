@@ -7,8 +7,8 @@ pub mod counter;
 mod divide;
 pub mod dry_run;
 pub mod files;
-mod leap;
 pub mod plan;
+mod small_ply;
 pub mod spec;
 mod split;
 mod tally;
@@ -20,7 +20,7 @@ pub mod working;
 
 use std::path::Path;
 
-pub use breakdown::COLUMNS;
+pub use breakdown::CATEGORIES;
 pub use divide::{Divide, first_moves};
 pub use spec::Measure;
 pub use tally::Breakdown;

@@ -11,12 +11,13 @@ use chess::Position;
 use serde::{Deserialize, Serialize};
 use store::layout::Layout;
 use store::{FinishedPly, Writer};
-use tiles::Group;
+use tiles::Mover;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::counter::each_descendant;
 use super::spec::{CountSpec, Measure};
 use super::split::is_worth_merging;
+use crate::cost;
 use crate::enumerate::plan::ShufflePlan;
 use crate::enumerate::sample::Sample;
 use crate::enumerate::{PlanHints, Source};
@@ -24,13 +25,6 @@ use crate::enumerate::{PlanHints, Source};
 pub const MAX_UNITS: u32 = 1 << 20;
 /// Shards are not cut into more units than this, since each subtotal has its classes.
 const MOST_CUT_UNITS: u32 = 1 << 16;
-/// Positions counted in bulk by one unit: at most some seconds, at least worth a file.
-const UNIT_WORK: std::ops::RangeInclusive<f64> = 5e5..=4e8;
-/// Units that keep a cluster busy, however few the shards.
-const WANTED_UNITS: f64 = 256.0;
-/// Every part goes through its whole shard, so it must count this many times as many positions.
-const MIN_WORK_PER_SCANNED: f64 = 8.0;
-const MIN_POSITIONS_PER_PART: f64 = 32.0;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct CountPlan {
@@ -47,7 +41,8 @@ pub struct CountPlan {
     pub shards: u32,
     /// Each shard's descendants `split` plies down are dealt by hash into `parts` units.
     pub split: u32,
-    pub parts: u32,
+    #[serde(rename = "parts")]
+    pub units_per_shard: u32,
     /// Raised by a fresh count, which so disowns all earlier subtotals.
     pub round: u32,
     /// Whether each subtotal has the classes of a certificate, though none was asked for.
@@ -71,7 +66,7 @@ impl Sealed for CountPlan {
             .is_none_or(|plan| plan.is_valid() && plan.layout.shards == self.shards)
             && self
                 .shards
-                .checked_mul(self.parts)
+                .checked_mul(self.units_per_shard)
                 .is_some_and(|units| (1..=MAX_UNITS).contains(&units))
             && self.spec.depth <= MAX_PLY
             && self.spec.from_ply <= MAX_PLY
@@ -93,7 +88,7 @@ impl CountPlan {
             ahead: None,
             shards: 1,
             split: 0,
-            parts: 1,
+            units_per_shard: 1,
             round: 0,
             adds_classes: false,
             merges_every_ply: false,
@@ -101,21 +96,21 @@ impl CountPlan {
         }
     }
 
-    /// `layers` are the stored ply, or else the working plies that `self` names.
+    /// `branches` are the stored ply, or else the working plies that `self` names.
     pub fn cut(
         mut self,
         context: &Context,
         writer: &Writer,
-        layers: &[FinishedPly],
+        branches: &[FinishedPly],
         hints: PlanHints,
     ) -> Result<CountPlan> {
         let spec = self.spec;
         let depth = spec.total_depth() - self.source_ply();
         let plies = depth.saturating_sub(spec.measure.bulk_plies());
-        let sample = |layer| Sample::for_averages(context, layer, layers.len());
-        let samples = layers.iter().map(sample).collect::<Result<Vec<Sample>>>()?;
+        let sample = |branch| Sample::for_averages(context, branch, branches.len());
+        let samples = branches.iter().map(sample).collect::<Result<Vec<Sample>>>()?;
         let branching = samples[0].branching();
-        let paths: f64 = layers.iter().map(|layer| layer.manifest.totals.paths as f64).sum();
+        let paths: f64 = branches.iter().map(|branch| branch.manifest.totals.paths as f64).sum();
         self.estimated_nodes = (paths * branching.powi(depth as i32)).min(u128::MAX as f64);
         // Nobody can ask a store that is about to be removed for a certificate.
         self.adds_classes = spec.measure == Measure::Nodes
@@ -124,17 +119,17 @@ impl CountPlan {
             && !writer.disk.is_scratch();
 
         if self.working_ply.is_some()
-            || spec.may_shuffle() && is_worth_merging(context, &layers[0], plies)?
+            || spec.may_shuffle() && is_worth_merging(context, &branches[0], plies)?
         {
-            let source = Source::Children(layers.to_vec());
+            let source = Source::Children(branches.to_vec());
             let hints = PlanHints { is_counted: true, ..hints };
-            let ahead = ShufflePlan::from_samples(context, writer, (&source, &samples), hints)?;
+            let ahead = ShufflePlan::from_samples(context, writer, &source, &samples, hints)?;
             self.shards = ahead.layout.shards;
             self.cut_into_parts(ahead.estimate.unique, plies - 1, branching);
             self.ahead = Some(ahead);
         } else {
-            self.shards = layers[0].manifest.layout.shards;
-            self.cut_into_parts(layers[0].unique(), plies, branching);
+            self.shards = branches[0].manifest.layout.shards;
+            self.cut_into_parts(branches[0].unique(), plies, branching);
         }
         Ok(self)
     }
@@ -143,13 +138,14 @@ impl CountPlan {
     fn cut_into_parts(&mut self, positions: u64, plies: u32, branching: f64) {
         let in_shard = (positions as f64 / f64::from(self.shards)).max(1.0);
         let work = in_shard * branching.powi(plies as i32);
-        let for_cores = (WANTED_UNITS / f64::from(self.shards))
-            .min(work / UNIT_WORK.start())
-            .min(work / in_shard / MIN_WORK_PER_SCANNED);
+        let for_cores = (cost::WANTED_UNITS / f64::from(self.shards))
+            .min(work / cost::UNIT_WORK.start())
+            .min(work / in_shard / cost::MIN_WORK_PER_SCANNED);
         let max_parts = if plies > 0 { (MOST_CUT_UNITS / self.shards).max(1) } else { 1 };
-        let parts = for_cores.max(work / UNIT_WORK.end()).clamp(1.0, f64::from(max_parts));
-        self.parts = (parts.ceil() as u32).next_power_of_two().min(max_parts);
-        let needed = MIN_POSITIONS_PER_PART * f64::from(self.parts - 1);
+        let units_per_shard =
+            for_cores.max(work / cost::UNIT_WORK.end()).clamp(1.0, f64::from(max_parts));
+        self.units_per_shard = (units_per_shard.ceil() as u32).next_power_of_two().min(max_parts);
+        let needed = cost::MIN_POSITIONS_PER_UNIT * f64::from(self.units_per_shard - 1);
         let is_enough = |&split: &u32| in_shard * branching.powi(split as i32) >= needed;
         self.split = (0..plies).find(is_enough).unwrap_or(plies);
     }
@@ -170,7 +166,10 @@ impl CountPlan {
         if self.working_ply.is_some() || self.adds_classes {
             id.number(self.source_ply().into()).number(self.adds_classes.into());
         }
-        id.number(self.shards.into()).number(self.split.into()).number(self.parts.into()).finish()
+        id.number(self.shards.into())
+            .number(self.split.into())
+            .number(self.units_per_shard.into())
+            .finish()
     }
 
     /// The last ply that is stored.
@@ -189,19 +188,19 @@ impl CountPlan {
     }
 
     pub fn units(&self) -> u32 {
-        self.shards * self.parts
+        self.shards * self.units_per_shard
     }
 
     pub fn shard_of(&self, unit: UnitId) -> u32 {
-        unit.0 / self.parts
+        unit.0 / self.units_per_shard
     }
 
     /// Whether each unit is one shard, with nothing dealt.
     pub fn has_whole_shards(&self) -> bool {
-        self.parts == 1 && self.split == 0
+        self.units_per_shard == 1 && self.split == 0
     }
 
-    /// The plies left to count below the positions that are dealt to parts.
+    /// The plies left to count below the positions that are dealt to units_per_shard.
     pub fn depth_left(&self) -> u32 {
         self.spec.total_depth() - self.ply_of_shards() - self.split
     }
@@ -217,9 +216,9 @@ impl CountPlan {
             return visit(position, 0);
         }
         each_descendant(position, self.split, &mut |position| {
-            let (group, member) = Group::of(position);
-            let hash = xxh3_64_with_seed(&member.to_bytes(), group.hash()) >> 32;
-            visit(position, ((hash * u64::from(self.parts)) >> 32) as u32)
+            let (mover, opponent) = Mover::of(position);
+            let hash = xxh3_64_with_seed(&opponent.to_bytes(), mover.hash()) >> 32;
+            visit(position, ((hash * u64::from(self.units_per_shard)) >> 32) as u32)
         })
     }
 }

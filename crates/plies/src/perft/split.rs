@@ -11,16 +11,12 @@ use chess::Position;
 use store::{FinishedPly, Writer};
 
 use super::working::Descent;
+use crate::cost;
 use crate::enumerate::estimate::Trend;
 use crate::enumerate::sample::Sample;
 
-/// Seconds of one core for a position that is counted loose, and for the files of a merged ply.
-const LOOSE_SECONDS: f64 = 2e-7;
-const PLY_SECONDS: f64 = 2e-3;
 /// Telling that lines are many takes as long as this many plies at most.
 const MOST_PLIES_WEIGHED: u32 = 4;
-/// Merging one more ply saves at least this share of the counting.
-const SAVED_SHARE: f64 = 0.5;
 /// Each ply that is not merged multiplies the time. Past these, a short disk is an error.
 const MOST_UNMERGED_PLIES: u32 = 4;
 const BEARABLE_SECONDS: f64 = 60.0;
@@ -30,7 +26,7 @@ const BYTES_OF_SMALL_FILES: u64 = 16 << 10;
 
 /// The lines of some plies that are quicker to go through than to merge.
 fn few_lines(plies: u32) -> u64 {
-    (f64::from(plies.min(MOST_PLIES_WEIGHED)) * PLY_SECONDS / LOOSE_SECONDS) as u64
+    (f64::from(plies.min(MOST_PLIES_WEIGHED)) * cost::PLY_SECONDS / cost::LOOSE_SECONDS) as u64
 }
 
 /// Takes the lines of up to `plies` moves from `left`. It gives up with `None` once none are left.
@@ -85,9 +81,10 @@ pub fn descend(
         let next = Trend::up_to(ply, context.workers())?.advance();
         let counting_seconds = |ply: &FinishedPly| -> Result<f64> {
             let branching = Sample::for_averages(context, ply, 1)?.branching();
-            Ok(next.unique as f64 * branching.powi(plies as i32 - 1) * LOOSE_SECONDS)
+            Ok(next.unique as f64 * branching.powi(plies as i32 - 1) * cost::LOOSE_SECONDS)
         };
-        if tasks > 1 && next.seconds > SAVED_SHARE * counting_seconds(ply)? / f64::from(tasks) {
+        if tasks > 1 && next.seconds > cost::SAVED_SHARE * counting_seconds(ply)? / f64::from(tasks)
+        {
             break;
         }
         let needed = next.bytes.saturating_add(BYTES_OF_SMALL_FILES);

@@ -4,66 +4,67 @@ use base::error::Result;
 use base::fs::sealed::Decimal;
 use base::runtime::{add, add_product};
 use chess::Half;
+use serde::ser::Serializer;
 use serde::{Deserialize, Serialize};
 use tiles::kernel::Nodes;
 
-use super::breakdown::{COLUMNS, Column, MoveCounts};
+use super::breakdown::{CATEGORIES, Category, MoveCounts};
 use super::class::{CLASSES, class_of};
 use super::spec::Measure;
 
-/// It is stored as one list: the columns, and then any classes.
+/// It is stored as one list: the categories, and then any classes.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "Vec<Decimal>", into = "Vec<Decimal>")]
 pub struct Tally {
-    /// A count for each [`Column`]. A plain perft fills in only the nodes.
-    pub columns: [u128; COLUMNS],
+    /// A count for each [`Category`]. A plain perft fills in only the nodes.
+    pub categories: [u128; CATEGORIES],
     /// The nodes of each class, if they are counted. In a divided count a class is a first move.
-    pub classes: Vec<u128>,
+    pub nodes_by_key: Vec<u128>,
 }
 
 impl Tally {
     pub fn empty(measure: Measure) -> Tally {
         let classes = if measure == Measure::Classes { CLASSES } else { 0 };
-        Tally { classes: vec![0; classes], ..Tally::default() }
+        Tally { nodes_by_key: vec![0; classes], ..Tally::default() }
     }
 
     /// From the nodes after each first move.
-    pub fn divided(mut classes: Vec<u128>) -> Result<Tally> {
+    pub fn divided(mut nodes_by_key: Vec<u128>) -> Result<Tally> {
         let mut tally = Tally::default();
-        classes.iter().try_for_each(|&nodes| tally.add_nodes(nodes, || 0))?;
-        classes.resize(CLASSES, 0);
-        Ok(Tally { classes, ..tally })
+        nodes_by_key.iter().try_for_each(|&nodes| tally.add_nodes(nodes, || 0))?;
+        nodes_by_key.resize(CLASSES, 0);
+        Ok(Tally { nodes_by_key, ..tally })
     }
 
     /// Whether the two are the same in all that both have counted.
     pub fn agrees_with(&self, other: &Tally) -> bool {
-        self.columns == other.columns
-            && self.classes.iter().zip(&other.classes).all(|(one, other)| one == other)
+        self.categories == other.categories
+            && self.nodes_by_key.iter().zip(&other.nodes_by_key).all(|(one, other)| one == other)
     }
 
     pub fn nodes(&self) -> u128 {
-        self.columns[Column::Nodes as usize]
+        self.categories[Category::Nodes as usize]
     }
 
     /// `class` is asked only if classes are counted.
     #[inline(always)]
     pub fn add_nodes(&mut self, nodes: u128, class: impl FnOnce() -> usize) -> Result<()> {
-        if !self.classes.is_empty() {
-            add(&mut self.classes[class()], nodes)?;
+        if !self.nodes_by_key.is_empty() {
+            add(&mut self.nodes_by_key[class()], nodes)?;
         }
-        add(&mut self.columns[Column::Nodes as usize], nodes)
+        add(&mut self.categories[Category::Nodes as usize], nodes)
     }
 
     pub fn absorb(&mut self, other: &Tally) -> Result<()> {
-        self.classes.resize(self.classes.len().max(other.classes.len()), 0);
-        let sums = self.columns.iter_mut().chain(&mut self.classes);
-        let parts = other.columns.iter().chain(&other.classes);
+        self.nodes_by_key.resize(self.nodes_by_key.len().max(other.nodes_by_key.len()), 0);
+        let sums = self.categories.iter_mut().chain(&mut self.nodes_by_key);
+        let parts = other.categories.iter().chain(&other.nodes_by_key);
         sums.zip(parts).try_for_each(|(sum, &part)| add(sum, part))
     }
 
     #[inline(always)]
     pub fn add_moves(&mut self, moves: &MoveCounts, weight: u128) -> Result<()> {
-        let mut pairs = self.columns.iter_mut().zip(moves.0);
+        let mut pairs = self.categories.iter_mut().zip(moves.0);
         pairs.try_for_each(|(sum, count)| add_product(sum, weight, count.into()))
     }
 }
@@ -77,7 +78,7 @@ impl Nodes for Tally {
 
 impl From<Tally> for Vec<Decimal> {
     fn from(tally: Tally) -> Vec<Decimal> {
-        tally.columns.into_iter().chain(tally.classes).map(Decimal).collect()
+        tally.categories.into_iter().chain(tally.nodes_by_key).map(Decimal).collect()
     }
 }
 
@@ -86,10 +87,12 @@ impl TryFrom<Vec<Decimal>> for Tally {
 
     fn try_from(list: Vec<Decimal>) -> Result<Tally, Self::Error> {
         match list.split_first_chunk() {
-            Some((columns, classes)) if matches!(classes.len(), 0 | CLASSES) => Ok(Tally {
-                columns: columns.map(|count| count.0),
-                classes: classes.iter().map(|count| count.0).collect(),
-            }),
+            Some((categories, nodes_by_key)) if matches!(nodes_by_key.len(), 0 | CLASSES) => {
+                Ok(Tally {
+                    categories: categories.map(|count| count.0),
+                    nodes_by_key: nodes_by_key.iter().map(|count| count.0).collect(),
+                })
+            }
             _ => Err("a tally has another length"),
         }
     }
@@ -119,10 +122,33 @@ pub struct Breakdown {
     pub mates: u128,
 }
 
+impl Breakdown {
+    /// Each count but the nodes, with the name of its field.
+    pub fn named(&self) -> Vec<(&'static str, u128)> {
+        vec![
+            ("captures", self.captures),
+            ("en_passant", self.en_passant),
+            ("castles", self.castles),
+            ("promotions", self.promotions),
+            ("checks", self.checks),
+            ("discovered", self.discovered),
+            ("double", self.double),
+            ("mates", self.mates),
+        ]
+    }
+}
+
+/// As an object of the [`Breakdown::named`] counts, in decimal strings.
+impl Serialize for Breakdown {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.named().into_iter().map(|(name, count)| (name, Decimal(count))))
+    }
+}
+
 impl From<&Tally> for Breakdown {
     fn from(tally: &Tally) -> Breakdown {
         let [nodes, captures, en_passant, castles, promotions, checks, discovered, double, mates] =
-            tally.columns;
+            tally.categories;
         Breakdown {
             nodes,
             captures,

@@ -55,12 +55,12 @@ fn a_leap_gives_the_ply_that_steps_give() {
         let root = Root::single(&fen.parse().unwrap(), Castling::Standard);
         let writer = Writer::scratch(&root, &std::env::temp_dir(), &context.budget).unwrap();
         let start = Goal::of_ply(0).reach(&context, &writer).unwrap();
-        let leap = leap::Leap::from(&context, &start, last).unwrap();
-        assert_eq!(leap.as_ref().map(|leap| leap.ply), expected, "{fen}");
-        let Some(leap) = leap else { continue };
-        let stepped = Goal::of_ply(leap.ply).reach(&context, &writer).unwrap();
-        assert_eq!(stepped.unique(), leap.positions.len() as u64);
-        for one in &leap.positions {
+        let small_ply = small_ply::SmallPly::from(&context, &start, last).unwrap();
+        assert_eq!(small_ply.as_ref().map(|small_ply| small_ply.ply), expected, "{fen}");
+        let Some(small_ply) = small_ply else { continue };
+        let stepped = Goal::of_ply(small_ply.ply).reach(&context, &writer).unwrap();
+        assert_eq!(stepped.unique(), small_ply.positions.len() as u64);
+        for one in &small_ply.positions {
             assert_eq!(stepped.weight_of(&one.position).unwrap().0, one.weight);
         }
     }

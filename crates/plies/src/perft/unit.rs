@@ -5,7 +5,7 @@ use base::job::UnitId;
 use base::runtime::{Context, WorkerUse};
 use chess::Weighted;
 use store::FinishedPly;
-use tiles::{Group, Reporting, Rows, TileVisitor, Unpacked, Weight};
+use tiles::{Mover, Reporting, Rows, TileVisitor, Unpacked, Weight};
 
 use super::Tally;
 use super::counter::Counter;
@@ -28,7 +28,7 @@ pub fn count_alone(
     shard.scan(
         0..u64::MAX,
         context.budget.for_worker(WorkerUse::Shard),
-        &mut Reporting(&mut counter, report),
+        &mut Reporting(&mut counter, &report),
     )?;
     counter.finish()
 }
@@ -45,7 +45,7 @@ pub struct UnitCounter<'a> {
 impl<'a> UnitCounter<'a> {
     pub fn new(context: &'a Context, plan: &'a CountPlan, unit: UnitId) -> UnitCounter<'a> {
         let counter = Counter::new(context, plan.measure(), plan.depth_left());
-        let part = unit.0 % plan.parts;
+        let part = unit.0 % plan.units_per_shard;
         UnitCounter { context, plan, part, counter, unpacked: Unpacked::default() }
     }
 
@@ -55,9 +55,9 @@ impl<'a> UnitCounter<'a> {
 }
 
 impl TileVisitor for UnitCounter<'_> {
-    fn tile(&mut self, groups: &[Group]) -> Result<()> {
-        self.unpacked.set_tile(groups);
-        self.counter.kernel().map_or(Ok(()), |kernel| kernel.set_tile(groups))
+    fn tile(&mut self, movers: &[Mover]) -> Result<()> {
+        self.unpacked.set_tile(movers);
+        self.counter.kernel().map_or(Ok(()), |kernel| kernel.set_tile(movers))
     }
 
     fn rows<W: Weight>(&mut self, rows: Rows<W>) -> Result<()> {

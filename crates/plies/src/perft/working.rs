@@ -17,11 +17,12 @@ use store::shard::is_shard_name;
 use store::{FinishedPly, MANIFEST, StoreFolder, Writer, ply_folder};
 
 use super::divide::first_moves;
-use super::leap::Leap;
+use super::small_ply::SmallPly;
 use super::spec::CountSpec;
+use crate::enumerate::Goal;
 use crate::enumerate::estimate::TELLING_PLIES;
 use crate::enumerate::ply_files::PLAN;
-use crate::enumerate::{Goal, Roots};
+use crate::enumerate::ply_step::{Input, PlyStep};
 
 #[derive(Clone)]
 pub struct Working {
@@ -38,14 +39,14 @@ impl Working {
         self.folder.exists()
     }
 
-    fn layer_folder(&self, layer: usize) -> PathBuf {
-        self.folder.join(format!("layer-{layer}"))
+    fn branch_folder(&self, branch: usize) -> PathBuf {
+        self.folder.join(format!("layer-{branch}"))
     }
 
-    /// The newest ply of each layer, if all are there.
+    /// The newest ply of each branch, if all are there.
     pub fn newest_plies(&self) -> Result<Vec<FinishedPly>> {
         let mut plies = Vec::new();
-        while let Some(store) = StoreFolder::find(&self.layer_folder(plies.len()))?
+        while let Some(store) = StoreFolder::find(&self.branch_folder(plies.len()))?
             && let Some(ply) = store.last_ply()?
         {
             plies.push(ply);
@@ -62,14 +63,14 @@ impl Working {
     ) -> Result<Descent<'a>> {
         let root = &base.manifest.root;
         let writer =
-            Writer::claim(&self.layer_folder(0), Some(root), None, access, disk.for_scratch())?;
+            Writer::claim(&self.branch_folder(0), Some(root), None, access, disk.for_scratch())?;
         let newest = writer.store.last_ply()?.filter(|ply| ply.number() > base.number());
         let newest = newest.unwrap_or_else(|| base.clone());
         Ok(Descent { writer, base, newest })
     }
 
     /// For each first move, the positions that it leads to at a ply, which is at least 1.
-    pub fn layers(
+    pub fn branches(
         &self,
         context: &Context,
         writer: &Writer,
@@ -77,15 +78,15 @@ impl Working {
         ply: u32,
     ) -> Result<Vec<FinishedPly>> {
         let goal = Goal { keep_last: true, ..Goal::of_ply(ply - 1) };
-        let mut layers = Vec::new();
-        for (layer, mv) in first_moves(root).into_iter().enumerate() {
+        let mut branches = Vec::new();
+        for (branch, mv) in first_moves(root).into_iter().enumerate() {
             let root = Root::single(&root.apply(mv), writer.store.root().castling());
             let disk = writer.disk.for_scratch();
             let own =
-                Writer::claim(&self.layer_folder(layer), Some(&root), None, writer.access, disk)?;
-            layers.push(goal.reach(context, &own)?);
+                Writer::claim(&self.branch_folder(branch), Some(&root), None, writer.access, disk)?;
+            branches.push(goal.reach(context, &own)?);
         }
-        Ok(layers)
+        Ok(branches)
     }
 
     /// Removes the plies if an error says that they are damaged, so that another try may succeed.
@@ -100,7 +101,7 @@ impl Working {
 
     pub fn remove(&self, disk: &Disk) -> Result<()> {
         disk.remove_tree(&self.folder, &is_working_name)?;
-        let _ = std::fs::remove_dir(parent(&self.folder));
+        disk.remove_if_empty(parent(&self.folder));
         Ok(())
     }
 }
@@ -128,14 +129,18 @@ impl Descent<'_> {
     /// too short for that, nothing of it is left.
     pub fn step(&mut self, context: &Context, last: u32) -> Result<()> {
         let Writer { store, disk, spill, .. } = &self.writer;
-        let leap = Leap::from(context, &self.newest, last)?;
-        if leap.is_none() && self.is_at_base() {
+        let small_ply = SmallPly::from(context, &self.newest, last)?;
+        if small_ply.is_none() && self.is_at_base() {
             self.copy_sizes()?;
         }
-        let next = leap.as_ref().map_or(self.newest.number() + 1, |leap| leap.ply);
-        let ready = leap.as_ref().map(|leap| &leap.positions as &dyn Roots);
-        let goal = Goal { borrowed: Some(self.base), ready, ..Goal::of_ply(next) };
-        let outcome = job::run(context, &goal.job(next), &self.writer);
+        let next = small_ply.as_ref().map_or(self.newest.number() + 1, |small_ply| small_ply.ply);
+        let input = match &small_ply {
+            Some(small_ply) => Input::Positions(&small_ply.positions),
+            None if self.is_at_base() => Input::ParentElsewhere(self.base),
+            None => Input::Parent,
+        };
+        let step = PlyStep { input, ..Goal::of_ply(next).step(next) };
+        let outcome = job::run(context, &step, &self.writer);
         if outcome.as_ref().is_err_and(|error| error.kind() == ErrorKind::Space)
             && store.ply(next)?.is_none()
         {

@@ -10,7 +10,7 @@ use base::runtime::{Context, add};
 use serde::{Deserialize, Serialize};
 use store::manifest::Root;
 use store::{FinishedPly, StoreFolder, Writer};
-use tiles::{Group, Rows, TileVisitor, Weight};
+use tiles::{Mover, Rows, TileVisitor, Weight};
 
 use crate::enumerate::merge::Merge;
 use crate::enumerate::overlay::{Layer, Likeness, Overlay};
@@ -69,7 +69,7 @@ impl CensusCounts {
 }
 
 impl TileVisitor for CensusCounts {
-    fn tile(&mut self, _: &[Group]) -> Result<()> {
+    fn tile(&mut self, _: &[Mover]) -> Result<()> {
         Ok(())
     }
 
@@ -162,8 +162,7 @@ impl CensusJob {
         let name = format!("census-{:02}", self.ply);
         let spill = spill_of(spill, &name, &self.plies(store)?, plan);
         let ledger = ledger(&folder(store, self.ply), spill.job);
-        let is_merged = Box::new(move |unit| ledger.has(unit));
-        Ok(ShuffleUnits { spill, merging: Phase::Deduplicate, parts: 1, is_merged })
+        Ok(ShuffleUnits::new(plan.clone(), spill, move |unit| ledger.has(unit)))
     }
 
     fn overlay(&self, store: &StoreFolder) -> Result<Overlay> {
@@ -233,7 +232,7 @@ impl Job<Writer> for CensusJob {
             spill_id: units.spill.job,
             shards: plan.layout.shards,
         };
-        Ok(Box::new(Shuffle::new(context, writer, source, plan, units, sink)))
+        Ok(Box::new(Shuffle::new(context, writer, source, units, sink)))
     }
 }
 

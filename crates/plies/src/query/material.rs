@@ -33,7 +33,7 @@ pub struct MaterialRow {
 
 type Sums = HashMap<[Material; 2], (u64, u128)>;
 
-fn add_to(sums: &mut Sums, men: [Material; 2], (positions, paths): (u64, u128)) -> Result<()> {
+fn add_to(sums: &mut Sums, men: [Material; 2], positions: u64, paths: u128) -> Result<()> {
     let sum = sums.entry(men).or_default();
     sum.0 += positions;
     add(&mut sum.1, paths)
@@ -59,7 +59,7 @@ pub fn by_material(context: &Context, ply: &FinishedPly) -> Result<Vec<MaterialR
             (positions, rest) = rest.split_at(alike.len());
             // No sum passes that of the ply.
             let paths = positions.iter().map(|one| one.weight).sum();
-            add_to(sums, alike[0], (alike.len() as u64, paths))?;
+            add_to(sums, alike[0], alike.len() as u64, paths)?;
         }
         if sums.len() > most_rows {
             let cause = format!("the ply has over {most_rows} kinds of material");
@@ -68,8 +68,8 @@ pub fn by_material(context: &Context, ply: &FinishedPly) -> Result<Vec<MaterialR
         Ok(())
     })?;
     let mut all = Sums::new();
-    for (men, sum) in parts.into_iter().flatten() {
-        add_to(&mut all, men, sum)?;
+    for (men, (positions, paths)) in parts.into_iter().flatten() {
+        add_to(&mut all, men, positions, paths)?;
     }
     let row = |([white, black], (positions, paths)): ([Material; 2], (u64, u128))| MaterialRow {
         white,

@@ -76,7 +76,7 @@ impl PlyStats {
 
     #[doc(hidden)]
     pub fn of(manifest: &PlyManifest) -> PlyStats {
-        let has_weights = !manifest.layout.capped;
+        let has_weights = !manifest.layout.no_weights;
         PlyStats {
             has_weights,
             machine: manifest.machine.clone(),

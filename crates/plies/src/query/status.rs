@@ -6,11 +6,13 @@ use std::time::Duration;
 use base::error::Result;
 use base::fs::disk::Disk;
 use base::fs::lock::{Access, Lock};
-use base::fs::sealed::{self, Sealed};
+use base::fs::sealed::{self, Decimal, Sealed};
 use base::job::{Job, JobState, Phase, PhaseState, Place};
 use base::options::watch;
 use base::runtime::{Context, Progress};
+use serde::ser::Serializer;
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 use store::manifest::Root;
 use store::{StoreFolder, Writer, scan};
 
@@ -102,9 +104,61 @@ pub struct UnfinishedJob {
     pub phases: Vec<PhaseState>,
 }
 
+impl Status {
+    /// `running`, `stopped` or `idle`.
+    pub fn state(&self) -> &'static str {
+        match (&self.holder, self.unfinished.is_empty()) {
+            (Some(_), _) => "running",
+            (None, false) => "stopped",
+            (None, true) => "idle",
+        }
+    }
+}
+
+impl UnfinishedJob {
+    fn current_phase(&self) -> &str {
+        let busy = self.phases.iter().find(|state| !state.missing.is_empty());
+        busy.map_or("commit", |state| state.phase.name())
+    }
+
+    fn share_done(&self) -> f64 {
+        let share = |state: &PhaseState| f64::from(state.done()) / f64::from(state.units.max(1));
+        self.phases.iter().map(share).sum::<f64>() / self.phases.len().max(1) as f64
+    }
+}
+
+/// With the keys of `uniqpos status --json`.
+impl Serialize for Status {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let phase = |it: &PhaseState| {
+            let name = it.phase.name();
+            json!({"phase": name, "units": it.units, "done": it.done(), "missing": it.missing})
+        };
+        let unfinished = self.unfinished.iter().map(
+            |job| json!({"job": job.title, "phases": Vec::from_iter(job.phases.iter().map(phase))}),
+        );
+        let count =
+            |&(depth, nodes): &(u32, u128)| json!({"depth": depth, "nodes": Decimal(nodes)});
+        let progress = self.last_progress.as_ref();
+        let job = self.unfinished.first();
+        let object = json!({
+            "state": self.state(),
+            "holder": self.holder,
+            "job": progress.map(|it| &it.title).or(job.map(|it| &it.title)),
+            "phase": progress.map(|it| it.phase.as_str()).or(job.map(UnfinishedJob::current_phase)),
+            "share": progress.map(|it| it.share).or(job.map(UnfinishedJob::share_done)),
+            "seconds_left": progress.and_then(|it| it.seconds_left),
+            "last_ply": self.finished_plies.checked_sub(1),
+            "unfinished": Vec::from_iter(unfinished),
+            "counts": Vec::from_iter(self.counts.iter().map(count)),
+        });
+        object.serialize(serializer)
+    }
+}
+
 pub fn status(store: &StoreFolder, tmp: Option<&Path>) -> Result<Status> {
     let finished_plies = store.count_plies()?;
-    let next_ply = Goal { count_only: true, ..Goal::of_ply(finished_plies) }.job(finished_plies);
+    let next_ply = Goal::counting(finished_plies).in_store(store)?.step(finished_plies);
     let mut jobs: Vec<Box<dyn Job<Writer>>> = vec![Box::new(next_ply)];
     let mut counts = Vec::new();
     let mut unfinished = Vec::new();

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use base::error::{Error, ErrorKind, Result};
 use base::fs::output::OutputKind;
+use base::options::Options;
 use store::StoreFolder;
 use store::manifest::Machine;
 
@@ -92,6 +93,26 @@ impl Summary {
             }));
         }
         Ok(summary)
+    }
+
+    /// One of the [`Summary::COLUMNS`] as lines of `n value`. OEIS takes no gaps, so it ends
+    /// before the first, with a warning.
+    ///
+    /// # Errors
+    ///
+    /// As [`Summary::terms`].
+    pub fn b_file(&self, column: &str, options: &Options) -> Result<String> {
+        let mut text = String::new();
+        for (expected, (ply, term)) in (0..).zip(self.terms(column)?) {
+            if ply != expected {
+                options.context()?.warn(format!(
+                    "term {expected} is not known, so term {ply} and any later ones are left out"
+                ));
+                break;
+            }
+            text += &format!("{ply} {term}\n");
+        }
+        Ok(text)
     }
 
     /// The known terms of one of the [`Summary::COLUMNS`], by ply. `paths` has the counts too.

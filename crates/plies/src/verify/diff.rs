@@ -7,7 +7,7 @@ use base::error::Result;
 use base::runtime::{Context, WorkerUse, lock};
 use chess::{Position, Record};
 use store::{FinishedPly, StoreFolder, Writer};
-use tiles::{Group, Rows, TileVisitor, Weight};
+use tiles::{Mover, Rows, TileVisitor, Weight};
 
 use crate::enumerate::overlay::{Layer, Likeness, Overlay};
 
@@ -106,7 +106,7 @@ fn differing(
         let overlay = Overlay { layers, likeness: Likeness::Position };
         let title = format!("diff of ply {}", plies[0].number());
         overlay.merge_all(context, scratch, title, &|merge| {
-            let mut finder = DifferenceFinder { bits, most, groups: Vec::new(), found: &found };
+            let mut finder = DifferenceFinder { bits, most, movers: Vec::new(), found: &found };
             merge.run(&mut finder).map(drop)
         })?;
     }
@@ -116,13 +116,13 @@ fn differing(
 struct DifferenceFinder<'a> {
     bits: u32,
     most: usize,
-    groups: Vec<Group>,
+    movers: Vec<Mover>,
     found: &'a Mutex<BTreeSet<Record>>,
 }
 
 impl TileVisitor for DifferenceFinder<'_> {
-    fn tile(&mut self, groups: &[Group]) -> Result<()> {
-        self.groups = groups.to_vec();
+    fn tile(&mut self, movers: &[Mover]) -> Result<()> {
+        self.movers = movers.to_vec();
         Ok(())
     }
 
@@ -134,7 +134,7 @@ impl TileVisitor for DifferenceFinder<'_> {
                     continue;
                 }
                 let mut found = lock(self.found);
-                found.insert(Record::from(&Overlay::position_of(&self.groups[lane], row.member)));
+                found.insert(Record::from(&Overlay::position_of(&self.movers[lane], row.opponent)));
                 if found.len() > self.most {
                     found.pop_last();
                 }

@@ -6,14 +6,12 @@ use base::simd::Cpu;
 use chess::{Legal, Position, RawMove, Record, Weighted};
 use store::FinishedPly;
 use store::scan::{KeyedSums, Scan, ScanRun, Scanned, run_in_memory};
-use tiles::{Group, RecordMaker, Rows, TileVisitor, Unpacked, Weight};
+use tiles::{Mover, RecordMaker, Rows, TileVisitor, Unpacked, Weight};
+
+use crate::cost;
 
 const OWN: u64 = 0;
 const CHILDREN: u64 = 1;
-
-/// Seconds of one core to verify a position, and to derive the digest of its children.
-pub const VERIFY_SECONDS: f64 = 1.2e-8;
-pub const DERIVE_SECONDS: f64 = 5e-7;
 
 pub struct DigestScan {
     pub ply: u32,
@@ -47,7 +45,7 @@ impl Scan for DigestScan {
     }
 
     fn cost(&self) -> f64 {
-        if self.with_children { DERIVE_SECONDS } else { VERIFY_SECONDS }
+        if self.with_children { cost::DERIVE_SECONDS } else { cost::VERIFY_SECONDS }
     }
 
     fn sum(&self, run: &ScanRun) -> Result<KeyedSums> {
@@ -77,7 +75,7 @@ impl Digests {
     fn digest_of_rows<W: Weight>(&mut self, rows: Rows<W>) -> u64 {
         let mut digest = 0u64;
         for row in rows.iter() {
-            let records = self.records.of_row(row.member, row.lanes);
+            let records = self.records.of_row(row.opponent, row.lanes);
             for (lane, weight) in row.cells() {
                 digest = digest.wrapping_add(records[lane].digest(weight.into()));
             }
@@ -87,10 +85,10 @@ impl Digests {
 }
 
 impl TileVisitor for Digests {
-    fn tile(&mut self, groups: &[Group]) -> Result<()> {
-        self.records.set_tile(groups);
+    fn tile(&mut self, movers: &[Mover]) -> Result<()> {
+        self.records.set_tile(movers);
         if let Some(parents) = &mut self.parents {
-            parents.set_tile(groups);
+            parents.set_tile(movers);
         }
         Ok(())
     }

@@ -14,16 +14,16 @@ use chess::{Position, Weighted};
 use serde::ser::{Serialize, SerializeStruct, Serializer};
 use store::scan::{self, KeyedSums, Scan, ScanRun};
 use store::{FinishedPly, StoreFolder};
-use tiles::Group;
+use tiles::Mover;
 
 use super::digest::DigestScan;
-use crate::perft::count_job::TYPICAL_MOVES;
+use crate::cost;
 use crate::perft::counter::{count_plainly, each_descendant};
 use crate::perft::files::CountFiles;
 use crate::perft::plan::CountPlan;
 use crate::perft::spec::CountSpec;
 use crate::perft::working::Working;
-use crate::perft::{COLUMNS, Measure, Tally};
+use crate::perft::{CATEGORIES, Measure, Tally};
 
 /// What recounting some units of a count found.
 #[derive(Clone, Debug)]
@@ -105,8 +105,8 @@ pub fn recheck(
     let chosen = recount.chosen(scanned.seed);
     let mut disagreeing = Vec::new();
     for &unit in &chosen {
-        let columns = std::array::from_fn(|column| scanned.get(key_of(unit, column)));
-        if columns != files.subtotal(&plan, unit)?.columns {
+        let categories = std::array::from_fn(|category| scanned.get(key_of(unit, category)));
+        if categories != files.subtotal(&plan, unit)?.categories {
             disagreeing.push(unit);
         }
     }
@@ -146,8 +146,8 @@ fn rebuild_checked(
     }
 }
 
-fn key_of(unit: UnitId, column: usize) -> u64 {
-    u64::from(unit.0) * COLUMNS as u64 + column as u64
+fn key_of(unit: UnitId, category: usize) -> u64 {
+    u64::from(unit.0) * CATEGORIES as u64 + category as u64
 }
 
 struct Recount<'a> {
@@ -181,12 +181,11 @@ impl Scan for Recount<'_> {
     }
 
     fn cost(&self) -> f64 {
-        const SECONDS_PER_MOVE: f64 = 3e-8;
-        let lines = |plies: u32| TYPICAL_MOVES.powi(plies.min(16) as i32);
+        let lines = |plies: u32| cost::TYPICAL_MOVES.powi(plies.min(16) as i32);
         let depth = self.plan.spec.total_depth() - self.plan.source_ply();
         let dealt = lines(depth - self.plan.depth_left());
         let share = self.count() as f64 / f64::from(self.plan.units());
-        SECONDS_PER_MOVE * (dealt + share * lines(depth.saturating_sub(1)))
+        cost::RECHECKED_MOVE_SECONDS * (dealt + share * lines(depth.saturating_sub(1)))
     }
 
     fn sum(&self, run: &ScanRun) -> Result<KeyedSums> {
@@ -199,13 +198,13 @@ impl Scan for Recount<'_> {
         let layout = plan.ahead.as_ref().map_or(&run.ply.manifest.layout, |ahead| &ahead.layout);
         let mut tallies: BTreeMap<UnitId, Tally> = BTreeMap::new();
         let mut count = |position: &Position, weight: u128| {
-            let (group, member) = Group::of(position);
-            let shard = layout.shard_of(&group, &member);
+            let (mover, opponent) = Mover::of(position);
+            let shard = layout.shard_of(&mover, &opponent);
             if is_wanted.get(shard as usize) != Some(&true) {
                 return Ok(());
             }
             plan.deal(position, |&position, part| {
-                let unit = UnitId(shard * plan.parts + part);
+                let unit = UnitId(shard * plan.units_per_shard + part);
                 if chosen.binary_search(&unit).is_err() {
                     return Ok(());
                 }
@@ -223,8 +222,8 @@ impl Scan for Recount<'_> {
         })?;
         let mut sums = KeyedSums::new();
         for (unit, tally) in tallies {
-            let columns = tally.columns.into_iter().enumerate().filter(|&(_, sum)| sum > 0);
-            sums.extend(columns.map(|(column, sum)| (key_of(unit, column), sum)));
+            let categories = tally.categories.into_iter().enumerate().filter(|&(_, sum)| sum > 0);
+            sums.extend(categories.map(|(category, sum)| (key_of(unit, category), sum)));
         }
         Ok(sums)
     }

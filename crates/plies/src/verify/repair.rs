@@ -16,6 +16,7 @@ use super::check::{Verification, open_for_checking};
 use crate::enumerate::overlay::Overlay;
 use crate::enumerate::plan::ShufflePlan;
 use crate::enumerate::ply_files::{PLAN, PlyPlan};
+use crate::enumerate::ply_step::{Output, PlyStep};
 use crate::enumerate::{Goal, PlanHints, Roots, Source};
 use crate::perft::files::CountFiles;
 
@@ -99,17 +100,18 @@ fn repair_ply(
     // A dropped parent has to be built again for the while.
     let dropped: Vec<FinishedPly> =
         store.plies().take(number as usize).flatten().filter(|ply| !ply.manifest.stored).collect();
-    let is_capped = match (&ply, PlyPlan::read(store, number)) {
+    let no_weights = match (&ply, PlyPlan::read(store, number)) {
         (Some(ply), _) => !ply.has_weights(),
-        (None, Ok(Some(planned))) => planned.plan.layout.capped,
+        (None, Ok(Some(planned))) => planned.plan.layout.no_weights,
         (None, _) => store.plies().take(number as usize).flatten().any(|ply| !ply.has_weights()),
     };
     let goal =
-        Goal { roots, hints: PlanHints { is_capped, ..PlanHints::default() }, ..Goal::default() };
+        Goal { roots, hints: PlanHints { no_weights, ..PlanHints::default() }, ..Goal::default() };
     let reach = |ply| Goal { ply, ..goal }.reach(context, writer);
     let parent = number.checked_sub(1).map(reach).transpose()?;
 
-    let count_only = ply.is_none() && !names(&folder).any(|name| is_shard_name(&name));
+    let was_stored = ply.is_some() || names(&folder).any(|name| is_shard_name(&name));
+    let output = if was_stored || number == 0 { Output::Shards } else { Output::Counts };
     discard(writer, damaged)?;
     if let Some(ply) = ply.filter(|_| !folder.join(PLAN).exists()) {
         // The sound shards are kept, so the plan must cut the ply as they do.
@@ -127,6 +129,6 @@ fn repair_ply(
             &PlyPlan { ply_id: ply.manifest.id(), plan, first_step: None },
         )?;
     }
-    job::run(context, &Goal { count_only, ply: number, ..goal }.job(number), writer)?;
+    job::run(context, &PlyStep { output, ..Goal { ply: number, ..goal }.step(number) }, writer)?;
     dropped.iter().try_for_each(|ply| writer.drop_shards(&store.finished_ply(ply.number())?))
 }

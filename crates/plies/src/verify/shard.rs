@@ -5,7 +5,7 @@ use base::runtime::{Context, WorkerUse};
 use chess::Half;
 use store::layout::Layout;
 use store::shard::Shard;
-use tiles::{Class, Group, LaneSet, Rows, Slice, TileVisitor, Totals, Weight, lanes_of};
+use tiles::{LaneSet, Mover, Rows, Signature, Slice, TileVisitor, Totals, Weight};
 
 /// Distinct records within each segment, and slices that do not overlap, make every record unique
 /// within the shard; the right shard makes it so in the ply.
@@ -16,9 +16,9 @@ pub fn check_shard(context: &Context, shard: &Shard, layout: &Layout) -> Result<
         shard,
         layout,
         slice: Slice::ALL,
-        groups: Vec::new(),
-        class: None,
-        placed: 0,
+        movers: Vec::new(),
+        signature: None,
+        placed: LaneSet::NONE,
         totals: Totals::default(),
     };
     let slices = shard.slices();
@@ -44,9 +44,9 @@ struct PlaceChecker<'a> {
     shard: &'a Shard,
     layout: &'a Layout,
     slice: Slice,
-    groups: Vec<Group>,
-    /// The class of the last member, and the lanes that are known to be in place with all of it.
-    class: Option<Class>,
+    movers: Vec<Mover>,
+    /// The signature of the last opponent, and the lanes that are known to be in place with all of it.
+    signature: Option<Signature>,
     placed: LaneSet,
     totals: Totals,
 }
@@ -60,31 +60,31 @@ impl PlaceChecker<'_> {
     }
 
     #[inline(always)]
-    fn check_shard_of(&mut self, member: &Half, lanes: LaneSet) -> Result<()> {
-        let class = self.layout.class_of(member);
-        if self.class.replace(class) != Some(class) {
-            self.placed = 0;
+    fn check_shard_of(&mut self, opponent: &Half, lanes: LaneSet) -> Result<()> {
+        let signature = self.layout.signature_of(opponent);
+        if self.signature.replace(signature) != Some(signature) {
+            self.placed = LaneSet::NONE;
         }
-        let route = self.layout.route(class);
-        if let Some(shard) = route.shard_of_member(member) {
+        let route = self.layout.route(signature);
+        if let Some(shard) = route.shard_of_opponent(opponent) {
             return self.expect(shard == self.shard.number);
         }
-        for lane in lanes_of(lanes & !self.placed) {
-            let group = &self.groups[lane];
-            let of_group = route.stripe_of(group).map(|stripe| stripe.shard);
-            let shard = of_group.unwrap_or_else(|| route.shard_of(group, member));
+        for lane in (lanes & !self.placed).iter() {
+            let mover = &self.movers[lane];
+            let of_mover = route.stripe_of(mover).map(|stripe| stripe.shard);
+            let shard = of_mover.unwrap_or_else(|| route.shard_of(mover, opponent));
             self.expect(shard == self.shard.number)?;
-            self.placed |= LaneSet::from(of_group.is_some()) << lane;
+            self.placed |= LaneSet::of(lane).when(of_mover.is_some());
         }
         Ok(())
     }
 }
 
 impl TileVisitor for PlaceChecker<'_> {
-    fn tile(&mut self, groups: &[Group]) -> Result<()> {
-        self.groups = groups.to_vec();
-        self.class = None;
-        self.expect(groups.iter().all(|group| self.slice.has_group(group)))
+    fn tile(&mut self, movers: &[Mover]) -> Result<()> {
+        self.movers = movers.to_vec();
+        self.signature = None;
+        self.expect(movers.iter().all(|mover| self.slice.has_mover(mover)))
     }
 
     fn rows<W: Weight>(&mut self, rows: Rows<W>) -> Result<()> {
@@ -93,8 +93,8 @@ impl TileVisitor for PlaceChecker<'_> {
             #[inline(always)]
             || -> Result<()> {
                 for row in rows.iter() {
-                    self.expect(self.slice.has_member(row.member))?;
-                    self.check_shard_of(row.member, row.lanes)?;
+                    self.expect(self.slice.has_opponent(row.opponent))?;
+                    self.check_shard_of(row.opponent, row.lanes)?;
                 }
                 Ok(())
             },

@@ -22,6 +22,7 @@ use super::{HelpedAim, Stipulation};
 /// A search for the lines of one length by which both sides reach an aim together.
 ///
 /// ```
+/// # mod uniqpos { pub use {chess::*, base::error::Error, base::options::Options, uniqpos_solve as solve}; }
 /// use uniqpos::solve::{HelpedAim, HelpedSearch};
 /// use uniqpos::{Options, Position};
 ///
@@ -107,7 +108,7 @@ impl HelpedSearch {
         let start = Stipulation::Helped(aim, plies).start(diagram);
         let memo = Memo::new(context, Goal::of(self.aim, diagram));
         let solve_in = |root: &Position, first_moves: &[RawMove], plies| {
-            prove(context, &memo, (root, first_moves), plies)
+            prove(context, &memo, root, first_moves, plies)
         };
         let mut short = HelpedProof::default();
         let has_two_sides = aim != HelpedAim::Diagram && !aim.is_series();
@@ -139,10 +140,11 @@ impl HelpedSearch {
 fn prove(
     context: &Context,
     memo: &Memo,
-    (root, first_moves): (&Position, &[RawMove]),
+    root: &Position,
+    first_moves: &[RawMove],
     plies: u32,
 ) -> Result<HelpedProof> {
-    let counts = count_by_first_move(context, memo, (root, first_moves), plies)?;
+    let counts = count_by_first_move(context, memo, root, first_moves, plies)?;
     let mut search = LineSearch::new(context, memo);
     let mut proof = HelpedProof::default();
     for (&mv, solutions) in first_moves.iter().zip(counts).filter(|&(_, count)| count > 0) {

@@ -177,7 +177,8 @@ impl<'a> LineSearch<'a> {
 pub fn count_by_first_move(
     context: &Context,
     memo: &Memo,
-    (root, first_moves): (&Position, &[RawMove]),
+    root: &Position,
+    first_moves: &[RawMove],
     plies: u32,
 ) -> Result<Vec<u128>> {
     let goal = &memo.goal;

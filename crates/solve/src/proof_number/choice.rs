@@ -59,9 +59,11 @@ pub fn choose(edges: &mut [Edge], is_attack: bool, limits: Numbers) -> Choice {
 
 /// Takes in what was found after a move. It returns the node's outcome, if that settles it.
 pub fn learn(
-    (node, edges): (&mut Node, &mut [Edge]),
+    node: &mut Node,
+    edges: &mut [Edge],
     is_attack: bool,
-    (mv, found): (RawMove, Outcome),
+    mv: RawMove,
+    found: Outcome,
 ) -> Option<Outcome> {
     let index = edges.iter().position(|edge| edge.mv == mv)?;
     match found {

@@ -146,7 +146,7 @@ impl<'a> Prover<'a> {
             };
             node.visitors = node.visitors.saturating_sub(last.is_some().into());
             let settled = match last {
-                Some(last) => learn((node, edges), is_attack, last),
+                Some((mv, found)) => learn(node, edges, is_attack, mv, found),
                 None => without_edges(node, is_attack),
             };
             if let Some(outcome) = settled {

@@ -94,7 +94,8 @@ fn keys_and_lengths_equal_minimax_whatever_the_memory_and_threads() {
                 &solver,
                 &position,
                 position.raw_moves(),
-                (moves, Until::AllKeys),
+                moves,
+                Until::AllKeys,
                 &mut solution,
                 &|_| (),
             )

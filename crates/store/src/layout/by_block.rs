@@ -1,8 +1,8 @@
 //! The layout that keeps blocks together.
 //!
-//! A position's shard is the hash of its member's class, plus a shift. So the blocks of a class
-//! share a shard, and its dictionary. A large class is cut into pieces, and each piece has the
-//! shift that takes it to a shard with room. All other classes have no shift, and keep out of the
+//! A position's shard is the hash of its opponent's signature, plus a shift. So the blocks of a signature
+//! share a shard, and its dictionary. A large signature is cut into pieces, and each piece has the
+//! shift that takes it to a shard with room. All other signatures have no shift, and keep out of the
 //! last shards, which can so be made small.
 
 use std::ops::RangeInclusive;
@@ -10,54 +10,56 @@ use std::ops::RangeInclusive;
 use chess::Half;
 use chess::hash::stable_hash;
 use serde::{Deserialize, Serialize};
-use tiles::{Class, Group, OrderKey};
+use tiles::{Mover, OrderKey, Signature};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct BlockCut {
-    /// Whether it goes by [`Class::coarse`].
+    /// Whether it goes by [`Signature::coarse`].
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub coarse: bool,
-    /// This many shards at the end have only pieces of large classes.
+    /// This many shards at the end have only pieces of large signatures.
     pub reserved: u32,
-    /// In the order of their classes.
-    pub large: Vec<LargeClass>,
+    /// In the order of their signatures.
+    pub large: Vec<LargeSignature>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct LargeClass {
-    pub class: Class,
+pub struct LargeSignature {
+    #[serde(rename = "class")]
+    pub signature: Signature,
     pub pieces: Pieces,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Pieces {
-    /// *Stripes*: ranges of groups. Each bound is the least [`OrderKey::head`] of the next stripe.
+    /// *Stripes*: ranges of movers. Each bound is the least [`OrderKey::head`] of the next stripe.
     Stripes { bounds: Vec<u64>, shifts: Vec<u32> },
-    /// For a class that meets too few groups: its members are dealt out by a hash.
-    Members { shifts: Vec<u32> },
+    /// For a signature that meets too few movers: its opponents are dealt out by a hash.
+    #[serde(rename = "members")]
+    Opponents { shifts: Vec<u32> },
 }
 
 impl BlockCut {
     pub fn is_valid(&self) -> bool {
-        self.large.is_sorted_by(|one, next| one.class < next.class)
+        self.large.is_sorted_by(|one, next| one.signature < next.signature)
             && self.large.iter().all(|large| large.pieces.is_valid())
     }
 
     #[inline(always)]
-    pub fn class_of(&self, member: &Half) -> Class {
-        if self.coarse { Class::coarse(member) } else { Class::of(member) }
+    pub fn signature_of(&self, opponent: &Half) -> Signature {
+        if self.coarse { Signature::coarse(opponent) } else { Signature::of(opponent) }
     }
 
-    /// The shard of a class that is not large.
+    /// The shard of a signature that is not large.
     #[inline(always)]
-    pub fn home_of(&self, class: Class, shards: u32) -> u32 {
-        class.hash() % (shards - self.reserved)
+    pub fn home_of(&self, signature: Signature, shards: u32) -> u32 {
+        signature.hash() % (shards - self.reserved)
     }
 
     #[inline(always)]
-    pub fn pieces_of(&self, class: Class) -> Option<&Pieces> {
-        let place = self.large.binary_search_by_key(&class, |large| large.class).ok()?;
+    pub fn pieces_of(&self, signature: Signature) -> Option<&Pieces> {
+        let place = self.large.binary_search_by_key(&signature, |large| large.signature).ok()?;
         Some(&self.large[place].pieces)
     }
 }
@@ -68,20 +70,20 @@ impl Pieces {
             Pieces::Stripes { bounds, shifts } => {
                 bounds.is_sorted() && shifts.len() == bounds.len() + 1
             }
-            Pieces::Members { shifts } => !shifts.is_empty(),
+            Pieces::Opponents { shifts } => !shifts.is_empty(),
         }
     }
 
-    /// The shift of a group's stripe, and the keys that the stripe has.
+    /// The shift of a mover's stripe, and the keys that the stripe has.
     #[inline(always)]
-    pub fn stripe_of(&self, group: &Group) -> Option<(u32, RangeInclusive<u64>)> {
+    pub fn stripe_of(&self, mover: &Mover) -> Option<(u32, RangeInclusive<u64>)> {
         let Pieces::Stripes { bounds, shifts } = self else { return None };
-        let key = OrderKey::of(&group.men()).head();
+        let key = OrderKey::of(&mover.men()).head();
         let stripe = bounds.partition_point(|&bound| bound <= key);
         Some((shifts[stripe], keys_of(bounds, stripe)))
     }
 
-    /// The keys of the groups in those pieces whose shift is wanted.
+    /// The keys of the movers in those pieces whose shift is wanted.
     pub fn keys_with(&self, is_wanted: impl Fn(u32) -> bool) -> Vec<RangeInclusive<u64>> {
         let Pieces::Stripes { bounds, shifts } = self else { return vec![0..=u64::MAX] };
         let wanted = (0..shifts.len()).filter(|&stripe| is_wanted(shifts[stripe]));
@@ -89,9 +91,9 @@ impl Pieces {
     }
 
     #[inline(always)]
-    pub fn shift_of_member(&self, member: &Half) -> Option<u32> {
-        let Pieces::Members { shifts } = self else { return None };
-        let hash = u64::from(stable_hash(member.all()));
+    pub fn shift_of_opponent(&self, opponent: &Half) -> Option<u32> {
+        let Pieces::Opponents { shifts } = self else { return None };
+        let hash = u64::from(stable_hash(opponent.all()));
         Some(shifts[((hash * shifts.len() as u64) >> 32) as usize])
     }
 }

@@ -4,38 +4,38 @@ use std::fmt::Write;
 
 use base::id::list;
 
-use super::{Cut, LargeClass, Layout, Pieces};
+use super::{Cut, LargeSignature, Layout, Pieces};
 
 impl Layout {
     pub fn id_text(&self) -> String {
         let mut item = format!("{{\"shards\":{}", self.shards);
         match &self.cut {
             Cut::ByBlock(cut) => {
-                let _ = write!(item, ",\"large\":{}", list(cut.large.iter().map(large_class)));
+                let _ = write!(item, ",\"large\":{}", list(cut.large.iter().map(large_signature)));
                 let _ = write!(item, ",\"reserved\":{}", cut.reserved);
                 if cut.coarse {
                     item += ",\"coarse\":true";
                 }
             }
-            Cut::ByGroup(cut) => {
-                let heavy = cut.heavy.iter().map(|group| list(group.0.planes()));
+            Cut::ByMover(cut) => {
+                let heavy = cut.heavy.iter().map(|mover| list(mover.0.planes()));
                 let _ = write!(item, ",\"heavy\":{}", list(heavy));
                 if let Some(crowded) = &cut.crowded {
                     let _ = write!(item, ",\"crowded\":{}", list(crowded.iter()));
                 }
             }
         }
-        if self.capped {
+        if self.no_weights {
             item += ",\"capped\":true";
         }
         item + "}"
     }
 }
 
-fn large_class(large: &LargeClass) -> String {
-    let class = large.class.counts().to_string();
+fn large_signature(large: &LargeSignature) -> String {
+    let signature = large.signature.counts().to_string();
     match &large.pieces {
-        Pieces::Stripes { bounds, shifts } => list([class, list(bounds), list(shifts)]),
-        Pieces::Members { shifts } => list([class, list(shifts)]),
+        Pieces::Stripes { bounds, shifts } => list([signature, list(bounds), list(shifts)]),
+        Pieces::Opponents { shifts } => list([signature, list(shifts)]),
     }
 }

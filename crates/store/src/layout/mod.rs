@@ -1,16 +1,16 @@
 //! Which shard a position belongs to. It is always a hash, modulo the number of shards.
 
 mod by_block;
-mod by_group;
+mod by_mover;
 mod id;
 
 use std::ops::RangeInclusive;
 
-pub use by_block::{BlockCut, LargeClass, Pieces};
-pub use by_group::GroupCut;
+pub use by_block::{BlockCut, LargeSignature, Pieces};
+pub use by_mover::MoverCut;
 use chess::Half;
 use serde::{Deserialize, Serialize};
-use tiles::{Class, Group, OrderKey};
+use tiles::{Mover, OrderKey, Signature};
 
 /// The most shards that a ply can have.
 pub const MAX_SHARDS: u32 = 1 << 16;
@@ -19,9 +19,9 @@ pub const MAX_SHARDS: u32 = 1 << 16;
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Layout {
     pub shards: u32,
-    /// Whether weights stop at [`CAP`](tiles::CAP).
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub capped: bool,
+    /// Whether weights stop at [`MANY`](tiles::MANY).
+    #[serde(rename = "capped", default, skip_serializing_if = "std::ops::Not::not")]
+    pub no_weights: bool,
     #[serde(flatten)]
     pub cut: Cut,
 }
@@ -30,7 +30,7 @@ pub struct Layout {
 #[serde(untagged)]
 pub enum Cut {
     ByBlock(BlockCut),
-    ByGroup(GroupCut),
+    ByMover(MoverCut),
 }
 
 impl Layout {
@@ -40,40 +40,40 @@ impl Layout {
     pub fn is_valid(&self) -> bool {
         let is_cut_well = match &self.cut {
             Cut::ByBlock(cut) => cut.is_valid() && cut.reserved < self.shards,
-            Cut::ByGroup(cut) => cut.is_valid(),
+            Cut::ByMover(cut) => cut.is_valid(),
         };
         (1..=MAX_SHARDS).contains(&self.shards) && is_cut_well
     }
 
-    /// The class that a member's shard goes by.
+    /// The signature that an opponent's shard goes by.
     #[inline(always)]
-    pub fn class_of(&self, member: &Half) -> Class {
+    pub fn signature_of(&self, opponent: &Half) -> Signature {
         match &self.cut {
-            Cut::ByBlock(cut) => cut.class_of(member),
-            Cut::ByGroup(_) => Class::of(member),
+            Cut::ByBlock(cut) => cut.signature_of(opponent),
+            Cut::ByMover(_) => Signature::of(opponent),
         }
     }
 
-    /// Where the positions go whose members are of this class.
+    /// Where the positions go whose opponents are of this signature.
     #[inline(always)]
-    pub fn route(&self, members: Class) -> Route<'_> {
+    pub fn route(&self, opponents: Signature) -> Route<'_> {
         let way = match &self.cut {
-            Cut::ByBlock(cut) => match cut.pieces_of(members) {
-                Some(pieces) => Way::Pieces(members.hash(), pieces),
-                None => Way::Whole(cut.home_of(members, self.shards)),
+            Cut::ByBlock(cut) => match cut.pieces_of(opponents) {
+                Some(pieces) => Way::Pieces(opponents.hash(), pieces),
+                None => Way::Whole(cut.home_of(opponents, self.shards)),
             },
-            Cut::ByGroup(cut) => Way::Groups(cut),
+            Cut::ByMover(cut) => Way::Movers(cut),
         };
         Route { shards: self.shards, way }
     }
 
     #[inline(always)]
-    pub fn shard_of(&self, group: &Group, member: &Half) -> u32 {
-        self.route(self.class_of(member)).shard_of(group, member)
+    pub fn shard_of(&self, mover: &Mover, opponent: &Half) -> u32 {
+        self.route(self.signature_of(opponent)).shard_of(mover, opponent)
     }
 }
 
-/// The part of a layout that concerns one class of members.
+/// The part of a layout that concerns one signature of opponents.
 #[derive(Clone, Copy)]
 pub struct Route<'a> {
     shards: u32,
@@ -82,16 +82,16 @@ pub struct Route<'a> {
 
 #[derive(Clone, Copy)]
 enum Way<'a> {
-    /// The shard of a small class.
+    /// The shard of a small signature.
     Whole(u32),
-    /// The hash of a large class, and its pieces.
+    /// The hash of a large signature, and its pieces.
     Pieces(u32, &'a Pieces),
-    Groups(&'a GroupCut),
+    Movers(&'a MoverCut),
 }
 
 const ALL_KEYS: RangeInclusive<u64> = 0..=u64::MAX;
 
-/// Groups whose positions share a shard, for one class of members.
+/// Movers whose positions share a shard, for one signature of opponents.
 pub struct Stripe {
     pub shard: u32,
     /// Of a layout by blocks: see [`OrderKey::head`].
@@ -99,11 +99,11 @@ pub struct Stripe {
 }
 
 impl Stripe {
-    /// Whether another group is known to be of this stripe, which is quicker than finding its own.
+    /// Whether another mover is known to be of this stripe, which is quicker than finding its own.
     #[inline(always)]
-    pub fn has(&self, group: &Group) -> bool {
+    pub fn has(&self, mover: &Mover) -> bool {
         let Some(keys) = &self.keys else { return false };
-        *keys == ALL_KEYS || keys.contains(&OrderKey::of(&group.men()).head())
+        *keys == ALL_KEYS || keys.contains(&OrderKey::of(&mover.men()).head())
     }
 }
 
@@ -113,51 +113,51 @@ impl Route<'_> {
         ((u64::from(hash) + u64::from(shift)) % u64::from(self.shards)) as u32
     }
 
-    /// The stripe that has all the group's positions, unless their shard depends on the member.
+    /// The stripe that has all the mover's positions, unless their shard depends on the opponent.
     #[inline(always)]
-    pub fn stripe_of(&self, group: &Group) -> Option<Stripe> {
+    pub fn stripe_of(&self, mover: &Mover) -> Option<Stripe> {
         let (shard, keys) = match self.way {
             Way::Whole(shard) => (shard, Some(ALL_KEYS)),
             Way::Pieces(hash, pieces) => {
-                let (shift, keys) = pieces.stripe_of(group)?;
+                let (shift, keys) = pieces.stripe_of(mover)?;
                 (self.shifted(hash, shift), Some(keys))
             }
-            Way::Groups(cut) => ((cut.hash_of_group(group)? % u64::from(self.shards)) as u32, None),
+            Way::Movers(cut) => ((cut.hash_of_mover(mover)? % u64::from(self.shards)) as u32, None),
         };
         Some(Stripe { shard, keys })
     }
 
-    /// Ranges of [`OrderKey::head`], in order, that have every group which may go to some shards.
+    /// Ranges of [`OrderKey::head`], in order, that have every mover which may go to some shards.
     pub fn keys_in(&self, is_wanted: impl Fn(u32) -> bool) -> Vec<RangeInclusive<u64>> {
         match self.way {
             Way::Whole(shard) => is_wanted(shard).then_some(ALL_KEYS).into_iter().collect(),
             Way::Pieces(hash, pieces) => {
                 pieces.keys_with(|shift| is_wanted(self.shifted(hash, shift)))
             }
-            Way::Groups(_) => vec![ALL_KEYS],
+            Way::Movers(_) => vec![ALL_KEYS],
         }
     }
 
-    /// The shard of all the member's positions, if the class is cut by its members.
+    /// The shard of all the opponent's positions, if the signature is cut by its opponents.
     #[inline(always)]
-    pub fn shard_of_member(&self, member: &Half) -> Option<u32> {
+    pub fn shard_of_opponent(&self, opponent: &Half) -> Option<u32> {
         let Way::Pieces(hash, pieces) = self.way else { return None };
-        Some(self.shifted(hash, pieces.shift_of_member(member)?))
+        Some(self.shifted(hash, pieces.shift_of_opponent(opponent)?))
     }
 
     #[inline(always)]
-    pub fn goes_by_members(&self) -> bool {
-        matches!(self.way, Way::Pieces(_, Pieces::Members { .. }))
+    pub fn goes_by_opponents(&self) -> bool {
+        matches!(self.way, Way::Pieces(_, Pieces::Opponents { .. }))
     }
 
     #[inline(always)]
-    pub fn shard_of(&self, group: &Group, member: &Half) -> u32 {
+    pub fn shard_of(&self, mover: &Mover, opponent: &Half) -> u32 {
         match self.way {
-            Way::Groups(cut) => (cut.hash_of(group, member) % u64::from(self.shards)) as u32,
+            Way::Movers(cut) => (cut.hash_of(mover, opponent) % u64::from(self.shards)) as u32,
             Way::Whole(_) | Way::Pieces(..) => {
-                let of_group = self.stripe_of(group).map(|stripe| stripe.shard);
-                let shard = of_group.or_else(|| self.shard_of_member(member));
-                shard.expect("a class is cut by its groups or by its members")
+                let of_mover = self.stripe_of(mover).map(|stripe| stripe.shard);
+                let shard = of_mover.or_else(|| self.shard_of_opponent(opponent));
+                shard.expect("a signature is cut by its movers or by its opponents")
             }
         }
     }

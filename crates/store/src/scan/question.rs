@@ -6,7 +6,7 @@ use std::ops::Range;
 use base::error::Result;
 use base::runtime::{Context, WorkerUse};
 use chess::Visit;
-use tiles::{AsPositions, Reporting, TileVisitor};
+use tiles::{AnyVisitor, AsPositions, Reporting};
 
 use crate::FinishedPly;
 
@@ -35,13 +35,13 @@ pub struct ScanRun<'a> {
 }
 
 impl ScanRun<'_> {
-    pub fn tiles(&self, visitor: &mut impl TileVisitor) -> Result<()> {
+    pub fn tiles(&self, visitor: &mut dyn AnyVisitor) -> Result<()> {
         let report = |positions: u64| {
             self.context.progress.advance(positions as f64 / self.ply.unique() as f64);
             self.context.check()
         };
         let memory = self.context.budget.for_worker(WorkerUse::Scan);
-        self.ply.scan_tiles(self.records.clone(), memory, &mut Reporting(visitor, report))
+        self.ply.scan_tiles(self.records.clone(), memory, &mut Reporting(visitor, &report))
     }
 
     pub fn positions(&self, visit: Visit) -> Result<()> {

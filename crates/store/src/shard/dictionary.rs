@@ -1,54 +1,54 @@
-//! Blocks of halves, each coded as its difference from the one before.
+//! Chunks of halves, each coded as its difference from the one before.
 
 use std::ops::Range;
 
 use base::codec::{MAX_DELTA_BYTES, push_delta};
 use base::error::Result;
 use chess::Half;
-use tiles::{Group, is_sound};
+use tiles::{Mover, is_sound};
 
-use super::file::{Block, BlockWriter, MAX_STREAM_BYTES, ShardFile, Streams, entries};
+use super::file::{Chunk, ChunkWriter, MAX_STREAM_BYTES, ShardFile, Streams, entries};
 
-pub const HALVES_PER_BLOCK: usize = 1 << 14;
+pub const HALVES_PER_CHUNK: usize = 1 << 14;
 
-const _: () = assert!(HALVES_PER_BLOCK * MAX_DELTA_BYTES <= MAX_STREAM_BYTES);
+const _: () = assert!(HALVES_PER_CHUNK * MAX_DELTA_BYTES <= MAX_STREAM_BYTES);
 
-pub fn fits(blocks: &[Block<Group>]) -> bool {
-    blocks.iter().all(|block| (1..=HALVES_PER_BLOCK).contains(&(block.count as usize)))
+pub fn fits(chunks: &[Chunk<Mover>]) -> bool {
+    chunks.iter().all(|chunk| (1..=HALVES_PER_CHUNK).contains(&(chunk.count as usize)))
 }
 
-/// Writes one block. `halves` is not empty.
-pub fn write_block(file: &mut BlockWriter, halves: &[Half]) -> Result<Block<Group>> {
+/// Writes one chunk. `halves` is not empty.
+pub fn write_chunk(file: &mut ChunkWriter, halves: &[Half]) -> Result<Chunk<Mover>> {
     let mut bytes = Vec::new();
     let mut before = Half::default();
     for half in halves {
         push_delta(&mut bytes, &mut before, half);
     }
-    file.write(&[&bytes], halves.len() as u32, Group(halves[0]))
+    file.write(&[&bytes], halves.len() as u32, Mover(halves[0]))
 }
 
-/// Appends a block's halves, which are not checked to be men.
-pub fn read_block(file: &ShardFile, block: &Block<Group>, halves: &mut Vec<Half>) -> Result<()> {
+/// Appends a chunk's halves, which are not checked to be men.
+pub fn read_chunk(file: &ShardFile, chunk: &Chunk<Mover>, halves: &mut Vec<Half>) -> Result<()> {
     let mut streams = Streams::new();
-    file.unpack(block, &mut streams)?;
+    file.unpack(chunk, &mut streams)?;
     let [mut cursor] = streams.cursors();
     let start = halves.len();
     let mut half = Half::default();
-    for _ in 0..block.count {
-        half = cursor.delta(&half).ok_or_else(|| file.malformed(block))?;
+    for _ in 0..chunk.count {
+        half = cursor.delta(&half).ok_or_else(|| file.malformed(chunk))?;
         halves.push(half);
     }
-    if cursor.is_done() && halves.get(start) == Some(&block.first.0) {
+    if cursor.is_done() && halves.get(start) == Some(&chunk.first.0) {
         Ok(())
     } else {
-        Err(file.malformed(block))
+        Err(file.malformed(chunk))
     }
 }
 
-/// A segment's members, in the order of `key` and then of their planes.
+/// A segment's opponents, in the order of `key` and then of their planes.
 pub struct Dictionary<'a> {
     pub file: &'a ShardFile,
-    pub blocks: &'a [Block<Group>],
+    pub chunks: &'a [Chunk<Mover>],
     pub key: fn(&Half) -> u128,
 }
 
@@ -75,25 +75,25 @@ impl Window<'_> {
 }
 
 impl Dictionary<'_> {
-    /// Visits windows of up to `memory` bytes, checking that the members are sound and in order.
+    /// Visits windows of up to `memory` bytes, checking that the opponents are sound and in order.
     pub fn each_window(
         &self,
         memory: usize,
         mut visit: impl FnMut(&Window) -> Result<()>,
     ) -> Result<()> {
-        let per_window = (memory / (HALVES_PER_BLOCK * size_of::<Half>())).max(1);
-        let ranks = entries(self.blocks);
+        let per_window = (memory / (HALVES_PER_CHUNK * size_of::<Half>())).max(1);
+        let ranks = entries(self.chunks);
         let mut first_rank = 0;
         let mut last = None;
-        for blocks in self.blocks.chunks(per_window) {
-            let mut halves = Vec::with_capacity(entries(blocks) as usize);
-            for block in blocks {
+        for chunks in self.chunks.chunks(per_window) {
+            let mut halves = Vec::with_capacity(entries(chunks) as usize);
+            for chunk in chunks {
                 let start = halves.len();
-                read_block(self.file, block, &mut halves)?;
+                read_chunk(self.file, chunk, &mut halves)?;
                 for half in &halves[start..] {
                     let place = Some(((self.key)(half), *half));
                     if !is_sound(half) || place <= last {
-                        return Err(self.file.malformed(block));
+                        return Err(self.file.malformed(chunk));
                     }
                     last = place;
                 }
@@ -104,14 +104,14 @@ impl Dictionary<'_> {
         Ok(())
     }
 
-    /// Reads the one block that may hold a member.
-    pub fn rank_of(&self, member: &Half) -> Result<Option<u64>> {
+    /// Reads the one chunk that may hold an opponent.
+    pub fn rank_of(&self, opponent: &Half) -> Result<Option<u64>> {
         let place = |half: &Half| ((self.key)(half), *half);
-        let after = self.blocks.partition_point(|block| place(&block.first.0) <= place(member));
-        let Some((block, earlier)) = self.blocks[..after].split_last() else { return Ok(None) };
+        let after = self.chunks.partition_point(|chunk| place(&chunk.first.0) <= place(opponent));
+        let Some((chunk, earlier)) = self.chunks[..after].split_last() else { return Ok(None) };
         let mut halves = Vec::new();
-        read_block(self.file, block, &mut halves)?;
-        let found = halves.iter().position(|half| half == member);
+        read_chunk(self.file, chunk, &mut halves)?;
+        let found = halves.iter().position(|half| half == opponent);
         Ok(found.map(|place| entries(earlier) + place as u64))
     }
 }

@@ -1,4 +1,4 @@
-//! The frame that all formats of shards share: a header, blocks of zstd streams, and an index.
+//! The frame that all formats of shards share: a header, chunks of zstd streams, and an index.
 
 use std::cell::Cell;
 use std::fs::File;
@@ -17,35 +17,35 @@ pub const MAGIC: &[u8; 8] = b"UNIQPOS\x1a";
 const HEADER_BYTES: u64 = 12;
 /// The index's length, as a little-endian `u64`.
 const TRAILER_BYTES: u64 = 8;
-/// The most raw bytes in one stream of a block.
+/// The most raw bytes in one stream of a chunk.
 pub const MAX_STREAM_BYTES: usize = 1 << 19;
-const MAX_BLOCK_BYTES: u64 = 4 * MAX_STREAM_BYTES as u64;
-/// Blocks are collected up to this size before they are written.
+const MAX_CHUNK_BYTES: u64 = 4 * MAX_STREAM_BYTES as u64;
+/// Chunks are collected up to this size before they are written.
 const WRITE_BYTES: usize = 1 << 17;
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Block<K> {
+pub struct Chunk<K> {
     pub offset: u64,
     pub len: u32,
     #[serde(with = "decimal")]
     pub checksum: u64,
-    /// Halves in a block of halves, and records in a block of rows.
+    /// Halves in a chunk of halves, and records in a chunk of rows.
     pub count: u32,
-    /// What the block starts with, for searching.
+    /// What the chunk starts with, for searching.
     pub first: K,
 }
 
-impl<K> Block<K> {
+impl<K> Chunk<K> {
     pub fn extent(&self) -> Range<u64> {
         self.offset..self.offset.saturating_add(self.len.into())
     }
 }
 
-pub fn entries<K>(blocks: &[Block<K>]) -> u64 {
-    blocks.iter().map(|block| u64::from(block.count)).sum()
+pub fn entries<K>(chunks: &[Chunk<K>]) -> u64 {
+    chunks.iter().map(|chunk| u64::from(chunk.count)).sum()
 }
 
-/// The unpacked streams of one block after another.
+/// The unpacked streams of one chunk after another.
 pub struct Streams<const N: usize> {
     unpacker: Unpacker,
     raw: [Vec<u8>; N],
@@ -113,60 +113,60 @@ impl ShardFile {
         self.read(start, len as usize)
     }
 
-    /// Whether these blocks and an index of this length fill the file, without a gap.
-    pub fn is_made_of(&self, blocks: impl Iterator<Item = Range<u64>>, index_len: usize) -> bool {
+    /// Whether these chunks and an index of this length fill the file, without a gap.
+    pub fn is_made_of(&self, chunks: impl Iterator<Item = Range<u64>>, index_len: usize) -> bool {
         let mut end = HEADER_BYTES;
-        for block in blocks {
-            if block.start != end || !(1..=MAX_BLOCK_BYTES).contains(&(block.end - block.start)) {
+        for chunk in chunks {
+            if chunk.start != end || !(1..=MAX_CHUNK_BYTES).contains(&(chunk.end - chunk.start)) {
                 return false;
             }
-            end = block.end;
+            end = chunk.end;
         }
         end + index_len as u64 + TRAILER_BYTES == self.len
     }
 
-    pub fn malformed<K>(&self, block: &Block<K>) -> Error {
-        let cause = format!("the block at byte {} is malformed or out of order", block.offset);
+    pub fn malformed<K>(&self, chunk: &Chunk<K>) -> Error {
+        let cause = format!("the chunk at byte {} is malformed or out of order", chunk.offset);
         Error::damaged(&self.path, cause)
     }
 
-    pub fn unpack<K, const N: usize>(&self, block: &Block<K>, into: &mut Streams<N>) -> Result<()> {
-        let packed = self.read(block.offset, block.len as usize)?;
-        if xxh3_64(&packed) != block.checksum {
-            let cause = format!("the block at byte {} fails its checksum", block.offset);
+    pub fn unpack<K, const N: usize>(&self, chunk: &Chunk<K>, into: &mut Streams<N>) -> Result<()> {
+        let packed = self.read(chunk.offset, chunk.len as usize)?;
+        if xxh3_64(&packed) != chunk.checksum {
+            let cause = format!("the chunk at byte {} fails its checksum", chunk.offset);
             return Err(Error::damaged(&self.path, cause));
         }
-        into.unpack(&packed).ok_or_else(|| self.malformed(block))
+        into.unpack(&packed).ok_or_else(|| self.malformed(chunk))
     }
 }
 
-pub struct BlockWriter<'a> {
+pub struct ChunkWriter<'a> {
     draft: Draft<'a>,
     packer: Packer,
     /// Bytes not yet appended to the draft.
     pending: Vec<u8>,
 }
 
-impl<'a> BlockWriter<'a> {
-    pub fn new(draft: Draft<'a>, version: u32) -> BlockWriter<'a> {
+impl<'a> ChunkWriter<'a> {
+    pub fn new(draft: Draft<'a>, version: u32) -> ChunkWriter<'a> {
         let pending = [&MAGIC[..], &version.to_le_bytes()].concat();
-        BlockWriter { draft, packer: Packer::default(), pending }
+        ChunkWriter { draft, packer: Packer::default(), pending }
     }
 
-    pub fn write<K>(&mut self, streams: &[&[u8]], count: u32, first: K) -> Result<Block<K>> {
+    pub fn write<K>(&mut self, streams: &[&[u8]], count: u32, first: K) -> Result<Chunk<K>> {
         let start = self.pending.len();
         for stream in streams {
             self.packer.pack(stream, &mut self.pending);
         }
         let packed = &self.pending[start..];
         let offset = self.draft.written() + start as u64;
-        let block =
-            Block { offset, len: packed.len() as u32, checksum: xxh3_64(packed), count, first };
+        let chunk =
+            Chunk { offset, len: packed.len() as u32, checksum: xxh3_64(packed), count, first };
         if self.pending.len() >= WRITE_BYTES {
             self.draft.append(&self.pending)?;
             self.pending.clear();
         }
-        Ok(block)
+        Ok(chunk)
     }
 
     /// Ends the file with its index, syncs it, and gives it its name.

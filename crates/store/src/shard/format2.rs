@@ -1,6 +1,6 @@
 //! Format 2, which is only read: tiles of 16 lanes.
 //!
-//! After its runs and gaps, a block of rows has three more streams:
+//! After its runs and gaps, a chunk of rows has three more streams:
 //! 3. for each row, its lanes as a little-endian `u16`;
 //! 4. for each position, its weight as a byte, with 255 for that or more;
 //! 5. for each 255, the weight less 255.
@@ -8,9 +8,9 @@
 use base::codec::Cursor;
 use chess::Half;
 use chess::bitboard::BACK_RANKS;
-use tiles::Weight;
+use tiles::{LaneSet, Weight};
 
-use super::tiled::{BlockRows, RowFormat};
+use super::tiled::{ChunkRows, RowFormat};
 
 pub struct Format2;
 
@@ -19,17 +19,17 @@ impl RowFormat for Format2 {
     const LANES: usize = 16;
 
     /// The king's square, the number of men, and then the pawns.
-    fn member_key(member: &Half) -> u128 {
-        let king = member.king().index() as u64;
-        let men = u64::from(member.all().count_ones());
-        (king << 56 | men << 48 | (member.pawns() & !BACK_RANKS) >> 8).into()
+    fn opponent_key(opponent: &Half) -> u128 {
+        let king = opponent.king().index() as u64;
+        let men = u64::from(opponent.all().count_ones());
+        (king << 56 | men << 48 | (opponent.pawns() & !BACK_RANKS) >> 8).into()
     }
 
     #[inline(always)]
-    fn read_cells<W: Weight>(streams: [Cursor; 3], rows: &mut BlockRows<W>) -> Option<()> {
+    fn read_cells<W: Weight>(streams: [Cursor; 3], rows: &mut ChunkRows<W>) -> Option<()> {
         let [mut lanes, mut bytes, mut wide] = streams;
         for _ in 0..rows.ranks.len() {
-            rows.lanes.push(u16::from_le_bytes(lanes.array()?).into());
+            rows.lanes.push(LaneSet(u16::from_le_bytes(lanes.array()?).into()));
         }
         for &byte in bytes.rest()? {
             let rest = if byte == u8::MAX { wide.number()? } else { 0 };

@@ -1,6 +1,6 @@
 //! Format 3: tiles of 64 lanes.
 //!
-//! A block of rows holds each of its [`Patterns`] once. After its runs and gaps, it has three
+//! A chunk of rows holds each of its [`Patterns`] once. After its runs and gaps, it has three
 //! more streams:
 //! 3. for each row, a little-endian `u16`: 0 for the next pattern, or else an earlier one's number,
 //!    counted from 1;
@@ -11,17 +11,17 @@ use base::codec::Cursor;
 use chess::Half;
 use tiles::{LaneSet, OrderKey, Patterns, TILE_LANES, Weight, Width};
 
-use super::tiled::{BlockRows, RowFormat};
+use super::tiled::{ChunkRows, RowFormat};
 use crate::planes;
 
-/// A block is closed once it has this many rows, or its weights take this many bytes in memory, or
+/// A chunk is closed once it has this many rows, or its weights take this many bytes in memory, or
 /// those of its patterns do.
 const FULL_ROWS: usize = 1 << 14;
 const FULL_WEIGHT_BYTES: usize = 1 << 20;
 const FULL_PATTERN_BYTES: usize = 3 << 17;
-/// The most rows that one call may add to a block that is not full.
+/// The most rows that one call may add to a chunk that is not full.
 pub const ROWS_AT_A_TIME: usize = 128;
-/// No block has more positions.
+/// No chunk has more positions.
 const MAX_POSITIONS: usize = FULL_WEIGHT_BYTES / size_of::<u32>() + ROWS_AT_A_TIME * TILE_LANES;
 
 pub struct Format3;
@@ -30,18 +30,18 @@ impl RowFormat for Format3 {
     const VERSION: u32 = 3;
     const LANES: usize = TILE_LANES;
 
-    fn member_key(member: &Half) -> u128 {
-        OrderKey::of(member).0
+    fn opponent_key(opponent: &Half) -> u128 {
+        OrderKey::of(opponent).0
     }
 
     #[inline(always)]
-    fn read_cells<W: Weight>(streams: [Cursor; 3], rows: &mut BlockRows<W>) -> Option<()> {
+    fn read_cells<W: Weight>(streams: [Cursor; 3], rows: &mut ChunkRows<W>) -> Option<()> {
         let [mut numbers, mut lanes, mut planes] = streams;
         let mut patterns = Vec::new();
         let mut cells = 0..0;
         while lanes.has_more() {
-            let lanes = LaneSet::from_le_bytes(lanes.array()?);
-            cells = cells.end..cells.end + lanes.count_ones() as usize;
+            let lanes = LaneSet(u64::from_le_bytes(lanes.array()?));
+            cells = cells.end..cells.end + lanes.count();
             patterns.push((lanes, cells.clone()));
         }
         let mut weights = Vec::new();
@@ -65,12 +65,12 @@ impl RowFormat for Format3 {
 
 /// Exact weights are narrow until one needs more.
 enum AnyPatterns {
-    Capped(Patterns<u8>),
+    OneOrMany(Patterns<u8>),
     Narrow(Patterns<u32>),
     Wide(Box<Patterns<u128>>),
 }
 
-/// The last three streams of a block in the making.
+/// The last three streams of a chunk in the making.
 pub struct CellWriter {
     numbers: Vec<u8>,
     patterns: AnyPatterns,
@@ -85,15 +85,15 @@ impl CellWriter {
         CellWriter { numbers: Vec::new(), patterns, positions: 0 }
     }
 
-    pub fn without_weights() -> CellWriter {
-        let patterns = AnyPatterns::Capped(Patterns::new(CellWriter::USUAL_PATTERNS));
+    pub fn no_weights() -> CellWriter {
+        let patterns = AnyPatterns::OneOrMany(Patterns::new(CellWriter::USUAL_PATTERNS));
         CellWriter { patterns, ..CellWriter::new() }
     }
 
     pub fn is_full(&self) -> bool {
         let (cells, size) = match &self.patterns {
             // A reader holds them as narrow ones.
-            AnyPatterns::Capped(patterns) => (patterns.weights.len(), size_of::<u32>()),
+            AnyPatterns::OneOrMany(patterns) => (patterns.weights.len(), size_of::<u32>()),
             AnyPatterns::Narrow(patterns) => (patterns.weights.len(), size_of::<u32>()),
             AnyPatterns::Wide(patterns) => (patterns.weights.len(), size_of::<u128>()),
         };
@@ -102,7 +102,7 @@ impl CellWriter {
             || cells * size >= FULL_PATTERN_BYTES
     }
 
-    /// Whether these weights are too wide for the block. It must then be closed, and widened.
+    /// Whether these weights are too wide for the chunk. It must then be closed, and widened.
     #[inline(always)]
     pub fn is_too_narrow_for<W: Weight>(&self, weights: &[W]) -> bool {
         matches!(self.patterns, AnyPatterns::Narrow(_))
@@ -110,7 +110,7 @@ impl CellWriter {
             && Width::holding(W::union(weights)) > Width::U32
     }
 
-    /// The block must be empty.
+    /// The chunk must be empty.
     pub fn widen(&mut self) {
         self.patterns = AnyPatterns::Wide(Box::new(Patterns::new(CellWriter::USUAL_PATTERNS)));
     }
@@ -120,7 +120,7 @@ impl CellWriter {
         self.positions += weights.len();
         let numbers = &mut self.numbers;
         match &mut self.patterns {
-            AnyPatterns::Capped(known) => {
+            AnyPatterns::OneOrMany(known) => {
                 number_rows(lanes, &W::converted(weights), known, numbers)
             }
             AnyPatterns::Narrow(known) => {
@@ -130,14 +130,14 @@ impl CellWriter {
         }
     }
 
-    /// Ends the block, and puts its streams in place of what these hold.
+    /// Ends the chunk, and puts its streams in place of what these hold.
     #[inline(always)]
     pub fn take(&mut self, streams: &mut [Vec<u8>; 3]) {
         streams.iter_mut().for_each(Vec::clear);
         let [numbers, lanes, planes] = streams;
         std::mem::swap(numbers, &mut self.numbers);
         match &mut self.patterns {
-            AnyPatterns::Capped(patterns) => take_patterns(patterns, lanes, planes),
+            AnyPatterns::OneOrMany(patterns) => take_patterns(patterns, lanes, planes),
             AnyPatterns::Narrow(patterns) => take_patterns(patterns, lanes, planes),
             AnyPatterns::Wide(patterns) => take_patterns(patterns, lanes, planes),
         }
@@ -154,14 +154,14 @@ fn number_rows<W: Weight>(
 ) {
     for &lanes in lanes {
         let (number, is_new) = patterns.add(lanes, lanes, weights);
-        weights = &weights[lanes.count_ones() as usize..];
+        weights = &weights[lanes.count()..];
         numbers.extend_from_slice(&if is_new { 0 } else { number + 1 }.to_le_bytes());
     }
 }
 
 #[inline(always)]
 fn take_patterns<W: Weight>(patterns: &mut Patterns<W>, lanes: &mut Vec<u8>, planes: &mut Vec<u8>) {
-    lanes.extend(patterns.lanes.iter().flat_map(|lanes| lanes.to_le_bytes()));
+    lanes.extend(patterns.lanes.iter().flat_map(|lanes| lanes.0.to_le_bytes()));
     planes::push(planes, &patterns.weights, planes::needed_for(&patterns.weights));
     patterns.clear();
 }

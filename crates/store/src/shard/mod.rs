@@ -1,6 +1,6 @@
-//! A shard file: a header, checksummed blocks, and an index.
+//! A shard file: a header, checksummed chunks, and an index.
 //!
-//! A shard is one or more *segments*, each with a sorted dictionary of members. The rest depends
+//! A shard is one or more *segments*, each with a sorted dictionary of opponents. The rest depends
 //! on the version in the header. Each version has a module, and a variant of [`Segments`]; the
 //! newest is the one that is written.
 
@@ -16,25 +16,26 @@ mod write;
 
 pub use self::file::MAGIC;
 pub use self::segment::overlap;
-use self::segment::{Scan, Segment};
+
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-
-use serde::{Deserialize, Serialize};
-pub use write::ShardWriter;
 
 use base::error::{Error, Result};
 use base::fs::disk::numbered;
 use base::fs::sealed::{self, Sealed, decimal};
 use chess::Half;
-use tiles::{Group, Sampled, Sampler, Slice, TileVisitor, Totals, Width};
+use serde::{Deserialize, Serialize};
+use tiles::{AnyVisitor, Mover, Sampled, Sampler, Slice, Totals, Width};
 
-use self::file::{Block, ShardFile, entries};
-use self::format1::GroupSegment;
+use self::file::{Chunk, ShardFile, entries};
+use self::format1::MoverSegment;
 use self::format2::Format2;
 use self::format3::Format3;
+use self::segment::{Scan, Segment};
 use self::tiled::{RowFormat, TileSegment};
 use super::manifest::ShardEntry;
+
+pub use write::ShardWriter;
 
 pub fn shard_path(folder: &Path, index: u32) -> PathBuf {
     folder.join(format!("shard-{index:05}.ups"))
@@ -45,7 +46,7 @@ pub fn is_shard_name(name: &str) -> bool {
 }
 
 enum Segments {
-    Format1(Vec<GroupSegment>),
+    Format1(Vec<MoverSegment>),
     Format2(Vec<TileSegment<Format2>>),
     Format3(Vec<TileSegment<Format3>>),
 }
@@ -67,9 +68,9 @@ struct Index<S> {
     shard: u32,
     totals: Totals,
     segments: Vec<S>,
-    /// The last block of a large shard of format 3.
+    /// The last chunk of a large shard of format 3.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    sample: Option<Block<()>>,
+    sample: Option<Chunk<()>>,
 }
 
 impl<S: Segment> Sealed for Index<S> {
@@ -91,7 +92,7 @@ pub struct Shard {
     pub entry: ShardEntry,
     file: ShardFile,
     segments: Segments,
-    sample: Option<Block<()>>,
+    sample: Option<Chunk<()>>,
 }
 
 impl Shard {
@@ -99,7 +100,7 @@ impl Shard {
     pub fn open(path: &Path, ply_id: u64, number: u32) -> Result<Shard> {
         let file = ShardFile::open(path)?;
         match file.version {
-            GroupSegment::VERSION => Shard::read(file, ply_id, number, Segments::Format1),
+            MoverSegment::VERSION => Shard::read(file, ply_id, number, Segments::Format1),
             Format2::VERSION => Shard::read(file, ply_id, number, Segments::Format2),
             Format3::VERSION => Shard::read(file, ply_id, number, Segments::Format3),
             0 => Err(Error::damaged(path, "it is not a shard")),
@@ -119,7 +120,7 @@ impl Shard {
             return Err(Error::damaged(&file.path, "it belongs to another shard, ply or store"));
         }
         let extents = index.segments.iter().flat_map(S::extents);
-        if !file.is_made_of(extents.chain(index.sample.iter().map(Block::extent)), text.len()) {
+        if !file.is_made_of(extents.chain(index.sample.iter().map(Chunk::extent)), text.len()) {
             return Err(Error::damaged(&file.path, "its length does not match its index"));
         }
         let checksum = xxhash_rust::xxh3::xxh3_64(&text);
@@ -158,7 +159,7 @@ impl Shard {
         &self,
         records: Range<u64>,
         memory: usize,
-        visitor: &mut impl TileVisitor,
+        visitor: &mut dyn AnyVisitor,
     ) -> Result<()> {
         let width = Width::holding(self.totals.max_weight);
         for (index, (_, held)) in self.slices().into_iter().enumerate() {
@@ -172,19 +173,19 @@ impl Shard {
 
     /// Some positions, spread evenly over the shard. If it holds no sample, it is scanned for one.
     pub fn sample(&self, memory: usize) -> Result<Vec<Sampled>> {
-        if let Some(block) = &self.sample {
-            return sample::read(&self.file, block);
+        if let Some(chunk) = &self.sample {
+            return sample::read(&self.file, chunk);
         }
         let mut sampler = Sampler::expecting(self.totals.unique.min(sample::MIN_POSITIONS));
         self.scan(0..u64::MAX, memory, &mut sampler)?;
         Ok(sampler.picks)
     }
 
-    /// A position's weight, or zero. It reads only the blocks that may hold it.
-    pub fn weight_of(&self, group: &Group, member: &Half) -> Result<u128> {
-        let holds = |slice: Slice| slice.has_group(group) && slice.has_member(member);
+    /// A position's weight, or zero. It reads only the chunks that may hold it.
+    pub fn weight_of(&self, mover: &Mover, opponent: &Half) -> Result<u128> {
+        let holds = |slice: Slice| slice.has_mover(mover) && slice.has_opponent(opponent);
         in_any_format!(&self.segments, |all| match all.iter().find(|it| holds(it.slice())) {
-            Some(segment) => segment.weight_of(&self.file, group, member),
+            Some(segment) => segment.weight_of(&self.file, mover, opponent),
             None => Ok(0),
         })
     }

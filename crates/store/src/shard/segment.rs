@@ -5,41 +5,41 @@ use std::ops::Range;
 use base::error::Result;
 use chess::Half;
 use serde::Serialize;
-use tiles::{Group, Slice, TileVisitor, Weight, Width};
+use tiles::{AnyVisitor, Mover, Slice, Weight, Width};
 
 use super::dictionary::{Dictionary, Window};
-use super::file::{Block, ShardFile};
+use super::file::{Chunk, ShardFile};
 
 /// What a format of shards provides.
 pub trait Segment: Serialize + serde::de::DeserializeOwned {
     const VERSION: u32;
 
     fn slice(&self) -> Slice;
-    fn dictionary(&self) -> &[Block<Group>];
+    fn dictionary(&self) -> &[Chunk<Mover>];
     fn records(&self) -> u64;
-    /// The place of every block in the file, in order.
+    /// The place of every chunk in the file, in order.
     fn extents(&self) -> impl Iterator<Item = Range<u64>>;
     fn is_valid(&self) -> bool;
 
-    fn members<'a>(&'a self, file: &'a ShardFile) -> Dictionary<'a>;
-    /// As [`Segment::scan`], for the members in one window of the dictionary.
+    fn opponents<'a>(&'a self, file: &'a ShardFile) -> Dictionary<'a>;
+    /// As [`Segment::scan`], for the opponents in one window of the dictionary.
     fn scan_window<W: Weight>(
         &self,
         file: &ShardFile,
         window: &Window,
         wanted: &Range<u64>,
-        visitor: &mut impl TileVisitor,
+        visitor: &mut dyn AnyVisitor,
     ) -> Result<()>;
 
     /// Visits the rows whose first record has a number in `scan.records`.
-    fn scan(&self, file: &ShardFile, scan: &Scan, visitor: &mut impl TileVisitor) -> Result<()> {
-        self.members(file).each_window(scan.memory, |window| match scan.width {
+    fn scan(&self, file: &ShardFile, scan: &Scan, visitor: &mut dyn AnyVisitor) -> Result<()> {
+        self.opponents(file).each_window(scan.memory, |window| match scan.width {
             Width::U32 => self.scan_window::<u32>(file, window, &scan.records, visitor),
             _ => self.scan_window::<u128>(file, window, &scan.records, visitor),
         })
     }
 
-    fn weight_of(&self, file: &ShardFile, group: &Group, member: &Half) -> Result<u128>;
+    fn weight_of(&self, file: &ShardFile, mover: &Mover, opponent: &Half) -> Result<u128>;
     /// Checks whatever else than scanning does to show that no position comes twice.
     fn check_distinct(&self, file: &ShardFile, memory: usize) -> Result<()>;
 }

@@ -8,10 +8,10 @@ use base::fs::disk::Disk;
 use base::fs::sealed;
 use base::simd::Cpu;
 use chess::Half;
-use tiles::{Group, Rows, Sampler, Slice, TileVisitor, Totals, Weight};
+use tiles::{Mover, Rows, Sampler, Slice, TileVisitor, Totals, Weight};
 
-use super::dictionary::{self, HALVES_PER_BLOCK};
-use super::file::BlockWriter;
+use super::dictionary::{self, HALVES_PER_CHUNK};
+use super::file::ChunkWriter;
 use super::format3::{CellWriter, Format3, ROWS_AT_A_TIME};
 use super::tiled::{RowFormat, TileSegment};
 use super::{Index, sample};
@@ -19,21 +19,21 @@ use super::{Index, sample};
 /// Only the last tile of a segment may have unused lanes.
 pub struct ShardWriter<'a> {
     cpu: Cpu,
-    file: BlockWriter<'a>,
+    file: ChunkWriter<'a>,
     index: Index<TileSegment<Format3>>,
-    /// The tiles of the segment so far, and their groups that are not yet in a block.
+    /// The tiles of the segment so far, and their movers that are not yet in a chunk.
     tiles: u32,
-    groups: Vec<Half>,
-    block: OpenBlock,
+    movers: Vec<Half>,
+    chunk: OpenChunk,
     cells: CellWriter,
     /// Room for the streams that `cells` makes.
     streams: [Vec<u8>; 3],
     sampler: Sampler,
 }
 
-/// The runs and gaps of a block of rows in the making.
+/// The runs and gaps of a chunk of rows in the making.
 #[derive(Default)]
-struct OpenBlock {
+struct OpenChunk {
     runs: Vec<u8>,
     gaps: Vec<u8>,
     records: u32,
@@ -45,7 +45,7 @@ struct OpenBlock {
     least_rank: u32,
 }
 
-impl OpenBlock {
+impl OpenChunk {
     #[inline(always)]
     fn add<W: Weight>(&mut self, tile: u32, rows: &Rows<W>) {
         if self.records == 0 {
@@ -82,19 +82,19 @@ impl<'a> ShardWriter<'a> {
         let totals = Totals::default();
         Ok(ShardWriter {
             cpu,
-            file: BlockWriter::new(disk.draft(path)?, Format3::VERSION),
+            file: ChunkWriter::new(disk.draft(path)?, Format3::VERSION),
             index: Index { ply_id, shard, totals, segments: Vec::new(), sample: None },
             tiles: 0,
-            groups: Vec::new(),
-            block: OpenBlock::default(),
+            movers: Vec::new(),
+            chunk: OpenChunk::default(),
             cells: CellWriter::new(),
             streams: Default::default(),
             sampler: Sampler::expecting(sample::MIN_POSITIONS),
         })
     }
 
-    pub fn without_weights(self) -> ShardWriter<'a> {
-        ShardWriter { cells: CellWriter::without_weights(), ..self }
+    pub fn no_weights(self) -> ShardWriter<'a> {
+        ShardWriter { cells: CellWriter::no_weights(), ..self }
     }
 
     fn open_tile(&self) -> u32 {
@@ -103,31 +103,31 @@ impl<'a> ShardWriter<'a> {
 
     #[inline(never)]
     fn close_rows(&mut self) -> Result<()> {
-        self.block.close_run(self.open_tile());
-        let block = std::mem::take(&mut self.block);
-        if let Some(segment) = self.index.segments.last_mut().filter(|_| block.records > 0) {
+        self.chunk.close_run(self.open_tile());
+        let chunk = std::mem::take(&mut self.chunk);
+        if let Some(segment) = self.index.segments.last_mut().filter(|_| chunk.records > 0) {
             self.cpu.tuned(
                 #[inline(always)]
                 || self.cells.take(&mut self.streams),
             );
             let [numbers, lanes, planes] = &self.streams;
-            let streams = [&block.runs, &block.gaps, numbers, lanes, planes].map(Vec::as_slice);
-            segment.rows.push(self.file.write(&streams, block.records, block.first_tile)?);
+            let streams = [&chunk.runs, &chunk.gaps, numbers, lanes, planes].map(Vec::as_slice);
+            segment.rows.push(self.file.write(&streams, chunk.records, chunk.first_tile)?);
         }
         Ok(())
     }
 
-    fn close_groups(&mut self) -> Result<()> {
-        if let Some(segment) = self.index.segments.last_mut().filter(|_| !self.groups.is_empty()) {
-            segment.groups.push(dictionary::write_block(&mut self.file, &self.groups)?);
-            self.groups.clear();
+    fn close_movers(&mut self) -> Result<()> {
+        if let Some(segment) = self.index.segments.last_mut().filter(|_| !self.movers.is_empty()) {
+            segment.movers.push(dictionary::write_chunk(&mut self.file, &self.movers)?);
+            self.movers.clear();
         }
         Ok(())
     }
 
     fn close_segment(&mut self) -> Result<()> {
         self.close_rows()?;
-        self.close_groups()?;
+        self.close_movers()?;
         self.tiles = 0;
         Ok(())
     }
@@ -144,24 +144,24 @@ impl<'a> ShardWriter<'a> {
 }
 
 impl TileVisitor for ShardWriter<'_> {
-    fn segment(&mut self, slice: Slice, members: &[Half]) -> Result<()> {
+    fn segment(&mut self, slice: Slice, opponents: &[Half]) -> Result<()> {
         self.close_segment()?;
         let mut dictionary = Vec::new();
-        for halves in members.chunks(HALVES_PER_BLOCK) {
-            dictionary.push(dictionary::write_block(&mut self.file, halves)?);
+        for halves in opponents.chunks(HALVES_PER_CHUNK) {
+            dictionary.push(dictionary::write_chunk(&mut self.file, halves)?);
         }
         self.index.segments.push(TileSegment::new(slice, dictionary));
         Ok(())
     }
 
-    fn tile(&mut self, groups: &[Group]) -> Result<()> {
-        self.block.close_run(self.open_tile());
+    fn tile(&mut self, movers: &[Mover]) -> Result<()> {
+        self.chunk.close_run(self.open_tile());
         self.tiles += 1;
-        self.groups.extend(groups.iter().map(|group| group.0));
-        if self.groups.len() == HALVES_PER_BLOCK {
-            self.close_groups()?;
+        self.movers.extend(movers.iter().map(|mover| mover.0));
+        if self.movers.len() == HALVES_PER_CHUNK {
+            self.close_movers()?;
         }
-        self.sampler.tile(groups)
+        self.sampler.tile(movers)
     }
 
     fn rows<W: Weight>(&mut self, rows: Rows<W>) -> Result<()> {
@@ -173,7 +173,7 @@ impl TileVisitor for ShardWriter<'_> {
             #[inline(always)]
             || {
                 for some in rows.chunks(ROWS_AT_A_TIME) {
-                    self.block.add(self.open_tile(), &some);
+                    self.chunk.add(self.open_tile(), &some);
                     self.cells.add(some.lanes, some.weights);
                     if self.cells.is_full() {
                         self.close_rows()?;

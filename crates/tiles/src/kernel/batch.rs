@@ -21,13 +21,13 @@ pub struct Cell(u64);
 
 impl Cell {
     #[inline(always)]
-    pub fn new(member: u32, tag: u32) -> Cell {
-        Cell(u64::from(member) << u32::BITS | u64::from(tag))
+    pub fn new(opponent: u32, tag: u32) -> Cell {
+        Cell(u64::from(opponent) << u32::BITS | u64::from(tag))
     }
 
     /// The waiting half, as its place in a list.
     #[inline(always)]
-    fn member(self) -> usize {
+    fn opponent(self) -> usize {
         (self.0 >> u32::BITS) as usize
     }
 
@@ -47,14 +47,14 @@ pub trait Counts {
         false
     }
 
-    fn defer(&mut self, _mover: &Half, _member: &Half, _tag: u32) {}
+    fn defer(&mut self, _mover: &Half, _opponent: &Half, _tag: u32) {}
 }
 
 /// The lists that positions are made from. Each half is as its owner sees it.
 #[derive(Clone, Copy)]
 pub struct Sides<'a> {
     pub movers: &'a [Half],
-    pub members: &'a [Half],
+    pub opponents: &'a [Half],
 }
 
 pub struct Batcher {
@@ -66,7 +66,7 @@ pub struct Batcher {
     waiting: Vec<Cell>,
     waiting_movers: Vec<u32>,
     movers: Box<Halves>,
-    members: Box<Halves>,
+    opponents: Box<Halves>,
     counts: [u32; MAX_LANES],
 }
 
@@ -79,7 +79,7 @@ impl Batcher {
             waiting: Vec::new(),
             waiting_movers: Vec::new(),
             movers: Halves::new(),
-            members: Halves::new(),
+            opponents: Halves::new(),
             counts: [0; MAX_LANES],
         }
     }
@@ -117,24 +117,29 @@ impl Batcher {
 
     #[inline(never)]
     fn count_alike(&mut self, sides: Sides, mover: usize, cells: &[Cell]) {
-        self.members.fill(cells.iter().map(|cell| &sides.members[cell.member()]));
-        self.sliced.count_alike(&sides.movers[mover], &mut self.members, &mut self.counts);
+        self.opponents.fill(cells.iter().map(|cell| &sides.opponents[cell.opponent()]));
+        self.sliced.count_alike(&sides.movers[mover], &mut self.opponents, &mut self.counts);
     }
 
     #[inline(never)]
     fn count_waiting(&mut self, sides: Sides) {
         let movers = self.waiting_movers.iter().map(|&mover| &sides.movers[mover as usize]);
-        let members = self.waiting.iter().map(|cell| &sides.members[cell.member()]);
+        let opponents = self.waiting.iter().map(|cell| &sides.opponents[cell.opponent()]);
         if self.waiting.len() >= MIN_SLICED {
             self.movers.fill(movers);
-            self.members.fill(members);
-            return self.sliced.count_mixed(&mut self.movers, &mut self.members, &mut self.counts);
+            self.opponents.fill(opponents);
+            return self.sliced.count_mixed(
+                &mut self.movers,
+                &mut self.opponents,
+                &mut self.counts,
+            );
         }
         self.cpu.scalar(
             #[inline(always)]
             || {
-                for (count, (mover, member)) in self.counts.iter_mut().zip(movers.zip(members)) {
-                    *count = count_one(&position_of(mover, member), &mut self.moves);
+                for (count, (mover, opponent)) in self.counts.iter_mut().zip(movers.zip(opponents))
+                {
+                    *count = count_one(&position_of(mover, opponent), &mut self.moves);
                 }
             },
         );
@@ -147,7 +152,11 @@ impl Batcher {
             return self.flush(sides, sink);
         }
         for (cell, mover) in self.waiting.drain(..).zip(self.waiting_movers.drain(..)) {
-            sink.defer(&sides.movers[mover as usize], &sides.members[cell.member()], cell.tag());
+            sink.defer(
+                &sides.movers[mover as usize],
+                &sides.opponents[cell.opponent()],
+                cell.tag(),
+            );
         }
         Ok(())
     }

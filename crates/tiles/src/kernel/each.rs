@@ -6,7 +6,7 @@ use chess::Half;
 
 use super::batch::{Batcher, Cell, Counts};
 use super::tile::{Dealer, MAX_ROWS, TaggedRow};
-use crate::{Appraiser, Group, Outline};
+use crate::{Appraiser, Mover, Outline};
 
 pub struct EachCount {
     batcher: Batcher,
@@ -31,22 +31,17 @@ impl Appraiser for EachCount {
     const ROW_BYTES: usize = size_of::<TaggedRow>() + Dealer::ROW_BYTES;
     const POSITION_BYTES: usize = size_of::<u32>();
 
-    fn appraise(&mut self, groups: &[Group], rows: Outline, values: &mut [u32]) -> Result<()> {
+    fn appraise(&mut self, movers: &[Mover], rows: Outline, values: &mut [u32]) -> Result<()> {
         self.rows.clear();
         let mut start = 0;
         for (&rank, &lanes) in rows.ranks.iter().zip(rows.lanes) {
-            self.rows.push(TaggedRow { member: rows.dictionary[rank as usize], lanes, start });
-            start += lanes.count_ones();
+            self.rows.push(TaggedRow { opponent: rows.dictionary[rank as usize], lanes, start });
+            start += lanes.count() as u32;
         }
         self.tags.extend(self.tags.len() as u32..start);
-        let movers: Vec<Half> = groups.iter().map(Group::men).collect();
+        let movers: Vec<Half> = movers.iter().map(Mover::men).collect();
         for rows in self.rows.chunks(MAX_ROWS) {
-            self.dealer.count(
-                &mut self.batcher,
-                &movers,
-                (rows, &self.tags),
-                &mut ByTag(values),
-            )?;
+            self.dealer.count(&mut self.batcher, &movers, rows, &self.tags, &mut ByTag(values))?;
         }
         Ok(())
     }

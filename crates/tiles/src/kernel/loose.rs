@@ -20,7 +20,7 @@ pub struct Loose {
     /// Whether few positions share a mover, so that similar movers matter more than equal ones.
     has_unlike_movers: bool,
     pub movers: Vec<Half>,
-    members: Vec<Half>,
+    opponents: Vec<Half>,
     pub weights: Vec<u128>,
 }
 
@@ -31,9 +31,9 @@ impl Loose {
 
     /// Each half is as its owner sees it.
     #[inline(always)]
-    pub fn push(&mut self, mover: &Half, member: &Half, weight: u128) {
+    pub fn push(&mut self, mover: &Half, opponent: &Half, weight: u128) {
         self.movers.push(*mover);
-        self.members.push(*member);
+        self.opponents.push(*opponent);
         self.weights.push(weight);
     }
 
@@ -43,7 +43,7 @@ impl Loose {
 
     pub fn clear(&mut self) {
         self.movers.clear();
-        self.members.clear();
+        self.opponents.clear();
         self.weights.clear();
     }
 
@@ -51,10 +51,10 @@ impl Loose {
     /// equal is decided in full.
     #[inline(never)]
     pub fn count(&self, batcher: &mut Batcher, sink: &mut impl Counts) -> Result<()> {
-        let sides = Sides { movers: &self.movers, members: &self.members };
+        let sides = Sides { movers: &self.movers, opponents: &self.opponents };
         let number_of = |cell: &Cell| cell.tag() as usize;
         let same_king = |one: &Cell, next: &Cell| {
-            self.members[number_of(one)].kings() == self.members[number_of(next)].kings()
+            self.opponents[number_of(one)].kings() == self.opponents[number_of(next)].kings()
         };
         let same_mover =
             |one: &Cell, next: &Cell| self.movers[number_of(one)] == self.movers[number_of(next)];
@@ -75,15 +75,15 @@ impl Loose {
     #[inline(always)]
     fn sorted(&self) -> Vec<Cell> {
         let mut order = Vec::with_capacity(self.movers.len());
-        for (number, (mover, member)) in (0..).zip(self.movers.iter().zip(&self.members)) {
+        for (number, (mover, opponent)) in (0..).zip(self.movers.iter().zip(&self.opponents)) {
             let likeness = if self.has_unlike_movers {
                 sort_key(mover) % (1 << KEY_OFFICER_BITS)
             } else {
-                let officers = sort_key(member) >> (KEY_OFFICER_BITS - OFFICER_BITS);
+                let officers = sort_key(opponent) >> (KEY_OFFICER_BITS - OFFICER_BITS);
                 let hash = mover.quick_hash() >> (u64::BITS - HASH_BITS);
                 hash << OFFICER_BITS | (officers % (1 << OFFICER_BITS))
             };
-            let king = member.king().index() as u64;
+            let king = opponent.king().index() as u64;
             order.push((king << (HASH_BITS + OFFICER_BITS) | likeness) << NUMBER_BITS | number);
         }
         order.sort_unstable();

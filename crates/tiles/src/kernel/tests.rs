@@ -7,7 +7,8 @@ use chess::testing::{assorted, naive_perft};
 use fastrand::Rng;
 
 use super::*;
-use crate::{Appraiser, Group, Outline, Rows, TILE_LANES};
+use crate::lanes::LaneSet;
+use crate::{Appraiser, Mover, Outline, Rows, TILE_LANES};
 
 type ByMover = HashMap<Half, u128>;
 
@@ -123,32 +124,32 @@ fn kernels_hold_at_the_extremes() {
     }
 }
 
-/// Similar movers against similar members, as merging hands them over.
+/// Similar movers against similar opponents, as merging hands them over.
 struct Tile {
-    groups: Vec<Group>,
+    movers: Vec<Mover>,
     dictionary: Vec<Half>,
     ranks: Vec<u32>,
-    lanes: Vec<u64>,
+    lanes: Vec<LaneSet>,
     positions: Vec<Position>,
 }
 
 impl Tile {
     fn around(position: &Position, rng: &mut Rng) -> Tile {
         let movers = wander(position, rng.usize(1..TILE_LANES), rng);
-        let groups: Vec<Group> =
-            movers.iter().map(|men| Group::new(men.without_passant(), position.turn)).collect();
+        let movers: Vec<Mover> =
+            movers.iter().map(|men| Mover::new(men.without_passant(), position.turn)).collect();
         let dictionary = wander(&position.passed(), rng.usize(..60), rng);
-        let mut tile = Tile { groups, dictionary, ranks: vec![], lanes: vec![], positions: vec![] };
-        for (rank, member) in (0..).zip(&tile.dictionary) {
-            let mut lanes = 0;
-            for (lane, group) in tile.groups.iter().enumerate() {
-                if is_legal(&group.with(member)) {
-                    lanes |= 1 << lane;
-                    tile.positions.push(group.with(member));
+        let mut tile = Tile { movers, dictionary, ranks: vec![], lanes: vec![], positions: vec![] };
+        for (rank, opponent) in (0..).zip(&tile.dictionary) {
+            let mut lanes = LaneSet::NONE;
+            for (lane, mover) in tile.movers.iter().enumerate() {
+                if is_legal(&mover.with(opponent)) {
+                    lanes |= LaneSet::of(lane);
+                    tile.positions.push(mover.with(opponent));
                 }
             }
-            tile.ranks.extend((lanes != 0).then_some(rank));
-            tile.lanes.extend((lanes != 0).then_some(lanes));
+            tile.ranks.extend(lanes.any().then_some(rank));
+            tile.lanes.extend(lanes.any().then_some(lanes));
         }
         tile
     }
@@ -159,7 +160,7 @@ fn tiles_equal_making_the_moves() {
     let mut rng = Rng::with_seed(17);
     let mut checked = 0;
     for position in calm_positions(1500).iter().step_by(15) {
-        let Tile { groups, dictionary, ranks, lanes, positions } =
+        let Tile { movers, dictionary, ranks, lanes, positions } =
             &Tile::around(position, &mut rng);
         let counts: Vec<u32> =
             positions.iter().map(|position| naive_perft(position, 2) as u32).collect();
@@ -174,12 +175,12 @@ fn tiles_equal_making_the_moves() {
         for cpu in Cpu::available() {
             let mut each = vec![0; counts.len()];
             EachCount::new(cpu)
-                .appraise(groups, Outline { dictionary, ranks, lanes }, &mut each)
+                .appraise(movers, Outline { dictionary, ranks, lanes }, &mut each)
                 .unwrap();
             assert!(each == counts, "{cpu:?} around {position}");
 
             let mut kernel = TwoPlies::new(cpu, rng.usize(..1 << 16), ByMover::new());
-            kernel.set_tile(groups).unwrap();
+            kernel.set_tile(movers).unwrap();
             for rows in (Rows { dictionary, ranks, lanes, weights: &weights }).chunks(5) {
                 kernel.add_rows(rows).unwrap();
             }

@@ -12,7 +12,7 @@ use chess::{Half, Role};
 
 use super::batch::{Batcher, Cell, Counts, Sides};
 use super::sliced::MAX_LANES;
-use crate::{LaneSet, TILE_LANES, lanes_of};
+use crate::{LaneSet, TILE_LANES};
 
 /// A row's number takes the lowest bits of its sort key, and the king's square the highest.
 const NUMBER_BITS: u32 = 16;
@@ -27,10 +27,10 @@ const ROUND: usize = 56;
 /// all hands into the same few sets of the cache.
 const HAND: usize = MAX_LANES + ROUND;
 
-/// A member, and the lanes in which it makes a position.
+/// An opponent, and the lanes in which it makes a position.
 #[derive(Clone, Copy)]
 pub struct TaggedRow {
-    pub member: Half,
+    pub opponent: Half,
     pub lanes: LaneSet,
     /// Where the tags of its positions start.
     pub start: u32,
@@ -40,7 +40,7 @@ pub struct TaggedRow {
 pub struct Dealer {
     order: Vec<u64>,
     /// In that order.
-    members: Vec<Half>,
+    opponents: Vec<Half>,
     /// Made when first needed, since the smallest counts never do.
     hands: Option<Hands>,
 }
@@ -62,7 +62,8 @@ impl Hands {
     fn deal(
         &mut self,
         cpu: Cpu,
-        (rows, tags): (&[TaggedRow], &[u32]),
+        rows: &[TaggedRow],
+        tags: &[u32],
         order: &[u64],
         places: Range<usize>,
     ) {
@@ -71,18 +72,18 @@ impl Hands {
             #[inline(always)]
             || {
                 let cells = &mut self.cells[..];
-                for (member, row) in (places.start as u32..).zip(places.map_while(row_at)) {
-                    if let Some(later) = row_at(member as usize + 2 * FETCH_AHEAD) {
+                for (opponent, row) in (places.start as u32..).zip(places.map_while(row_at)) {
+                    if let Some(later) = row_at(opponent as usize + 2 * FETCH_AHEAD) {
                         prefetch(&later.lanes);
                     }
-                    if let Some(soon) = row_at(member as usize + FETCH_AHEAD) {
+                    if let Some(soon) = row_at(opponent as usize + FETCH_AHEAD) {
                         let first = tags.as_ptr().wrapping_add(soon.start as usize);
                         (0..4).for_each(|line| prefetch(first.wrapping_add(16 * line)));
                     }
-                    for (lane, &tag) in lanes_of(row.lanes).zip(&tags[row.start as usize..]) {
+                    for (lane, &tag) in row.lanes.iter().zip(&tags[row.start as usize..]) {
                         let end = self.ends[lane];
                         prefetch(cells.as_ptr().wrapping_add(end as usize + 16));
-                        cells[end as usize] = Cell::new(member, tag);
+                        cells[end as usize] = Cell::new(opponent, tag);
                         self.ends[lane] = end + 1;
                     }
                 }
@@ -113,14 +114,15 @@ impl Dealer {
         &mut self,
         batcher: &mut Batcher,
         movers: &[Half],
-        (rows, tags): (&[TaggedRow], &[u32]),
+        rows: &[TaggedRow],
+        tags: &[u32],
         sink: &mut impl Counts,
     ) -> Result<()> {
         batcher.cpu.scalar(
             #[inline(always)]
             || {
                 self.sort(rows);
-                self.deal(batcher, movers, (rows, tags), sink)
+                self.deal(batcher, movers, rows, tags, sink)
             },
         )
     }
@@ -129,11 +131,11 @@ impl Dealer {
     fn sort(&mut self, rows: &[TaggedRow]) {
         self.order.clear();
         for (number, row) in (0..).zip(rows) {
-            self.order.push(sort_key(&row.member) << NUMBER_BITS | number);
+            self.order.push(sort_key(&row.opponent) << NUMBER_BITS | number);
         }
         self.order.sort_unstable();
-        self.members.clear();
-        self.members.extend(self.order.iter().map(|&key| rows[usize::from(key as u16)].member));
+        self.opponents.clear();
+        self.opponents.extend(self.order.iter().map(|&key| rows[usize::from(key as u16)].opponent));
     }
 
     #[inline(always)]
@@ -141,17 +143,18 @@ impl Dealer {
         &mut self,
         batcher: &mut Batcher,
         movers: &[Half],
-        tagged: (&[TaggedRow], &[u32]),
+        rows: &[TaggedRow],
+        tags: &[u32],
         sink: &mut impl Counts,
     ) -> Result<()> {
-        let sides = Sides { movers, members: &self.members };
+        let sides = Sides { movers, opponents: &self.opponents };
         let hands = self.hands.get_or_insert_with(Hands::new);
         let full = batcher.full_batch();
         let mut places = 0..0;
         for same_king in self.order.chunk_by(|one, next| one >> KING_SHIFT == next >> KING_SHIFT) {
             for round in same_king.chunks(ROUND) {
                 places = places.end..places.end + round.len();
-                hands.deal(batcher.cpu, tagged, &self.order, places.clone());
+                hands.deal(batcher.cpu, rows, tags, &self.order, places.clone());
                 for lane in 0..movers.len() {
                     if let Some(batch) = hands.of(lane).get(..full) {
                         batcher.add(sides, lane, batch, sink)?;

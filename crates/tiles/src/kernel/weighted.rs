@@ -8,7 +8,7 @@ use chess::{Half, Weighted};
 use super::batch::{Batcher, Cell, Counts};
 use super::loose::Loose;
 use super::tile::{Dealer, MAX_ROWS, TaggedRow};
-use crate::{Group, Rows, TILE_LANES, Weight, Width};
+use crate::{Mover, Rows, TILE_LANES, Weight, Width};
 
 /// The rows that are taken in between two looks at the memory.
 const ROWS_AT_A_TIME: usize = 256;
@@ -53,10 +53,10 @@ impl<N: Nodes> TwoPlies<N> {
         }
     }
 
-    pub fn set_tile(&mut self, groups: &[Group]) -> Result<()> {
+    pub fn set_tile(&mut self, movers: &[Mover]) -> Result<()> {
         self.count_rows()?;
         self.movers.clear();
-        self.movers.extend(groups.iter().map(Group::men));
+        self.movers.extend(movers.iter().map(Mover::men));
         Ok(())
     }
 
@@ -78,7 +78,7 @@ impl<N: Nodes> TwoPlies<N> {
     fn hold<W: Weight>(&mut self, rows: Rows<W>) {
         let mut start = self.tags.len() as u32;
         for row in rows.iter() {
-            self.rows.push(TaggedRow { member: *row.member, lanes: row.lanes, start });
+            self.rows.push(TaggedRow { opponent: *row.opponent, lanes: row.lanes, start });
             start += row.weights.len() as u32;
         }
         if self.wide.is_empty() && Width::holding(W::union(rows.weights)) == Width::U32 {
@@ -104,7 +104,7 @@ impl<N: Nodes> TwoPlies<N> {
         let mut sums = [0; TILE_LANES];
         let put = |lane: usize, nodes| add(&mut sums[lane], nodes);
         let mut sink = Weigher { wide: &self.wide, put, deferred: Some(&mut self.deferred) };
-        self.dealer.count(&mut self.batcher, &self.movers, (&self.rows, &self.tags), &mut sink)?;
+        self.dealer.count(&mut self.batcher, &self.movers, &self.rows, &self.tags, &mut sink)?;
         self.rows.clear();
         self.tags.clear();
         self.wide.clear();
@@ -168,10 +168,10 @@ impl<F: FnMut(usize, u128) -> Result<()>> Counts for Weigher<'_, F> {
     }
 
     #[inline(always)]
-    fn defer(&mut self, mover: &Half, member: &Half, tag: u32) {
+    fn defer(&mut self, mover: &Half, opponent: &Half, tag: u32) {
         let weight = if self.wide.is_empty() { tag.into() } else { self.wide[tag as usize] };
         if let Some(deferred) = &mut self.deferred {
-            deferred.push(mover, member, weight);
+            deferred.push(mover, opponent, weight);
         }
     }
 }

@@ -1,6 +1,6 @@
-//! The system's heap, which holds the small blocks.
+//! The system's heap, which holds the small regions.
 //!
-//! One live block keeps all the freed ones below it resident. A worker that frees its many chunks
+//! One live region keeps all the freed ones below it resident. A worker that frees its many chunks
 //! of spill and then maps the tables of a merge would hold both, so the heap is trimmed in between.
 
 use std::alloc::{GlobalAlloc, Layout, System};
@@ -24,7 +24,7 @@ fn note(freed: usize, taken: usize) {
 pub fn give_back_if_idle() {
     if IDLE_BYTES.get() > MOST_IDLE_BYTES {
         IDLE_BYTES.set(0);
-        // SAFETY: the call takes a plain integer, and touches no live block.
+        // SAFETY: the call takes a plain integer, and touches no live region.
         #[cfg(target_env = "gnu")]
         unsafe {
             libc::malloc_trim(0);
@@ -40,15 +40,15 @@ unsafe impl GlobalAlloc for Heap {
         unsafe { System.alloc(layout) }
     }
 
-    unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
+    unsafe fn realloc(&self, region: *mut u8, layout: Layout, size: usize) -> *mut u8 {
         note(layout.size(), size);
         // SAFETY: as above.
-        unsafe { System.realloc(block, layout, size) }
+        unsafe { System.realloc(region, layout, size) }
     }
 
-    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+    unsafe fn dealloc(&self, region: *mut u8, layout: Layout) {
         note(layout.size(), 0);
         // SAFETY: as above.
-        unsafe { System.dealloc(block, layout) }
+        unsafe { System.dealloc(region, layout) }
     }
 }

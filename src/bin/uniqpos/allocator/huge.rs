@@ -1,4 +1,4 @@
-//! Maps large blocks at the start of a huge page. Deduplication probes its tables at random and
+//! Maps large regions at the start of a huge page. Deduplication probes its tables at random and
 //! makes new ones for each shard, so with small pages much of its time goes to the kernel.
 
 use std::alloc::{GlobalAlloc, Layout};
@@ -33,7 +33,7 @@ pub fn enable(wanted: bool) {
     }
 }
 
-/// The length of a block's own mapping, if it is to have one.
+/// The length of a region's own mapping, if it is to have one.
 fn mapped_len(layout: Layout) -> Option<usize> {
     let is_mapped = layout.size() >= HUGE_PAGE && layout.align() <= HUGE_PAGE;
     is_mapped.then(|| layout.size().next_multiple_of(GRAIN))
@@ -51,15 +51,15 @@ fn map(len: usize) -> *mut u8 {
             return null_mut();
         }
         let head = roomy.addr().next_multiple_of(HUGE_PAGE) - roomy.addr();
-        let block = roomy.byte_add(head);
+        let region = roomy.byte_add(head);
         if head > 0 {
             libc::munmap(roomy, head);
         }
-        libc::munmap(block.byte_add(len), HUGE_PAGE - head);
+        libc::munmap(region.byte_add(len), HUGE_PAGE - head);
         if ENABLED.load(Relaxed) {
-            libc::madvise(block, len, libc::MADV_HUGEPAGE);
+            libc::madvise(region, len, libc::MADV_HUGEPAGE);
         }
-        block.cast()
+        region.cast()
     }
 }
 
@@ -67,25 +67,25 @@ fn map(len: usize) -> *mut u8 {
 ///
 /// # Safety
 ///
-/// `block` is a mapping of `len` bytes from [`map`].
-unsafe fn remap(block: *mut u8, len: usize, new_len: usize) -> *mut u8 {
+/// `region` is a mapping of `len` bytes from [`map`].
+unsafe fn remap(region: *mut u8, len: usize, new_len: usize) -> *mut u8 {
     // SAFETY: the target is a mapping of our own that nothing uses yet.
     unsafe {
         let moved = if new_len <= len {
-            libc::mremap(block.cast(), len, new_len, 0)
+            libc::mremap(region.cast(), len, new_len, 0)
         } else {
             let target = map(new_len);
             if target.is_null() {
                 return target;
             }
             let to_target = libc::MREMAP_MAYMOVE | libc::MREMAP_FIXED;
-            libc::mremap(block.cast(), len, new_len, to_target, target)
+            libc::mremap(region.cast(), len, new_len, to_target, target)
         };
         if moved == libc::MAP_FAILED { null_mut() } else { moved.cast() }
     }
 }
 
-// SAFETY: a block's layout alone says whether it is the heap's or a mapping, so each is
+// SAFETY: a region's layout alone says whether it is the heap's or a mapping, so each is
 // resized and freed by what made it.
 unsafe impl GlobalAlloc for HugePages {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
@@ -100,29 +100,29 @@ unsafe impl GlobalAlloc for HugePages {
         if let Some(len) = mapped_len(layout) {
             return map(len);
         }
-        // SAFETY: the zeros are written within the new block.
+        // SAFETY: the zeros are written within the new region.
         unsafe {
             // A fresh page that is read before it is written faults twice, and stops every core.
-            let block = std::hint::black_box(Heap.alloc(layout));
-            if !block.is_null() {
-                block.write_bytes(0, layout.size());
+            let region = std::hint::black_box(Heap.alloc(layout));
+            if !region.is_null() {
+                region.write_bytes(0, layout.size());
             }
-            block
+            region
         }
     }
 
-    unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
-        // SAFETY: the caller promises a live block of `layout`, and a valid `size`.
+    unsafe fn realloc(&self, region: *mut u8, layout: Layout, size: usize) -> *mut u8 {
+        // SAFETY: the caller promises a live region of `layout`, and a valid `size`.
         unsafe {
             let new_layout = Layout::from_size_align_unchecked(size, layout.align());
             match (mapped_len(layout), mapped_len(new_layout)) {
-                (None, None) => Heap.realloc(block, layout, size),
-                (Some(len), Some(new_len)) => remap(block, len, new_len),
+                (None, None) => Heap.realloc(region, layout, size),
+                (Some(len), Some(new_len)) => remap(region, len, new_len),
                 _ => {
                     let copy = self.alloc(new_layout);
                     if !copy.is_null() {
-                        copy.copy_from_nonoverlapping(block, layout.size().min(size));
-                        self.dealloc(block, layout);
+                        copy.copy_from_nonoverlapping(region, layout.size().min(size));
+                        self.dealloc(region, layout);
                     }
                     copy
                 }
@@ -130,12 +130,12 @@ unsafe impl GlobalAlloc for HugePages {
         }
     }
 
-    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
-        // SAFETY: the caller promises a live block of `layout`.
+    unsafe fn dealloc(&self, region: *mut u8, layout: Layout) {
+        // SAFETY: the caller promises a live region of `layout`.
         unsafe {
             match mapped_len(layout) {
-                Some(len) => _ = libc::munmap(block.cast(), len),
-                None => Heap.dealloc(block, layout),
+                Some(len) => _ = libc::munmap(region.cast(), len),
+                None => Heap.dealloc(region, layout),
             }
         }
     }

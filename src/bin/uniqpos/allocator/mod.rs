@@ -23,11 +23,11 @@ pub fn use_huge_pages(wanted: bool) {
     huge::enable(wanted);
 }
 
-fn or_exit(block: *mut u8) -> *mut u8 {
-    if block.is_null() {
+fn or_exit(region: *mut u8) -> *mut u8 {
+    if region.is_null() {
         crate::process::exit_out_of_memory();
     }
-    block
+    region
 }
 
 // SAFETY: every call goes to `Pages` unchanged, and returns what that returned.
@@ -42,13 +42,13 @@ unsafe impl GlobalAlloc for Allocator {
         or_exit(unsafe { Pages.alloc_zeroed(layout) })
     }
 
-    unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
+    unsafe fn realloc(&self, region: *mut u8, layout: Layout, size: usize) -> *mut u8 {
         // SAFETY: as above.
-        or_exit(unsafe { Pages.realloc(block, layout, size) })
+        or_exit(unsafe { Pages.realloc(region, layout, size) })
     }
 
-    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+    unsafe fn dealloc(&self, region: *mut u8, layout: Layout) {
         // SAFETY: as above.
-        unsafe { Pages.dealloc(block, layout) }
+        unsafe { Pages.dealloc(region, layout) }
     }
 }

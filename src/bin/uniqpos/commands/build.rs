@@ -3,14 +3,13 @@
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
-use uniqpos::units::grouped;
-use uniqpos::{Build, Comparison, CountedShard, CountedShards, Origin, Result, ShardChoice};
+use uniqpos::{Build, Origin, Result};
 
 use crate::commands::stats;
 use crate::flags;
 use crate::outcome::Outcome;
-use crate::session::{Session, bad_usage};
-use crate::ui::{forecast, output};
+use crate::session::Session;
+use crate::ui::forecast;
 
 #[derive(Args)]
 #[command(after_help = "Examples:
@@ -28,12 +27,6 @@ pub struct BuildArgs {
     /// Estimate positions, shards, disk and time, and write nothing
     #[arg(long)]
     dry_run: bool,
-    /// Count only these shards of the last ply, such as 3,17, or a share of them, such as 1%
-    #[arg(long, value_name = "WHICH", requires = "count_only", conflicts_with = "dry_run")]
-    only_shards: Option<String>,
-    /// The same seed draws the same shards
-    #[arg(long, value_name = "S", default_value = "0", requires = "only_shards")]
-    seed: u64,
 }
 
 #[derive(Args)]
@@ -83,38 +76,6 @@ pub fn run(session: &Session, args: &BuildArgs) -> Result<Outcome> {
         forecast::print(session, &build.forecast(&session.common.dir, &session.options)?)?;
         return Ok(Outcome::Done);
     }
-    if let Some(text) = &args.only_shards {
-        return count_shards(session, &build, &choice(text, args.seed)?);
-    }
     let store = build.run(&session.common.dir, &session.options)?;
     stats::print_up_to(session, &store, build.ply)
-}
-
-fn choice(text: &str, seed: u64) -> Result<ShardChoice> {
-    if text.ends_with('%') {
-        return Ok(ShardChoice::Drawn(flags::share(text).map_err(bad_usage)?, seed));
-    }
-    let listed = text.split(',').map(|number| number.trim().parse()).collect::<Result<_, _>>();
-    listed.map(ShardChoice::Listed).map_err(|_| bad_usage("--only-shards takes 3,17 or 1%"))
-}
-
-fn count_shards(session: &Session, build: &Build, choice: &ShardChoice) -> Result<Outcome> {
-    let found = build.count_shards(&session.common.dir, choice, &session.options)?;
-    session.print(&found, || {
-        let row = |it: &CountedShard| {
-            let unique =
-                output::marked(Comparison::new("unique", it.unique, it.expected.map(u128::from)));
-            vec![it.shard.to_string(), unique, grouped(it.once)]
-        };
-        let table =
-            output::table(&["shard", "unique  ", "reached once"], found.counted.iter().map(row));
-        let verdict = match found.agrees() {
-            Some(true) => "They agree with the finished ply.",
-            Some(false) => "They DISAGREE with the finished ply.",
-            None => "The ply is not finished, so they count toward it.",
-        };
-        let CountedShards { ply, shards, counted, .. } = &found;
-        format!("{table}Counted {} of the {shards} shards of ply {ply}. {verdict}\n", counted.len())
-    })?;
-    Ok(Outcome::done_if(found.agrees() != Some(false)))
 }

@@ -1,14 +1,14 @@
 //! `uniqpos census`
 
 use clap::Args;
-use serde::Serialize;
-use uniqpos::{Census, CensusCounts, CensusRow, Result};
+use serde_json::{Value, json};
+use uniqpos::{Census, CensusRow, Result};
 
 use crate::commands::stats;
 use crate::flags;
 use crate::outcome::Outcome;
 use crate::session::Session;
-use crate::ui::output;
+use crate::ui::output::{self, joined};
 
 #[derive(Args)]
 #[command(after_help = "A diagram is a piece placement. It is new if no shorter game reaches it.
@@ -18,21 +18,6 @@ pub struct CensusArgs {
     /// The last ply; those that are missing are built first
     #[arg(long, value_name = "N", value_parser = flags::plies())]
     pub ply: u32,
-}
-
-#[derive(Serialize)]
-struct CensusJson {
-    plies: Vec<RowJson>,
-}
-
-#[derive(Serialize)]
-struct RowJson {
-    ply: u32,
-    unique: u64,
-    once: u64,
-    #[serde(flatten)]
-    counts: CensusCounts,
-    agrees_with_published: Option<bool>,
 }
 
 impl CensusArgs {
@@ -45,15 +30,13 @@ impl CensusArgs {
 
 pub fn run(session: &Session, args: &CensusArgs) -> Result<Outcome> {
     let rows = args.census(session)?.run(&session.common.dir, &session.options)?;
-    let row_json = |row: &CensusRow| RowJson {
-        ply: row.stats.ply,
-        unique: row.stats.unique,
-        once: row.stats.once,
-        counts: row.counts,
-        agrees_with_published: stats::compare(session, row.stats.ply, row.comparisons()),
-    };
-    let json = CensusJson { plies: rows.iter().map(row_json).collect() };
-    session.print(&json, || {
+    let compare = |row: &CensusRow| stats::compare(session, row.stats.ply, row.comparisons());
+    let agreements: Vec<Option<bool>> = rows.iter().map(compare).collect();
+    let plies = rows.iter().zip(&agreements).map(|(CensusRow { stats, counts }, agrees)| {
+        let totals = json!({"ply": stats.ply, "unique": stats.unique, "once": stats.once});
+        joined([totals, json!(counts), json!({"agrees_with_published": agrees})])
+    });
+    session.print(&json!({"plies": Value::from_iter(plies)}), || {
         let headings = [
             "ply",
             "unique  ",
@@ -70,8 +53,8 @@ pub fn run(session: &Session, args: &CensusArgs) -> Result<Outcome> {
                 .chain(row.comparisons().map(output::marked))
                 .collect()
         };
-        let legend = if json.plies[0].agrees_with_published.is_some() { stats::LEGEND } else { "" };
+        let legend = if agreements[0].is_some() { stats::LEGEND } else { "" };
         output::table(&headings, rows.iter().map(cells)) + legend
     })?;
-    Ok(Outcome::done_if(json.plies.iter().all(|row| row.agrees_with_published != Some(false))))
+    Ok(Outcome::done_if(!agreements.contains(&Some(false))))
 }

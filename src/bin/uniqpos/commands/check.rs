@@ -3,14 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use serde::Serialize;
 use uniqpos::uci::PerftCommand;
-use uniqpos::{Certificate, Check, Position, Published, Record, Result, Store};
+use uniqpos::{Certificate, Check, Position, Record, Result, Store};
 
 use crate::flags::{self, EngineArgs};
 use crate::outcome::Outcome;
 use crate::session::Session;
-use crate::ui::output::Quoted;
 
 #[derive(Args)]
 #[command(after_help = "Examples:
@@ -33,18 +31,6 @@ pub struct CheckArgs {
     /// What makes the engine count
     #[arg(long, value_name = "TEXT", requires = "engine", default_value_t)]
     pub perft_command: PerftCommand,
-}
-
-#[derive(Serialize)]
-struct CheckJson<'a> {
-    ok: bool,
-    checked: usize,
-    disagree: Vec<usize>,
-    adds_up: bool,
-    share_of_total: f64,
-    agrees_with_published: Option<bool>,
-    seed: Quoted<u64>,
-    classes: &'a [usize],
 }
 
 impl CheckArgs {
@@ -77,20 +63,7 @@ pub fn run(session: &Session, args: &CheckArgs) -> Result<Outcome> {
     let certificate = &check.certificate;
     let dir = store_for(session, certificate.root());
     let checked = check.run(&dir, &session.options)?;
-    let adds_up = certificate.adds_up();
-    let published = Published::at(&certificate.root(), certificate.depth()).paths;
-    let contradiction = published.filter(|&published| published != certificate.nodes());
-    let json = CheckJson {
-        ok: adds_up && checked.disagreeing.is_empty() && contradiction.is_none(),
-        share_of_total: checked.share_of_total,
-        agrees_with_published: published.map(|_| contradiction.is_none()),
-        checked: checked.classes.len(),
-        disagree: checked.disagreeing.iter().map(|&(class, _)| class).collect(),
-        adds_up,
-        seed: Quoted(checked.seed),
-        classes: &checked.classes,
-    };
-    session.print(&json, || {
+    session.print(&checked, || {
         let mut text = format!(
             "perft({}) = {} from {}\n",
             certificate.depth(),
@@ -103,10 +76,10 @@ pub fn run(session: &Session, args: &CheckArgs) -> Result<Outcome> {
                 certificate.classes()[class]
             );
         }
-        if !adds_up {
+        if !checked.adds_up {
             text += "The classes do NOT add up to the total.\n";
         }
-        if let Some(published) = contradiction {
+        if let Some(published) = checked.published.filter(|&it| it != certificate.nodes()) {
             text += &format!("The total DISAGREES with the published {published}.\n");
         }
         let seed = if args.classes.is_empty() {
@@ -114,18 +87,18 @@ pub fn run(session: &Session, args: &CheckArgs) -> Result<Outcome> {
         } else {
             String::new()
         };
-        let verdict = if json.disagree.is_empty() {
+        let verdict = if checked.disagreeing.is_empty() {
             "all agree".into()
         } else {
-            format!("{} DISAGREE", json.disagree.len())
+            format!("{} DISAGREE", checked.disagreeing.len())
         };
         text + &format!(
             "Recounted {} of {} classes{seed}, with {:.2}% of the total: {verdict}.\n",
-            json.checked,
+            checked.classes.len(),
             Certificate::CLASSES,
-            100.0 * json.share_of_total
+            100.0 * checked.share_of_total
         )
     })?;
     session.inform(&format!("The plies for this check are kept in {}.", dir.display()));
-    Ok(Outcome::done_if(json.ok))
+    Ok(Outcome::done_if(checked.is_confirmed()))
 }

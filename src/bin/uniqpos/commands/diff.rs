@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use serde::Serialize;
-use uniqpos::{Certificate, Difference, Position, Result, Store};
+use serde_json::{Value, json};
+use uniqpos::{Certificate, Difference, Result, Store};
 
 use crate::flags;
 use crate::outcome::Outcome;
@@ -28,27 +28,6 @@ pub struct DiffArgs {
     limit: u32,
 }
 
-#[derive(Serialize)]
-struct CertificatesJson {
-    same: bool,
-    classes: Vec<usize>,
-}
-
-#[derive(Serialize)]
-struct StoresJson {
-    same: bool,
-    ply: Option<u32>,
-    differences: Vec<DifferenceJson>,
-    more: bool,
-}
-
-#[derive(Serialize)]
-struct DifferenceJson {
-    fen: Quoted<Position>,
-    a: Quoted<u128>,
-    b: Quoted<u128>,
-}
-
 pub fn run(session: &Session, args: &DiffArgs) -> Result<Outcome> {
     match (args.a.is_dir(), args.b.is_dir()) {
         (false, false) if args.ply.is_some() => {
@@ -65,24 +44,24 @@ pub fn run(session: &Session, args: &DiffArgs) -> Result<Outcome> {
 fn certificates(session: &Session, args: &DiffArgs) -> Result<Outcome> {
     let a = Certificate::read(&args.a, &session.options)?;
     let b = Certificate::read(&args.b, &session.options)?;
-    let json = CertificatesJson { same: a == b, classes: a.differences(&b)? };
-    session.print(&json, || {
-        if json.same {
+    let same = a == b;
+    let classes = a.differences(&b)?;
+    session.print(&json!({"same": same, "classes": classes}), || {
+        if same {
             return "The certificates are the same.\n".into();
         }
         let row =
             |name: String, one: u128, other: u128| vec![name, one.to_string(), other.to_string()];
-        let rows = json
-            .classes
+        let rows = classes
             .iter()
             .map(|&class| row(class.to_string(), a.classes()[class], b.classes()[class]));
         let table = output::table(
             &["class", "a", "b"],
             rows.chain([row("total".into(), a.nodes(), b.nodes())]),
         );
-        format!("{table}The certificates DIFFER, in {} classes.\n", json.classes.len())
+        format!("{table}The certificates DIFFER, in {} classes.\n", classes.len())
     })?;
-    Ok(Outcome::done_if(json.same))
+    Ok(Outcome::done_if(same))
 }
 
 fn stores(session: &Session, args: &DiffArgs) -> Result<Outcome> {
@@ -95,17 +74,13 @@ fn stores(session: &Session, args: &DiffArgs) -> Result<Outcome> {
     if found.ply.is_none() && found.same_plies.is_empty() {
         return Err(bad_usage("no ply to compare is stored in both; build one, or name another"));
     }
-    let difference = |&Difference { position, weights: [a, b], .. }: &_| DifferenceJson {
-        fen: Quoted(position),
-        a: Quoted(a),
-        b: Quoted(b),
-    };
-    let json = StoresJson {
-        same: found.ply.is_none(),
-        ply: found.ply,
-        differences: found.differences.iter().map(difference).collect(),
-        more: found.has_more,
-    };
+    let differences = found.differences.iter().map(|&Difference { position, weights: [a, b], .. }| {
+        json!({"fen": Quoted(position), "a": Quoted(a), "b": Quoted(b)})
+    });
+    let differences = Value::from_iter(differences);
+    let same = found.ply.is_none();
+    let json =
+        json!({"same": same, "ply": found.ply, "differences": differences, "more": found.has_more});
     session.print(&json, || {
         let Some(ply) = found.ply else {
             return format!(
@@ -113,15 +88,15 @@ fn stores(session: &Session, args: &DiffArgs) -> Result<Outcome> {
                 found.same_plies
             );
         };
-        let rows = json
-            .differences
-            .iter()
-            .map(|it| vec![it.a.0.to_string(), it.b.0.to_string(), it.fen.0.to_string()]);
+        let row = |&Difference { position, weights: [a, b], .. }: &_| {
+            vec![a.to_string(), b.to_string(), position.to_string()]
+        };
+        let rows = found.differences.iter().map(row);
         let more = if found.has_more { " More positions differ; raise --limit." } else { "" };
         format!(
             "{}The stores DIFFER at ply {ply}.{more}\n",
             output::table(&["a", "b", "<fen"], rows)
         )
     })?;
-    Ok(Outcome::done_if(json.same))
+    Ok(Outcome::done_if(same))
 }

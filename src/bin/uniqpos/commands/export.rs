@@ -5,7 +5,7 @@ use std::num::NonZeroU64;
 use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum, value_parser};
-use serde::Serialize;
+use serde_json::json;
 use uniqpos::units::grouped;
 use uniqpos::{Condition, Export, Format, Result};
 
@@ -56,14 +56,6 @@ enum FormatArg {
     Pgn,
 }
 
-#[derive(Serialize)]
-struct ExportJson {
-    ply: u32,
-    positions: u64,
-    paths: Option<Quoted<u128>>,
-    files: Vec<String>,
-}
-
 impl ExportArgs {
     fn export(&self) -> Result<Export> {
         let mut export = Export::default();
@@ -103,14 +95,14 @@ pub fn run(session: &Session, args: &ExportArgs) -> Result<Outcome> {
     let done = store.export(args.ply, &export, std::io::stdout(), &session.options)?;
 
     let paths = store.stats(args.ply)?.has_weights.then_some(done.paths);
-    let files = done.files.iter().map(|file| file.display().to_string()).collect();
-    let json =
-        ExportJson { ply: args.ply, positions: done.positions, paths: paths.map(Quoted), files };
+    let files: Vec<String> = done.files.iter().map(|file| file.display().to_string()).collect();
+    let positions = done.positions;
+    let json = json!({"ply": args.ply, "positions": positions, "paths": paths.map(Quoted), "files": files});
     session.print(&json, String::new)?;
-    let place = match &json.files[..] {
+    let place = match &files[..] {
         [] => String::new(),
         [file] => format!(" to {file}"),
-        [first, .., last] => format!(" to {} files, {first} to {last}", json.files.len()),
+        [first, .., last] => format!(" to {} files, {first} to {last}", files.len()),
     };
     let weight =
         paths.map(|paths| format!(" of total weight {}", grouped(paths))).unwrap_or_default();

@@ -1,14 +1,14 @@
 //! `uniqpos lookup`
 
 use clap::Args;
-use serde::Serialize;
+use serde_json::json;
 use uniqpos::units::grouped;
 use uniqpos::{Castling, Lookup, Position, Result, Store};
 
 use crate::flags;
 use crate::outcome::Outcome;
 use crate::session::{Session, bad_usage};
-use crate::ui::listing::{Listing, Nothing};
+use crate::ui::listing::Listing;
 use crate::ui::output::Quoted;
 
 #[derive(Args)]
@@ -25,15 +25,6 @@ pub struct LookupArgs {
     /// List up to this many of the move orders that reach the position
     #[arg(long, value_name = "MAX", num_args = 0..=1, default_missing_value = "1000")]
     lines: Option<u64>,
-}
-
-#[derive(Serialize)]
-struct LookupJson {
-    ply: u32,
-    fen: Quoted<Position>,
-    /// `None` for more than one way, in a ply without weights.
-    weight: Option<Quoted<u128>>,
-    bytes_read: u64,
 }
 
 pub fn run(session: &Session, args: &LookupArgs) -> Result<Outcome> {
@@ -54,12 +45,8 @@ pub fn run(session: &Session, args: &LookupArgs) -> Result<Outcome> {
     let position = session.position_from(root, castling)?;
     let Lookup { weight, is_exact, bytes_read, .. } = ply.lookup(&position)?;
 
-    let json = LookupJson {
-        ply: args.ply,
-        fen: Quoted(position),
-        weight: is_exact.then_some(Quoted(weight)),
-        bytes_read,
-    };
+    let exact = is_exact.then_some(Quoted(weight));
+    let json = json!({"ply": args.ply, "fen": Quoted(position), "weight": exact, "bytes_read": bytes_read});
     let verdict = match weight {
         0 => "is not reached".into(),
         1 => "is reached in 1 way".into(),
@@ -72,6 +59,6 @@ pub fn run(session: &Session, args: &LookupArgs) -> Result<Outcome> {
         let list = |line: &[_]| listing.push_line(line, castling, || root.san_line(line));
         ply.each_line(&position, most, &session.options, list)?;
     }
-    listing.end(&Nothing {}, "")?;
+    listing.end(&json!({}), "")?;
     Ok(Outcome::done_if(weight > 0))
 }

@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use clap::Args;
-use serde::{Serialize, Serializer};
+use serde_json::{Value, json};
 use uniqpos::{
-    Breakdown, Certificate, Count, Counted, Divide, Error, ErrorKind, Origin, Position, Published,
-    Recheck, Remedy, Result, Store, UnitId, units,
+    Breakdown, Certificate, Count, Counted, Divide, Origin, Position, Published, Recheck, Remedy,
+    Result, Store, units,
 };
 
 use crate::commands::stats;
@@ -16,7 +16,7 @@ use crate::flags;
 use crate::outcome::Outcome;
 use crate::session::{Session, bad_usage};
 use crate::ui::forecast;
-use crate::ui::output::{self, Quoted};
+use crate::ui::output::{self, Quoted, joined, present};
 
 #[derive(Args)]
 #[command(after_help = "Examples:
@@ -66,56 +66,11 @@ pub struct CountReport {
     nodes: u128,
     divide: Option<Divide>,
     breakdown: Option<Breakdown>,
-    stored: Option<StoredJson>,
-}
-
-#[derive(Serialize)]
-struct CountJson<'a> {
-    root: Option<Quoted<Position>>,
-    depth: u32,
-    nodes: Quoted<u128>,
-    #[serde(flatten)]
-    stored: Option<&'a StoredJson>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    divide: Option<BTreeMap<String, Quoted<u128>>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    breakdown: Option<Columns>,
-    agrees_with_published: Option<bool>,
-}
-
-#[derive(Serialize)]
-struct StoredJson {
-    from_ply: u32,
-    units: u32,
-    cached: bool,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    recheck: Option<Recheck>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    duplicates: Option<Vec<UnitId>>,
-}
-
-/// A breakdown's counts, by name.
-struct Columns([(&'static str, u128); 8]);
-
-impl From<Breakdown> for Columns {
-    fn from(breakdown: Breakdown) -> Columns {
-        Columns([
-            ("captures", breakdown.captures),
-            ("en_passant", breakdown.en_passant),
-            ("castles", breakdown.castles),
-            ("promotions", breakdown.promotions),
-            ("checks", breakdown.checks),
-            ("discovered", breakdown.discovered),
-            ("double", breakdown.double),
-            ("mates", breakdown.mates),
-        ])
-    }
-}
-
-impl Serialize for Columns {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_map(self.0.map(|(name, count)| (name, Quoted(count))))
-    }
+    /// The keys of a count from a store.
+    more: Value,
+    is_cached: bool,
+    /// False if a recheck has disagreed.
+    is_confirmed: bool,
 }
 
 pub fn run(session: &Session, args: &PerftArgs) -> Result<Outcome> {
@@ -132,7 +87,7 @@ pub fn run(session: &Session, args: &PerftArgs) -> Result<Outcome> {
     let outcome = report.print(session)?;
     let seconds = start.elapsed().as_secs_f64();
     let mut timing = units::duration(seconds);
-    if report.stored.is_none_or(|stored| !stored.cached) {
+    if !report.is_cached {
         timing += &format!(", {} nodes/s", units::roughly(report.nodes as f64 / seconds));
     }
     session.inform(&format!("{timing} ({})", session.resources.cpu_path));
@@ -153,17 +108,12 @@ fn root_of(session: &Session) -> Result<Position> {
     }
 }
 
-/// It counts in a temporary store, as any count from nothing does.
 fn from_all_starts(session: &Session, args: &PerftArgs) -> Result<CountReport> {
-    let near = session.common.tmp.as_deref().filter(|tmp| tmp.is_dir()).unwrap_or(Path::new("."));
-    let folder = tempfile::TempDir::with_prefix_in("uniqpos-scratch-", near).map_err(|cause| {
-        let cause =
-            format!("cannot make a folder in {}: {cause}; name one with --tmp", near.display());
-        Error::new(ErrorKind::Io, cause)
-    })?;
-    let counted =
-        args.count(0, args.depth, session.origin(None)?).run(&folder, &session.options)?;
-    Ok(CountReport { stored: None, ..CountReport::new(&counted, None) })
+    let count = args.count(0, args.depth, session.origin(None)?);
+    Ok(CountReport {
+        more: Value::Null,
+        ..CountReport::new(&count.run_and_forget(&session.options)?)
+    })
 }
 
 fn from_nothing(session: &Session, args: &PerftArgs) -> Result<CountReport> {
@@ -191,7 +141,9 @@ fn from_nothing(session: &Session, args: &PerftArgs) -> Result<CountReport> {
         nodes,
         divide,
         breakdown,
-        stored: None,
+        more: Value::Null,
+        is_cached: false,
+        is_confirmed: true,
     })
 }
 
@@ -258,13 +210,10 @@ fn from_store(session: &Session, args: &PerftArgs, from_ply: u32) -> Result<Coun
     if counted.cached {
         session.say("This count was finished earlier; --fresh counts it again.");
     }
-    let mut report = CountReport::new(&counted, None);
-    if let (Some(share), Some(stored)) =
-        (args.recheck.filter(|&share| share > 0.0), &mut report.stored)
-    {
-        stored.recheck = Some(recheck(session, &count, share, args.seed)?);
-    }
-    Ok(report)
+    let report = CountReport::new(&counted);
+    let Some(share) = args.recheck.filter(|&share| share > 0.0) else { return Ok(report) };
+    let found = recheck(session, &count, share, args.seed)?;
+    Ok(CountReport { is_confirmed: found.agrees(), ..report.with(json!({"recheck": found})) })
 }
 
 fn recheck(session: &Session, count: &Count, share: f64, seed: Option<u64>) -> Result<Recheck> {
@@ -285,9 +234,8 @@ fn recheck(session: &Session, count: &Count, share: f64, seed: Option<u64>) -> R
 }
 
 impl CountReport {
-    pub fn new(counted: &Counted, duplicates: Option<Vec<UnitId>>) -> CountReport {
+    pub fn new(counted: &Counted) -> CountReport {
         let Counted { root, from_ply, total_depth, nodes, breakdown, units, cached, .. } = *counted;
-        let stored = StoredJson { from_ply, units, cached, recheck: None, duplicates };
         CountReport {
             root,
             is_root_implied: false,
@@ -295,25 +243,31 @@ impl CountReport {
             nodes,
             divide: counted.divide.clone(),
             breakdown,
-            stored: Some(stored),
+            more: json!({"from_ply": from_ply, "units": units, "cached": cached}),
+            is_cached: cached,
+            is_confirmed: true,
         }
     }
 
+    pub fn with(self, keys: Value) -> CountReport {
+        CountReport { more: joined([self.more, keys]), ..self }
+    }
+
     pub fn print(&self, session: &Session) -> Result<Outcome> {
-        let by_uci = |divide: &Divide| {
+        let by_uci = |divide: &Divide| -> BTreeMap<_, _> {
             let moves = divide.moves.iter();
             moves.map(|&(mv, count)| (mv.uci(session.castling()), Quoted(count))).collect()
         };
         let published = self.root.and_then(|root| Published::at(&root, self.depth).paths);
-        let json = CountJson {
-            root: self.root.map(Quoted),
-            agrees_with_published: published.map(|published| published == self.nodes),
-            depth: self.depth,
-            nodes: Quoted(self.nodes),
-            stored: self.stored.as_ref(),
-            divide: self.divide.as_ref().map(by_uci),
-            breakdown: self.breakdown.map(Columns::from),
-        };
+        let agrees = published.map(|published| published == self.nodes);
+        let json = joined([
+            json!({"root": self.root.map(Quoted), "depth": self.depth, "nodes": Quoted(self.nodes)}),
+            self.more.clone(),
+            present(
+                json!({"divide": self.divide.as_ref().map(by_uci), "breakdown": self.breakdown}),
+            ),
+            json!({"agrees_with_published": agrees}),
+        ]);
         session.print(&json, || self.text(session))?;
         match self.root {
             Some(root) if self.is_root_implied => {
@@ -324,15 +278,14 @@ impl CountReport {
             None if session.has_all_starts() => session.inform("From all 960 starts"),
             None => session.inform("From the store's roots"),
         }
-        if json.agrees_with_published == Some(true) && !session.common.json {
+        if agrees == Some(true) && !session.common.json {
             session.inform(stats::LEGEND.trim_end());
         }
         if let Some(published) = published.filter(|&published| published != self.nodes) {
             session.say(&format!("error: the published count is {published}"));
             return Ok(Outcome::Negative);
         }
-        let recheck = self.stored.as_ref().and_then(|stored| stored.recheck.as_ref());
-        Ok(Outcome::done_if(recheck.is_none_or(Recheck::agrees)))
+        Ok(Outcome::done_if(self.is_confirmed))
     }
 
     fn text(&self, session: &Session) -> String {
@@ -340,7 +293,7 @@ impl CountReport {
             Some(divide) => divide.listing(session.castling()),
             None => format!("perft({}) = {}\n", self.depth, self.nodes),
         };
-        if let Some(Columns(columns)) = self.breakdown.map(Columns::from) {
+        if let Some(columns) = self.breakdown.map(|breakdown| breakdown.named()) {
             let row =
                 |&(name, count): &(&str, u128)| vec![name.replace('_', " "), units::grouped(count)];
             text += &output::table(&["<last move", "count"], columns.iter().map(row));

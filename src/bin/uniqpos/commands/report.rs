@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::builder::PossibleValuesParser;
 use clap::{Args, ValueEnum};
-use serde::Serialize;
+use serde_json::json;
 use uniqpos::{Result, Store, Summary};
 
 use crate::flags;
@@ -39,13 +39,6 @@ enum ReportFormat {
     Bfile,
 }
 
-#[derive(Serialize)]
-#[serde(rename_all = "lowercase")]
-enum ReportJson<'a> {
-    Out(&'a str),
-    Text(&'a str),
-}
-
 pub fn run(session: &Session, args: &ReportArgs) -> Result<Outcome> {
     let is_page = args.format == ReportFormat::Html;
     if args.column.is_some() && args.format != ReportFormat::Bfile || args.ply.is_some() && !is_page
@@ -54,7 +47,9 @@ pub fn run(session: &Session, args: &ReportArgs) -> Result<Outcome> {
     }
     let store = session.store()?;
     let text = || match args.format {
-        ReportFormat::Bfile => bfile(session, &store, args.column.as_deref().unwrap_or("unique")),
+        ReportFormat::Bfile => {
+            store.summary()?.b_file(args.column.as_deref().unwrap_or("unique"), &session.options)
+        }
         _ => describe(&store, &session.options),
     };
     let Some(out) = &args.out else {
@@ -62,7 +57,7 @@ pub fn run(session: &Session, args: &ReportArgs) -> Result<Outcome> {
             return Err(bad_usage("a page needs --out FILE.html; or try --format text"));
         }
         let text = text()?;
-        return session.print(&ReportJson::Text(&text), || text.clone()).map(|()| Outcome::Done);
+        return session.print(&json!({"text": text}), || text.clone()).map(|()| Outcome::Done);
     };
     if is_page {
         store.write_report(out, args.ply, &session.options)?;
@@ -70,22 +65,7 @@ pub fn run(session: &Session, args: &ReportArgs) -> Result<Outcome> {
         Store::write_summary(out, &session.options, text)?;
     }
     let out = &out.display().to_string();
-    session.print(&ReportJson::Out(out), String::new)?;
+    session.print(&json!({"out": out}), String::new)?;
     session.inform(&format!("Wrote {out}."));
     Ok(Outcome::Done)
-}
-
-/// OEIS takes no gaps, so it ends before the first.
-fn bfile(session: &Session, store: &Store, column: &str) -> Result<String> {
-    let mut text = String::new();
-    for (expected, (ply, term)) in (0..).zip(store.summary()?.terms(column)?) {
-        if ply != expected {
-            session.warn(&format!(
-                "term {expected} is not known, so term {ply} and any later ones are left out"
-            ));
-            break;
-        }
-        text += &format!("{ply} {term}\n");
-    }
-    Ok(text)
 }

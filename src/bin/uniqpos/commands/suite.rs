@@ -3,15 +3,15 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use serde::Serialize;
+use serde_json::{Value, json};
 use uniqpos::Result;
 use uniqpos::uci::{Fault, PerftCommand, Suite, SuiteFailure, SuiteMaker, SuiteSummary};
 
 use crate::flags::{self, EngineArgs};
 use crate::outcome::Outcome;
 use crate::session::Session;
-use crate::ui::listing::{Listing, Nothing};
-use crate::ui::output::Quoted;
+use crate::ui::listing::Listing;
+use crate::ui::output::{Quoted, present};
 use crate::ui::wording;
 
 #[derive(Args)]
@@ -44,42 +44,18 @@ pub struct SuiteArgs {
     perft_command: PerftCommand,
 }
 
-#[derive(Serialize)]
-struct FailureJson<'a> {
-    #[serde(skip_serializing_if = "Option::is_none")]
-    nodes: Option<Quoted<u128>>,
-    expected: Quoted<u128>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    fault: Option<FaultJson<'a>>,
-    line: u64,
-    fen: &'a str,
-    depth: u32,
-    message: String,
-}
-
-#[derive(Serialize)]
-struct FaultJson<'a> {
-    moves: &'a [String],
-    fen: &'a str,
-    description: &'a str,
-}
-
-impl<'a> From<&'a SuiteFailure> for FailureJson<'a> {
-    fn from(failure: &'a SuiteFailure) -> Self {
-        FailureJson {
-            nodes: failure.nodes.map(Quoted),
-            expected: Quoted(failure.expected),
-            fault: failure.fault.as_ref().map(|fault| FaultJson {
-                moves: &fault.moves,
-                fen: &fault.fen,
-                description: &fault.description,
-            }),
-            line: failure.line,
-            fen: &failure.fen,
-            depth: failure.depth,
-            message: wording::of(&failure.message),
-        }
-    }
+fn failure_json(failure: &SuiteFailure, message: &str) -> Value {
+    let fault =
+        |it: &Fault| json!({"moves": it.moves, "fen": it.fen, "description": it.description});
+    present(json!({
+        "nodes": failure.nodes.map(Quoted),
+        "expected": Quoted(failure.expected),
+        "fault": failure.fault.as_ref().map(fault),
+        "line": failure.line,
+        "fen": failure.fen,
+        "depth": failure.depth,
+        "message": message,
+    }))
 }
 
 pub fn run(session: &Session, args: &SuiteArgs) -> Result<Outcome> {
@@ -94,16 +70,17 @@ pub fn run(session: &Session, args: &SuiteArgs) -> Result<Outcome> {
     suite.engine = args.engine.setup(session.castling());
     suite.perft_command = args.perft_command.clone();
 
-    let mut listing = Listing::begin(session, &Nothing {}, "failures", "")?;
+    let mut listing = Listing::begin(session, &json!({}), "failures", "")?;
     let summary = suite.check(&session.options, |found| {
         match found {
             Ok(failure) => {
-                let json = FailureJson::from(&failure);
+                let message = wording::of(&failure.message);
+                let json = failure_json(&failure, &message);
                 let SuiteFailure { line, depth, fen, .. } = &failure;
                 let file = suite.file.display();
                 listing.push(&json, || {
                     let fault = failure.fault.as_ref().map(describe).unwrap_or_default();
-                    format!("{file}:{line}: depth {depth} of {fen}: {}\n{fault}", json.message)
+                    format!("{file}:{line}: depth {depth} of {fen}: {message}\n{fault}")
                 })?;
             }
             Err(bad_line) => session.complain(&bad_line),
@@ -127,23 +104,16 @@ pub fn run(session: &Session, args: &SuiteArgs) -> Result<Outcome> {
     Ok(if bad_lines > 0 { Outcome::BadInput } else { Outcome::done_if(failed == 0 && passed > 0) })
 }
 
-#[derive(Serialize)]
-struct GeneratedJson {
-    positions: usize,
-    max_depth: u32,
-    out: String,
-}
-
 fn generate(session: &Session, maker: SuiteMaker, out: &Path) -> Result<Outcome> {
     session.store()?;
     let positions = maker.write(&session.common.dir, out, &session.options)?;
     if positions < maker.positions {
         session.warn(&format!("ply {} has only {positions} positions", maker.ply));
     }
-    let json =
-        GeneratedJson { positions, max_depth: maker.max_depth, out: out.display().to_string() };
+    let out = out.display().to_string();
+    let json = json!({"positions": positions, "max_depth": maker.max_depth, "out": out});
     session.print(&json, String::new)?;
-    session.inform(&format!("Wrote {positions} positions to {}.", json.out));
+    session.inform(&format!("Wrote {positions} positions to {out}."));
     Ok(Outcome::Done)
 }
 

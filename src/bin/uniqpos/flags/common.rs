@@ -38,7 +38,7 @@ pub struct Common {
     /// Hold peak disk use, of the store and its spill together, by making more passes
     #[arg(long, global = true, value_name = "SIZE", value_parser = size)]
     pub max_disk: Option<u64>,
-    /// Let an output replace a file of another kind, or an input with less
+    /// Let an output replace a file of another kind, or an input that holds more than it will
     #[arg(long, global = true)]
     pub force: bool,
     /// Print one JSON object

@@ -16,10 +16,6 @@ pub struct Listing<'a> {
     is_empty: bool,
 }
 
-/// No keys.
-#[derive(Serialize)]
-pub struct Nothing {}
-
 impl<'a> Listing<'a> {
     /// Nothing is printed before the first item, so an early error leaves the output empty.
     pub fn begin(

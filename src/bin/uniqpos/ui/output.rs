@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::io::{self, Write};
 
 use serde::{Serialize, Serializer};
+use serde_json::{Map, Value};
 use uniqpos::units::grouped;
 use uniqpos::{Comparison, Error, ErrorKind, Result};
 
@@ -38,6 +39,23 @@ impl<T: Display> Serialize for Quoted<T> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_str(&self.0)
     }
+}
+
+/// One object with the keys of all the objects.
+pub fn joined<const N: usize>(objects: [Value; N]) -> Value {
+    let objects = objects.into_iter().filter_map(|it| serde_json::from_value::<Map<_, _>>(it).ok());
+    objects.flatten().collect()
+}
+
+/// An object without its keys that are null.
+pub fn present(mut object: Value) -> Value {
+    object.as_object_mut().into_iter().for_each(|keys| keys.retain(|_, value| !value.is_null()));
+    object
+}
+
+/// A number, or a string if it is too large for one.
+pub fn number(count: u128) -> Value {
+    u64::try_from(count).map_or_else(|_| count.to_string().into(), Value::from)
 }
 
 /// Columns aligned to the right, but for those whose heading starts with `<`. The rows are made

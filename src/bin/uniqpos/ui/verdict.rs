@@ -1,10 +1,12 @@
 //! What is proved of a problem, ready to print.
 
 use serde::Serialize;
+use serde_json::{Value, json};
 use uniqpos::solve::{Continuation, HelpedAim, HelpedProof, MateProof, Review, Try};
 use uniqpos::units::grouped;
 use uniqpos::{Castling, Move, Position, Result};
 
+use super::output::present;
 use crate::outcome::Outcome;
 use crate::ui::output::Quoted;
 
@@ -122,7 +124,8 @@ impl HelpedVerdict {
     /// There is no proof if the time ran out.
     pub fn new(
         proof: Option<&HelpedProof>,
-        (aim, plies): (HelpedAim, u32),
+        aim: HelpedAim,
+        plies: u32,
         castling: Castling,
     ) -> HelpedVerdict {
         let Some(proof) = proof else {
@@ -158,54 +161,22 @@ impl HelpedVerdict {
     }
 }
 
-#[derive(Serialize)]
-pub struct TryJson {
-    r#move: String,
-    defence: String,
+pub fn tries_json(tries: &[Try], castling: Castling) -> Value {
+    let one = |it: &Try| json!({"move": it.mv.uci(castling), "defence": it.defence.uci(castling)});
+    tries.iter().map(one).collect()
 }
 
-impl TryJson {
-    pub fn list(tries: &[Try], castling: Castling) -> Vec<TryJson> {
-        let json =
-            |it: &Try| TryJson { r#move: it.mv.uci(castling), defence: it.defence.uci(castling) };
-        tries.iter().map(json).collect()
-    }
-}
-
-#[derive(Serialize)]
-pub struct ReviewJson {
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    tries: Vec<TryJson>,
-    sound: bool,
-    cooks: Vec<String>,
-    duals: Vec<ContinuationJson>,
-    short: Vec<String>,
-    threats: Vec<String>,
-    zugzwang: bool,
-    set_play: Vec<ContinuationJson>,
-}
-
-#[derive(Serialize)]
-struct ContinuationJson {
-    line: Vec<String>,
-    moves: Vec<String>,
-}
-
-impl ReviewJson {
-    pub fn new(review: &Review, castling: Castling) -> ReviewJson {
-        let continuation = |it: &Continuation| ContinuationJson {
-            line: in_uci(&it.line, castling),
-            moves: in_uci(&it.moves, castling),
-        };
-        ReviewJson {
-            tries: TryJson::list(&review.tries, castling),
-            sound: review.is_sound,
-            cooks: in_uci(&review.cooks, castling),
-            duals: review.duals.iter().map(continuation).collect(),
-            short: in_uci(&review.short, castling),
-            threats: in_uci(&review.threats, castling),
-            zugzwang: review.is_zugzwang,
-            set_play: review.set_play.iter().map(continuation).collect(),
-        }
-    }
+pub fn review_json(review: Option<&Review>, castling: Castling) -> Value {
+    let Some(review) = review else { return Value::Null };
+    let continuation = |it: &Continuation| json!({"line": in_uci(&it.line, castling), "moves": in_uci(&it.moves, castling)});
+    present(json!({
+        "tries": (!review.tries.is_empty()).then(|| tries_json(&review.tries, castling)),
+        "sound": review.is_sound,
+        "cooks": in_uci(&review.cooks, castling),
+        "duals": Value::from_iter(review.duals.iter().map(continuation)),
+        "short": in_uci(&review.short, castling),
+        "threats": in_uci(&review.threats, castling),
+        "zugzwang": review.is_zugzwang,
+        "set_play": Value::from_iter(review.set_play.iter().map(continuation)),
+    }))
 }

@@ -14,8 +14,9 @@ fn advice(remedy: Remedy) -> String {
         Remedy::MoreMemory => "raise --mem",
         Remedy::LessMemory => "lower --mem, or raise the limit of the system (ulimit -v)",
         Remedy::FewerThreads => "lower --threads",
-        Remedy::MoreDisk => {
-            "make room, raise --max-disk, or try --count-only, --keep last or --tmp on another disk"
+        Remedy::MoreDisk => "make room, or raise --max-disk",
+        Remedy::StoreLess => {
+            "make room, raise --max-disk, or store fewer plies, as `build --count-only` does"
         }
         Remedy::OtherFolder => "use another folder, with --dir or --out",
         Remedy::BuildStore => "run `uniqpos build`, or name the store with --dir",

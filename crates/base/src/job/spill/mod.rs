@@ -13,26 +13,27 @@ use std::ops::{ControlFlow, Range};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-pub use write::SpillWriter;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::codec::Cursor;
 use crate::error::Result;
-use crate::fs::disk::{Disk, names, parent};
+use crate::fs::disk::{Disk, parent};
 use crate::runtime::Context;
+
+pub use write::SpillWriter;
 
 /// Part of every name and checksum, so spill of another version is not found, and is made again.
 const VERSION: u64 = 3;
 pub const MAX_BANDS: u32 = 256;
 const MAX_CHUNK_BYTES: usize = 1 << 18;
 /// The most bytes that one call of [`Outbox::append`] may add.
-pub const MAX_RECORD_BYTES: usize = MAX_CHUNK_BYTES / 2;
+pub const MAX_ITEM_BYTES: usize = MAX_CHUNK_BYTES / 2;
 /// Chunks smaller than this would cost more in overhead than another pass does.
 pub const MIN_CHUNK_BYTES: usize = 1 << 12;
 
-/// Takes records for numbered buckets.
+/// Takes items for numbered buckets.
 ///
-/// `S` is what the caller's code remembers of a bucket's last record; each chunk starts afresh.
+/// `S` is what the caller's code remembers of a bucket's last item; each chunk starts afresh.
 pub trait Outbox<S> {
     /// False for a bucket that is for another pass.
     fn wants(&self, bucket: u32) -> bool;
@@ -154,10 +155,8 @@ impl Spill {
     /// Removes this and any earlier attempt's spill, and the folders if nothing else is in them.
     pub fn remove_all(&self, disk: &Disk) -> Result<()> {
         disk.remove_where(&self.folder, is_spill_name)?;
-        if names(&self.folder).next().is_none() {
-            let _ = std::fs::remove_dir(&self.folder);
-            let _ = std::fs::remove_dir(parent(&self.folder));
-        }
+        disk.remove_if_empty(&self.folder);
+        disk.remove_if_empty(parent(&self.folder));
         Ok(())
     }
 

@@ -2,28 +2,30 @@
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{Link, MAX_CHUNK_BYTES, MAX_RECORD_BYTES, Outbox, Spill};
-use crate::codec::Packer;
+use super::{Link, MAX_CHUNK_BYTES, MAX_ITEM_BYTES, Outbox, Spill};
+use crate::codec::{Cursor, PADDING, Packer};
 use crate::error::Result;
 use crate::fs::disk::{Disk, Draft};
 
 const UNWANTED: u32 = u32::MAX;
-/// A chunk is closed at this size, which leaves room for one more record.
-const FULL_CHUNK_BYTES: usize = MAX_CHUNK_BYTES - MAX_RECORD_BYTES;
+/// A chunk is closed at this size, which leaves room for one more item.
+const FULL_CHUNK_BYTES: usize = MAX_CHUNK_BYTES - MAX_ITEM_BYTES;
 /// Closed chunks are collected up to this size before they are written.
 const WRITE_BYTES: usize = 1 << 14;
 
 pub struct SpillWriter<'a, S> {
-    spill: &'a Spill,
-    unit: u32,
     /// For each bucket, its place in `buckets`.
     places: Vec<u32>,
     buckets: Vec<Bucket<S>>,
     /// The memory that the open chunks take, and may take.
     held: usize,
     memory: usize,
-    files: Vec<BandFile<'a>>,
-    packer: Packer,
+    destination: Destination<'a>,
+}
+
+enum Destination<'a> {
+    Files { spill: &'a Spill, unit: u32, files: Vec<BandFile<'a>>, packer: Packer },
+    Reader(&'a mut dyn FnMut(Cursor) -> Result<()>),
 }
 
 #[derive(Default)]
@@ -40,8 +42,27 @@ struct BandFile<'a> {
     pending: Vec<u8>,
 }
 
+impl BandFile<'_> {
+    /// Appends a chunk to the chain that ends in `before`, and returns the new end.
+    fn add(&mut self, packer: &mut Packer, chunk: &[u8], before: Link) -> Result<Link> {
+        let BandFile { draft, pending } = self;
+        let start = pending.len();
+        before.put(pending);
+        packer.pack(chunk, pending);
+        let link = Link {
+            offset: draft.written() + start as u64,
+            len: (pending.len() - start) as u32,
+            checksum: xxh3_64(&pending[start..]),
+        };
+        if pending.len() >= WRITE_BYTES {
+            draft.append(&std::mem::take(pending))?;
+        }
+        Ok(link)
+    }
+}
+
 impl<'a, S: Default> SpillWriter<'a, S> {
-    /// Takes records for the buckets of `bands`, buffering about `memory` bytes.
+    /// Takes items for the buckets of `bands`, buffering about `memory` bytes.
     pub fn new(
         spill: &'a Spill,
         disk: &'a Disk,
@@ -61,8 +82,21 @@ impl<'a, S: Default> SpillWriter<'a, S> {
                 buckets.push(Bucket { number, file, ..Bucket::default() });
             }
         }
-        let packer = Packer::default();
-        Ok(SpillWriter { spill, unit, places, buckets, held: 0, memory, files, packer })
+        let destination = Destination::Files { spill, unit, files, packer: Packer::default() };
+        Ok(SpillWriter { places, buckets, held: 0, memory, destination })
+    }
+
+    /// Takes items for one of some buckets, and hands each chunk straight to its reader.
+    pub fn without_disk(
+        bucket: u32,
+        buckets: u32,
+        read: &'a mut dyn FnMut(Cursor) -> Result<()>,
+    ) -> Self {
+        let mut places = vec![UNWANTED; buckets as usize];
+        places[bucket as usize] = 0;
+        let destination = Destination::Reader(read);
+        let buckets = vec![Bucket::default()];
+        SpillWriter { places, buckets, held: 0, memory: usize::MAX, destination }
     }
 
     #[cold]
@@ -71,20 +105,18 @@ impl<'a, S: Default> SpillWriter<'a, S> {
         if bucket.chunk.is_empty() {
             return Ok(());
         }
-        let BandFile { draft, pending } = &mut self.files[bucket.file as usize];
-        let start = pending.len();
-        bucket.last.put(pending);
-        self.packer.pack(&bucket.chunk, pending);
-        bucket.last = Link {
-            offset: draft.written() + start as u64,
-            len: (pending.len() - start) as u32,
-            checksum: xxh3_64(&pending[start..]),
-        };
+        match &mut self.destination {
+            Destination::Files { files, packer, .. } => {
+                bucket.last =
+                    files[bucket.file as usize].add(packer, &bucket.chunk, bucket.last)?;
+            }
+            Destination::Reader(read) => {
+                bucket.chunk.extend_from_slice(&[0; PADDING]);
+                read(Cursor::new(&bucket.chunk))?;
+            }
+        }
         bucket.chunk.clear();
         bucket.state = S::default();
-        if pending.len() >= WRITE_BYTES {
-            draft.append(&std::mem::take(pending))?;
-        }
         Ok(())
     }
 
@@ -103,14 +135,17 @@ impl<'a, S: Default> SpillWriter<'a, S> {
 
     pub fn finish(mut self) -> Result<()> {
         (0..self.buckets.len()).try_for_each(|place| self.close_chunk(place))?;
+        let Destination::Files { spill, unit, mut files, .. } = self.destination else {
+            return Ok(());
+        };
         for bucket in &self.buckets {
-            let pending = &mut self.files[bucket.file as usize].pending;
+            let pending = &mut files[bucket.file as usize].pending;
             let start = pending.len();
             bucket.last.put(pending);
-            let seal = self.spill.seal(&pending[start..], self.unit, bucket.number);
+            let seal = spill.seal(&pending[start..], unit, bucket.number);
             pending.extend_from_slice(&seal);
         }
-        for BandFile { mut draft, pending } in self.files {
+        for BandFile { mut draft, pending } in files {
             draft.append(&pending)?;
             draft.publish()?;
         }

@@ -1,22 +1,22 @@
-//! The sum of weight x value over a slice for each layer of its sources, with each distinct
-//! position appraised once, however many layers reach it.
+//! The sum of weight x value over a slice for each branch of a divided count, with each distinct
+//! position appraised once, however many branches reach it.
 //!
 //! Summing carries weights along the edges to the positions. This carries values back along them:
-//! a source is worth the sum of the positions that it leads to. Each record then credits its own
-//! layer with its weights times the worth of their sources.
+//! an input is worth the sum of the positions that it leads to. Each column then credits its own
+//! branch with its weights times the worth of their inputs.
 
 use base::error::Result;
 use base::runtime::{Context, WorkerUse, add_product};
 use base::simd::Cpu;
 use base::simd::row::add_to;
-use tiles::{Appraiser, DenseRow, LaneSet, Outline, SumRow, TILE_LANES, Weight, lanes_of};
+use tiles::{Appraiser, DenseRow, LaneSet, Outline, SumRow, TILE_LANES, Weight};
 
 use super::edges::Edge;
 use super::expand::{Expander, Expansion, Stage};
-use super::load::{Record, Weights};
-use super::pool::Pool;
+use super::input_rows::InputRows;
+use super::load::{Column, Weights};
 
-/// Adds to the sum of each layer.
+/// Adds to the sum of each branch.
 pub fn credit(
     context: &Context,
     shared: &mut Expansion,
@@ -50,24 +50,24 @@ struct Crediting<'a, A> {
 }
 
 impl<A: Appraiser> Stage<u32> for Crediting<'_, A> {
-    /// Linking only asks which lanes a source has.
+    /// Linking only asks which lanes an input has.
     #[inline(always)]
     fn note(row: &mut DenseRow<u32>, lane: usize, _: u128) {
         row.0[lane] = 1;
     }
 
-    /// The pool's rows now take the worth of their sources. That fits, with under 2^9 steps each.
+    /// The input rows's rows now take the worth of their inputs. That fits, with under 2^9 quiet moves each.
     fn take(
         &mut self,
         shared: &mut Expansion,
-        pool: &mut Pool<u32>,
+        input_rows: &mut InputRows<u32>,
         tile: usize,
         limit: u32,
     ) -> Result<()> {
         self.cpu.tuned(
             #[inline(always)]
             || {
-                pool.rows.fill(DenseRow::ZERO);
+                input_rows.rows.fill(DenseRow::ZERO);
                 let mut next = Some(0);
                 while next.is_some() {
                     next = self.outline_some(shared, next, limit);
@@ -77,17 +77,21 @@ impl<A: Appraiser> Stage<u32> for Crediting<'_, A> {
                         lanes: &self.lanes,
                     };
                     self.appraiser.appraise(
-                        shared.arranged.groups_of(tile),
+                        shared.arranged.movers_of(tile),
                         rows,
                         &mut self.values,
                     )?;
-                    self.carry_back(&mut pool.rows);
+                    self.carry_back(&mut input_rows.rows);
                 }
-                let records = shared.arranged.records_of(tile);
+                let columns = shared.arranged.columns_of(tile);
                 match &shared.weights {
-                    Weights::Capped(_) => unreachable!("no count is made without weights"),
-                    Weights::Narrow(weights) => self.credit_layers(shared, pool, records, weights),
-                    Weights::Wide(weights) => self.credit_layers(shared, pool, records, weights),
+                    Weights::OneOrMany(_) => unreachable!("no count is made without weights"),
+                    Weights::Narrow(weights) => {
+                        self.credit_branches(shared, input_rows, columns, weights)
+                    }
+                    Weights::Wide(weights) => {
+                        self.credit_branches(shared, input_rows, columns, weights)
+                    }
                 }
             },
         )
@@ -112,12 +116,12 @@ impl<A: Appraiser> Crediting<'_, A> {
             let seen = self.terms.len();
             next = shared.edges.take(start, limit, &mut self.terms);
             for edge in &self.terms[seen..] {
-                if self.ranks.last() != Some(&edge.member) {
-                    self.ranks.push(edge.member);
-                    self.lanes.push(0);
+                if self.ranks.last() != Some(&edge.opponent) {
+                    self.ranks.push(edge.opponent);
+                    self.lanes.push(LaneSet::NONE);
                 }
                 let lanes = &mut self.lanes[self.ranks.len() - 1];
-                positions += (edge.lanes & !*lanes).count_ones() as usize;
+                positions += (edge.lanes & !*lanes).count();
                 *lanes |= edge.lanes;
             }
             let for_rows = self.ranks.len() * (size_of::<(u32, LaneSet)>() + A::ROW_BYTES);
@@ -135,36 +139,36 @@ impl<A: Appraiser> Crediting<'_, A> {
         let mut values = self.values.iter();
         let mut row = [0; TILE_LANES];
         for (edges, &lanes) in
-            self.terms.chunk_by(|one, next| one.member == next.member).zip(&self.lanes)
+            self.terms.chunk_by(|one, next| one.opponent == next.opponent).zip(&self.lanes)
         {
-            for (lane, &value) in lanes_of(lanes).zip(&mut values) {
+            for (lane, &value) in lanes.iter().zip(&mut values) {
                 row[lane] = value;
             }
             for edge in edges {
-                add_to(&mut worth[edge.row as usize].0, (edge.lanes, &row));
+                add_to(&mut worth[edge.row as usize].0, edge.lanes.0, &row);
             }
         }
     }
 
     #[inline(always)]
-    fn credit_layers<W: Weight>(
+    fn credit_branches<W: Weight>(
         &mut self,
         shared: &Expansion,
-        worth: &Pool<u32>,
-        records: &[Record],
+        worth: &InputRows<u32>,
+        columns: &[Column],
         weights: &[W],
     ) -> Result<()> {
-        for record in records {
-            let layer = shared.layer_starts.partition_point(|&start| start <= record.roster);
-            let roster = &shared.rosters[record.roster as usize..];
-            let column = record.column();
-            let mut sum = self.sums[layer];
-            for (lane, &weight) in lanes_of(record.lanes).zip(&weights[record.weights as usize..]) {
-                if let Some(row) = worth.find(roster[lane]) {
-                    add_product(&mut sum, weight.into(), row.0[column].into())?;
+        for column in columns {
+            let branch = shared.branch_starts.partition_point(|&start| start <= column.input_list);
+            let input_list = &shared.input_lists[column.input_list as usize..];
+            let own_lane = column.lane();
+            let mut sum = self.sums[branch];
+            for (lane, &weight) in column.lanes.iter().zip(&weights[column.weights as usize..]) {
+                if let Some(row) = worth.find(input_list[lane]) {
+                    add_product(&mut sum, weight.into(), row.0[own_lane].into())?;
                 }
             }
-            self.sums[layer] = sum;
+            self.sums[branch] = sum;
         }
         Ok(())
     }

@@ -1,62 +1,71 @@
-//! The terms of a tile's sums, kept in the order of the members that they add up to.
+//! The terms of a tile's sums, kept in the order of the opponents that they add up to.
 //!
-//! Each step, and each member that came ready, has an *edge* at a fixed place, and the edges of
-//! one member stand together. A tile fills in and marks the edges that it has. Reading the marked
-//! ones in order then gives one member's terms after another, so each sum stays in registers.
+//! Each quiet move, and each opponent that came ready, has an *edge* at a fixed place, and the edges of
+//! one opponent stand together. A tile fills in and marks the edges that it has. Reading the marked
+//! ones in order then gives one opponent's terms after another, so each sum stays in registers.
 
 use base::simd::prefetch;
 use tiles::LaneSet;
 
 use super::marks::Marks;
-use super::steps::Step;
+use super::quiet_moves::QuietMove;
 
 #[derive(Clone, Copy)]
 pub struct Edge {
     pub lanes: LaneSet,
-    /// The place in the pool of the row that is added.
+    /// The place in the input rows of the row that is added.
     pub row: u32,
-    /// The rank of the member that it is added to.
-    pub member: u32,
+    /// The rank of the opponent that it is added to.
+    pub opponent: u32,
 }
 
 pub struct Edges {
     edges: Vec<Edge>,
     marks: Marks,
-    /// The edge of each ready member, which is the first of that member.
+    /// The edge of each ready opponent, which is the first of that opponent.
     pub of_ready: Vec<u32>,
-    /// The most steps that lead to one member.
-    pub most_steps: u32,
+    /// The most quiet moves that lead to one opponent.
+    pub most_quiet_moves: u32,
     numbers: Vec<u32>,
 }
 
 impl Edges {
-    /// Steps come with the ranks of their members, and leave with their edges. `ready` are the
-    /// ranks of the members that came ready, in order.
+    /// Quiet moves come with the ranks of their opponents, and leave with their edges. `ready` are the
+    /// ranks of the opponents that came ready, in order.
     #[inline(always)]
-    pub fn new(steps: &mut [Step], ready: &[u32], members: usize) -> Edges {
-        let mut next = vec![0u32; members];
-        for step in &*steps {
-            next[step.target as usize] += 1;
+    pub fn new(quiet_moves: &mut [QuietMove], ready: &[u32], opponents: usize) -> Edges {
+        let mut next = vec![0u32; opponents];
+        for quiet_move in &*quiet_moves {
+            next[quiet_move.target as usize] += 1;
         }
-        let most_steps = next.iter().copied().max().unwrap_or(0);
+        let most_quiet_moves = next.iter().copied().max().unwrap_or(0);
         for &rank in ready {
             next[rank as usize] += 1;
         }
-        // Each count becomes the place of its member's next edge.
-        let mut edges = Vec::with_capacity(steps.len() + ready.len());
-        for (member, next) in (0..).zip(&mut next) {
+        // Each count becomes the place of its opponent's next edge.
+        let mut edges = Vec::with_capacity(quiet_moves.len() + ready.len());
+        for (opponent, next) in (0..).zip(&mut next) {
             let count = std::mem::replace(next, edges.len() as u32);
-            edges.resize(edges.len() + count as usize, Edge { lanes: 0, row: 0, member });
+            edges.resize(
+                edges.len() + count as usize,
+                Edge { lanes: LaneSet::NONE, row: 0, opponent },
+            );
         }
         let mut take_place = |rank: u32| {
             next[rank as usize] += 1;
             next[rank as usize] - 1
         };
         let of_ready = ready.iter().map(|&rank| take_place(rank)).collect();
-        for step in steps {
-            step.target = take_place(step.target);
+        for quiet_move in quiet_moves {
+            quiet_move.target = take_place(quiet_move.target);
         }
-        Edges { marks: Marks::new(edges.len()), edges, of_ready, most_steps, numbers: Vec::new() }
+        Edges {
+            marks: Marks::new(edges.len()),
+            edges,
+            of_ready,
+            most_quiet_moves,
+            numbers: Vec::new(),
+        }
     }
 
     #[inline(always)]
@@ -70,7 +79,7 @@ impl Edges {
         let edge = &mut self.edges[number as usize];
         edge.lanes = lanes;
         edge.row = row;
-        self.marks.add_if(number, lanes != 0);
+        self.marks.add_if(number, lanes.any());
     }
 
     /// Moves some more of the tile's edges to a list, in order: see [`Marks::take`]. Those from

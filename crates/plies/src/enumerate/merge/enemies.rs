@@ -1,10 +1,10 @@
-//! Which of a mover's steps are legal, against each group of a tile at once.
+//! Which of a parent's quiet moves are legal, against each mover of a tile at once.
 
 use chess::bitboard::{Bitboard, beside, several, squares};
 use chess::{Half, Square, attacks};
-use tiles::{Group, LaneSet, TILE_LANES};
+use tiles::{LaneSet, Mover, TILE_LANES};
 
-use super::steps::{Mover, Step, WAYS, way};
+use super::quiet_moves::{Parent, QuietMove, WAYS, way};
 use crate::enumerate::tile_men::{Facing, TileMen};
 
 /// A pin: in `lanes`, the man on `pinned` may only move to `allowed`.
@@ -14,15 +14,15 @@ struct Pin {
     lanes: LaneSet,
 }
 
-/// The groups of a tile, as the movers see them.
+/// The movers of a tile, as the parents see them.
 pub struct Enemies {
     men: TileMen,
     /// For each way, the lanes in which no enemy stands in it or at its end. It is known for the
     /// ways from the `surveyed` squares.
     clear: Box<[LaneSet; WAYS]>,
     surveyed: Bitboard,
-    /// Of the mover in hand: its pins, and the squares between its king and a man that gives check,
-    /// each with the lanes in which a step there blocks the check.
+    /// Of the parent in hand: its pins, and the squares between its king and a man that gives check,
+    /// each with the lanes in which a quiet move there blocks the check.
     pins: Vec<Pin>,
     gaps: Bitboard,
     blocking: [LaneSet; 64],
@@ -32,61 +32,62 @@ impl Enemies {
     pub fn new() -> Enemies {
         Enemies {
             men: TileMen::new(Facing::Down),
-            clear: Box::new([0; WAYS]),
+            clear: Box::new([LaneSet::NONE; WAYS]),
             surveyed: 0,
             pins: Vec::new(),
             gaps: 0,
-            blocking: [0; 64],
+            blocking: [LaneSet::NONE; 64],
         }
     }
 
     #[inline(always)]
-    pub fn load(&mut self, groups: &[Group]) {
+    pub fn load(&mut self, movers: &[Mover]) {
         let mut halves = [Half::default(); TILE_LANES];
-        for (half, group) in halves.iter_mut().zip(groups) {
-            *half = group.men().flipped();
+        for (half, mover) in halves.iter_mut().zip(movers) {
+            *half = mover.men().flipped();
         }
-        self.men.load(&halves[..groups.len()]);
+        self.men.load(&halves[..movers.len()]);
         self.surveyed = 0;
     }
 
-    /// Visits each step's target, with those of `lanes` in which the step is legal.
+    /// Visits each quiet move's target, with those of `lanes` in which the quiet move is legal.
     #[inline(always)]
-    pub fn each_legal_step(
+    pub fn each_legal_quiet_move(
         &mut self,
-        mover: &Mover,
-        steps: &[Step],
+        parent: &Parent,
+        quiet_moves: &[QuietMove],
         lanes: LaneSet,
         mut visit: impl FnMut(u32, LaneSet),
     ) {
-        for from in squares(mover.occupied & !self.surveyed) {
+        for from in squares(parent.occupied & !self.surveyed) {
             self.survey(from);
         }
-        self.men.prepare(mover.king.bit() | attacks::king(mover.king));
-        let unchecked = lanes & !self.find_checks_and_pins(mover, lanes);
+        self.men.prepare(parent.king.bit() | attacks::king(parent.king));
+        let unchecked = lanes & !self.find_checks_and_pins(parent, lanes);
         let pinned = self.pins.iter().fold(0, |pinned, pin| pinned | pin.pinned);
 
-        let (others, king_steps) = steps.split_at(steps.len() - usize::from(mover.king_steps));
-        for step in others {
-            let safe = unchecked | self.blocking[step.to.index()];
-            let mut legal = safe & self.clear[usize::from(step.way) % WAYS];
-            if pinned & step.from.bit() != 0 {
+        let (others, king_quiet_moves) =
+            quiet_moves.split_at(quiet_moves.len() - usize::from(parent.king_quiet_moves));
+        for quiet_move in others {
+            let safe = unchecked | self.blocking[quiet_move.to.index()];
+            let mut legal = safe & self.clear[usize::from(quiet_move.way) % WAYS];
+            if pinned & quiet_move.from.bit() != 0 {
                 for pin in &self.pins {
-                    let applies = pin.pinned >> step.from.index() & 1;
-                    let strays = !pin.allowed >> step.to.index() & 1;
-                    legal &= !(pin.lanes * (applies & strays));
+                    let applies = pin.pinned >> quiet_move.from.index() & 1;
+                    let strays = !pin.allowed >> quiet_move.to.index() & 1;
+                    legal &= !(pin.lanes.when(applies & strays != 0));
                 }
             }
-            visit(step.target, legal);
+            visit(quiet_move.target, legal);
         }
         // The king cannot hide behind himself.
-        let blockers = mover.occupied ^ mover.king.bit();
-        for step in king_steps {
-            let mut legal = lanes & !self.men.occupied.at(step.to);
-            for attacker in self.men.attackers(step.to) {
-                legal &= !(attacker.lanes * LaneSet::from(attacker.gap & blockers == 0));
+        let blockers = parent.occupied ^ parent.king.bit();
+        for quiet_move in king_quiet_moves {
+            let mut legal = lanes & !self.men.occupied.at(quiet_move.to);
+            for attacker in self.men.attackers(quiet_move.to) {
+                legal &= !(attacker.lanes.when(attacker.gap & blockers == 0));
             }
-            visit(step.target, legal);
+            visit(quiet_move.target, legal);
         }
     }
 
@@ -98,7 +99,7 @@ impl Enemies {
         {
             self.clear[way(from, to)] = !occupied.on(attacks::between(from, to) | to.bit());
         }
-        // A double step that ends beside a pawn is a loud move.
+        // A double step that ends beside a pawn is a noisy move.
         let passing = self.men.pawns.on(beside(from.bit() << 16));
         self.clear[way(from, from)] = !(occupied.on(from.bit() << 8 | from.bit() << 16) | passing);
         self.surveyed |= from.bit();
@@ -106,17 +107,17 @@ impl Enemies {
 
     /// Returns those of `lanes` in which the king is in check.
     #[inline(always)]
-    fn find_checks_and_pins(&mut self, mover: &Mover, lanes: LaneSet) -> LaneSet {
+    fn find_checks_and_pins(&mut self, parent: &Parent, lanes: LaneSet) -> LaneSet {
         self.pins.clear();
         for square in squares(std::mem::take(&mut self.gaps)) {
-            self.blocking[square.index()] = 0;
+            self.blocking[square.index()] = LaneSet::NONE;
         }
-        let mut checked = 0;
-        let mut checked_twice = 0;
-        for attacker in self.men.attackers(mover.king) {
-            let shields = attacker.gap & mover.occupied;
+        let mut checked = LaneSet::NONE;
+        let mut checked_twice = LaneSet::NONE;
+        for attacker in self.men.attackers(parent.king) {
+            let shields = attacker.gap & parent.occupied;
             let lanes = attacker.lanes & lanes;
-            if (lanes == 0) | several(shields) {
+            if !lanes.any() | several(shields) {
                 continue;
             }
             if shields != 0 {
@@ -128,7 +129,7 @@ impl Enemies {
             self.gaps |= attacker.gap;
             squares(attacker.gap).for_each(|square| self.blocking[square.index()] |= lanes);
         }
-        if checked_twice != 0 {
+        if checked_twice.any() {
             squares(self.gaps).for_each(|square| self.blocking[square.index()] &= !checked_twice);
         }
         checked

@@ -1,7 +1,34 @@
-//! Deduplicates one shard: loads its parcels, then expands them tile by tile.
+//! The merge: makes the distinct positions of one shard from the parcels that it was sent.
 //!
-//! Halves get small numbers, and each mover's steps are worked out once. The children of a step
-//! in up to 64 positions then cost one addition of a row: no hashing and no sorting.
+//! The shard is a matrix, with a column for each mover and a row for each opponent. It is sent two
+//! kinds of rows, its *inputs*. A *parent* is a half that is yet to make a quiet move. A *ready*
+//! child is one that has made its noisy move. A quiet move turns one half into another whatever
+//! the enemy does, if it is legal at all. So making it in 64 positions is adding one row to another,
+//! without the lanes in which it is illegal. No position is ever hashed or sorted.
+//!
+//! ```text
+//!            lanes (Black's halves):   e5 e4   a6 a5   Nc6 Nf6
+//! parent Nc3, by the move Nf3            1       1        2
+//! parent Nf3, by the move Nc3            1       1        2
+//! child Nc3 Nf3                          2       2        4
+//!
+//! parent Nc3, by the move e4             .       1        2      (e4 is taken in lane 0)
+//! ```
+//!
+//! Each way from an input to a child is an *edge*. The edges are the same for all tiles, so they
+//! are found once, and only their lanes change.
+//!
+//! ```text
+//! load:     number all the halves in the parcels
+//! arrange:  put similar movers into tiles of 64
+//! prepare:  list each parent's quiet moves, and sort those edges by their child
+//! for each tile:
+//!     gather:  make a row of weights for each input that meets the tile
+//!     link:    give each edge of those inputs the lanes in which it is legal
+//!     sum:     for each child, add up the rows of its edges
+//! ```
+//!
+//! A shard that does not fit the memory is cut into slices, and each is merged by itself.
 
 mod arrange;
 mod credit;
@@ -9,23 +36,25 @@ mod edges;
 mod enemies;
 mod expand;
 mod gather;
+mod input_rows;
 mod interner;
 mod load;
 mod marks;
-mod part;
-mod pool;
+mod portion;
 mod prepare;
+mod quiet_moves;
 mod sift;
-mod steps;
 mod sum;
+
+use base::error::Result;
+use tiles::{AnyVisitor, Appraiser, Slice, TileVisitor, Totals};
 
 use self::expand::Expansion;
 use self::load::Loaded;
-pub use self::part::Merge;
-use base::error::Result;
-use tiles::{Appraiser, Slice, TileVisitor, Totals};
+use self::portion::{Misfit, Portion};
+use crate::cost;
 
-use self::part::{Misfit, Part};
+pub use self::portion::Merge;
 
 /// Keeps every number and offset below 2^31.
 pub const MAX_MEMORY: usize = 1 << 31;
@@ -38,8 +67,8 @@ pub struct Merged {
 }
 
 impl Merge<'_> {
-    /// Visits the distinct positions, with the weights of all layers added up.
-    pub fn run(&self, visitor: &mut impl TileVisitor) -> Result<Merged> {
+    /// Visits the distinct positions, with the weights of all branches added up.
+    pub fn run(&self, visitor: &mut dyn AnyVisitor) -> Result<Merged> {
         let mut merged = Merged::default();
         self.each_slice(|slice, mut expansion| {
             visitor.segment(slice, &expansion.dictionary)?;
@@ -49,8 +78,8 @@ impl Merge<'_> {
         Ok(merged)
     }
 
-    /// For each layer, the sum of weight x value over the positions that it reaches.
-    pub fn credit_layers(&self, appraiser: &mut impl Appraiser) -> Result<Vec<u128>> {
+    /// For each branch, the sum of weight x value over the positions that it reaches.
+    pub fn credit_branches(&self, appraiser: &mut impl Appraiser) -> Result<Vec<u128>> {
         let mut sums = vec![0; self.inboxes.len()];
         self.each_slice(|_, mut expansion| {
             credit::credit(self.context, &mut expansion, appraiser, &mut sums)
@@ -60,18 +89,23 @@ impl Merge<'_> {
 
     /// Cuts the shard into slices until each fits the memory.
     fn each_slice(&self, mut visit: impl FnMut(Slice, Expansion) -> Result<()>) -> Result<()> {
-        let mut parts = vec![Part::WHOLE];
-        while let Some(part) = parts.pop() {
-            match self.prepare(part)? {
-                Ok(expansion) => visit(part.slice, expansion)?,
-                Err(Misfit::DictionaryOverflows(excess)) => parts.extend(part.cut(excess, false)?),
-                Err(Misfit::ParcelsOverflow { seen, by_group }) => {
-                    let by_group = by_group && part.slice.has_several_groups();
-                    let sifts_movers = part.sifts_movers || !by_group;
-                    // A mover has steps into many slices, so it takes many to leave one out.
-                    let is_first_sifting = sifts_movers && !part.sifts_movers;
-                    let count = if is_first_sifting { 6.0 } else { 1.2 } / seen;
-                    parts.extend(Part { sifts_movers, ..part }.cut(count, by_group)?);
+        let mut portions = vec![Portion::WHOLE];
+        while let Some(portion) = portions.pop() {
+            match self.prepare(portion)? {
+                Ok(expansion) => visit(portion.slice, expansion)?,
+                Err(Misfit::DictionaryOverflows(excess)) => {
+                    portions.extend(portion.cut(excess, false)?)
+                }
+                Err(Misfit::ParcelsOverflow { seen, by_mover }) => {
+                    let by_mover = by_mover && portion.slice.has_several_movers();
+                    let sifts_parents = portion.sifts_parents || !by_mover;
+                    let is_first_sifting = sifts_parents && !portion.sifts_parents;
+                    let count = if is_first_sifting {
+                        cost::SLICES_THAT_SIFT_PARENTS
+                    } else {
+                        cost::SLICES
+                    } / seen;
+                    portions.extend(Portion { sifts_parents, ..portion }.cut(count, by_mover)?);
                 }
             }
         }
@@ -80,12 +114,12 @@ impl Merge<'_> {
 
     #[cfg(feature = "bench")]
     pub fn prepare_only(&self) -> Result<()> {
-        self.prepare(Part::WHOLE).map(drop)
+        self.prepare(Portion::WHOLE).map(drop)
     }
 
-    fn prepare(&self, part: Part) -> Result<Result<Expansion, Misfit>> {
-        match Loaded::read(self, part)? {
-            Ok(loaded) => Expansion::prepare(self, loaded, part.slice),
+    fn prepare(&self, portion: Portion) -> Result<Result<Expansion, Misfit>> {
+        match Loaded::read(self, portion)? {
+            Ok(loaded) => Expansion::prepare(self, loaded, portion.slice),
             Err(misfit) => Ok(Err(misfit)),
         }
     }

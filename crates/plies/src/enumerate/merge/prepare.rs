@@ -8,45 +8,43 @@ use super::arrange::{Arranged, Tile};
 use super::edges::{Edge, Edges};
 use super::expand::Expansion;
 use super::interner::Interner;
-use super::load::{Loaded, MOVER, UNUSED};
-use super::part::{Merge, Misfit, pays_to_cut_by_group};
-use super::steps::{Mover, Step, StepTable};
+use super::load::{Loaded, PARENT, UNUSED};
+use super::portion::{Merge, Misfit, pays_to_cut_by_mover};
+use super::quiet_moves::{MoveTable, Parent, QuietMove};
+use crate::cost;
 
-/// The rows of ready members get at least this part of the memory.
-const POOL_SHARE: usize = 16;
-/// Cutting by members leaves all records and movers in each slice. That pays only while they
-/// leave this share of the memory to the members.
-const LEAST_FOR_MEMBERS: f64 = 0.25;
-/// Besides the half and its row: its steps' place, its blocked squares, and its numbers.
-const BYTES_PER_MOVER: usize = size_of::<Half>() + size_of::<Mover>() + 24;
+/// The rows of ready opponents get at least this part of the memory.
+const INPUT_ROWS_SHARE: usize = 16;
+/// Besides the half and its row: its quiet moves' place, its blocked squares, and its numbers.
+const BYTES_PER_PARENT: usize = size_of::<Half>() + size_of::<Parent>() + 24;
 
 /// What the memory of an expansion goes to.
 struct Needs {
-    /// What no cut by members makes smaller.
+    /// What no cut by opponents makes smaller.
     fixed: usize,
-    /// What the members that came ready need.
+    /// What the opponents that came ready need.
     for_ready: usize,
-    by_group: bool,
+    by_mover: bool,
 }
 
 impl Needs {
     #[inline(always)]
-    fn of_members(table: &StepTable, members: &Interner) -> usize {
-        table.steps.len() * (size_of::<Step>() + size_of::<Edge>()) + members.bytes()
+    fn of_opponents(table: &MoveTable, opponents: &Interner) -> usize {
+        table.quiet_moves.len() * (size_of::<QuietMove>() + size_of::<Edge>()) + opponents.bytes()
     }
 
-    /// Why the expansion does not fit, given what the members need when `seen` of the movers have
-    /// their steps.
+    /// Why the expansion does not fit, given what the opponents need when `seen` of the parents have
+    /// their quiet moves.
     #[cold]
-    fn misfit(&self, memory: usize, for_members: usize, seen: f64) -> Misfit {
+    fn misfit(&self, memory: usize, for_opponents: usize, seen: f64) -> Misfit {
         let memory = memory as f64;
         let left = memory - self.fixed as f64;
-        let for_members = self.for_ready as f64 + (for_members - self.for_ready) as f64 / seen;
-        if left >= LEAST_FOR_MEMBERS * memory {
-            return Misfit::DictionaryOverflows(for_members / left);
+        let for_opponents = self.for_ready as f64 + (for_opponents - self.for_ready) as f64 / seen;
+        if left >= cost::LEAST_FOR_OPPONENTS * memory {
+            return Misfit::DictionaryOverflows(for_opponents / left);
         }
-        let seen = memory / (self.fixed as f64 + for_members);
-        Misfit::ParcelsOverflow { seen, by_group: self.by_group }
+        let seen = memory / (self.fixed as f64 + for_opponents);
+        Misfit::ParcelsOverflow { seen, by_mover: self.by_mover }
     }
 }
 
@@ -62,84 +60,85 @@ impl Expansion {
 #[inline(always)]
 fn prepare(merge: &Merge, loaded: Loaded, slice: Slice) -> Result<Result<Expansion, Misfit>> {
     let Loaded {
-        groups,
-        summaries,
         movers,
+        summaries,
+        parents,
         blocked,
-        mut members,
-        mut rosters,
-        layer_starts,
-        records,
+        mut opponents,
+        mut input_lists,
+        branch_starts,
+        columns,
         weights,
         ..
     } = loaded;
-    let arranged = Arranged::new(groups.into_halves(), summaries, records);
-    let (movers, mover_ranks) = movers.into_sorted();
-    let blocked = in_order_of(&mover_ranks, blocked);
-    let ready_members = members.len();
+    let arranged = Arranged::new(movers.into_halves(), summaries, columns);
+    let (parents, parent_ranks) = parents.into_sorted();
+    let blocked = in_order_of(&parent_ranks, blocked);
+    let ready_opponents = opponents.len();
 
-    let for_ready_rows = merge.memory / POOL_SHARE;
-    let for_mover_rows = bytes_for_mover_rows(&arranged, movers.len(), merge.layout.capped);
-    let for_records = arranged.bytes() + weights.bytes() + size_of_val(&rosters[..]);
-    let for_movers = movers.len() * BYTES_PER_MOVER + for_mover_rows;
+    let for_ready_rows = merge.memory / INPUT_ROWS_SHARE;
+    let for_parent_rows = bytes_for_parent_rows(&arranged, parents.len(), merge.layout.no_weights);
+    let for_columns = arranged.bytes() + weights.bytes() + size_of_val(&input_lists[..]);
+    let for_parents = parents.len() * BYTES_PER_PARENT + for_parent_rows;
     let needs = Needs {
-        fixed: for_records + for_movers + for_ready_rows,
-        for_ready: members.bytes(),
-        by_group: pays_to_cut_by_group(arranged.groups.len(), for_records, for_movers),
+        fixed: for_columns + for_parents + for_ready_rows,
+        for_ready: opponents.bytes(),
+        by_mover: pays_to_cut_by_mover(arranged.movers.len(), for_columns, for_parents),
     };
-    let mut table = StepTable::default();
-    for (rank, (mover, blocked)) in movers.iter().zip(blocked).enumerate() {
-        table.add(mover, blocked, merge.filter_for(mover, slice), &mut members);
-        let for_members = Needs::of_members(&table, &members);
-        if needs.fixed + for_members > merge.memory {
-            let seen = (rank + 1) as f64 / movers.len() as f64;
-            return Ok(Err(needs.misfit(merge.memory, for_members, seen)));
+    let mut table = MoveTable::default();
+    for (rank, (parent, blocked)) in parents.iter().zip(blocked).enumerate() {
+        table.add(parent, blocked, merge.filter_for(parent, slice), &mut opponents);
+        let for_opponents = Needs::of_opponents(&table, &opponents);
+        if needs.fixed + for_opponents > merge.memory {
+            let seen = (rank + 1) as f64 / parents.len() as f64;
+            return Ok(Err(needs.misfit(merge.memory, for_opponents, seen)));
         }
         merge.context.check()?;
     }
-    table.finish(&mut members);
-    let for_members = Needs::of_members(&table, &members);
-    let Some(spare) = merge.memory.checked_sub(needs.fixed + for_members) else {
-        return Ok(Err(needs.misfit(merge.memory, for_members, 1.0)));
+    table.finish(&mut opponents);
+    let for_opponents = Needs::of_opponents(&table, &opponents);
+    let Some(spare) = merge.memory.checked_sub(needs.fixed + for_opponents) else {
+        return Ok(Err(needs.misfit(merge.memory, for_opponents, 1.0)));
     };
 
-    let (dictionary, member_ranks) = members.into_sorted();
-    for step in &mut table.steps {
-        step.target = member_ranks[step.target as usize];
+    let (dictionary, opponent_ranks) = opponents.into_sorted();
+    for quiet_move in &mut table.quiet_moves {
+        quiet_move.target = opponent_ranks[quiet_move.target as usize];
     }
-    let (ready, ready_places) = sort_ready(&member_ranks[..ready_members], dictionary.len());
-    for number in rosters.iter_mut().filter(|number| **number != UNUSED) {
-        *number = match *number & MOVER {
-            0 => movers.len() as u32 + ready_places[*number as usize],
-            _ => mover_ranks[(*number & !MOVER) as usize],
+    let (ready, ready_places) = sort_ready(&opponent_ranks[..ready_opponents], dictionary.len());
+    for number in input_lists.iter_mut().filter(|number| **number != UNUSED) {
+        *number = match *number & PARENT {
+            0 => parents.len() as u32 + ready_places[*number as usize],
+            _ => parent_ranks[(*number & !PARENT) as usize],
         };
     }
-    let edges = Edges::new(&mut table.steps, &ready, dictionary.len());
-    let pool_bytes = for_mover_rows + for_ready_rows + spare;
+    let edges = Edges::new(&mut table.quiet_moves, &ready, dictionary.len());
+    let input_rows_bytes = for_parent_rows + for_ready_rows + spare;
     Ok(Ok(Expansion {
         dictionary,
         arranged,
-        rosters,
-        layer_starts,
+        input_lists,
+        branch_starts,
         weights,
         table,
         edges,
-        pool_bytes,
+        input_rows_bytes,
     }))
 }
 
-/// What the rows of one tile's movers can take.
-fn bytes_for_mover_rows(arranged: &Arranged, movers: usize, is_capped: bool) -> usize {
-    /// Few members have more steps that lead to them, and that only costs memory.
-    const USUAL_MOST_STEPS: u32 = 128;
-    let width = |tile: &Tile| if is_capped { 1 } else { tile.width(USUAL_MOST_STEPS).bytes() };
-    let bytes = arranged.tiles.iter().map(|tile| tile.cells.min(movers) * width(tile));
+/// What the rows of one tile's parents can take.
+fn bytes_for_parent_rows(arranged: &Arranged, parents: usize, no_weights: bool) -> usize {
+    /// Few opponents have more quiet moves that lead to them, and that only costs memory.
+    const USUAL_MOST_QUIET_MOVES: u32 = 128;
+    let width =
+        |tile: &Tile| if no_weights { 1 } else { tile.width(USUAL_MOST_QUIET_MOVES).bytes() };
+    let bytes = arranged.tiles.iter().map(|tile| tile.cells.min(parents) * width(tile));
     TILE_LANES * bytes.max().unwrap_or(0)
 }
 
 /// Sorts some of a dictionary's ranks, and tells the place that each of them has then.
-fn sort_ready(ranks: &[u32], members: usize) -> (Vec<u32>, Vec<u32>) {
-    let mut ids = vec![UNUSED; members];
+fn sort_ready(ranks: &[u32], opponents: usize) -> (Vec<u32>, Vec<u32>) {
+    let mut ids = vec![UNUSED; opponents];
     for (id, &rank) in (0..).zip(ranks) {
         ids[rank as usize] = id;
     }

@@ -1,46 +1,46 @@
-//! Takes from a parcel what one part of a shard has use for.
+//! Takes from a parcel what one portion of a shard has use for.
 
 use chess::Half;
-use tiles::{LaneSet, lanes_of};
+use tiles::LaneSet;
 
-use super::part::{Merge, Part};
-use crate::enumerate::parcel::{Kind, Line, Received};
-use crate::enumerate::quiet::each_step;
+use super::portion::{Merge, Portion};
+use crate::enumerate::parcel::{Kind, ParcelColumn, Received};
+use crate::enumerate::quiet::each_quiet_move;
 
-/// The lines, patterns and weights that are left of a parcel.
+/// The columns, patterns and weights that are left of a parcel.
 #[derive(Default)]
 pub struct Sifted {
-    lines: Vec<Line>,
+    columns: Vec<ParcelColumn>,
     patterns: Vec<LaneSet>,
     cells: usize,
     planes: Vec<u8>,
 }
 
 impl Sifted {
-    pub fn new(parcel: &Received, merge: &Merge, part: Part) -> Sifted {
-        let useful = useful_lanes(parcel, merge, part);
+    pub fn new(parcel: &Received, merge: &Merge, portion: Portion) -> Sifted {
+        let useful = useful_lanes(parcel, merge, portion);
         let mut starts = vec![0];
         for lanes in parcel.patterns {
-            starts.push(starts[starts.len() - 1] + lanes.count_ones() as usize);
+            starts.push(starts[starts.len() - 1] + lanes.count());
         }
 
         let mut sifted = Sifted::default();
         let mut kept_cells = Vec::new();
         let mut new_numbers = vec![None; parcel.patterns.len()];
-        for &Line { group, pattern } in parcel.lines {
+        for &ParcelColumn { mover, pattern } in parcel.columns {
             let pattern = usize::from(pattern);
             let lanes = parcel.patterns[pattern];
-            if lanes & useful == 0 || !part.slice.has_group(&group) {
+            if !(lanes & useful).any() || !portion.slice.has_mover(&mover) {
                 continue;
             }
             let pattern = *new_numbers[pattern].get_or_insert_with(|| {
-                for (cell, lane) in (starts[pattern]..).zip(lanes_of(lanes)) {
-                    kept_cells.extend((useful >> lane & 1 == 1).then_some(cell));
+                for (cell, lane) in (starts[pattern]..).zip(lanes.iter()) {
+                    kept_cells.extend(useful.has(lane).then_some(cell));
                 }
                 sifted.patterns.push(lanes & useful);
                 sifted.patterns.len() as u8 - 1
             });
-            sifted.lines.push(Line { group, pattern });
+            sifted.columns.push(ParcelColumn { mover, pattern });
         }
         sifted.cells = kept_cells.len();
         for plane in parcel.planes.chunks(parcel.cells) {
@@ -51,23 +51,25 @@ impl Sifted {
 
     /// What is left, as a parcel, unless that is nothing.
     pub fn in_place_of<'a>(&'a self, parcel: &Received<'a>) -> Option<Received<'a>> {
-        let used = self.patterns.iter().fold(0, |used, lanes| used | lanes);
-        let Sifted { lines, patterns, cells, planes } = self;
-        (used != 0).then_some(Received { used, lines, patterns, cells: *cells, planes, ..*parcel })
+        let used = LaneSet::union(self.patterns.iter().copied());
+        let Sifted { columns, patterns, cells, planes } = self;
+        used.any().then_some(Received { used, columns, patterns, cells: *cells, planes, ..*parcel })
     }
 }
 
-fn useful_lanes(parcel: &Received, merge: &Merge, part: Part) -> LaneSet {
+fn useful_lanes(parcel: &Received, merge: &Merge, portion: Portion) -> LaneSet {
     let is_useful = |half: &Half| match parcel.kind {
-        Kind::Members => part.slice.has_member(half),
-        Kind::Movers if part.sifts_movers => {
-            let is_inside = merge.filter_for(half, part.slice);
+        Kind::Children => portion.slice.has_opponent(half),
+        Kind::Parents if portion.sifts_parents => {
+            let is_inside = merge.filter_for(half, portion.slice);
             let mut leads_in = false;
-            each_step(half, 0, |from, to| leads_in = leads_in || is_inside(&half.moved(from, to)));
+            each_quiet_move(half, 0, |from, to| {
+                leads_in = leads_in || is_inside(&half.moved(from, to))
+            });
             leads_in
         }
-        Kind::Movers => true,
+        Kind::Parents => true,
     };
-    let useful = lanes_of(parcel.used).filter(|&lane| is_useful(&parcel.roster[lane]));
-    useful.fold(0, |lanes, lane| lanes | 1 << lane)
+    let useful = parcel.used.iter().filter(|&lane| is_useful(&parcel.halves[lane]));
+    LaneSet::union(useful.map(LaneSet::of))
 }

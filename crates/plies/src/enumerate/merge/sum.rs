@@ -6,13 +6,13 @@ use base::error::Result;
 use base::runtime::Context;
 use base::simd::Cpu;
 use chess::Half;
-use tiles::{Group, RowBuffer, SumRow, TileVisitor, Totals, Weight, Width};
+use tiles::{AnyVisitor, Mover, RowBuffer, SumRow, TileVisitor, Totals, Weight, Width};
 
 use super::arrange::Tile;
 use super::edges::Edge;
 use super::expand::{Expander, Expansion, Stage};
+use super::input_rows::InputRows;
 use super::load::Weights;
-use super::pool::Pool;
 
 /// How many edges ahead of their use rows are fetched.
 const FETCH_AHEAD: usize = 8;
@@ -23,12 +23,12 @@ const BUFFER_BYTES: usize = 1 << 15;
 pub fn sum(
     context: &Context,
     shared: &mut Expansion,
-    visitor: &mut impl TileVisitor,
+    visitor: &mut dyn AnyVisitor,
 ) -> Result<Totals> {
-    if matches!(shared.weights, Weights::Capped(_)) {
+    if matches!(shared.weights, Weights::OneOrMany(_)) {
         return sum_tiles::<u8>(context, shared, 0..shared.arranged.tiles.len(), visitor);
     }
-    let width_of = |tile: &Tile| tile.width(shared.edges.most_steps);
+    let width_of = |tile: &Tile| tile.width(shared.edges.most_quiet_moves);
     let widths: Vec<Width> = shared.arranged.tiles.iter().map(width_of).collect();
     let mut totals = Totals::default();
     let mut tiles = 0..0;
@@ -48,7 +48,7 @@ fn sum_tiles<W: Weight>(
     context: &Context,
     shared: &mut Expansion,
     tiles: Range<usize>,
-    visitor: &mut impl TileVisitor,
+    visitor: &mut dyn AnyVisitor,
 ) -> Result<Totals> {
     let mut summing = Summing {
         cpu: context.cpu,
@@ -61,29 +61,29 @@ fn sum_tiles<W: Weight>(
     Ok(summing.totals)
 }
 
-struct Summing<'a, W, V> {
+struct Summing<'a, W> {
     cpu: Cpu,
-    visitor: &'a mut V,
+    visitor: &'a mut dyn AnyVisitor,
     /// The edges that are being summed.
     terms: Vec<Edge>,
     buffer: RowBuffer<W>,
     totals: Totals,
 }
 
-impl<W: Weight, V: TileVisitor> Stage<W> for Summing<'_, W, V> {
+impl<W: Weight> Stage<W> for Summing<'_, W> {
     #[inline(always)]
     fn note(row: &mut W::Row, lane: usize, weight: u128) {
         row.add(lane, W::truncate(weight));
     }
 
-    fn begin_tile(&mut self, groups: &[Group]) -> Result<()> {
-        self.visitor.tile(groups)
+    fn begin_tile(&mut self, movers: &[Mover]) -> Result<()> {
+        self.visitor.tile(movers)
     }
 
     fn take(
         &mut self,
         shared: &mut Expansion,
-        pool: &mut Pool<W>,
+        input_rows: &mut InputRows<W>,
         _: usize,
         limit: u32,
     ) -> Result<()> {
@@ -93,13 +93,17 @@ impl<W: Weight, V: TileVisitor> Stage<W> for Summing<'_, W, V> {
                 #[inline(always)]
                 || shared.edges.take(start, limit, &mut self.terms),
             );
-            // The last member may have more edges to come.
-            let last = self.terms.last().filter(|_| next.is_some()).map(|edge| edge.member);
-            let whole = self.terms.partition_point(|edge| Some(edge.member) != last);
+            // The last opponent may have more edges to come.
+            let last = self.terms.last().filter(|_| next.is_some()).map(|edge| edge.opponent);
+            let whole = self.terms.partition_point(|edge| Some(edge.opponent) != last);
             let mut done = 0;
             while done < whole {
-                done +=
-                    fill_buffer(self.cpu, &self.terms[done..whole], &pool.rows, &mut self.buffer);
+                done += fill_buffer(
+                    self.cpu,
+                    &self.terms[done..whole],
+                    &input_rows.rows,
+                    &mut self.buffer,
+                );
                 if self.buffer.is_full() {
                     self.hand_over(&shared.dictionary)?;
                 }
@@ -110,7 +114,7 @@ impl<W: Weight, V: TileVisitor> Stage<W> for Summing<'_, W, V> {
     }
 }
 
-impl<W: Weight, V: TileVisitor> Summing<'_, W, V> {
+impl<W: Weight> Summing<'_, W> {
     fn hand_over(&mut self, dictionary: &[Half]) -> Result<()> {
         self.buffer.drain(dictionary, |rows| {
             self.totals.absorb(&rows.totals(self.cpu)?)?;
@@ -132,11 +136,11 @@ fn fill_buffer<W: Weight>(
         #[inline(always)]
         || {
             while at < terms.len() && !buffer.is_full() {
-                let member = terms[at].member;
-                let of_member = std::iter::from_fn(
+                let opponent = terms[at].opponent;
+                let of_opponent = std::iter::from_fn(
                     #[inline(always)]
                     || {
-                        let edge = terms.get(at).filter(|edge| edge.member == member)?;
+                        let edge = terms.get(at).filter(|edge| edge.opponent == opponent)?;
                         if let Some(later) = terms.get(at + FETCH_AHEAD) {
                             W::Row::prefetch(rows.as_ptr().wrapping_add(later.row as usize));
                         }
@@ -145,9 +149,9 @@ fn fill_buffer<W: Weight>(
                     },
                 );
                 buffer.push_with(
-                    member,
+                    opponent,
                     #[inline(always)]
-                    |packed| W::Row::add_up(cpu, of_member, packed),
+                    |packed| W::Row::add_up(cpu, of_opponent, packed),
                 );
             }
         },

@@ -1,16 +1,16 @@
 //! From the rows of one ply to what the next is made of.
 //!
-//! Every parent is sent as a mover, and stands in for its quiet moves. Its loud moves are made
-//! here. One action in many rows of a tile makes one batch: the same new halves, and a new group
+//! Every parent is sent as a mover, and stands in for its quiet moves. Its noisy moves are made
+//! here. One action in many rows of a tile makes one batch: the same new halves, and a new mover
 //! for each row.
 
 use base::error::Result;
 use base::job::spill::Outbox;
 use chess::bitboard::Bitboard;
 use chess::{Color, Half};
-use tiles::{Group, LaneSet, Rows, TILE_LANES, TileVisitor, Weight};
+use tiles::{LaneSet, Mover, Rows, TILE_LANES, TileVisitor, Weight};
 
-use super::loud::{Action, LoudMoves};
+use super::noisy::{Action, NoisyMoves};
 use super::router::{Entry, Router, Turns};
 use super::sieve::Sieve;
 use crate::enumerate::parcel::{Encoder, Kind};
@@ -20,7 +20,7 @@ const MAX_ENTRIES: usize = 1 << 13;
 
 pub struct ChildRouter<'a, 'b, O> {
     router: &'b mut Router<'a, O>,
-    loud: LoudMoves,
+    noisy: NoisyMoves,
     sieve: Option<Sieve<'a>>,
     turns: Turns,
     parents: Vec<Entry>,
@@ -78,7 +78,7 @@ impl<'a, 'b, O: Outbox<Encoder>> ChildRouter<'a, 'b, O> {
         ChildRouter {
             sieve: Sieve::new(router.layout, |shard| router.outbox.wants(shard)),
             router,
-            loud: LoudMoves::new(),
+            noisy: NoisyMoves::new(),
             turns: Turns::default(),
             parents: Vec::new(),
             by_action: ByAction::new(),
@@ -99,20 +99,20 @@ impl<'a, 'b, O: Outbox<Encoder>> ChildRouter<'a, 'b, O> {
         let mut start = 0;
         for row in rows.iter() {
             let lanes = row.lanes & wanted;
-            if lanes != 0
-                && let Some(victims) = self.victims_among(row.member)
+            if lanes.any()
+                && let Some(victims) = self.victims_among(row.opponent)
             {
-                let men = row.member.without_passant();
-                let parent = Entry { group: Group::new(men, !turn), lanes, row: row.lanes, start };
+                let men = row.opponent.without_passant();
+                let parent = Entry { mover: Mover::new(men, !turn), lanes, row: row.lanes, start };
                 self.parents.push(parent);
-                self.loud.find(
-                    &row.member.flipped(),
+                self.noisy.find(
+                    &row.opponent.flipped(),
                     victims,
                     lanes,
                     #[inline(always)]
                     |action, lanes| {
-                        let group = Group::new(men.without(action.victim().swap_bytes()), !turn);
-                        self.by_action.add(action, Entry { group, lanes, ..parent });
+                        let mover = Mover::new(men.without(action.victim().swap_bytes()), !turn);
+                        self.by_action.add(action, Entry { mover, lanes, ..parent });
                     },
                 );
                 if self.parents.len() + self.by_action.entries >= MAX_ENTRIES {
@@ -126,31 +126,31 @@ impl<'a, 'b, O: Outbox<Encoder>> ChildRouter<'a, 'b, O> {
 
     #[inline(never)]
     fn send<W: Weight>(&mut self, weights: &[W]) -> Result<()> {
-        let movers = self.loud.movers();
-        self.router.send(Kind::Movers, movers, &self.parents, weights)?;
+        let movers = self.noisy.movers();
+        self.router.send(Kind::Parents, movers, &self.parents, weights)?;
         self.parents.clear();
 
-        let mut members = [Half::default(); TILE_LANES];
+        let mut opponents = [Half::default(); TILE_LANES];
         self.by_action.drain(|action, entries| {
-            let used = entries.iter().fold(0, |used, entry| used | entry.lanes);
-            self.loud.play(action, used, &mut members);
-            self.router.send(Kind::Members, &members, entries, weights)
+            let used = LaneSet::union(entries.iter().map(|entry| entry.lanes));
+            self.noisy.play(action, used, &mut opponents);
+            self.router.send(Kind::Children, &opponents, entries, weights)
         })
     }
 }
 
 impl<O: Outbox<Encoder>> TileVisitor for ChildRouter<'_, '_, O> {
-    fn tile(&mut self, groups: &[Group]) -> Result<()> {
+    fn tile(&mut self, movers: &[Mover]) -> Result<()> {
         self.router.cpu.scalar(
             #[inline(always)]
             || {
-                self.loud.set_movers(groups.iter().map(Group::men));
+                self.noisy.set_movers(movers.iter().map(Mover::men));
                 if let Some(sieve) = &mut self.sieve {
-                    sieve.set_movers(self.loud.movers(), self.loud.reach());
+                    sieve.set_movers(self.noisy.movers(), self.noisy.reach());
                 }
             },
         );
-        self.turns = Turns::of(groups);
+        self.turns = Turns::of(movers);
         Ok(())
     }
 

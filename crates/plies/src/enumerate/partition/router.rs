@@ -5,15 +5,15 @@ use base::job::spill::Outbox;
 use base::simd::Cpu;
 use chess::{Color, Half, Legal, Weighted};
 use store::layout::{Layout, Route, Stripe};
-use tiles::{CAP, Class, Group, LaneSet, Patterns, Weight, lanes_of, place_in};
+use tiles::{LaneSet, MANY, Mover, Patterns, Signature, Weight};
 
-use crate::enumerate::parcel::{Encoder, Kind, Line, Parcel, max_lines};
-use crate::enumerate::quiet::each_step;
+use crate::enumerate::parcel::{Encoder, Kind, Parcel, ParcelColumn, max_columns};
+use crate::enumerate::quiet::each_quiet_move;
 
-/// Some lanes of a row, on their way to a group of the new ply.
+/// Some lanes of a row, on their way to a mover of the new ply.
 #[derive(Clone, Copy)]
 pub struct Entry {
-    pub group: Group,
+    pub mover: Mover,
     pub lanes: LaneSet,
     /// All the lanes of the row, and where their weights start.
     pub row: LaneSet,
@@ -25,24 +25,24 @@ pub struct Entry {
 pub struct Turns([LaneSet; 2]);
 
 impl Turns {
-    pub fn of(groups: &[Group]) -> Turns {
+    pub fn of(movers: &[Mover]) -> Turns {
         let mut turns = Turns::default();
-        for (lane, group) in groups.iter().enumerate() {
-            turns.0[group.turn() as usize] |= 1 << lane;
+        for (lane, mover) in movers.iter().enumerate() {
+            turns.0[mover.turn() as usize] |= LaneSet::of(lane);
         }
         turns
     }
 
     /// The colours that have any lanes.
     pub fn iter(&self) -> impl Iterator<Item = (Color, LaneSet)> + use<> {
-        Color::BOTH.into_iter().zip(self.0).filter(|&(_, lanes)| lanes != 0)
+        Color::BOTH.into_iter().zip(self.0).filter(|&(_, lanes)| lanes.any())
     }
 }
 
 /// Entries whose lanes all stand for the same halves.
 struct Batch<'a, W> {
     kind: Kind,
-    roster: &'a [Half],
+    halves: &'a [Half],
     entries: &'a [Entry],
     weights: &'a [W],
 }
@@ -51,15 +51,15 @@ pub struct Router<'a, O> {
     pub cpu: Cpu,
     pub layout: &'a Layout,
     pub outbox: O,
-    /// The classes of a roster, each with its lanes.
-    classes: Vec<(Class, LaneSet)>,
+    /// The signatures of a roster, each with its lanes.
+    signatures: Vec<(Signature, LaneSet)>,
     /// Shards, each with the number of an entry that goes there.
     deliveries: Vec<(u32, u32)>,
-    /// For a class that is cut by its members: the shards that get any lanes, and for all shards
+    /// For a signature that is cut by its opponents: the shards that get any lanes, and for all shards
     /// those lanes.
     targets: Vec<u32>,
     lanes_by_shard: Vec<LaneSet>,
-    lines: Vec<Line>,
+    columns: Vec<ParcelColumn>,
 }
 
 impl<'a, O: Outbox<Encoder>> Router<'a, O> {
@@ -68,32 +68,32 @@ impl<'a, O: Outbox<Encoder>> Router<'a, O> {
             cpu,
             layout,
             outbox,
-            classes: Vec::new(),
+            signatures: Vec::new(),
             deliveries: Vec::new(),
             targets: Vec::new(),
-            lanes_by_shard: vec![0; layout.shards as usize],
-            lines: Vec::new(),
+            lanes_by_shard: vec![LaneSet::NONE; layout.shards as usize],
+            columns: Vec::new(),
         }
     }
 
     /// Sends positions of the new ply as they are.
     pub fn send_positions(&mut self, batch: &[Weighted]) -> Result<()> {
         batch.iter().try_for_each(|one| {
-            let (group, member) = Group::of(&one.position);
-            self.send_one(group, member, one.weight)
+            let (mover, opponent) = Mover::of(&one.position);
+            self.send_one(mover, opponent, one.weight)
         })
     }
 
-    fn send_one(&mut self, group: Group, member: Half, weight: u128) -> Result<()> {
-        let weight = if self.layout.capped { weight.min(CAP.into()) } else { weight };
+    fn send_one(&mut self, mover: Mover, opponent: Half, weight: u128) -> Result<()> {
+        let weight = if self.layout.no_weights { weight.min(MANY.into()) } else { weight };
         let parcel = Parcel {
-            kind: Kind::Members,
-            roster: &[member],
-            lines: &[Line { group, pattern: 0 }],
-            patterns: &[1],
+            kind: Kind::Children,
+            halves: &[opponent],
+            columns: &[ParcelColumn { mover, pattern: 0 }],
+            patterns: &[LaneSet::of(0)],
             weights: &[weight],
         };
-        let shard = self.layout.shard_of(&group, &member);
+        let shard = self.layout.shard_of(&mover, &opponent);
         self.outbox.append(shard, |encoder, out| encoder.encode(&parcel, out))
     }
 
@@ -102,23 +102,23 @@ impl<'a, O: Outbox<Encoder>> Router<'a, O> {
     pub fn send<W: Weight>(
         &mut self,
         kind: Kind,
-        roster: &[Half],
+        halves: &[Half],
         entries: &[Entry],
         weights: &[W],
     ) -> Result<()> {
-        let batch = Batch { kind, roster, entries, weights };
+        let batch = Batch { kind, halves, entries, weights };
         self.cpu.scalar(
             #[inline(always)]
             || {
-                let mut patterns = Patterns::new(max_lines::<W>() / 4);
-                self.find_classes(&batch);
-                for index in 0..self.classes.len() {
-                    let (class, lanes) = self.classes[index];
-                    let route = self.layout.route(class);
-                    if route.goes_by_members() {
-                        self.send_by_members(&batch, route, lanes, &mut patterns)?;
+                let mut patterns = Patterns::new(max_columns::<W>() / 4);
+                self.find_signatures(&batch);
+                for index in 0..self.signatures.len() {
+                    let (signature, lanes) = self.signatures[index];
+                    let route = self.layout.route(signature);
+                    if route.goes_by_opponents() {
+                        self.send_by_opponents(&batch, route, lanes, &mut patterns)?;
                     } else {
-                        self.send_by_groups(&batch, route, lanes, &mut patterns)?;
+                        self.send_by_movers(&batch, route, lanes, &mut patterns)?;
                     }
                 }
                 Ok(())
@@ -127,20 +127,20 @@ impl<'a, O: Outbox<Encoder>> Router<'a, O> {
     }
 
     #[inline(always)]
-    fn find_classes<W>(&mut self, batch: &Batch<W>) {
-        self.classes.clear();
-        for lane in lanes_of(batch.entries.iter().fold(0, |used, entry| used | entry.lanes)) {
-            let class = self.layout.class_of(&batch.roster[lane]);
-            match self.classes.iter_mut().rfind(|(known, _)| *known == class) {
-                Some((_, lanes)) => *lanes |= 1 << lane,
-                None => self.classes.push((class, 1 << lane)),
+    fn find_signatures<W>(&mut self, batch: &Batch<W>) {
+        self.signatures.clear();
+        for lane in LaneSet::union(batch.entries.iter().map(|entry| entry.lanes)).iter() {
+            let signature = self.layout.signature_of(&batch.halves[lane]);
+            match self.signatures.iter_mut().rfind(|(known, _)| *known == signature) {
+                Some((_, lanes)) => *lanes |= LaneSet::of(lane),
+                None => self.signatures.push((signature, LaneSet::of(lane))),
             }
         }
     }
 
-    /// Sends some lanes of each entry to the shard of its group.
+    /// Sends some lanes of each entry to the shard of its mover.
     #[inline(always)]
-    fn send_by_groups<W: Weight>(
+    fn send_by_movers<W: Weight>(
         &mut self,
         batch: &Batch<W>,
         route: Route,
@@ -151,9 +151,9 @@ impl<'a, O: Outbox<Encoder>> Router<'a, O> {
         deliveries.clear();
         let mut stripe: Option<Stripe> = None;
         for (number, entry) in (0..).zip(batch.entries) {
-            if entry.lanes & lanes != 0 {
-                if !stripe.as_ref().is_some_and(|stripe| stripe.has(&entry.group)) {
-                    stripe = route.stripe_of(&entry.group);
+            if (entry.lanes & lanes).any() {
+                if !stripe.as_ref().is_some_and(|stripe| stripe.has(&entry.mover)) {
+                    stripe = route.stripe_of(&entry.mover);
                 }
                 match &stripe {
                     Some(stripe) if !self.outbox.wants(stripe.shard) => {}
@@ -164,7 +164,7 @@ impl<'a, O: Outbox<Encoder>> Router<'a, O> {
         }
         deliveries.sort_by_key(|&(shard, _)| shard);
         for same in deliveries.chunk_by(|one, next| one.0 == next.0) {
-            for some in same.chunks(max_lines::<W>()) {
+            for some in same.chunks(max_columns::<W>()) {
                 let entries = some.iter().map(|&(_, number)| &batch.entries[number as usize]);
                 self.send_parcel(same[0].0, batch, entries, lanes, patterns)?;
             }
@@ -173,9 +173,9 @@ impl<'a, O: Outbox<Encoder>> Router<'a, O> {
         Ok(())
     }
 
-    /// Sends each member to its shard, and each mover to every shard that one of its steps leads to.
+    /// Sends each opponent to its shard, and each parent to every shard that one of its quiet moves leads to.
     #[inline(always)]
-    fn send_by_members<W: Weight>(
+    fn send_by_opponents<W: Weight>(
         &mut self,
         batch: &Batch<W>,
         route: Route,
@@ -183,24 +183,24 @@ impl<'a, O: Outbox<Encoder>> Router<'a, O> {
         patterns: &mut Patterns<W>,
     ) -> Result<()> {
         let mut targets = std::mem::take(&mut self.targets);
-        for lane in lanes_of(lanes) {
-            let half = &batch.roster[lane];
-            let mut add = |member: Half| {
-                if let Some(shard) = route.shard_of_member(&member) {
+        for lane in lanes.iter() {
+            let half = &batch.halves[lane];
+            let mut add = |opponent: Half| {
+                if let Some(shard) = route.shard_of_opponent(&opponent) {
                     let bound = &mut self.lanes_by_shard[shard as usize];
-                    targets.extend((*bound == 0).then_some(shard));
-                    *bound |= 1 << lane;
+                    targets.extend((!bound.any()).then_some(shard));
+                    *bound |= LaneSet::of(lane);
                 }
             };
             match batch.kind {
-                Kind::Members => add(*half),
-                Kind::Movers => each_step(half, 0, |from, to| add(half.moved(from, to))),
+                Kind::Children => add(*half),
+                Kind::Parents => each_quiet_move(half, 0, |from, to| add(half.moved(from, to))),
             }
         }
         for shard in targets.drain(..) {
             let lanes = std::mem::take(&mut self.lanes_by_shard[shard as usize]);
-            for some in batch.entries.chunks(max_lines::<W>()) {
-                let entries = some.iter().filter(|entry| entry.lanes & lanes != 0);
+            for some in batch.entries.chunks(max_columns::<W>()) {
+                let entries = some.iter().filter(|entry| (entry.lanes & lanes).any());
                 self.send_parcel(shard, batch, entries, lanes, patterns)?;
             }
         }
@@ -208,7 +208,7 @@ impl<'a, O: Outbox<Encoder>> Router<'a, O> {
         Ok(())
     }
 
-    /// A heavy group of formats 1 and 2 has no one shard, so each of its positions goes alone.
+    /// A heavy mover of formats 1 and 2 has no one shard, so each of its positions goes alone.
     #[cold]
     fn send_to_heavy<W: Weight>(
         &mut self,
@@ -216,20 +216,20 @@ impl<'a, O: Outbox<Encoder>> Router<'a, O> {
         entry: &Entry,
         lanes: LaneSet,
     ) -> Result<()> {
-        for lane in lanes_of(entry.lanes & lanes) {
-            let half = batch.roster[lane];
-            let mut members = Vec::new();
+        for lane in (entry.lanes & lanes).iter() {
+            let half = batch.halves[lane];
+            let mut opponents = Vec::new();
             match batch.kind {
-                Kind::Members => members.push(half),
-                Kind::Movers => {
-                    let parent = entry.group.with(&half).passed();
+                Kind::Children => opponents.push(half),
+                Kind::Parents => {
+                    let parent = entry.mover.with(&half).passed();
                     let empty = !parent.occupied();
-                    Legal::new(&parent).each_ordinary(empty, |mv| members.push(half.after(mv)));
+                    Legal::new(&parent).each_ordinary(empty, |mv| opponents.push(half.after(mv)));
                 }
             }
-            let weight = batch.weights[entry.start as usize + place_in(entry.row, lane)];
-            for member in members {
-                self.send_one(entry.group, member, weight.into())?;
+            let weight = batch.weights[entry.start as usize + entry.row.place_of(lane)];
+            for opponent in opponents {
+                self.send_one(entry.mover, opponent, weight.into())?;
             }
         }
         Ok(())
@@ -245,22 +245,22 @@ impl<'a, O: Outbox<Encoder>> Router<'a, O> {
         lanes: LaneSet,
         patterns: &mut Patterns<W>,
     ) -> Result<()> {
-        let lines = &mut self.lines;
+        let columns = &mut self.columns;
         self.outbox.append(
             shard,
             #[inline(always)]
             |encoder, out| {
-                lines.clear();
+                columns.clear();
                 patterns.clear();
                 for entry in entries {
                     let weights = &batch.weights[entry.start as usize..];
                     let (pattern, _) = patterns.add(entry.lanes & lanes, entry.row, weights);
-                    lines.push(Line { group: entry.group, pattern: pattern as u8 });
+                    columns.push(ParcelColumn { mover: entry.mover, pattern: pattern as u8 });
                 }
-                if !lines.is_empty() {
-                    let Batch { kind, roster, .. } = *batch;
+                if !columns.is_empty() {
+                    let Batch { kind, halves, .. } = *batch;
                     let Patterns { lanes: patterns, weights, .. } = patterns;
-                    encoder.encode(&Parcel { kind, roster, lines, patterns, weights }, out);
+                    encoder.encode(&Parcel { kind, halves, columns, patterns, weights }, out);
                 }
             },
         )

@@ -1,7 +1,7 @@
 //! Finds the parents that have no child in a wanted shard, before any move is made.
 //!
-//! A pass wants only some shards. A child's shard follows from the class of its member, of which a
-//! tile's movers can become only a few, and from the key of its group, which is the row's member
+//! A pass wants only some shards. A child's shard follows from the signature of its opponent, of which a
+//! tile's movers can become only a few, and from the key of its mover, which is the row's opponent
 //! less at most one man. So a row takes one look for each man that may be taken. Rows come in
 //! the order of their keys, so a verdict mostly holds for the same capture in the next row too.
 
@@ -12,12 +12,12 @@ use chess::bitboard::{Bitboard, FILE_A, beside, rank, squares};
 use chess::hash::QuickMap;
 use chess::{Half, Role};
 use store::layout::{BlockCut, Cut, Layout};
-use tiles::{Class, OrderKey};
+use tiles::{OrderKey, Signature};
 
 /// Ranges of [`OrderKey::head`], in order.
 type Keys = Rc<[RangeInclusive<u64>]>;
 
-/// A class that the movers of a tile may have after a move, and that has wanted groups.
+/// A signature that the movers of a tile may have after a move, and that has wanted movers.
 struct Outcome {
     keys: Keys,
     /// Whether a move that takes nothing leads to it.
@@ -69,9 +69,9 @@ pub struct Sieve<'a> {
     cut: &'a BlockCut,
     is_wanted: Vec<bool>,
     all_keys: Keys,
-    keys_of_large: QuickMap<Class, Keys>,
+    keys_of_large: QuickMap<Signature, Keys>,
     /// Of the current tile.
-    classes: Vec<Class>,
+    signatures: Vec<Signature>,
     outcomes: Vec<Outcome>,
     targets: Bitboard,
     may_promote: bool,
@@ -81,19 +81,19 @@ pub struct Sieve<'a> {
 }
 
 impl<'a> Sieve<'a> {
-    /// There is none if every shard is wanted, or if shards do not go by whole classes.
+    /// There is none if every shard is wanted, or if shards do not go by whole signatures.
     pub fn new(layout: &'a Layout, wants: impl Fn(u32) -> bool) -> Option<Sieve<'a>> {
         let Cut::ByBlock(cut) = &layout.cut else { return None };
         if cut.coarse || (0..layout.shards).all(&wants) {
             return None;
         }
-        let with_keys = |class| (class, layout.route(class).keys_in(&wants).into());
+        let with_keys = |signature| (signature, layout.route(signature).keys_in(&wants).into());
         Some(Sieve {
             cut,
             is_wanted: (0..layout.shards).map(&wants).collect(),
             all_keys: Rc::new([0..=u64::MAX]),
-            keys_of_large: cut.large.iter().map(|large| with_keys(large.class)).collect(),
-            classes: Vec::new(),
+            keys_of_large: cut.large.iter().map(|large| with_keys(large.signature)).collect(),
+            signatures: Vec::new(),
             outcomes: Vec::new(),
             targets: 0,
             may_promote: false,
@@ -105,34 +105,34 @@ impl<'a> Sieve<'a> {
     /// `reach` has the squares on which the movers may capture.
     #[inline(always)]
     pub fn set_movers(&mut self, movers: &[Half], reach: Bitboard) {
-        self.classes.clear();
-        self.classes.extend(movers.iter().map(Class::of));
-        self.classes.sort_unstable();
-        self.classes.dedup();
+        self.signatures.clear();
+        self.signatures.extend(movers.iter().map(Signature::of));
+        self.signatures.sort_unstable();
+        self.signatures.dedup();
         let pawns = movers.iter().fold(0, |pawns, mover| pawns | mover.pawns());
         self.may_promote = pawns & rank(6) != 0;
         self.outcomes.clear();
         self.targets = 0;
         self.quiet = Verdict::UNKNOWN;
         self.captures.as_flattened_mut().fill(Verdict::UNKNOWN);
-        for index in 0..self.classes.len() {
-            let class = self.classes[index];
-            self.add_outcome(class, true, reach);
-            for from in (0..8).filter(|&file| class.has_pawn_on(file)) {
+        for index in 0..self.signatures.len() {
+            let signature = self.signatures[index];
+            self.add_outcome(signature, true, reach);
+            for from in (0..8).filter(|&file| signature.has_pawn_on(file)) {
                 let flanks = beside(pawns & FILE_A << from);
                 let in_passing = flanks & rank(4);
                 let attacked = flanks << 8 | in_passing;
                 for to in (0..8).filter(|&file| attacked & FILE_A << file != 0) {
-                    let after = class.with_pawn_moved(from, to);
+                    let after = signature.with_pawn_moved(from, to);
                     self.add_outcome(after, false, attacked & FILE_A << to);
                 }
             }
         }
     }
 
-    fn add_outcome(&mut self, class: Class, is_quiet: bool, targets: Bitboard) {
-        let home = self.cut.home_of(class, self.is_wanted.len() as u32);
-        let keys = match self.keys_of_large.get(&class) {
+    fn add_outcome(&mut self, signature: Signature, is_quiet: bool, targets: Bitboard) {
+        let home = self.cut.home_of(signature, self.is_wanted.len() as u32);
+        let keys = match self.keys_of_large.get(&signature) {
             Some(keys) if !keys.is_empty() => keys,
             None if self.is_wanted[home as usize] => &self.all_keys,
             _ => return,
@@ -149,23 +149,23 @@ impl<'a> Sieve<'a> {
         if self.may_promote {
             return Some(Bitboard::MAX);
         }
-        let class = Class::of(men);
-        let key = OrderKey::new(class, men.king(), men.all());
+        let signature = Signature::of(men);
+        let key = OrderKey::new(signature, men.king(), men.all());
         let is_quiet_wanted = self.quiet.on(key, self.outcomes.iter().filter(|it| it.is_quiet));
-        let victims = self.victims_of(men, class, Role::Pawn)
-            | self.victims_of(men, class, Role::Knight)
-            | self.victims_of(men, class, Role::Bishop)
-            | self.victims_of(men, class, Role::Rook)
-            | self.victims_of(men, class, Role::Queen);
+        let victims = self.victims_of(men, signature, Role::Pawn)
+            | self.victims_of(men, signature, Role::Knight)
+            | self.victims_of(men, signature, Role::Bishop)
+            | self.victims_of(men, signature, Role::Rook)
+            | self.victims_of(men, signature, Role::Queen);
         (is_quiet_wanted || victims != 0).then_some(victims.swap_bytes())
     }
 
     #[inline(always)]
-    fn victims_of(&mut self, men: &Half, class: Class, role: Role) -> Bitboard {
+    fn victims_of(&mut self, men: &Half, signature: Signature, role: Role) -> Bitboard {
         let mut victims = 0;
         for square in squares(men.of(role) & self.targets) {
             let left = men.all() ^ square.bit();
-            let key = OrderKey::new(class.without(role, square), men.king(), left);
+            let key = OrderKey::new(signature.without(role, square), men.king(), left);
             let outcomes = self.outcomes.iter().filter(move |it| it.targets & square.bit() != 0);
             if self.captures[role as usize][square.index()].on(key, outcomes) {
                 victims |= square.bit();
@@ -178,7 +178,7 @@ impl<'a> Sieve<'a> {
 #[cfg(test)]
 mod tests {
     use chess::testing::{played, scattered};
-    use tiles::Group;
+    use tiles::Mover;
 
     use super::*;
     use crate::enumerate::cut::{Load, even_layout};
@@ -201,10 +201,10 @@ mod tests {
             let victims = sieve.victims_among(&parent.them.flipped());
             dropped += usize::from(victims.is_none());
             for mv in parent.raw_moves() {
-                let (group, member) = Group::of(&parent.apply(mv));
+                let (mover, opponent) = Mover::of(&parent.apply(mv));
                 let taken = parent.them.all() & mv.to.bit();
                 let is_kept = victims.is_some_and(|victims| victims & taken == taken);
-                assert!(is_kept || !wants(layout.shard_of(&group, &member)), "{parent}, {mv:?}");
+                assert!(is_kept || !wants(layout.shard_of(&mover, &opponent)), "{parent}, {mv:?}");
             }
         }
         assert!(dropped > parents.len() / 2, "{dropped}");

@@ -95,8 +95,8 @@ impl<'a> Files<'a> {
             for encoded in in_parallel(self.context, now, encode)? {
                 let bytes = match (encoded, &mut open.parquet) {
                     (Encoded::Bytes(bytes), _) => bytes,
-                    (Encoded::RowGroup(group), writer) => match writer {
-                        Some(writer) => writer.append(group, self.context.budget.memory())?,
+                    (Encoded::RowGroup(mover), writer) => match writer {
+                        Some(writer) => writer.append(mover, self.context.budget.memory())?,
                         None => continue,
                     },
                 };

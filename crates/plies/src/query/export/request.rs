@@ -25,6 +25,7 @@ pub enum Format {
 /// Which of a ply's positions to write, and where. The default is all, as EPD, to the stream.
 ///
 /// ```
+/// # mod uniqpos { pub use {chess::*, base::error::Error, base::options::Options, uniqpos_plies::certificate::*, uniqpos_plies::query::export::*}; }
 /// use uniqpos::{Build, Condition, Export, Options};
 ///
 /// # let folder = tempfile::tempdir().unwrap();

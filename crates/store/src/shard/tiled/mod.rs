@@ -1,66 +1,69 @@
-//! What formats 2 and 3 share. After its dictionary, a segment has its groups, tile by tile, and
-//! blocks of rows.
+//! What formats 2 and 3 share. After its dictionary, a segment has its movers, tile by tile, and
+//! chunks of rows.
 //!
-//! A block of rows has five streams. The last three depend on the format, and the first two are:
+//! A chunk of rows has five streams. The last three depend on the format, and the first two are:
 //! 1. for each run of one tile's rows, the step from the tile before and the number of rows;
 //! 2. for each row, the gap in rank from the row before.
 
-mod groups;
+mod movers;
 mod rows;
 
 pub use self::rows::RowFormat;
+
 use std::marker::PhantomData;
 use std::ops::Range;
 
 use base::error::Result;
 use chess::Half;
-pub use rows::BlockRows;
 use serde::{Deserialize, Serialize};
-use tiles::{Group, LanePlane, LaneSet, Rows, Slice, TileVisitor, Weight, first_lanes, place_in};
+use tiles::{AnyVisitor, LanePlane, LaneSet, Mover, Rows, Slice, TileVisitor, Weight};
 
-use self::groups::Tiles;
-use super::dictionary::{self, Dictionary, HALVES_PER_BLOCK, Window};
-use super::file::{Block, ShardFile, Streams, entries};
+use self::movers::Tiles;
+use super::dictionary::{self, Dictionary, HALVES_PER_CHUNK, Window};
+use super::file::{Chunk, ShardFile, Streams, entries};
 use super::segment::{Segment, overlap};
+
+pub use rows::ChunkRows;
 
 #[derive(Serialize, Deserialize)]
 pub struct TileSegment<F> {
     slice: Slice,
-    dictionary: Vec<Block<Group>>,
+    dictionary: Vec<Chunk<Mover>>,
     /// All but the last are full.
-    pub groups: Vec<Block<Group>>,
+    #[serde(rename = "groups")]
+    pub movers: Vec<Chunk<Mover>>,
     /// Each with the number of its first tile.
-    pub rows: Vec<Block<u32>>,
+    pub rows: Vec<Chunk<u32>>,
     #[serde(skip)]
     format: PhantomData<F>,
 }
 
 impl<F: RowFormat> TileSegment<F> {
-    pub fn new(slice: Slice, dictionary: Vec<Block<Group>>) -> TileSegment<F> {
-        TileSegment { slice, dictionary, groups: Vec::new(), rows: Vec::new(), format: PhantomData }
+    pub fn new(slice: Slice, dictionary: Vec<Chunk<Mover>>) -> TileSegment<F> {
+        TileSegment { slice, dictionary, movers: Vec::new(), rows: Vec::new(), format: PhantomData }
     }
 
     fn tiles<'a>(&'a self, file: &'a ShardFile) -> Tiles<'a> {
-        Tiles::new(file, &self.groups, F::LANES)
+        Tiles::new(file, &self.movers, F::LANES)
     }
 }
 
-/// Where the groups of a tile leave no room for a member.
+/// Where the movers of a tile leave no room for an opponent.
 struct Obstacles {
-    /// As the members see them.
+    /// As the opponents see them.
     men: LanePlane,
     unused: LaneSet,
 }
 
 impl Obstacles {
-    fn of(groups: &[Group]) -> Obstacles {
-        let halves: Vec<Half> = groups.iter().map(|group| group.men().flipped()).collect();
-        Obstacles { men: LanePlane::of(&halves, Half::all), unused: !first_lanes(groups.len()) }
+    fn of(movers: &[Mover]) -> Obstacles {
+        let halves: Vec<Half> = movers.iter().map(|mover| mover.men().flipped()).collect();
+        Obstacles { men: LanePlane::of(&halves, Half::all), unused: !LaneSet::first(movers.len()) }
     }
 
     fn are_hit_by<W>(&self, rows: &Rows<W>) -> bool {
-        rows.ranks.iter().zip(rows.lanes).any(|(&rank, lanes)| {
-            lanes & (self.unused | self.men.on(rows.dictionary[rank as usize].all())) != 0
+        rows.ranks.iter().zip(rows.lanes).any(|(&rank, &lanes)| {
+            (lanes & (self.unused | self.men.on(rows.dictionary[rank as usize].all()))).any()
         })
     }
 }
@@ -72,7 +75,7 @@ impl<F: RowFormat> Segment for TileSegment<F> {
         self.slice
     }
 
-    fn dictionary(&self) -> &[Block<Group>] {
+    fn dictionary(&self) -> &[Chunk<Mover>] {
         &self.dictionary
     }
 
@@ -80,24 +83,24 @@ impl<F: RowFormat> Segment for TileSegment<F> {
         entries(&self.rows)
     }
 
-    /// Blocks of groups and of rows are written as each fills, so they are mixed in the file.
+    /// Chunks of movers and of rows are written as each fills, so they are mixed in the file.
     fn extents(&self) -> impl Iterator<Item = Range<u64>> {
-        let halves = self.dictionary.iter().chain(&self.groups).map(Block::extent);
-        let mut extents: Vec<_> = halves.chain(self.rows.iter().map(Block::extent)).collect();
+        let halves = self.dictionary.iter().chain(&self.movers).map(Chunk::extent);
+        let mut extents: Vec<_> = halves.chain(self.rows.iter().map(Chunk::extent)).collect();
         extents.sort_unstable_by_key(|extent| extent.start);
         extents.into_iter()
     }
 
     fn is_valid(&self) -> bool {
-        let is_full = |block: &Block<Group>| block.count as usize == HALVES_PER_BLOCK;
-        dictionary::fits(&self.groups)
-            && self.groups.iter().rev().skip(1).all(is_full)
-            && self.rows.iter().all(|block| block.count > 0)
+        let is_full = |chunk: &Chunk<Mover>| chunk.count as usize == HALVES_PER_CHUNK;
+        dictionary::fits(&self.movers)
+            && self.movers.iter().rev().skip(1).all(is_full)
+            && self.rows.iter().all(|chunk| chunk.count > 0)
             && (self.rows.is_empty() || !self.dictionary.is_empty())
     }
 
-    fn members<'a>(&'a self, file: &'a ShardFile) -> Dictionary<'a> {
-        Dictionary { file, blocks: &self.dictionary, key: F::member_key }
+    fn opponents<'a>(&'a self, file: &'a ShardFile) -> Dictionary<'a> {
+        Dictionary { file, chunks: &self.dictionary, key: F::opponent_key }
     }
 
     /// Rows are checked to be in order of tile and rank, and so distinct.
@@ -106,26 +109,26 @@ impl<F: RowFormat> Segment for TileSegment<F> {
         file: &ShardFile,
         window: &Window,
         records: &Range<u64>,
-        visitor: &mut impl TileVisitor,
+        visitor: &mut dyn AnyVisitor,
     ) -> Result<()> {
         let mut streams = Streams::new();
-        let mut decoded = BlockRows::<W>::default();
+        let mut decoded = ChunkRows::<W>::default();
         let mut tiles = self.tiles(file);
         let mut open_tile = None;
         let mut obstacles = Obstacles::of(&[]);
         let mut places = Vec::new();
         let mut last_row = None;
         let mut end = 0;
-        for block in &self.rows {
-            let held = end..end + u64::from(block.count);
+        for chunk in &self.rows {
+            let held = end..end + u64::from(chunk.count);
             end = held.end;
             let Some(wanted) = overlap(records, &held) else { continue };
-            decoded.read::<F>(file, block, &mut streams)?;
+            decoded.read::<F>(file, chunk, &mut streams)?;
             for run in &decoded.runs {
                 let last_rank = decoded.ranks[run.rows.end - 1];
                 let is_in_order = last_row < Some((run.tile, decoded.ranks[run.rows.start]));
                 if !is_in_order || u64::from(last_rank) >= window.ranks {
-                    return Err(file.malformed(block));
+                    return Err(file.malformed(chunk));
                 }
                 last_row = Some((run.tile, last_rank));
 
@@ -134,9 +137,9 @@ impl<F: RowFormat> Segment for TileSegment<F> {
                     continue;
                 }
                 if open_tile != Some(run.tile) {
-                    let groups = tiles.groups_of(run.tile)?;
-                    obstacles = Obstacles::of(groups);
-                    visitor.tile(groups)?;
+                    let movers = tiles.movers_of(run.tile)?;
+                    obstacles = Obstacles::of(movers);
+                    visitor.tile(movers)?;
                     open_tile = Some(run.tile);
                 }
                 let first_rank = window.held().start as u32;
@@ -149,7 +152,7 @@ impl<F: RowFormat> Segment for TileSegment<F> {
                     lanes: &decoded.lanes[chosen],
                 };
                 if obstacles.are_hit_by(&rows) {
-                    return Err(file.malformed(block));
+                    return Err(file.malformed(chunk));
                 }
                 visitor.rows(rows)?;
             }
@@ -157,21 +160,21 @@ impl<F: RowFormat> Segment for TileSegment<F> {
         Ok(())
     }
 
-    fn weight_of(&self, file: &ShardFile, group: &Group, member: &Half) -> Result<u128> {
-        let Some(rank) = self.members(file).rank_of(member)? else { return Ok(0) };
-        let Some((tile, lane)) = self.tiles(file).find(group)? else { return Ok(0) };
-        let before = self.rows.partition_point(|block| block.first < tile);
-        let blocks = self.rows[before.saturating_sub(1)..].iter();
+    fn weight_of(&self, file: &ShardFile, mover: &Mover, opponent: &Half) -> Result<u128> {
+        let Some(rank) = self.opponents(file).rank_of(opponent)? else { return Ok(0) };
+        let Some((tile, lane)) = self.tiles(file).find(mover)? else { return Ok(0) };
+        let before = self.rows.partition_point(|chunk| chunk.first < tile);
+        let chunks = self.rows[before.saturating_sub(1)..].iter();
         let mut streams = Streams::new();
-        let mut decoded = BlockRows::<u128>::default();
-        for block in blocks.take_while(|block| block.first <= tile) {
-            decoded.read::<F>(file, block, &mut streams)?;
+        let mut decoded = ChunkRows::<u128>::default();
+        for chunk in chunks.take_while(|chunk| chunk.first <= tile) {
+            decoded.read::<F>(file, chunk, &mut streams)?;
             for run in decoded.runs.iter().filter(|run| run.tile == tile) {
                 let row = decoded.select(&run.rows, rank..rank + 1, &(0..u64::MAX));
                 if !row.is_empty() {
                     let lanes = decoded.lanes[row.start];
-                    let weight = || decoded.weights_of(&row)[place_in(lanes, lane)];
-                    return Ok(if lanes >> lane & 1 == 1 { weight() } else { 0 });
+                    let weight = || decoded.weights_of(&row)[lanes.place_of(lane)];
+                    return Ok(if lanes.has(lane) { weight() } else { 0 });
                 }
             }
         }

@@ -1,4 +1,4 @@
-//! A block of rows, decoded.
+//! A chunk of rows, decoded.
 
 use std::ops::Range;
 
@@ -7,9 +7,9 @@ use base::error::Result;
 use chess::Half;
 use tiles::{LaneSet, Weight};
 
-use crate::shard::file::{Block, ShardFile, Streams};
+use crate::shard::file::{Chunk, ShardFile, Streams};
 
-/// The rows that a block has of one tile.
+/// The rows that a chunk has of one tile.
 pub struct Run {
     pub tile: u32,
     pub rows: Range<usize>,
@@ -17,7 +17,7 @@ pub struct Run {
 
 /// No row is empty, no weight is zero, and the ranks of a run ascend.
 #[derive(Default)]
-pub struct BlockRows<W> {
+pub struct ChunkRows<W> {
     pub runs: Vec<Run>,
     pub ranks: Vec<u32>,
     pub lanes: Vec<LaneSet>,
@@ -26,25 +26,25 @@ pub struct BlockRows<W> {
     pub starts: Vec<u32>,
 }
 
-impl<W: Weight> BlockRows<W> {
+impl<W: Weight> ChunkRows<W> {
     #[inline(always)]
     pub fn read<F: RowFormat>(
         &mut self,
         file: &ShardFile,
-        block: &Block<u32>,
+        chunk: &Chunk<u32>,
         streams: &mut Streams<ROW_STREAMS>,
     ) -> Result<()> {
-        file.unpack(block, streams)?;
-        self.decode::<F>(block, streams.cursors()).ok_or_else(|| file.malformed(block))
+        file.unpack(chunk, streams)?;
+        self.decode::<F>(chunk, streams.cursors()).ok_or_else(|| file.malformed(chunk))
     }
 
     #[inline(always)]
     fn decode<F: RowFormat>(
         &mut self,
-        block: &Block<u32>,
+        chunk: &Chunk<u32>,
         [runs, gaps, cells @ ..]: [Cursor; ROW_STREAMS],
     ) -> Option<()> {
-        self.read_ranks(block.first, runs, gaps)?;
+        self.read_ranks(chunk.first, runs, gaps)?;
         self.lanes.clear();
         self.weights.clear();
         F::read_cells(cells, self)?;
@@ -53,12 +53,12 @@ impl<W: Weight> BlockRows<W> {
         self.starts.push(0);
         let mut end = 0;
         for lanes in &self.lanes {
-            end += lanes.count_ones();
+            end += lanes.count() as u32;
             self.starts.push(end);
         }
         let has_zero = self.weights.iter().fold(false, |zero, &weight| zero | (weight == W::ZERO));
-        let adds_up = end == block.count && end as usize == self.weights.len();
-        (adds_up && !has_zero && !self.lanes.contains(&0)).then_some(())
+        let adds_up = end == chunk.count && end as usize == self.weights.len();
+        (adds_up && !has_zero && !self.lanes.contains(&LaneSet::NONE)).then_some(())
     }
 
     #[inline(always)]
@@ -106,9 +106,9 @@ pub trait RowFormat {
     const VERSION: u32;
     const LANES: usize;
 
-    /// Members are in the order of this, and then of their planes.
-    fn member_key(member: &Half) -> u128;
+    /// Opponents are in the order of this, and then of their planes.
+    fn opponent_key(opponent: &Half) -> u128;
 
     /// Appends the lanes and the weights of rows whose ranks are known. `None` if they are malformed.
-    fn read_cells<W: Weight>(streams: [Cursor; 3], rows: &mut BlockRows<W>) -> Option<()>;
+    fn read_cells<W: Weight>(streams: [Cursor; 3], rows: &mut ChunkRows<W>) -> Option<()>;
 }

@@ -35,9 +35,9 @@ impl<S: Simd> Board<S> {
     }
 
     #[inline(always)]
-    pub fn load(&mut self, members: &mut Halves, scratch: &mut Scratch<S::Vector>) {
-        self.king = members.at(0).king().seen_by(Color::Black);
-        self.men.load(self.simd, members, Color::Black, scratch);
+    pub fn load(&mut self, opponents: &mut Halves, scratch: &mut Scratch<S::Vector>) {
+        self.king = opponents.at(0).king().seen_by(Color::Black);
+        self.men.load(self.simd, opponents, Color::Black, scratch);
     }
 
     #[inline(always)]
@@ -169,7 +169,8 @@ impl<S: Simd> Board<S> {
     #[inline(always)]
     pub fn count_ray<M: Movers<S::Vector>>(
         &self,
-        (from, direction): (Square, Direction),
+        from: Square,
+        direction: Direction,
         ours: &Ours<M>,
         mut lanes: S::Vector,
         moves: &mut LaneTally<S>,
@@ -196,7 +197,8 @@ impl<S: Simd> Board<S> {
     #[inline(always)]
     pub fn count_pawn_moves<M: Movers<S::Vector>>(
         &self,
-        (from, onto): (Square, Bitboard),
+        from: Square,
+        onto: Bitboard,
         ours: &Ours<M>,
         lanes: S::Vector,
         moves: &mut LaneTally<S>,
@@ -246,7 +248,8 @@ impl<S: Simd> Board<S> {
     #[inline(always)]
     pub fn count_moves<M: Movers<S::Vector>>(
         &self,
-        (from, onto): (Square, Bitboard),
+        from: Square,
+        onto: Bitboard,
         ours: &Ours<M>,
         lanes: S::Vector,
         moves: &mut LaneTally<S>,
@@ -255,7 +258,7 @@ impl<S: Simd> Board<S> {
             self.count_leaps(from, lanes, moves);
         }
         if self.men.squares(Kind::Pawn) & from.bit() != 0 {
-            self.count_pawn_moves((from, onto), ours, lanes, moves);
+            self.count_pawn_moves(from, onto, ours, lanes, moves);
         }
         for slide in Slide::BOTH {
             if self.men.squares(slide.into()) & from.bit() == 0 {
@@ -267,7 +270,7 @@ impl<S: Simd> Board<S> {
             }
             for direction in slide.directions() {
                 if direction.to_edge(from) & attacks::king(from) & onto != 0 {
-                    self.count_ray((from, direction), ours, sliders, moves);
+                    self.count_ray(from, direction, ours, sliders, moves);
                 }
             }
         }
@@ -285,7 +288,7 @@ impl<S: Simd> Board<S> {
         for direction in self.arrivals(square) {
             let sliders = lanes & self.incoming(square, direction);
             if sliders.any() {
-                self.count_ray((square, direction), ours, sliders, moves);
+                self.count_ray(square, direction, ours, sliders, moves);
             }
         }
         let pawns = self.men.squares(Kind::Pawn);

@@ -31,7 +31,7 @@ impl Halves {
     pub fn fill<'a>(&mut self, halves: impl ExactSizeIterator<Item = &'a Half>) {
         self.len = halves.len();
         for (lane, half) in (0..MAX_LANES).zip(halves) {
-            self.planes[0][lane] = half.step;
+            self.planes[0][lane] = half.leap;
             self.planes[1][lane] = half.diag;
             self.planes[2][lane] = half.orth;
         }

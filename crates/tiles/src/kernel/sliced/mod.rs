@@ -34,8 +34,8 @@ pub trait SlicedKernel: Send {
     fn alike_lanes(&self) -> usize;
     fn mixed_lanes(&self) -> usize;
 
-    fn count_alike(&mut self, mover: &Half, members: &mut Halves, counts: &mut [u32]);
-    fn count_mixed(&mut self, movers: &mut Halves, members: &mut Halves, counts: &mut [u32]);
+    fn count_alike(&mut self, mover: &Half, opponents: &mut Halves, counts: &mut [u32]);
+    fn count_mixed(&mut self, movers: &mut Halves, opponents: &mut Halves, counts: &mut [u32]);
 }
 
 pub fn kernel_for(cpu: Cpu) -> Box<dyn SlicedKernel> {
@@ -73,26 +73,26 @@ impl<N: Simd, W: Simd> SlicedKernel for TwoWidths<N, W> {
         64 * N::WORDS
     }
 
-    fn count_alike(&mut self, mover: &Half, members: &mut Halves, counts: &mut [u32]) {
+    fn count_alike(&mut self, mover: &Half, opponents: &mut Halves, counts: &mut [u32]) {
         let sliced = &mut *self.wide;
         sliced.simd.tuned(
             #[inline(always)]
             || {
-                sliced.count(&Ours::alike(mover), members, counts);
-                sliced.add_passant_captures(|_| *mover, members, counts);
+                sliced.count(&Ours::alike(mover), opponents, counts);
+                sliced.add_passant_captures(|_| *mover, opponents, counts);
             },
         );
     }
 
-    fn count_mixed(&mut self, movers: &mut Halves, members: &mut Halves, counts: &mut [u32]) {
+    fn count_mixed(&mut self, movers: &mut Halves, opponents: &mut Halves, counts: &mut [u32]) {
         let sliced = &mut *self.narrow;
         let men = &mut self.movers;
         sliced.simd.tuned(
             #[inline(always)]
             || {
                 men.load(sliced.simd, movers, Color::White, &mut sliced.scratch);
-                sliced.count(&Ours::differing(men), members, counts);
-                sliced.add_passant_captures(|lane| movers.at(lane), members, counts);
+                sliced.count(&Ours::differing(men), opponents, counts);
+                sliced.add_passant_captures(|lane| movers.at(lane), opponents, counts);
             },
         );
     }
@@ -120,11 +120,11 @@ impl<S: Simd> Sliced<S> {
     fn count<M: Movers<S::Vector>>(
         &mut self,
         ours: &Ours<M>,
-        members: &mut Halves,
+        opponents: &mut Halves,
         counts: &mut [u32],
     ) {
         let Sliced { scratch, generator, replies, .. } = self;
-        replies.board.load(members, scratch);
+        replies.board.load(opponents, scratch);
         replies.count_after_pass(ours);
         generator.generate(ours, &replies.board);
         for legal in &generator.moves {
@@ -138,7 +138,7 @@ impl<S: Simd> Sliced<S> {
     fn add_passant_captures(
         &self,
         mover_in: impl Fn(usize) -> Half,
-        members: &Halves,
+        opponents: &Halves,
         counts: &mut [u32],
     ) {
         let men = &self.replies.board.men;
@@ -147,10 +147,10 @@ impl<S: Simd> Sliced<S> {
                 men.at(Kind::Marked, victim),
                 #[inline(always)]
                 |lane| {
-                    if lane >= members.len() {
+                    if lane >= opponents.len() {
                         return;
                     }
-                    let position = position_of(&mover_in(lane), &members.at(lane));
+                    let position = position_of(&mover_in(lane), &opponents.at(lane));
                     // The mark says that a capture is legal, so a lone neighbour needs no test.
                     let mut capturers = beside(victim.bit()) & position.us.pawns();
                     if several(capturers) {

@@ -235,7 +235,7 @@ impl<S: Simd> Generator<S> {
                     if may_be_queen { ours.with(other, from, sliders) } else { self.simd.splat(0) };
                 for (role, lanes) in [(Role::Queen, queens), (role, sliders ^ queens)] {
                     if lanes.any() {
-                        self.add_slides((from, role, slide), ours, board, lanes);
+                        self.add_slides(from, role, slide, ours, board, lanes);
                     }
                 }
             }
@@ -245,7 +245,9 @@ impl<S: Simd> Generator<S> {
     #[inline(always)]
     fn add_slides<M: Movers<S::Vector>>(
         &mut self,
-        (from, role, slide): (Square, Role, Slide),
+        from: Square,
+        role: Role,
+        slide: Slide,
         ours: &Ours<M>,
         board: &Board<S>,
         sliders: S::Vector,

@@ -52,7 +52,7 @@ impl<S: Simd> Replies<S> {
             board.count_leaps(from, all, &mut pass.gained);
         }
         for from in squares(board.men.squares(Kind::Pawn)) {
-            board.count_pawn_moves((from, !0), ours, all, &mut pass.gained);
+            board.count_pawn_moves(from, !0, ours, all, &mut pass.gained);
         }
         self.flights.count_after_pass(ours, board, &mut pass.gained);
         threats.find(!0, ours, board, all);
@@ -138,7 +138,7 @@ impl<S: Simd> Replies<S> {
             board.men.squares(Kind::Straight) & rank(0) | board.men.squares(Kind::Pawn) & rank(1);
         for (ours, tally) in [(before, &mut changes.lost), (after, &mut changes.gained)] {
             for from in squares(near) {
-                board.count_moves((from, !0), ours, lanes, tally);
+                board.count_moves(from, !0, ours, lanes, tally);
             }
         }
     }
@@ -166,11 +166,11 @@ impl<S: Simd> Replies<S> {
             && board.is_reached(from, direction)
         {
             let behind = board.incoming(from, direction);
-            board.count_ray((to, direction), others, quiet & behind, lost);
+            board.count_ray(to, direction, others, quiet & behind, lost);
             gained.add(captures & behind);
         }
         if captures.any() {
-            board.count_moves((to, !0), others, captures, lost);
+            board.count_moves(to, !0, others, captures, lost);
             board.count_guards(to, captures, gained);
         }
     }

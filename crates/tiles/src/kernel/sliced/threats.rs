@@ -124,7 +124,7 @@ impl<V: Vector> Threats<V> {
             if pin.line & lines != 0 {
                 let lanes = lanes & pin.lanes;
                 if lanes.any() {
-                    board.count_moves((pin.square, !pin.line), ours, lanes, moves);
+                    board.count_moves(pin.square, !pin.line, ours, lanes, moves);
                 }
             }
         }

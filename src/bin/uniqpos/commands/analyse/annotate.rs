@@ -15,7 +15,8 @@ const USUAL_TIME: Duration = Duration::from_secs(20);
 pub fn run(
     session: &Session,
     engine: EngineSetup,
-    [games, out]: [&Path; 2],
+    games: &Path,
+    out: &Path,
     time: Option<Duration>,
 ) -> Result<Outcome> {
     let annotation = Annotation::new(games, engine, time.unwrap_or(USUAL_TIME));

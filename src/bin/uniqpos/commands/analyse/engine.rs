@@ -2,7 +2,7 @@
 
 use std::io::IsTerminal;
 
-use serde::Serialize;
+use serde_json::{Value, json};
 use uniqpos::analysis::{EngineAnalysis, Searcher};
 use uniqpos::uci::{EngineSetup, Evaluation, Score};
 use uniqpos::{Castling, Result, Scoresheet};
@@ -13,70 +13,41 @@ use super::steered::Steered;
 use super::steering::Steering;
 use crate::outcome::Outcome;
 use crate::session::Session;
+use crate::ui::output::joined;
 use crate::ui::verdict::in_uci;
 
-#[derive(Serialize)]
-struct EngineAnalysisJson {
-    anchor: PaneJson,
-    scout: PaneJson,
-    total_nodes: u64,
+fn line_json(evaluation: Option<&Evaluation>, castling: Castling) -> Value {
+    let pv = evaluation.map(|it| in_uci(&it.line, castling)).unwrap_or_default();
+    let score = match evaluation.map(|it| it.score) {
+        Some(Score::Centipawns(value)) => json!({"score_cp": value}),
+        Some(Score::Mate(moves)) => json!({"mate": moves}),
+        None => Value::Null,
+    };
+    joined([json!({"best": pv.first()}), score, json!({"pv": pv})])
 }
 
-#[derive(Serialize)]
-struct PaneJson {
-    fen: String,
-    #[serde(flatten)]
-    first: LineJson,
-    depth: u32,
-    nodes: u64,
-    settled_at: u64,
-    lines: Vec<LineJson>,
-}
-
-#[derive(Serialize)]
-struct LineJson {
-    best: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    score_cp: Option<i32>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    mate: Option<i32>,
-    pv: Vec<String>,
-}
-
-impl LineJson {
-    fn new(evaluation: Option<&Evaluation>, castling: Castling) -> LineJson {
-        let pv = evaluation.map(|it| in_uci(&it.line, castling)).unwrap_or_default();
-        let (score_cp, mate) = match evaluation.map(|it| it.score) {
-            Some(Score::Centipawns(value)) => (Some(value), None),
-            Some(Score::Mate(moves)) => (None, Some(moves)),
-            None => (None, None),
-        };
-        LineJson { best: pv.first().cloned(), score_cp, mate, pv }
-    }
-}
-
-impl PaneJson {
-    fn new(analysis: &EngineAnalysis, searcher: Searcher, castling: Castling) -> PaneJson {
-        let ply = analysis.ply(searcher);
-        let pane = analysis.pane(ply);
-        let evaluation = pane.evaluation.as_ref();
-        let best = pane.best.map(|mv| mv.uci(castling));
-        PaneJson {
-            fen: analysis.line().fen(ply),
-            first: LineJson { best, ..LineJson::new(evaluation, castling) },
-            depth: evaluation.map_or(0, |it| it.depth),
-            nodes: pane.nodes,
-            settled_at: pane.settled_at,
-            lines: pane.lines.iter().map(|line| LineJson::new(Some(line), castling)).collect(),
-        }
-    }
+fn pane_json(analysis: &EngineAnalysis, searcher: Searcher, castling: Castling) -> Value {
+    let ply = analysis.ply(searcher);
+    let pane = analysis.pane(ply);
+    let evaluation = pane.evaluation.as_ref();
+    let lines: Value = pane.lines.iter().map(|line| line_json(Some(line), castling)).collect();
+    let own = json!({
+        "fen": analysis.line().fen(ply),
+        "best": pane.best.map(|mv| mv.uci(castling)),
+        "depth": evaluation.map_or(0, |it| it.depth),
+        "nodes": pane.nodes,
+        "settled_at": pane.settled_at,
+        "lines": lines,
+    });
+    joined([line_json(evaluation, castling), own])
 }
 
 pub fn run(
     session: &Session,
     args: &AnalyseArgs,
     mut setup: EngineSetup,
-    (game, anchor): (Scoresheet, usize),
+    game: Scoresheet,
+    anchor: usize,
 ) -> Result<Outcome> {
     let is_typed = std::io::stdin().is_terminal();
     let converses = args.interactive
@@ -102,11 +73,9 @@ pub fn run(
     let text = steering.describe()?;
     args.save.as_ref().map_or(Ok(()), |file| analysis.save(file))?;
 
-    let [anchor, scout] = [Searcher::Anchor, Searcher::Scout]
-        .map(|it| PaneJson::new(&analysis, it, session.castling()));
-    session.print(
-        &EngineAnalysisJson { anchor, scout, total_nodes: analysis.total_nodes() },
-        || text,
-    )?;
+    let [anchor, scout] =
+        [Searcher::Anchor, Searcher::Scout].map(|it| pane_json(&analysis, it, session.castling()));
+    let json = json!({"anchor": anchor, "scout": scout, "total_nodes": analysis.total_nodes()});
+    session.print(&json, || text)?;
     Ok(Outcome::Done)
 }

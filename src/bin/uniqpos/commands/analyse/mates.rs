@@ -3,7 +3,7 @@
 use std::io::IsTerminal;
 use std::time::{Duration, Instant};
 
-use serde::Serialize;
+use serde_json::json;
 use uniqpos::analysis::{MateAnalysis, ScoutResult};
 use uniqpos::{Position, Result, Scoresheet};
 
@@ -13,31 +13,12 @@ use super::panes::{end_of, pane_texts, panes};
 use super::steered::{Steered, View};
 use crate::outcome::Outcome;
 use crate::session::Session;
-use crate::ui::output::Quoted;
+use crate::ui::output::{Quoted, joined};
 use crate::ui::verdict::Verdict;
 
 const HELP: &str = "Type moves to send the scout on, or: back, root, show, wait, quit";
 const KEYS: &str = "← back  ↑ to the root  Esc quit  or type moves to send the scout on";
 const POLL: Duration = Duration::from_millis(5);
-
-#[derive(Serialize)]
-struct CursorJson {
-    fen: Quoted<Position>,
-    /// For the side to move there: negative if it is mated, and 0 if it is mated now.
-    mate: Option<i32>,
-}
-
-#[derive(Serialize)]
-struct AnalysisJson<'a> {
-    #[serde(flatten)]
-    verdict: &'a Verdict,
-    anchor_nodes: Quoted<u64>,
-    scout_nodes: Quoted<u64>,
-    anchor_nodes_to_first_proof: Option<Quoted<u64>>,
-    anchor_hits: Quoted<u64>,
-    anchor_hits_from_scout: Quoted<u64>,
-    scout: CursorJson,
-}
 
 pub fn run(session: &Session, args: &AnalyseArgs, root: Position) -> Result<Outcome> {
     let line = root.parse_line(args.line.as_deref().unwrap_or_default())?;
@@ -58,15 +39,15 @@ pub fn run(session: &Session, args: &AnalyseArgs, root: Position) -> Result<Outc
         Some(ScoutResult::MatedIn(moves)) => Some(-sign * i32::from(moves)),
         _ => None,
     };
-    let json = AnalysisJson {
-        scout: CursorJson { fen: Quoted(end), mate },
-        verdict: &verdict,
-        anchor_nodes: Quoted(state.anchor_nodes),
-        scout_nodes: Quoted(state.scout_nodes),
-        anchor_nodes_to_first_proof: state.nodes_to_first_key.map(Quoted),
-        anchor_hits: Quoted(state.hits),
-        anchor_hits_from_scout: Quoted(state.hits_from_scout),
-    };
+    let own = json!({
+        "anchor_nodes": Quoted(state.anchor_nodes),
+        "scout_nodes": Quoted(state.scout_nodes),
+        "anchor_nodes_to_first_proof": state.nodes_to_first_key.map(Quoted),
+        "anchor_hits": Quoted(state.hits),
+        "anchor_hits_from_scout": Quoted(state.hits_from_scout),
+        "scout": {"fen": Quoted(end), "mate": mate},
+    });
+    let json = joined([json!(verdict), own]);
     let above = panes(&root, &state)?;
     session.print(&json, || format!("{above}{}\n", verdict.text))?;
     Ok(verdict.outcome())

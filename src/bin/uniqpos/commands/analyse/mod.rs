@@ -19,7 +19,7 @@ use crate::session::{Session, bad_usage};
 pub fn run(session: &Session, args: &AnalyseArgs) -> Result<Outcome> {
     let engine = args.engine.setup(session.castling());
     if let (Some(engine), Some(games), Some(out)) = (engine.clone(), &args.pgn, &args.annotate) {
-        return annotate::run(session, engine, [games, out], args.time);
+        return annotate::run(session, engine, games, out, args.time);
     }
     let (game, anchor) = match &args.pgn {
         Some(_) if session.names_position() => {
@@ -38,7 +38,7 @@ pub fn run(session: &Session, args: &AnalyseArgs) -> Result<Outcome> {
         )));
     }
     match engine {
-        Some(setup) => engine::run(session, args, setup, (game, anchor)),
+        Some(setup) => engine::run(session, args, setup, game, anchor),
         None => mates::run(session, args, game.position(anchor)),
     }
 }

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use clap::{Args, value_parser};
 use serde::Serialize;
+use serde_json::json;
 use uniqpos::book::{Audit, BadMove, Exit, ExitVerdict, Finding, Standing};
 use uniqpos::uci::Score;
 use uniqpos::{Color, Move, Position, Result};
@@ -13,8 +14,8 @@ use super::args::Side;
 use crate::flags::{self, EngineArgs};
 use crate::outcome::Outcome;
 use crate::session::{Session, bad_usage};
-use crate::ui::listing::{Listing, Nothing};
-use crate::ui::output::Quoted;
+use crate::ui::listing::Listing;
+use crate::ui::output::{Quoted, joined, number, present};
 use crate::ui::verdict::in_uci;
 
 #[derive(Args)]
@@ -50,35 +51,8 @@ pub struct AuditArgs {
     extend: Option<PathBuf>,
 }
 
-#[derive(Serialize)]
-struct ExitJson {
-    fen: Quoted<Position>,
-    /// Where the line starts, unless that is the start position.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    from: Option<Quoted<Position>>,
-    line: Vec<String>,
-    games: u128,
-    score_cp: i32,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    mate: Option<i32>,
-    best: Option<String>,
-    verdict: &'static str,
-}
-
-#[derive(Serialize)]
-struct MoveJson {
-    fen: Quoted<Position>,
-    r#move: String,
-    games: u128,
-    loss_cp: u32,
-    verdict: &'static str,
-    best: String,
-    line: Vec<String>,
-    transposes: bool,
-}
-
 #[derive(Default, Serialize)]
-struct AuditJson {
+struct Verdicts {
     sound: u64,
     sharp: u64,
     bad: u64,
@@ -105,8 +79,8 @@ pub fn run(session: &Session, args: &AuditArgs) -> Result<Outcome> {
     audit.extend = args.extend.clone();
 
     let mut listing =
-        Listing::begin(session, &Nothing {}, "exits", "verdict    games   score  best     line\n")?;
-    let mut counts = AuditJson::default();
+        Listing::begin(session, &json!({}), "exits", "verdict    games   score  best     line\n")?;
+    let mut counts = Verdicts::default();
     let summary = audit.run(&session.common.dir, &session.options, |finding| match finding {
         Finding::Exit(exit) => {
             let (verdict, count) = match exit.verdict {
@@ -132,7 +106,7 @@ pub fn run(session: &Session, args: &AuditArgs) -> Result<Outcome> {
     counts.removed = summary.removed;
     counts.added = summary.added;
     counts.passed = summary.passed;
-    let AuditJson { sound, sharp, bad, moves_judged, bad_moves, passed, .. } = counts;
+    let Verdicts { sound, sharp, bad, moves_judged, bad_moves, passed, .. } = counts;
     let mut text = format!("{sound} sound, {sharp} sharp, {bad} bad\n");
     text += &format!("{moves_judged} moves judged, {bad_moves} of them bad\n");
     if passed > 0 {
@@ -160,21 +134,22 @@ fn spell(start: Position, line: &[Move]) -> Result<String> {
 
 fn list_move(session: &Session, listing: &mut Listing, bad: &BadMove) -> Result<()> {
     let castling = session.castling();
-    let json = MoveJson {
-        fen: Quoted(bad.position),
-        r#move: bad.mv.uci(castling),
-        games: bad.games,
-        loss_cp: bad.loss,
-        verdict: "bad",
-        best: bad.best.uci(castling),
-        line: in_uci(&bad.line, castling),
-        transposes: bad.standing != Standing::Played,
-    };
+    let transposes = bad.standing != Standing::Played;
+    let json = json!({
+        "fen": Quoted(bad.position),
+        "move": bad.mv.uci(castling),
+        "games": number(bad.games),
+        "loss_cp": bad.loss,
+        "verdict": "bad",
+        "best": bad.best.uci(castling),
+        "line": in_uci(&bad.line, castling),
+        "transposes": transposes,
+    });
     let mv = bad.position.san(bad.mv)?;
     let best = bad.position.san(bad.best)?;
     let loss = f64::from(bad.loss) / 100.0;
     let line = spell(bad.start, &[&bad.line[..], &[bad.mv]].concat())?;
-    let remark = if json.transposes { " (only transposes)" } else { "" };
+    let remark = if transposes { " (only transposes)" } else { "" };
     listing.push(&json, || {
         format!("{mv:<7} {:>8} {loss:>7.2}  {best:<8} {line}{remark}\n", bad.games)
     })?;
@@ -189,16 +164,16 @@ fn list_exit(
 ) -> Result<()> {
     let castling = session.castling();
     let from = Some(exit.start).filter(|&start| start != Position::START);
-    let json = ExitJson {
-        fen: Quoted(exit.position),
-        from: from.map(Quoted),
-        line: in_uci(&exit.line, castling),
-        games: exit.games,
-        score_cp: exit.score.centipawns(),
-        mate: if let Score::Mate(moves) = exit.score { Some(moves) } else { None },
-        best: exit.best.map(|mv| mv.uci(castling)),
-        verdict,
-    };
+    let mate = if let Score::Mate(moves) = exit.score { Some(moves) } else { None };
+    let always = json!({
+        "fen": Quoted(exit.position),
+        "line": in_uci(&exit.line, castling),
+        "games": number(exit.games),
+        "score_cp": exit.score.centipawns(),
+        "best": exit.best.map(|mv| mv.uci(castling)),
+        "verdict": verdict,
+    });
+    let json = joined([always, present(json!({"from": from.map(Quoted), "mate": mate}))]);
     let best = exit.best.map_or(Ok("-".into()), |mv| exit.position.san(mv))?;
     let line = spell(exit.start, &exit.line)?;
     listing.push(&json, || {

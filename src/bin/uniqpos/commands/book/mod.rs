@@ -7,7 +7,7 @@ pub mod probe;
 use std::path::PathBuf;
 
 use clap::Subcommand;
-use serde::{Serialize, Serializer};
+use serde_json::{Value, json};
 use uniqpos::book::{BookMaker, BookSummary, Conversion};
 use uniqpos::units::grouped;
 use uniqpos::{Color, Result};
@@ -90,26 +90,6 @@ pub enum BookCommand {
     },
 }
 
-#[derive(Serialize)]
-struct BookJson<'a> {
-    games: u64,
-    used: u64,
-    skipped: u64,
-    positions: u64,
-    #[serde(serialize_with = "as_object")]
-    skipped_by_reason: Vec<(&'a str, u64)>,
-}
-
-#[derive(Serialize)]
-struct ConversionJson {
-    positions: u64,
-    moves: u64,
-}
-
-fn as_object<S: Serializer>(pairs: &[(&str, u64)], serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_map(pairs.iter().copied())
-}
-
 pub fn run(session: &Session, command: &BookCommand) -> Result<Outcome> {
     let options = &session.options;
     match command {
@@ -122,11 +102,11 @@ pub fn run(session: &Session, command: &BookCommand) -> Result<Outcome> {
             conversion.move_filter.only = color.map(Color::from);
             conversion.max_ply = *max_ply;
             let written = conversion.write(out, options)?;
-            let json = ConversionJson { positions: written.positions, moves: written.moves };
-            session.print(&json, || {
-                format!("{} positions, {} moves\n", grouped(json.positions), grouped(json.moves))
+            let [positions, moves] = [written.positions, written.moves];
+            session.print(&json!({"positions": positions, "moves": moves}), || {
+                format!("{} positions, {} moves\n", grouped(positions), grouped(moves))
             })?;
-            Ok(outcome_for(session, json.positions))
+            Ok(outcome_for(session, positions))
         }
         BookCommand::Build { out, games, filter, color } => {
             let mut maker = games.maker(session);
@@ -151,16 +131,21 @@ pub fn run(session: &Session, command: &BookCommand) -> Result<Outcome> {
 fn print_summary(session: &Session, maker: &BookMaker, summary: &BookSummary) -> Result<Outcome> {
     let BookSummary { used, positions, .. } = *summary;
     let skipped: u64 = summary.skipped.values().sum();
-    let skipped_by_reason =
-        summary.skipped.iter().map(|(reason, &count)| (reason.name(), count)).collect();
-    let json = BookJson { games: used + skipped, used, skipped, positions, skipped_by_reason };
+    let reasons = summary.skipped.iter().map(|(reason, &count)| (reason.name(), count));
+    let json = json!({
+        "games": used + skipped,
+        "used": used,
+        "skipped": skipped,
+        "positions": positions,
+        "skipped_by_reason": Value::from_iter(reasons.clone()),
+    });
     session.print(&json, || {
         let mut text = String::new();
         if !maker.games.is_empty() {
-            let [games, used, skipped] = [json.games, used, skipped].map(grouped);
+            let [games, used, skipped] = [used + skipped, used, skipped].map(grouped);
             text += &format!("{games} games read, {used} used, {skipped} skipped\n");
         }
-        for &(reason, count) in &json.skipped_by_reason {
+        for (reason, count) in reasons {
             text += &format!("  {}: {}\n", reason.replace('_', " "), grouped(count));
         }
         text + &format!("{} positions\n", grouped(positions))

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use clap::{Args, ValueEnum};
-use serde::Serialize;
+use serde_json::json;
 use uniqpos::book::{self, BookMove, BookPosition, MoveFilter, Pick, Standing};
 use uniqpos::units::grouped;
 use uniqpos::{Position, Result};
@@ -11,7 +11,7 @@ use uniqpos::{Position, Result};
 use super::args::FilterArgs;
 use crate::outcome::Outcome;
 use crate::session::{Session, bad_usage};
-use crate::ui::output;
+use crate::ui::output::{self, joined, number};
 
 #[derive(Args)]
 pub struct PickArgs {
@@ -60,32 +60,6 @@ impl PickArgs {
     }
 }
 
-#[derive(Serialize)]
-struct ProbeJson {
-    moves: Vec<BookMoveJson>,
-    choice: Option<String>,
-}
-
-#[derive(Serialize)]
-struct BookMoveJson {
-    uci: String,
-    san: String,
-    white: Option<u64>,
-    draws: Option<u64>,
-    black: Option<u64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    score: Option<f64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    weight: Option<u128>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    lower_bound: Option<f64>,
-    unfinished: Option<u64>,
-    engine: bool,
-    played: bool,
-    transposes: bool,
-    passed: bool,
-}
-
 pub fn run(session: &Session, book: &Path, args: &PickArgs) -> Result<Outcome> {
     let filter = args.filter_for(book)?;
     let at = BookPosition::from(&session.game()?);
@@ -94,28 +68,32 @@ pub fn run(session: &Session, book: &Path, args: &PickArgs) -> Result<Outcome> {
     let moves = book::probe(book, &at, castling, &session.options)?;
     let choice = args.pick().choose(&moves, position.turn(), &filter);
 
-    let mut json = ProbeJson { moves: Vec::new(), choice: choice.map(|mv| mv.uci(castling)) };
+    let mut listed = Vec::new();
     let mut rows = Vec::new();
     let total_weight = moves.iter().map(|found| found.weight).sum();
     for found in &moves {
         let BookMove { mv, results, weight, standing, .. } = *found;
         rows.push(row(position, found, total_weight)?);
-        json.moves.push(BookMoveJson {
-            uci: mv.uci(castling),
-            san: position.san(mv)?,
-            white: results.map(|it| it.white),
-            draws: results.map(|it| it.draws),
-            black: results.map(|it| it.black),
-            score: results.map(|it| it.score(position.turn())),
-            weight: results.is_none().then_some(weight),
-            lower_bound: results.map(|it| it.lower_bound(position.turn())),
-            unfinished: results.map(|it| it.unfinished),
-            engine: results.is_some_and(|it| it.by_engine),
-            played: standing == Standing::Played,
-            transposes: standing != Standing::Played,
-            passed: standing == Standing::Passed,
+        let always = json!({
+            "uci": mv.uci(castling),
+            "san": position.san(mv)?,
+            "white": results.map(|it| it.white),
+            "draws": results.map(|it| it.draws),
+            "black": results.map(|it| it.black),
+            "unfinished": results.map(|it| it.unfinished),
+            "engine": results.is_some_and(|it| it.by_engine),
+            "played": standing == Standing::Played,
+            "transposes": standing != Standing::Played,
+            "passed": standing == Standing::Passed,
         });
+        let turn = position.turn();
+        let merit = match results {
+            Some(it) => json!({"score": it.score(turn), "lower_bound": it.lower_bound(turn)}),
+            None => json!({"weight": number(weight)}),
+        };
+        listed.push(joined([always, merit]));
     }
+    let json = json!({"moves": listed, "choice": choice.map(|mv| mv.uci(castling))});
     let table = if book::is_polyglot(book) {
         output::table(&["<move", "weight", "share"], rows.into_iter())
     } else {

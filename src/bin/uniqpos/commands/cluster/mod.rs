@@ -7,11 +7,10 @@ mod unit_command;
 
 use std::path::Path;
 
-use serde::Serialize;
+use serde_json::json;
 use uniqpos::cluster::{self, Cluster, Stage, Step, Subject, Task, Work};
 use uniqpos::{Error, ErrorKind, Phase, Result, Store};
 
-pub use self::args::ClusterCommand;
 use self::args::{JobArgs, SharedJob};
 use self::shell::{anchored, anchored_command, spell};
 use self::slurm::{SbatchOptions, Submission};
@@ -22,33 +21,7 @@ use crate::flags::GivenFlags;
 use crate::outcome::Outcome;
 use crate::session::{Session, bad_usage};
 
-#[derive(Serialize)]
-struct PlanJson {
-    phase: Option<&'static str>,
-    ply: Option<u32>,
-    units: Vec<String>,
-}
-
-#[derive(Serialize)]
-struct UnitJson {
-    phase: &'static str,
-    done: bool,
-}
-
-#[derive(Serialize)]
-struct FilesJson {
-    files: Vec<String>,
-}
-
-#[derive(Serialize)]
-struct ScriptJson {
-    script: String,
-}
-
-#[derive(Serialize)]
-struct SubmittedJson {
-    jobs: Vec<slurm::Queued>,
-}
+pub use self::args::ClusterCommand;
 
 pub fn run(session: &Session, mut command: ClusterCommand, given: &GivenFlags) -> Result<Outcome> {
     let dir = &session.common.dir;
@@ -65,9 +38,9 @@ pub fn run(session: &Session, mut command: ClusterCommand, given: &GivenFlags) -
     }
     match &command {
         ClusterCommand::Submit { dry_run, sbatch, job } => {
-            submit(session, (job, given), sbatch, *dry_run)?
+            submit(session, job, given, sbatch, *dry_run)?
         }
-        ClusterCommand::Plan(job) => plan(session, (job, given))?,
+        ClusterCommand::Plan(job) => plan(session, job, given)?,
         ClusterCommand::Unit { phase, at, of, task, out, job } => {
             let subject =
                 at.map(Subject::Builds).or(of.map(Subject::Examines)).unwrap_or(Subject::Whole);
@@ -75,9 +48,8 @@ pub fn run(session: &Session, mut command: ClusterCommand, given: &GivenFlags) -
         }
         ClusterCommand::Files { task, count } => {
             let files = cluster::files(&count.count(session)?, dir, task.task, &session.options)?;
-            let json =
-                FilesJson { files: files.iter().map(|it| it.display().to_string()).collect() };
-            session.print(&json, || as_lines(&json.files))?;
+            let files: Vec<String> = files.iter().map(|it| it.display().to_string()).collect();
+            session.print(&json!({"files": files}), || as_lines(&files))?;
         }
         ClusterCommand::Sum { results, count } => {
             let sum = cluster::sum(&count.count(session)?, dir, results, &session.options)?;
@@ -86,7 +58,9 @@ pub fn run(session: &Session, mut command: ClusterCommand, given: &GivenFlags) -
                 let count = sum.duplicates.len();
                 session.say(&format!("{count} units came more than once, and their copies agree."));
             }
-            return CountReport::new(&sum.counted, Some(sum.duplicates)).print(session);
+            return CountReport::new(&sum.counted)
+                .with(json!({"duplicates": sum.duplicates}))
+                .print(session);
         }
     }
     Ok(Outcome::Done)
@@ -113,20 +87,22 @@ fn stages(session: &Session, job: &SharedJob, tasks: u32) -> Result<Vec<Stage>> 
     Ok(stages)
 }
 
-fn plan(session: &Session, (job, given): (&SharedJob, &GivenFlags)) -> Result<()> {
-    let command = UnitCommand::new(session, (&job.job, given), job.tasks)?;
-    let mut json = PlanJson { phase: None, ply: None, units: Vec::new() };
-    if let Some(Stage { step, tasks, .. }) = stages(session, job, job.tasks)?.first() {
-        json.phase = Some(step.phase.name());
-        json.ply = step.subject.ply();
-        json.units = tasks.iter().map(|task| command.unit(*step, task)).collect();
-    }
-    session.print(&json, || as_lines(&json.units))
+fn plan(session: &Session, job: &SharedJob, given: &GivenFlags) -> Result<()> {
+    let command = UnitCommand::new(session, &job.job, given, job.tasks)?;
+    let stages = stages(session, job, job.tasks)?;
+    let step = stages.first().map(|stage| stage.step);
+    let units_of =
+        |stage: &Stage| stage.tasks.iter().map(|it| command.unit(stage.step, it)).collect();
+    let units: Vec<String> = stages.first().map(units_of).unwrap_or_default();
+    let phase = step.map(|step| step.phase.name());
+    let ply = step.and_then(|step| step.subject.ply());
+    session.print(&json!({"phase": phase, "ply": ply, "units": units}), || as_lines(&units))
 }
 
 fn submit(
     session: &Session,
-    (job, given): (&SharedJob, &GivenFlags),
+    job: &SharedJob,
+    given: &GivenFlags,
     sbatch: &[String],
     dry_run: bool,
 ) -> Result<()> {
@@ -141,7 +117,7 @@ fn submit(
     }
     let logs = spell(&session.common.dir.join("slurm-logs"))?;
     let submission = Submission {
-        command: UnitCommand::new(session, (&job.job, given), tasks)?,
+        command: UnitCommand::new(session, &job.job, given, tasks)?,
         memory: session.resources.memory,
         threads: session.common.threads.unwrap_or(1),
         logs: &logs,
@@ -150,8 +126,8 @@ fn submit(
     };
     let chain = submission.chain(&stages(session, job, tasks)?);
     if dry_run {
-        let json = ScriptJson { script: slurm::script(&chain, &logs) };
-        return session.print(&json, || json.script.clone());
+        let script = slurm::script(&chain, &logs);
+        return session.print(&json!({"script": script}), || script);
     }
     std::fs::create_dir_all(&logs)
         .map_err(|cause| Error::new(ErrorKind::Io, format!("cannot create {logs}: {cause}")))?;
@@ -161,9 +137,8 @@ fn submit(
         session.say(&format!("Submitted before the failure, and safe to let run: {ids:?}"));
         return Err(error);
     }
-    let json = SubmittedJson { jobs };
-    session.print(&json, || {
-        json.jobs.iter().map(|job| format!("{} {} x{}\n", job.id, job.name, job.tasks)).collect()
+    session.print(&json!({"jobs": jobs}), || {
+        jobs.iter().map(|job| format!("{} {} x{}\n", job.id, job.name, job.tasks)).collect()
     })
 }
 
@@ -188,7 +163,7 @@ fn unit(
     if step.phase == Phase::Finish {
         return print_result(session, &job.job);
     }
-    session.print(&UnitJson { phase: step.phase.name(), done: true }, String::new)?;
+    session.print(&json!({"phase": step.phase.name(), "done": true}), String::new)?;
     Ok(Outcome::Done)
 }
 
@@ -201,7 +176,7 @@ fn print_result(session: &Session, job: &JobArgs) -> Result<Outcome> {
             perft::write_certificate(session, &counted, args.certificate.as_deref())?;
             // It is these tasks that have just counted it.
             counted.cached = false;
-            CountReport::new(&counted, None).print(session)
+            CountReport::new(&counted).print(session)
         }
         JobArgs::Census(args) => census::run(session, args),
         JobArgs::Check(args) => check::run(session, args),

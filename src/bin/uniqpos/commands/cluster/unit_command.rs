@@ -66,7 +66,8 @@ impl Words {
 impl UnitCommand {
     pub fn new(
         session: &Session,
-        (job, given): (&JobArgs, &GivenFlags),
+        job: &JobArgs,
+        given: &GivenFlags,
         tasks: u32,
     ) -> Result<UnitCommand> {
         let common = &session.common;

@@ -1,15 +1,16 @@
 //! `uniqpos solve FILE`
 
 use serde::Serialize;
+use serde_json::json;
 use uniqpos::solve::{Collection, Grade, GradedProblem, Proof, Stipulation};
 use uniqpos::units::duration;
 use uniqpos::{Castling, Position, Result};
 
 use crate::outcome::Outcome;
 use crate::session::{Session, bad_usage};
-use crate::ui::listing::{Listing, Nothing};
-use crate::ui::output::Quoted;
-use crate::ui::verdict::{HelpedVerdict, ReviewJson, Verdict, in_uci};
+use crate::ui::listing::Listing;
+use crate::ui::output::{Quoted, joined, present};
+use crate::ui::verdict::{HelpedVerdict, Verdict, in_uci, review_json};
 
 #[derive(Serialize)]
 #[serde(untagged)]
@@ -57,7 +58,7 @@ impl ProofReport {
                     listed += &format!("and {unlisted} more, which are not listed\n");
                 }
                 AnyVerdict::Helped {
-                    verdict: HelpedVerdict::new(proof.as_ref(), (aim, plies), castling),
+                    verdict: HelpedVerdict::new(proof.as_ref(), aim, plies, castling),
                     unlisted: Quoted(unlisted),
                     lines,
                 }
@@ -82,26 +83,8 @@ impl ProofReport {
     }
 }
 
-#[derive(Serialize)]
-struct ProblemJson<'a> {
-    #[serde(flatten)]
-    report: &'a ProofReport,
-    line: u64,
-    #[serde(skip_serializing_if = "str::is_empty")]
-    title: &'a str,
-    fen: Quoted<Position>,
-    stipulation: Quoted<Stipulation>,
-    expected: Option<i32>,
-    ok: bool,
-    cooked: bool,
-    seconds: f64,
-    cached: bool,
-    #[serde(flatten)]
-    review: Option<ReviewJson>,
-}
-
 #[derive(Default, Serialize)]
-struct CollectionJson {
+struct Grades {
     solved: u64,
     cooked: u64,
     failed: u64,
@@ -110,8 +93,8 @@ struct CollectionJson {
 }
 
 pub fn run(session: &Session, collection: &Collection) -> Result<Outcome> {
-    let mut listing = Listing::begin(session, &Nothing {}, "problems", "")?;
-    let mut counts = CollectionJson::default();
+    let mut listing = Listing::begin(session, &json!({}), "problems", "")?;
+    let mut counts = Grades::default();
     collection.solve(&session.common.dir, &session.options, |graded| match graded {
         Ok(problem) => {
             match problem.grade {
@@ -128,7 +111,7 @@ pub fn run(session: &Session, collection: &Collection) -> Result<Outcome> {
             Ok(())
         }
     })?;
-    let CollectionJson { solved, cooked, failed, unknown, bad_lines } = counts;
+    let Grades { solved, cooked, failed, unknown, bad_lines } = counts;
     let cooks = if cooked > 0 { format!(", {cooked} cooked") } else { String::new() };
     let unread =
         if bad_lines > 0 { format!("; lines not read: {bad_lines}") } else { String::new() };
@@ -152,19 +135,19 @@ fn list_problem(
     let castling = session.castling();
     let report =
         ProofReport::new(&problem.position, problem.stipulation, &problem.proof, castling)?;
-    let json = ProblemJson {
-        report: &report,
-        line: problem.line,
-        title: &problem.title,
-        fen: Quoted(problem.position),
-        stipulation: Quoted(problem.stipulation),
-        expected: problem.claimed,
-        ok: problem.grade == Grade::Solved,
-        cooked: problem.grade == Grade::Cooked,
-        seconds: problem.elapsed.as_secs_f64(),
-        cached: problem.cached,
-        review: problem.review.as_ref().map(|review| ReviewJson::new(review, castling)),
-    };
+    let seconds = problem.elapsed.as_secs_f64();
+    let own = json!({
+        "line": problem.line,
+        "fen": Quoted(problem.position),
+        "stipulation": Quoted(problem.stipulation),
+        "expected": problem.claimed,
+        "ok": problem.grade == Grade::Solved,
+        "cooked": problem.grade == Grade::Cooked,
+        "seconds": seconds,
+        "cached": problem.cached,
+    });
+    let title = present(json!({"title": Some(&problem.title).filter(|it| !it.is_empty())}));
+    let json = joined([json!(report), own, title, review_json(problem.review.as_ref(), castling)]);
     listing.push(&json, || {
         let objection = match (&problem.grade, problem.claimed) {
             (Grade::WrongLength, Some(claimed)) => format!("; but the file says mate in {claimed}"),
@@ -177,7 +160,7 @@ fn list_problem(
         } else {
             format!("{}, {}: ", problem.title, problem.stipulation)
         };
-        let when = if problem.cached { "solved earlier".into() } else { duration(json.seconds) };
+        let when = if problem.cached { "solved earlier".into() } else { duration(seconds) };
         let tree = problem.tree.as_ref().filter(|_| shows_tree && report.listed.is_empty());
         let details = tree.map_or_else(|| report.listed.clone(), |tree| tree.outline())
             + &problem.review.as_ref().map(ToString::to_string).unwrap_or_default();

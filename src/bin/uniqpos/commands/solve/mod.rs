@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::{ArgGroup, Args};
-use serde::Serialize;
+use serde_json::json;
 use uniqpos::Result;
 use uniqpos::solve::{
     Aim, Collection, HelpedAim, HelpedSearch, MAX_MATE_LENGTH, MateSearch, Review, SplitProblem,
@@ -17,9 +17,9 @@ use self::collection::ProofReport;
 use crate::flags;
 use crate::outcome::Outcome;
 use crate::session::{Session, bad_usage};
-use crate::ui::listing::{Listing, Nothing};
-use crate::ui::output::Quoted;
-use crate::ui::verdict::{HelpedVerdict, ReviewJson, TryJson, Verdict, in_uci};
+use crate::ui::listing::Listing;
+use crate::ui::output::{Quoted, joined, present};
+use crate::ui::verdict::{HelpedVerdict, Verdict, in_uci, review_json, tries_json};
 
 // What is asked, on one machine or on a cluster. A doc comment would replace the command's help.
 #[derive(Args)]
@@ -137,27 +137,6 @@ impl ProblemArgs {
     }
 }
 
-#[derive(Serialize)]
-struct MateJson<'a> {
-    #[serde(flatten)]
-    verdict: &'a Verdict,
-    nodes: Quoted<u64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    main_line: Option<Vec<String>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    tries: Option<Vec<TryJson>>,
-    #[serde(flatten)]
-    review: Option<ReviewJson>,
-}
-
-#[derive(Serialize)]
-struct HelpedJson<'a> {
-    #[serde(flatten)]
-    verdict: &'a HelpedVerdict,
-    #[serde(flatten)]
-    review: Option<ReviewJson>,
-}
-
 pub fn run(session: &Session, args: &SolveArgs) -> Result<Outcome> {
     let has_forced_flags =
         args.problem.any || args.tries || args.tree.is_some() || args.pgn.is_some();
@@ -210,18 +189,14 @@ fn forced(session: &Session, args: &SolveArgs, aim: Aim, moves: u8) -> Result<Ou
     let mate = search.run(&root, &session.options)?;
 
     let verdict = Verdict::new(&root, castling, &mate.proof)?;
-    let json = MateJson {
-        verdict: &verdict,
-        nodes: Quoted(mate.nodes),
-        main_line: mate.tree.as_ref().map(|tree| in_uci(&tree.main_line(), castling)),
-        // A review lists its own.
-        tries: mate
-            .tries
-            .as_ref()
-            .filter(|tries| tries.is_empty() || mate.review.is_none())
-            .map(|tries| TryJson::list(tries, castling)),
-        review: mate.review.as_ref().map(|review| ReviewJson::new(review, castling)),
-    };
+    // A review lists its own.
+    let tries = mate.tries.as_ref().filter(|tries| tries.is_empty() || mate.review.is_none());
+    let own = present(json!({
+        "nodes": Quoted(mate.nodes),
+        "main_line": mate.tree.as_ref().map(|tree| in_uci(&tree.main_line(), castling)),
+        "tries": tries.map(|tries| tries_json(tries, castling)),
+    }));
+    let json = joined([json!(verdict), own, review_json(mate.review.as_ref(), castling)]);
     let mut text = format!("{}\n{}", verdict.text, mate.text);
     match &mate.tree {
         Some(tree) if mate.proof.shortest().is_none() && !mate.proof.keys.is_empty() => {
@@ -247,10 +222,9 @@ fn helped(session: &Session, args: &SolveArgs, aim: HelpedAim, plies: u32) -> Re
     search.solutions = args.problem.intended_solutions();
     let found = search.run(&diagram, &session.options)?;
 
-    let verdict = HelpedVerdict::new(found.as_ref().map(|it| &it.proof), (aim, plies), castling);
+    let verdict = HelpedVerdict::new(found.as_ref().map(|it| &it.proof), aim, plies, castling);
     let review = found.as_ref().and_then(|it| it.review.as_ref());
-    let json =
-        HelpedJson { verdict: &verdict, review: review.map(|it| ReviewJson::new(it, castling)) };
+    let json = joined([json!(verdict), review_json(review, castling)]);
     let text = format!("{}\n", verdict.text);
     let Some(found) = &found else {
         return session.print(&json, || text).map(|()| verdict.outcome());
@@ -264,6 +238,6 @@ fn helped(session: &Session, args: &SolveArgs, aim: HelpedAim, plies: u32) -> Re
             Ok(room > 0)
         })?;
     }
-    listing.end(&Nothing {}, &review.map(ToString::to_string).unwrap_or_default())?;
+    listing.end(&json!({}), &review.map(ToString::to_string).unwrap_or_default())?;
     Ok(args.problem.outcome(verdict.outcome(), review))
 }

@@ -1,37 +1,14 @@
 //! What the flags of `stats` ask of one ply, beyond its row in the table.
 
-use serde::Serialize;
+use serde_json::{Value, json};
 use uniqpos::units::grouped;
 use uniqpos::{Bin, Comparison, MaterialRow, PlyStats, Position, Result, ShardStats, Store};
 
 use super::args::StatsArgs;
 use crate::session::Session;
-use crate::ui::output::{self, Quoted, marked};
+use crate::ui::output::{self, Quoted, joined, marked, present};
 
 const HISTOGRAM_WIDTH: u64 = 40;
-
-#[derive(Serialize)]
-pub struct PlyJson<'a> {
-    #[serde(flatten)]
-    stats: &'a PlyStats,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    shard_list: Option<&'a [ShardStats]>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    diagrams: Option<u64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    top: Option<Vec<WeightedJson>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    histogram: Option<&'a [Bin]>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    material: Option<&'a [MaterialRow]>,
-    agrees_with_published: Option<bool>,
-}
-
-#[derive(Serialize)]
-struct WeightedJson {
-    fen: Quoted<Position>,
-    weight: Quoted<u128>,
-}
 
 #[derive(Default)]
 pub struct Details {
@@ -69,22 +46,16 @@ impl Details {
         Ok(details)
     }
 
-    pub fn json<'a>(
-        &'a self,
-        stats: &'a PlyStats,
-        agrees_with_published: Option<bool>,
-    ) -> PlyJson<'a> {
-        let weighted =
-            |&(fen, weight): &_| WeightedJson { fen: Quoted(fen), weight: Quoted(weight) };
-        PlyJson {
-            stats,
-            shard_list: self.shards.as_deref(),
-            diagrams: self.diagrams,
-            top: self.top.as_ref().map(|all| all.iter().map(weighted).collect()),
-            histogram: self.histogram.as_deref(),
-            material: self.material.as_deref(),
-            agrees_with_published,
-        }
+    pub fn json(&self, stats: &PlyStats, agrees: Option<bool>) -> Value {
+        let weighted = |(fen, weight): &_| json!({"fen": Quoted(fen), "weight": Quoted(weight)});
+        let details = present(json!({
+            "shard_list": self.shards,
+            "diagrams": self.diagrams,
+            "top": self.top.as_ref().map(|all| Value::from_iter(all.iter().map(weighted))),
+            "histogram": self.histogram,
+            "material": self.material,
+        }));
+        joined([json!(stats), details, json!({"agrees_with_published": agrees})])
     }
 
     pub fn text(&self, stats: &PlyStats) -> String {

@@ -4,27 +4,23 @@ mod args;
 mod as_csv;
 mod details;
 
-use serde::Serialize;
+use serde_json::json;
 use uniqpos::units::{self, grouped};
 use uniqpos::{Comparison, PlyStats, Result, Store};
 
-pub use self::args::StatsArgs;
 use self::args::TableFormat;
 use self::as_csv::CsvTable;
 use self::details::{Details, diagrams_beside_published};
 use crate::outcome::Outcome;
 use crate::session::{Session, bad_usage};
-use crate::ui::listing::{Listing, Nothing};
+use crate::ui::listing::Listing;
 use crate::ui::output::{self, marked};
+
+pub use self::args::StatsArgs;
 
 /// A listed position is held as text and as JSON until its ply is printed.
 const BYTES_PER_LISTED: u64 = 4096;
 pub const LEGEND: &str = "✓ agrees with the published count\n";
-
-#[derive(Serialize)]
-struct StoreJson {
-    root: String,
-}
 
 pub fn run(session: &Session, args: &StatsArgs) -> Result<Outcome> {
     let store = session.store()?;
@@ -59,7 +55,7 @@ fn print(
     }
     let text =
         csv.map_or_else(|| format!("root: {root}\n{}", table(&plies)), |it| it.header().into());
-    let mut listing = Listing::begin(session, &StoreJson { root }, "plies", &text)?;
+    let mut listing = Listing::begin(session, &json!({"root": root}), "plies", &text)?;
     let mut outcome = Outcome::Done;
     for stats in &plies {
         let details = Details::find(session, store, stats, args)?;
@@ -72,7 +68,7 @@ fn print(
             csv.map_or_else(|| details.text(stats), |it| it.rows(stats, &details))
         })?;
     }
-    listing.end(&Nothing {}, "")?;
+    listing.end(&json!({}), "")?;
     Ok(outcome)
 }
 

@@ -1,44 +1,44 @@
-//! The layout that goes by groups alone. Formats 1 and 2 use it for every ply, and format 3 for
+//! The layout that goes by movers alone. Formats 1 and 2 use it for every ply, and format 3 for
 //! the roots.
 
 use chess::Half;
 use serde::{Deserialize, Serialize};
-use tiles::Group;
+use tiles::Mover;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-/// The ranks, counted from 0, from which on a group's men make its first, second and third key.
+/// The ranks, counted from 0, from which on a mover's men make its first, second and third key.
 const KEY_RANKS: [u32; 3] = [4, 3, 2];
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct GroupCut {
-    /// The groups too large for one shard, by planes. Their members are spread over all shards.
-    pub heavy: Vec<Group>,
-    /// If present, groups with the same advanced men share a shard. If not, all of a group is hashed.
+pub struct MoverCut {
+    /// The movers too large for one shard, by planes. Their opponents are spread over all shards.
+    pub heavy: Vec<Mover>,
+    /// If present, movers with the same advanced men share a shard. If not, all of a mover is hashed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub crowded: Option<CrowdedKeys>,
 }
 
-impl GroupCut {
+impl MoverCut {
     pub fn is_valid(&self) -> bool {
-        self.heavy.is_sorted_by_key(|group| group.0)
+        self.heavy.is_sorted_by_key(|mover| mover.0)
     }
 
-    /// The hash that picks the shard of all the group's positions, unless it is heavy.
+    /// The hash that picks the shard of all the mover's positions, unless it is heavy.
     #[inline(always)]
-    pub fn hash_of_group(&self, group: &Group) -> Option<u64> {
-        if self.heavy.binary_search_by_key(&group.0, |heavy| heavy.0).is_ok() {
+    pub fn hash_of_mover(&self, mover: &Mover) -> Option<u64> {
+        if self.heavy.binary_search_by_key(&mover.0, |heavy| heavy.0).is_ok() {
             return None;
         }
         Some(match &self.crowded {
-            Some(crowded) => crowded.key_of(group).into(),
-            None => group.hash(),
+            Some(crowded) => crowded.key_of(mover).into(),
+            None => mover.hash(),
         })
     }
 
     #[inline(always)]
-    pub fn hash_of(&self, group: &Group, member: &Half) -> u64 {
-        let of_both = || xxh3_64_with_seed(&member.to_bytes(), group.hash());
-        self.hash_of_group(group).unwrap_or_else(of_both)
+    pub fn hash_of(&self, mover: &Mover, opponent: &Half) -> u64 {
+        let of_both = || xxh3_64_with_seed(&opponent.to_bytes(), mover.hash());
+        self.hash_of_mover(mover).unwrap_or_else(of_both)
     }
 }
 
@@ -69,10 +69,10 @@ impl CrowdedKeys {
         self.0[usize::from(key / 64)] >> (key % 64) & 1 == 1
     }
 
-    /// The group's first key that is not crowded, or else that of all its men.
+    /// The mover's first key that is not crowded, or else that of all its men.
     #[inline(always)]
-    fn key_of(&self, group: &Group) -> u32 {
-        let men = group.men();
+    fn key_of(&self, mover: &Mover) -> u32 {
+        let men = mover.men();
         let mut keys = KEY_RANKS.into_iter().map(|rank| key(&men, rank));
         keys.find(|&key| !self.contains(key as u16)).unwrap_or_else(|| key(&men, 0))
     }

@@ -1,20 +1,20 @@
-//! The moves that merging cannot make for itself: captures, which change the group, and the rare
+//! The moves that merging cannot make for itself: captures, which change the mover, and the rare
 //! moves. They are found for a tile of movers at once, against one waiting half.
 
 use chess::bitboard::{Bitboard, beside, rank, squares};
 use chess::legal::castling_path;
 use chess::{Color, Half, MoveKind, Position, RawMove, Role, Slide, Square, attacks};
-use tiles::{LaneSet, TILE_LANES, lanes_of};
+use tiles::{LaneSet, TILE_LANES};
 
 use crate::enumerate::tile_men::{Attacker, Facing, TileMen};
 
-/// Moves that make one new group of a waiting half, with at most one of them in each lane.
+/// Moves that make one new mover of a waiting half, with at most one of them in each lane.
 #[derive(Clone, Copy)]
 pub enum Action {
     /// It is `Passing` only where en passant can answer it.
     Move(RawMove),
-    /// The captures on a square by one layer of the officers that attack it.
-    Captures { on: Square, layer: u8 },
+    /// The captures on a square by one tier of the officers that attack it.
+    Captures { on: Square, tier: u8 },
 }
 
 impl Action {
@@ -24,7 +24,7 @@ impl Action {
     #[inline(always)]
     pub fn code(self) -> usize {
         let (kind, square, detail) = match self {
-            Action::Captures { on, layer } => (8, on, layer.into()),
+            Action::Captures { on, tier } => (8, on, tier.into()),
             Action::Move(RawMove { from, to, kind }) => {
                 let kind = match kind {
                     MoveKind::Ordinary => 0,
@@ -50,16 +50,16 @@ impl Action {
     }
 }
 
-pub struct LoudMoves {
+pub struct NoisyMoves {
     movers: Vec<Half>,
     men: TileMen,
     /// The squares on which a capture is possible at all.
     reach: Bitboard,
 }
 
-impl LoudMoves {
-    pub fn new() -> LoudMoves {
-        LoudMoves { movers: Vec::new(), men: TileMen::new(Facing::Up), reach: 0 }
+impl NoisyMoves {
+    pub fn new() -> NoisyMoves {
+        NoisyMoves { movers: Vec::new(), men: TileMen::new(Facing::Up), reach: 0 }
     }
 
     pub fn movers(&self) -> &[Half] {
@@ -77,20 +77,20 @@ impl LoudMoves {
         self.reach = self.men.reach(&self.movers);
     }
 
-    /// Works out the members that the movers of some lanes become by an action.
+    /// Works out the opponents that the movers of some lanes become by an action.
     #[inline(always)]
-    pub fn play(&self, action: Action, lanes: LaneSet, members: &mut [Half; TILE_LANES]) {
+    pub fn play(&self, action: Action, lanes: LaneSet, opponents: &mut [Half; TILE_LANES]) {
         let mut play = |mv: RawMove, lanes: LaneSet| {
             let marks = if mv.kind == MoveKind::Passing { mv.to.bit() } else { 0 };
-            for lane in lanes_of(lanes) {
-                members[lane] = self.movers[lane].after(mv).with_marks(marks);
+            for lane in lanes.iter() {
+                opponents[lane] = self.movers[lane].after(mv).with_marks(marks);
             }
         };
         match action {
             Action::Move(mv) => play(mv, lanes),
-            Action::Captures { on, layer } => {
+            Action::Captures { on, tier } => {
                 for attacker in self.men.attackers(on) {
-                    if attacker.layer == layer {
+                    if attacker.tier == tier {
                         play(RawMove::ordinary(attacker.from, on), attacker.lanes & lanes);
                     }
                 }
@@ -110,8 +110,14 @@ impl LoudMoves {
     ) {
         let victims = victims & them.all() & self.reach;
         self.men.prepare(victims);
-        let mut row =
-            RowMoves { movers: &self.movers, men: &self.men, them, lanes, at_risk: 0, visit };
+        let mut row = RowMoves {
+            movers: &self.movers,
+            men: &self.men,
+            them,
+            lanes,
+            at_risk: LaneSet::NONE,
+            visit,
+        };
         row.find_risks();
         row.add_captures(victims);
         row.add_promotions();
@@ -151,7 +157,7 @@ impl<V: FnMut(Action, LaneSet)> RowMoves<'_, V> {
     #[inline(always)]
     fn find_risks(&mut self) {
         for king in squares(self.men.kings.used) {
-            let mut at_risk = if self.leapers_on(king) != 0 { LaneSet::MAX } else { 0 };
+            let mut at_risk = LaneSet::ALL.when(self.leapers_on(king) != 0);
             for slider in squares(self.aligned_with(king)) {
                 let gap = attacks::between(king, slider);
                 if gap & self.them.all() == 0 {
@@ -166,7 +172,7 @@ impl<V: FnMut(Action, LaneSet)> RowMoves<'_, V> {
     #[inline(always)]
     fn attacked(&self, square: Square, left: Bitboard, arrived: Bitboard) -> LaneSet {
         let them = self.them;
-        let mut lanes = if self.leapers_on(square) & !arrived != 0 { LaneSet::MAX } else { 0 };
+        let mut lanes = LaneSet::ALL.when(self.leapers_on(square) & !arrived != 0);
         for slider in squares(self.aligned_with(square) & !arrived) {
             let gap = attacks::between(square, slider);
             if gap & (them.all() | arrived) == 0 {
@@ -180,8 +186,8 @@ impl<V: FnMut(Action, LaneSet)> RowMoves<'_, V> {
     #[inline(always)]
     fn safe(&self, from: Square, to: Square, mut lanes: LaneSet) -> LaneSet {
         let mut doubtful = lanes & self.at_risk;
-        while doubtful != 0 {
-            let king = self.movers[doubtful.trailing_zeros() as usize].king();
+        while doubtful.any() {
+            let king = self.movers[doubtful.lowest()].king();
             let with_king = self.men.kings.at(king);
             lanes &= !(with_king & self.attacked(king, from.bit(), to.bit()));
             doubtful &= !with_king;
@@ -191,7 +197,7 @@ impl<V: FnMut(Action, LaneSet)> RowMoves<'_, V> {
 
     #[inline(always)]
     fn add(&mut self, mv: RawMove, lanes: LaneSet) {
-        if lanes != 0 {
+        if lanes.any() {
             (self.visit)(Action::Move(mv), lanes);
         }
     }
@@ -209,22 +215,23 @@ impl<V: FnMut(Action, LaneSet)> RowMoves<'_, V> {
             let is_near_king = attacks::king(to) & self.men.kings.used != 0;
             let mut rest = self.men.attackers(to);
             while let Some(first) = rest.first().filter(|first| first.role != Role::Pawn) {
-                let mut lanes = 0;
+                let mut lanes = LaneSet::NONE;
                 let mut len = 0;
-                for attacker in rest.iter().take_while(|it| it.layer == first.layer) {
+                for attacker in rest.iter().take_while(|it| it.tier == first.tier) {
                     lanes |= self.open_lanes(attacker);
                     len += 1;
                 }
-                if is_near_king | (lanes & self.at_risk != 0) {
-                    lanes =
-                        rest[..len].iter().fold(0, |lanes, it| lanes | self.legal_lanes(it, to));
+                if is_near_king | ((lanes & self.at_risk).any()) {
+                    lanes = rest[..len]
+                        .iter()
+                        .fold(LaneSet::NONE, |lanes, it| lanes | self.legal_lanes(it, to));
                 }
-                if lanes != 0 {
-                    (self.visit)(Action::Captures { on: to, layer: first.layer }, lanes);
+                if lanes.any() {
+                    (self.visit)(Action::Captures { on: to, tier: first.tier }, lanes);
                 }
                 rest = &rest[len..];
             }
-            // A pawn changes its class, so its capture is an action of its own.
+            // A pawn changes its signature, so its capture is an action of its own.
             for pawn in rest {
                 let lanes = self.legal_lanes(pawn, to);
                 if to.rank() == 7 {
@@ -239,13 +246,13 @@ impl<V: FnMut(Action, LaneSet)> RowMoves<'_, V> {
     /// The lanes in which no enemy stands in an attacker's way.
     #[inline(always)]
     fn open_lanes(&self, attacker: &Attacker) -> LaneSet {
-        (attacker.lanes & self.lanes) * LaneSet::from(attacker.gap & self.them.all() == 0)
+        (attacker.lanes & self.lanes).when(attacker.gap & self.them.all() == 0)
     }
 
     #[inline(always)]
     fn legal_lanes(&self, attacker: &Attacker, to: Square) -> LaneSet {
         let lanes = self.open_lanes(attacker);
-        if attacker.role == Role::King && lanes != 0 {
+        if attacker.role == Role::King && lanes.any() {
             return lanes & !self.attacked(to, attacker.from.bit(), to.bit());
         }
         self.safe(attacker.from, to, lanes)
@@ -268,7 +275,7 @@ impl<V: FnMut(Action, LaneSet)> RowMoves<'_, V> {
             let from = to.back(16);
             let blocked = self.men.occupied.at(to) | self.men.occupied.at(to.back(8));
             let lanes = self.safe(from, to, self.lanes & self.men.pawns.at(from) & !blocked);
-            if lanes != 0 {
+            if lanes.any() {
                 let takeable = self.takeable(to);
                 self.add(RawMove { from, to, kind: MoveKind::Passing }, lanes & takeable);
                 self.add(RawMove::ordinary(from, to), lanes & !takeable);
@@ -280,10 +287,10 @@ impl<V: FnMut(Action, LaneSet)> RowMoves<'_, V> {
     #[inline(always)]
     fn takeable(&self, pawn: Square) -> LaneSet {
         let king = self.them.king();
-        let mut takeable = 0;
+        let mut takeable = LaneSet::NONE;
         for capturer in squares(beside(pawn.bit()) & self.them.pawns()) {
             let blockers = self.them.all() ^ capturer.bit() | pawn.bit() >> 8;
-            let mut exposed = 0;
+            let mut exposed = LaneSet::NONE;
             for slide in Slide::BOTH {
                 let sliders = self.men.sliders(slide);
                 for from in squares(slide.attacks(king, blockers) & sliders.used) {
@@ -305,7 +312,7 @@ impl<V: FnMut(Action, LaneSet)> RowMoves<'_, V> {
                 let mut lanes = self.lanes & at_home & !self.men.occupied.on(clear);
                 // In Chess960 a rook on b1 can be all that shields c1 from a1.
                 let shields = (self.them.straight() & 1) << 1 & rook.bit();
-                if lanes == 0 || clear & self.them.all() | shields != 0 {
+                if !lanes.any() || clear & self.them.all() | shields != 0 {
                     continue;
                 }
                 for square in squares(walk) {
@@ -321,12 +328,12 @@ impl<V: FnMut(Action, LaneSet)> RowMoves<'_, V> {
         let victim = self.them.passant_pawn();
         let to = Square::lowest(victim << 8);
         for from in squares(beside(victim) & self.men.pawns.used) {
-            let mut lanes = 0;
-            for lane in lanes_of(self.lanes) {
+            let mut lanes = LaneSet::NONE;
+            for lane in self.lanes.iter() {
                 let position =
                     Position { us: self.movers[lane], them: *self.them, turn: Color::White };
                 lanes |=
-                    LaneSet::from(position.passant_capturers(victim) & from.bit() != 0) << lane;
+                    LaneSet::of(lane).when(position.passant_capturers(victim) & from.bit() != 0);
             }
             self.add(RawMove { from, to, kind: MoveKind::EnPassant }, lanes);
         }

@@ -9,12 +9,12 @@ use serde::{Deserialize, Serialize};
 /// Only a capture or a promotion changes it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(transparent)]
-pub struct Class(u64);
+pub struct Signature(u64);
 
-impl Class {
+impl Signature {
     /// Each count has four bits.
     #[inline(always)]
-    pub fn of(men: &Half) -> Class {
+    pub fn of(men: &Half) -> Signature {
         let pawns = men.pawns();
         let bishops = men.of(Role::Bishop);
         let officers = [
@@ -28,27 +28,27 @@ impl Class {
         for (kind, set) in officers.into_iter().enumerate() {
             counts |= u64::from(set.count_ones()) * one_officer(kind);
         }
-        Class(counts)
+        Signature(counts)
     }
 
-    /// A coarser class, which only a capture changes: the number of men.
+    /// A coarser signature, which only a capture changes: the number of men.
     #[inline(always)]
-    pub fn coarse(men: &Half) -> Class {
-        Class(men.all().count_ones().into())
+    pub fn coarse(men: &Half) -> Signature {
+        Signature(men.all().count_ones().into())
     }
 
     pub fn has_pawn_on(self, file: u8) -> bool {
         self.0 & (0xf * one_pawn_on(file)) != 0
     }
 
-    /// The class after a pawn has captured from one file to another.
-    pub fn with_pawn_moved(self, from: u8, to: u8) -> Class {
-        Class(self.0 - one_pawn_on(from) + one_pawn_on(to))
+    /// The signature after a pawn has captured from one file to another.
+    pub fn with_pawn_moved(self, from: u8, to: u8) -> Signature {
+        Signature(self.0 - one_pawn_on(from) + one_pawn_on(to))
     }
 
-    /// The class after one of its men has been taken.
+    /// The signature after one of its men has been taken.
     #[inline(always)]
-    pub fn without(self, role: Role, square: Square) -> Class {
+    pub fn without(self, role: Role, square: Square) -> Signature {
         let one = match role {
             Role::Pawn => one_pawn_on(square.file()),
             Role::Knight => one_officer(0),
@@ -57,7 +57,7 @@ impl Class {
             Role::Queen => one_officer(4),
             Role::King => 0,
         };
-        Class(self.0 - one)
+        Signature(self.0 - one)
     }
 
     pub fn counts(self) -> u64 {
@@ -92,7 +92,7 @@ fn pawns_by_file(pawns: Bitboard) -> u64 {
     counts
 }
 
-/// Orders halves by class, then by king, and then by their most advanced men. Those decide what
+/// Orders halves by signature, then by king, and then by their most advanced men. Those decide what
 /// a half can have met, so neighbours in this order face much the same enemies.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct OrderKey(pub u128);
@@ -103,12 +103,12 @@ impl OrderKey {
 
     #[inline(always)]
     pub fn of(men: &Half) -> OrderKey {
-        OrderKey::new(Class::of(men), men.king(), men.all())
+        OrderKey::new(Signature::of(men), men.king(), men.all())
     }
 
     #[inline(always)]
-    pub fn new(class: Class, king: Square, occupied: Bitboard) -> OrderKey {
-        let head = (class.hash() >> 20) << 6 | king.index() as u32;
+    pub fn new(signature: Signature, king: Square, occupied: Bitboard) -> OrderKey {
+        let head = (signature.hash() >> 20) << 6 | king.index() as u32;
         OrderKey(u128::from(head) << 64 | u128::from(occupied))
     }
 
@@ -126,13 +126,13 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_promotions_and_captures_by_pawns_change_the_movers_class() {
+    fn only_promotions_and_captures_by_pawns_change_the_movers_signature() {
         for position in played(1, 2000).into_iter().chain(scattered(2, 2000, 16)) {
             for mv in position.raw_moves() {
                 let is_pawn = position.us.pawns() & mv.from.bit() != 0;
                 let changes = mv.promotion().is_some() || is_pawn && position.is_capture(mv);
-                let after = Class::of(&position.us.after(mv));
-                assert_eq!(after != Class::of(&position.us), changes, "{position}, {mv:?}");
+                let after = Signature::of(&position.us.after(mv));
+                assert_eq!(after != Signature::of(&position.us), changes, "{position}, {mv:?}");
             }
         }
     }

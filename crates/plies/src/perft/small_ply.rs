@@ -10,31 +10,31 @@ use store::FinishedPly;
 const MOST_MOVES: usize = 4000;
 
 /// The positions of a ply, some plies after a stored one.
-pub struct Leap {
+pub struct SmallPly {
     pub ply: u32,
     pub positions: Vec<Weighted>,
 }
 
-impl Leap {
+impl SmallPly {
     /// Goes on while the plies are small, up to `last`. It gives `None` if that skips no ply.
-    pub fn from(context: &Context, start: &FinishedPly, last: u32) -> Result<Option<Leap>> {
+    pub fn from(context: &Context, start: &FinishedPly, last: u32) -> Result<Option<SmallPly>> {
         let first_gain = start.number() + 2;
         if last < first_gain || start.unique() > MOST_MOVES as u64 {
             return Ok(None);
         }
-        let mut leap = Leap { ply: start.number(), positions: Vec::new() };
+        let mut small_ply = SmallPly { ply: start.number(), positions: Vec::new() };
         start.scan(
             0..start.unique(),
             context.budget.for_worker(WorkerUse::Scan),
             &mut |batch| {
-                leap.positions.extend_from_slice(batch);
+                small_ply.positions.extend_from_slice(batch);
                 Ok(())
             },
         )?;
-        while leap.ply < last && leap.has_few_moves() {
-            leap = leap.next()?;
+        while small_ply.ply < last && small_ply.has_few_moves() {
+            small_ply = small_ply.next()?;
         }
-        Ok((leap.ply >= first_gain).then_some(leap))
+        Ok((small_ply.ply >= first_gain).then_some(small_ply))
     }
 
     fn has_few_moves(&self) -> bool {
@@ -45,7 +45,7 @@ impl Leap {
         })
     }
 
-    fn next(&self) -> Result<Leap> {
+    fn next(&self) -> Result<SmallPly> {
         let mut weights = QuickMap::<Position, u128>::default();
         for Weighted { position, weight } in &self.positions {
             for mv in position.raw_moves() {
@@ -53,6 +53,6 @@ impl Leap {
             }
         }
         let positions = weights.into_iter().map(|(position, weight)| Weighted { position, weight });
-        Ok(Leap { ply: self.ply + 1, positions: positions.collect() })
+        Ok(SmallPly { ply: self.ply + 1, positions: positions.collect() })
     }
 }

@@ -1,11 +1,10 @@
 //! The disk and the time that a chain of jobs would take, found without writing anything.
 
-use super::Place;
-use super::spill::MAX_BANDS;
-use crate::fs::disk::Disk;
+use base::fs::disk::Disk;
+use base::job::Place;
+use base::job::spill::MAX_BANDS;
 
-/// The part of a job's time that each further pass takes again.
-const PASS_COST: f64 = 0.1;
+use crate::cost;
 
 /// What one job is expected to need.
 #[derive(Clone, Copy)]
@@ -69,7 +68,7 @@ impl DiskOutlook {
         let peak_disk =
             self.held.saturating_add(cost.output - last_output).saturating_add(last_pass);
         self.held = if cost.replaces_earlier { cost.output } else { after };
-        let seconds = cost.seconds * (1.0 + PASS_COST * (passes - 1) as f64);
+        let seconds = cost.seconds * (1.0 + cost::PASS_COST * (passes - 1) as f64);
         Prospect { peak_disk, passes, seconds, fits }
     }
 }

@@ -1,0 +1,70 @@
+//! What is merged: a shard, or as much of it as fits the memory.
+
+use base::error::{Error, Result};
+use base::job::spill::Inbox;
+use base::message::Remedy;
+use base::runtime::Context;
+use chess::Half;
+use store::layout::Layout;
+use tiles::{Slice, TILE_LANES};
+
+/// A slice, and how it is read.
+#[derive(Clone, Copy)]
+pub struct Portion {
+    pub slice: Slice,
+    /// For a mover whose parents alone overflow memory: a parent is only loaded if one of its
+    /// quiet moves leads into the slice.
+    pub sifts_parents: bool,
+}
+
+/// Why a slice cannot be merged as it is.
+pub enum Misfit {
+    /// Its parcels need more memory. `seen` is roughly the share of them that fitted.
+    ParcelsOverflow { seen: f64, by_mover: bool },
+    /// Its opponents and quiet moves need about this many times the memory that is left for them.
+    DictionaryOverflows(f64),
+}
+
+/// Whether to cut parcels that overflow between their movers. The movers of one tile share their
+/// parents and opponents, so that frees only their columns, and each slice repeats the dictionary.
+pub fn pays_to_cut_by_mover(movers: usize, for_columns: usize, for_halves: usize) -> bool {
+    movers > TILE_LANES || movers > 1 && for_columns > for_halves
+}
+
+pub struct Merge<'a> {
+    pub context: &'a Context,
+    /// One for each branch of the input.
+    pub inboxes: Vec<&'a dyn Inbox>,
+    pub layout: &'a Layout,
+    pub shard: u32,
+    pub memory: usize,
+}
+
+impl Merge<'_> {
+    /// Tells whether an opponent that a parent quiet moves to is one of this shard and slice.
+    #[inline(always)]
+    pub fn filter_for(&self, parent: &Half, slice: Slice) -> impl Fn(&Half) -> bool {
+        let route = self.layout.route(self.layout.signature_of(parent));
+        #[inline(always)]
+        move |opponent| {
+            route.shard_of_opponent(opponent).is_none_or(|shard| shard == self.shard)
+                && slice.has_opponent(opponent)
+        }
+    }
+}
+
+impl Portion {
+    pub const WHOLE: Portion = Portion { slice: Slice::ALL, sifts_parents: false };
+
+    /// About `count` smaller portions, last first.
+    pub fn cut(self, count: f64, by_mover: bool) -> Result<impl Iterator<Item = Portion>> {
+        let slices = self
+            .slice
+            .cut(count.ceil().clamp(2.0, if by_mover { 8.0 } else { 24.0 }) as u64, by_mover);
+        if slices.len() == 1 {
+            let error = Error::input("one position is repeated too often to merge");
+            return Err(error.with(Remedy::MoreMemory));
+        }
+        Ok(slices.into_iter().rev().map(move |slice| Portion { slice, ..self }))
+    }
+}
