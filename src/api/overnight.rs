@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use base::error::{Error, ErrorKind, Result};
-use base::fs::output::{OutputFile, OutputKind, Replace};
+use base::fs::output::{OutputFile, OutputKind};
 use base::fs::sealed::Decimal;
 use base::options::Options;
 use plies::enumerate::dry_run::PlyForecast;
@@ -13,7 +13,8 @@ use plies::verify::check::Verification;
 use plies::verify::published::Published;
 use plies::verify::recheck::Recheck;
 use plies::{certificate, cost};
-use serde::{Deserialize, Serialize, Serializer};
+use serde::{Serialize, Serializer};
+use serde_json::{Value, json};
 
 use super::{Build, Count, Counted, Forecast, Verify};
 
@@ -78,22 +79,6 @@ pub struct Night {
     pub file: PathBuf,
 }
 
-/// What a later run needs of the file of results.
-#[derive(Deserialize)]
-struct Earlier {
-    perft: EarlierCount,
-}
-
-#[derive(Deserialize)]
-struct EarlierCount {
-    recheck: Option<EarlierRecheck>,
-}
-
-#[derive(Deserialize)]
-struct EarlierRecheck {
-    units: u32,
-}
-
 fn disagreement(cause: &str) -> Error {
     Error::new(ErrorKind::Disagreement, format!("{cause}; do not publish the result"))
 }
@@ -147,7 +132,8 @@ impl Overnight {
         }
         // The build has refused any other root, so an earlier result is of this count.
         let earlier = std::fs::read(&file).unwrap_or_default();
-        let earlier: Option<Earlier> = serde_json::from_slice(&earlier).ok();
+        let earlier: Option<Value> = serde_json::from_slice(&earlier).ok();
+        let earlier = earlier.filter(|it| it["perft"].is_object());
         let unchanged = earlier.as_ref().map(|_| verify(false)).transpose()?;
         let unchanged = unchanged.filter(|found| found.repaired.is_empty());
         let is_deep = unchanged.is_none();
@@ -155,8 +141,8 @@ impl Overnight {
 
         context.note("counting");
         let counted = self.count_and_certify(dir, options)?;
-        let earlier_recheck = earlier.as_ref().and_then(|earlier| earlier.perft.recheck.as_ref());
-        let rechecked_earlier = earlier_recheck.map_or(0, |recheck| recheck.units);
+        let units = earlier.as_ref().and_then(|it| it["perft"]["recheck"]["units"].as_u64());
+        let rechecked_earlier = units.unwrap_or(0) as u32;
         let usual = if NOT_RECHECKED.contains(&counted.nodes) { 0.0 } else { USUAL_RECHECK };
         let share = self.recheck.unwrap_or(usual);
         let mut recheck = None;
@@ -221,11 +207,7 @@ impl Overnight {
         if let Some((certificate, path)) =
             counted.certificate.as_ref().zip(self.certificate.as_ref())
         {
-            certificate.write_to(OutputFile::create(
-                path,
-                &certificate::KIND,
-                Replace::Anything,
-            )?)?;
+            certificate.overwrite(path)?;
         }
         Ok(counted)
     }
@@ -239,51 +221,25 @@ fn agrees_with_published(counted: &Counted) -> Option<bool> {
 /// As `{"build", "verify", "perft"}`, each with the keys of that command.
 impl Serialize for Night {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        #[derive(Serialize)]
-        struct Steps<'a> {
-            build: Built<'a>,
-            verify: &'a Verification,
-            perft: Perft<'a>,
-        }
-        #[derive(Serialize)]
-        struct Built<'a> {
-            root: &'a str,
-            plies: Vec<Compared<'a>>,
-        }
-        #[derive(Serialize)]
-        struct Compared<'a> {
-            #[serde(flatten)]
-            stats: &'a PlyStats,
-            agrees_with_published: Option<bool>,
-        }
-        #[derive(Serialize)]
-        struct Perft<'a> {
-            root: Option<String>,
-            depth: u32,
-            nodes: Decimal,
-            from_ply: u32,
-            units: u32,
-            cached: bool,
-            #[serde(skip_serializing_if = "Option::is_none")]
-            recheck: Option<&'a Recheck>,
-            agrees_with_published: Option<bool>,
-        }
-
-        let plies = self.plies.iter();
-        let plies = plies
-            .map(|it| Compared { stats: it, agrees_with_published: it.agrees_with_published() });
+        let plies = self.plies.iter().map(|stats| {
+            let mut object = json!(stats);
+            object["agrees_with_published"] = stats.agrees_with_published().into();
+            object
+        });
         let counted = &self.counted;
-        let perft = Perft {
-            root: counted.root.map(|root| root.to_string()),
-            depth: counted.total_depth,
-            nodes: Decimal(counted.nodes),
-            from_ply: counted.from_ply,
-            units: counted.units,
-            cached: counted.cached,
-            recheck: self.recheck.as_ref(),
-            agrees_with_published: agrees_with_published(counted),
-        };
-        let build = Built { root: &self.root_name, plies: plies.collect() };
-        Steps { build, verify: &self.verification, perft }.serialize(serializer)
+        let mut perft = json!({
+            "root": counted.root.map(|root| root.to_string()),
+            "depth": counted.total_depth,
+            "nodes": Decimal(counted.nodes),
+            "from_ply": counted.from_ply,
+            "units": counted.units,
+            "cached": counted.cached,
+            "agrees_with_published": agrees_with_published(counted),
+        });
+        if let Some(recheck) = &self.recheck {
+            perft["recheck"] = json!(recheck);
+        }
+        let build = json!({"root": self.root_name, "plies": Vec::from_iter(plies)});
+        json!({"build": build, "verify": self.verification, "perft": perft}).serialize(serializer)
     }
 }

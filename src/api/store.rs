@@ -135,6 +135,20 @@ impl Store {
 
     /// Writes positions of a stored ply, to `stream` unless the export names a file.
     ///
+    /// ```
+    /// use uniqpos::{Build, Condition, Export, Options};
+    ///
+    /// # let folder = tempfile::tempdir().unwrap();
+    /// # let dir = folder.path();
+    /// let options = Options::default();
+    /// let store = Build::to_ply(4).run(dir, &options)?;
+    /// let mut export = Export::default();
+    /// export.conditions = vec![Condition::Mate, "weight>=2".parse()?];
+    /// let mut text = Vec::new();
+    /// assert_eq!(store.export(4, &export, &mut text, &options)?.paths, 8);
+    /// # Ok::<(), uniqpos::Error>(())
+    /// ```
+    ///
     /// # Errors
     ///
     /// `Input`, if the ply is not stored, or the name is that of another kind of file. `Damaged` or

@@ -22,7 +22,7 @@ use super::unit::{UnitCounter, count_alone};
 use super::working::Working;
 use crate::cost;
 use crate::enumerate::merge::Merge;
-use crate::enumerate::shuffle::{Expectations, Shuffle, ShuffleUnits, Sink, spill_of};
+use crate::enumerate::shuffle::{Shuffle, ShuffleUnits, Sink, spill_of};
 use crate::enumerate::{PlanHints, Source};
 
 /// Spill is held to this many times the stored ply, or to the least, by making more passes.
@@ -215,16 +215,11 @@ impl Job<Writer> for CountJob {
         let plies = count.plan.depth_left() + count.plan.split;
         let further_plies = plies - self.spec.measure.bulk_plies();
         let bytes: u64 = branches.iter().map(|branch| branch.manifest.bytes()).sum();
-        let expected = Expectations {
-            output: 0,
-            max_spill: bytes.saturating_mul(SPILL_FACTOR).max(MIN_SPILL),
-            merging_share: 1.0
-                - cost::PARTITION_SHARE / cost::TYPICAL_MOVES.powi(further_plies as i32),
-            shows_progress: true,
-        };
         let source = Source::Children(branches);
         let mut shuffle = Shuffle::new(context, writer, source, units, count);
-        shuffle.expected = expected;
+        shuffle.expected.max_spill = bytes.saturating_mul(SPILL_FACTOR).max(MIN_SPILL);
+        shuffle.expected.merging_share =
+            1.0 - cost::PARTITION_SHARE / cost::TYPICAL_MOVES.powi(further_plies as i32);
         Ok(Box::new(shuffle))
     }
 }

@@ -11,7 +11,8 @@ use base::job::UnitId;
 use base::message::Remedy;
 use base::runtime::Context;
 use chess::{Position, Weighted};
-use serde::ser::{Serialize, SerializeStruct, Serializer};
+use serde::ser::{Serialize, Serializer};
+use serde_json::json;
 use store::scan::{self, KeyedSums, Scan, ScanRun};
 use store::{FinishedPly, StoreFolder};
 use tiles::Mover;
@@ -44,12 +45,10 @@ pub struct Recheck {
 /// As `{"ok", "units", "seed", "disagreeing"}`, with the units that were recounted.
 impl Serialize for Recheck {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut object = serializer.serialize_struct("Recheck", 4)?;
-        object.serialize_field("ok", &self.agrees())?;
-        object.serialize_field("units", &self.checked)?;
-        object.serialize_field("seed", &self.seed.to_string())?;
-        object.serialize_field("disagreeing", &self.disagreeing)?;
-        object.end()
+        let Recheck { checked, disagreeing, .. } = self;
+        let seed = self.seed.to_string();
+        json!({"ok": self.agrees(), "units": checked, "seed": seed, "disagreeing": disagreeing})
+            .serialize(serializer)
     }
 }
 

@@ -106,11 +106,6 @@ impl Spill {
         self.only.as_ref().is_none_or(|only| only.binary_search(&bucket).is_ok())
     }
 
-    /// How many buckets are not left out.
-    pub fn held_count(&self) -> u32 {
-        self.only.as_ref().map_or(self.buckets, |only| only.len() as u32)
-    }
-
     /// The buckets that a band's files have.
     pub fn held_in(&self, band: u32) -> impl Iterator<Item = u32> {
         self.buckets_of(band).filter(|&bucket| self.holds(bucket))

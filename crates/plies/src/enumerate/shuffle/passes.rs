@@ -54,7 +54,7 @@ pub trait Feeder: Sync {
 
 impl Shuffle<'_> {
     pub fn run_passes(&self, feeder: &dyn Feeder, effort: &mut Effort) -> Result<()> {
-        let mut most_shards = self.units.spill.buckets as usize;
+        let mut most_shards = usize::MAX;
         let mut remade: Vec<PathBuf> = Vec::new();
         while let Some(pass) = self.next_pass(most_shards)? {
             effort.passes += 1;
@@ -71,7 +71,7 @@ impl Shuffle<'_> {
             let merge = |unit| self.merge_from(&pass.spill, unit);
             let outcome = feeder.fill(&pass, effort);
             let Err(error) = outcome.and_then(|()| self.merge_pass(&pass, effort, &merge)) else {
-                most_shards += most_shards.div_ceil(4);
+                most_shards = most_shards.saturating_add(most_shards.div_ceil(4));
                 continue;
             };
             match (error.kind(), self.spill_file_of(&error)) {

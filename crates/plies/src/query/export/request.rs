@@ -23,21 +23,6 @@ pub enum Format {
 }
 
 /// Which of a ply's positions to write, and where. The default is all, as EPD, to the stream.
-///
-/// ```
-/// # mod uniqpos { pub use {chess::*, base::error::Error, base::options::Options, uniqpos_plies::certificate::*, uniqpos_plies::query::export::*}; }
-/// use uniqpos::{Build, Condition, Export, Options};
-///
-/// # let folder = tempfile::tempdir().unwrap();
-/// # let dir = folder.path();
-/// let options = Options::default();
-/// let store = Build::to_ply(4).run(dir, &options)?;
-/// let mut export = Export::default();
-/// export.conditions = vec![Condition::Mate, "weight>=2".parse()?];
-/// let mut text = Vec::new();
-/// assert_eq!(store.export(4, &export, &mut text, &options)?.paths, 8);
-/// # Ok::<(), uniqpos::Error>(())
-/// ```
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Export {
