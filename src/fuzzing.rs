@@ -14,7 +14,8 @@ use formats::pgn::{Game, GameBatch, GameFilter, Parser, Splitter};
 use formats::popeye::PopeyeReader;
 use formats::unpack::Reader;
 use formats::{Lines, suite, weights};
-use plies::certificate::Certificate;
+use plies::certificate::parts::PartFile;
+use plies::certificate::{Certificate, PlyCertificate};
 use plies::enumerate::ply_files::{PlyPlan, ShardCount};
 use plies::perft::Measure;
 use plies::perft::counter::Counter;
@@ -63,6 +64,8 @@ fn unseal<T: Sealed>(body: &[u8]) -> Option<T> {
 /// The body of any sealed file, or a certificate.
 pub fn manifest(data: &[u8]) {
     let _ = Certificate::parse(&String::from_utf8_lossy(data));
+    let _ = PlyCertificate::parse(&String::from_utf8_lossy(data)).map(|it| it.adds_up());
+    let _ = unseal::<PartFile>(data).map(|it| it.formations.total());
     let _ = unseal::<StoreManifest>(data).map(|it| it.root.describe());
     let _ = unseal::<PlyManifest>(data).map(|it| {
         (it.id(), it.bytes(), it.layout.shard_of(&Group::default(), &Default::default()))

@@ -37,8 +37,9 @@ pub mod solve;
 pub mod uci;
 
 pub use api::{
-    Build, Census, Count, Counted, Forecast, Lookup, Night, Origin, Overnight, Ply, Positions,
-    ShardStats, Store, Verify, breakdown, divide, perft,
+    Build, Census, Count, Counted, CountedPart, Forecast, Lookup, Night, Origin, Overnight,
+    OvernightPly, PartTotals, Ply, PlyNight, Positions, ShardStats, Store, Verify, breakdown,
+    divide, perft,
 };
 pub use base::MAX_PLY;
 pub use base::error::{Error, ErrorKind, Result};
@@ -49,8 +50,15 @@ pub use base::options::{Options, Resources};
 pub use base::runtime::{Progress, units};
 pub use chess::{Castling, Color, Move, Position, Record, Role, Square};
 pub use formats::scoresheet::Scoresheet;
-pub use plies::certificate::{Certificate, Check, Checked};
+pub use plies::certificate::recounts::{
+    Confirmation, Counts as RecountedCounts, Recount, Recounted,
+};
+pub use plies::certificate::{
+    AnyCertificate, Certificate, Check, Checked, Formation, FormationCheck, FormationsChecked,
+    Mismatch, PlyCertificate,
+};
 pub use plies::enumerate::dry_run::PlyForecast;
+pub use plies::enumerate::formations::PlyCounts;
 #[cfg(feature = "bench")]
 #[doc(hidden)]
 pub use plies::enumerate::stages;
@@ -63,7 +71,7 @@ pub use plies::query::histogram::Bin;
 pub use plies::query::material::MaterialRow;
 pub use plies::query::stats::{CensusRow, PlyStats};
 pub use plies::query::status::{Status, UnfinishedJob};
-pub use plies::query::summary::{FinishedCount, Summary};
+pub use plies::query::summary::{CertifiedPly, FinishedCount, Summary};
 pub use plies::verify::check::{PlyCheck, Verification};
 pub use plies::verify::diff::{Difference, StoreDiff};
 pub use plies::verify::published::{Comparison, Published};

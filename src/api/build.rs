@@ -4,10 +4,13 @@ use std::path::Path;
 
 use base::error::{Error, Result};
 use base::options::Options;
-use plies::enumerate::Ending;
-use plies::enumerate::{Goal, PlanHints, Roots, dry_run};
+use base::runtime::Context;
+use plies::certificate::{PlyCertificate, certify};
+use plies::enumerate::{Ending, Goal, PlanHints, Roots, dry_run};
 use plies::query::status::write_to_store;
+use store::Writer;
 use store::layout::MAX_SHARDS;
+use store::manifest::Root;
 
 use super::forecast::Forecast;
 use super::{Origin, Store};
@@ -66,13 +69,54 @@ impl Build {
     /// store. `Space`, if the disk or its limit is too small. `Damaged` or `Newer`, for a file of
     /// the store. `Overflow`, if a count passes 2^128.
     pub fn run(&self, dir: impl AsRef<Path>, options: &Options) -> Result<Store> {
-        let dir = dir.as_ref();
+        self.write(dir.as_ref(), options, |context, writer, goal| goal.reach(context, writer))?;
+        Store::open(dir)
+    }
+
+    /// As [`Build::run`], and counts the last ply by formation. It needs one root.
+    ///
+    /// ```
+    /// use uniqpos::{Build, FormationCheck, Options};
+    ///
+    /// # let folder = tempfile::tempdir().unwrap();
+    /// # let dir = folder.path();
+    /// let options = Options::default();
+    /// let certificate = Build::to_ply(4).certify(dir, &options)?;
+    /// assert_eq!(certificate.totals().diagrams, 71_852);
+    /// assert!(FormationCheck::new(certificate).run(dir, &options)?.is_confirmed());
+    /// # Ok::<(), uniqpos::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// As [`Build::run`]. `Disagreement`, if the totals differ from those of an earlier count.
+    pub fn certify(&self, dir: impl AsRef<Path>, options: &Options) -> Result<PlyCertificate> {
+        self.single_root(dir.as_ref(), options)?;
+        self.write(dir.as_ref(), options, certify::certify)
+    }
+
+    pub(super) fn single_root(&self, dir: &Path, options: &Options) -> Result<Root> {
+        let root = self.origin.open(&options.context()?)?.root_in(dir)?;
+        certify::single_root(&root)?;
+        Ok(root)
+    }
+
+    /// Does some work toward its goal, as the one writer of the store.
+    pub(super) fn write<T>(
+        &self,
+        dir: &Path,
+        options: &Options,
+        work: impl FnOnce(&Context, &Writer, Goal) -> Result<T>,
+    ) -> Result<T> {
         options.run(|context| {
             let origin = self.origin.open(context)?;
             let goal = self.goal(origin.roots())?;
-            write_to_store(context, dir, origin.root.as_ref(), |writer| goal.reach(context, writer))
-        })?;
-        Store::open(dir)
+            // A forecast refuses a number of shards that would take many times as long.
+            if self.shards.is_some() {
+                dry_run::forecast(context, options.place(dir), &origin.root_in(dir)?, &goal)?;
+            }
+            write_to_store(context, dir, origin.root.as_ref(), |writer| work(context, writer, goal))
+        })
     }
 
     /// Estimates positions, shards, disk and time, and writes nothing.
@@ -108,6 +152,7 @@ impl Build {
                 ..PlanHints::default()
             },
             roots,
+            ..Goal::default()
         })
     }
 }

@@ -122,8 +122,18 @@ impl Count {
     /// store. `Space`, if the disk or its limit is too small. `Damaged` or `Newer`, for a file of
     /// the store. `Overflow`, if a count passes 2^128.
     pub fn run(&self, dir: impl AsRef<Path>, options: &Options) -> Result<Counted> {
-        let dir = dir.as_ref();
         let spec = self.spec()?;
+        let (result, cached) = self.result_of(spec, dir.as_ref(), options)?;
+        Ok(Counted::new(spec, &result, cached))
+    }
+
+    /// Also tells whether the result was there before.
+    pub(super) fn result_of(
+        &self,
+        spec: CountSpec,
+        dir: &Path,
+        options: &Options,
+    ) -> Result<(CountResult, bool)> {
         options.run(|context| {
             let origin = self.origin.open(context)?;
             if (self.certificate || self.divide) && origin.root_in(dir)?.fen.is_none() {
@@ -134,14 +144,14 @@ impl Count {
                 && let Some(store) = origin.find_store(dir)?
                 && let Some(result) = CountFiles::answering(&store, spec)?.result()?
             {
-                return Ok(Counted::new(spec, &result, true));
+                return Ok((result, true));
             }
             write_to_store(context, dir, origin.root.as_ref(), |writer| {
                 let answering = CountFiles::answering(&writer.store, spec)?.spec;
                 Goal { roots: origin.roots(), ..Goal::of_ply(answering.from_ply) }
                     .reach(context, writer)?;
                 let job = CountJob { fresh: self.fresh, ..CountJob::new(answering) };
-                Ok(Counted::new(spec, &job.run(context, writer)?, false))
+                Ok((job.run(context, writer)?, false))
             })
         })
     }
@@ -180,11 +190,19 @@ impl Count {
     ///
     /// `Input`, if the store has another root. `Damaged` or `Newer`, for a file of the store.
     pub fn forecast(&self, dir: impl AsRef<Path>, options: &Options) -> Result<Forecast> {
-        let place = options.place(dir.as_ref());
+        self.forecast_of(self.spec()?, dir.as_ref(), options)
+    }
+
+    pub(super) fn forecast_of(
+        &self,
+        spec: CountSpec,
+        dir: &Path,
+        options: &Options,
+    ) -> Result<Forecast> {
+        let place = options.place(dir);
         let context = options.context()?;
         let origin = self.origin.open(&context)?;
         let root = origin.root_in(place.dir)?;
-        let spec = self.spec()?;
         let goal = Goal { roots: origin.roots(), ..Goal::of_ply(spec.from_ply) };
         let (plies, count) = dry_run::forecast(&context, place, &root, goal, spec)?;
         Ok(Forecast {
@@ -208,7 +226,7 @@ impl Count {
             (true, false, false) => Measure::Breakdown,
             (false, _, false) => Measure::Nodes,
         };
-        let spec = CountSpec { from_ply, depth, measure, standalone }.checked()?;
+        let spec = CountSpec { from_ply, depth, measure, standalone, part: None }.checked()?;
         Ok(if self.certificate { spec.with_classes() } else { spec })
     }
 }

@@ -6,7 +6,9 @@ mod count;
 mod forecast;
 mod origin;
 mod overnight;
+mod parts;
 mod ply;
+mod ply_night;
 mod store;
 mod verify;
 
@@ -16,7 +18,9 @@ pub use count::{Count, Counted};
 pub use forecast::Forecast;
 pub use origin::Origin;
 pub use overnight::{Night, Overnight};
+pub use parts::{CountedPart, PartTotals, SumOfParts, sum_parts};
 pub use ply::{Lookup, Ply, Positions, ShardStats};
+pub use ply_night::{OvernightPly, PlyNight};
 pub use store::Store;
 pub use verify::Verify;
 

@@ -9,13 +9,14 @@ use base::fs::sealed::Decimal;
 use base::options::Options;
 use plies::enumerate::dry_run::PlyForecast;
 use plies::query::stats::PlyStats;
-use plies::verify::check::Verification;
+use plies::verify::check::{PlyCheck, Verification};
 use plies::verify::published::Published;
 use plies::verify::recheck::Recheck;
 use plies::{certificate, cost};
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
+use super::store::Store;
 use super::{Build, Count, Counted, Forecast, Verify};
 
 const USUAL_RECHECK: f64 = 0.002;
@@ -24,7 +25,7 @@ const USUAL_RECHECK: f64 = 0.002;
 const NOT_RECHECKED: Range<u128> = 10u128.pow(9)..10u128.pow(14);
 /// About the time of a count that is past [`NOT_RECHECKED`].
 const LEAST_RECHECKED_SECONDS: f64 = 30.0;
-const RESULT: OutputKind = OutputKind {
+pub(super) const RESULT: OutputKind = OutputKind {
     name: "a night's result",
     extensions: &["json"],
     recognises: |old| old.head.starts_with(b"{\"build\""),
@@ -79,8 +80,33 @@ pub struct Night {
     pub file: PathBuf,
 }
 
-fn disagreement(cause: &str) -> Error {
+pub(super) fn disagreement(cause: &str) -> Error {
     Error::new(ErrorKind::Disagreement, format!("{cause}; do not publish the result"))
+}
+
+pub(super) fn verify_and_repair(
+    build: &Build,
+    dir: &Path,
+    deep: bool,
+    options: &Options,
+) -> Result<Verification> {
+    options.context()?.note(if deep { "verifying deeply" } else { "verifying" });
+    let found =
+        Verify { origin: build.origin.clone(), ply: None, deep, repair: true }.run(dir, options)?;
+    found.damage.first().map_or(Ok(()), |damage| Err(damage.clone()))?;
+    if found.plies.iter().any(PlyCheck::disagrees) {
+        return Err(disagreement("a ply DISAGREES with the digest that the ply before gives"));
+    }
+    Ok(found)
+}
+
+/// The plies of a finished build, which must have their published counts.
+pub(super) fn checked_plies(build: &Build, store: &Store) -> Result<Vec<PlyStats>> {
+    let plies = (0..=build.ply).map(|ply| store.stats(ply)).collect::<Result<Vec<_>>>()?;
+    if plies.iter().any(|ply| ply.agrees_with_published() == Some(false)) {
+        return Err(disagreement("a ply DISAGREES with its published counts"));
+    }
+    Ok(plies)
 }
 
 impl Overnight {
@@ -103,33 +129,21 @@ impl Overnight {
         }
         let mut repaired = Vec::new();
         let mut verify = |deep: bool| {
-            context.note(if deep { "verifying deeply" } else { "verifying" });
-            let verify =
-                Verify { origin: self.build.origin.clone(), ply: None, deep, repair: true };
-            let found = verify.run(dir, options)?;
-            found.damage.first().map_or(Ok(()), |damage| Err(damage.clone()))?;
-            if !found.is_sound() {
-                return Err(disagreement(
-                    "a ply DISAGREES with the digest that the ply before gives",
-                ));
-            }
+            let found = verify_and_repair(&self.build, dir, deep, options)?;
             repaired.extend_from_slice(&found.repaired);
             Ok(Verification { repaired: repaired.clone(), ..found })
         };
 
         context.note("building");
-        let store = match self.build.run(dir, options) {
-            Err(error) if error.kind() == ErrorKind::Damaged => {
-                verify(false)?;
-                self.build.run(dir, options)?
-            }
-            built => built?,
+        let build = || {
+            let store = self.build.run(dir, options)?;
+            Ok((store.root_name(), checked_plies(&self.build, &store)?))
         };
+        let (root_name, plies) = build().or_else(|error: Error| match error.kind() {
+            ErrorKind::Damaged => verify(false).and_then(|_| build()),
+            _ => Err(error),
+        })?;
         RESULT.check(&file, options.replace)?;
-        let plies = (0..=self.build.ply).map(|ply| store.stats(ply)).collect::<Result<Vec<_>>>()?;
-        if plies.iter().any(|ply| ply.agrees_with_published() == Some(false)) {
-            return Err(disagreement("a ply DISAGREES with its published counts"));
-        }
         // The build has refused any other root, so an earlier result is of this count.
         let earlier = std::fs::read(&file).unwrap_or_default();
         let earlier: Option<Value> = serde_json::from_slice(&earlier).ok();
@@ -142,7 +156,7 @@ impl Overnight {
         context.note("counting");
         let counted = self.count_and_certify(dir, options)?;
         let units = earlier.as_ref().and_then(|it| it["perft"]["recheck"]["units"].as_u64());
-        let rechecked_earlier = units.unwrap_or(0) as u32;
+        let rechecked_earlier = units.filter(|_| counted.cached).unwrap_or(0) as u32;
         let usual = if NOT_RECHECKED.contains(&counted.nodes) { 0.0 } else { USUAL_RECHECK };
         let share = self.recheck.unwrap_or(usual);
         let mut recheck = None;
@@ -153,7 +167,6 @@ impl Overnight {
             }
         }
 
-        let root_name = store.root_name();
         let night = Night {
             root_name,
             plies,
@@ -164,7 +177,7 @@ impl Overnight {
             rechecked_earlier,
             file,
         };
-        if earlier.is_none() || night.recheck.is_some() {
+        if earlier.is_none() || !night.counted.cached || night.recheck.is_some() {
             let text = serde_json::to_string(&night).expect("JSON can hold a night") + "\n";
             OutputFile::create(&night.file, &RESULT, options.replace)?
                 .finish_with(text.as_bytes())?;
@@ -218,14 +231,18 @@ fn agrees_with_published(counted: &Counted) -> Option<bool> {
     Some(published == counted.nodes)
 }
 
+pub(super) fn build_json(root_name: &str, plies: &[PlyStats]) -> Value {
+    let plies = plies.iter().map(|stats| {
+        let mut object = json!(stats);
+        object["agrees_with_published"] = stats.agrees_with_published().into();
+        object
+    });
+    json!({"root": root_name, "plies": Vec::from_iter(plies)})
+}
+
 /// As `{"build", "verify", "perft"}`, each with the keys of that command.
 impl Serialize for Night {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let plies = self.plies.iter().map(|stats| {
-            let mut object = json!(stats);
-            object["agrees_with_published"] = stats.agrees_with_published().into();
-            object
-        });
         let counted = &self.counted;
         let mut perft = json!({
             "root": counted.root.map(|root| root.to_string()),
@@ -239,7 +256,7 @@ impl Serialize for Night {
         if let Some(recheck) = &self.recheck {
             perft["recheck"] = json!(recheck);
         }
-        let build = json!({"root": self.root_name, "plies": Vec::from_iter(plies)});
+        let build = build_json(&self.root_name, &self.plies);
         json!({"build": build, "verify": self.verification, "perft": perft}).serialize(serializer)
     }
 }

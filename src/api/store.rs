@@ -7,10 +7,12 @@ use base::error::Result;
 use base::fs::output::OutputFile;
 use base::options::Options;
 use chess::{Castling, Position};
+use plies::certificate::{PlyCertificate, certify};
+use plies::enumerate::Goal;
 use plies::query::export::{Export, Exported};
 use plies::query::report::{self, report};
 use plies::query::stats::PlyStats;
-use plies::query::status::{Status, status};
+use plies::query::status::{Status, status, write_to_store};
 use plies::query::summary::{self, Summary};
 use plies::verify::diff::{StoreDiff, diff};
 use store::StoreFolder;
@@ -92,7 +94,9 @@ impl Store {
     ///
     /// `Input`, if the ply is not built. `Damaged` or `Newer`, for a file of the store.
     pub fn stats(&self, ply: u32) -> Result<PlyStats> {
-        Ok(PlyStats::of(&self.0.finished_ply(ply)?.manifest))
+        let ply = self.0.finished_ply(ply)?;
+        ply.expect_files()?;
+        Ok(PlyStats::of(&ply.manifest))
     }
 
     /// The shards of a finished ply, in order.
@@ -108,8 +112,8 @@ impl Store {
             .collect())
     }
 
-    /// Compares the positions and weights of `ply`, or else of all plies that both stores have, up
-    /// to the first that differs. At most `limit` positions are listed.
+    /// Compares the positions and weights of `ply`, or else of all plies, up to the first that
+    /// differs or that one store lacks. At most `limit` positions are listed.
     ///
     /// # Errors
     ///
@@ -201,8 +205,40 @@ impl Store {
         ply: Option<u32>,
         options: &Options,
     ) -> Result<()> {
+        self.write_report_of(&self.summary()?, out, ply, options)
+    }
+
+    /// As [`Store::write_report`], with a summary of the store that certificates have been added to.
+    ///
+    /// # Errors
+    ///
+    /// As [`Store::write_report`].
+    pub fn write_report_of(
+        &self,
+        summary: &Summary,
+        out: impl AsRef<Path>,
+        ply: Option<u32>,
+        options: &Options,
+    ) -> Result<()> {
         let file = OutputFile::create(out.as_ref(), &report::KIND, options.replace)?;
-        let page = options.run(|context| report(context, &self.0, ply))?;
+        let page = options.run(|context| report(context, &self.0, summary, ply))?;
         file.finish_with(page.as_bytes())
+    }
+
+    /// The certificate of a finished ply. Unless the store has it, the ply is counted again.
+    ///
+    /// # Errors
+    ///
+    /// `Input`, if the ply is not built. Otherwise as [`Build::certify`](super::Build::certify).
+    pub fn certificate(&self, ply: u32, options: &Options) -> Result<PlyCertificate> {
+        let finished = self.0.finished_ply(ply)?;
+        if let Ok(Some(certificate)) = certify::stored(&self.0, ply) {
+            return Ok(certificate);
+        }
+        options.run(|context| {
+            write_to_store(context, &self.0.dir, None, |writer| {
+                certify::certify_finished(context, writer, &finished, Goal::of_ply(ply))
+            })
+        })
     }
 }

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use base::error::{Error, ErrorKind, Result};
+use base::message::Remedy;
 use base::options::Options;
 use plies::verify::check::{Scope, Verification, verify};
 use plies::verify::repair::{open_for_repair, repair};
@@ -44,7 +45,8 @@ impl Verify {
     ///
     /// # Errors
     ///
-    /// `Input`, if the folder is no store or has another root. `Newer`, for a store of a later
+    /// `Input`, if the folder is no store, has another root, or does not store the one ply.
+    /// `Newer`, for a store of a later
     /// version. A repair also fails as a [`Build`](super::Build) does.
     pub fn run(&self, dir: impl AsRef<Path>, options: &Options) -> Result<Verification> {
         let dir = dir.as_ref();
@@ -56,6 +58,13 @@ impl Verify {
                 return Err(error);
             }
             let findings = verify(context, dir, self.scope())?;
+            if let (Some(ply), false) = (self.ply, self.deep)
+                && findings.is_sound()
+                && findings.plies.iter().all(|found| found.digest.is_none())
+            {
+                let cause = format!("ply {ply} is not stored, so nothing of it could be read");
+                return Err(Error::input(cause).with(Remedy::BuildPly(ply)));
+            }
             if !self.repair || findings.damage.is_empty() {
                 return Ok(findings);
             }

@@ -25,6 +25,7 @@ mod gather;
 
 use std::path::{Path, PathBuf};
 
+pub use crate::api::{SumOfParts, sum_parts};
 pub use chain::{Stage, Step};
 pub use gather::{Sum, count_into, files, sum};
 

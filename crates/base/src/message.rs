@@ -36,6 +36,8 @@ pub enum Remedy {
     /// Run this count again.
     #[allow(missing_docs)]
     Count { from_ply: u32, depth: u32, breakdown: bool, certificate: bool, standalone: bool },
+    /// Repeat the work that gave a result which is in doubt.
+    MakeAgain,
     /// Count again from scratch.
     CountAfresh,
     /// Plan the count as a standalone one.
@@ -82,6 +84,7 @@ impl fmt::Display for Remedy {
             }
             Remedy::VerifyDeeply => "verify the store deeply",
             Remedy::Count { .. } => "run the count again",
+            Remedy::MakeAgain => "do not publish it; the same work again makes it anew",
             Remedy::CountAfresh => "count again from scratch",
             Remedy::Standalone => "plan the count as a standalone one",
             Remedy::PhasesInOrder => "run the phases in their order",

@@ -175,6 +175,12 @@ impl Half {
         Half::from_planes([self.leap ^ rooks, self.diag ^ rooks, self.orth])
     }
 
+    /// The same men with no rights, as a diagram has them.
+    #[inline(always)]
+    pub const fn placement(&self) -> Half {
+        self.without_passant().without_castling(!0)
+    }
+
     /// These men after one of their moves. A double step leaves no mark.
     #[inline(always)]
     pub fn after(&self, mv: RawMove) -> Half {

@@ -61,6 +61,8 @@ pub const NO_WEIGHTS_SPILLED_BYTES: f64 = 0.17;
 /// The memory of a merge for a parent or a noisy move, and for an opponent with its quiet moves.
 pub const MERGED_BYTES: f64 = 7.0;
 pub const OPPONENT_BYTES: f64 = 200.0;
+/// The parents of a part are sent this many times their share of the ply before them.
+pub const SENT_FOR_PARENTS: f64 = 2.0;
 /// The share of a job's time that each further pass takes again.
 pub const PASS_COST: f64 = 0.1;
 /// About the time of the ply before, as a share of a ply's own.
@@ -113,6 +115,11 @@ pub const WORTHY_SHARD_POSITIONS: f64 = 3e7;
 /// Counting a shard takes longer than storing it, so the workers need more to finish together, if
 /// each then has these positions.
 pub const COUNTED_SHARD_POSITIONS: f64 = 1e6;
+/// For a ply of this size, a number of shards is refused if each would be merged in more slices
+/// than this, or if their open chunks would need more passes.
+pub const NOTICEABLE_POSITIONS: u64 = 5_000_000;
+pub const MOST_SLICES: u64 = 8;
+pub const MOST_PASSES_FOR_MEMORY: u64 = 4;
 /// This share of the shards, at the end, get less and less work, down to a share of the others'.
 pub const TAPERED_SHARE: f64 = 0.4;
 pub const LAST_SHARE: f64 = 0.2;
@@ -145,3 +152,5 @@ pub const MIN_POSITIONS_PER_UNIT: f64 = 32.0;
 /// The time for a move in a recheck, which is about this many times that in a count.
 pub const RECHECKED_MOVE_SECONDS: f64 = 3e-8;
 pub const RECHECK_SLOWNESS: f64 = 100.0;
+/// The time that the second method takes for a position of one formation, with its ancestors.
+pub const RECOUNT_SECONDS: f64 = 3e-8;

@@ -1,6 +1,7 @@
 //! A store on disk: its manifests, its shards, and the right to write to it.
 //! `docs/format.md` has the layout.
 
+pub mod dispute;
 pub mod layout;
 pub mod manifest;
 pub mod planes;
@@ -77,7 +78,10 @@ impl StoreFolder {
     }
 
     pub fn ply_folder(&self, ply: u32) -> PathBuf {
-        ply_folder(&self.dir, ply)
+        match &self.manifest.lender {
+            Some((dir, last)) if ply <= *last => ply_folder(dir.as_ref(), ply),
+            _ => ply_folder(&self.dir, ply),
+        }
     }
 
     pub fn spill_folder(&self, tmp: Option<&Path>) -> PathBuf {
@@ -126,6 +130,7 @@ impl StoreFolder {
     pub fn finished_ply(&self, ply: u32) -> Result<FinishedPly> {
         let unbuilt =
             || Error::input(format!("ply {ply} is not built")).with(Remedy::BuildPly(ply));
+        dispute::expect_none(&self.ply_folder(ply))?;
         self.ply(ply)?.ok_or_else(unbuilt)
     }
 

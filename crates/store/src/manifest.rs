@@ -1,5 +1,6 @@
 //! What a store says about itself, and about each finished ply.
 
+use std::ffi::OsString;
 use std::time::SystemTime;
 
 use base::MAX_PLY;
@@ -84,6 +85,9 @@ pub struct StoreManifest {
     pub nonce: u64,
     /// At least this many plies are finished; it makes a lost ply noticed.
     pub plies: u32,
+    /// For a working store: the store that holds its first plies, and the last of those.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lender: Option<(OsString, u32)>,
 }
 
 impl Sealed for StoreManifest {

@@ -41,6 +41,18 @@ impl FinishedPly {
         Ok(self)
     }
 
+    /// Fails unless each shard is there, with the length that was committed.
+    pub fn expect_files(&self) -> Result<()> {
+        for (index, entry) in (0..).zip(&self.manifest.shards).filter(|_| self.manifest.stored) {
+            let path = shard_path(&self.folder, index);
+            let found = path.metadata().map_err(|cause| Error::reading_store(&path, cause))?;
+            if found.len() != entry.bytes {
+                return Err(Error::damaged(&path, "it is not the file that the manifest lists"));
+            }
+        }
+        Ok(())
+    }
+
     /// Opens a shard, and checks that it is the very file that was committed.
     pub fn shard(&self, index: u32) -> Result<Shard> {
         let path = shard_path(&self.folder, index);

@@ -2,10 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use base::error::Result;
-use base::fs::disk::{Disk, names};
+use base::error::{Error, Result};
+use base::fs::disk::{Disk, names, parent};
 use base::fs::lock::{Access, Lock};
 use base::fs::sealed;
+use base::job::spill::is_spill_name;
 use base::runtime::Budget;
 use chess::{Castling, Position};
 use tempfile::TempDir;
@@ -81,7 +82,7 @@ impl Writer {
         if StoreFolder::find(dir)?.is_none() {
             let start = || Root::single(&Position::START, Castling::Standard);
             let root = root.cloned().unwrap_or_else(start);
-            let manifest = StoreManifest { root, nonce: fastrand::u64(..), plies: 0 };
+            let manifest = StoreManifest { root, nonce: fastrand::u64(..), plies: 0, lender: None };
             sealed::publish(&disk, &dir.join(MANIFEST), &manifest)?;
         }
         let store = StoreFolder::open(dir)?;
@@ -95,6 +96,26 @@ impl Writer {
         Ok(Writer { store, disk, access, spill, _lock: lock, _scratch: None })
     }
 
+    /// Takes up a working store, which goes on from a ply of another and never changes that one.
+    pub fn borrowing(
+        dir: &Path,
+        base: &FinishedPly,
+        access: Access,
+        disk: &Disk,
+    ) -> Result<Writer> {
+        let mut writer =
+            Writer::claim(dir, Some(&base.manifest.root), None, access, disk.for_scratch())?;
+        let lender = parent(&base.folder);
+        let lender =
+            std::path::absolute(lender).map_err(|cause| Error::io("find", lender, cause))?;
+        let lender = Some((lender.into(), base.number()));
+        if writer.store.manifest.lender != lender {
+            writer.store.manifest.lender = lender;
+            sealed::replace(&writer.disk, &dir.join(MANIFEST), &writer.store.manifest)?;
+        }
+        Ok(writer)
+    }
+
     /// Makes older releases refuse the store, before it gets a shard that they cannot read.
     pub fn mark_as_current_format(&self) -> Result<()> {
         let path = self.store.dir.join(MANIFEST);
@@ -105,13 +126,12 @@ impl Writer {
     }
 
     /// Makes a ply visible, once its shards are safe.
-    pub fn commit(&self, manifest: &PlyManifest) -> Result<FinishedPly> {
+    pub fn commit(&self, manifest: &PlyManifest) -> Result<()> {
         let folder = self.store.ply_folder(manifest.ply);
         self.disk.sync_folder(&folder)?;
         // All workers see the same published shards, so anybody's manifest is right.
         sealed::replace(&self.disk, &folder.join(MANIFEST), manifest)?;
-        self.record_finished(manifest.ply)?;
-        self.store.finished_ply(manifest.ply)
+        self.record_finished(manifest.ply)
     }
 
     /// Notes in the store's manifest that a ply is finished, so that its loss would show. The plies
@@ -128,6 +148,18 @@ impl Writer {
         Ok(())
     }
 
+    /// Removes the spill of a job, and that of its other steps, whose names go on after a dash.
+    pub fn remove_spill(&self, job: &str) -> Result<()> {
+        let is_its = |name: &String| {
+            name.strip_prefix(job).is_some_and(|it| it.is_empty() || it.starts_with('-'))
+        };
+        for name in names(&self.spill).filter(is_its) {
+            self.disk.remove_tree(&self.spill.join(name), &is_spill_name)?;
+        }
+        self.disk.remove_if_empty(&self.spill);
+        Ok(())
+    }
+
     /// Drops the shards of all plies after ply 0 and before the last stored one up to `ply`.
     pub fn drop_all_but_last(&self, ply: u32) -> Result<()> {
         let mut plies = self.store.plies().take(ply as usize + 1).collect::<Result<Vec<_>>>()?;
@@ -135,8 +167,11 @@ impl Writer {
         plies.iter().skip(1).try_for_each(|earlier| self.drop_shards(earlier))
     }
 
-    /// Removes a ply's shards and keeps its statistics.
+    /// Removes a ply's shards and keeps its statistics, unless the ply is another store's.
     pub fn drop_shards(&self, ply: &FinishedPly) -> Result<()> {
+        if self.store.manifest.lender.as_ref().is_some_and(|&(_, last)| ply.number() <= last) {
+            return Ok(());
+        }
         if ply.manifest.stored {
             self.commit(&ply.manifest.without_shards())?;
         }

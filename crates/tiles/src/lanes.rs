@@ -31,6 +31,14 @@ impl LaneSet {
         sets.into_iter().fold(LaneSet::NONE, BitOr::bitor)
     }
 
+    /// The lanes whose items pass a test.
+    #[inline(always)]
+    pub fn having<T>(items: &[T], test: impl Fn(&T) -> bool) -> LaneSet {
+        LaneSet::union(
+            items.iter().enumerate().map(|(lane, item)| LaneSet::of(lane).when(test(item))),
+        )
+    }
+
     #[inline(always)]
     pub fn any(self) -> bool {
         self.0 != 0

@@ -9,6 +9,7 @@
 pub mod kernel;
 mod lanes;
 mod mover;
+mod part;
 mod patterns;
 mod records;
 mod rows;
@@ -22,6 +23,7 @@ mod weight;
 
 pub use lanes::{LanePlane, LaneSet, TILE_LANES, transpose};
 pub use mover::{Mover, is_sound};
+pub use part::{MoverRange, Restriction, formation_of};
 pub use patterns::Patterns;
 pub use records::RecordMaker;
 pub use rows::{Outline, RowBuffer, Rows};
@@ -32,5 +34,6 @@ pub use sum_row::{DenseRow, SumRow};
 pub use totals::Totals;
 pub use visitor::{
     AnyVisitor, Appraiser, AsPositions, Discard, DropWeights, Reporting, TileVisitor, Unpacked,
+    WithinRange,
 };
 pub use weight::{MANY, Weight, Width};

@@ -29,6 +29,11 @@ impl Mover {
         Mover::new(self.0, self.turn()).0
     }
 
+    #[inline(always)]
+    pub fn placement(&self) -> Mover {
+        Mover::new(self.men().placement(), self.turn())
+    }
+
     /// A position's mover and opponent.
     #[inline(always)]
     pub fn of(position: &Position) -> (Mover, Half) {

@@ -84,7 +84,7 @@ impl<W: WideWeight> SumRow<W> for DenseRow<W> {
 
     #[inline(always)]
     fn lanes_in_use(&self, _: Cpu) -> LaneSet {
-        LaneSet::union((0..TILE_LANES).map(|lane| LaneSet::of(lane).when(self.0[lane] != W::ZERO)))
+        LaneSet::having(&self.0, |&weight| weight != W::ZERO)
     }
 
     #[inline(always)]

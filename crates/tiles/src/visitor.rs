@@ -3,7 +3,7 @@
 use base::error::Result;
 use chess::{Half, Position, Visit, Weighted};
 
-use super::{Mover, Outline, Rows, Slice, Weight};
+use super::{LaneSet, Mover, MoverRange, Outline, Rows, Slice, Weight};
 
 /// Receives positions tile by tile.
 pub trait TileVisitor {
@@ -160,6 +160,42 @@ impl TileVisitor for Reporting<'_> {
     fn rows<W: Weight>(&mut self, rows: Rows<W>) -> Result<()> {
         (self.1)(rows.positions())?;
         self.0.rows(rows)
+    }
+}
+
+/// Hands on only the positions whose mover is in a range.
+pub struct WithinRange<'a> {
+    visitor: &'a mut dyn AnyVisitor,
+    range: MoverRange,
+    wanted: LaneSet,
+}
+
+impl<'a> WithinRange<'a> {
+    pub fn new(visitor: &'a mut dyn AnyVisitor, range: MoverRange) -> WithinRange<'a> {
+        WithinRange { visitor, range, wanted: LaneSet::NONE }
+    }
+}
+
+impl TileVisitor for WithinRange<'_> {
+    fn tile(&mut self, movers: &[Mover]) -> Result<()> {
+        self.wanted = LaneSet::having(movers, |mover| self.range.has(&mover.men()));
+        self.visitor.tile(movers)
+    }
+
+    fn rows<W: Weight>(&mut self, rows: Rows<W>) -> Result<()> {
+        let mut ranks = Vec::new();
+        let mut lanes = Vec::new();
+        let mut weights = Vec::new();
+        for (&rank, row) in
+            rows.ranks.iter().zip(rows.iter()).filter(|(_, row)| (row.lanes & self.wanted).any())
+        {
+            ranks.push(rank);
+            lanes.push(row.lanes & self.wanted);
+            weights.extend(
+                row.cells().filter(|&(lane, _)| self.wanted.has(lane)).map(|(_, weight)| weight),
+            );
+        }
+        self.visitor.rows(Rows { ranks: &ranks, lanes: &lanes, weights: &weights, ..rows })
     }
 }
 

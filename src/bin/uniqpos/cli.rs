@@ -4,8 +4,8 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use uniqpos::Result;
 
 use crate::commands::{
-    analyse, book, build, census, check, cluster, diff, export, lookup, overnight, perft, report,
-    solve, stats, status, suite, uci, verify,
+    analyse, book, build, census, check, cluster, diff, export, lookup, overnight, perft, recount,
+    report, solve, stats, status, suite, uci, verify,
 };
 use crate::flags::{Common, GivenFlags};
 use crate::outcome::{Outcome, exit_code};
@@ -49,11 +49,13 @@ enum Command {
     Verify(verify::VerifyArgs),
     /// Count each ply's diagrams by kind, and its mates
     Census(census::CensusArgs),
-    /// Recount some classes of a certificate
+    /// Count a ply, or one formation of it, by a second method that needs no store
+    Recount(recount::RecountArgs),
+    /// Recount a share of a certificate
     Check(check::CheckArgs),
     /// Say where two certificates, or two stores, differ
     Diff(diff::DiffArgs),
-    /// Build, verify, count and recheck, with a log and a result file
+    /// Build, count, verify and check, with a log and a result file
     Overnight(overnight::OvernightArgs),
     /// Show how far a running or stopped job is
     Status,
@@ -104,6 +106,7 @@ fn run_in(session: &Session, command: Command, given: &GivenFlags) -> Result<Out
         Command::Stats(args) => stats::run(session, &args),
         Command::Verify(args) => verify::run(session, &args),
         Command::Census(args) => census::run(session, &args),
+        Command::Recount(args) => recount::run(session, &args),
         Command::Check(args) => check::run(session, &args),
         Command::Diff(args) => diff::run(session, &args),
         Command::Overnight(_) => unreachable!("it starts a session of its own"),

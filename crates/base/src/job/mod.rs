@@ -129,6 +129,18 @@ impl fmt::Display for Task {
     }
 }
 
+impl serde::Serialize for Task {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+impl<'de> serde::Deserialize<'de> for Task {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Task, D::Error> {
+        crate::fs::sealed::decimal::deserialize(deserializer)
+    }
+}
+
 impl std::str::FromStr for Task {
     type Err = Error;
 

@@ -93,6 +93,25 @@ impl Cpu {
         }
     }
 
+    /// Takes the n-th of the bits in `from` to the place of the n-th of those in `to`.
+    #[inline(always)]
+    pub fn move_bits(self, bits: u64, mut from: u64, mut to: u64) -> u64 {
+        #[cfg(target_arch = "x86_64")]
+        if self != Cpu::Portable {
+            use std::arch::x86_64::{_pdep_u64, _pext_u64};
+            // SAFETY: both of the other paths have BMI2.
+            return unsafe { _pdep_u64(_pext_u64(bits, from), to) };
+        }
+        let mut moved = 0;
+        while bits & from != 0 {
+            let lowest = |set: u64| set & set.wrapping_neg();
+            moved |= lowest(to) * u64::from(bits & lowest(from) != 0);
+            from ^= lowest(from);
+            to ^= lowest(to);
+        }
+        moved
+    }
+
     /// Runs plain code with this path's instructions; see [`InstructionSet::tuned`].
     #[inline(always)]
     pub fn tuned<T>(self, work: impl FnOnce() -> T) -> T {

@@ -1,216 +1,93 @@
-//! Certificates: a count as subtotals that depend only on its root and depth, so that anyone can
-//! check a part of it, and two counts that disagree can say where.
+//! Certificates: a result as subtotals that depend only on what was counted. Anyone can then check
+//! a piece of it, and two counts that disagree can say where.
 
-mod check;
+pub mod certify;
+mod class_check;
+mod count;
+mod formation;
+mod formation_check;
+pub mod parts;
+mod ply;
+pub mod recounts;
 
 use std::io::Read;
 use std::path::Path;
+use std::str::FromStr;
 
-use serde::{Deserialize, Serialize};
+use base::error::{Error, ErrorKind, Result};
+use base::message::Remedy;
+use base::options::Options;
+use formats::input;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
-pub use check::{Check, Checked};
-
-use base::MAX_PLY;
-use base::error::{Error, ErrorKind, Result};
-use base::fs::output::{OutputFile, OutputKind, Replace};
-use base::fs::sealed::Decimal;
-use base::options::Options;
-use chess::Position;
-use formats::input;
-
-use crate::perft::class::{CLASSES, class_of};
-use crate::perft::{self, Measure, Tally};
+pub use class_check::{Check, Checked};
+pub use count::{Certificate, KIND};
+pub use formation::Formation;
+pub use formation_check::{FormationCheck, FormationsChecked, Mismatch};
+pub use ply::PlyCertificate;
 
 const VERSION: u32 = 1;
-const MAX_BYTES: u64 = 4 << 20;
-pub const KIND: OutputKind = OutputKind {
-    name: "a certificate",
-    extensions: &["json"],
-    recognises: |old| Certificate::parse(&String::from_utf8_lossy(&old.head)).is_ok(),
-};
+/// The bytes of the memory cap that reading needs for each byte of a certificate.
+const MEMORY_PER_BYTE: u64 = 8;
 
-/// A perft count, with a subtotal for each class of the positions two plies before its end.
-///
-/// ```
-/// # mod uniqpos { pub use {chess::*, base::error::Error, base::options::Options, uniqpos_plies::certificate::*, uniqpos_plies::query::export::*}; }
-/// use uniqpos::{Certificate, Options, Position};
-///
-/// let certificate = Certificate::count(&Position::START, 4, &Options::default())?;
-/// assert_eq!(certificate.classes().iter().sum::<u128>(), 197_281);
-/// # Ok::<(), uniqpos::Error>(())
-/// ```
+/// A certificate of either kind.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Certificate {
-    root: Position,
-    depth: u32,
-    nodes: u128,
-    classes: Vec<u128>,
+pub enum AnyCertificate {
+    /// Of a perft count.
+    Count(Certificate),
+    /// Of the distinct positions of a ply.
+    Ply(PlyCertificate),
 }
 
-#[derive(Serialize, Deserialize)]
-struct CertificateFile<Count> {
-    version: u32,
-    root: String,
-    depth: u32,
-    nodes: Count,
-    classes: Vec<Count>,
-}
-
+/// The keys that tell how the rest is read.
 #[derive(Deserialize)]
-struct Versioned {
+struct Heading {
     version: u32,
+    formations: Option<IgnoredAny>,
 }
 
-impl Certificate {
-    /// The number of classes.
-    pub const CLASSES: usize = CLASSES;
-
-    /// Counts from nothing, as `perft` does.
+impl AnyCertificate {
+    /// Reads a certificate, whichever program wrote it. Counts may be strings or numbers, and the
+    /// file may be packed.
     ///
     /// # Errors
     ///
-    /// As `perft`.
-    pub fn count(root: &Position, depth: u32, options: &Options) -> Result<Certificate> {
-        let count = |context: &_| perft::perft(context, root, depth, Measure::Classes);
-        Ok(Certificate::new(*root, depth, &options.run(count)?))
-    }
-
-    #[doc(hidden)]
-    pub fn new(root: Position, depth: u32, tally: &Tally) -> Certificate {
-        let mut classes = tally.nodes_by_key.clone();
-        classes.resize(CLASSES, 0);
-        Certificate { root, depth, nodes: tally.nodes(), classes }
-    }
-
-    /// The class that a position belongs to.
-    pub fn class_of(position: &Position) -> usize {
-        class_of(&position.us)
-    }
-
-    /// The position that the count starts from.
-    pub fn root(&self) -> Position {
-        self.root
-    }
-
-    /// The plies from the root.
-    pub fn depth(&self) -> u32 {
-        self.depth
-    }
-
-    /// The total that it claims.
-    pub fn nodes(&self) -> u128 {
-        self.nodes
-    }
-
-    /// The subtotals, by class.
-    pub fn classes(&self) -> &[u128] {
-        &self.classes
-    }
-
-    /// Whether the subtotals sum to the total.
-    pub fn adds_up(&self) -> bool {
-        self.classes.iter().try_fold(0u128, |sum, &more| sum.checked_add(more)) == Some(self.nodes)
-    }
-
-    /// The classes in which two certificates differ. They must be of the same count.
-    ///
-    /// # Errors
-    ///
-    /// `Input`, if their roots or depths differ.
-    pub fn differences(&self, other: &Certificate) -> Result<Vec<usize>> {
-        if (self.root, self.depth) != (other.root, other.depth) {
-            return Err(Error::input(format!(
-                "the certificates are of different counts, perft({}) of {} and perft({}) of {}",
-                self.depth, self.root, other.depth, other.root
-            )));
-        }
-        Ok((0..CLASSES).filter(|&class| self.classes[class] != other.classes[class]).collect())
-    }
-
-    /// Fails if [`Certificate::write`] could not write there. It is for before a long count.
-    ///
-    /// # Errors
-    ///
-    /// `Input`, if the folder is missing, or the name is that of another kind of file.
-    pub fn check_path(file: impl AsRef<Path>) -> Result<()> {
-        OutputFile::create(file.as_ref(), &KIND, Replace::SameKind).map(drop)
-    }
-
-    /// Writes the JSON file. It may take the place of another certificate, and of nothing else.
-    ///
-    /// # Errors
-    ///
-    /// `Input`, if the folder is missing, or the name is that of another kind of file. `Space` or
-    /// `Io`, if writing fails.
-    pub fn write(&self, file: impl AsRef<Path>) -> Result<()> {
-        self.write_to(OutputFile::create(file.as_ref(), &KIND, Replace::SameKind)?)
-    }
-
-    /// Writes the JSON file, in place of whatever has its name.
-    ///
-    /// # Errors
-    ///
-    /// `Input`, if the folder is missing. `Space` or `Io`, if writing fails.
-    pub fn overwrite(&self, file: impl AsRef<Path>) -> Result<()> {
-        self.write_to(OutputFile::create(file.as_ref(), &KIND, Replace::Anything)?)
-    }
-
-    #[doc(hidden)]
-    pub fn write_to(&self, file: OutputFile) -> Result<()> {
-        let content = CertificateFile {
-            version: VERSION,
-            root: self.root.to_string(),
-            depth: self.depth,
-            nodes: Decimal(self.nodes),
-            classes: self.classes.iter().copied().map(Decimal).collect(),
-        };
-        let text = serde_json::to_string(&content).expect("JSON can hold a certificate");
-        file.finish_with((text + "\n").as_bytes())
-    }
-
-    /// Reads a certificate, whichever program wrote it. Counts may be strings or numbers.
-    ///
-    /// # Errors
-    ///
-    /// `Input`, if the file is missing or no certificate. `Newer`, for one of a later version.
-    pub fn read(file: impl AsRef<Path>, options: &Options) -> Result<Certificate> {
+    /// `Input`, if the file is missing, is no certificate, or is larger than an eighth of the memory
+    /// cap. `Newer`, for one of a later version.
+    pub fn read(file: impl AsRef<Path>, options: &Options) -> Result<AnyCertificate> {
         let file = file.as_ref();
-        let mut text = Vec::new();
-        let reader = input::open_text(file, options.budget()?.memory())?.reader;
-        let read = reader.take(MAX_BYTES + 1).read_to_end(&mut text);
-        read.map_err(|cause| Error::reading_input(file, cause))?;
-        let text = &*String::from_utf8_lossy(&text);
-        if serde_json::from_str(text).is_ok_and(|it: Versioned| it.version > VERSION) {
+        let memory = options.budget()?.memory();
+        let most = memory / MEMORY_PER_BYTE;
+        let refuse = |cause: String| {
+            Error::input(format!("{} is no certificate: {cause}", file.display())).about(file)
+        };
+        let mut text = String::new();
+        let mut reader = input::open_text(file, memory)?.reader.take(most + 1);
+        reader.read_to_string(&mut text).map_err(|cause| Error::reading_input(file, cause))?;
+        let heading = match serde_json::from_str::<Heading>(&text) {
+            Err(cause) if cause.is_eof() && text.len() as u64 > most => {
+                let cause = format!("{} is over an eighth of the memory cap", file.display());
+                return Err(Error::input(cause).with(Remedy::MoreMemory));
+            }
+            heading => heading.map_err(|cause| refuse(cause.to_string()))?,
+        };
+        if heading.version > VERSION {
             let cause = format!("{} is from a newer uniqpos; upgrade to read it", file.display());
             return Err(Error::new(ErrorKind::Newer, cause).about(file));
         }
-        Certificate::parse(text).map_err(|cause| {
-            Error::input(format!("{} is no certificate: {cause}", file.display())).about(file)
-        })
+        match heading.formations {
+            Some(_) => PlyCertificate::parse(&text).map(AnyCertificate::Ply),
+            None => Certificate::parse(&text).map(AnyCertificate::Count),
+        }
+        .map_err(refuse)
     }
+}
 
-    pub(crate) fn parse(text: &str) -> Result<Certificate, String> {
-        if text.len() as u64 > MAX_BYTES {
-            return Err("it is over 4 MiB".into());
-        }
-        let content: CertificateFile<&RawValue> =
-            serde_json::from_str(text).map_err(|cause| cause.to_string())?;
-        if content.version != VERSION || content.depth > MAX_PLY {
-            return Err("its version or its depth is out of range".into());
-        }
-        if content.classes.len() != CLASSES {
-            return Err(format!("it has {} classes, and not {CLASSES}", content.classes.len()));
-        }
-        let count = |value: &RawValue| {
-            let digits = value.get().trim_matches('"');
-            digits.parse().map_err(|_| "a count is not a whole number below 2^128".to_owned())
-        };
-        Ok(Certificate {
-            root: content.root.parse().map_err(|cause: Error| cause.to_string())?,
-            depth: content.depth,
-            nodes: count(content.nodes)?,
-            classes: content.classes.into_iter().map(count).collect::<Result<_, _>>()?,
-        })
-    }
+/// A JSON number, or a string of digits.
+fn whole_number<T: FromStr>(value: &RawValue) -> Result<T, String> {
+    let bits = 8 * size_of::<T>();
+    let digits = value.get().trim_matches('"');
+    digits.parse().map_err(|_| format!("a count is not a whole number below 2^{bits}"))
 }

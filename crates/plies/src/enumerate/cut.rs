@@ -8,7 +8,7 @@ use std::cmp::Reverse;
 
 use chess::Half;
 use store::layout::{BlockCut, Cut, LargeSignature, Layout, Pieces};
-use tiles::{Mover, OrderKey, Signature};
+use tiles::{Mover, OrderKey, Restriction, Signature};
 
 use super::sample::Pick;
 use crate::cost::{self, MergeTime};
@@ -51,12 +51,22 @@ impl Load {
     }
 
     /// Appends what a parent gives rise to.
-    pub fn of_children(cut: &BlockCut, pick: &Pick, loads: &mut Vec<Load>) {
+    pub fn of_children(
+        cut: &BlockCut,
+        restriction: Option<Restriction>,
+        pick: &Pick,
+        loads: &mut Vec<Load>,
+    ) {
         let (mover, parent) = Mover::of(&pick.position.passed());
-        loads.push(Load::new(cut, &mover, &parent, pick, cost::MERGING_PARENT));
+        if restriction.is_none_or(|it| it.has_mover(&mover.men()) && it.has_parent(&parent)) {
+            loads.push(Load::new(cut, &mover, &parent, pick, cost::MERGING_PARENT));
+        }
         pick.each_noisy_move(|mv| {
             let (mover, opponent) = Mover::of(&pick.position.apply(mv));
-            loads.push(Load::of_ready(cut, &mover, &opponent, pick));
+            if restriction.is_none_or(|it| it.has_mover(&mover.men()) && it.has_opponent(&opponent))
+            {
+                loads.push(Load::of_ready(cut, &mover, &opponent, pick));
+            }
         });
     }
 }
@@ -88,7 +98,7 @@ pub fn even_layout(cut: BlockCut, mut loads: Vec<Load>, shards: u32) -> Layout {
     let mut large: Vec<LargeSignature> =
         large_signatures.iter().map(|(_, it)| filler.place(it)).collect();
     large.sort_unstable_by_key(|large| large.signature);
-    Layout { shards, no_weights: false, cut: Cut::ByBlock(BlockCut { large, ..cut }) }
+    Layout::new(shards, Cut::ByBlock(BlockCut { large, ..cut }))
 }
 
 /// Adds the work of numbering halves, which is a quarter more for a signature that fills a shard. A

@@ -95,7 +95,9 @@ pub fn forecast(
         if trend.unique.is_empty() {
             trend.unique.push(estimate.unique as f64);
         }
+        let estimate = estimate.within(goal.step(ply).hints.restriction);
         let shards = goal.hints.shards.unwrap_or_else(|| estimate.shards(context, goal.hints));
+        estimate.refuse_absurd(context, goal.hints, ply)?;
         let estimate = estimate.in_shards(shards);
         if goal.may_skip(ply) && !leaves_room(estimate.bytes, budget.room()) {
             goal.ending = Ending::BothCounted;

@@ -2,16 +2,19 @@
 
 use std::collections::HashSet;
 
-use base::error::Result;
+use base::error::{Error, Result};
 use base::fs::disk::parent;
+use base::message::Remedy;
 use base::runtime::{Context, WorkerUse};
 use chess::{Position, Record};
 use serde::{Deserialize, Serialize};
 use store::layout::MAX_SHARDS;
 use store::manifest::PlyManifest;
 use store::{FinishedPly, StoreFolder};
+use tiles::Restriction;
 
 use super::hints::PlanHints;
+use super::plan::most_shards_in_pass;
 use super::sample::Sample;
 use super::skew::Skew;
 use crate::cost;
@@ -58,6 +61,22 @@ impl Estimate {
         self.skew.absorb(&other.skew);
     }
 
+    /// Of that much of the ply as a restriction leaves.
+    pub fn within(self, restriction: Option<Restriction>) -> Estimate {
+        let share = Restriction::share(restriction);
+        let is_of_parents = restriction.is_some_and(|it| it.is_of_parents);
+        let sent = if is_of_parents { (cost::SENT_FOR_PARENTS * share).min(1.0) } else { share };
+        let scaled = |whole: u64, share: f64| (whole as f64 * share) as u64;
+        Estimate {
+            unique: scaled(self.unique, share),
+            bytes: scaled(self.bytes, share),
+            spill: scaled(self.spill, sent),
+            memory: scaled(self.memory, sent),
+            seconds: self.seconds * sent,
+            skew: self.skew,
+        }
+    }
+
     /// With what it costs to be cut into so many shards.
     pub fn in_shards(self, shards: u32) -> Estimate {
         Estimate {
@@ -66,6 +85,26 @@ impl Estimate {
             skew: Skew::default(),
             ..self
         }
+    }
+
+    /// Fails if the number of shards that the user has fixed would take many times as long.
+    pub fn refuse_absurd(&self, context: &Context, hints: PlanHints, ply: u32) -> Result<()> {
+        let Some(shards) = hints.shards.filter(|_| self.unique >= cost::NOTICEABLE_POSITIONS)
+        else {
+            return Ok(());
+        };
+        let fitting = self.memory / context.budget.for_worker(WorkerUse::Shard) as u64;
+        let least = (fitting / cost::MOST_SLICES).clamp(1, MAX_SHARDS.into());
+        let most = (u64::from(most_shards_in_pass(context)) * cost::MOST_PASSES_FOR_MEMORY)
+            .max(4 * fitting);
+        if (least..=most).contains(&shards.into()) {
+            return Ok(());
+        }
+        let cause = format!(
+            "ply {ply} would take many times as long in {shards} shards; ask for {least} to {}, or for no number",
+            most.min(MAX_SHARDS.into())
+        );
+        Err(Error::input(cause).with(Remedy::MoreMemory))
     }
 
     /// Enough shards that all workers fit the cap together, and that no core idles.
@@ -149,7 +188,10 @@ impl Trend {
             self.forget_weights();
         }
         let unique = ply.totals.unique as f64;
-        self.unique.push(unique);
+        self.unique.push(unique / Restriction::share(ply.layout.restriction));
+        if ply.layout.restriction.is_some() {
+            return;
+        }
         if unique >= cost::LARGE_PLY {
             self.halves = Some(ply.halves as f64 / unique);
         }

@@ -2,13 +2,13 @@
 
 use base::error::{ErrorKind, Result};
 use base::fs::disk::names;
-use base::job;
 use base::runtime::Context;
 use store::shard::is_shard_name;
-use store::{FinishedPly, StoreFolder, Writer};
+use store::{FinishedPly, StoreFolder, Writer, dispute};
 
 use super::check_ply;
 use super::hints::PlanHints;
+use super::part::Part;
 use super::ply_step::{Input, Output, PlyStep};
 use super::source::Roots;
 use crate::enumerate::estimate::Trend;
@@ -21,6 +21,10 @@ pub struct Goal<'a> {
     /// Drop each ply, ply 0 aside, once the next is stored.
     pub keep_last: bool,
     pub hints: PlanHints,
+    /// Whether a last ply that is only counted is counted by formation.
+    pub by_formation: bool,
+    /// If set, only what this part needs is made of its ply and of the one before.
+    pub part: Option<&'a Part>,
     /// Needed only for a ply 0 that is not the store's one root position.
     pub roots: Option<&'a dyn Roots>,
 }
@@ -57,7 +61,10 @@ impl<'a> Goal<'a> {
     /// The same goal, with the parent as the store has it: stored, or only counted.
     pub fn in_store(self, store: &StoreFolder) -> Result<Goal<'a>> {
         let number = self.ply.saturating_sub(1);
-        let ending = match store.ply(number)?.filter(|_| self.may_skip(number)) {
+        let ending = match store
+            .ply(number)?
+            .filter(|it| self.may_skip(number) && !dispute::is_marked(&it.folder))
+        {
             Some(parent) if parent.manifest.stored => Ending::Counted,
             Some(_) if store.finished_ply(number - 1)?.manifest.stored => Ending::BothCounted,
             _ => self.ending,
@@ -70,6 +77,9 @@ impl<'a> Goal<'a> {
         let mut base: Option<FinishedPly> = None;
         for ply in store.plies().take(self.ply as usize + 1) {
             let ply = ply?;
+            if dispute::is_marked(&ply.folder) {
+                break;
+            }
             let number = ply.number();
             let follows_base = base.as_ref().is_some_and(|base| base.number() + 1 == number);
             if ply.manifest.stored || !self.stores(number) && (number == self.ply || follows_base) {
@@ -89,8 +99,19 @@ impl<'a> Goal<'a> {
             Some(parent) if self.stores(parent) => Input::Parent,
             Some(_) => Input::Grandparent,
         };
-        let output = if self.stores(ply) { Output::Shards } else { Output::Counts };
-        PlyStep { ply, input, output, hints: self.hints, drops_earlier: self.keep_last }
+        let output = match self.by_formation && ply == self.ply {
+            _ if self.stores(ply) => Output::Shards,
+            true => Output::Formations,
+            false => Output::Counts,
+        };
+        let restriction = self.part.and_then(|part| part.restriction_of(ply));
+        PlyStep {
+            ply,
+            input,
+            output,
+            hints: PlanHints { restriction, ..self.hints },
+            drops_earlier: self.keep_last,
+        }
     }
 
     /// A step for each ply that is still missing.
@@ -105,9 +126,16 @@ impl<'a> Goal<'a> {
     /// Builds whatever is missing, and returns the ply asked for.
     pub fn reach(&self, context: &Context, writer: &Writer) -> Result<FinishedPly> {
         let store = &writer.store;
+        for ply in store.plies().take(self.ply as usize + 1) {
+            let ply = ply?;
+            if ply.manifest.stored && dispute::is_marked(&ply.folder) {
+                writer.drop_shards(&ply)?;
+            }
+        }
         if let Some(base) = self.in_store(store)?.base(store)? {
             // A crash may have come between a ply's commit and these.
             writer.record_finished(base.number())?;
+            writer.remove_spill(&format!("ply-{:02}", base.number()))?;
             if self.keep_last {
                 writer.drop_all_but_last(base.number())?;
             }
@@ -116,7 +144,7 @@ impl<'a> Goal<'a> {
             if step.output == Output::Shards && self.may_skip(step.ply) {
                 return self.end_with_parent_if_it_fits(context, writer);
             }
-            job::run(context, &step, writer)?;
+            step.run(context, writer)?;
         }
         store.finished_ply(self.ply)
     }
@@ -132,9 +160,14 @@ impl<'a> Goal<'a> {
         let folder = store.ply_folder(parent);
         let is_begun = names(&folder).any(|name| is_shard_name(&name));
         let mut trend = Trend::up_to(&store.finished_ply(parent - 1)?, context.workers())?;
-        if is_begun || leaves_room(trend.advance().bytes, writer.disk.room(&folder)) {
+        if is_begun
+            || leaves_room(
+                trend.advance().within(self.step(parent).hints.restriction).bytes,
+                writer.disk.room(&folder),
+            )
+        {
             let mut steps = [parent, self.ply].into_iter();
-            match steps.try_for_each(|ply| job::run(context, &self.step(ply), writer)) {
+            match steps.try_for_each(|ply| self.step(ply).run(context, writer)) {
                 Err(error) if error.kind() == ErrorKind::Space => {}
                 outcome => return outcome.and_then(|()| store.finished_ply(self.ply)),
             }

@@ -1,5 +1,7 @@
 //! What a plan is told beforehand.
 
+use tiles::Restriction;
+
 /// What the user may fix about a plan.
 #[derive(Clone, Copy, Debug)]
 pub struct PlanHints {
@@ -10,10 +12,17 @@ pub struct PlanHints {
     pub is_counted: bool,
     /// Whether it is to have no weights.
     pub no_weights: bool,
+    pub restriction: Option<Restriction>,
 }
 
 impl Default for PlanHints {
     fn default() -> PlanHints {
-        PlanHints { shards: None, tasks: 1, is_counted: false, no_weights: false }
+        PlanHints {
+            shards: None,
+            tasks: 1,
+            is_counted: false,
+            no_weights: false,
+            restriction: None,
+        }
     }
 }

@@ -34,7 +34,7 @@ impl Likeness {
     fn compared(self, half: &Half) -> Half {
         match self {
             Likeness::Position => *half,
-            Likeness::Diagram(_) => half.without_passant().without_castling(!0),
+            Likeness::Diagram(_) => half.placement(),
         }
     }
 

@@ -8,6 +8,7 @@ use base::runtime::{Context, SharedUse, WorkerUse};
 use serde::{Deserialize, Serialize};
 use store::layout::{BlockCut, Cut, Layout, MAX_SHARDS, MoverCut};
 use store::{FinishedPly, Writer};
+use tiles::Restriction;
 
 use super::cut::{Load, even_layout};
 use super::estimate::{Estimate, Trend};
@@ -76,7 +77,7 @@ impl ShufflePlan {
             for (parent, sample) in parents.iter().zip(samples) {
                 let mut trend = Trend::up_to(parent, context.workers())?;
                 trend.observe(sample);
-                estimate.absorb(&trend.advance());
+                estimate.absorb(&trend.advance().within(hints.restriction));
             }
         }
 
@@ -89,9 +90,13 @@ impl ShufflePlan {
         let usual = (estimate.spill >> 16).clamp(1, 8) as u32;
         let for_memory = shards.div_ceil(most_shards_in_pass(context));
         let coarse = hints.is_counted && estimate.unique <= MOST_COARSE_POSITIONS;
-        let layout = layout_for(context, source, samples, shards, coarse)?;
+        let layout = layout_for(context, source, samples, shards, coarse, hints.restriction)?;
         Ok(ShufflePlan {
-            layout: Layout { no_weights: hints.no_weights, ..layout },
+            layout: Layout {
+                no_weights: hints.no_weights,
+                restriction: hints.restriction,
+                ..layout
+            },
             units: units_for(context, source, shards, hints.tasks),
             bands: usual.max(for_disk).max(for_memory).min(MAX_BANDS).min(shards),
             estimate,
@@ -134,18 +139,18 @@ fn layout_for(
     samples: &[Sample],
     shards: u32,
     coarse: bool,
+    restriction: Option<Restriction>,
 ) -> Result<Layout> {
     let cut = BlockCut { coarse, ..BlockCut::default() };
-    let size = (PICKS_PER_SHARD * shards as usize).min(most_picks(context));
+    let of_source = source.plies().first().and_then(|ply| ply.manifest.layout.restriction);
+    let useful_share = (Restriction::share(restriction) / Restriction::share(of_source)).min(1.0);
+    let size = (((PICKS_PER_SHARD * shards as usize) as f64 / useful_share) as usize)
+        .min(most_picks(context));
     let mut loads = Vec::new();
     match source {
         // Nothing is known of roots before they are read.
         Source::Roots(_) => {
-            return Ok(Layout {
-                shards,
-                no_weights: false,
-                cut: Cut::ByMover(MoverCut::default()),
-            });
+            return Ok(Layout::new(shards, Cut::ByMover(MoverCut::default())));
         }
         _ if shards == 1 => {}
         Source::Children(parents) => {
@@ -158,7 +163,9 @@ fn layout_for(
                     wider.as_ref().unwrap_or(sample).picks.chunks(PICKS_AT_A_TIME).collect();
                 let found = context.map(&batches, |picks| {
                     let mut loads = Vec::new();
-                    picks.iter().for_each(|pick| Load::of_children(&cut, pick, &mut loads));
+                    picks
+                        .iter()
+                        .for_each(|pick| Load::of_children(&cut, restriction, pick, &mut loads));
                     Ok(loads)
                 })?;
                 loads.extend(found.into_iter().flatten());

@@ -7,10 +7,12 @@ use base::fs::sealed::{self, Sealed, decimal};
 use base::job::UnitId;
 use base::job::ledger::{Receipt, UnitLedger};
 use serde::{Deserialize, Serialize};
-use store::StoreFolder;
 use store::layout::Layout;
+use store::manifest::Root;
+use store::{FinishedPly, StoreFolder, Writer, dispute};
 use tiles::Totals;
 
+use super::formations::{ByFormation, PlyCounts};
 use super::plan::ShufflePlan;
 
 pub const PLAN: &str = "plan.json";
@@ -79,4 +81,79 @@ impl ShardCount {
     pub fn ledger(folder: &Path) -> UnitLedger<ShardCount> {
         UnitLedger::new(folder, "shard-")
     }
+}
+
+/// What stands in for a shard that is counted by formation.
+#[derive(Serialize, Deserialize)]
+pub struct ShardFormations {
+    pub count: ShardCount,
+    pub formations: ByFormation,
+}
+
+impl Sealed for ShardFormations {
+    const KIND: &'static str = "shard formations";
+}
+
+impl Receipt for ShardFormations {
+    type Job = u64;
+    const DIGITS: usize = 5;
+    const ENDING: &'static str = ".formations";
+
+    fn is_for(&self, ply_id: &u64, unit: UnitId) -> bool {
+        self.count.is_for(ply_id, unit)
+    }
+}
+
+impl ShardFormations {
+    pub fn ledger(folder: &Path) -> UnitLedger<ShardFormations> {
+        UnitLedger::new(folder, "shard-")
+    }
+}
+
+pub const FORMATIONS: &str = "formations.json";
+
+/// The counts of a finished ply by formation.
+#[derive(Serialize, Deserialize)]
+pub struct PlyFormations {
+    pub root: Root,
+    pub ply: u32,
+    pub formations: ByFormation,
+}
+
+impl Sealed for PlyFormations {
+    const KIND: &'static str = "ply formations";
+}
+
+impl PlyFormations {
+    /// Those of a finished ply, if they have been counted. They must add up to its totals.
+    pub fn read(store: &StoreFolder, ply: u32) -> Result<Option<ByFormation>> {
+        let folder = store.ply_folder(ply);
+        let path = folder.join(FORMATIONS);
+        let finished = store.ply(ply)?.filter(|_| !dispute::is_marked(&folder));
+        let Some(finished) = finished else { return Ok(None) };
+        let Some(found) = sealed::read::<PlyFormations>(&path)? else { return Ok(None) };
+        if found.ply != ply || !found.root.same_as(store.root()) {
+            return Err(Error::damaged(&path, "it belongs to another ply or store"));
+        }
+        expect_same_totals(store, &finished, found.formations.total()?)?;
+        Ok(Some(found.formations))
+    }
+
+    pub fn write(writer: &Writer, ply: u32, formations: ByFormation) -> Result<()> {
+        let content = PlyFormations { root: writer.store.root().clone(), ply, formations };
+        sealed::replace(&writer.disk, &writer.store.ply_folder(ply).join(FORMATIONS), &content)
+    }
+}
+
+/// Marks a ply unless another count of it has the same totals.
+pub fn expect_same_totals(store: &StoreFolder, ply: &FinishedPly, other: PlyCounts) -> Result<()> {
+    let Totals { unique, once, .. } = ply.manifest.totals;
+    if (unique, once) == (other.unique, other.once) {
+        return Ok(());
+    }
+    let cause = format!(
+        "it has {unique} positions and {once} reached once, but another count has {} and {}",
+        other.unique, other.once
+    );
+    Err(store.dispute(ply.number(), &cause))
 }

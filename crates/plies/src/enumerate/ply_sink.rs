@@ -1,19 +1,22 @@
 //! Where the merged shards of a ply go: to files or only to their counts, and then to a manifest.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
+use std::sync::Mutex;
 
 use base::error::{Error, ErrorKind, Result};
+use base::fs::sealed;
 use base::job::{Effort, UnitId};
-use base::message::Remedy;
-use base::runtime::Context;
-use store::Writer;
+use base::runtime::{Context, SharedUse, lock};
 use store::layout::Layout;
 use store::manifest::{Machine, PlyManifest, ShardEntry};
-use store::shard::{Shard, ShardWriter, shard_path};
+use store::shard::{MAGIC, Shard, ShardWriter, is_shard_name, shard_path};
+use store::{Writer, dispute};
 use tiles::{Discard, Totals};
 
+use super::formations::ByFormation;
 use super::merge::{Merge, Merged};
-use super::ply_files::ShardCount;
+use super::ply_files::{FORMATIONS, PlyFormations, ShardCount, ShardFormations};
 use super::ply_step::{Output, PlyStep};
 use super::shuffle::Sink;
 
@@ -24,6 +27,8 @@ pub struct PlySink<'a> {
     pub folder: PathBuf,
     pub ply_id: u64,
     pub layout: Layout,
+    /// The shards that this run has written. Any other may have been damaged since it was.
+    pub written: Mutex<HashSet<u32>>,
 }
 
 impl PlySink<'_> {
@@ -31,20 +36,39 @@ impl PlySink<'_> {
         self.step.output == Output::Shards
     }
 
-    fn summary(&self, shard: u32) -> Result<(ShardEntry, Merged)> {
+    fn summary(&self, shard: u32, formations: &Mutex<ByFormation>) -> Result<(ShardEntry, Merged)> {
+        let unit = UnitId(shard);
+        let count = match self.step.output {
+            Output::Shards => None,
+            Output::Counts => ShardCount::ledger(&self.folder).read(&self.ply_id, unit)?,
+            Output::Formations => {
+                let ledger = ShardFormations::ledger(&self.folder);
+                let missing = || Error::damaged(&ledger.path(unit), "it is missing");
+                let found = ledger.read(&self.ply_id, unit)?.ok_or_else(missing)?;
+                lock(formations)
+                    .absorb(&found.formations, self.context.budget.shared(SharedUse::Everything))?;
+                Some(found.count)
+            }
+        };
         let unstored = |totals: Totals| ShardEntry { records: totals.unique, ..Default::default() };
-        if !self.is_stored()
-            && let Some(count) =
-                ShardCount::ledger(&self.folder).read(&self.ply_id, UnitId(shard))?
-        {
-            return Ok((
-                unstored(count.totals),
-                Merged { totals: count.totals, halves: count.halves },
-            ));
+        if let Some(ShardCount { totals, halves, .. }) = count {
+            return Ok((unstored(totals), Merged { totals, halves }));
         }
         let file = Shard::open(&shard_path(&self.folder, shard), self.ply_id, shard)?;
+        if !lock(&self.written).contains(&shard) {
+            file.check_checksums()?;
+        }
         let entry = if self.is_stored() { file.entry } else { unstored(file.totals) };
         Ok((entry, Merged { totals: file.totals, halves: file.halves() }))
+    }
+
+    /// Clears a damaged file away, so that its shard is made again.
+    fn discard(&self, error: &Error) -> Result<()> {
+        let Some(file) = error.file().filter(|_| error.kind() == ErrorKind::Damaged) else {
+            return Ok(());
+        };
+        let is_shard = file.extension().is_some_and(|ending| ending == "ups");
+        self.writer.disk.discard(file, if is_shard { MAGIC } else { sealed::START })
     }
 }
 
@@ -58,11 +82,18 @@ impl Sink for PlySink<'_> {
                 file = file.no_weights();
             }
             let merged = merge.run(&mut file)?;
+            lock(&self.written).insert(shard);
             return file.finish(merged.totals);
         }
-        let Merged { totals, halves } = merge.run(&mut Discard)?;
-        let count = ShardCount { ply_id: self.ply_id, shard, totals, halves };
-        ShardCount::ledger(&self.folder).write(disk, UnitId(shard), &count)
+        let count =
+            |Merged { totals, halves }| ShardCount { ply_id: self.ply_id, shard, totals, halves };
+        if self.step.output == Output::Counts {
+            let count = count(merge.run(&mut Discard)?);
+            return ShardCount::ledger(&self.folder).write(disk, UnitId(shard), &count);
+        }
+        let (merged, formations) = ByFormation::of_merge(merge)?;
+        let receipt = ShardFormations { count: count(merged), formations };
+        ShardFormations::ledger(&self.folder).write(disk, UnitId(shard), &receipt)
     }
 
     /// Sums up the shards, and makes the ply visible.
@@ -81,20 +112,38 @@ impl Sink for PlySink<'_> {
             shards: Vec::new(),
         };
         let shards: Vec<u32> = (0..self.layout.shards).collect();
-        for (entry, merged) in self.context.map(&shards, |&shard| self.summary(shard))? {
+        let formations = Mutex::default();
+        let summaries = self.context.map(&shards, |&shard| {
+            let summary = self.summary(shard, &formations);
+            summary.as_ref().err().map_or(Ok(()), |error| self.discard(error))?;
+            Ok(summary)
+        })?;
+        for summary in summaries {
+            let (entry, merged) = summary?;
             manifest.totals.absorb(&merged.totals)?;
             manifest.halves = manifest.halves.saturating_add(merged.halves);
             manifest.shards.push(entry);
         }
-        let earlier = self.writer.store.ply(number).ok().flatten();
+        let Writer { store, disk, .. } = self.writer;
+        let is_disputed = dispute::is_marked(&self.folder);
+        let earlier = store.ply(number).ok().flatten().filter(|_| !is_disputed);
         if earlier.is_some_and(|earlier| !earlier.manifest.agrees_with(&manifest)) {
-            let cause = format!(
-                "ply {number} came out differently than before; suspect this machine's memory"
+            let error = store.dispute(
+                number,
+                "it came out differently than before, so suspect this machine's memory",
             );
-            return Err(Error::new(ErrorKind::Disagreement, cause).with(Remedy::OtherFolder));
+            disk.remove_where(&self.folder, is_shard_name)?;
+            return Err(error);
+        }
+        if self.step.output == Output::Formations {
+            PlyFormations::write(self.writer, number, std::mem::take(&mut lock(&formations)))?;
+        } else if is_disputed {
+            disk.remove(&self.folder.join(FORMATIONS))?;
         }
         self.writer.commit(&manifest)?;
-        ShardCount::ledger(&self.folder).clear(&self.writer.disk)?;
+        ShardCount::ledger(&self.folder).clear(disk)?;
+        ShardFormations::ledger(&self.folder).clear(disk)?;
+        dispute::clear(disk, &self.folder)?;
         if self.step.drops_earlier {
             self.writer.drop_all_but_last(number)?;
         }

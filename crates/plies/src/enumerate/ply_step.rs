@@ -1,21 +1,23 @@
 //! One step of a build: the job that makes a ply from its input.
 
 use std::path::Path;
+use std::sync::Mutex;
 
 use base::error::{Error, ErrorKind, Result};
-use base::fs::disk::names;
+use base::fs::disk::{names, parent};
 use base::fs::lock::Access;
 use base::fs::sealed;
-use base::job::{Job, JobState, Phase, Place, PlannedJob, Subject, UnitId};
+use base::job::{self, Job, JobState, Phase, Place, PlannedJob, Subject, UnitId};
 use base::message::Remedy;
 use base::runtime::{Context, units};
 use chess::Weighted;
+use store::layout::Cut;
 use store::shard::{MAGIC, is_shard_name, shard_path};
-use store::{FinishedPly, StoreFolder, Writer};
+use store::{FinishedPly, StoreFolder, Writer, dispute};
 
 use super::hints::PlanHints;
 use super::plan::ShufflePlan;
-use super::ply_files::{PLAN, PlyPlan, ShardCount};
+use super::ply_files::{PLAN, PlyPlan, ShardCount, ShardFormations};
 use super::ply_sink::PlySink;
 use super::shuffle::{Shuffle, ShuffleUnits, spill_of};
 use super::source::{Roots, Source};
@@ -42,8 +44,6 @@ pub enum Input<'a> {
     /// The positions of the ply itself.
     Positions(&'a dyn Roots),
     Parent,
-    /// A parent that another store holds.
-    ParentElsewhere(&'a FinishedPly),
     /// The ply two before, since the parent has only been counted.
     Grandparent,
 }
@@ -53,6 +53,8 @@ pub enum Input<'a> {
 pub enum Output {
     Shards,
     Counts,
+    /// Its counts for each formation.
+    Formations,
 }
 
 impl<'a> PlyStep<'a> {
@@ -66,7 +68,6 @@ impl<'a> PlyStep<'a> {
             }
             Input::Positions(positions) => Source::Roots(Box::new(positions)),
             Input::Parent => Source::Children(vec![store.source_ply(self.ply - 1)?]),
-            Input::ParentElsewhere(parent) => Source::Children(vec![parent.clone()]),
             Input::Grandparent => Source::Children(vec![store.finished_ply(self.ply - 1)?]),
         })
     }
@@ -81,7 +82,6 @@ impl<'a> PlyStep<'a> {
         let name = format!("ply-{:02}", self.ply);
         let (parent, first) = match (self.input, planned.first_step) {
             (Input::Parent, _) => (store.ply(self.ply - 1)?, None),
-            (Input::ParentElsewhere(parent), _) => (Some(parent.clone()), None),
             (Input::Grandparent, Some(plan)) => {
                 let grandparent = store.source_ply(self.ply - 2)?;
                 let name = format!("{name}-parents");
@@ -94,9 +94,12 @@ impl<'a> PlyStep<'a> {
         spill.job ^= first.as_ref().map_or(0, |first| first.spill.job);
         let folder = store.ply_folder(self.ply);
         let counts = ShardCount::ledger(&folder);
-        let count_will_do = self.output == Output::Counts;
-        let is_merged = move |unit: UnitId| {
-            shard_path(&folder, unit.0).exists() || count_will_do && counts.has(unit)
+        let formations = ShardFormations::ledger(&folder);
+        let output = self.output;
+        let is_merged = move |unit: UnitId| match output {
+            Output::Shards => shard_path(&folder, unit.0).exists(),
+            Output::Counts => counts.has(unit) || shard_path(&folder, unit.0).exists(),
+            Output::Formations => formations.has(unit),
         };
         Ok((first, ShuffleUnits::new(planned.plan, spill, is_merged)))
     }
@@ -118,7 +121,10 @@ impl<'a> PlyStep<'a> {
         let ply = self.ply;
         let hints = self.hints(&writer.store);
         let layout = &found.plan.layout;
-        let has_shards = hints.shards.is_none_or(|shards| shards == layout.shards);
+        // A layout by movers tears diagrams apart, except for the one position of a root.
+        let suits =
+            self.output != Output::Formations || ply == 0 || matches!(layout.cut, Cut::ByBlock(_));
+        let has_shards = suits && hints.shards.is_none_or(|shards| shards == layout.shards);
         let may_start_again = writer.access == Access::Exclusive;
         if layout.no_weights == hints.no_weights && (has_shards || !may_start_again) {
             return Ok(Some(found));
@@ -154,6 +160,7 @@ impl<'a> PlyStep<'a> {
                 disk.discard(&folder.join(name), MAGIC)?;
             }
             ShardCount::ledger(&folder).clear(disk)?;
+            ShardFormations::ledger(&folder).clear(disk)?;
         }
         let ply_id = writer.store.root().ply_id(self.ply, &plan.layout);
         Ok(PlyPlan { ply_id, plan, first_step: None })
@@ -169,7 +176,12 @@ impl<'a> PlyStep<'a> {
         if self.lacks_first_step(&planned) {
             let grandparent = writer.store.source_ply(self.ply - 2)?;
             let hints = self.hints(&writer.store);
-            let first = two_steps::plan_first_step(context, writer, &grandparent, hints)?;
+            let first = two_steps::plan_first_step(
+                context,
+                writer,
+                &grandparent,
+                PlanHints { restriction: source.plies()[0].manifest.layout.restriction, ..hints },
+            )?;
             planned.plan.units = first.layout.shards;
             planned.first_step = Some(first);
             // Its shards stay the same, so those that are done stay done.
@@ -184,7 +196,7 @@ impl<'a> PlyStep<'a> {
     fn refuse_unless_it_fits(&self, writer: &Writer, plan: &ShufflePlan) -> Result<()> {
         let dir = &writer.store.dir;
         let room = writer.disk.room(dir);
-        if self.output == Output::Counts || plan.estimate.bytes / 2 <= room {
+        if self.output != Output::Shards || plan.estimate.bytes / 2 <= room {
             return Ok(());
         }
         let cause = format!(
@@ -196,6 +208,33 @@ impl<'a> PlyStep<'a> {
             dir.display()
         );
         Err(Error::new(ErrorKind::Space, cause).with(Remedy::StoreLess))
+    }
+}
+
+impl PlyStep<'_> {
+    /// Runs it in this process. Damaged files that an earlier run of it has left are made again.
+    pub fn run(&self, context: &Context, writer: &Writer) -> Result<()> {
+        let folder = writer.store.ply_folder(self.ply);
+        let is_of_a_shard =
+            |file: &Path| parent(file) == folder && !file.ends_with(PLAN) && !file.exists();
+        let outcome = match job::run(context, self, writer) {
+            Err(error)
+                if error.kind() == ErrorKind::Damaged
+                    && error.file().is_some_and(is_of_a_shard) =>
+            {
+                context.note(format!(
+                    "a shard of ply {} was damaged, and is being made again",
+                    self.ply
+                ));
+                job::run(context, self, writer)
+            }
+            outcome => outcome,
+        };
+        // Nothing will ever use the spill of a ply that is finished, or that cannot be.
+        if outcome.as_ref().err().is_none_or(|error| error.kind() == ErrorKind::Overflow) {
+            writer.remove_spill(&format!("ply-{:02}", self.ply))?;
+        }
+        outcome
     }
 }
 
@@ -221,8 +260,10 @@ impl Job<Writer> for PlyStep<'_> {
 
     fn state(&self, place: Place) -> Result<JobState> {
         let Some(store) = StoreFolder::find(place.dir)? else { return Ok(JobState::Unplanned) };
-        let will_do = |ply: FinishedPly| ply.manifest.stored || self.output == Output::Counts;
-        if store.ply(self.ply)?.is_some_and(will_do) {
+        let will_do = |ply: FinishedPly| ply.manifest.stored || self.output != Output::Shards;
+        if store.ply(self.ply)?.is_some_and(will_do)
+            && !dispute::is_marked(&store.ply_folder(self.ply))
+        {
             return Ok(JobState::Finished);
         }
         let planned = PlyPlan::read(&store, self.ply)?.filter(|it| !self.lacks_first_step(it));
@@ -246,6 +287,7 @@ impl Job<Writer> for PlyStep<'_> {
         context.progress.begin(self.title(), estimate.unique as f64, "positions");
         let sink = PlySink {
             step: *self,
+            written: Mutex::default(),
             context,
             writer,
             folder: writer.store.ply_folder(self.ply),

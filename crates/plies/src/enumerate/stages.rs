@@ -168,6 +168,7 @@ impl HeldPly {
             layout,
             shard,
             memory: MAX_MEMORY,
+            joins_diagrams: false,
         })
     }
 
@@ -194,6 +195,7 @@ impl HeldPly {
             for sampled in &sampler.picks {
                 Load::of_children(
                     &BlockCut::default(),
+                    None,
                     &Pick::new(sampled, stands_for),
                     &mut loads,
                 );

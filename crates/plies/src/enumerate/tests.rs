@@ -202,6 +202,7 @@ fn a_shard_too_large_for_memory_is_sliced() {
                 layout: &layout,
                 shard: 0,
                 memory,
+                joins_diagrams: false,
             };
             let merged = merge.run(&mut file).unwrap();
             file.finish(merged.totals).unwrap();
@@ -232,7 +233,8 @@ fn run_with_fault(dir: &Path, failing: u64) -> (Result<u128>, bool) {
         Ok(writer) => writer,
         Err(error) => return (Err(error), true),
     };
-    let spec = CountSpec { from_ply: 3, depth: 2, measure: Measure::Nodes, standalone: false };
+    let spec =
+        CountSpec { from_ply: 3, depth: 2, measure: Measure::Nodes, standalone: false, part: None };
     let nodes = Goal { keep_last: true, ..goal(3, 2) }
         .reach(&context, &writer)
         .and_then(|_| Ok(CountJob::new(spec).run(&context, &writer)?.tally.nodes()));

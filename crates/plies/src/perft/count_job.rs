@@ -2,14 +2,15 @@
 
 use std::path::Path;
 
-use base::error::{Error, Result};
+use base::error::{Error, ErrorKind, Result};
 use base::fs::lock::Access;
 use base::fs::sealed;
+use base::job::spill::is_spill_name;
 use base::job::{self, Effort, Job, JobState, Phase, PhaseState, Place, PlannedJob, UnitId};
 use base::runtime::Context;
 use chess::Position;
 use store::manifest::{Machine, Root};
-use store::{FinishedPly, StoreFolder, Writer};
+use store::{FinishedPly, StoreFolder, Writer, dispute};
 use tiles::kernel::EachCount;
 
 use super::Tally;
@@ -22,6 +23,7 @@ use super::unit::{UnitCounter, count_alone};
 use super::working::Working;
 use crate::cost;
 use crate::enumerate::merge::Merge;
+use crate::enumerate::part::Part;
 use crate::enumerate::shuffle::{Shuffle, ShuffleUnits, Sink, spill_of};
 use crate::enumerate::{PlanHints, Source};
 
@@ -44,10 +46,17 @@ impl CountJob {
 
     /// Counts what is missing. The ply must be stored.
     pub fn run(&self, context: &Context, writer: &Writer) -> Result<CountResult> {
-        if let Err(error) = job::run(context, self, writer) {
-            Working::of(self.spec, &writer.spill).recover(context, &writer.disk, error)?;
-            job::run(context, self, writer)?;
+        let working = Working::of(self.spec, &writer.spill);
+        let run = || job::run(context, self, writer);
+        let outcome = run()
+            .or_else(|error| working.recover(context, &writer.disk, error).and_then(|()| run()));
+        // A count that overflows can never be finished, so nothing will use these.
+        if outcome.as_ref().is_err_and(|error| error.kind() == ErrorKind::Overflow) {
+            working.remove(&writer.disk)?;
+            writer.disk.remove_tree(&writer.spill.join(self.spec.name()), &is_spill_name)?;
+            writer.disk.remove_if_empty(&writer.spill);
         }
+        outcome?;
         let files = CountFiles::new(&writer.store, self.spec);
         files.result()?.ok_or_else(|| Error::damaged(&files.result_path(), "it is missing"))
     }
@@ -60,6 +69,10 @@ impl CountJob {
     ) -> Result<CountPlan> {
         let disk = &writer.disk;
         let files = CountFiles::new(&writer.store, self.spec);
+        if dispute::is_marked(&files.folder) {
+            context.note(format!("{} was in doubt, and is being counted again", self.title()));
+            files.forget_all(disk)?;
+        }
         let closed_round = files.result()?.map(|result| result.round);
         let found = files.plan()?;
         let is_outdated = found.as_ref().is_some_and(|plan| plan.merges_every_ply);
@@ -94,6 +107,8 @@ impl CountJob {
     ) -> Result<CountPlan> {
         let spec = self.spec;
         let mut plan = CountPlan::of_one_unit(spec, ply);
+        let cut = |part| Part::of_store(context, &writer.store, spec.bulk_ply(), part);
+        plan.part = spec.part.map(cut).transpose()?;
         let plies = spec.bulk_ply() - spec.from_ply;
         if spec.measure == Measure::Divide {
             let bulk_ply = spec.total_depth().saturating_sub(spec.measure.bulk_plies());
@@ -104,7 +119,14 @@ impl CountJob {
         } else if spec.may_shuffle() && plies > 1 && is_worth_merging(context, ply, plies)? {
             let working = Working::of(spec, &writer.spill);
             let mut descent = working.descend_from(ply, &writer.disk, writer.access)?;
-            descend(context, writer, &mut descent, spec.bulk_ply(), self.hints.tasks)?;
+            descend(
+                context,
+                writer,
+                &mut descent,
+                spec.bulk_ply(),
+                self.hints.tasks,
+                plan.part.as_ref(),
+            )?;
             plan.working_ply = (!descent.is_at_base()).then(|| descent.newest.number());
             return plan.cut(context, writer, &[descent.newest], self.hints);
         }
@@ -150,14 +172,15 @@ fn branches_of(
         descent = working.descend_from(ply, &writer.disk, writer.access)?;
     }
     while descent.newest.number() < working_ply {
-        descent.step(context, working_ply)?;
+        descent.step(context, working_ply, plan.part.as_ref())?;
     }
     Ok(vec![descent.newest])
 }
 
 impl Job<Writer> for CountJob {
     fn title(&self) -> String {
-        format!("perft({})", self.spec.total_depth())
+        let part = self.spec.part.map(|part| format!("part {part} of "));
+        format!("{}perft({})", part.unwrap_or_default(), self.spec.total_depth())
     }
 
     fn phases(&self) -> &'static [Phase] {
@@ -172,6 +195,7 @@ impl Job<Writer> for CountJob {
         let Some(store) = StoreFolder::find(place.dir)? else { return Ok(JobState::Unplanned) };
         let files = CountFiles::new(&store, self.spec);
         let plan = match (files.result()?, files.plan()?) {
+            _ if dispute::is_marked(&files.folder) => return Ok(JobState::Unplanned),
             (None, None) => return Ok(JobState::Unplanned),
             (Some(_), None) => return Ok(JobState::Finished),
             (Some(result), Some(plan)) if result.round == plan.round => {

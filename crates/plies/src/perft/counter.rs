@@ -3,6 +3,7 @@
 use base::error::Result;
 use base::runtime::{Context, WorkerUse, product};
 use chess::{Position, Weighted};
+use tiles::MoverRange;
 use tiles::kernel::TwoPlies;
 
 use super::Tally;
@@ -16,13 +17,15 @@ pub struct Counter<'a> {
     depth: u32,
     two_plies: TwoPlies<Tally>,
     tally: Tally,
+    /// For a part: only movers of this range are counted, where so many plies are left.
+    pub only: Option<(MoverRange, u32)>,
 }
 
 impl<'a> Counter<'a> {
     pub fn new(context: &'a Context, measure: Measure, depth: u32) -> Counter<'a> {
         let memory = context.budget.for_worker(WorkerUse::KernelRows);
         let two_plies = TwoPlies::new(context.cpu, memory, Tally::empty(measure));
-        Counter { context, measure, depth, two_plies, tally: Tally::empty(measure) }
+        Counter { context, measure, depth, two_plies, tally: Tally::empty(measure), only: None }
     }
 
     /// The kernel, if the positions that are fed go straight to it.
@@ -35,6 +38,9 @@ impl<'a> Counter<'a> {
     }
 
     fn descend(&mut self, position: &Position, weight: u128, depth: u32) -> Result<()> {
+        if self.only.is_some_and(|(range, left)| depth == left && !range.has(&position.us)) {
+            return Ok(());
+        }
         let cpu = self.context.cpu;
         match (self.measure, depth) {
             (_, 0) => self.tally.add_nodes(weight, || class_of(&position.us)),

@@ -1,15 +1,17 @@
 //! What a count would take, found without writing anything.
 
 use base::error::Result;
-use base::job::Place;
+use base::job::{Place, Task};
 use base::runtime::Context;
 use chess::Position;
 use serde::Serialize;
 use store::manifest::Root;
+use tiles::Restriction;
 
 use super::spec::{CountSpec, Measure};
 use crate::cost;
 use crate::enumerate::dry_run::{self, PlyForecast};
+use crate::enumerate::part::Part;
 use crate::enumerate::{Ending, Goal};
 
 const PLAYOUTS: u32 = 256;
@@ -40,7 +42,10 @@ pub fn forecast(
 ) -> Result<(Vec<PlyForecast>, CountForecast)> {
     let last_ply = if spec.may_shuffle() { spec.bulk_ply() } else { goal.ply };
     let ending = if spec.may_shuffle() { Ending::Counted } else { Ending::Stored };
-    let goal = Goal { ply: last_ply, ending, ..goal };
+    let start = root.position().unwrap_or(Position::START);
+    let part = spec.part.map(|part| Part::new(&[start], spec.bulk_ply(), part)).transpose()?;
+    let is_cut_down = spec.may_shuffle() && last_ply > goal.ply + 1;
+    let goal = Goal { ply: last_ply, ending, part: part.as_ref().filter(|_| is_cut_down), ..goal };
     let mut plies = dry_run::forecast(context, place, root, &goal)?;
     let mut further = plies.split_off(plies.len().min(spec.from_ply as usize + 1));
     // Working plies are merged while they fit.
@@ -49,7 +54,7 @@ pub fn forecast(
     let merged_ply = merged.ply;
 
     let last_made = spec.total_depth().saturating_sub(spec.measure.bulk_plies() - 1);
-    let moves = mean_moves(&root.position().unwrap_or(Position::START), last_made);
+    let moves = mean_moves(&start, last_made);
     let lines: f64 = moves.iter().skip(merged_ply as usize).product();
     let per_move = match spec.measure {
         Measure::Breakdown => cost::BREAKDOWN_MOVE_SECONDS,
@@ -57,7 +62,10 @@ pub fn forecast(
         _ => cost::TILE_MOVE_SECONDS,
     };
     let merging: f64 = further.iter().map(|ply| ply.seconds).sum();
-    let counting = merged.unique as f64 * lines * per_move / context.workers() as f64;
+    let held = Restriction::share(goal.step(merged_ply).hints.restriction);
+    let parts = f64::from(spec.part.map_or(1, Task::of));
+    let counting =
+        merged.unique as f64 / held / parts * lines * per_move / context.workers() as f64;
     let count = CountForecast {
         depth: spec.total_depth(),
         peak_disk: further.iter().map(|ply| ply.peak_disk).fold(merged.peak_disk, u64::max),

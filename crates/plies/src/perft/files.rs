@@ -2,14 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use base::error::{Error, ErrorKind, Result};
+use base::error::{Error, Result};
 use base::fs::disk::{Disk, names};
 use base::fs::sealed::{self, Sealed, decimal};
 use base::job::UnitId;
 use base::job::ledger::{Receipt, UnitLedger};
 use serde::{Deserialize, Serialize};
-use store::StoreFolder;
 use store::manifest::{Machine, Root};
+use store::{StoreFolder, dispute};
 
 use super::Tally;
 use super::plan::CountPlan;
@@ -108,6 +108,11 @@ impl CountFiles {
         specs.into_iter().map(|spec| CountFiles::new(store, spec)).collect()
     }
 
+    /// Those of them that are no parts.
+    pub fn whole(store: &StoreFolder) -> impl Iterator<Item = CountFiles> + use<> {
+        CountFiles::all(store).into_iter().filter(|files| files.spec.part.is_none())
+    }
+
     pub fn plan_path(&self) -> PathBuf {
         self.folder.join("plan.json")
     }
@@ -130,7 +135,11 @@ impl CountFiles {
         Ok(ply.filter(|ply| ply.manifest.id() == plan.ply_id).map(|_| plan))
     }
 
+    /// A result that is in doubt is as good as none.
     pub fn result(&self) -> Result<Option<CountResult>> {
+        if dispute::is_marked(&self.folder) {
+            return Ok(None);
+        }
         match sealed::read::<CountResult>(&self.result_path())? {
             Some(found) if found.spec != self.spec || !found.root.same_as(self.store.root()) => {
                 Err(foreign(&self.result_path()))
@@ -158,6 +167,13 @@ impl CountFiles {
         disk.sync_folder(&self.folder)
     }
 
+    pub fn forget_all(&self, disk: &Disk) -> Result<()> {
+        disk.remove(&self.result_path())?;
+        disk.remove(&self.plan_path())?;
+        self.forget_subtotals(disk)?;
+        dispute::clear(disk, &self.folder)
+    }
+
     /// Adds up the subtotals, all of which must be there, and records the result.
     pub fn close(
         &self,
@@ -165,16 +181,16 @@ impl CountFiles {
         plan: &CountPlan,
         run: Option<(f64, Machine)>,
     ) -> Result<CountResult> {
+        dispute::expect_none(&self.folder)?;
         let root = self.store.root().clone();
         let tally = self.sum(plan)?;
         if let Some(earlier) = self.result()?.filter(|earlier| !earlier.tally.agrees_with(&tally)) {
-            let message = format!(
-                "the recount gives {} nodes, but {} says {}; suspect this machine's memory, and count on another",
-                tally.nodes(),
-                self.result_path().display(),
-                earlier.tally.nodes()
+            let cause = format!(
+                "one count gives {} nodes and another {}, so suspect this machine's memory",
+                earlier.tally.nodes(),
+                tally.nodes()
             );
-            return Err(Error::new(ErrorKind::Disagreement, message));
+            return Err(dispute::mark(&self.folder, &cause));
         }
         let finished = CountResult {
             root,

@@ -64,6 +64,6 @@ fn through_scratch_store(
     let root = Root::single(root, Castling::Standard);
     let writer = Writer::scratch(&root, Path::new("."), &context.budget)?;
     Goal::of_ply(0).reach(context, &writer)?;
-    let spec = CountSpec { from_ply: 0, depth, measure, standalone: false };
+    let spec = CountSpec { from_ply: 0, depth, measure, standalone: false, part: None };
     Ok(CountJob::new(spec).run(context, &writer)?.tally)
 }

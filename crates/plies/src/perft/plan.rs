@@ -5,19 +5,20 @@ use base::MAX_PLY;
 use base::error::Result;
 use base::fs::sealed::{Sealed, decimal};
 use base::id::IdBuilder;
-use base::job::UnitId;
+use base::job::{Task, UnitId};
 use base::runtime::Context;
 use chess::Position;
 use serde::{Deserialize, Serialize};
 use store::layout::Layout;
 use store::{FinishedPly, Writer};
-use tiles::Mover;
+use tiles::{Mover, MoverRange, Restriction};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::counter::each_descendant;
 use super::spec::{CountSpec, Measure};
 use super::split::is_worth_merging;
 use crate::cost;
+use crate::enumerate::part::Part;
 use crate::enumerate::plan::ShufflePlan;
 use crate::enumerate::sample::Sample;
 use crate::enumerate::{PlanHints, Source};
@@ -39,10 +40,13 @@ pub struct CountPlan {
     /// If set, one more ply is deduplicated on the fly, and the units are its shards.
     pub ahead: Option<ShufflePlan>,
     pub shards: u32,
-    /// Each shard's descendants `split` plies down are dealt by hash into `parts` units.
+    /// Each shard's descendants `split` plies down are dealt by hash into its units.
     pub split: u32,
     #[serde(rename = "parts")]
     pub units_per_shard: u32,
+    /// Where the spec's part begins and ends.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub part: Option<Part>,
     /// Raised by a fresh count, which so disowns all earlier subtotals.
     pub round: u32,
     /// Whether each subtotal has the classes of a certificate, though none was asked for.
@@ -68,6 +72,7 @@ impl Sealed for CountPlan {
                 .shards
                 .checked_mul(self.units_per_shard)
                 .is_some_and(|units| (1..=MAX_UNITS).contains(&units))
+            && self.part.is_some() == self.spec.part.is_some()
             && self.spec.depth <= MAX_PLY
             && self.spec.from_ply <= MAX_PLY
             && self
@@ -89,6 +94,7 @@ impl CountPlan {
             shards: 1,
             split: 0,
             units_per_shard: 1,
+            part: None,
             round: 0,
             adds_classes: false,
             merges_every_ply: false,
@@ -111,7 +117,10 @@ impl CountPlan {
         let samples = branches.iter().map(sample).collect::<Result<Vec<Sample>>>()?;
         let branching = samples[0].branching();
         let paths: f64 = branches.iter().map(|branch| branch.manifest.totals.paths as f64).sum();
-        self.estimated_nodes = (paths * branching.powi(depth as i32)).min(u128::MAX as f64);
+        let parts = f64::from(spec.part.map_or(1, Task::of));
+        let held = Restriction::share(branches[0].manifest.layout.restriction);
+        self.estimated_nodes =
+            (paths / held / parts * branching.powi(depth as i32)).min(u128::MAX as f64);
         // Nobody can ask a store that is about to be removed for a certificate.
         self.adds_classes = spec.measure == Measure::Nodes
             && spec.can_count_classes()
@@ -122,29 +131,30 @@ impl CountPlan {
             || spec.may_shuffle() && is_worth_merging(context, &branches[0], plies)?
         {
             let source = Source::Children(branches.to_vec());
-            let hints = PlanHints { is_counted: true, ..hints };
+            let restriction = self.part.and_then(|part| part.restriction_of(self.source_ply() + 1));
+            let hints = PlanHints { is_counted: true, restriction, ..hints };
             let ahead = ShufflePlan::from_samples(context, writer, &source, &samples, hints)?;
             self.shards = ahead.layout.shards;
-            self.cut_into_parts(ahead.estimate.unique, plies - 1, branching);
+            self.cut_into_units(ahead.estimate.unique, plies - 1, branching);
             self.ahead = Some(ahead);
         } else {
             self.shards = branches[0].manifest.layout.shards;
-            self.cut_into_parts(branches[0].unique(), plies, branching);
+            self.cut_into_units(branches[0].unique(), plies, branching);
         }
         Ok(self)
     }
 
     /// `plies` are made from each of the shards' `positions`, before the bulk count.
-    fn cut_into_parts(&mut self, positions: u64, plies: u32, branching: f64) {
+    fn cut_into_units(&mut self, positions: u64, plies: u32, branching: f64) {
         let in_shard = (positions as f64 / f64::from(self.shards)).max(1.0);
         let work = in_shard * branching.powi(plies as i32);
         let for_cores = (cost::WANTED_UNITS / f64::from(self.shards))
             .min(work / cost::UNIT_WORK.start())
             .min(work / in_shard / cost::MIN_WORK_PER_SCANNED);
-        let max_parts = if plies > 0 { (MOST_CUT_UNITS / self.shards).max(1) } else { 1 };
+        let most_units = if plies > 0 { (MOST_CUT_UNITS / self.shards).max(1) } else { 1 };
         let units_per_shard =
-            for_cores.max(work / cost::UNIT_WORK.end()).clamp(1.0, f64::from(max_parts));
-        self.units_per_shard = (units_per_shard.ceil() as u32).next_power_of_two().min(max_parts);
+            for_cores.max(work / cost::UNIT_WORK.end()).clamp(1.0, f64::from(most_units));
+        self.units_per_shard = (units_per_shard.ceil() as u32).next_power_of_two().min(most_units);
         let needed = cost::MIN_POSITIONS_PER_UNIT * f64::from(self.units_per_shard - 1);
         let is_enough = |&split: &u32| in_shard * branching.powi(split as i32) >= needed;
         self.split = (0..plies).find(is_enough).unwrap_or(plies);
@@ -152,7 +162,7 @@ impl CountPlan {
 
     /// The same on every machine whose subtotals are comparable.
     pub fn id(&self) -> u64 {
-        let CountSpec { from_ply, depth, measure, standalone } = self.spec;
+        let CountSpec { from_ply, depth, measure, standalone, .. } = self.spec;
         let measure = measure.name();
         let mut id = IdBuilder::default();
         id.item(format!(
@@ -165,6 +175,9 @@ impl CountPlan {
         };
         if self.working_ply.is_some() || self.adds_classes {
             id.number(self.source_ply().into()).number(self.adds_classes.into());
+        }
+        if let Some(part) = self.part {
+            id.item(format!("{} to {}", part.range.start, part.range.end));
         }
         id.number(self.shards.into())
             .number(self.split.into())
@@ -200,12 +213,18 @@ impl CountPlan {
         self.units_per_shard == 1 && self.split == 0
     }
 
-    /// The plies left to count below the positions that are dealt to units_per_shard.
+    /// The range that its units must keep to, unless their shards hold nothing else.
+    pub fn range_to_keep(&self) -> Option<MoverRange> {
+        let restriction = self.ahead.as_ref().and_then(|ahead| ahead.layout.restriction);
+        self.part.filter(|_| restriction.is_none_or(|it| it.is_of_parents)).map(|part| part.range)
+    }
+
+    /// The plies left to count below the positions that are dealt to units.
     pub fn depth_left(&self) -> u32 {
         self.spec.total_depth() - self.ply_of_shards() - self.split
     }
 
-    /// Visits the descendants of one of a shard's positions, each with its part.
+    /// Visits the descendants of one of a shard's positions, each with its unit among the shard's.
     #[inline(always)]
     pub fn deal(
         &self,

@@ -1,6 +1,7 @@
 //! What a count from a stored ply is asked for.
 
 use base::error::{Error, Result};
+use base::job::Task;
 use base::message::Remedy;
 use serde::{Deserialize, Serialize};
 
@@ -44,6 +45,9 @@ pub struct CountSpec {
     pub measure: Measure,
     /// Each unit reads one shard of the stored ply and nothing else.
     pub standalone: bool,
+    /// If set, only the lines through this part of the bulk ply are counted.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub part: Option<Task>,
 }
 
 impl CountSpec {
@@ -91,7 +95,7 @@ impl CountSpec {
 
     /// The advice to run this count.
     pub fn remedy(&self) -> Remedy {
-        let CountSpec { from_ply, depth, measure, standalone } = *self;
+        let CountSpec { from_ply, depth, measure, standalone, .. } = *self;
         let breakdown = measure == Measure::Breakdown;
         let certificate = measure == Measure::Classes;
         Remedy::Count { from_ply, depth, breakdown, certificate, standalone }
@@ -109,7 +113,9 @@ impl CountSpec {
             other => format!("-{}", other.name()),
         };
         let standalone = if self.standalone { "-standalone" } else { "" };
-        format!("perft-{}+{}{measure}{standalone}", self.from_ply, self.depth)
+        let part = self.part.map(|part| format!("-part-{}-of-{}", part.index(), part.of()));
+        let part = part.unwrap_or_default();
+        format!("perft-{}+{}{measure}{standalone}{part}", self.from_ply, self.depth)
     }
 
     /// The inverse of [`CountSpec::name`].
@@ -120,7 +126,10 @@ impl CountSpec {
             from_ply: from_ply.parse().ok()?,
             depth: rest.split('-').next()?.parse().ok()?,
             measure: measures.find(|measure| rest.contains(measure.name())).unwrap_or_default(),
-            standalone: rest.ends_with("-standalone"),
+            standalone: rest.contains("-standalone"),
+            part: rest
+                .split_once("-part-")
+                .and_then(|(_, part)| part.replace("-of-", "/").parse().ok()),
         };
         (spec.name() == name).then_some(spec)
     }

@@ -13,6 +13,7 @@ use store::{FinishedPly, Writer};
 use super::working::Descent;
 use crate::cost;
 use crate::enumerate::estimate::Trend;
+use crate::enumerate::part::Part;
 use crate::enumerate::sample::Sample;
 
 /// Telling that lines are many takes as long as this many plies at most.
@@ -73,12 +74,14 @@ pub fn descend(
     descent: &mut Descent,
     last_ply: u32,
     tasks: u32,
+    part: Option<&Part>,
 ) -> Result<()> {
     while let plies @ 2.. = last_ply - descent.newest.number()
         && (descent.is_at_base() || is_worth_merging(context, &descent.newest, plies)?)
     {
         let ply = &descent.newest;
-        let next = Trend::up_to(ply, context.workers())?.advance();
+        let restriction = part.and_then(|part| part.restriction_of(ply.number() + 1));
+        let next = Trend::up_to(ply, context.workers())?.advance().within(restriction);
         let counting_seconds = |ply: &FinishedPly| -> Result<f64> {
             let branching = Sample::for_averages(context, ply, 1)?.branching();
             Ok(next.unique as f64 * branching.powi(plies as i32 - 1) * cost::LOOSE_SECONDS)
@@ -89,7 +92,7 @@ pub fn descend(
         }
         let needed = next.bytes.saturating_add(BYTES_OF_SMALL_FILES);
         if needed <= writer.disk.room(&writer.spill) / ROOM_FOR_EACH_BYTE {
-            match descent.step(context, last_ply - 1) {
+            match descent.step(context, last_ply - 1, part) {
                 Ok(()) => continue,
                 Err(error) if error.kind() == ErrorKind::Space => {}
                 Err(error) => return Err(error),

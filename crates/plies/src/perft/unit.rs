@@ -5,7 +5,7 @@ use base::job::UnitId;
 use base::runtime::{Context, WorkerUse};
 use chess::Weighted;
 use store::FinishedPly;
-use tiles::{Mover, Reporting, Rows, TileVisitor, Unpacked, Weight};
+use tiles::{AnyVisitor, Mover, Reporting, Rows, TileVisitor, Unpacked, Weight, WithinRange};
 
 use super::Tally;
 use super::counter::Counter;
@@ -25,11 +25,14 @@ pub fn count_alone(
         context.check()
     };
     let mut counter = UnitCounter::new(context, plan, unit);
-    shard.scan(
-        0..u64::MAX,
-        context.budget.for_worker(WorkerUse::Shard),
-        &mut Reporting(&mut counter, &report),
-    )?;
+    let scan = |visitor: &mut dyn AnyVisitor| {
+        let memory = context.budget.for_worker(WorkerUse::Shard);
+        shard.scan(0..u64::MAX, memory, &mut Reporting(visitor, &report))
+    };
+    match plan.part.filter(|part| part.ply == ply.number()) {
+        Some(part) => scan(&mut WithinRange::new(&mut counter, part.range))?,
+        None => scan(&mut counter)?,
+    }
     counter.finish()
 }
 
@@ -37,16 +40,19 @@ pub fn count_alone(
 pub struct UnitCounter<'a> {
     context: &'a Context,
     plan: &'a CountPlan,
-    part: u32,
+    /// Which of its shard's units it is.
+    in_shard: u32,
     counter: Counter<'a>,
     unpacked: Unpacked,
 }
 
 impl<'a> UnitCounter<'a> {
     pub fn new(context: &'a Context, plan: &'a CountPlan, unit: UnitId) -> UnitCounter<'a> {
-        let counter = Counter::new(context, plan.measure(), plan.depth_left());
-        let part = unit.0 % plan.units_per_shard;
-        UnitCounter { context, plan, part, counter, unpacked: Unpacked::default() }
+        let mut counter = Counter::new(context, plan.measure(), plan.depth_left());
+        let bulk_plies = plan.spec.total_depth() - plan.spec.bulk_ply();
+        counter.only = plan.range_to_keep().map(|range| (range, bulk_plies));
+        let in_shard = unit.0 % plan.units_per_shard;
+        UnitCounter { context, plan, in_shard, counter, unpacked: Unpacked::default() }
     }
 
     pub fn finish(self) -> Result<Tally> {
@@ -67,8 +73,8 @@ impl TileVisitor for UnitCounter<'_> {
         }
         self.unpacked.each_batch(rows, &mut |batch| {
             for &Weighted { position, weight } in batch {
-                self.plan.deal(&position, |&position, part| {
-                    if part == self.part {
+                self.plan.deal(&position, |&position, in_shard| {
+                    if in_shard == self.in_shard {
                         self.counter.add(Weighted { position, weight })?;
                     }
                     Ok(())

@@ -8,8 +8,8 @@ use std::path::{Path, PathBuf};
 use base::error::{Error, ErrorKind, Result};
 use base::fs::disk::{Disk, numbered, parent};
 use base::fs::lock::{self, Access};
-use base::job;
 use base::job::spill::is_spill_name;
+use base::job::{self, Task};
 use base::runtime::Context;
 use chess::Position;
 use store::manifest::Root;
@@ -20,8 +20,8 @@ use super::divide::first_moves;
 use super::small_ply::SmallPly;
 use super::spec::CountSpec;
 use crate::enumerate::Goal;
-use crate::enumerate::estimate::TELLING_PLIES;
-use crate::enumerate::ply_files::PLAN;
+use crate::enumerate::part::Part;
+use crate::enumerate::ply_files::{FORMATIONS, PLAN};
 use crate::enumerate::ply_step::{Input, PlyStep};
 
 #[derive(Clone)]
@@ -35,11 +35,24 @@ impl Working {
         Working { folder: spill.join(format!("{}-plies", spec.without_classes().name())) }
     }
 
+    /// For the last plies of a part or of a certificate.
+    pub fn for_ply(ply: u32, part: Task, spill: &Path) -> Working {
+        Working {
+            folder: spill.join(format!("count-{ply}-part-{}-of-{}", part.index(), part.of())),
+        }
+    }
+
+    /// What a folder of [`Working::for_ply`] is for.
+    pub fn title_of(name: &str) -> Option<String> {
+        let (ply, part) = name.strip_prefix("count-")?.split_once("-part-")?;
+        Some(format!("part {} of ply {ply}", part.replace("-of-", "/")))
+    }
+
     pub fn exists(&self) -> bool {
         self.folder.exists()
     }
 
-    fn branch_folder(&self, branch: usize) -> PathBuf {
+    pub fn branch_folder(&self, branch: usize) -> PathBuf {
         self.folder.join(format!("layer-{branch}"))
     }
 
@@ -61,9 +74,7 @@ impl Working {
         disk: &Disk,
         access: Access,
     ) -> Result<Descent<'a>> {
-        let root = &base.manifest.root;
-        let writer =
-            Writer::claim(&self.branch_folder(0), Some(root), None, access, disk.for_scratch())?;
+        let writer = Writer::borrowing(&self.branch_folder(0), base, access, disk)?;
         let newest = writer.store.last_ply()?.filter(|ply| ply.number() > base.number());
         let newest = newest.unwrap_or_else(|| base.clone());
         Ok(Descent { writer, base, newest })
@@ -106,11 +117,13 @@ impl Working {
     }
 }
 
-fn is_working_name(name: &str) -> bool {
+pub fn is_working_name(name: &str) -> bool {
     let is_folder = ["layer-", "ply-"].iter().any(|start| numbered(name, start, "").is_some());
     let is_file =
         [MANIFEST, PLAN, lock::NAME].contains(&name) || is_shard_name(name) || is_spill_name(name);
-    is_folder || is_file || name.starts_with("spill-")
+    let is_count = name == FORMATIONS
+        || [".count", ".formations"].iter().any(|end| numbered(name, "shard-", end).is_some());
+    is_folder || is_file || is_count || name.starts_with("spill-")
 }
 
 /// A working store, which holds only its newest ply.
@@ -127,19 +140,15 @@ impl Descent<'_> {
 
     /// Builds the next ply, or a later one up to `last` if those between are tiny. If the disk is
     /// too short for that, nothing of it is left.
-    pub fn step(&mut self, context: &Context, last: u32) -> Result<()> {
+    pub fn step(&mut self, context: &Context, last: u32, part: Option<&Part>) -> Result<()> {
         let Writer { store, disk, spill, .. } = &self.writer;
         let small_ply = SmallPly::from(context, &self.newest, last)?;
-        if small_ply.is_none() && self.is_at_base() {
-            self.copy_sizes()?;
-        }
         let next = small_ply.as_ref().map_or(self.newest.number() + 1, |small_ply| small_ply.ply);
         let input = match &small_ply {
             Some(small_ply) => Input::Positions(&small_ply.positions),
-            None if self.is_at_base() => Input::ParentElsewhere(self.base),
             None => Input::Parent,
         };
-        let step = PlyStep { input, ..Goal::of_ply(next).step(next) };
+        let step = PlyStep { input, ..Goal { part, ..Goal::of_ply(next) }.step(next) };
         let outcome = job::run(context, &step, &self.writer);
         if outcome.as_ref().is_err_and(|error| error.kind() == ErrorKind::Space)
             && store.ply(next)?.is_none()
@@ -149,17 +158,6 @@ impl Descent<'_> {
         }
         outcome?;
         let older = std::mem::replace(&mut self.newest, store.stored_ply(next)?);
-        disk.remove_where(&store.ply_folder(older.number()), is_shard_name)
-    }
-
-    /// The sizes of the base and of the ply before it tell how to cut those that follow.
-    fn copy_sizes(&self) -> Result<()> {
-        let origin = StoreFolder::open(parent(&self.base.folder))?;
-        let base = self.base.number();
-        for number in (base + 1).saturating_sub(TELLING_PLIES)..=base {
-            self.writer.disk.make_folder(&self.writer.store.ply_folder(number))?;
-            self.writer.commit(&origin.finished_ply(number)?.manifest.without_shards())?;
-        }
-        Ok(())
+        self.writer.drop_shards(&older)
     }
 }

@@ -9,7 +9,7 @@ use base::job::{Effort, Job, JobState, Phase, Place, PlannedJob, Subject, UnitId
 use base::runtime::{Context, add};
 use serde::{Deserialize, Serialize};
 use store::manifest::Root;
-use store::{FinishedPly, StoreFolder, Writer};
+use store::{FinishedPly, StoreFolder, Writer, dispute};
 use tiles::{Mover, Rows, TileVisitor, Weight};
 
 use crate::enumerate::merge::Merge;
@@ -61,6 +61,7 @@ impl CensusCounts {
     #[doc(hidden)]
     pub fn read(store: &StoreFolder, ply: u32) -> Result<Option<CensusCounts>> {
         match sealed::read::<CensusFile>(&folder(store, ply).join(RESULT)) {
+            _ if dispute::is_marked(&folder(store, ply)) => Ok(None),
             Ok(found) => Ok(found.and_then(|file| file.counts_of(store.root(), ply, None))),
             Err(error) if error.kind() == ErrorKind::Damaged => Ok(None),
             Err(error) => Err(error),
@@ -215,6 +216,11 @@ impl Job<Writer> for CensusJob {
         let Writer { store, disk, .. } = writer;
         let source = Source::Overlay(self.overlay(store)?);
         let folder = folder(store, self.ply);
+        if dispute::is_marked(&folder) {
+            let is_unit = |name: &str| name.starts_with("unit-") && name.ends_with(".json");
+            disk.remove_where(&folder, |name| [PLAN, RESULT].contains(&name) || is_unit(name))?;
+            dispute::clear(disk, &folder)?;
+        }
         let CensusPlan { plan } = match sealed::read_or_discard(disk, &folder.join(PLAN))? {
             Some(planned) => planned,
             None => {

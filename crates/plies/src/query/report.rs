@@ -10,7 +10,7 @@ use store::{FinishedPly, StoreFolder};
 use super::histogram::histogram;
 use super::select::heaviest;
 use super::stats::{CensusRow, PlyStats};
-use super::summary::{FinishedCount, Summary};
+use super::summary::{CertifiedPly, FinishedCount, Summary};
 use crate::verify::digest::digest_of;
 use crate::verify::published::{Comparison, Published};
 
@@ -28,17 +28,22 @@ fn escape(text: &str) -> String {
 }
 
 /// Looks closely at `focus`, or else at the last stored ply that has positions.
-pub fn report(context: &Context, store: &StoreFolder, focus: Option<u32>) -> Result<String> {
+pub fn report(
+    context: &Context,
+    store: &StoreFolder,
+    summary: &Summary,
+    focus: Option<u32>,
+) -> Result<String> {
     let plies: Vec<FinishedPly> = store.plies().collect::<Result<_>>()?;
     let last =
         plies.iter().rfind(|ply| ply.manifest.stored && ply.unique() > 0).map(FinishedPly::number);
     let focus = store.stored_ply(focus.or(last).unwrap_or(0))?;
     let root = escape(&store.root().describe());
     let number = focus.number();
-    let summary = Summary::of(store)?;
     let mut sections = vec![
         ("Counts".into(), counts(context, &plies)?),
         ("Perft".into(), perft_results(&summary.counts)),
+        ("Certificates".into(), certificates(&summary.certified)),
         ("Census".into(), census(&summary.census)),
         ("Growth".into(), growth(&plies)),
         ("Time per phase".into(), times(&plies)),
@@ -120,6 +125,23 @@ fn perft_results(counts: &[FinishedCount]) -> String {
         "count<th>nodes<th>from ply<th>units",
         &rows,
     )
+}
+
+fn certificates(plies: &[CertifiedPly]) -> String {
+    if plies.is_empty() {
+        return "<p>No ply has a certificate.</p>".into();
+    }
+    let row = |ply: &CertifiedPly| {
+        format!(
+            "<tr><td>{}{}<td>{}\n",
+            ply.ply,
+            ply.totals.map(checked_cell).concat(),
+            ply.formations
+        )
+    };
+    let checks: Vec<String> = plies.iter().map(CertifiedPly::checks).collect();
+    let headings = "ply<th>positions<th>reached once<th>diagrams<th>reached once<th>formations";
+    table(&checks.join("<br>"), headings, &plies.iter().map(row).collect::<String>())
 }
 
 fn census(plies: &[CensusRow]) -> String {

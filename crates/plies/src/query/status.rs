@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use base::error::Result;
-use base::fs::disk::Disk;
+use base::fs::disk::{Disk, names};
 use base::fs::lock::{Access, Lock};
 use base::fs::sealed::{self, Decimal, Sealed};
 use base::job::{Job, JobState, Phase, PhaseState, Place};
@@ -163,7 +163,7 @@ pub fn status(store: &StoreFolder, tmp: Option<&Path>) -> Result<Status> {
     let mut counts = Vec::new();
     let mut unfinished = Vec::new();
     for files in CountFiles::all(store) {
-        if let Some(result) = files.result()? {
+        if let Some(result) = files.result()?.filter(|_| files.spec.part.is_none()) {
             counts.push((result.spec.total_depth(), result.tally.nodes()));
         }
         let job = CountJob::new(files.spec);
@@ -174,6 +174,14 @@ pub fn status(store: &StoreFolder, tmp: Option<&Path>) -> Result<Status> {
         jobs.push(Box::new(job));
     }
 
+    for name in names(&store.spill_folder(tmp)) {
+        if let Some(title) = Working::title_of(&name) {
+            unfinished.push(UnfinishedJob {
+                title,
+                phases: vec![PhaseState::new(Phase::Count, 1, |_| false)],
+            });
+        }
+    }
     for ply in 0..finished_plies {
         jobs.push(Box::new(CensusJob { ply, hints: PlanHints::default() }));
     }

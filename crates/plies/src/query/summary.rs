@@ -1,17 +1,22 @@
 //! All the results that a store holds, for publishing.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use base::error::{Error, ErrorKind, Result};
 use base::fs::output::OutputKind;
+use base::message::Remedy;
 use base::options::Options;
+use base::runtime::units::{self, grouped};
 use store::StoreFolder;
 use store::manifest::Machine;
 
 use super::census::CensusCounts;
 use super::stats::{CensusRow, PlyStats};
+use crate::certificate::recounts::{Confirmation, Recounts};
+use crate::certificate::{PlyCertificate, certify};
 use crate::perft::files::CountFiles;
-use crate::verify::published::Published;
+use crate::verify::published::{Comparison, Published};
 
 /// How a summary or a b-file that we write starts.
 const MARK: &str = "# uniqpos";
@@ -47,8 +52,42 @@ pub struct FinishedCount {
     pub run: Option<(f64, Machine)>,
 }
 
-/// The results in a store.
+/// A ply that has a certificate.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct CertifiedPly {
+    /// Which ply.
+    pub ply: u32,
+    /// Its four totals, beside the published ones.
+    pub totals: [Comparison; 4],
+    /// The formations that have any position.
+    pub formations: usize,
+    /// What checks have confirmed of it.
+    pub confirmation: Confirmation,
+}
+
+impl CertifiedPly {
+    /// A sentence that says what has been checked.
+    pub fn checks(&self) -> String {
+        let Confirmation { formations, positions, share, seeds, .. } = &self.confirmation;
+        let ply = self.ply;
+        if *formations == 0 {
+            return format!("Ply {ply} has not been checked by the second method.");
+        }
+        let seeds: Vec<String> = seeds.iter().map(u64::to_string).collect();
+        let drawn =
+            if seeds.is_empty() { String::new() } else { format!(" (seed {})", seeds.join(", ")) };
+        format!(
+            "Ply {ply}: the second method has recounted {} formations{drawn}, with {} positions, or {}. All agree in positions and in those reached once.",
+            grouped(*formations as u64),
+            grouped(*positions),
+            units::percent(*share)
+        )
+    }
+}
+
+/// The results in a store, and any certificates that have been added to them.
+#[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Summary {
     /// Each finished ply, from ply 0.
@@ -57,6 +96,10 @@ pub struct Summary {
     pub census: Vec<CensusRow>,
     /// Each finished count.
     pub counts: Vec<FinishedCount>,
+    /// The plies after ply 0 that have a certificate, in order.
+    pub certified: Vec<CertifiedPly>,
+    /// The root's FEN, or a description of the roots. It is empty until there is any result.
+    pub root_name: String,
 }
 
 impl Summary {
@@ -75,14 +118,21 @@ impl Summary {
 
     #[doc(hidden)]
     pub fn of(store: &StoreFolder) -> Result<Summary> {
-        let mut summary = Summary { plies: Vec::new(), census: Vec::new(), counts: Vec::new() };
+        store.disputes().into_iter().next().map_or(Ok(()), Err)?;
+        let mut summary = Summary { root_name: store.root().describe(), ..Summary::default() };
         for ply in store.plies() {
-            let stats = PlyStats::of(&ply?.manifest);
+            let ply = ply?;
+            ply.expect_files()?;
+            let stats = PlyStats::of(&ply.manifest);
+            if let Some(certificate) = certify::stored(store, stats.ply)?.filter(|_| stats.ply > 0)
+            {
+                summary.add(&certificate, &store.dir)?;
+            }
             let counts = CensusCounts::read(store, stats.ply)?;
             summary.census.extend(counts.map(|counts| CensusRow { stats: stats.clone(), counts }));
             summary.plies.push(stats);
         }
-        for files in CountFiles::all(store) {
+        for files in CountFiles::whole(store) {
             summary.counts.extend(files.result()?.map(|result| FinishedCount {
                 from_ply: result.spec.from_ply,
                 depth: result.spec.depth,
@@ -93,6 +143,52 @@ impl Summary {
             }));
         }
         Ok(summary)
+    }
+
+    /// Adds a certificate, with what the checks that were run in `dir` have confirmed of it.
+    ///
+    /// # Errors
+    ///
+    /// `Input`, if it has another root. `Disagreement`, if it does not add up, or if a check or
+    /// another result disagrees with it.
+    pub fn add(&mut self, certificate: &PlyCertificate, dir: impl AsRef<Path>) -> Result<()> {
+        let ply = certificate.ply();
+        let root_name = certificate.root().to_string();
+        if !self.root_name.is_empty() && self.root_name != root_name {
+            let cause = format!(
+                "the certificate of ply {ply} has the root {root_name}, and not {}",
+                self.root_name
+            );
+            return Err(Error::input(cause).with(Remedy::OtherFolder));
+        }
+        let refuse = |cause: String| {
+            let cause = format!("the certificate of ply {ply} {cause}; do not publish it");
+            Err(Error::new(ErrorKind::Disagreement, cause))
+        };
+        if !certificate.adds_up() {
+            return refuse("does not add up".into());
+        }
+        let confirmation = Recounts::read(dir.as_ref(), certificate)?.compare(certificate);
+        if let Some(mismatch) = confirmation.mismatches.first() {
+            return refuse(format!("DISAGREES with the second method on {}", mismatch.formation));
+        }
+        let totals = certificate.comparisons();
+        for total in totals {
+            if self.all_terms(total.name).iter().any(|&term| term.0 == ply && term.1 != total.ours)
+            {
+                return refuse(format!("DISAGREES with another count of {}", total.name));
+            }
+        }
+        self.root_name = root_name;
+        self.certified.retain(|other| other.ply != ply);
+        self.certified.push(CertifiedPly {
+            ply,
+            totals,
+            formations: certificate.formations().len(),
+            confirmation,
+        });
+        self.certified.sort_by_key(|certified| certified.ply);
+        Ok(())
     }
 
     /// One of the [`Summary::COLUMNS`] as lines of `n value`. OEIS takes no gaps, so it ends
@@ -121,6 +217,22 @@ impl Summary {
     ///
     /// `Input`, if the store has no term of that column. `Disagreement`, if it has two for one ply.
     pub fn terms(&self, column: &str) -> Result<BTreeMap<u32, u128>> {
+        let found = self.all_terms(column);
+        let terms: BTreeMap<u32, u128> = found.iter().copied().collect();
+        if let Some((ply, _)) = found.iter().find(|(ply, term)| terms[ply] != *term) {
+            let cause =
+                format!("the store has two counts of {column} at ply {ply}; publish neither");
+            return Err(Error::new(ErrorKind::Disagreement, cause));
+        }
+        if terms.is_empty() {
+            let cause =
+                format!("the store has no {column}; that needs weights, a certificate or a census");
+            return Err(Error::input(cause));
+        }
+        Ok(terms)
+    }
+
+    fn all_terms(&self, column: &str) -> Vec<(u32, u128)> {
         let mut found = Vec::new();
         for stats in &self.plies {
             let term = match column {
@@ -139,16 +251,12 @@ impl Summary {
         let counts = self.counts.iter().filter(|_| column == "paths");
         found.extend(counts.map(|count| (count.from_ply + count.depth, count.nodes)));
 
-        let terms: BTreeMap<u32, u128> = found.iter().copied().collect();
-        if let Some((ply, _)) = found.iter().find(|(ply, term)| terms[ply] != *term) {
-            let cause =
-                format!("the store has two counts of {column} at ply {ply}; publish neither");
-            return Err(Error::new(ErrorKind::Disagreement, cause));
+        for certified in &self.certified {
+            if let Some(total) = certified.totals.iter().find(|total| total.name == column) {
+                // A certificate has one root, which is all of ply 0.
+                found.extend([(0, 1), (certified.ply, total.ours)]);
+            }
         }
-        if terms.is_empty() {
-            let cause = format!("the store has no {column}; that needs weights, or a census");
-            return Err(Error::input(cause));
-        }
-        Ok(terms)
+        found
     }
 }

@@ -12,12 +12,12 @@ use serde::ser::{Serialize, SerializeStruct, Serializer};
 use store::manifest::{PlyManifest, Root, StoreManifest};
 use store::scan::{self, Scanned};
 use store::shard::{Shard, shard_path};
-use store::{FinishedPly, MANIFEST, StoreFolder, ply_folder};
+use store::{FinishedPly, MANIFEST, StoreFolder, dispute, ply_folder};
 use tiles::Totals;
 
 use super::digest::DigestScan;
 use super::shard::check_shard;
-use crate::enumerate::ply_files::{PLAN, PlyPlan, ShardCount};
+use crate::enumerate::ply_files::{FORMATIONS, PLAN, PlyFormations, PlyPlan, ShardCount};
 use crate::perft::files::CountFiles;
 
 /// What checking a store found.
@@ -29,6 +29,8 @@ pub struct Verification {
     pub damage: Vec<Error>,
     /// The files that were damaged, and have been made again.
     pub repaired: Vec<PathBuf>,
+    /// An error for each ply or count that a check has disagreed with, now or earlier.
+    pub in_doubt: Vec<Error>,
 }
 
 /// What checking one ply found.
@@ -57,16 +59,18 @@ impl Serialize for PlyCheck {
     }
 }
 
-/// As `{"ok", "plies", "damaged", "repaired"}`, with the names of the files.
+/// As `{"ok", "plies", "damaged", "repaired", "in_doubt"}`, with the names of the files.
 impl Serialize for Verification {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let damaged = self.damage.iter().filter_map(Error::file).map(Path::to_string_lossy);
         let repaired = self.repaired.iter().map(|file| file.to_string_lossy());
-        let mut object = serializer.serialize_struct("Verification", 4)?;
+        let mut object = serializer.serialize_struct("Verification", 5)?;
         object.serialize_field("ok", &self.is_sound())?;
         object.serialize_field("plies", &self.plies)?;
         object.serialize_field("damaged", &Vec::from_iter(damaged))?;
         object.serialize_field("repaired", &Vec::from_iter(repaired))?;
+        let in_doubt = self.in_doubt.iter().map(|error| error.message().text());
+        object.serialize_field("in_doubt", &Vec::from_iter(in_doubt))?;
         object.end()
     }
 }
@@ -79,9 +83,11 @@ impl PlyCheck {
 }
 
 impl Verification {
-    /// Whether nothing is damaged, and no ply disagrees with the one before.
+    /// Whether nothing is damaged, and nothing is in doubt.
     pub fn is_sound(&self) -> bool {
-        self.damage.is_empty() && !self.plies.iter().any(PlyCheck::disagrees)
+        self.damage.is_empty()
+            && self.in_doubt.is_empty()
+            && !self.plies.iter().any(PlyCheck::disagrees)
     }
 
     /// Keeps damage for the report, and passes any other failure on.
@@ -110,7 +116,7 @@ pub fn open_for_checking(dir: &Path, findings: &mut Verification) -> Result<Opti
         }
         findings.damage.push(Error::damaged(&dir.join(MANIFEST), "it belongs to another store"));
     }
-    let manifest = |root| StoreManifest { root, nonce: fastrand::u64(..), plies: 0 };
+    let manifest = |root| StoreManifest { root, nonce: fastrand::u64(..), plies: 0, lender: None };
     Ok(roots
         .into_iter()
         .next()
@@ -146,8 +152,10 @@ pub fn verify(context: &Context, dir: &Path, scope: Scope) -> Result<Verificatio
     for number in scope.plies() {
         let before = findings.damage.len();
         let found = findings.note(match scope.only {
-            Some(_) => store.finished_ply(number).map(Some),
-            None => store.ply(number),
+            Some(_) if !dispute::is_marked(&store.ply_folder(number)) => {
+                store.finished_ply(number).map(Some)
+            }
+            _ => store.ply(number),
         })?;
         let ply = found.as_ref().and_then(Option::as_ref);
         ply.filter(|_| scope.deep).map(FinishedPly::expect_weights).transpose()?;
@@ -171,6 +179,13 @@ pub fn verify(context: &Context, dir: &Path, scope: Scope) -> Result<Verificatio
     if scope.only.is_none() {
         CountFiles::all(&store).iter().try_for_each(|files| check_ledger(files, &mut findings))?;
     }
+    if let Some(wrong) = findings.plies.iter().find(|ply| ply.disagrees()) {
+        store.dispute(wrong.ply, "its digest is not the one that the ply before gives");
+    }
+    findings.in_doubt = match scope.only {
+        Some(ply) => Vec::from_iter(dispute::expect_none(&store.ply_folder(ply)).err()),
+        None => store.disputes(),
+    };
     Ok(findings)
 }
 
@@ -184,6 +199,7 @@ fn check_ply(
 ) -> Result<()> {
     let folder = store.ply_folder(number);
     let stored = ply.filter(|ply| ply.manifest.stored);
+    findings.note(sealed::read::<PlyFormations>(&folder.join(FORMATIONS)))?;
     let plan = findings.note(PlyPlan::read(store, number))?;
     if let (Some(ply), Some(plan)) = (stored, &plan)
         && plan.as_ref().is_none_or(|plan| plan.ply_id != ply.manifest.id())

@@ -22,6 +22,8 @@ const BYTES_PER_LISTED: usize = 512;
 pub struct StoreDiff {
     /// The first ply that differs, if one does.
     pub ply: Option<u32>,
+    /// Whether it differs because only one of the stores has it.
+    pub is_in_one_store: bool,
     /// Its positions that differ. There are none if only its statistics are kept.
     pub differences: Vec<Difference>,
     /// Whether more positions differ than are listed.
@@ -40,7 +42,7 @@ pub struct Difference {
     pub weights: [u128; 2],
 }
 
-/// Compares one ply, or all that both stores have. It lists up to `limit` positions.
+/// Compares one ply, or all plies. It lists up to `limit` positions.
 pub fn diff(
     context: &Context,
     stores: [&StoreFolder; 2],
@@ -49,9 +51,6 @@ pub fn diff(
 ) -> Result<StoreDiff> {
     let counts = [stores[0].count_plies()?, stores[1].count_plies()?];
     let common = counts[0].min(counts[1]);
-    if only.is_none() && counts[0] != counts[1] {
-        context.note(format!("only one store has ply {common}, so the comparison ends before it"));
-    }
     let limit = limit.min(context.budget.for_worker(WorkerUse::Everything) / BYTES_PER_LISTED);
     let mut found = StoreDiff::default();
     for number in only.map_or(0..common, |ply| ply..ply + 1) {
@@ -80,7 +79,11 @@ pub fn diff(
             let weights = [plies[0].weight_of(&position)?.0, plies[1].weight_of(&position)?.0];
             found.differences.push(Difference { position, weights });
         }
-        break;
+        return Ok(found);
+    }
+    if only.is_none() && counts[0] != counts[1] {
+        found.ply = Some(common);
+        found.is_in_one_store = true;
     }
     Ok(found)
 }

@@ -14,7 +14,7 @@ use chess::{Position, Weighted};
 use serde::ser::{Serialize, Serializer};
 use serde_json::json;
 use store::scan::{self, KeyedSums, Scan, ScanRun};
-use store::{FinishedPly, StoreFolder};
+use store::{FinishedPly, StoreFolder, dispute};
 use tiles::Mover;
 
 use super::digest::DigestScan;
@@ -74,6 +74,7 @@ pub fn recheck(
         ));
     }
     let files = CountFiles::answering(store, spec)?;
+    dispute::expect_none(&files.folder)?;
     let mut ply = store.stored_ply(files.spec.from_ply)?;
     let result = files.result()?;
     let result =
@@ -96,10 +97,12 @@ pub fn recheck(
             .flatten()
             .collect();
         disk.set_limit(context.budget.max_disk(), &folders);
-        ply = rebuild_checked(context, &disk, &working, &ply, working_ply)?;
+        ply = rebuild_checked(context, &disk, &working, &ply, working_ply)?.map_err(|wrong| {
+            dispute::mark(&files.folder, &format!("working ply {wrong} DISAGREES with its parents"))
+        })?;
     }
 
-    let recount = Recount { plan: &plan, share, seed };
+    let recount = RecheckScan { plan: &plan, share, seed };
     let scanned = scan::run_resumably(context, &recount, &ply)?;
     let chosen = recount.chosen(scanned.seed);
     let mut disagreeing = Vec::new();
@@ -108,6 +111,9 @@ pub fn recheck(
         if categories != files.subtotal(&plan, unit)?.categories {
             disagreeing.push(unit);
         }
+    }
+    if let Some(unit) = disagreeing.first() {
+        dispute::mark(&files.folder, &format!("a recheck has disagreed on unit {unit}"));
     }
     let seed = seed.unwrap_or(scanned.seed);
     scanned.close()?;
@@ -118,14 +124,14 @@ pub fn recheck(
 }
 
 /// Builds a count's working plies again. Each must have the digest that making every move of the
-/// ply before gives, so the enumerator is not taken on trust.
+/// ply before gives, so the enumerator is not taken on trust. The inner error is a ply that has not.
 fn rebuild_checked(
     context: &Context,
     disk: &Disk,
     working: &Working,
     base: &FinishedPly,
     last: u32,
-) -> Result<FinishedPly> {
+) -> Result<Result<FinishedPly, u32>> {
     let mut descent = working.descend_from(base, disk, Access::Exclusive)?;
     let mut expected = None;
     loop {
@@ -133,15 +139,14 @@ fn rebuild_checked(
         let digests = DigestScan { ply, with_children: ply < last };
         let scanned = scan::run_in_memory(context, &digests, &descent.newest)?;
         if expected.is_some_and(|expected| expected != DigestScan::own(&scanned)) {
-            let cause =
-                format!("working ply {ply} DISAGREES with its parents; do not publish the count");
-            return Err(Error::new(ErrorKind::Disagreement, cause));
+            working.remove(disk)?;
+            return Ok(Err(ply));
         }
         if ply >= last {
-            return Ok(descent.newest);
+            return Ok(Ok(descent.newest));
         }
         expected = Some(DigestScan::of_children(&scanned));
-        descent.step(context, ply + 1)?;
+        descent.step(context, ply + 1, None)?;
     }
 }
 
@@ -149,13 +154,13 @@ fn key_of(unit: UnitId, category: usize) -> u64 {
     u64::from(unit.0) * CATEGORIES as u64 + category as u64
 }
 
-struct Recount<'a> {
+struct RecheckScan<'a> {
     plan: &'a CountPlan,
     share: f64,
     seed: Option<u64>,
 }
 
-impl Recount<'_> {
+impl RecheckScan<'_> {
     fn count(&self) -> usize {
         (self.share * f64::from(self.plan.units())).ceil().max(1.0) as usize
     }
@@ -170,7 +175,7 @@ impl Recount<'_> {
     }
 }
 
-impl Scan for Recount<'_> {
+impl Scan for RecheckScan<'_> {
     fn title(&self) -> String {
         format!("recheck of perft({})", self.plan.spec.total_depth())
     }
@@ -202,8 +207,8 @@ impl Scan for Recount<'_> {
             if is_wanted.get(shard as usize) != Some(&true) {
                 return Ok(());
             }
-            plan.deal(position, |&position, part| {
-                let unit = UnitId(shard * plan.units_per_shard + part);
+            plan.deal(position, |&position, in_shard| {
+                let unit = UnitId(shard * plan.units_per_shard + in_shard);
                 if chosen.binary_search(&unit).is_err() {
                     return Ok(());
                 }

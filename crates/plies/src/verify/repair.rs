@@ -15,7 +15,7 @@ use store::{FinishedPly, MANIFEST, Writer};
 use super::check::{Verification, open_for_checking};
 use crate::enumerate::overlay::Overlay;
 use crate::enumerate::plan::ShufflePlan;
-use crate::enumerate::ply_files::{PLAN, PlyPlan};
+use crate::enumerate::ply_files::{FORMATIONS, PLAN, PlyPlan};
 use crate::enumerate::ply_step::{Output, PlyStep};
 use crate::enumerate::{Goal, PlanHints, Roots, Source};
 use crate::perft::files::CountFiles;
@@ -88,6 +88,10 @@ fn repair_ply(
 ) -> Result<()> {
     let store = &writer.store;
     let folder = writer.store.ply_folder(number);
+    // The formations are counted again when a certificate is next asked for.
+    if damaged == [folder.join(FORMATIONS)] {
+        return discard(writer, damaged);
+    }
     let ply = match store.ply(number) {
         Ok(Some(ply)) if ply.manifest.stored => Some(ply),
         Err(_) => None,

@@ -5,6 +5,7 @@ use std::fmt::Write;
 use base::id::list;
 
 use super::{Cut, LargeSignature, Layout, Pieces};
+use tiles::Restriction;
 
 impl Layout {
     pub fn id_text(&self) -> String {
@@ -27,6 +28,9 @@ impl Layout {
         }
         if self.no_weights {
             item += ",\"capped\":true";
+        }
+        if let Some(Restriction { range, is_of_parents, .. }) = self.restriction {
+            let _ = write!(item, ",\"only\":[{},{},{is_of_parents}]", range.start, range.end);
         }
         item + "}"
     }

@@ -10,7 +10,7 @@ pub use by_block::{BlockCut, LargeSignature, Pieces};
 pub use by_mover::MoverCut;
 use chess::Half;
 use serde::{Deserialize, Serialize};
-use tiles::{Mover, OrderKey, Signature};
+use tiles::{Mover, OrderKey, Restriction, Signature};
 
 /// The most shards that a ply can have.
 pub const MAX_SHARDS: u32 = 1 << 16;
@@ -22,6 +22,8 @@ pub struct Layout {
     /// Whether weights stop at [`MANY`](tiles::MANY).
     #[serde(rename = "capped", default, skip_serializing_if = "std::ops::Not::not")]
     pub no_weights: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub restriction: Option<Restriction>,
     #[serde(flatten)]
     pub cut: Cut,
 }
@@ -34,6 +36,11 @@ pub enum Cut {
 }
 
 impl Layout {
+    /// Of a whole ply with weights.
+    pub fn new(shards: u32, cut: Cut) -> Layout {
+        Layout { shards, no_weights: false, restriction: None, cut }
+    }
+
     /// The version of the files that hold a layout: 2 adds crowded keys, and 3 adds blocks.
     pub const VERSION: u32 = 3;
 
@@ -43,6 +50,16 @@ impl Layout {
             Cut::ByMover(cut) => cut.is_valid(),
         };
         (1..=MAX_SHARDS).contains(&self.shards) && is_cut_well
+    }
+
+    /// Whether a position is within its restriction.
+    pub fn has(&self, mover: &Mover, opponent: &Half) -> bool {
+        self.restriction.is_none_or(|it| it.has_mover(&mover.men())) && self.has_opponent(opponent)
+    }
+
+    #[inline(always)]
+    pub fn has_opponent(&self, opponent: &Half) -> bool {
+        self.restriction.as_ref().is_none_or(|it| it.has_opponent(opponent))
     }
 
     /// The signature that an opponent's shard goes by.

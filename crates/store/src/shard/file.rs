@@ -2,7 +2,6 @@
 
 use std::cell::Cell;
 use std::fs::File;
-use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use base::codec::{Cursor, Packer, Unpacker};
@@ -36,8 +35,15 @@ pub struct Chunk<K> {
 }
 
 impl<K> Chunk<K> {
-    pub fn extent(&self) -> Range<u64> {
-        self.offset..self.offset.saturating_add(self.len.into())
+    /// Its place and its checksum alone.
+    pub fn extent(&self) -> Chunk<()> {
+        Chunk {
+            offset: self.offset,
+            len: self.len,
+            checksum: self.checksum,
+            count: self.count,
+            first: (),
+        }
     }
 }
 
@@ -114,13 +120,13 @@ impl ShardFile {
     }
 
     /// Whether these chunks and an index of this length fill the file, without a gap.
-    pub fn is_made_of(&self, chunks: impl Iterator<Item = Range<u64>>, index_len: usize) -> bool {
+    pub fn is_made_of(&self, chunks: impl Iterator<Item = Chunk<()>>, index_len: usize) -> bool {
         let mut end = HEADER_BYTES;
         for chunk in chunks {
-            if chunk.start != end || !(1..=MAX_CHUNK_BYTES).contains(&(chunk.end - chunk.start)) {
+            if chunk.offset != end || !(1..=MAX_CHUNK_BYTES).contains(&chunk.len.into()) {
                 return false;
             }
-            end = chunk.end;
+            end += u64::from(chunk.len);
         }
         end + index_len as u64 + TRAILER_BYTES == self.len
     }
@@ -130,12 +136,17 @@ impl ShardFile {
         Error::damaged(&self.path, cause)
     }
 
-    pub fn unpack<K, const N: usize>(&self, chunk: &Chunk<K>, into: &mut Streams<N>) -> Result<()> {
+    pub fn read_checked<K>(&self, chunk: &Chunk<K>) -> Result<Vec<u8>> {
         let packed = self.read(chunk.offset, chunk.len as usize)?;
         if xxh3_64(&packed) != chunk.checksum {
             let cause = format!("the chunk at byte {} fails its checksum", chunk.offset);
             return Err(Error::damaged(&self.path, cause));
         }
+        Ok(packed)
+    }
+
+    pub fn unpack<K, const N: usize>(&self, chunk: &Chunk<K>, into: &mut Streams<N>) -> Result<()> {
+        let packed = self.read_checked(chunk)?;
         into.unpack(&packed).ok_or_else(|| self.malformed(chunk))
     }
 }

@@ -92,7 +92,7 @@ impl Segment for MoverSegment {
         entries(&self.rows)
     }
 
-    fn extents(&self) -> impl Iterator<Item = Range<u64>> {
+    fn extents(&self) -> impl Iterator<Item = Chunk<()>> {
         self.dictionary.iter().chain(&self.rows).map(Chunk::extent)
     }
 

@@ -190,6 +190,16 @@ impl Shard {
         })
     }
 
+    /// Reads every byte, and unpacks nothing.
+    pub fn check_checksums(&self) -> Result<()> {
+        let chunks: Vec<Chunk<()>> =
+            in_any_format!(&self.segments, |all| all.iter().flat_map(Segment::extents).collect());
+        chunks
+            .iter()
+            .chain(&self.sample)
+            .try_for_each(|chunk| self.file.read_checked(chunk).map(drop))
+    }
+
     /// Together with a scan, shows that no segment holds a position twice.
     pub fn check_distinct(&self, memory: usize) -> Result<()> {
         in_any_format!(&self.segments, |all| {

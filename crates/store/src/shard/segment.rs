@@ -18,7 +18,7 @@ pub trait Segment: Serialize + serde::de::DeserializeOwned {
     fn dictionary(&self) -> &[Chunk<Mover>];
     fn records(&self) -> u64;
     /// The place of every chunk in the file, in order.
-    fn extents(&self) -> impl Iterator<Item = Range<u64>>;
+    fn extents(&self) -> impl Iterator<Item = Chunk<()>>;
     fn is_valid(&self) -> bool;
 
     fn opponents<'a>(&'a self, file: &'a ShardFile) -> Dictionary<'a>;

@@ -3,20 +3,21 @@
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
-use uniqpos::{Build, Origin, Result};
+use uniqpos::{Build, Origin, PlyCertificate, Result, Store};
 
 use crate::commands::stats;
-use crate::flags;
+use crate::flags::{self, PartArgs};
 use crate::outcome::Outcome;
-use crate::session::Session;
-use crate::ui::forecast;
+use crate::session::{Session, bad_usage};
+use crate::ui::{forecast, totals};
 
 #[derive(Args)]
 #[command(after_help = "Examples:
   uniqpos build --ply 8 --mem 512M
   uniqpos build --ply 9 --dry-run
   uniqpos build --ply 8 --count-only --max-disk 500M
-  uniqpos build --ply 10 --no-weights --count-only
+  uniqpos build --ply 10 --no-weights --count-only --certificate ply10.json
+  uniqpos build --ply 11 --no-weights --count-only --part 0/16 --out part-0.json
   uniqpos build --ply 6 --moves \"e4 c5\" --dir sicilian")]
 pub struct BuildArgs {
     #[command(flatten)]
@@ -24,6 +25,11 @@ pub struct BuildArgs {
     /// Start from the positions in this file: FEN, EPD, CSV or any export, weights optional
     #[arg(long, value_name = "FILE")]
     roots: Option<PathBuf>,
+    /// Write the last ply's counts by formation, which anyone can check; .zst is packed
+    #[arg(long, value_name = "FILE", conflicts_with = "part")]
+    certificate: Option<PathBuf>,
+    #[command(flatten)]
+    part: PartArgs,
     /// Estimate positions, shards, disk and time, and write nothing
     #[arg(long)]
     dry_run: bool,
@@ -72,10 +78,33 @@ impl GoalArgs {
 
 pub fn run(session: &Session, args: &BuildArgs) -> Result<Outcome> {
     let build = args.goal.build(session.origin(args.roots.as_deref())?);
-    if args.dry_run {
-        forecast::print(session, &build.forecast(&session.common.dir, &session.options)?)?;
-        return Ok(Outcome::Done);
+    let dir = &session.common.dir;
+    let options = &session.options;
+    if args.part.part.is_some() && !build.count_only {
+        return Err(bad_usage("--part needs --count-only, as a part of a ply is not stored"));
     }
-    let store = build.run(&session.common.dir, &session.options)?;
-    stats::print_up_to(session, &store, build.ply)
+    if args.dry_run {
+        let found = match args.part.part {
+            Some(part) => build.forecast_part(dir, part, options)?,
+            None => build.forecast(dir, options)?,
+        };
+        return forecast::print(session, &found).map(|()| Outcome::Done);
+    }
+    if let Some(part) = args.part.part {
+        let out = args.part.out()?;
+        return totals::print_part(
+            session,
+            build.ply,
+            part,
+            out,
+            &build.run_part(dir, part, out, options)?,
+        );
+    }
+    let Some(file) = &args.certificate else {
+        return stats::print_up_to(session, &build.run(dir, options)?, build.ply, None);
+    };
+    PlyCertificate::check_path(file, options)?;
+    let certificate = build.certify(dir, options)?;
+    certificate.write(file, options)?;
+    stats::print_up_to(session, &Store::open(dir)?, build.ply, Some(&certificate))
 }

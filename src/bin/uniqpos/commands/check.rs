@@ -4,28 +4,40 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use uniqpos::uci::PerftCommand;
-use uniqpos::{Certificate, Check, Position, Record, Result, Store};
+use uniqpos::{
+    AnyCertificate, Certificate, Check, Confirmation, Formation, FormationCheck, FormationsChecked,
+    Mismatch, PlyCertificate, Position, Record, Result, Store, units,
+};
 
 use crate::flags::{self, EngineArgs};
 use crate::outcome::Outcome;
-use crate::session::Session;
+use crate::session::{Session, bad_usage};
+use crate::ui::totals;
 
 #[derive(Args)]
 #[command(after_help = "Examples:
+  uniqpos check ply10.json --share 5%
+  uniqpos check ply10.json --formation \"d4 e4\"
   uniqpos check perft10.json --share 0.1%
   uniqpos check perft7.json --class 1234 --engine stockfish")]
 pub struct CheckArgs {
-    /// A certificate, as `perft --certificate` writes it
+    /// A certificate, as `build`, `perft` or `cluster sum` writes it
     pub file: PathBuf,
-    /// Recount this share of the classes: 0.01 or 1%
+    /// Recount this share of a ply's positions, or of a count's classes: 0.01 or 1%
     #[arg(long, default_value = "1%", value_parser = flags::share)]
     pub share: f64,
-    /// Picks the classes [default: random]
+    /// Picks what is recounted [default: random]
     #[arg(long)]
     pub seed: Option<u64>,
     /// Recount this class instead; may be repeated
     #[arg(long = "class", value_name = "I", value_delimiter = ',', conflicts_with_all = ["share", "seed"])]
     pub classes: Vec<usize>,
+    /// Recount this formation of a ply instead, such as "d4 e4"; may be repeated
+    #[arg(long = "formation", value_name = "SQUARES", conflicts_with_all = ["share", "seed", "small"])]
+    formations: Vec<Formation>,
+    /// Recount this many small formations of a ply as well [default: 20]
+    #[arg(long, value_name = "N")]
+    small: Option<usize>,
     #[command(flatten)]
     pub engine: EngineArgs,
     /// What makes the engine count
@@ -35,7 +47,14 @@ pub struct CheckArgs {
 
 impl CheckArgs {
     pub fn check(&self, session: &Session) -> Result<Check> {
-        let mut check = Check::new(Certificate::read(&self.file, &session.options)?);
+        self.of_count(session, Certificate::read(&self.file, &session.options)?)
+    }
+
+    fn of_count(&self, session: &Session, certificate: Certificate) -> Result<Check> {
+        if !self.formations.is_empty() || self.small.is_some() {
+            return Err(bad_usage("--formation and --small are for the certificate of a ply"));
+        }
+        let mut check = Check::new(certificate);
         check.share = self.share;
         check.seed = self.seed;
         check.classes = self.classes.clone();
@@ -59,7 +78,65 @@ pub fn store_for(session: &Session, root: Position) -> PathBuf {
 }
 
 pub fn run(session: &Session, args: &CheckArgs) -> Result<Outcome> {
-    let check = args.check(session)?;
+    match AnyCertificate::read(&args.file, &session.options)? {
+        AnyCertificate::Count(certificate) => {
+            check_count(session, args, &args.of_count(session, certificate)?)
+        }
+        AnyCertificate::Ply(certificate) => check_ply(session, args, certificate),
+    }
+}
+
+fn check_ply(session: &Session, args: &CheckArgs, certificate: PlyCertificate) -> Result<Outcome> {
+    if !args.classes.is_empty() || args.engine.engine.is_some() {
+        return Err(bad_usage("--class and --engine are for the certificate of a count"));
+    }
+    let mut check = FormationCheck::new(certificate);
+    check.share = args.share;
+    check.seed = args.seed;
+    check.small = args.small.unwrap_or(check.small);
+    check.formations = args.formations.clone();
+    let checked = check.run(&session.common.dir, &session.options)?;
+    let certificate = &check.certificate;
+    totals::compare(session, certificate);
+    session.print(&checked, || {
+        format!("root: {}\n{}{}", certificate.root(), totals::text(certificate), describe(&checked))
+    })?;
+    Ok(Outcome::done_if(checked.is_confirmed()))
+}
+
+pub fn describe(checked: &FormationsChecked) -> String {
+    let Confirmation { positions, share, mismatches, seeds, .. } = &checked.confirmation;
+    let mut text = String::new();
+    for (recount, mismatches) in
+        [("an earlier recount", &checked.earlier_mismatches), ("the recount", mismatches)]
+    {
+        for Mismatch { formation, claimed, found, .. } in mismatches {
+            text += &format!(
+                "{formation}: the certificate has {} positions and {} reached once, but {recount} {} and {}\n",
+                claimed.unique, claimed.once, found.unique, found.once
+            );
+        }
+    }
+    if !checked.adds_up {
+        text += "The formations do NOT add up to the totals, or one has figures that cannot be.\n";
+    }
+    let seed = seeds.first().map(|seed| format!(" (seed {seed})")).unwrap_or_default();
+    let verdict = match mismatches.len() {
+        0 => "all agree".into(),
+        count => format!("{count} DISAGREE"),
+    };
+    text += &format!("Recounted {} formations{seed}: {verdict}.\n", checked.formations.len());
+    if !checked.is_confirmed() {
+        return text + "The certificate is NOT confirmed.\n";
+    }
+    text + &format!(
+        "That confirms {} positions, or {} of the ply, and how many of them are reached once.\n",
+        units::grouped(*positions),
+        units::percent(*share)
+    )
+}
+
+fn check_count(session: &Session, args: &CheckArgs, check: &Check) -> Result<Outcome> {
     let certificate = &check.certificate;
     let dir = store_for(session, certificate.root());
     let checked = check.run(&dir, &session.options)?;

@@ -4,7 +4,9 @@ use std::path::PathBuf;
 
 use clap::Args;
 use serde_json::{Value, json};
-use uniqpos::{Certificate, Difference, Result, Store};
+use uniqpos::{
+    AnyCertificate, Certificate, Difference, Formation, PlyCertificate, PlyCounts, Result, Store,
+};
 
 use crate::flags;
 use crate::outcome::Outcome;
@@ -20,7 +22,7 @@ pub struct DiffArgs {
     a: PathBuf,
     /// Another of the same kind
     b: PathBuf,
-    /// Compare only this ply of two stores [default: all that both have]
+    /// Compare only this ply of two stores [default: all]
     #[arg(long, value_name = "N", value_parser = flags::plies())]
     ply: Option<u32>,
     /// List at most this many positions
@@ -42,10 +44,35 @@ pub fn run(session: &Session, args: &DiffArgs) -> Result<Outcome> {
 }
 
 fn certificates(session: &Session, args: &DiffArgs) -> Result<Outcome> {
-    let a = Certificate::read(&args.a, &session.options)?;
-    let b = Certificate::read(&args.b, &session.options)?;
+    let read = |file| AnyCertificate::read(file, &session.options);
+    match (read(&args.a)?, read(&args.b)?) {
+        (AnyCertificate::Count(a), AnyCertificate::Count(b)) => counts(session, &a, &b),
+        (AnyCertificate::Ply(a), AnyCertificate::Ply(b)) => plies(session, &a, &b),
+        _ => Err(bad_usage("one certificate is of a ply, and the other of a count")),
+    }
+}
+
+fn plies(session: &Session, a: &PlyCertificate, b: &PlyCertificate) -> Result<Outcome> {
     let same = a == b;
-    let classes = a.differences(&b)?;
+    let formations = a.differences(b)?;
+    session.print(&json!({"same": same, "formations": formations}), || {
+        if same {
+            return "The certificates are the same.\n".into();
+        }
+        let cell = |counts: PlyCounts| format!("{:?}", <[u64; 4]>::from(counts));
+        let row =
+            |&it: &Formation| vec![it.to_string(), cell(a.counts_of(it)), cell(b.counts_of(it))];
+        let total = vec!["total".into(), cell(a.totals()), cell(b.totals())];
+        let table =
+            output::table(&["<formation", "<a", "<b"], formations.iter().map(row).chain([total]));
+        format!("{table}The certificates DIFFER, in {} formations.\n", formations.len())
+    })?;
+    Ok(Outcome::done_if(same))
+}
+
+fn counts(session: &Session, a: &Certificate, b: &Certificate) -> Result<Outcome> {
+    let same = a == b;
+    let classes = a.differences(b)?;
     session.print(&json!({"same": same, "classes": classes}), || {
         if same {
             return "The certificates are the same.\n".into();
@@ -88,6 +115,9 @@ fn stores(session: &Session, args: &DiffArgs) -> Result<Outcome> {
                 found.same_plies
             );
         };
+        if found.is_in_one_store {
+            return format!("The stores DIFFER: only one has ply {ply}. They agree up to there.\n");
+        }
         let row = |&Difference { position, weights: [a, b], .. }: &_| {
             vec![a.to_string(), b.to_string(), position.to_string()]
         };

@@ -11,6 +11,7 @@ pub mod export;
 pub mod lookup;
 pub mod overnight;
 pub mod perft;
+pub mod recount;
 pub mod report;
 pub mod solve;
 pub mod stats;

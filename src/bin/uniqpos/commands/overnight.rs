@@ -5,44 +5,40 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use clap::Args;
-use uniqpos::{Build, Error, ErrorKind, Night, Overnight, Result};
+use serde_json::json;
+use uniqpos::{Error, ErrorKind, Night, Overnight, OvernightPly, PlyNight, Result};
 
-use crate::commands::build::Keep;
+use crate::commands::build::GoalArgs;
+use crate::commands::check;
 use crate::flags::{self, Common};
 use crate::outcome::{Outcome, exit_code};
-use crate::session::Session;
+use crate::session::{Session, bad_usage};
 use crate::ui::monitor::Monitor;
-use crate::ui::{forecast, output};
+use crate::ui::{forecast, output, totals};
 
 const LOG: &str = "overnight.log";
 
 #[derive(Args)]
 #[command(
     after_help = "Run it again after any stop or crash, and it goes on. It leaves overnight.log and
-result-PLY+DEPTH.json in the store.
-Example:
+a result file in the store.
+Examples:
+  nohup uniqpos overnight --ply 10 --no-weights --count-only --certificate ply10.json &
   nohup uniqpos overnight --ply 8 --depth 3 --mem 512M --certificate perft11.json &"
 )]
 pub struct OvernightArgs {
-    /// The last ply to build
-    #[arg(long, value_name = "N", value_parser = flags::plies())]
-    ply: u32,
-    /// The plies to count from there
+    #[command(flatten)]
+    goal: GoalArgs,
+    /// Count perft(N + D) [default: count the distinct positions of ply N]
     #[arg(long, value_name = "D", value_parser = flags::plies())]
-    depth: u32,
-    /// Recount this share of the count's units by an independent route [default: 0.2%, unless
-    /// one unit would be most of the run]
+    depth: Option<u32>,
+    /// Recount this share by an independent route [default: 1% of a ply; 0.2% of a count's units,
+    /// unless one unit would be most of the run]
     #[arg(long, value_name = "SHARE", value_parser = flags::share)]
     recheck: Option<f64>,
-    /// Write the count's certificate
+    /// Write the certificate of the count, or of the ply
     #[arg(long, value_name = "FILE")]
     certificate: Option<PathBuf>,
-    /// Shards for each new ply [default: chosen from --mem]
-    #[arg(long, value_name = "K", value_parser = flags::shards())]
-    shards: Option<u32>,
-    /// Which plies stay stored
-    #[arg(long, value_enum, default_value = "all")]
-    keep: Keep,
     /// Start from the positions in this file
     #[arg(long, value_name = "FILE")]
     roots: Option<PathBuf>,
@@ -79,28 +75,70 @@ pub fn run(common: Common, args: &OvernightArgs) -> u8 {
     code
 }
 
-fn overnight(session: &Session, args: &OvernightArgs) -> Result<Overnight> {
-    let mut build = Build::to_ply(args.ply);
-    build.origin = session.origin(args.roots.as_deref())?;
-    build.shards = args.shards;
-    build.keep_last = args.keep == Keep::Last;
-    let mut overnight = Overnight::new(build, args.depth);
-    overnight.recheck = args.recheck;
-    overnight.certificate = args.certificate.clone();
-    Ok(overnight)
+enum Work {
+    Count(Overnight),
+    Ply(OvernightPly),
+}
+
+fn work_of(session: &Session, args: &OvernightArgs) -> Result<Work> {
+    let build = args.goal.build(session.origin(args.roots.as_deref())?);
+    let can_count = !build.count_only && !build.no_weights;
+    match args.depth {
+        Some(depth) if can_count => {
+            let mut overnight = Overnight::new(build, depth);
+            overnight.recheck = args.recheck;
+            overnight.certificate = args.certificate.clone();
+            Ok(Work::Count(overnight))
+        }
+        Some(1..) => Err(bad_usage(
+            "a perft needs its ply stored, with weights; leave out --depth, or --count-only and --no-weights",
+        )),
+        _ => {
+            let mut overnight = OvernightPly::new(build);
+            overnight.share = args.recheck.unwrap_or(overnight.share);
+            overnight.certificate = args.certificate.clone();
+            Ok(Work::Ply(overnight))
+        }
+    }
 }
 
 fn foresee(session: &Session, args: &OvernightArgs) -> Result<Outcome> {
-    let found = overnight(session, args)?.forecast(&session.common.dir, &session.options)?;
+    let dir = &session.common.dir;
+    let found = match work_of(session, args)? {
+        Work::Count(overnight) => overnight.forecast(dir, &session.options)?,
+        Work::Ply(overnight) => overnight.forecast(dir, &session.options)?,
+    };
     forecast::print(session, &found).map(|()| Outcome::Done)
 }
 
 fn work(session: &Session, args: &OvernightArgs) -> Result<Outcome> {
-    let night = overnight(session, args)?.run(&session.common.dir, &session.options)?;
-    let text = describe(&night);
+    let dir = &session.common.dir;
+    let (json, text) = match work_of(session, args)? {
+        Work::Count(overnight) => {
+            let night = overnight.run(dir, &session.options)?;
+            (json!(night), describe(&night))
+        }
+        Work::Ply(overnight) => {
+            let night = overnight.run(dir, &session.options)?;
+            (json!(night), describe_ply(&night))
+        }
+    };
     session.say(text.trim_end());
-    session.print(&night, || text)?;
+    session.print(&json, || text)?;
     Ok(Outcome::Done)
+}
+
+fn describe_ply(night: &PlyNight) -> String {
+    let checked = night
+        .checked
+        .as_ref()
+        .map_or("Not checked; --recheck does that.\n".into(), check::describe);
+    format!(
+        "root: {}\n{}{checked}The result is in {}.\n",
+        night.certificate.root(),
+        totals::text(&night.certificate),
+        night.file.display()
+    )
 }
 
 fn describe(night: &Night) -> String {

@@ -13,16 +13,19 @@ use uniqpos::{
 
 use crate::commands::stats;
 use crate::flags;
+use crate::flags::PartArgs;
 use crate::outcome::Outcome;
 use crate::session::{Session, bad_usage};
-use crate::ui::forecast;
 use crate::ui::output::{self, Quoted, joined, present};
+use crate::ui::{forecast, totals};
+use uniqpos::cluster::Task;
 
 #[derive(Args)]
 #[command(after_help = "Examples:
   uniqpos perft --depth 9                      from nothing; leaves nothing behind
   uniqpos perft --from-ply 8 --depth 3         perft(11), resumable, from the store
   uniqpos perft --from-ply 8 --depth 3 --recheck 1%
+  uniqpos perft --from-ply 9 --depth 4 --part 0/16 --out part-0.json
   uniqpos perft --depth 4 --divide --moves \"e2e4 e7e5\"")]
 pub struct PerftArgs {
     /// Plies to count, from the root or from --from-ply
@@ -52,6 +55,8 @@ pub struct PerftArgs {
     /// Write 4,096 subtotals that anyone can check, with `check` and `diff`
     #[arg(long, value_name = "FILE", conflicts_with_all = ["divide", "breakdown"])]
     certificate: Option<PathBuf>,
+    #[command(flatten)]
+    part: PartArgs,
     /// Estimate disk and time, and write nothing
     #[arg(long, conflicts_with = "divide")]
     dry_run: bool,
@@ -74,6 +79,9 @@ pub struct CountReport {
 }
 
 pub fn run(session: &Session, args: &PerftArgs) -> Result<Outcome> {
+    if let Some(part) = args.part.part {
+        return run_part(session, args, part);
+    }
     if args.dry_run {
         return dry_run(session, args);
     }
@@ -94,8 +102,25 @@ pub fn run(session: &Session, args: &PerftArgs) -> Result<Outcome> {
     Ok(outcome)
 }
 
+fn run_part(session: &Session, args: &PerftArgs, part: Task) -> Result<Outcome> {
+    if args.recheck.is_some() || args.certificate.is_some() {
+        return Err(bad_usage(
+            "a part has no --recheck or --certificate; use `cluster sum --certificate`, and then `check`",
+        ));
+    }
+    let count = args.count(args.from_ply.unwrap_or(0), args.depth, session.origin(None)?);
+    let dir = &session.common.dir;
+    if args.dry_run {
+        let found = count.forecast_part(dir, part, &session.options)?;
+        return forecast::print(session, &found).map(|()| Outcome::Done);
+    }
+    let out = args.part.out()?;
+    let counted = count.run_part(dir, part, out, &session.options)?;
+    totals::print_part(session, count.from_ply + count.depth, part, out, &counted)
+}
+
 /// The position that the flags name, or else the root of any store in `--dir`.
-fn root_of(session: &Session) -> Result<Position> {
+pub fn root_of(session: &Session) -> Result<Position> {
     if session.names_position() {
         return session.position();
     }
@@ -135,15 +160,9 @@ fn from_nothing(session: &Session, args: &PerftArgs) -> Result<CountReport> {
     };
     let is_root_implied = root != Position::START && !session.names_position();
     Ok(CountReport {
-        root: Some(root),
         is_root_implied,
-        depth,
-        nodes,
         divide,
-        breakdown,
-        more: Value::Null,
-        is_cached: false,
-        is_confirmed: true,
+        ..CountReport::of_nodes(Some(root), depth, nodes, breakdown)
     })
 }
 
@@ -194,7 +213,7 @@ pub fn check_certificate(session: &Session, file: Option<&Path>) -> Result<()> {
     }
 }
 
-fn write(session: &Session, certificate: &Certificate, file: &Path) -> Result<()> {
+pub fn write(session: &Session, certificate: &Certificate, file: &Path) -> Result<()> {
     if session.common.force { certificate.overwrite(file) } else { certificate.write(file) }
 }
 
@@ -237,14 +256,29 @@ impl CountReport {
     pub fn new(counted: &Counted) -> CountReport {
         let Counted { root, from_ply, total_depth, nodes, breakdown, units, cached, .. } = *counted;
         CountReport {
-            root,
-            is_root_implied: false,
-            depth: total_depth,
-            nodes,
             divide: counted.divide.clone(),
-            breakdown,
             more: json!({"from_ply": from_ply, "units": units, "cached": cached}),
             is_cached: cached,
+            ..CountReport::of_nodes(root, total_depth, nodes, breakdown)
+        }
+    }
+
+    /// Of a count that no one store has made.
+    pub fn of_nodes(
+        root: Option<Position>,
+        depth: u32,
+        nodes: u128,
+        breakdown: Option<Breakdown>,
+    ) -> CountReport {
+        CountReport {
+            root,
+            is_root_implied: false,
+            depth,
+            nodes,
+            divide: None,
+            breakdown,
+            more: Value::Null,
+            is_cached: false,
             is_confirmed: true,
         }
     }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::builder::PossibleValuesParser;
 use clap::{Args, ValueEnum};
 use serde_json::json;
-use uniqpos::{Result, Store, Summary};
+use uniqpos::{CertifiedPly, PlyCertificate, Remedy, Result, Store, Summary};
 
 use crate::flags;
 use crate::outcome::Outcome;
@@ -16,7 +16,8 @@ use crate::ui::summary::describe;
 #[command(after_help = "Examples:
   uniqpos report --out report.html
   uniqpos report --format text
-  uniqpos report --format bfile --column unique --out b083276.txt")]
+  uniqpos report --format bfile --column unique --out b083276.txt
+  uniqpos report --format text --certificate ply11.json --certificate ply12.json")]
 pub struct ReportArgs {
     /// A page, a summary to paste into a forum, or lines of `n value` for OEIS
     #[arg(long, value_enum, default_value = "html")]
@@ -27,6 +28,9 @@ pub struct ReportArgs {
     /// The sequence of a b-file [default: unique]
     #[arg(long, value_parser = PossibleValuesParser::new(Summary::COLUMNS))]
     column: Option<String>,
+    /// Take in the certificate of a ply, with or without a store; may be repeated
+    #[arg(long = "certificate", value_name = "FILE")]
+    certificates: Vec<PathBuf>,
     /// The ply whose shards, weights and heaviest positions a page shows [default: the last stored]
     #[arg(long, value_name = "N", value_parser = flags::plies())]
     ply: Option<u32>,
@@ -45,12 +49,24 @@ pub fn run(session: &Session, args: &ReportArgs) -> Result<Outcome> {
     {
         return Err(bad_usage("--column is for --format bfile, and --ply for a page"));
     }
-    let store = session.store()?;
-    let text = || match args.format {
-        ReportFormat::Bfile => {
-            store.summary()?.b_file(args.column.as_deref().unwrap_or("unique"), &session.options)
+    let store = match session.store() {
+        Err(error)
+            if error.message().remedy() == Some(Remedy::BuildStore)
+                && !is_page
+                && !args.certificates.is_empty() =>
+        {
+            None
         }
-        _ => describe(&store, &session.options),
+        store => Some(store?),
+    };
+    let text = || {
+        let mut summary = summary_of(session, store.as_ref(), args)?;
+        if args.format == ReportFormat::Text {
+            return describe(store.as_ref(), &summary, &session.options);
+        }
+        let column = args.column.as_deref().unwrap_or("unique");
+        store.iter().try_for_each(|store| fill_gaps(session, store, &mut summary, column))?;
+        summary.b_file(column, &session.options)
     };
     let Some(out) = &args.out else {
         if is_page {
@@ -59,8 +75,13 @@ pub fn run(session: &Session, args: &ReportArgs) -> Result<Outcome> {
         let text = text()?;
         return session.print(&json!({"text": text}), || text.clone()).map(|()| Outcome::Done);
     };
-    if is_page {
-        store.write_report(out, args.ply, &session.options)?;
+    if let Some(store) = store.as_ref().filter(|_| is_page) {
+        store.write_report_of(
+            &summary_of(session, Some(store), args)?,
+            out,
+            args.ply,
+            &session.options,
+        )?;
     } else {
         Store::write_summary(out, &session.options, text)?;
     }
@@ -68,4 +89,26 @@ pub fn run(session: &Session, args: &ReportArgs) -> Result<Outcome> {
     session.print(&json!({"out": out}), String::new)?;
     session.inform(&format!("Wrote {out}."));
     Ok(Outcome::Done)
+}
+
+fn summary_of(session: &Session, store: Option<&Store>, args: &ReportArgs) -> Result<Summary> {
+    let mut summary = store.map(Store::summary).transpose()?.unwrap_or_default();
+    for file in &args.certificates {
+        summary.add(&PlyCertificate::read(file, &session.options)?, &session.common.dir)?;
+    }
+    Ok(summary)
+}
+
+/// Only the last ply may have a certificate, and a b-file needs every term before it.
+fn fill_gaps(session: &Session, store: &Store, summary: &mut Summary, column: &str) -> Result<()> {
+    let has_column = |it: &&CertifiedPly| it.totals.iter().any(|total| total.name == column);
+    let Some(last) = summary.certified.last().filter(has_column).map(|it| it.ply) else {
+        return Ok(());
+    };
+    let known = summary.terms(column)?;
+    for ply in (0..last.min(store.plies()?)).filter(|ply| !known.contains_key(ply)) {
+        session.inform(&format!("Counting the diagrams of ply {ply}."));
+        summary.add(&store.certificate(ply, &session.options)?, &session.common.dir)?;
+    }
+    Ok(())
 }

@@ -39,7 +39,7 @@ impl VerifyArgs {
 
 pub fn run(session: &Session, args: &VerifyArgs) -> Result<Outcome> {
     let findings = args.verify(session)?.run(&session.common.dir, &session.options)?;
-    for error in &findings.damage {
+    for error in findings.damage.iter().chain(&findings.in_doubt) {
         session.complain(error);
     }
 
@@ -53,8 +53,15 @@ pub fn run(session: &Session, args: &VerifyArgs) -> Result<Outcome> {
         });
         let repaired: String =
             findings.repaired.iter().map(|file| format!("repaired {}\n", file.display())).collect();
-        let verdict =
-            if findings.is_sound() { "The store is sound." } else { "The store is NOT sound." };
+        let subject = args.ply.map_or("The store".into(), |ply| format!("Ply {ply}"));
+        let verdict = match findings.plies.iter().filter(|found| found.digest.is_none()).count() {
+            _ if !findings.is_sound() => format!("{subject} is NOT sound."),
+            0 => format!("{subject} is sound."),
+            _ if args.ply.is_some() => {
+                format!("{subject} is not stored, so nothing of it could be read.")
+            }
+            _ => "The stored plies are sound. Nothing could be read of the others.".into(),
+        };
         format!("{repaired}{}{verdict}\n", output::table(&["ply", "<digest", "<state"], rows))
     })?;
     Ok(if findings.damage.is_empty() {

@@ -3,9 +3,11 @@
 mod common;
 mod engine;
 mod given;
+mod part;
 mod values;
 
 pub use common::{Common, DEFAULT_DIR};
 pub use engine::EngineArgs;
 pub use given::GivenFlags;
+pub use part::PartArgs;
 pub use values::{Start, moves, plies, seconds, shards, share};

@@ -5,5 +5,6 @@ pub mod listing;
 pub mod monitor;
 pub mod output;
 pub mod summary;
+pub mod totals;
 pub mod verdict;
 pub mod wording;

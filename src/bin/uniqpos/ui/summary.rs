@@ -3,7 +3,10 @@
 use std::time::{Duration, SystemTime};
 
 use uniqpos::units::{bytes, duration, grouped};
-use uniqpos::{Castling, Comparison, Machine, Options, PlyStats, Position, Result, Store, Summary};
+use uniqpos::{
+    Castling, CertifiedPly, Comparison, Machine, Options, PlyStats, Position, Result, Store,
+    Summary,
+};
 
 use super::output::table;
 
@@ -21,15 +24,18 @@ fn checked(count: Comparison) -> String {
     grouped(count.ours) + mark
 }
 
-pub fn describe(store: &Store, options: &Options) -> Result<String> {
-    let summary = store.summary()?;
+/// Without a store, the summary has only certificates.
+pub fn describe(store: Option<&Store>, summary: &Summary, options: &Options) -> Result<String> {
     let version = env!("CARGO_PKG_VERSION");
     let mut text = format!("# uniqpos {version}, {}\n", date(SystemTime::now()));
-    text += &format!("Root: {}\n\n", store.root_name());
-    let rows = summary.plies.iter().map(|stats| ply_row(store, stats, options));
-    let rows = rows.collect::<Result<Vec<_>>>()?;
-    text +=
-        &table(&["ply", "positions", "reached once", "perft", "<digest", "time"], rows.into_iter());
+    text += &format!("Root: {}\n", summary.root_name);
+    if let Some(store) = store {
+        let rows = summary.plies.iter().map(|stats| ply_row(store, stats, options));
+        let rows = rows.collect::<Result<Vec<_>>>()?;
+        let headings = ["ply", "positions", "reached once", "perft", "<digest", "time"];
+        text += &format!("\n{}", table(&headings, rows.into_iter()));
+    }
+    text += &certificates(&summary.certified);
     if !summary.census.is_empty() {
         let headings = ["ply", "diagrams", "reached once", "new", "new and once", "mating games"];
         let rows = summary.census.iter().map(|row| {
@@ -49,11 +55,27 @@ pub fn describe(store: &Store, options: &Options) -> Result<String> {
             time.unwrap_or_default()
         );
     }
-    if summary.plies.iter().any(|stats| stats.agrees_with_published().is_some()) {
+    if text.contains(" *") {
         text += "* agrees with the published count.\n";
     }
-    text += "A time is that of the run that finished the work.\n";
-    Ok(text + &machines(&summary) + "\nCommands:\n" + &commands(store, &summary))
+    if store.is_some() {
+        text += "A time is by the clock, and is that of the run that finished the work.\n";
+        text += &machines(summary);
+    }
+    Ok(text + "\nCommands:\n" + &commands(store, summary))
+}
+
+fn certificates(plies: &[CertifiedPly]) -> String {
+    if plies.is_empty() {
+        return String::new();
+    }
+    let row = |it: &CertifiedPly| {
+        let cells = [it.ply.to_string()].into_iter().chain(it.totals.map(checked));
+        cells.chain([grouped(it.formations as u64)]).collect()
+    };
+    let headings = ["ply", "positions", "reached once", "diagrams", "reached once", "formations"];
+    let checks: String = plies.iter().map(|ply| ply.checks() + "\n").collect();
+    format!("\nCertificates:\n{}{checks}", table(&headings, plies.iter().map(row)))
 }
 
 fn ply_row(store: &Store, stats: &PlyStats, options: &Options) -> Result<Vec<String>> {
@@ -91,13 +113,13 @@ fn machines(summary: &Summary) -> String {
 }
 
 /// Commands that give the same results.
-fn commands(store: &Store, summary: &Summary) -> String {
-    let mut root = match store.root() {
-        Some(Position::START) => String::new(),
-        Some(root) => format!(" --fen \"{root}\""),
-        None => " --roots FILE".into(),
+fn commands(store: Option<&Store>, summary: &Summary) -> String {
+    let mut root = match summary.root_name.parse() {
+        Ok(Position::START) => String::new(),
+        Ok(root) => format!(" --fen \"{root}\""),
+        Err(_) => " --roots FILE".into(),
     };
-    if store.castling() == Castling::Chess960 {
+    if store.is_some_and(|store| store.castling() == Castling::Chess960) {
         root += " --chess960";
     }
     let limits = |machine: Option<&Machine>| {
@@ -112,6 +134,12 @@ fn commands(store: &Store, summary: &Summary) -> String {
         let count_only = if last.stored { "" } else { " --count-only" };
         let limits = limits(last.machine.as_ref());
         text += &format!("  uniqpos build --ply {}{root}{weights}{count_only}{limits}\n", last.ply);
+    }
+    for CertifiedPly { ply, .. } in &summary.certified {
+        text += &format!(
+            "  uniqpos build --ply {ply}{root} --no-weights --count-only --certificate ply{ply}.json\n"
+        );
+        text += &format!("  uniqpos check ply{ply}.json\n");
     }
     if let Some(last) = summary.census.last() {
         text += &format!("  uniqpos census --ply {}\n", last.stats.ply);

@@ -35,6 +35,7 @@ fn advice(remedy: Remedy) -> String {
                 "run `uniqpos perft --from-ply {from_ply} --depth {depth}{breakdown}{certificate}{standalone}`"
             );
         }
+        Remedy::MakeAgain => "do not publish it; the command that made it will make it anew",
         Remedy::CountAfresh => "count again with --fresh",
         Remedy::Standalone => "plan the count with --standalone",
         Remedy::PhasesInOrder => "run the phases in the order that `cluster plan` gives",

@@ -97,14 +97,16 @@ impl Interner {
     /// The halves in the order of a dictionary, in which similar ones stand together, and each
     /// number's rank in it.
     #[inline(always)]
-    pub fn into_sorted(self) -> (Vec<Half>, Vec<u32>) {
+    pub fn into_sorted(self, joins_diagrams: bool) -> (Vec<Half>, Vec<u32>) {
         let halves = self.into_halves();
         let key_and_id = |(id, half)| OrderKey::of(half).0 << u32::BITS | id as u128;
         let mut order: Vec<u128> = halves.iter().enumerate().map(key_and_id).collect();
         order.sort_unstable();
         let half_of = |entry: &u128| halves[*entry as u32 as usize];
         for tied in order.chunk_by_mut(|one, next| one >> u32::BITS == next >> u32::BITS) {
-            tied.sort_unstable_by_key(half_of);
+            tied.sort_unstable_by_key(|it| {
+                (joins_diagrams.then(|| half_of(it).placement()), half_of(it))
+            });
         }
         let sorted = order.iter().map(half_of).collect();
         drop(halves);

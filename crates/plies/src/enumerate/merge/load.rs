@@ -90,7 +90,7 @@ impl Summary {
 }
 
 #[inline(always)]
-fn least(one: Minhash, other: Minhash) -> Minhash {
+pub fn least(one: Minhash, other: Minhash) -> Minhash {
     std::array::from_fn(|index| one[index].min(other[index]))
 }
 

@@ -6,7 +6,7 @@ use base::message::Remedy;
 use base::runtime::Context;
 use chess::Half;
 use store::layout::Layout;
-use tiles::{Slice, TILE_LANES};
+use tiles::{Mover, Slice, TILE_LANES};
 
 /// A slice, and how it is read.
 #[derive(Clone, Copy)]
@@ -38,9 +38,27 @@ pub struct Merge<'a> {
     pub layout: &'a Layout,
     pub shard: u32,
     pub memory: usize,
+    /// Whether the positions of a diagram must be neighbours: in one slice, in adjacent lanes of
+    /// one tile, and in adjacent rows. No shard can be written from such a merge.
+    pub joins_diagrams: bool,
 }
 
 impl Merge<'_> {
+    #[inline(always)]
+    pub fn has_mover(&self, slice: Slice, mover: &Mover) -> bool {
+        slice.has_mover(&if self.joins_diagrams { mover.placement() } else { *mover })
+    }
+
+    #[inline(always)]
+    pub fn has_opponent(&self, slice: Slice, opponent: &Half) -> bool {
+        slice == Slice::ALL
+            || slice.has_opponent(&if self.joins_diagrams {
+                opponent.placement()
+            } else {
+                *opponent
+            })
+    }
+
     /// Tells whether an opponent that a parent quiet moves to is one of this shard and slice.
     #[inline(always)]
     pub fn filter_for(&self, parent: &Half, slice: Slice) -> impl Fn(&Half) -> bool {
@@ -48,7 +66,8 @@ impl Merge<'_> {
         #[inline(always)]
         move |opponent| {
             route.shard_of_opponent(opponent).is_none_or(|shard| shard == self.shard)
-                && slice.has_opponent(opponent)
+                && self.has_opponent(slice, opponent)
+                && self.layout.has_opponent(opponent)
         }
     }
 }

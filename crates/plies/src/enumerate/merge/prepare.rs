@@ -71,8 +71,8 @@ fn prepare(merge: &Merge, loaded: Loaded, slice: Slice) -> Result<Result<Expansi
         weights,
         ..
     } = loaded;
-    let arranged = Arranged::new(movers.into_halves(), summaries, columns);
-    let (parents, parent_ranks) = parents.into_sorted();
+    let arranged = Arranged::new(movers.into_halves(), summaries, columns, merge.joins_diagrams);
+    let (parents, parent_ranks) = parents.into_sorted(false);
     let blocked = in_order_of(&parent_ranks, blocked);
     let ready_opponents = opponents.len();
 
@@ -83,7 +83,7 @@ fn prepare(merge: &Merge, loaded: Loaded, slice: Slice) -> Result<Result<Expansi
     let needs = Needs {
         fixed: for_columns + for_parents + for_ready_rows,
         for_ready: opponents.bytes(),
-        by_mover: pays_to_cut_by_mover(arranged.movers.len(), for_columns, for_parents),
+        by_mover: pays_to_cut_by_mover(arranged.mover_count, for_columns, for_parents),
     };
     let mut table = MoveTable::default();
     for (rank, (parent, blocked)) in parents.iter().zip(blocked).enumerate() {
@@ -101,7 +101,7 @@ fn prepare(merge: &Merge, loaded: Loaded, slice: Slice) -> Result<Result<Expansi
         return Ok(Err(needs.misfit(merge.memory, for_opponents, 1.0)));
     };
 
-    let (dictionary, opponent_ranks) = opponents.into_sorted();
+    let (dictionary, opponent_ranks) = opponents.into_sorted(merge.joins_diagrams);
     for quiet_move in &mut table.quiet_moves {
         quiet_move.target = opponent_ranks[quiet_move.target as usize];
     }

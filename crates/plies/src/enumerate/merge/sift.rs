@@ -30,7 +30,7 @@ impl Sifted {
         for &ParcelColumn { mover, pattern } in parcel.columns {
             let pattern = usize::from(pattern);
             let lanes = parcel.patterns[pattern];
-            if !(lanes & useful).any() || !portion.slice.has_mover(&mover) {
+            if !(lanes & useful).any() || !merge.has_mover(portion.slice, &mover) {
                 continue;
             }
             let pattern = *new_numbers[pattern].get_or_insert_with(|| {
@@ -59,7 +59,7 @@ impl Sifted {
 
 fn useful_lanes(parcel: &Received, merge: &Merge, portion: Portion) -> LaneSet {
     let is_useful = |half: &Half| match parcel.kind {
-        Kind::Children => portion.slice.has_opponent(half),
+        Kind::Children => merge.has_opponent(portion.slice, half),
         Kind::Parents if portion.sifts_parents => {
             let is_inside = merge.filter_for(half, portion.slice);
             let mut leads_in = false;

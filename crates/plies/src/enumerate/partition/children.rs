@@ -8,7 +8,7 @@ use base::error::Result;
 use base::job::spill::Outbox;
 use chess::bitboard::Bitboard;
 use chess::{Color, Half};
-use tiles::{LaneSet, Mover, Rows, TILE_LANES, TileVisitor, Weight};
+use tiles::{LaneSet, Mover, Restriction, Rows, TILE_LANES, TileVisitor, Weight};
 
 use super::noisy::{Action, NoisyMoves};
 use super::router::{Entry, Router, Turns};
@@ -23,6 +23,9 @@ pub struct ChildRouter<'a, 'b, O> {
     noisy: NoisyMoves,
     sieve: Option<Sieve<'a>>,
     turns: Turns,
+    restriction: Option<Restriction>,
+    /// The lanes of the tile whose moves may lead into the restriction.
+    useful: LaneSet,
     parents: Vec<Entry>,
     by_action: ByAction,
 }
@@ -77,6 +80,8 @@ impl<'a, 'b, O: Outbox<Encoder>> ChildRouter<'a, 'b, O> {
     pub fn new(router: &'b mut Router<'a, O>) -> Self {
         ChildRouter {
             sieve: Sieve::new(router.layout, |shard| router.outbox.wants(shard)),
+            restriction: router.layout.restriction,
+            useful: LaneSet::ALL,
             router,
             noisy: NoisyMoves::new(),
             turns: Turns::default(),
@@ -87,9 +92,13 @@ impl<'a, 'b, O: Outbox<Encoder>> ChildRouter<'a, 'b, O> {
 
     #[inline(always)]
     fn victims_among(&mut self, men: &Half) -> Option<Bitboard> {
+        let for_part = match &self.restriction {
+            Some(it) if !it.is_of_parents => it.range.victims_among(men)?.swap_bytes(),
+            _ => Bitboard::MAX,
+        };
         match &mut self.sieve {
-            Some(sieve) => sieve.victims_among(men),
-            None => Some(Bitboard::MAX),
+            Some(sieve) => Some(for_part & sieve.victims_among(men)?),
+            None => Some(for_part),
         }
     }
 
@@ -104,15 +113,21 @@ impl<'a, 'b, O: Outbox<Encoder>> ChildRouter<'a, 'b, O> {
             {
                 let men = row.opponent.without_passant();
                 let parent = Entry { mover: Mover::new(men, !turn), lanes, row: row.lanes, start };
-                self.parents.push(parent);
+                let has_mover = |men: &Half| self.restriction.is_none_or(|it| it.has_mover(men));
+                self.parents.extend(has_mover(&men).then_some(parent));
                 self.noisy.find(
                     &row.opponent.flipped(),
                     victims,
                     lanes,
                     #[inline(always)]
                     |action, lanes| {
-                        let mover = Mover::new(men.without(action.victim().swap_bytes()), !turn);
-                        self.by_action.add(action, Entry { mover, lanes, ..parent });
+                        let left = men.without(action.victim().swap_bytes());
+                        if has_mover(&left) {
+                            self.by_action.add(
+                                action,
+                                Entry { mover: Mover::new(left, !turn), lanes, ..parent },
+                            );
+                        }
                     },
                 );
                 if self.parents.len() + self.by_action.entries >= MAX_ENTRIES {
@@ -151,6 +166,9 @@ impl<O: Outbox<Encoder>> TileVisitor for ChildRouter<'_, '_, O> {
             },
         );
         self.turns = Turns::of(movers);
+        if let Some(restriction) = self.restriction {
+            self.useful = LaneSet::having(self.noisy.movers(), |men| restriction.has_parent(men));
+        }
         Ok(())
     }
 
@@ -159,7 +177,7 @@ impl<O: Outbox<Encoder>> TileVisitor for ChildRouter<'_, '_, O> {
             #[inline(always)]
             || {
                 for (turn, lanes) in self.turns.iter() {
-                    self.route(rows, turn, lanes)?;
+                    self.route(rows, turn, lanes & self.useful)?;
                 }
                 Ok(())
             },

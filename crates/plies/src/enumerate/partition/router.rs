@@ -80,6 +80,9 @@ impl<'a, O: Outbox<Encoder>> Router<'a, O> {
     pub fn send_positions(&mut self, batch: &[Weighted]) -> Result<()> {
         batch.iter().try_for_each(|one| {
             let (mover, opponent) = Mover::of(&one.position);
+            if !self.layout.has(&mover, &opponent) {
+                return Ok(());
+            }
             self.send_one(mover, opponent, one.weight)
         })
     }
@@ -130,7 +133,11 @@ impl<'a, O: Outbox<Encoder>> Router<'a, O> {
     fn find_signatures<W>(&mut self, batch: &Batch<W>) {
         self.signatures.clear();
         for lane in LaneSet::union(batch.entries.iter().map(|entry| entry.lanes)).iter() {
-            let signature = self.layout.signature_of(&batch.halves[lane]);
+            let half = &batch.halves[lane];
+            if batch.kind == Kind::Children && !self.layout.has_opponent(half) {
+                continue;
+            }
+            let signature = self.layout.signature_of(half);
             match self.signatures.iter_mut().rfind(|(known, _)| *known == signature) {
                 Some((_, lanes)) => *lanes |= LaneSet::of(lane),
                 None => self.signatures.push((signature, LaneSet::of(lane))),

@@ -190,7 +190,7 @@ mod tests {
         let cut = BlockCut::default();
         let mut loads = Vec::new();
         for &position in &parents {
-            Load::of_children(&cut, &Pick { position, stands_for: 1.0, fill: 1 }, &mut loads);
+            Load::of_children(&cut, None, &Pick { position, stands_for: 1.0, fill: 1 }, &mut loads);
         }
         let layout = even_layout(cut, loads, 200);
         let wants = |shard: u32| shard.is_multiple_of(9);

@@ -142,6 +142,7 @@ impl<'a> Shuffle<'a> {
             layout: &self.units.plan.layout,
             shard: unit.0 / self.units.units_per_shard,
             memory: self.context.budget.for_worker(WorkerUse::Shard).min(MAX_MEMORY),
+            joins_diagrams: false,
         }
     }
 

@@ -84,10 +84,10 @@ impl<F: RowFormat> Segment for TileSegment<F> {
     }
 
     /// Chunks of movers and of rows are written as each fills, so they are mixed in the file.
-    fn extents(&self) -> impl Iterator<Item = Range<u64>> {
+    fn extents(&self) -> impl Iterator<Item = Chunk<()>> {
         let halves = self.dictionary.iter().chain(&self.movers).map(Chunk::extent);
         let mut extents: Vec<_> = halves.chain(self.rows.iter().map(Chunk::extent)).collect();
-        extents.sort_unstable_by_key(|extent| extent.start);
+        extents.sort_unstable_by_key(|extent| extent.offset);
         extents.into_iter()
     }
 

@@ -7,6 +7,7 @@ use clap::{Args, Subcommand, value_parser};
 use uniqpos::cluster::{Task, Work};
 use uniqpos::{Count, Phase, Result};
 
+use super::sum::SumArgs;
 use crate::commands::build::GoalArgs;
 use crate::commands::census::CensusArgs;
 use crate::commands::check::CheckArgs;
@@ -22,7 +23,8 @@ const MAX_TASKS: i64 = 1 << 16;
     defer = true,
     after_help = "Examples:
   uniqpos cluster submit --tasks 64 --sbatch=--time=4:00:00 build --ply 10 --mem 8G --threads 8
-  uniqpos cluster plan perft --from-ply 7 --depth 2 | parallel"
+  uniqpos cluster plan perft --from-ply 7 --depth 2 | parallel
+  uniqpos cluster sum part-*.json --certificate ply11.json"
 )]
 pub enum ClusterCommand {
     /// Submit all that is missing of a job, as Slurm arrays joined by dependencies
@@ -64,13 +66,8 @@ pub enum ClusterCommand {
         #[command(flatten)]
         count: CountArgs,
     },
-    /// Add up result files into the store, refusing any that is missing, foreign or in conflict
-    Sum {
-        /// Result files, or folders of them
-        results: Vec<PathBuf>,
-        #[command(flatten)]
-        count: CountArgs,
-    },
+    /// Add up parts or result files, refusing any that is missing, foreign or in conflict
+    Sum(SumArgs),
 }
 
 #[derive(Args)]

@@ -3,6 +3,7 @@
 mod args;
 mod shell;
 mod slurm;
+mod sum;
 mod unit_command;
 
 use std::path::Path;
@@ -51,17 +52,7 @@ pub fn run(session: &Session, mut command: ClusterCommand, given: &GivenFlags) -
             let files: Vec<String> = files.iter().map(|it| it.display().to_string()).collect();
             session.print(&json!({"files": files}), || as_lines(&files))?;
         }
-        ClusterCommand::Sum { results, count } => {
-            let sum = cluster::sum(&count.count(session)?, dir, results, &session.options)?;
-            perft::write_certificate(session, &sum.counted, count.certificate.as_deref())?;
-            if !sum.duplicates.is_empty() {
-                let count = sum.duplicates.len();
-                session.say(&format!("{count} units came more than once, and their copies agree."));
-            }
-            return CountReport::new(&sum.counted)
-                .with(json!({"duplicates": sum.duplicates}))
-                .print(session);
-        }
+        ClusterCommand::Sum(args) => return sum::run(session, args),
     }
     Ok(Outcome::Done)
 }
@@ -170,7 +161,7 @@ fn unit(
 fn print_result(session: &Session, job: &JobArgs) -> Result<Outcome> {
     let dir = &session.common.dir;
     match job {
-        JobArgs::Build(args) => stats::print_up_to(session, &Store::open(dir)?, args.ply),
+        JobArgs::Build(args) => stats::print_up_to(session, &Store::open(dir)?, args.ply, None),
         JobArgs::Perft(args) => {
             let mut counted = args.count(session)?.run(dir, &session.options)?;
             perft::write_certificate(session, &counted, args.certificate.as_deref())?;

@@ -6,7 +6,7 @@ mod details;
 
 use serde_json::json;
 use uniqpos::units::{self, grouped};
-use uniqpos::{Comparison, PlyStats, Result, Store};
+use uniqpos::{Comparison, PlyCertificate, PlyStats, Result, Store};
 
 use self::args::TableFormat;
 use self::as_csv::CsvTable;
@@ -15,6 +15,7 @@ use crate::outcome::Outcome;
 use crate::session::{Session, bad_usage};
 use crate::ui::listing::Listing;
 use crate::ui::output::{self, marked};
+use crate::ui::totals;
 
 pub use self::args::StatsArgs;
 
@@ -24,15 +25,20 @@ pub const LEGEND: &str = "✓ agrees with the published count\n";
 
 pub fn run(session: &Session, args: &StatsArgs) -> Result<Outcome> {
     let store = session.store()?;
-    let Some(ply) = args.ply else { return print(session, &store, 0..store.plies()?, args) };
+    let Some(ply) = args.ply else { return print(session, &store, 0..store.plies()?, args, None) };
     if args.top.is_some() || args.histogram || args.diagrams || args.by.is_some() {
         store.ply(ply)?;
     }
-    print(session, &store, ply..ply + 1, args)
+    print(session, &store, ply..ply + 1, args, None)
 }
 
-pub fn print_up_to(session: &Session, store: &Store, last: u32) -> Result<Outcome> {
-    print(session, store, 0..last + 1, &StatsArgs::default())
+pub fn print_up_to(
+    session: &Session,
+    store: &Store,
+    last: u32,
+    certificate: Option<&PlyCertificate>,
+) -> Result<Outcome> {
+    print(session, store, 0..last + 1, &StatsArgs::default(), certificate)
 }
 
 fn print(
@@ -40,6 +46,7 @@ fn print(
     store: &Store,
     plies: std::ops::Range<u32>,
     args: &StatsArgs,
+    certificate: Option<&PlyCertificate>,
 ) -> Result<Outcome> {
     let plies: Vec<PlyStats> = plies.map(|ply| store.stats(ply)).collect::<Result<_>>()?;
     let listed = plies.iter().map(|stats| stats.unique.min(args.top.unwrap_or(0).into())).max();
@@ -68,8 +75,16 @@ fn print(
             csv.map_or_else(|| details.text(stats), |it| it.rows(stats, &details))
         })?;
     }
-    listing.end(&json!({}), "")?;
-    Ok(outcome)
+    let Some(certificate) = certificate else {
+        return listing.end(&json!({}), "").map(|()| outcome);
+    };
+    let text = format!(
+        "\nThe certificate has {} formations.\n{}",
+        grouped(certificate.formations().len() as u64),
+        totals::text(certificate)
+    );
+    listing.end(&json!({"certificate": certificate.totals_json()}), &text)?;
+    Ok(outcome.max(totals::compare(session, certificate)))
 }
 
 /// Whether a ply's counts agree with what is published, if anything is. It names those that do not.

@@ -12,15 +12,16 @@ use formats::uci::{EngineSetup, PerftCommand};
 use serde::Serialize;
 use serde::ser::Serializer;
 use serde_json::json;
-use store::StoreFolder;
 use store::manifest::Root;
 use store::scan::{self, KeyedSums, Scan, ScanRun};
+use store::{StoreFolder, dispute};
 use tiles::{Mover, Rows, TileVisitor, Weight};
 
 use super::Certificate;
 use crate::enumerate::Goal;
 use crate::perft::class::{CLASSES, class_of, key_of};
 use crate::perft::counter::count_plainly;
+use crate::perft::files::CountFiles;
 use crate::perft::{Measure, Tally};
 use crate::query::status::write_to_store;
 use crate::verify::published::Published;
@@ -157,6 +158,7 @@ impl Check {
         })?;
         let classes = recount.chosen(scanned.seed);
         let found = classes.iter().map(|&class| (class, scanned.get(class as u64)));
+        self.mark_wrong_counts(dir, &Vec::from_iter(found.clone()))?;
         let disagreeing =
             found.filter(|&(class, sum)| sum != self.certificate.classes[class]).collect();
         let seed = self.seed.unwrap_or(scanned.seed);
@@ -169,6 +171,23 @@ impl Check {
         let adds_up = self.certificate.adds_up();
         let published = Published::at(&root, depth).paths;
         Ok(Checked { classes, disagreeing, seed, share_of_total, adds_up, published, nodes })
+    }
+
+    /// An engine may be the one that is wrong, so only our own recount puts a count in doubt.
+    fn mark_wrong_counts(&self, dir: &Path, found: &[(usize, u128)]) -> Result<()> {
+        for files in CountFiles::whole(&StoreFolder::open(dir)?) {
+            let is_same_count = files.spec.total_depth() == self.certificate.depth
+                && files.spec.can_count_classes();
+            let result =
+                files.result().ok().flatten().filter(|_| is_same_count && self.engine.is_none());
+            let classes = result.map(|result| result.tally.nodes_by_key).unwrap_or_default();
+            if let Some((class, _)) =
+                found.iter().find(|(class, sum)| classes.get(*class).is_some_and(|it| it != sum))
+            {
+                dispute::mark(&files.folder, &format!("a check has disagreed on class {class}"));
+            }
+        }
+        Ok(())
     }
 
     /// The ply before the one that is classed, or else the root.

@@ -1,0 +1,67 @@
+//! Counts the rows of the last ply, column by column.
+
+use base::error::Result;
+
+use crate::Counts;
+use crate::board::each;
+use crate::matrix::{Rows, Word};
+use crate::memory::{Lease, Memory};
+use crate::side::Side;
+
+/// The counts of one word's columns. Byte `i` of `bytes[j]` is that of column `8i + j`.
+#[derive(Clone, Copy, Default)]
+struct Recent {
+    bytes: [u64; 8],
+    rows: u8,
+}
+
+pub struct Tally<'a> {
+    /// For each column, its place in `counts`.
+    formations: &'a [u32],
+    recent: Vec<Recent>,
+    counts: Vec<Counts>,
+    _lease: Lease<'a>,
+}
+
+impl<'a> Tally<'a> {
+    pub fn new(memory: &'a Memory, formations: &'a [u32], count: usize) -> Result<Tally<'a>> {
+        let words = formations.len().div_ceil(64);
+        let _lease = memory.lease(words * size_of::<Recent>() + count * size_of::<Counts>())?;
+        let recent = vec![Recent::default(); words];
+        Ok(Tally { formations, recent, counts: vec![Counts::default(); count], _lease })
+    }
+
+    #[cold]
+    fn flush(&mut self, word: usize) {
+        let Recent { bytes, .. } = std::mem::take(&mut self.recent[word]);
+        for (bit, &formation) in self.formations[64 * word..].iter().take(64).enumerate() {
+            self.counts[formation as usize].unique += bytes[bit % 8] >> (bit / 8 * 8) & 0xff;
+        }
+    }
+
+    pub fn finish(mut self) -> Vec<Counts> {
+        (0..self.recent.len()).for_each(|word| self.flush(word));
+        self.counts
+    }
+}
+
+impl Rows for Tally<'_> {
+    #[inline(always)]
+    fn add(&mut self, _: Side, words: &[Word]) -> Result<()> {
+        for word in words {
+            let index = word.index as usize;
+            let recent = &mut self.recent[index];
+            for (shift, bytes) in recent.bytes.iter_mut().enumerate() {
+                *bytes += word.reached >> shift & 0x0101_0101_0101_0101;
+            }
+            recent.rows += 1;
+            if recent.rows == u8::MAX {
+                self.flush(index);
+            }
+            for bit in each(word.reached & word.once) {
+                self.counts[self.formations[64 * index + bit] as usize].once += 1;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,255 @@
+//! Their moves. Each adds a row to another, less the columns in which our men are in the way.
+//! Where it lands on one of our men, that bit goes to the column that lacks him.
+
+use base::error::Result;
+use base::simd::Cpu;
+
+use crate::board::{Facing, Squares, around, beside, each};
+use crate::columns::{Crowd, Numbering, Planes};
+use crate::hope::Hope;
+use crate::matrix::{Bucket, Key, Matrix, Sum, Word, key_of};
+use crate::memory::Lease;
+use crate::side::{Kind, Move, Side};
+use crate::step::Moves;
+use crate::transfer::{Draft, Transfers};
+use crate::walk::Walk;
+
+/// Which of the positions after a move an edge stands for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Case {
+    All,
+    EnPassant,
+    /// After a double step, those in which we can take the pawn en passant, and the others.
+    Takeable,
+    NotTakeable,
+}
+
+pub struct TheirMoves<'a> {
+    walk: &'a Walk<'a>,
+    /// The plies that follow this one.
+    left: u32,
+    /// The old columns, and then those that only captures make.
+    pub columns: Vec<Side>,
+    /// For each square, the way to the columns that lack the man on it, and the squares that have one.
+    lacking: Transfers<'a, (), 64>,
+    victims: Squares,
+    /// For each word, the squares on which any of its columns has a man.
+    squares: Vec<Squares>,
+    crowd: Crowd,
+    hope: Hope,
+    /// The later words of a row lead into the slice only by a capture.
+    hopeful_words: u32,
+    _lease: Lease<'a>,
+}
+
+impl<'a> TheirMoves<'a> {
+    pub fn new(walk: &'a Walk<'a>, matrix: &Matrix, left: u32) -> Result<TheirMoves<'a>> {
+        let survey = matrix.survey(|theirs| {
+            let near = theirs.near_attacks(Facing::Down) | u64::from(theirs.passant) << 24;
+            [near, theirs.far_attacks(0), theirs.diagonal | theirs.straight]
+        });
+        let old_columns = matrix.columns.len();
+        let may_reach = |pawns| walk.slice.ours.may_reach(pawns, Facing::Up, left / 2, left / 2);
+        let mut numbering = Numbering::new(walk.memory, &matrix.columns, may_reach)?;
+        let mut lacking = Draft::new(walk.memory)?;
+        let mut victims: Squares = 0;
+        for (old, ours) in matrix.columns.iter().enumerate() {
+            let (present, [near, far, sliders]) = survey[old / 64];
+            if present >> (old % 64) & 1 == 0 {
+                continue;
+            }
+            // A slider must come by way of a neighbouring square that is not ours.
+            let exposed = near | far & around((far | sliders) & !ours.men());
+            for square in each(exposed & (ours.pawns | ours.officers())) {
+                if let Some(number) = numbering.number(ours.without(1 << square))? {
+                    victims |= 1 << square;
+                    lacking.add(square, (), old, number)?;
+                }
+            }
+        }
+        let (columns, places) = numbering.into_columns(old_columns, &walk.root.ours, |_| false);
+        let _lease = walk.memory.lease(columns.len() * Crowd::BYTES_PER_COLUMN)?;
+        let lacking = lacking.finish(walk.memory, old_columns, &places)?;
+        let squares = matrix
+            .columns
+            .chunks(64)
+            .map(|word| word.iter().fold(0, |all, it| all | it.men()))
+            .collect();
+        let crowd = Crowd::new(&columns);
+        let hope = Hope::new(&walk.slice.ours, &columns, left);
+        let hopeful_words = hope.words(old_columns.div_ceil(64));
+        Ok(TheirMoves {
+            walk,
+            left,
+            columns,
+            lacking,
+            victims,
+            squares,
+            crowd,
+            hope,
+            hopeful_words,
+            _lease,
+        })
+    }
+
+    /// Takes the man on a square, in some columns of a word.
+    #[inline(always)]
+    fn add_captures(&self, cpu: Cpu, square: usize, word: &Word, columns: u64, sum: &mut Sum) {
+        if columns != 0 {
+            for transfer in self.lacking.of(word, square) {
+                transfer.apply(cpu, columns, word.once, sum);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn add_plain(&self, cpu: Cpu, words: &[Word], mv: Move, sum: &mut Sum) {
+        let men = &self.crowd.men;
+        let to = usize::from(mv.to);
+        let gap = mv.gap() & men.used;
+        let may_take =
+            matches!(mv.kind, Kind::Officer | Kind::PawnCapture) && self.victims & mv.target() != 0;
+        let may_rescue = may_take && self.walk.slice.ours.barred & mv.target() != 0;
+        for word in words {
+            let is_hopeful = word.index < self.hopeful_words;
+            if !is_hopeful && !may_rescue {
+                break;
+            }
+            let open = word.reached & !men.on(gap, word.index);
+            let landing = men.at(to, word.index);
+            if is_hopeful && mv.kind != Kind::PawnCapture {
+                sum.add(word.index, open & !landing, word.once);
+            }
+            if may_take {
+                self.add_captures(cpu, to, word, open & landing, sum);
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn add_castling(&self, theirs: &Side, words: &[Word], mv: Move, sum: &mut Sum) {
+        let mut legal = words.to_vec();
+        for square in each(mv.king_walk()) {
+            self.crowd.remove_attacked(square, theirs.men(), &mut legal);
+        }
+        for word in legal {
+            sum.add(word.index, word.reached & !self.crowd.men.on(mv.gap(), word.index), word.once);
+        }
+    }
+
+    #[inline(never)]
+    fn add_double_step(&self, theirs: &Side, words: &[Word], mv: Move, case: Case, sum: &mut Sum) {
+        let neighbours = beside(mv.target());
+        let without_pawn = theirs.without(1 << mv.from);
+        let mut threats = [None, None];
+        for word in words.iter().take_while(|word| word.index < self.hopeful_words) {
+            let open = word.reached & !self.crowd.men.on(mv.gap() | mv.target(), word.index);
+            let mut takeable = 0;
+            for (square, threats) in each(neighbours).zip(&mut threats) {
+                let mut takers =
+                    [Word { reached: open & self.crowd.pawns.at(square, word.index), ..*word }];
+                if takers[0].reached != 0 {
+                    let threats: &mut Vec<_> = threats.get_or_insert_with(|| {
+                        let mut found = Vec::new();
+                        self.crowd.each_attack_by(&without_pawn, 1 << square, mv.gap(), |it| {
+                            found.push(it)
+                        });
+                        found
+                    });
+                    threats.iter().for_each(|&threat| self.crowd.remove(threat, &mut takers));
+                    takeable |= takers[0].reached;
+                }
+            }
+            sum.add(
+                word.index,
+                if case == Case::Takeable { takeable } else { open & !takeable },
+                word.once,
+            );
+        }
+    }
+}
+
+impl Moves for TheirMoves<'_> {
+    /// A move of a pawn or the king. Without one, it is all the officers' moves.
+    type Link = Option<Move>;
+    type Edge = (Move, Case);
+
+    fn columns(&self) -> usize {
+        self.columns.len()
+    }
+
+    fn each_link(&self, bucket: Bucket, mut visit: impl FnMut(Key, Option<Move>)) {
+        let castling = bucket.rows.iter().fold(0, |all, row| all | row.theirs.castling);
+        let theirs = Side { castling, ..bucket.rows[0].theirs };
+        visit(key_of(&theirs), None);
+        let words = bucket.iter().flat_map(|(_, words)| words);
+        let prey =
+            self.victims & words.fold(0, |all, word| all | self.squares[word.index as usize]);
+        let in_passing = (prey & Facing::Up.rank(3)) >> 8;
+        theirs.each_slow_move(Facing::Down, prey | in_passing, |mv| {
+            if bucket.rows.iter().any(|row| row.theirs.allows(mv)) {
+                visit(key_of(&theirs.after(mv)), Some(mv));
+            }
+        });
+    }
+
+    fn is_wanted(&self, (pawns, _): Key) -> bool {
+        self.walk.slice.theirs.may_reach(pawns, Facing::Down, self.left / 2, self.left / 2)
+    }
+
+    #[inline(always)]
+    fn each_edge(
+        &self,
+        theirs: &Side,
+        words: &[Word],
+        link: Option<Move>,
+        mut visit: impl FnMut(Side, (Move, Case)),
+    ) {
+        match link {
+            None if theirs.passant != 0 => {}
+            None => theirs.each_officer_move(|mv| visit(theirs.after(mv), (mv, Case::All))),
+            Some(mv) if !theirs.allows(mv) => {}
+            Some(mv) if theirs.passant != 0 => {
+                if mv.kind == Kind::PawnCapture && mv.target() == u64::from(theirs.passant) << 16 {
+                    visit(theirs.after(mv), (mv, Case::EnPassant));
+                }
+            }
+            Some(mv) => {
+                let after = theirs.after(mv);
+                let meets = |planes: &Planes, squares| {
+                    words.iter().any(|word| word.reached & planes.on(squares, word.index) != 0)
+                };
+                if mv.kind == Kind::DoubleStep && meets(&self.crowd.pawns, beside(mv.target())) {
+                    visit(after, (mv, Case::NotTakeable));
+                    visit(Side { passant: 1 << (mv.to % 8), ..after }, (mv, Case::Takeable));
+                } else if mv.kind != Kind::PawnCapture || meets(&self.crowd.men, mv.target()) {
+                    visit(after, (mv, Case::All));
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn follow(&self, cpu: Cpu, theirs: &Side, words: &[Word], edge: (Move, Case), sum: &mut Sum) {
+        let (mv, case) = edge;
+        match case {
+            Case::All if mv.kind == Kind::Castle => self.add_castling(theirs, words, mv, sum),
+            Case::All => self.add_plain(cpu, words, mv, sum),
+            Case::Takeable | Case::NotTakeable => {
+                self.add_double_step(theirs, words, mv, case, sum)
+            }
+            Case::EnPassant => {
+                let victim = usize::from(mv.to) + 8;
+                for word in words {
+                    self.add_captures(cpu, victim, word, word.reached, sum);
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn prune(&self, theirs: &Side, words: &mut [Word]) {
+        self.hope.prune(theirs, words);
+        self.crowd.remove_attacked(theirs.king.into(), theirs.men(), words);
+    }
+}

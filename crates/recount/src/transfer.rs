@@ -1,0 +1,101 @@
+//! Takes bits of a row to other columns, many at a time.
+//!
+//! Columns are sorted, and one move or one capture mostly keeps their order. So the columns of a
+//! word that have the same move go to a few other words, in the order that they had. That is one
+//! extraction of bits and one deposit.
+
+use base::error::Result;
+use base::simd::Cpu;
+
+use crate::matrix::{Sum, Word};
+use crate::memory::{Lease, Memory};
+
+/// The n-th bit of `from` goes to the n-th bit of `to`, in another word.
+#[derive(Clone, Copy)]
+pub struct Transfer<T> {
+    pub from: u64,
+    to: u64,
+    word: u32,
+    pub tag: T,
+}
+
+impl<T> Transfer<T> {
+    #[inline(always)]
+    pub fn apply(&self, cpu: Cpu, columns: u64, once: u64, sum: &mut Sum) {
+        sum.add(
+            self.word,
+            cpu.move_bits(columns, self.from, self.to),
+            cpu.move_bits(once, self.from, self.to),
+        );
+    }
+}
+
+/// Where single columns go, before the new columns have their order.
+pub struct Draft<'a, T> {
+    /// The list, the tag, the old column, and the number of the new one.
+    entries: Vec<(u8, T, u32, u32)>,
+    lease: Lease<'a>,
+}
+
+/// For each word of the old columns, `LISTS` lists of transfers.
+pub struct Transfers<'a, T, const LISTS: usize> {
+    starts: Vec<u32>,
+    all: Vec<Transfer<T>>,
+    _lease: Lease<'a>,
+}
+
+impl<'a, T: Copy + Ord> Draft<'a, T> {
+    pub fn new(memory: &'a Memory) -> Result<Self> {
+        Ok(Draft { entries: Vec::new(), lease: memory.lease(0)? })
+    }
+
+    /// The old columns must come in order.
+    pub fn add(&mut self, list: usize, tag: T, old: usize, number: u32) -> Result<()> {
+        self.entries.push((list as u8, tag, old as u32, number));
+        self.lease.grow_to(size_of_val(&self.entries[..]).next_multiple_of(1 << 12))
+    }
+
+    pub fn finish<const LISTS: usize>(
+        mut self,
+        memory: &'a Memory,
+        old_columns: usize,
+        places: &[u32],
+    ) -> Result<Transfers<'a, T, LISTS>> {
+        let lists = old_columns.div_ceil(64) * LISTS;
+        let mut lease = memory.lease(lists * size_of::<u32>())?;
+        let mut starts = Vec::with_capacity(lists + 1);
+        let mut all: Vec<Transfer<T>> = Vec::new();
+        self.entries.iter_mut().for_each(|(.., new)| *new = places[*new as usize]);
+        for entries in self.entries.chunk_by_mut(|one, next| one.2 / 64 == next.2 / 64) {
+            entries.sort_unstable_by_key(|&(list, tag, old, new)| (list, tag, new / 64, old));
+            for &(list, tag, old, new) in &*entries {
+                let begins_list = starts.len() <= old as usize / 64 * LISTS + usize::from(list);
+                starts.resize(old as usize / 64 * LISTS + usize::from(list) + 1, all.len() as u32);
+                let next =
+                    Transfer { from: 1 << (old % 64), to: 1 << (new % 64), word: new / 64, tag };
+                match all.last_mut().filter(|_| !begins_list) {
+                    Some(last)
+                        if (last.tag, last.word) == (tag, next.word)
+                            && last.from < next.from
+                            && last.to < next.to =>
+                    {
+                        last.from |= next.from;
+                        last.to |= next.to;
+                    }
+                    _ => all.push(next),
+                }
+            }
+            lease.grow_to(lists * size_of::<u32>() + size_of_val(&all[..]))?;
+        }
+        starts.resize(lists + 1, all.len() as u32);
+        Ok(Transfers { starts, all, _lease: lease })
+    }
+}
+
+impl<T, const LISTS: usize> Transfers<'_, T, LISTS> {
+    #[inline(always)]
+    pub fn of(&self, word: &Word, list: usize) -> &[Transfer<T>] {
+        let place = word.index as usize * LISTS + list;
+        &self.all[self.starts[place] as usize..self.starts[place + 1] as usize]
+    }
+}

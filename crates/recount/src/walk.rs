@@ -1,0 +1,90 @@
+//! Counts one slice, by making all its ancestors from the root.
+
+use base::error::Result;
+use base::runtime::Context;
+use rustc_hash::FxHashMap;
+
+use crate::Counts;
+use crate::board::{Facing, Squares};
+use crate::matrix::{Matrix, Rows, Shelf, Word};
+use crate::memory::Memory;
+use crate::ours::OurMoves;
+use crate::root::Root;
+use crate::side::Side;
+use crate::slice::{ADVANCED, Slice};
+use crate::step::{Moves, step};
+use crate::tally::Tally;
+use crate::theirs::TheirMoves;
+
+pub struct Walk<'a> {
+    pub context: &'a Context,
+    pub memory: &'a Memory,
+    pub root: &'a Root,
+    pub slice: Slice,
+}
+
+impl<'a> Walk<'a> {
+    /// The positions of each formation that has any.
+    pub fn count(&'a self, ply: u32) -> Result<Vec<(Squares, Counts)>> {
+        if ply == 0 {
+            let pawns = self.root.ours.pawns;
+            let is_in = self.slice.ours.may_reach(pawns, Facing::Up, 0, 0);
+            return Ok(Vec::from_iter(
+                is_in.then_some((pawns & ADVANCED, Counts { unique: 1, once: 1 })),
+            ));
+        }
+        let mut matrix = self.first_matrix()?;
+        for left in (1..ply).rev() {
+            let (shelves, columns) = if left % 2 == 1 {
+                let moves = OurMoves::new(self, &matrix, left)?;
+                (self.keep(&matrix, &moves)?, moves.columns)
+            } else {
+                let moves = TheirMoves::new(self, &matrix, left)?;
+                (self.keep(&matrix, &moves)?, moves.columns)
+            };
+            matrix =
+                Matrix { _lease: self.memory.lease(size_of_val(&columns[..]))?, columns, shelves };
+        }
+        self.count_last(&matrix)
+    }
+
+    fn first_matrix(&self) -> Result<Matrix<'a>> {
+        let Root { ours, theirs, .. } = *self.root;
+        let mut shelf = Shelf::new(self.memory)?;
+        let position = [Word { index: 0, reached: 1, once: 1 }];
+        shelf.add(theirs, &position)?;
+        if ours.passant != 0 {
+            shelf.add(Side { passant: ours.passant, ..theirs }, &position)?;
+        }
+        Ok(Matrix {
+            columns: vec![ours.without(0)],
+            shelves: vec![shelf],
+            _lease: self.memory.lease(0)?,
+        })
+    }
+
+    fn keep(&self, matrix: &Matrix, moves: &impl Moves) -> Result<Vec<Shelf<'a>>> {
+        step(self.context, self.memory, matrix, moves, || Shelf::new(self.memory))
+    }
+
+    fn count_last(&'a self, matrix: &Matrix) -> Result<Vec<(Squares, Counts)>> {
+        let moves = TheirMoves::new(self, matrix, 0)?;
+        let mut totals = Vec::new();
+        let mut places = FxHashMap::default();
+        let place_of = |ours: &Side| {
+            *places.entry(ours.pawns & ADVANCED).or_insert_with(|| {
+                totals.push((ours.pawns & ADVANCED, Counts::default()));
+                totals.len() as u32 - 1
+            })
+        };
+        let formations: Vec<u32> = moves.columns.iter().map(place_of).collect();
+        let new_tally = || Tally::new(self.memory, &formations, totals.len());
+        for tally in step(self.context, self.memory, matrix, &moves, new_tally)? {
+            for ((_, total), counts) in totals.iter_mut().zip(tally.finish()) {
+                total.add(counts)?;
+            }
+        }
+        totals.retain(|(_, counts)| counts.unique > 0);
+        Ok(totals)
+    }
+}

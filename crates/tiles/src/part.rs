@@ -1,0 +1,111 @@
+//! The parts that a ply is cut into for machines that share nothing.
+//!
+//! A part is a range of movers, in an order that goes by their formation first. Pawns move rarely
+//! and never back, so few positions of the ply before have a child in a given part.
+
+use base::fs::sealed::decimal;
+use chess::Half;
+use chess::bitboard::{Bitboard, beside, rank, squares};
+use serde::{Deserialize, Serialize};
+
+/// The pawns that have left their home rank, as their owner sees them.
+#[inline(always)]
+pub fn formation_of(men: &Half) -> Bitboard {
+    men.pawns() & !rank(1)
+}
+
+/// Orders formations by their a-file, then by their b-file, and so on. A range of them then agrees
+/// on the first files, which rules out most ancestors.
+#[inline(always)]
+fn file_by_file(formation: Bitboard) -> u64 {
+    squares(formation).fold(0, |key, square| key | 1 << (56 - 8 * square.file() + square.rank()))
+}
+
+/// The movers whose keys run from `start` up to `end`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct MoverRange {
+    #[serde(with = "decimal")]
+    pub start: u128,
+    #[serde(with = "decimal")]
+    pub end: u128,
+}
+
+impl MoverRange {
+    /// It leaves out the rights, so that a diagram lies in one part.
+    #[inline(always)]
+    pub fn key_of(men: &Half) -> u128 {
+        u128::from(file_by_file(formation_of(men))) << u64::BITS | u128::from(men.all())
+    }
+
+    #[inline(always)]
+    pub fn has(&self, men: &Half) -> bool {
+        (self.start..self.end).contains(&MoverRange::key_of(men))
+    }
+
+    /// Whether any mover of the range has the formation of this key.
+    #[inline(always)]
+    fn meets(&self, key: u64) -> bool {
+        let key = u128::from(key);
+        (self.start >> u64::BITS..=self.end >> u64::BITS).contains(&key)
+    }
+
+    /// The men whose loss may leave a mover of the range. It is `None` if neither a loss nor a
+    /// quiet move of the enemy can.
+    #[inline(always)]
+    pub fn victims_among(&self, men: &Half) -> Option<Bitboard> {
+        self.victims_for(formation_of(men))
+    }
+
+    #[inline(always)]
+    fn victims_for(&self, formation: Bitboard) -> Option<Bitboard> {
+        let key = file_by_file(formation);
+        if self.meets(key) {
+            return Some(Bitboard::MAX);
+        }
+        let victims = squares(formation).filter(|pawn| self.meets(key ^ file_by_file(pawn.bit())));
+        Some(victims.fold(0, |all, pawn| all | pawn.bit())).filter(|&victims| victims != 0)
+    }
+
+    /// Whether some men, after a move of theirs and the reply, may be a mover of the range.
+    pub fn is_within_a_move(&self, men: &Half) -> bool {
+        let formation = formation_of(men);
+        let may_lead = |formation: Bitboard| self.victims_for(formation & !rank(7)).is_some();
+        may_lead(formation)
+            || squares(men.pawns()).any(|from| {
+                let ahead = from.bit() << 8;
+                let targets = ahead | beside(ahead) | (ahead & rank(2)) << 8;
+                squares(targets).any(|to| may_lead(formation & !from.bit() | to.bit()))
+            })
+    }
+}
+
+/// What a ply is cut down to, if it is made only for a part.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Restriction {
+    pub range: MoverRange,
+    /// Whether the part is one of the next ply, so that this one has its parents.
+    pub is_of_parents: bool,
+    /// About the share of the whole ply that is left, in millionths.
+    pub millionths: u32,
+}
+
+impl Restriction {
+    pub fn share(restriction: Option<Restriction>) -> f64 {
+        restriction.map_or(1.0, |it| f64::from(it.millionths.max(1)) / 1e6)
+    }
+
+    #[inline(always)]
+    pub fn has_mover(&self, men: &Half) -> bool {
+        self.is_of_parents || self.range.has(men)
+    }
+
+    #[inline(always)]
+    pub fn has_opponent(&self, men: &Half) -> bool {
+        !self.is_of_parents || self.range.victims_among(men).is_some()
+    }
+
+    /// Whether any move of a half of the ply before may make such an opponent.
+    pub fn has_parent(&self, men: &Half) -> bool {
+        !self.is_of_parents || self.range.is_within_a_move(men)
+    }
+}
