@@ -1,4 +1,4 @@
-"""Times uniqpos beside release 2 and its peers, one thing at a time. Start it with scripts/bench.sh."""
+"""Times uniqpos beside release 3 and its peers, one thing at a time. Start it with scripts/bench.sh."""
 
 import argparse
 import os
@@ -74,7 +74,7 @@ def main() -> None:
     parser.add_argument(
         "--cut", type=float, help="stop a peer once it has taken CUT times as long as uniqpos"
     )
-    parser.add_argument("--rounds", type=int, default=3, help="paired rounds beside release 2")
+    parser.add_argument("--rounds", type=int, default=3, help="paired rounds beside release 3")
     parser.add_argument("--mates", type=file, help="an EPD file of mates, at 3 s each")
     parser.add_argument("--long-mates", type=file, help="an EPD file of mates, at 2 s each")
     parser.add_argument("--games", type=file, help="a PGN file, which is repeated to 200 MB")

@@ -15,11 +15,11 @@ def books(options: Options) -> None:
         os.sync()
         work = "book build many.pgn --max-ply 30 --out ours.bin --threads 2"
         rounds = [
-            {it: run(f"exec {it} {work}").seconds for it in ("uniqpos-2", "uniqpos")}
+            {it: run(f"exec {it} {work}").seconds for it in ("uniqpos-3", "uniqpos")}
             for _ in range(options.rounds)
         ]
-        gain = ratio(rounds, "uniqpos-2", "uniqpos")
-        row("book of 200 MB of PGN, 30 plies", f"{gain:.2f}x release 2")
+        gain = ratio(rounds, "uniqpos-3", "uniqpos")
+        row("book of 200 MB of PGN, 30 plies", f"{gain:.2f}x release 3")
         versus(
             options,
             "book of 200 MB of PGN, 30 plies",

@@ -29,11 +29,11 @@ def release(options: Options) -> None:
         paired(options, "perft --depth 9", "2439530234167", cpu)
     paired(options, f"perft --depth 7 --fen {KIWIPETE}", "374190009323")
     pairs = [
-        [run(f"exec {it} perft --depth 3").seconds for it in ("uniqpos", "uniqpos-2")]
+        [run(f"exec {it} perft --depth 3").seconds for it in ("uniqpos", "uniqpos-3")]
         for _ in range(300)
     ]
     ours, old = (1000 * statistics.median(times) for times in zip(*pairs, strict=True))
-    row("perft --depth 3", f"{ours:.2f} ms; release 2 {old:.2f} ms; {old / ours:.2f}x")
+    row("perft --depth 3", f"{ours:.2f} ms; release 3 {old:.2f} ms; {old / ours:.2f}x")
     if options.mates:
         paired(options, f"solve {shlex.quote(str(options.mates))} --threads 1", "solved")
 
@@ -46,23 +46,23 @@ def perft_11(_: Options) -> None:
     """One pair of runs, each with its build of ply 8 and with a certificate."""
     published = json.loads((DATA / "certificates/startpos-11.json").read_text())
     seconds = []
-    for program in ("uniqpos", "uniqpos-2"):
+    for program in ("uniqpos", "uniqpos-3"):
         built = fresh("build --ply 8", "988187354", program=program)
         count = f"perft --from-ply 8 --depth 3 --certificate {program}.json --threads 2 --mem 512M"
         seconds.append(built.seconds + run(f"exec {program} {count}", published["nodes"]).seconds)
         if json.loads(Path(f"{program}.json").read_text())["classes"] != published["classes"]:
             raise SystemExit(f"the certificate of {program} differs from the published one")
     ours, old = seconds
-    row("ply 8, then perft(11)", f"{ours:.0f} s; release 2 {old:.0f} s; {old / ours:.2f}x")
+    row("ply 8, then perft(11)", f"{ours:.0f} s; release 3 {old:.0f} s; {old / ours:.2f}x")
 
 
 def roots(options: Options) -> None:
-    """Counts middlegames to depth 7, and other roots until release 2 takes over a second."""
+    """Counts middlegames to depth 7, and other roots until release 3 takes over a second."""
     rows = table("game-positions.tsv") + table("roots.tsv") + [["promoting", PROMOTING]]
     for fen, name in {cells[1]: cells[0] for cells in rows}.items():
         for depth in [7] if name == "middlegame" else range(6, 41):
             work = f"perft --depth {depth} --fen '{fen}'"
-            trial = fresh(work, program="uniqpos-2")
+            trial = fresh(work, program="uniqpos-3")
             if trial.seconds > 1:
                 break
         paired(options, work, json.loads(trial.out)["nodes"], label=f"{name} {fen[:16]}, {depth}")
@@ -223,11 +223,11 @@ def checking(options: Options) -> None:
         "perft --from-ply 6 --depth 2 --recheck 100%": "recheck",
     }
     times: dict[str, list[float]] = {check: [] for check in checks}
-    for program in ("uniqpos", "uniqpos-2"):
+    for program in ("uniqpos", "uniqpos-3"):
         fresh("build --ply 7", "96400068", program=program)
         run(f"exec {program} perft --from-ply 6 --depth 2", "84998978956")
         for check, expect in checks.items():
             command = f"exec {program} {check} --threads 2 --mem 512M --json"
             times[check].append(run(command, expect).seconds)
     for check, (ours, old) in times.items():
-        row(check, f"{ours:.1f} s; release 2 {old:.1f} s; {old / ours:.2f}x")
+        row(check, f"{ours:.1f} s; release 3 {old:.1f} s; {old / ours:.2f}x")

@@ -1,4 +1,4 @@
-"""Building plies, beside release 2."""
+"""Building plies, beside release 3."""
 
 import heapq
 import itertools
@@ -12,7 +12,7 @@ from pathlib import Path
 from .timing import KIWIPETE, PROMOTING, Json, Options, fresh, row, run, table
 
 STORE = Path("uniqpos-data")
-# A root is built to the first ply with this many positions, which takes release 2 some seconds.
+# A root is built to the first ply with this many positions, which takes release 3 some seconds.
 ENOUGH_POSITIONS = 20_000_000
 DEEPEST_PLY = 40
 CORES = 64
@@ -71,10 +71,10 @@ def last_digest(built: Built) -> str:
 
 
 def beside_release(options: Options, name: str, flags: str) -> None:
-    """Prints how many times as fast as release 2 this build is."""
+    """Prints how many times as fast as release 3 this build is."""
     ours, gains, digests = [], [], set()
     for index in range(options.rounds):
-        old = build(flags, "uniqpos-2")
+        old = build(flags, "uniqpos-3")
         digests |= {last_digest(old)} if index == 0 else set()
         ours.append(build(flags))
         digests |= {last_digest(ours[-1])} if index == 0 else set()
@@ -82,8 +82,8 @@ def beside_release(options: Options, name: str, flags: str) -> None:
     if len(digests) != 1:
         raise SystemExit(f"{name}: the digests differ")
     seconds, gain = statistics.median(it.seconds for it in ours), statistics.median(gains)
-    sizes = f"{ours[0].bytes_each():.3f} B/position, release 2 {old.bytes_each():.3f}"
-    row(name, f"{seconds:.2f} s; {gain:.2f}x release 2; {sizes}")
+    sizes = f"{ours[0].bytes_each():.3f} B/position, release 3 {old.bytes_each():.3f}"
+    row(name, f"{seconds:.2f} s; {gain:.2f}x release 3; {sizes}")
 
 
 def check_forecast(flags: str, built: Built) -> None:

@@ -80,13 +80,13 @@ def long_mates(options: Options) -> None:
         f"{len(problems)} long mates, any mate",
         f"{first['solved']} found, {first['failed']} wrong; Stockfish {peer}",
     )
-    ours, old = (json.loads(fresh(work, program=it).out) for it in ("uniqpos", "uniqpos-2"))
+    ours, old = (json.loads(fresh(work, program=it).out) for it in ("uniqpos", "uniqpos-3"))
     row(
         "  the shortest, with all keys",
-        f"{ours['solved']} proved, {ours['failed']} wrong; release 2 {old['solved']}",
+        f"{ours['solved']} proved, {ours['failed']} wrong; release 3 {old['solved']}",
     )
     lengths = [sum(it["moves"] is not None for it in found["problems"]) for found in (ours, old)]
-    return row("  some mate, in that run", f"{lengths[0]} proved; release 2 {lengths[1]}")
+    return row("  some mate, in that run", f"{lengths[0]} proved; release 3 {lengths[1]}")
 
 
 def any_mate(options: Options) -> None:
@@ -114,16 +114,16 @@ def beside_release(name: str, problems: list[tuple[str, str]]) -> None:
     for stipulation, fen in problems:
         listing = "--tree 0" if stipulation.startswith("s#") else "--lines 0"
         work = f"solve --stip '{stipulation}' --fen '{fen}' {listing}"
-        ours, old = (fresh(work, program=it) for it in ("uniqpos", "uniqpos-2"))
+        ours, old = (fresh(work, program=it) for it in ("uniqpos", "uniqpos-3"))
         answer, expected = (
             [json.loads(it.out).get(key) for key in ("solutions", "keys")] for it in (ours, old)
         )
         if answer != expected:
-            sys.exit(f"{work} gives {answer}, and release 2 gives {expected}")
+            sys.exit(f"{work} gives {answer}, and release 3 gives {expected}")
         gains.append(old.seconds / ours.seconds)
         row(
             f"{stipulation} {fen[:30]}",
-            f"{ours.seconds:.2f} s; release 2 {old.seconds:.2f} s; {gains[-1]:.1f}x",
+            f"{ours.seconds:.2f} s; release 3 {old.seconds:.2f} s; {gains[-1]:.1f}x",
         )
     row(f"{len(gains)} {name}", f"median {statistics.median(gains):.1f}x; least {min(gains):.1f}x")
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 DATA = Path(__file__).resolve().parents[2] / "data"
-# Short runs are noisy, so they are repeated until release 2 has taken this long in all.
+# Short runs are noisy, so they are repeated until release 3 has taken this long in all.
 LEAST_SECONDS = 3.0
 KIWIPETE = "'r3k2r/p1ppqpb1/bn2pnp1/3PN3/1p2P3/2N2Q1p/PPPBBPPP/R3K2R w KQkq - 0 1'"
 PROMOTING = "8/PPPk4/8/8/8/8/4Kppp/8 w - -"
@@ -91,14 +91,14 @@ def ratio(rounds: list[dict[str, float]], one: str, other: str) -> float:
 
 
 def paired(options: Options, work: str, expect: str, cpu: str = "auto", label: str = "") -> float:
-    """Prints and returns how many times as fast as release 2 this build is."""
+    """Prints and returns how many times as fast as release 3 this build is."""
     rounds: list[dict[str, float]] = []
-    while len(rounds) < options.rounds or sum(it["uniqpos-2"] for it in rounds) < LEAST_SECONDS:
-        rounds.append({it: fresh(work, expect, cpu, it).seconds for it in ("uniqpos-2", "uniqpos")})
-    old, new = (statistics.median(it[who] for it in rounds) for who in ("uniqpos-2", "uniqpos"))
-    gain = ratio(rounds, "uniqpos-2", "uniqpos")
+    while len(rounds) < options.rounds or sum(it["uniqpos-3"] for it in rounds) < LEAST_SECONDS:
+        rounds.append({it: fresh(work, expect, cpu, it).seconds for it in ("uniqpos-3", "uniqpos")})
+    old, new = (statistics.median(it[who] for it in rounds) for who in ("uniqpos-3", "uniqpos"))
+    gain = ratio(rounds, "uniqpos-3", "uniqpos")
     label = label or (work[:36] if cpu == "auto" else f"{work}, {cpu}")
-    row(label, f"{new:.2f} s; release 2 {old:.2f} s; {gain:.2f}x")
+    row(label, f"{new:.2f} s; release 3 {old:.2f} s; {gain:.2f}x")
     return gain
 
 

@@ -105,3 +105,50 @@ fn every_command_that_spills_stays_within_the_limit() {
     }
     assert!(sandbox.read("sample.epd") == sandbox.text(sample));
 }
+
+#[test]
+fn once_a_job_fits_a_disk_limit_it_fits_every_larger_one() {
+    let mut rng = fastrand::Rng::with_seed(1);
+    for (job, expected) in [
+        ("build --ply 5", "822518"),
+        ("build --ply 6 --no-weights --count-only --keep last", "9417681"),
+        ("build --ply 5 --count-only --certificate out.json", "815677"),
+        ("build --ply 6 --count-only --part 1/3 --out out.json", "diagrams"),
+        ("perft --depth 7", "3195901860"),
+        ("perft --from-ply 3 --depth 4", "3195901860"),
+        ("perft --from-ply 2 --depth 5 --part 1/3 --out out.json", "nodes"),
+    ] {
+        let mut fits_from = None;
+        let mut limit = 20_000;
+        while limit < 3_000_000 {
+            let run = Sandbox::new().run(&format!("{job} --max-disk {limit} --json"));
+            if run.code == 0 && run.out.contains(expected) {
+                fits_from.get_or_insert(limit);
+            } else {
+                assert!(run.code == 3 && fits_from.is_none(), "{job} in {limit}: {run:?}");
+                // The advice must be one that can be followed.
+                assert!(
+                    job == "build --ply 5" || !run.err.contains("--count-only"),
+                    "{job}: {run:?}"
+                );
+            }
+            limit += limit / 8 + rng.u64(..limit / 4);
+        }
+        assert!(fits_from > Some(20_000), "{job}");
+    }
+}
+
+#[test]
+fn a_count_that_overflows_leaves_no_working_plies() {
+    let sandbox = Sandbox::new();
+    sandbox.fails(&format!("perft --from-ply 1 --depth 60 --tmp spill {KINGS}"), 3, "2^128");
+    assert_eq!(files(&sandbox.path("spill")).len(), 0);
+}
+
+#[test]
+fn a_number_of_shards_that_would_take_far_longer_is_refused_at_once() {
+    let sandbox = Sandbox::new();
+    sandbox.fails("build --ply 6 --mem 32M --shards 4096", 2, "many times as long");
+    sandbox.fails("build --ply 7 --mem 32M --shards 1", 2, "many times as long");
+    assert_eq!(files(&sandbox.path("")).len(), 0);
+}

@@ -4,8 +4,6 @@ use serde_json::{Value, json};
 
 use crate::support::*;
 
-const KIWIPETE: &str = "--fen 'r3k2r/p1ppqpb1/bn2pnp1/3PN3/1p2P3/2N2Q1p/PPPBBPPP/R3K2R w KQkq -'";
-
 #[test]
 fn the_census_equals_the_published_one_and_reaches_the_report() {
     let sandbox = Sandbox::new();
@@ -102,7 +100,9 @@ fn stores_are_compared_position_by_position() {
     let sandbox = Sandbox::new();
     sandbox.text("build --ply 4 --shards 1 --dir a");
     sandbox.text("build --ply 5 --shards 7 --dir b");
-    assert_eq!(sandbox.json("diff a b")["same"], true);
+    assert_eq!(sandbox.json("diff a b --ply 4")["same"], true);
+    let run = sandbox.run("diff a b --json");
+    assert_eq!((run.code, &run.json()["same"], &run.json()["ply"]), (1, &json!(false), &json!(5)));
 
     // The totals are the same, and the weights differ only above 2^64.
     let [one, other] = ["4k3/8/8/8/8/8/8/4K3 w - -", "4k3/8/8/8/8/8/8/4K2R b K -"];

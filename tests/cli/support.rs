@@ -7,6 +7,8 @@ use tempfile::TempDir;
 
 pub const PROGRAM: &str = env!("CARGO_BIN_EXE_uniqpos");
 pub const KINGS: &str = "--fen '4k3/8/8/8/8/8/8/4K3 w - -'";
+pub const KIWIPETE: &str =
+    "--fen 'r3k2r/p1ppqpb1/bn2pnp1/3PN3/1p2P3/2N2Q1p/PPPBBPPP/R3K2R w KQkq -'";
 pub const START_DIGESTS: [&str; 7] = [
     "26daf36ab5eae956",
     "2ab6065d27abd3a3",
@@ -51,6 +53,17 @@ impl Sandbox {
 
     pub fn read(&self, name: &str) -> String {
         std::fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    /// Changes the body of a checksummed file and seals it again, as a machine with bad memory would.
+    pub fn falsify(&self, name: &str, change: impl FnOnce(&mut Value)) {
+        let mut file: Value = serde_json::from_str(&self.read(name)).unwrap();
+        change(&mut file["body"]);
+        let version = file["version"].as_u64().unwrap();
+        let checksum =
+            xxhash_rust::xxh3::xxh3_64_with_seed(file["body"].to_string().as_bytes(), version);
+        file["checksum"] = format!("{checksum:016x}").into();
+        self.write(name, file.to_string());
     }
 
     pub fn program(&self, program: &str) -> Command {
@@ -204,4 +217,10 @@ pub fn search_answer(lines: &[(i32, &str)]) -> String {
     };
     let best = lines[0].1.split(' ').next().unwrap();
     lines.iter().enumerate().map(info).collect::<String>() + "echo bestmove " + best
+}
+
+/// Adds to a JSON number or decimal string.
+pub fn nudge(value: &mut Value, change: i64) {
+    let sum = digits(value).parse::<i64>().unwrap() + change;
+    *value = if value.is_string() { sum.to_string().into() } else { sum.into() };
 }

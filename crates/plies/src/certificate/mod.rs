@@ -9,6 +9,8 @@ mod formation_check;
 pub mod parts;
 mod ply;
 pub mod recounts;
+#[cfg(test)]
+mod tests;
 
 use std::io::Read;
 use std::path::Path;
