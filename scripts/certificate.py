@@ -47,7 +47,9 @@ def certificate(root: chess.Board, ply: int) -> dict[str, object]:
     def all_and_once(counted: Counter[str]) -> list[int]:
         return [len(counted), sum(weight == 1 for weight in counted.values())]
 
-    rows = {it: all_and_once(positions[it]) + all_and_once(diagrams[it]) for it in sorted(positions)}
+    rows = {
+        it: all_and_once(positions[it]) + all_and_once(diagrams[it]) for it in sorted(positions)
+    }
     names = ["unique", "once", "diagrams", "diagrams_once"]
     totals = {name: sum(row[index] for row in rows.values()) for index, name in enumerate(names)}
     fen = root.epd(shredder=root.has_chess960_castling_rights(), en_passant="legal") + " 0 1"

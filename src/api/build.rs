@@ -6,6 +6,7 @@ use base::error::{Error, Result};
 use base::options::Options;
 use base::runtime::Context;
 use plies::certificate::{PlyCertificate, certify};
+use plies::cost;
 use plies::enumerate::{Ending, Goal, PlanHints, Roots, dry_run};
 use plies::query::status::write_to_store;
 use store::Writer;
@@ -125,11 +126,34 @@ impl Build {
     ///
     /// `Input`, if the store has another root. `Damaged` or `Newer`, for a file of the store.
     pub fn forecast(&self, dir: impl AsRef<Path>, options: &Options) -> Result<Forecast> {
-        let place = options.place(dir.as_ref());
+        self.forecast_of(dir.as_ref(), false, options)
+    }
+
+    /// As [`Build::forecast`], for [`Build::certify`].
+    ///
+    /// # Errors
+    ///
+    /// As [`Build::forecast`].
+    pub fn forecast_certificate(
+        &self,
+        dir: impl AsRef<Path>,
+        options: &Options,
+    ) -> Result<Forecast> {
+        self.single_root(dir.as_ref(), options)?;
+        let mut forecast = self.forecast_of(dir.as_ref(), true, options)?;
+        // A ply that is to be stored is counted first.
+        if let Some(last) = forecast.plies.last_mut().filter(|_| !self.count_only) {
+            last.seconds *= 2.0 - cost::WRITING_SHARE;
+        }
+        Ok(forecast)
+    }
+
+    fn forecast_of(&self, dir: &Path, by_formation: bool, options: &Options) -> Result<Forecast> {
+        let place = options.place(dir);
         let context = options.context()?;
         let origin = self.origin.open(&context)?;
         let root = origin.root_in(place.dir)?;
-        let goal = self.goal(origin.roots())?;
+        let goal = Goal { by_formation, ..self.goal(origin.roots())? };
         let plies = dry_run::forecast(&context, place, &root, &goal)?;
         Ok(Forecast { root_name: root.describe(), plies, count: None, checking_seconds: 0.0 })
     }

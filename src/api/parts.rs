@@ -134,7 +134,7 @@ impl Build {
     ) -> Result<Forecast> {
         let dir = dir.as_ref();
         let (root, bounds) = self.part(dir, part, options)?;
-        let goal = Goal { part: Some(&bounds), ..self.goal(None)? };
+        let goal = Goal { part: Some(&bounds), by_formation: true, ..self.goal(None)? };
         let plies = dry_run::forecast(&options.context()?, options.place(dir), &root, &goal)?;
         Ok(Forecast { root_name: root.describe(), plies, count: None, checking_seconds: 0.0 })
     }

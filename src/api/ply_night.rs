@@ -104,7 +104,7 @@ impl OvernightPly {
     ///
     /// As [`Build::forecast`].
     pub fn forecast(&self, dir: impl AsRef<Path>, options: &Options) -> Result<Forecast> {
-        let mut forecast = self.build.forecast(dir, options)?;
+        let mut forecast = self.build.forecast_certificate(dir, options)?;
         let stored = forecast.plies.iter().filter(|ply| ply.bytes > 0);
         let verifying = stored.map(|ply| ply.unique as f64).sum::<f64>() * cost::VERIFY_SECONDS;
         let last = forecast.plies.last().map_or(0.0, |ply| ply.unique as f64);

@@ -87,8 +87,10 @@ fn check_and_diff_say_no_to_each_kind_of_wrong_certificate() {
 
     // Two errors that cancel.
     wrong(&|it| {
-        nudge(&mut it["formations"][names[0]][0], 1);
-        nudge(&mut it["formations"][names[1]][0], -1);
+        for figure in [0, 2] {
+            nudge(&mut it["formations"][names[0]][figure], 1);
+            nudge(&mut it["formations"][names[1]][figure], -1);
+        }
     });
     says_no("diff right.json wrong.json", "formations", json!(names[..2]));
     says_no(&format!("check wrong.json --formation '{}'", names[0]), "disagree", json!(names[..1]));

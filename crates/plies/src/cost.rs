@@ -50,6 +50,18 @@ pub const SMALL_PLY_HALVES: f64 = 0.05;
 pub const DENSE_POSITIONS: f64 = 1e9;
 pub const THINNING: f64 = 0.15;
 pub const NO_WEIGHTS_THINNING: f64 = 0.06;
+/// A side with fewer men has fewer arrangements, so rows are short and seldom repeat. The bytes of
+/// a position rise with this power of how many times smaller its army is.
+pub const FULL_ARMY: f64 = 16.0;
+pub const SPARSENESS: f64 = 0.85;
+/// The disk that a ply takes for its small files, and for each shard's; and that of a store's own.
+pub const PLY_FILES_BYTES: u64 = 20 << 10;
+pub const SHARD_FILE_BYTES: u64 = 5 << 10;
+pub const STORE_FILES_BYTES: u64 = 40 << 10;
+/// A shard's counts by formation take these bytes for the square root of its positions.
+pub const FORMATIONS_BYTES: f64 = 25.0;
+/// The subtotal of a unit, with its classes.
+pub const SUBTOTAL_BYTES: u64 = 64 << 10;
 /// A real time or size is mostly between these times its estimate.
 pub const LIKELY: [f64; 2] = [0.5, 1.6];
 
@@ -118,7 +130,7 @@ pub const COUNTED_SHARD_POSITIONS: f64 = 1e6;
 /// For a ply of this size, a number of shards is refused if each would be merged in more slices
 /// than this, or if their open chunks would need more passes.
 pub const NOTICEABLE_POSITIONS: u64 = 5_000_000;
-pub const MOST_SLICES: u64 = 8;
+pub const MOST_SLICES: u64 = 32;
 pub const MOST_PASSES_FOR_MEMORY: u64 = 4;
 /// This share of the shards, at the end, get less and less work, down to a share of the others'.
 pub const TAPERED_SHARE: f64 = 0.4;

@@ -75,7 +75,7 @@ pub struct Magazine<'a> {
 
 fn names(position: &Position, moves: &[RawMove]) -> String {
     let mut names: Vec<String> = moves.iter().map(|&mv| position.raw_san(mv)).collect();
-    names.sort();
+    names.sort_unstable();
     names.join("/")
 }
 
@@ -91,7 +91,7 @@ fn grouped(number: u8, mut variations: Vec<(String, String)>) -> String {
         let defences: Vec<&str> = alike.iter().map(|(defence, _)| defence.as_str()).collect();
         lines.push(format!("{number}...{} {}", defences.join("/"), alike[0].1));
     }
-    lines.sort();
+    lines.sort_unstable();
     lines.concat()
 }
 

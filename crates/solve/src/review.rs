@@ -121,7 +121,7 @@ pub fn review_tries(solver: &Solver, root: &Position, moves: u8) -> Result<(Vec<
         found.push(Try { mv: root.to_move(mv), defence: root.apply(mv).to_move(defence) });
         lines.push(magazine.refuted(root, mv, defence, moves)?);
     }
-    lines.sort();
+    lines.sort_unstable();
     Ok((found, section("Tries:", &lines.concat())))
 }
 

@@ -74,7 +74,7 @@ impl StoreFolder {
     /// The error of each folder that is marked.
     pub fn disputes(&self) -> Vec<Error> {
         let mut folders: Vec<String> = names(&self.dir).collect();
-        folders.sort();
+        folders.sort_unstable();
         folders.iter().filter_map(|name| expect_none(&self.dir.join(name)).err()).collect()
     }
 }

@@ -164,7 +164,7 @@ impl Context {
             Ok(())
         })?;
         let mut results: Vec<(usize, T)> = by_worker.into_iter().flatten().collect();
-        results.sort_by_key(|&(number, _)| number);
+        results.sort_unstable_by_key(|&(number, _)| number);
         Ok(results.into_iter().map(|(_, result)| result).collect())
     }
 

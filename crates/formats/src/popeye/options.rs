@@ -112,7 +112,7 @@ impl ProblemOptions {
                 OptionKind::HalfDuplex => self.is_half_duplex = true,
                 OptionKind::NoCastling => {
                     self.no_castling.extend(words.squares()?);
-                    self.no_castling.sort();
+                    self.no_castling.sort_unstable();
                     self.no_castling.dedup();
                 }
                 // The square that is skipped, alone or between the pawn's own two.

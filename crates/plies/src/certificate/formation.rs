@@ -51,7 +51,7 @@ impl Formation {
 impl fmt::Display for Formation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut names: Vec<String> = squares(self.0).map(|square| square.to_string()).collect();
-        names.sort();
+        names.sort_unstable();
         f.pad(&if names.is_empty() { "none".into() } else { names.join(" ") })
     }
 }

@@ -151,7 +151,7 @@ fn files_in(paths: &[PathBuf]) -> Vec<PathBuf> {
                 .map(|name| path.join(name))
                 .filter(|it| it.is_file() && is_part(it))
                 .collect();
-            found.sort();
+            found.sort_unstable();
             files.extend(found);
         } else {
             files.push(path.clone());

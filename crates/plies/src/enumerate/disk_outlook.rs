@@ -11,6 +11,8 @@ use crate::cost;
 pub struct Cost {
     /// The bytes that it leaves behind.
     pub output: u64,
+    /// What its small files take.
+    pub files: u64,
     /// Its spill, if all were written in one pass.
     pub spill: u64,
     pub seconds: f64,
@@ -30,6 +32,8 @@ pub struct Prospect {
 /// The disk, as the jobs so far would leave it.
 pub struct DiskOutlook {
     held: u64,
+    /// What may come on top of that: small files, and the error of estimates.
+    margin: u64,
     /// For the store, with what it holds already.
     capacity: u64,
     limit: u64,
@@ -38,12 +42,18 @@ pub struct DiskOutlook {
 }
 
 impl DiskOutlook {
-    /// `held` is the size of what the store has already.
-    pub fn new(place: Place, limit: Option<u64>, held: u64) -> DiskOutlook {
+    /// `held` is the size of the plies that the store has already, and `files` that of all else.
+    pub fn new(place: Place, limit: Option<u64>, held: u64, files: u64) -> DiskOutlook {
         let limit = limit.unwrap_or(u64::MAX);
         let disk = Disk::default();
         let capacity = disk.room(place.dir).saturating_add(held).min(limit);
-        DiskOutlook { held, capacity, limit, spill_room: place.tmp.map(|tmp| disk.room(tmp)) }
+        DiskOutlook {
+            held,
+            margin: files,
+            capacity,
+            limit,
+            spill_room: place.tmp.map(|tmp| disk.room(tmp)),
+        }
     }
 
     /// What the store may still grow by.
@@ -58,7 +68,9 @@ impl DiskOutlook {
             None => self.capacity.saturating_sub(self.held.saturating_add(cost.output / 2)),
         };
         let passes = cost.spill.div_ceil(for_spill.max(1)).max(1);
-        let fits = after <= self.capacity && passes <= MAX_BANDS.into();
+        let error = (cost.output as f64 * (cost::LIKELY[1] - 1.0)) as u64;
+        self.margin = self.margin.saturating_add(cost.files).saturating_add(error);
+        let fits = after.saturating_add(self.margin) <= self.capacity && passes <= MAX_BANDS.into();
         // What cannot fit is costed as if there were room, since that is what the user must find.
         let passes = if fits { passes } else { 1 };
         // Spill is freed as output is written, so the two overlap only in part.

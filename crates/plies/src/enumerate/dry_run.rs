@@ -86,7 +86,9 @@ pub fn forecast(
         trend.pilot(&position, goal.ply, context)?;
     }
 
-    let mut budget = DiskOutlook::new(place, context.budget.max_disk(), held(&plies));
+    let files: u64 = plies.iter().map(|ply| small_files(ply.shards, 0.0)).sum();
+    let files = files + cost::STORE_FILES_BYTES;
+    let mut budget = DiskOutlook::new(place, context.budget.max_disk(), held(&plies), files);
     for ply in goal.steps(store.as_ref())?.into_iter().map(|step| step.ply) {
         let estimate = match ply {
             0 => Estimate::of_ready(goal.roots.map_or(1, |roots| roots.count())),
@@ -109,6 +111,10 @@ pub fn forecast(
         let is_two_steps = matches!(step.input, Input::Grandparent);
         let mut prospect = budget.add(Cost {
             output: bytes,
+            files: small_files(
+                shards,
+                if step.output == Output::Formations { estimate.unique as f64 } else { 0.0 },
+            ),
             spill: estimate.spill + if is_two_steps { estimate.spill / 2 } else { 0 },
             seconds: share * estimate.seconds / context.workers() as f64,
             replaces_earlier: goal.keep_last && bytes > 0,
@@ -131,4 +137,10 @@ pub fn forecast(
         });
     }
     Ok(plies)
+}
+
+/// The disk that a ply takes beside its positions, of which `by_formation` are counted so.
+fn small_files(shards: u32, by_formation: f64) -> u64 {
+    let formations = cost::FORMATIONS_BYTES * (by_formation / f64::from(shards)).sqrt();
+    cost::PLY_FILES_BYTES + u64::from(shards) * (cost::SHARD_FILE_BYTES + formations as u64)
 }

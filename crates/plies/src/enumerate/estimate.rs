@@ -139,6 +139,8 @@ pub struct Trend {
     /// Per position of the larger plies: bytes stored, and dictionary entries.
     bytes: f64,
     halves: Option<f64>,
+    /// How many times those bytes this root takes. It is `None` once they have been measured.
+    sparseness: Option<f64>,
     /// Seconds on one core for each new position.
     pace: f64,
     no_weights: bool,
@@ -153,6 +155,7 @@ impl Trend {
             few_halves: [None; 2],
             bytes: cost::POSITION_BYTES,
             halves: None,
+            sparseness: Some(1.0),
             pace: cost::POSITION_SECONDS,
             no_weights: false,
         }
@@ -197,6 +200,7 @@ impl Trend {
         }
         if unique >= 5e5 && ply.stored {
             self.bytes = ply.bytes() as f64 / unique;
+            self.sparseness = None;
         }
         // Fixed costs dominate a quick ply, and say nothing of a long one.
         if ply.seconds.total() > 0.5 && unique >= 1e7 {
@@ -208,6 +212,8 @@ impl Trend {
     pub fn observe(&mut self, sample: &Sample) {
         self.moves = Some(sample.mean_moves());
         self.noisy_moves = sample.mean_noisy_moves();
+        let weakness = (cost::FULL_ARMY / sample.most_men_of_weaker_side()).powf(cost::SPARSENESS);
+        self.sparseness = self.sparseness.and(Some(weakness));
         self.few_halves = [sample.count_if_few(|it| it.us), sample.count_if_few(|it| it.them)];
     }
 
@@ -279,7 +285,10 @@ impl Trend {
             if self.no_weights { cost::NO_WEIGHTS_SPILLED_BYTES } else { cost::SPILLED_BYTES };
         Estimate {
             unique: unique as u64,
-            bytes: (unique * self.bytes * self.thinning(parents, unique)) as u64,
+            bytes: (unique
+                * self.bytes
+                * self.sparseness.unwrap_or(1.0)
+                * self.thinning(parents, unique)) as u64,
             spill: (sent * (spilled_bytes + self.bytes)) as u64,
             memory: (sent * cost::MERGED_BYTES + unique * halves * cost::OPPONENT_BYTES) as u64,
             seconds: unique * self.pace,

@@ -1,7 +1,7 @@
 //! From one ply to the next: partition into spill, then deduplicate shard by shard.
 
 mod cut;
-mod disk_outlook;
+pub mod disk_outlook;
 pub mod dry_run;
 pub mod estimate;
 pub mod formations;

@@ -118,6 +118,13 @@ impl Sample {
         (!halves.is_empty()).then_some(halves.len() as f64)
     }
 
+    pub fn most_men_of_weaker_side(&self) -> f64 {
+        let men = |pick: &Pick| {
+            pick.position.us.all().count_ones().min(pick.position.them.all().count_ones())
+        };
+        self.picks.iter().map(men).max().map_or(cost::FULL_ARMY, f64::from)
+    }
+
     /// A child of each pick, which together stand for the `unique` positions of the next ply.
     pub fn of_children(self, unique: u64) -> Sample {
         let mut rng = fastrand::Rng::with_seed(0);

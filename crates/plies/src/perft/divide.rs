@@ -36,7 +36,7 @@ impl Divide {
     pub fn listing(&self, castling: Castling) -> String {
         let mut lines: Vec<_> =
             self.moves.iter().map(|(mv, count)| (mv.uci(castling), count)).collect();
-        lines.sort();
+        lines.sort_unstable();
         let lines: String = lines.iter().map(|(uci, count)| format!("{uci}: {count}\n")).collect();
         format!("{lines}\nNodes searched: {}\n", self.nodes)
     }

@@ -10,6 +10,7 @@ use tiles::Restriction;
 
 use super::spec::{CountSpec, Measure};
 use crate::cost;
+use crate::enumerate::disk_outlook::DiskOutlook;
 use crate::enumerate::dry_run::{self, PlyForecast};
 use crate::enumerate::part::Part;
 use crate::enumerate::{Ending, Goal};
@@ -66,12 +67,15 @@ pub fn forecast(
     let parts = f64::from(spec.part.map_or(1, Task::of));
     let counting =
         merged.unique as f64 / held / parts * lines * per_move / context.workers() as f64;
+    let stored = plies.iter().map(|ply| ply.bytes + cost::PLY_FILES_BYTES).sum::<u64>();
+    let subtotals = (u64::from(merged.shards) + 2) * cost::SUBTOTAL_BYTES;
+    let outlook = DiskOutlook::new(place, context.budget.max_disk(), 0, 0);
     let count = CountForecast {
         depth: spec.total_depth(),
         peak_disk: further.iter().map(|ply| ply.peak_disk).fold(merged.peak_disk, u64::max),
         passes: if spec.may_shuffle() { merged.passes.max(1) } else { 1 },
         seconds: (counting + merging).min(f64::MAX),
-        fits: merged.fits,
+        fits: merged.fits && subtotals <= outlook.room().saturating_sub(stored),
     };
     Ok((plies, count))
 }

@@ -104,7 +104,7 @@ impl CountFiles {
     pub fn all(store: &StoreFolder) -> Vec<CountFiles> {
         let names = names(&store.dir);
         let mut specs: Vec<_> = names.filter_map(|name| CountSpec::from_name(&name)).collect();
-        specs.sort_by_key(|spec| (spec.from_ply, spec.depth, spec.name()));
+        specs.sort_unstable_by_key(|spec| (spec.from_ply, spec.depth, spec.name()));
         specs.into_iter().map(|spec| CountFiles::new(store, spec)).collect()
     }
 

@@ -78,6 +78,6 @@ pub fn by_material(context: &Context, ply: &FinishedPly) -> Result<Vec<MaterialR
         paths: ply.has_weights().then_some(paths),
     };
     let mut rows: Vec<MaterialRow> = all.into_iter().map(row).collect();
-    rows.sort_by_key(|row| Reverse((row.positions, row.white, row.black)));
+    rows.sort_unstable_by_key(|row| Reverse((row.positions, row.white, row.black)));
     Ok(rows)
 }

@@ -187,7 +187,7 @@ impl Summary {
             formations: certificate.formations().len(),
             confirmation,
         });
-        self.certified.sort_by_key(|certified| certified.ply);
+        self.certified.sort_unstable_by_key(|certified| certified.ply);
         Ok(())
     }
 

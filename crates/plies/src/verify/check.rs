@@ -250,7 +250,7 @@ fn check_ply(
         damage
             .push(Error::damaged(&folder.join(MANIFEST), "its totals are not those of its shards"));
     }
-    damage.sort_by(|one, other| one.file().cmp(&other.file()));
+    damage.sort_unstable_by(|one, other| one.file().cmp(&other.file()));
     findings.damage.extend(damage);
     Ok(())
 }

@@ -54,7 +54,7 @@ fn small() -> Options {
 
 fn sorted(position: &Position, keys: impl Iterator<Item = (RawMove, u8)>) -> Vec<(u8, String)> {
     let mut keys: Vec<_> = keys.map(|(mv, length)| (length, position.raw_san(mv))).collect();
-    keys.sort();
+    keys.sort_unstable();
     keys
 }
 

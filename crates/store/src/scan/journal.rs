@@ -158,6 +158,6 @@ pub fn statuses(dir: &Path) -> Vec<ScanStatus> {
             found.push(ScanStatus { title, state, holder: Lock::holder(&journal.folder) });
         }
     }
-    found.sort_by(|one, other| one.title.cmp(&other.title));
+    found.sort_unstable_by(|one, other| one.title.cmp(&other.title));
     found
 }

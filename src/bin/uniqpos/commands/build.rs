@@ -86,6 +86,7 @@ pub fn run(session: &Session, args: &BuildArgs) -> Result<Outcome> {
     if args.dry_run {
         let found = match args.part.part {
             Some(part) => build.forecast_part(dir, part, options)?,
+            None if args.certificate.is_some() => build.forecast_certificate(dir, options)?,
             None => build.forecast(dir, options)?,
         };
         return forecast::print(session, &found).map(|()| Outcome::Done);

@@ -139,7 +139,7 @@ impl HelpedVerdict {
             };
         };
         let mut keys = in_uci(&proof.keys, castling);
-        keys.sort();
+        keys.sort_unstable();
         let unit = if aim.is_series() { "moves" } else { "plies" };
         let length = |plies: u32| if aim.is_series() { aim.moves(plies) } else { plies.into() };
         let mut text =
