@@ -48,15 +48,14 @@ pub use base::job::{Phase, PhaseState, UnitId};
 pub use base::message::{Message, Remedy};
 pub use base::options::{Options, Resources};
 pub use base::runtime::{Progress, units};
-pub use chess::{Castling, Color, Move, Position, Record, Role, Square};
-pub use formats::scoresheet::Scoresheet;
-pub use plies::certificate::recounts::{
-    Confirmation, Counts as RecountedCounts, Recount, Recounted,
-};
-pub use plies::certificate::{
+pub use certificates::recounts::{Confirmation, Counts as RecountedCounts, Recount, Recounted};
+pub use certificates::summary::{CertifiedPly, FinishedCount, Summary};
+pub use certificates::{
     AnyCertificate, Certificate, Check, Checked, Formation, FormationCheck, FormationsChecked,
     Mismatch, PlyCertificate,
 };
+pub use chess::{Castling, Color, Move, Position, Record, Role, Square};
+pub use formats::scoresheet::Scoresheet;
 pub use plies::enumerate::dry_run::PlyForecast;
 pub use plies::enumerate::formations::PlyCounts;
 #[cfg(feature = "bench")]
@@ -71,7 +70,6 @@ pub use plies::query::histogram::Bin;
 pub use plies::query::material::MaterialRow;
 pub use plies::query::stats::{CensusRow, PlyStats};
 pub use plies::query::status::{Status, UnfinishedJob};
-pub use plies::query::summary::{CertifiedPly, FinishedCount, Summary};
 pub use plies::verify::check::{PlyCheck, Verification};
 pub use plies::verify::diff::{Difference, StoreDiff};
 pub use plies::verify::published::{Comparison, Published};

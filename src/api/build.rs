@@ -5,7 +5,7 @@ use std::path::Path;
 use base::error::{Error, Result};
 use base::options::Options;
 use base::runtime::Context;
-use plies::certificate::{PlyCertificate, certify};
+use certificates::{PlyCertificate, certify};
 use plies::cost;
 use plies::enumerate::{Ending, Goal, PlanHints, Roots, dry_run};
 use plies::query::status::write_to_store;

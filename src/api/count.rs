@@ -4,8 +4,8 @@ use std::path::Path;
 
 use base::error::{Error, Result};
 use base::options::Options;
+use certificates::Certificate;
 use chess::Position;
-use plies::certificate::Certificate;
 use plies::enumerate::Goal;
 use plies::perft::count_job::CountJob;
 use plies::perft::files::{CountFiles, CountResult};

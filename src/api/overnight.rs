@@ -7,12 +7,12 @@ use base::error::{Error, ErrorKind, Result};
 use base::fs::output::{OutputFile, OutputKind};
 use base::fs::sealed::Decimal;
 use base::options::Options;
+use plies::cost;
 use plies::enumerate::dry_run::PlyForecast;
 use plies::query::stats::PlyStats;
 use plies::verify::check::{PlyCheck, Verification};
 use plies::verify::published::Published;
 use plies::verify::recheck::Recheck;
-use plies::{certificate, cost};
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
@@ -125,7 +125,7 @@ impl Overnight {
         let context = options.context()?;
         let file = dir.join(format!("result-{}+{}.json", self.build.ply, self.depth));
         if let Some(path) = &self.certificate {
-            certificate::KIND.check(path, options.replace)?;
+            certificates::KIND.check(path, options.replace)?;
         }
         let mut repaired = Vec::new();
         let mut verify = |deep: bool| {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use base::error::{Error, ErrorKind, Result};
 use base::fs::output::OutputFile;
 use base::options::Options;
-use plies::certificate::{FormationCheck, FormationsChecked, PlyCertificate};
+use certificates::{FormationCheck, FormationsChecked, PlyCertificate};
 use plies::cost;
 use plies::query::stats::PlyStats;
 use plies::verify::check::Verification;

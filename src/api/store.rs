@@ -6,14 +6,14 @@ use std::path::Path;
 use base::error::Result;
 use base::fs::output::OutputFile;
 use base::options::Options;
+use certificates::report::{self, report};
+use certificates::summary::{self, Summary};
+use certificates::{PlyCertificate, certify};
 use chess::{Castling, Position};
-use plies::certificate::{PlyCertificate, certify};
 use plies::enumerate::Goal;
 use plies::query::export::{Export, Exported};
-use plies::query::report::{self, report};
 use plies::query::stats::PlyStats;
 use plies::query::status::{Status, status, write_to_store};
-use plies::query::summary::{self, Summary};
 use plies::verify::diff::{StoreDiff, diff};
 use store::StoreFolder;
 

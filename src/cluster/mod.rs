@@ -32,8 +32,8 @@ pub use gather::{Sum, count_into, files, sum};
 use base::error::{Error, Result};
 use base::fs::lock::Access;
 use base::job::{Job, JobState, Place};
+use certificates::Check;
 use chess::Castling;
-use plies::certificate::Check;
 use plies::enumerate::{Goal, PlanHints, Roots, check_ply};
 use store::scan::ScanJob;
 

@@ -168,6 +168,19 @@ pub fn watch<T>(
     report: &(dyn Fn(&Progress) + Sync),
     work: impl FnOnce() -> T,
 ) -> T {
+    let mut work = Some(work);
+    let mut result = None;
+    watch_over(context, interval, report, &mut || result = work.take().map(|work| work()));
+    result.expect("the work has run")
+}
+
+/// It is not generic, so that the program has one copy of the code that starts a thread.
+fn watch_over(
+    context: &Context,
+    interval: Duration,
+    report: &(dyn Fn(&Progress) + Sync),
+    work: &mut dyn FnMut(),
+) {
     let (finished, wait) = mpsc::channel::<()>();
     std::thread::scope(|scope| {
         // The work matters more than its display, so it goes on if no thread can be had.

@@ -1,6 +1,5 @@
 //! The main job: making plies, counting from them, checking them and asking questions of them.
 
-pub mod certificate;
 pub mod cost;
 pub mod enumerate;
 pub mod perft;

@@ -43,31 +43,41 @@ fn checksum(version: u32, body: &str) -> String {
 
 pub fn encode<T: Sealed>(value: &T) -> Vec<u8> {
     let body = serde_json::value::to_raw_value(value).expect("JSON can hold all of our types");
-    let checksum = checksum(T::VERSION, body.get());
+    seal(T::KIND, T::VERSION, &body)
+}
+
+fn seal(kind: &str, version: u32, body: &RawValue) -> Vec<u8> {
     let envelope =
-        Envelope { uniqpos: T::KIND, version: T::VERSION, checksum: &checksum, body: &body };
+        Envelope { uniqpos: kind, version, checksum: &checksum(version, body.get()), body };
     let mut bytes = serde_json::to_vec(&envelope).expect("JSON can hold an envelope");
     bytes.push(b'\n');
     bytes
 }
 
 pub fn decode<T: Sealed>(bytes: &[u8], path: &Path) -> Result<T> {
-    let foreign = || Error::damaged(path, format!("it is not a uniqpos {}", T::KIND));
-    let envelope: Envelope = serde_json::from_slice(bytes).map_err(|_| foreign())?;
+    let body = unseal(T::KIND, T::VERSION, bytes, path)?;
+    let value: T = serde_json::from_str(body).map_err(|_| foreign(path, T::KIND))?;
+    value.fault().map_or(Ok(value), |fault| Err(Error::damaged(path, fault)))
+}
+
+fn foreign(path: &Path, kind: &str) -> Error {
+    Error::damaged(path, format!("it is not a uniqpos {kind}"))
+}
+
+fn unseal<'a>(kind: &str, newest: u32, bytes: &'a [u8], path: &Path) -> Result<&'a str> {
+    let envelope: Envelope = serde_json::from_slice(bytes).map_err(|_| foreign(path, kind))?;
     let version = envelope.version;
-    let is_intact = envelope.checksum == checksum(version, envelope.body.get());
     // A newer version may have another checksum as well.
-    if envelope.uniqpos == T::KIND && version > T::VERSION {
-        return Err(newer(path, version, T::VERSION));
+    if envelope.uniqpos == kind && version > newest {
+        return Err(newer(path, version, newest));
     }
-    if !is_intact {
+    if envelope.checksum != checksum(version, envelope.body.get()) {
         return Err(Error::damaged(path, "its checksum is wrong"));
     }
-    if envelope.uniqpos != T::KIND || version == 0 {
-        return Err(foreign());
+    if envelope.uniqpos != kind || version == 0 {
+        return Err(foreign(path, kind));
     }
-    let value: T = serde_json::from_str(envelope.body.get()).map_err(|_| foreign())?;
-    value.fault().map_or(Ok(value), |fault| Err(Error::damaged(path, fault)))
+    Ok(envelope.body.get())
 }
 
 pub fn newer(path: &Path, version: u32, known: u32) -> Error {
@@ -86,6 +96,10 @@ pub fn is_current<T: Sealed>(path: &Path) -> bool {
 
 /// The file's content, or `None` if there is no such file.
 pub fn read<T: Sealed>(path: &Path) -> Result<Option<T>> {
+    read_bytes(path)?.map(|bytes| decode(&bytes, path)).transpose()
+}
+
+fn read_bytes(path: &Path) -> Result<Option<Vec<u8>>> {
     let mut bytes = Vec::new();
     let read = File::open(path).map(BufReader::new).and_then(|mut file| {
         // A large foreign file must not be loaded just to be refused.
@@ -94,7 +108,7 @@ pub fn read<T: Sealed>(path: &Path) -> Result<Option<T>> {
         file.take(rest).read_to_end(&mut bytes)
     });
     match read {
-        Ok(_) => decode(&bytes, path).map(Some),
+        Ok(_) => Ok(Some(bytes)),
         Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(None),
         Err(cause) => Err(Error::reading_store(path, cause)),
     }

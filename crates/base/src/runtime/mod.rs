@@ -107,31 +107,33 @@ impl Context {
         count: usize,
         work: impl Fn(usize) -> Result<T> + Sync,
     ) -> Result<Vec<T>> {
+        let results: Vec<Mutex<Option<T>>> = (0..count.max(1)).map(|_| Mutex::new(None)).collect();
+        self.broadcast(count, &|index| {
+            let result = work(index)?;
+            *lock(&results[index]) = Some(result);
+            Ok(())
+        })?;
+        Ok(results.iter().filter_map(|result| lock(result).take()).collect())
+    }
+
+    fn broadcast(&self, count: usize, work: &(dyn Fn(usize) -> Result<()> + Sync)) -> Result<()> {
         if count <= 1 {
-            return Ok(vec![work(0)?]);
+            return work(0);
         }
         let pool = self.pool.get_or_init(|| {
             rayon::ThreadPoolBuilder::new().num_threads(self.workers()).build().map_err(no_threads)
         });
         let first_error = OnceLock::new();
-        let results = pool.as_ref().map_err(Error::clone)?.broadcast(|thread| {
-            if thread.index() >= count {
-                return None;
-            }
-            match work(thread.index()) {
-                Ok(result) => Some(result),
-                Err(error) => {
-                    first_error.get_or_init(|| error);
-                    self.failed.store(true, Relaxed);
-                    None
-                }
+        pool.as_ref().map_err(Error::clone)?.broadcast(|thread| {
+            if thread.index() < count
+                && let Err(error) = work(thread.index())
+            {
+                first_error.get_or_init(|| error);
+                self.failed.store(true, Relaxed);
             }
         });
         self.failed.store(false, Relaxed);
-        match first_error.into_inner() {
-            Some(error) => Err(error),
-            None => Ok(results.into_iter().flatten().collect()),
-        }
+        first_error.into_inner().map_or(Ok(()), Err)
     }
 
     /// Hands out `items` in order to the workers, each of which folds its share into a state.
@@ -158,14 +160,14 @@ impl Context {
         items: &[I],
         work: impl Fn(&I) -> Result<T> + Sync,
     ) -> Result<Vec<T>> {
-        let numbered: Vec<(usize, &I)> = items.iter().enumerate().collect();
-        let by_worker = self.fold(&numbered, Vec::new, |results, &(number, item)| {
-            results.push((number, work(item)?));
+        let slots: Vec<(&I, Mutex<Option<T>>)> =
+            items.iter().map(|item| (item, Mutex::new(None))).collect();
+        self.each(&slots, |(item, slot)| {
+            let result = work(item)?;
+            *lock(slot) = Some(result);
             Ok(())
         })?;
-        let mut results: Vec<(usize, T)> = by_worker.into_iter().flatten().collect();
-        results.sort_unstable_by_key(|&(number, _)| number);
-        Ok(results.into_iter().map(|(_, result)| result).collect())
+        Ok(slots.iter().filter_map(|(_, slot)| lock(slot).take()).collect())
     }
 
     pub fn each<I: Sync>(&self, items: &[I], work: impl Fn(&I) -> Result<()> + Sync) -> Result<()> {

@@ -15,8 +15,8 @@ use chess::{Half, Position};
 use serde::{Deserialize, Serialize};
 use tiles::{LaneSet, Mover, Rows, Slice, TILE_LANES, TileVisitor, Weight};
 
+use super::formation::Formation;
 use super::merge::{Merge, Merged};
-use crate::certificate::Formation;
 use crate::verify::published::{Comparison, Published};
 
 /// A side of one root has at most two castling rights, and so four ways to hold them.
@@ -62,7 +62,8 @@ impl PlyCounts {
     }
 
     /// Whether any positions could have these figures.
-    pub(crate) fn is_possible(&self) -> bool {
+    #[doc(hidden)]
+    pub fn is_possible(&self) -> bool {
         self.once <= self.unique
             && (self.unique.min(1)..=self.unique).contains(&self.diagrams)
             && self.diagrams_once <= self.once.min(self.diagrams)

@@ -4,6 +4,7 @@ mod cut;
 pub mod disk_outlook;
 pub mod dry_run;
 pub mod estimate;
+pub mod formation;
 pub mod formations;
 mod goal;
 mod hints;

@@ -8,8 +8,6 @@ pub mod filter;
 pub mod histogram;
 pub mod material;
 pub mod rare;
-pub mod report;
 pub mod select;
 pub mod stats;
 pub mod status;
-pub mod summary;

@@ -85,7 +85,8 @@ impl Published {
         }
     }
 
-    pub(crate) fn for_store(root: &Root, ply: u32) -> Published {
+    #[doc(hidden)]
+    pub fn for_store(root: &Root, ply: u32) -> Published {
         root.position().map(|position| Published::at(&position, ply)).unwrap_or_default()
     }
 }

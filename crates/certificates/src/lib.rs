@@ -1,14 +1,16 @@
 //! Certificates: a result as subtotals that depend only on what was counted. Anyone can then check
-//! a piece of it, and two counts that disagree can say where.
+//! a piece of it, and two counts that disagree can say where. The reports that publish a
+//! result are here too.
 
 pub mod certify;
 mod class_check;
 mod count;
-mod formation;
 mod formation_check;
 pub mod parts;
 mod ply;
 pub mod recounts;
+pub mod report;
+pub mod summary;
 #[cfg(test)]
 mod tests;
 
@@ -26,8 +28,8 @@ use serde_json::value::RawValue;
 
 pub use class_check::{Check, Checked};
 pub use count::{Certificate, KIND};
-pub use formation::Formation;
 pub use formation_check::{FormationCheck, FormationsChecked, Mismatch};
+pub use plies::enumerate::formation::Formation;
 pub use ply::PlyCertificate;
 
 const VERSION: u32 = 1;

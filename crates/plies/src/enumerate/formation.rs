@@ -17,7 +17,7 @@ const MOST_PAWNS: u32 = 8;
 ///
 /// It displays and parses as those squares in alphabetical order, such as `d4 e4`, or as `none`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Formation(pub(crate) Bitboard);
+pub struct Formation(#[doc(hidden)] pub Bitboard);
 
 impl Formation {
     /// The formation of a position.
@@ -31,7 +31,8 @@ impl Formation {
     }
 
     /// Fails if a pawn of this side would still be at home on one of the squares.
-    pub(crate) fn expect_side(self, color: Color, ply: u32) -> Result<Formation> {
+    #[doc(hidden)]
+    pub fn expect_side(self, color: Color, ply: u32) -> Result<Formation> {
         let home = rank(if color == Color::White { 1 } else { 6 });
         match squares(self.0 & home).next() {
             Some(square) => Err(Error::input(format!(
@@ -42,7 +43,8 @@ impl Formation {
     }
 
     /// Those that have one pawn more or less.
-    pub(crate) fn neighbours(self) -> impl Iterator<Item = Formation> {
+    #[doc(hidden)]
+    pub fn neighbours(self) -> impl Iterator<Item = Formation> {
         let others = squares(!(rank(0) | rank(7))).map(move |square| self.0 ^ square.bit());
         others.filter(|pawns| pawns.count_ones() <= MOST_PAWNS).map(Formation)
     }

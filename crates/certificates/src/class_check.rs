@@ -17,14 +17,14 @@ use store::scan::{self, KeyedSums, Scan, ScanRun};
 use store::{StoreFolder, dispute};
 use tiles::{Mover, Rows, TileVisitor, Weight};
 
-use super::Certificate;
-use crate::enumerate::Goal;
-use crate::perft::class::{CLASSES, class_of, key_of};
-use crate::perft::counter::count_plainly;
-use crate::perft::files::CountFiles;
-use crate::perft::{Measure, Tally};
-use crate::query::status::write_to_store;
-use crate::verify::published::Published;
+use crate::Certificate;
+use plies::enumerate::Goal;
+use plies::perft::class::{CLASSES, class_of, key_of};
+use plies::perft::counter::count_plainly;
+use plies::perft::files::CountFiles;
+use plies::perft::{Measure, Tally};
+use plies::query::status::write_to_store;
+use plies::verify::published::Published;
 
 /// The plies below the positions that are classed.
 const CLASSED_PLIES: u32 = 2;
@@ -42,7 +42,7 @@ enum Draw {
 /// A recount of some classes of a certificate. It resumes, and builds the ply that it needs.
 ///
 /// ```
-/// # mod uniqpos { pub use {chess::*, base::error::Error, base::options::Options, uniqpos_plies::certificate::*, uniqpos_plies::query::export::*}; }
+/// # mod uniqpos { pub use {chess::*, base::error::Error, base::options::Options, uniqpos_certificates::*}; }
 /// use uniqpos::{Certificate, Check, Options, Position};
 ///
 /// # let folder = tempfile::tempdir().unwrap();

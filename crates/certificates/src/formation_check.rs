@@ -11,9 +11,9 @@ use serde::{Serialize, Serializer};
 use serde_json::json;
 use store::StoreFolder;
 
-use super::recounts::{Confirmation, Recount, Recounts};
-use super::{Formation, PlyCertificate, certify};
-use crate::enumerate::formations::PlyCounts;
+use crate::recounts::{Confirmation, Recount, Recounts};
+use crate::{Formation, PlyCertificate, certify};
+use plies::enumerate::formations::PlyCounts;
 
 /// From this share on, it is quicker to count the whole ply than its formations one by one.
 const WHOLE_FROM: f64 = 0.5;

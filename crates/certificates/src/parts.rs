@@ -15,11 +15,11 @@ use serde::{Deserialize, Serialize};
 use store::manifest::Root;
 use tiles::MoverRange;
 
-use super::PlyCertificate;
-use crate::enumerate::formations::ByFormation;
-use crate::enumerate::part::MAX_PARTS;
-use crate::perft::spec::CountSpec;
-use crate::perft::{Measure, Tally};
+use crate::PlyCertificate;
+use plies::enumerate::formations::ByFormation;
+use plies::enumerate::part::MAX_PARTS;
+use plies::perft::spec::CountSpec;
+use plies::perft::{Measure, Tally};
 
 const START: &[u8] = br#"{"uniqpos":"part","#;
 /// An older part is never replaced in silence, as it may have taken hours.

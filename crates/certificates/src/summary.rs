@@ -11,12 +11,12 @@ use base::runtime::units::{self, grouped};
 use store::StoreFolder;
 use store::manifest::Machine;
 
-use super::census::CensusCounts;
-use super::stats::{CensusRow, PlyStats};
-use crate::certificate::recounts::{Confirmation, Recounts};
-use crate::certificate::{PlyCertificate, certify};
-use crate::perft::files::CountFiles;
-use crate::verify::published::{Comparison, Published};
+use crate::recounts::{Confirmation, Recounts};
+use crate::{PlyCertificate, certify};
+use plies::perft::files::CountFiles;
+use plies::query::census::CensusCounts;
+use plies::query::stats::{CensusRow, PlyStats};
+use plies::verify::published::{Comparison, Published};
 
 /// How a summary or a b-file that we write starts.
 const MARK: &str = "# uniqpos";

@@ -11,9 +11,9 @@ use chess::Position;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use super::{AnyCertificate, VERSION, whole_number};
-use crate::perft::class::{CLASSES, class_of};
-use crate::perft::{self, Measure, Tally};
+use crate::{AnyCertificate, VERSION, whole_number};
+use plies::perft::class::{CLASSES, class_of};
+use plies::perft::{self, Measure, Tally};
 
 const MAX_BYTES: u64 = 4 << 20;
 pub const KIND: OutputKind = OutputKind {
@@ -25,7 +25,7 @@ pub const KIND: OutputKind = OutputKind {
 /// A perft count, with a subtotal for each class of the positions two plies before its end.
 ///
 /// ```
-/// # mod uniqpos { pub use {chess::*, base::error::Error, base::options::Options, uniqpos_plies::certificate::*, uniqpos_plies::query::export::*}; }
+/// # mod uniqpos { pub use {chess::*, base::error::Error, base::options::Options, uniqpos_certificates::*}; }
 /// use uniqpos::{Certificate, Options, Position};
 ///
 /// let certificate = Certificate::count(&Position::START, 4, &Options::default())?;

@@ -15,9 +15,9 @@ use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use super::{AnyCertificate, Formation, VERSION, whole_number};
-use crate::enumerate::formations::{ByFormation, PlyCounts};
-use crate::verify::published::{Comparison, Published};
+use crate::{AnyCertificate, Formation, VERSION, whole_number};
+use plies::enumerate::formations::{ByFormation, PlyCounts};
+use plies::verify::published::{Comparison, Published};
 
 const KIND: OutputKind =
     OutputKind { name: "a ply's certificate", extensions: &["json", "zst"], recognises: is_ours };

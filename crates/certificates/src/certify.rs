@@ -10,12 +10,12 @@ use chess::Position;
 use store::manifest::Root;
 use store::{FinishedPly, StoreFolder, Writer, dispute};
 
-use super::PlyCertificate;
-use crate::enumerate::formations::ByFormation;
-use crate::enumerate::part::Part;
-use crate::enumerate::ply_files::{PlyFormations, expect_same_totals};
-use crate::enumerate::{Ending, Goal, PlanHints};
-use crate::perft::working::Working;
+use crate::PlyCertificate;
+use plies::enumerate::formations::ByFormation;
+use plies::enumerate::part::Part;
+use plies::enumerate::ply_files::{PlyFormations, expect_same_totals};
+use plies::enumerate::{Ending, Goal, PlanHints};
+use plies::perft::working::Working;
 
 pub fn single_root(root: &Root) -> Result<Position> {
     root.position()

@@ -7,12 +7,12 @@ use base::runtime::units::{bytes, duration, grouped};
 use chess::{Color, Position, Role};
 use store::{FinishedPly, StoreFolder};
 
-use super::histogram::histogram;
-use super::select::heaviest;
-use super::stats::{CensusRow, PlyStats};
-use super::summary::{CertifiedPly, FinishedCount, Summary};
-use crate::verify::digest::digest_of;
-use crate::verify::published::{Comparison, Published};
+use crate::summary::{CertifiedPly, FinishedCount, Summary};
+use plies::query::histogram::histogram;
+use plies::query::select::heaviest;
+use plies::query::stats::{CensusRow, PlyStats};
+use plies::verify::digest::digest_of;
+use plies::verify::published::{Comparison, Published};
 
 pub const KIND: OutputKind = OutputKind {
     name: "a report",

@@ -6,10 +6,10 @@ use chess::{Castling, Position};
 use store::Writer;
 use store::manifest::Root;
 
-use super::recounts::{Recount, Recounts};
-use super::{Formation, certify};
-use crate::enumerate::Goal;
-use crate::enumerate::formations::PlyCounts;
+use crate::recounts::{Recount, Recounts};
+use crate::{Formation, certify};
+use plies::enumerate::Goal;
+use plies::enumerate::formations::PlyCounts;
 
 /// The figures of each formation, by the definition.
 fn naive(root: &Position, ply: u32) -> BTreeMap<Formation, PlyCounts> {

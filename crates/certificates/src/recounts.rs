@@ -11,8 +11,8 @@ use base::runtime::Context;
 use chess::{Color, Position, Record};
 use serde::{Deserialize, Serialize};
 
-use super::{Formation, Mismatch, PlyCertificate};
-use crate::enumerate::check_ply;
+use crate::{Formation, Mismatch, PlyCertificate};
+use plies::enumerate::check_ply;
 
 pub use recount::Counts;
 
