@@ -166,6 +166,11 @@ impl Planes {
     }
 
     #[inline(always)]
+    pub fn of_square(&self, square: usize) -> &[u64] {
+        &self.bits[square * self.words..][..self.words]
+    }
+
+    #[inline(always)]
     pub fn on(&self, squares: Squares, word: u32) -> u64 {
         each(squares & self.used).fold(0, |columns, square| columns | self.at(square, word))
     }

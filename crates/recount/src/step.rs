@@ -14,7 +14,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use base::error::Result;
 use base::runtime::Context;
-use base::simd::Cpu;
+use base::simd::{Cpu, prefetch};
 use hashbrown::HashTable;
 use rustc_hash::FxBuildHasher;
 
@@ -97,7 +97,12 @@ impl<'a, K: Hash + Eq, V> Lists<'a, K, V> {
     #[inline(always)]
     fn chain(&self, last: u32) -> impl Iterator<Item = &V> {
         let at = |number: u32| self.values.get(number as usize);
-        std::iter::successors(at(last), move |&&(_, earlier)| at(earlier)).map(|(value, _)| value)
+        std::iter::successors(at(last), move |&&(_, earlier)| at(earlier)).map(
+            |(value, earlier)| {
+                prefetch(self.values.as_ptr().wrapping_add(*earlier as usize));
+                value
+            },
+        )
     }
 
     fn clear(&mut self) {
@@ -174,7 +179,10 @@ impl<'a, M: Moves> Worker<'a, M> {
                 edges.pay()?;
             }
         }
-        for (after, last) in &edges.lasts {
+        for (place, (after, last)) in edges.lasts.iter().enumerate() {
+            if let Some(&(_, next)) = edges.lasts.get(place + 1) {
+                prefetch(&edges.values[next as usize]);
+            }
             for &(theirs, words, edge) in edges.chain(*last) {
                 moves.follow(context.cpu, theirs, words, edge, sum);
             }

@@ -14,6 +14,9 @@ use crate::step::Moves;
 use crate::transfer::{Draft, Transfers};
 use crate::walk::Walk;
 
+/// The words of a row that are taken at a time.
+const BATCH: usize = 32;
+
 /// Which of the positions after a move an edge stands for.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Case {
@@ -110,18 +113,28 @@ impl<'a> TheirMoves<'a> {
         let may_take =
             matches!(mv.kind, Kind::Officer | Kind::PawnCapture) && self.victims & mv.target() != 0;
         let may_rescue = may_take && self.walk.slice.ours.barred & mv.target() != 0;
-        for word in words {
-            let is_hopeful = word.index < self.hopeful_words;
-            if !is_hopeful && !may_rescue {
-                break;
+        let hopeful = words.partition_point(|word| word.index < self.hopeful_words);
+        let words = if may_rescue { words } else { &words[..hopeful] };
+        let landings = men.of_square(to);
+        for (start, batch) in (0..).step_by(BATCH).zip(words.chunks(BATCH)) {
+            // Captures are put off, so that their far reads overlap and nothing here branches.
+            let mut captures = [(0, 0); BATCH];
+            let mut count = 0;
+            for (place, word) in batch.iter().enumerate() {
+                let open = word.reached & !men.on(gap, word.index);
+                let landing = landings[word.index as usize];
+                if start + place < hopeful && mv.kind != Kind::PawnCapture {
+                    sum.add(word.index, open & !landing, word.once);
+                }
+                captures[count % BATCH] = (place, open & landing);
+                count += usize::from(open & landing != 0);
             }
-            let open = word.reached & !men.on(gap, word.index);
-            let landing = men.at(to, word.index);
-            if is_hopeful && mv.kind != Kind::PawnCapture {
-                sum.add(word.index, open & !landing, word.once);
+            let captures = &captures[..if may_take { count } else { 0 }];
+            for &(place, _) in captures {
+                self.lacking.fetch(&batch[place], to);
             }
-            if may_take {
-                self.add_captures(cpu, to, word, open & landing, sum);
+            for &(place, columns) in captures {
+                self.add_captures(cpu, to, &batch[place], columns, sum);
             }
         }
     }
@@ -137,13 +150,19 @@ impl<'a> TheirMoves<'a> {
         }
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn add_double_step(&self, theirs: &Side, words: &[Word], mv: Move, case: Case, sum: &mut Sum) {
         let neighbours = beside(mv.target());
         let without_pawn = theirs.without(1 << mv.from);
         let mut threats = [None, None];
         for word in words.iter().take_while(|word| word.index < self.hopeful_words) {
             let open = word.reached & !self.crowd.men.on(mv.gap() | mv.target(), word.index);
+            if open & self.crowd.pawns.on(neighbours, word.index) == 0 {
+                if case == Case::NotTakeable {
+                    sum.add(word.index, open, word.once);
+                }
+                continue;
+            }
             let mut takeable = 0;
             for (square, threats) in each(neighbours).zip(&mut threats) {
                 let mut takers =

@@ -5,7 +5,7 @@
 //! extraction of bits and one deposit.
 
 use base::error::Result;
-use base::simd::Cpu;
+use base::simd::{Cpu, prefetch};
 
 use crate::matrix::{Sum, Word};
 use crate::memory::{Lease, Memory};
@@ -93,6 +93,11 @@ impl<'a, T: Copy + Ord> Draft<'a, T> {
 }
 
 impl<T, const LISTS: usize> Transfers<'_, T, LISTS> {
+    #[inline(always)]
+    pub fn fetch(&self, word: &Word, list: usize) {
+        prefetch(self.of(word, list).as_ptr());
+    }
+
     #[inline(always)]
     pub fn of(&self, word: &Word, list: usize) -> &[Transfer<T>] {
         let place = word.index as usize * LISTS + list;

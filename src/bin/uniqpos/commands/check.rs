@@ -95,6 +95,7 @@ fn check_ply(session: &Session, args: &CheckArgs, certificate: PlyCertificate) -
     check.seed = args.seed;
     check.small = args.small.unwrap_or(check.small);
     check.formations = args.formations.clone();
+    crate::allocator::use_huge_pages(false);
     let checked = check.run(&session.common.dir, &session.options)?;
     let certificate = &check.certificate;
     totals::compare(session, certificate);

@@ -34,6 +34,8 @@ pub fn run(session: &Session, args: &RecountArgs) -> Result<Outcome> {
         if session.has_all_starts() { session.position()? } else { perft::root_of(session)? };
     let mut recount = Recount::new(root, ply);
     recount.formations = args.formations.clone();
+    // Its tables come and go with each formation, and a huge page is cleared whole.
+    crate::allocator::use_huge_pages(false);
     let found = recount.run(&session.common.dir, &session.options)?;
     let RecountedCounts { unique, once } = found.totals;
     let published =
