@@ -76,6 +76,10 @@ def takes_one_of_two_checkers(board: Board, move: Move) -> bool:
     return not is_king and len(board.checkers()) > 1 and move.to_square in board.checkers()
 
 
+def is_past_64(board: Board, move: Move) -> bool:
+    return len(board.pieces(chess.QUEEN, board.turn)) > 3 and move in list(board.legal_moves)[64:]
+
+
 def keep_the_passed_pawn(before: Board, move: Move, after: Board) -> None:
     if before.is_en_passant(move):
         square = chess.square(
@@ -132,6 +136,9 @@ FAULTS = {
     "pinned-men-are-free": Fault(allows=lambda it, move: is_pinned(it, move) and not it.is_check()),
     "king-retreats-along-the-check": Fault(allows=retreats_along_the_check),
     "one-capture-answers-double-check": Fault(allows=takes_one_of_two_checkers),
+    "at-most-64-moves": Fault(misses=is_past_64),
+    "stops-without-material": Fault(misses=lambda it, _: it.is_insufficient_material()),
+    "stops-after-fifty-moves": Fault(misses=lambda it, _: it.halfmove_clock >= 100),
     "double-step-jumps": Fault(allows=lambda it, move: is_jump(it, move) and not it.is_check()),
 }
 

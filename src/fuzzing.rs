@@ -183,7 +183,7 @@ pub fn lines(data: &[u8]) {
     let _ = weights::read(name, reader(data), Castling::Standard, &drop, &mut |_| Ok(()));
     let mut lines = Lines::new(name, reader(data));
     while let Ok(Some(line)) = lines.next_line() {
-        let _ = reading().epd(&line);
+        let _ = reading().epd(&line, |_| None);
     }
 }
 

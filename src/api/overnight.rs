@@ -25,11 +25,8 @@ const USUAL_RECHECK: f64 = 0.002;
 const NOT_RECHECKED: Range<u128> = 10u128.pow(9)..10u128.pow(14);
 /// About the time of a count that is past [`NOT_RECHECKED`].
 const LEAST_RECHECKED_SECONDS: f64 = 30.0;
-pub(super) const RESULT: OutputKind = OutputKind {
-    name: "a night's result",
-    extensions: &["json"],
-    recognises: |old| old.head.starts_with(b"{\"build\""),
-};
+pub(super) const RESULT: OutputKind = OutputKind::new("a night's result", &["json"])
+    .replacing(|old| old.head.starts_with(b"{\"build\""));
 
 /// Builds, verifies, counts and rechecks, and leaves the result in the store. It goes on from what
 /// an earlier run has done. The store may have been damaged since, so its checksums are always read.

@@ -1,6 +1,6 @@
 //! Checks a perft suite, with our counter or with another engine.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use base::error::{Error, ErrorKind, Result};
 use base::message::Message;
@@ -9,8 +9,9 @@ use base::runtime::Context;
 use chess::{Castling, Position};
 use formats::scoresheet::Scoresheet;
 use formats::suite::{self, Case};
-use formats::uci::client::{EnginePool, EngineSetup};
+use formats::uci::client::{CHESS960, EnginePool, EngineSetup};
 use formats::uci::perft::PerftCommand;
+use formats::unpack::{Member, decode};
 use formats::{Line, input};
 use plies::perft::{Measure, perft};
 use serde::Serialize;
@@ -19,6 +20,8 @@ use super::fault::{Fault, find_fault};
 
 /// Made by `scripts/make-suite.sh`.
 const BUILT_IN: &str = include_str!("../../data/suite.epd");
+/// The same, for what needs the option `UCI_Chess960`.
+const BUILT_IN_CHESS960: &str = include_str!("../../data/suite-chess960.epd");
 /// How deep an engine is checked on a bare FEN, unless a depth is given.
 const BARE_FEN_DEPTH: u32 = 3;
 /// After an engine has hung or died this often, the remaining counts are skipped.
@@ -52,13 +55,22 @@ pub struct Suite {
     pub engine: Option<EngineSetup>,
     /// What makes that engine count.
     pub perft_command: PerftCommand,
-    is_built_in: bool,
+    source: Source,
+}
+
+#[derive(Clone, Debug)]
+enum Source {
+    File,
+    BuiltIn,
+    Fen(String),
 }
 
 /// A count that came out wrong, or not at all.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct SuiteFailure {
+    /// Its file, which may be a member of an archive.
+    pub file: PathBuf,
     /// Its line in the file.
     pub line: u64,
     /// Its position.
@@ -103,13 +115,41 @@ impl Suite {
             max_depth: None,
             engine: None,
             perft_command: PerftCommand::default(),
-            is_built_in: false,
+            source: Source::File,
         }
     }
 
-    /// Our own suite of standard chess, rich in the rare cases. Its `file` is only a name.
+    /// Our own suite, rich in the rare cases. An engine gets those of Chess960 only if it has that
+    /// option. Its `file` is only a name.
     pub fn built_in() -> Suite {
-        Suite { is_built_in: true, ..Suite::new("built-in suite") }
+        Suite { source: Source::BuiltIn, ..Suite::new("built-in suite") }
+    }
+
+    /// One position, with its clocks, for an engine. Its `file` is only a name.
+    pub fn of_position(game: &Scoresheet) -> Suite {
+        let fen = if game.plies() == 0 { game.fen_as_given(0) } else { game.fen(game.plies()) };
+        Suite { source: Source::Fen(fen), ..Suite::new("position") }
+    }
+
+    /// Each file of the suite, as text.
+    fn members(&self, checker: &Checker) -> Result<Box<dyn Iterator<Item = Result<Member>>>> {
+        let context = checker.context;
+        let text = match &self.source {
+            Source::File => {
+                return Ok(Box::new(input::open_members(
+                    &self.file,
+                    &self.file,
+                    context.budget.memory(),
+                )?));
+            }
+            Source::Fen(fen) => fen.clone(),
+            Source::BuiltIn if self.castling == Castling::Chess960 || checker.knows_chess960() => {
+                [BUILT_IN, BUILT_IN_CHESS960].concat()
+            }
+            Source::BuiltIn => BUILT_IN.into(),
+        };
+        let reader = Box::new(std::io::Cursor::new(text));
+        Ok(Box::new([Ok(Member { name: self.file.clone(), is_packed: false, reader })].into_iter()))
     }
 
     /// Checks every count, and hands `report` each failure, or the error that costs a line.
@@ -124,27 +164,25 @@ impl Suite {
         mut report: impl FnMut(Result<SuiteFailure>) -> Result<()>,
     ) -> Result<SuiteSummary> {
         options.run(|context| {
-            let text = if self.is_built_in {
-                Box::new(BUILT_IN.as_bytes())
-            } else {
-                input::open_text(&self.file, context.budget.memory())?.reader
-            };
             let engine = self.engine.as_ref().map(|setup| EnginePool::new(setup, None));
             let mut checker = Checker { suite: self, context, engine, breakdowns: 0 };
             let mut summary = SuiteSummary::default();
             let mut has_counts = false;
-            suite::read(&self.file, text, self.castling, &mut |case| match case
-                .and_then(|case| self.refuse_if_useless(case))
-            {
-                Ok(case) => {
-                    has_counts = true;
-                    checker.check_case(case, &mut summary, &mut report)
-                }
-                Err(bad_line) => {
-                    summary.bad_lines += 1;
-                    report(Err(bad_line))
-                }
-            })?;
+            for member in self.members(&checker)? {
+                let Member { name, reader, .. } = member?;
+                suite::read(&name, decode(reader), self.castling, &mut |case| match case
+                    .and_then(|case| self.refuse_if_useless(&name, case))
+                {
+                    Ok(case) => {
+                        has_counts = true;
+                        checker.check_case(&name, case, &mut summary, &mut report)
+                    }
+                    Err(bad_line) => {
+                        summary.bad_lines += 1;
+                        report(Err(bad_line))
+                    }
+                })?;
+            }
             if !has_counts {
                 return Err(Error::input(format!("{} holds no counts", self.file.display())));
             }
@@ -152,9 +190,9 @@ impl Suite {
         })
     }
 
-    fn refuse_if_useless(&self, case: Case) -> Result<Case> {
+    fn refuse_if_useless(&self, file: &Path, case: Case) -> Result<Case> {
         if case.counts.is_empty() && self.engine.is_none() {
-            let line = Line { path: &self.file, number: case.line, text: "" };
+            let line = Line { path: file, number: case.line, text: "" };
             return Err(
                 line.error("no counts follow the position; expected the form `;D1 20 ;D2 400`")
             );
@@ -171,8 +209,15 @@ struct Checker<'a> {
 }
 
 impl Checker<'_> {
+    /// An engine that does not start is reported with its first count.
+    fn knows_chess960(&self) -> bool {
+        let ask = |pool: &EnginePool| pool.lend(self.context, |it| Ok(it.has_option(CHESS960)));
+        self.engine.as_ref().is_none_or(|pool| ask(pool).unwrap_or(false))
+    }
+
     fn check_case(
         &mut self,
+        file: &Path,
         mut case: Case,
         summary: &mut SuiteSummary,
         report: &mut impl FnMut(Result<SuiteFailure>) -> Result<()>,
@@ -214,6 +259,7 @@ impl Checker<'_> {
             let position = case.start.end();
             let fen = case.start.fen_as_given(0);
             report(Ok(SuiteFailure {
+                file: file.into(),
                 line,
                 position,
                 fen,

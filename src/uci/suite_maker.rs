@@ -10,12 +10,9 @@ use plies::perft::{Measure, perft};
 use plies::query::rare::rare_positions;
 use store::StoreFolder;
 
-const TITLE: &str = "# A perft suite by uniqpos, rich in the rare cases\n";
-const KIND: OutputKind = OutputKind {
-    name: "a suite that we have made",
-    extensions: &["epd"],
-    recognises: |old| old.head.starts_with(TITLE.as_bytes()),
-};
+const TITLE: &str = "# A perft suite by uniqpos, rich in the rare cases";
+const KIND: OutputKind =
+    OutputKind::new("a suite that we have made", &["epd", "txt"]).stamped(TITLE, 0);
 
 /// A suite of positions from a stored ply, rich in en passant, castling, pins, checks and promotions.
 ///
@@ -70,7 +67,7 @@ impl SuiteMaker {
             if positions.is_empty() || self.max_depth == 0 {
                 return Err(Error::input("that suite would have no counts"));
             }
-            file.write(TITLE.as_bytes())?;
+            file.write(format!("{TITLE}\n").as_bytes())?;
             for position in &positions {
                 let mut line = position.to_string();
                 for depth in 1..=self.max_depth {

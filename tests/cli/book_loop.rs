@@ -151,8 +151,9 @@ fn an_audit_finds_the_exits_resumes_and_mends_the_book() {
         (&json!("Qe7"), &json!(true), &json!(0))
     );
 
-    sandbox.write("engine.sh", "exit 1");
+    sandbox.write("engine.log", "");
     assert_eq!(sandbox.json(&audit)["exits"], exits);
+    assert!(!sandbox.read("engine.log").contains("\ngo "));
 }
 
 #[cfg(unix)]

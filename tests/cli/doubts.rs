@@ -54,7 +54,8 @@ fn a_wrong_ply_is_marked_until_it_is_counted_again() {
         });
         sandbox.text(&certify);
     };
-    let cases: [(&dyn Fn(&Sandbox), &str); 3] = [
+    type Damage<'a> = &'a dyn Fn(&Sandbox);
+    let cases: [(Damage, &str); 3] = [
         (&wrong_total, &certify),
         (&wrong_total, "build --ply 4"),
         (&wrong_formations, "check a.json --formation e5"),

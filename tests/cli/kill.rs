@@ -13,7 +13,6 @@ pub fn kill_when(mut command: Command, mut is_due: impl FnMut() -> bool) -> Opti
             0 => Ok(()),
             _ => Err(std::io::Error::last_os_error()),
         });
-        #[expect(clippy::zombie_processes, reason = "`waitpid` reaps it")]
         let process = command.spawn().unwrap().id() as i32;
         let options = libc::PTRACE_O_TRACECLONE | libc::PTRACE_O_EXITKILL;
         let mut status = 0;

@@ -5,6 +5,7 @@ mod book;
 mod book_loop;
 mod certificates;
 mod cluster;
+mod collections;
 mod counts;
 mod crashes;
 mod damage;
@@ -13,6 +14,8 @@ mod doubts;
 mod engines;
 mod false_answers;
 mod fixtures;
+mod flags;
+mod honest_books;
 mod inputs;
 mod inspect;
 #[cfg(target_os = "linux")]

@@ -71,5 +71,5 @@ fn a_generated_suite_has_true_counts_and_rare_moves() {
 fn the_built_in_suite_passes_a_right_engine() {
     let engine = shlex::try_quote(&format!("{PROGRAM} uci")).unwrap().into_owned();
     let summary = Sandbox::new().json(&format!("suite --engine {engine}"));
-    assert_eq!((&summary["passed"], &summary["failed"]), (&900.into(), &0.into()));
+    assert_eq!((&summary["passed"], &summary["failed"]), (&957.into(), &0.into()));
 }

@@ -224,3 +224,19 @@ pub fn nudge(value: &mut Value, change: i64) {
     let sum = digits(value).parse::<i64>().unwrap() + change;
     *value = if value.is_string() { sum.to_string().into() } else { sum.into() };
 }
+
+/// Every command, as `--help` lists them, with those of `book` and `cluster` one by one.
+pub fn commands(sandbox: &Sandbox) -> Vec<String> {
+    let listed = |parent: &str| -> Vec<String> {
+        let help = sandbox.text(&format!("{parent} --help"));
+        let lines = help.lines().skip_while(|line| *line != "Commands:").skip(1);
+        let names = lines.map_while(|line| line.split_whitespace().next());
+        names
+            .filter(|name| *name != "help")
+            .map(|name| format!("{parent} {name}").trim().into())
+            .collect()
+    };
+    let expand =
+        |name: String| if name == "book" || name == "cluster" { listed(&name) } else { vec![name] };
+    listed("").into_iter().flat_map(expand).collect()
+}

@@ -68,8 +68,12 @@ impl Annotation {
         let out = out.as_ref();
         let is_in_place =
             is_same_file(&self.games, out) && out.extension().is_some_and(|it| it == "pgn");
-        let replace = if is_in_place { Replace::Anything } else { options.replace };
-        let mut file = OutputFile::create(out, &save::KIND, replace)?;
+        let mut file = if is_in_place {
+            OutputFile::create(out, &save::OWN_GAMES, Replace::Anything)?
+        } else {
+            let source = self.games.canonicalize().unwrap_or_else(|_| self.games.clone());
+            OutputFile::create(out, &save::copy_of(&source.to_string_lossy()), options.replace)?
+        };
         let done = options.run(|context| self.annotate_into(context, &mut file))?;
         if done.games == 0 {
             return Err(Error::input(format!("{} holds no sound game", self.games.display())));
@@ -99,6 +103,7 @@ impl Annotation {
                 }
                 file.write(&rewrite(&batch, found, &filter, &mut |game| match game {
                     Ok((game, source)) => {
+                        game.warnings.iter().for_each(|it| context.warn(it.after(&place)));
                         annotator.annotate(&Scoresheet::of_game(game, castling)?, &source).map(Some)
                     }
                     Err(fault) => {
@@ -139,7 +144,9 @@ impl Annotator<'_> {
         self.engine.send("ucinewgame");
         let mut evaluations = vec![None; positions];
         for ply in (0..positions).rev() {
-            evaluations[ply] = Evaluation::of_ended(&game.position(ply));
+            let drawn = Evaluation { depth: 0, score: Score::Centipawns(0), line: Vec::new() };
+            evaluations[ply] = Evaluation::of_ended(&game.position(ply))
+                .or(game.may_claim_draw(ply).then_some(drawn));
             if evaluations[ply].is_none() {
                 let search =
                     EngineSearch::start(self.context, &mut self.engine, game, ply, request)?;
@@ -160,7 +167,7 @@ impl Annotator<'_> {
                 around[1].as_ref().map(|after| eval_text(&game.position(ply + 1), after));
             let mut note = Note { evaluation, ..Note::default() };
             if let [Some(before), Some(after)] = around
-                && before.line[0] != mv
+                && before.line.first().is_some_and(|&best| best != mv)
                 && let loss = expectation(before.score) - expectation(after.score.before_move())
                 && let Some(mark) = MARKS.iter().position(|&(_, least)| loss >= least)
             {

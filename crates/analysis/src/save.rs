@@ -1,23 +1,31 @@
 //! Writes an analysed game as PGN. All that its file had stays, and in that file so do the other games.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read};
+use std::io;
+use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 
 use base::error::{Error, Result};
 use base::fs::disk::read_at;
 use base::fs::output::{OutputFile, OutputKind, Replace, is_same_file, loses_input};
+use base::id::id_of_text;
 use chess::{Color, Position};
-use formats::pgn::{BOM, GameSource, Note, SOFTWARE_TAG, is_all_by, write_game};
+use formats::pgn::{BOM, GameSource, Note, SOFTWARE_TAG, write_game};
 use formats::scoresheet::Scoresheet;
 use formats::uci::Evaluation;
 
 const SOFTWARE: &str = "uniqpos analyse";
-pub const KIND: OutputKind = OutputKind {
-    name: "a game that we have analysed",
-    extensions: &["pgn"],
-    recognises: |old| is_all_by(SOFTWARE, old),
-};
+/// A user's own file of games, which is only ever added to.
+pub const OWN_GAMES: OutputKind = OutputKind::new("an analysis of the same games", &["pgn"]);
+
+/// A copy of some games, which only another analysis of that `source` replaces.
+pub fn copy_of(source: &str) -> OutputKind {
+    OWN_GAMES.stamped(SOFTWARE, id_of_text(source))
+}
+
+fn copy_of_game(game: &Scoresheet) -> OutputKind {
+    copy_of(&format!("{} {:?}", game.position(0), game.raw_moves(usize::MAX)))
+}
 
 pub struct AnalysedGame<'a> {
     pub game: &'a Scoresheet,
@@ -46,7 +54,7 @@ pub fn check(game: &Scoresheet, in_file: &[u8], file: &Path, replace: Replace) -
         Some(_) if replace == Replace::SameKind => {
             Err(loses_input(file, "its other games, as it is packed, in UTF-16, or has changed"))
         }
-        _ => KIND.check(file, replace),
+        _ => copy_of_game(game).check(file, replace),
     }
 }
 
@@ -65,12 +73,14 @@ fn has_text_at(file: &Path, offset: u64, text: &[u8]) -> bool {
 impl AnalysedGame<'_> {
     pub fn save(&self, in_file: &mut Vec<u8>, file: &Path, replace: Replace) -> Result<()> {
         check(self.game, in_file, file, replace)?;
-        let out = OutputFile::create(file, &KIND, Replace::Anything)?;
-        let Some((own, source)) = self.game.source() else {
+        let is_own = self.game.source().is_some_and(|(own, _)| is_same_file(own, file));
+        let kind = if is_own { OWN_GAMES } else { copy_of_game(self.game) };
+        let out = OutputFile::create(file, &kind, Replace::Anything)?;
+        let Some((_, source)) = self.game.source() else {
             return out.finish_with(&self.as_new_game());
         };
         let notes = self.notes(self.game);
-        let place = is_same_file(own, file).then(|| place_of(file, source.offset, in_file));
+        let place = is_own.then(|| place_of(file, source.offset, in_file));
         let Some(offset) = place.flatten() else {
             let text = source.annotated(&software_tag(self.game), &notes);
             return out.finish_with(&[text.trim_ascii(), b"\n"].concat());

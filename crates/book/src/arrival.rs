@@ -64,7 +64,7 @@ impl Arrival {
         Arrival(self.0 | PASSED)
     }
 
-    /// An audit has pruned the move, though other moves still lead to its position.
+    /// An audit has pruned the move, or a repertoire marks it as bad, though other moves still lead to its position.
     pub fn barred(self) -> Arrival {
         Arrival(self.0 | BARRED)
     }

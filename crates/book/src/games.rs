@@ -243,8 +243,8 @@ impl<'a> Games<'a> {
             let is_new = !seen.iter().any(|(earlier, _)| *earlier == position);
             let record = Record::on(self.context.cpu, &position);
             if !self.is_polyglot {
-                let arrival =
-                    last.map_or(Arrival::NONE, |(before, mv)| Arrival::of(&before, mv, &position));
+                let arrival = last
+                    .map_or(Arrival::NONE, |(before, mv)| arrival_in(game, &before, mv, &position));
                 let results = if is_new { game.result } else { Results::default() };
                 feeder.put(&Entry::position(record, arrival, results))?;
                 last = mv.map(|mv| (position, mv));
@@ -252,7 +252,9 @@ impl<'a> Games<'a> {
                 let mut entry = Entry {
                     key: keys.of(&position, passed),
                     record,
-                    mv: mv.map_or(0, |mv| keys::code(&position, mv).into()),
+                    mv: mv
+                        .filter(|&mv| !game.marked_bad.contains(&(position, mv)))
+                        .map_or(0, |mv| keys::code(&position, mv).into()),
                     counts_position: is_new,
                     results: game.result,
                 };
@@ -277,13 +279,14 @@ impl<'a> Games<'a> {
             let after = side.before.apply(side.mv);
             let results =
                 if positions.insert(after) { Results::UNFINISHED } else { Results::default() };
-            let arrival = Arrival::of(&side.before, side.mv, &after);
+            let arrival = arrival_in(game, &side.before, side.mv, &after);
             let mut entry = Entry::position(Record::from(&after), arrival, results);
             if self.is_polyglot {
                 entry = Entry { key: keys::key(&after, 0), mv: 0, ..entry };
             }
             feeder.put(&entry)?;
-            if self.is_polyglot && moves.insert((side.before, Some(side.mv))) {
+            let is_bad = game.marked_bad.contains(&(side.before, side.mv));
+            if self.is_polyglot && !is_bad && moves.insert((side.before, Some(side.mv))) {
                 let passed = side.previous.map_or(0, RawMove::double_stepper);
                 feeder.put(&Entry::polyglot_move(
                     &side.before,
@@ -295,4 +298,11 @@ impl<'a> Games<'a> {
         }
         Ok(())
     }
+}
+
+/// A move that is marked as bad is barred. The answers to it stay.
+#[inline(always)]
+fn arrival_in(game: &Game, before: &Position, mv: RawMove, after: &Position) -> Arrival {
+    let arrival = Arrival::of(before, mv, after);
+    if game.marked_bad.contains(&(*before, mv)) { arrival.barred() } else { arrival }
 }

@@ -22,15 +22,16 @@ const TOP_WEIGHT: u128 = 65_520;
 const MAX_ENTRIES: u64 = 4096;
 
 pub const KIND: OutputKind =
-    OutputKind { name: "a Polyglot book", extensions: &["bin"], recognises: looks_like_book };
+    OutputKind::new("a Polyglot book", &["bin"]).replacing(looks_like_book);
 
-/// The format has no mark. But its keys are in order, and no promotion is past the queen.
+/// The format has no mark. But its keys are in order, and no promotion is past the queen. We
+/// leave the last field 0, so a book that has one holds what an engine has learned.
 fn looks_like_book(old: &OldFile) -> bool {
     let (entries, _) = old.head.as_chunks::<{ ENTRY as usize }>();
     old.len.is_multiple_of(ENTRY)
         && std::str::from_utf8(&old.head).is_err()
         && entries.is_sorted_by_key(|entry| &entry[..8])
-        && entries.iter().all(|entry| entry[8] < 0x50)
+        && entries.iter().all(|entry| entry[8] < 0x50 && entry[12..] == [0; 4])
 }
 
 /// Two for a win and one for a draw. What has no result counts as little as it can and be played.

@@ -121,12 +121,15 @@ pub fn probe(
 }
 
 impl Pick {
-    /// Chooses among the moves that [`probe`] gave, for the side that is to move.
+    /// Chooses among the moves that [`probe`] gave, for the side that is to move. It never
+    /// chooses one that has only lost.
     pub fn choose(self, moves: &[BookMove], mover: Color, filter: &MoveFilter) -> Option<Move> {
         let is_admitted = |found: &&BookMove| {
             found.weight > 0
                 && found.standing != Standing::Transposes
-                && found.results.is_none_or(|results| filter.admit(&results, mover))
+                && found.results.is_none_or(|results| {
+                    filter.admit(&results, mover) && !results.has_only_lost(mover)
+                })
         };
         let rate = if self == Pick::Safe { Results::lower_bound } else { Results::score };
         let score = |found: &BookMove| found.results.map_or(0.0, |results| rate(&results, mover));

@@ -4,13 +4,14 @@
 use std::path::Path;
 
 use base::error::{Error, ErrorKind, Result};
-use base::fs::output::OutputKind;
+use base::fs::output::{OldFile, OutputKind};
 use base::message::excerpt;
 use base::runtime::Context;
 use chess::{Castling, Position};
 use formats::table::{Cell, Item, Row, Table, no_fen};
-use formats::unpack::Reader;
+use formats::unpack::{Member, Reader, decode};
 use formats::{Line, Lines, input};
+use xxhash_rust::xxh3::Xxh3;
 
 use super::{Arrival, Known, Results};
 
@@ -36,13 +37,21 @@ const VIA: &[&str] = &["via"];
 pub const SEAL: &str = "# In key order up to byte ";
 pub const MAX_COMMENTS: usize = 1 << 20;
 
-pub const KIND: OutputKind = OutputKind {
-    name: "a text book",
-    extensions: &["txt", "csv"],
-    recognises: |old| {
-        memchr::memmem::find(&old.head[..old.head.len().min(64)], TITLE.as_bytes()).is_some()
-    },
-};
+pub const KIND: OutputKind = OutputKind::new("a text book", &["txt", "csv", "book"])
+    .replacing(|old| has_no_comments(old) && is_sealed(old))
+    .extending(is_sealed);
+
+fn has_no_comments(old: &OldFile) -> bool {
+    old.lines().nth(1).is_some_and(|line| line.starts_with(b"fen,"))
+}
+
+/// Whether a book still fits the checksum in its last line.
+fn is_sealed(old: &OldFile) -> bool {
+    let Some(at) = memchr::memmem::rfind(&old.tail, SEAL.as_bytes()) else { return false };
+    let last_line = &old.tail[at..];
+    let len = old.len - last_line.len() as u64;
+    old.checksum(Xxh3::new(), 0..len).is_ok_and(|sum| last_line == seal(len, sum).as_bytes())
+}
 
 /// What a book holds besides positions.
 #[derive(Clone, Debug, Default)]
@@ -122,8 +131,10 @@ pub fn read(
     preamble: &mut Preamble,
     visit: VisitLine,
 ) -> Result<()> {
-    let text = input::open_text(path, context.budget.memory())?.reader;
-    read_from(context, path, text, castling, preamble, visit)
+    input::open_members(path, path, context.budget.memory())?.try_for_each(|member| {
+        let Member { name, reader, .. } = member?;
+        read_from(context, &name, decode(reader), castling, preamble, visit)
+    })
 }
 
 pub fn read_from(

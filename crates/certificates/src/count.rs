@@ -4,23 +4,27 @@ use std::path::Path;
 
 use base::MAX_PLY;
 use base::error::{Error, Result};
-use base::fs::output::{OutputFile, OutputKind, Replace};
+use base::fs::output::{OldFile, OutputFile, OutputKind, Replace};
 use base::fs::sealed::Decimal;
 use base::options::Options;
 use chess::Position;
+use plies::perft::class::{CLASSES, class_of};
+use plies::perft::{self, Measure, Tally};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use crate::{AnyCertificate, VERSION, whole_number};
-use plies::perft::class::{CLASSES, class_of};
-use plies::perft::{self, Measure, Tally};
 
 const MAX_BYTES: u64 = 4 << 20;
-pub const KIND: OutputKind = OutputKind {
-    name: "a certificate",
-    extensions: &["json"],
-    recognises: |old| Certificate::parse(&String::from_utf8_lossy(&old.head)).is_ok(),
-};
+pub const KIND: OutputKind = OutputKind::new("a certificate", &["json"])
+    .replacing(|old| nodes_of(old).is_some_and(|nodes| nodes < LONG_COUNT))
+    .extending(|old| nodes_of(old).is_some());
+/// A count of this many nodes took long, so no other count's certificate replaces its own.
+const LONG_COUNT: u128 = 10u128.pow(15);
+
+fn nodes_of(old: &OldFile) -> Option<u128> {
+    Certificate::parse(&String::from_utf8_lossy(&old.head)).ok().map(|it| it.nodes)
+}
 
 /// A perft count, with a subtotal for each class of the positions two plies before its end.
 ///
@@ -124,7 +128,8 @@ impl Certificate {
         OutputFile::create(file.as_ref(), &KIND, Replace::SameKind).map(drop)
     }
 
-    /// Writes the JSON file. It may take the place of another certificate, and of nothing else.
+    /// Writes the JSON file. It may take the place of the same certificate, or of one of under 10^15
+    /// nodes, and of nothing else.
     ///
     /// # Errors
     ///

@@ -23,8 +23,7 @@ use plies::perft::{Measure, Tally};
 
 const START: &[u8] = br#"{"uniqpos":"part","#;
 /// An older part is never replaced in silence, as it may have taken hours.
-const KIND: OutputKind =
-    OutputKind { name: "this part", extensions: &["json"], recognises: |_| false };
+const KIND: OutputKind = OutputKind::new("this part", &["json"]);
 /// A message lists at most this many missing parts.
 const MOST_LISTED: usize = 16;
 

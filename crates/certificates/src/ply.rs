@@ -19,17 +19,21 @@ use crate::{AnyCertificate, Formation, VERSION, whole_number};
 use plies::enumerate::formations::{ByFormation, PlyCounts};
 use plies::verify::published::{Comparison, Published};
 
-const KIND: OutputKind =
-    OutputKind { name: "a ply's certificate", extensions: &["json", "zst"], recognises: is_ours };
+const KIND: OutputKind = OutputKind::new("a ply's certificate", &["json", "zst"])
+    .replacing(|old| positions_of(old).is_some_and(|positions| positions < LONG_COUNT))
+    .extending(|old| positions_of(old).is_some());
+/// A ply of this many positions took long, so no other ply's certificate replaces its own.
+const LONG_COUNT: u64 = 10u64.pow(10);
 /// The higher levels of zstd need more memory than the least cap has.
 const PACKING_LEVEL: i32 = 6;
 
-fn is_ours(old: &OldFile) -> bool {
+fn positions_of(old: &OldFile) -> Option<u64> {
     let mut unpacked = [0; 256];
     let read = zstd::Decoder::new(&old.head[..]).and_then(|mut it| it.read(&mut unpacked));
+    let is_whole = read.is_ok() || old.tail.trim_ascii_end().ends_with(b"}}");
     let start = read.map_or(&old.head[..], |len| &unpacked[..len]);
-    start.starts_with(br#"{"version":1,"root":"#)
-        && memchr::memmem::find(start, br#"","ply":"#).is_some()
+    let fields = start.strip_prefix(br#"{"version":1,"root":"#).filter(|_| is_whole)?;
+    String::from_utf8_lossy(fields).split_once(r#""unique":"#)?.1.split_once(',')?.0.parse().ok()
 }
 
 /// The distinct positions of a ply, with four figures for each [`Formation`]. It depends on the root

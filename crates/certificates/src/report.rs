@@ -14,11 +14,8 @@ use plies::query::stats::{CensusRow, PlyStats};
 use plies::verify::digest::digest_of;
 use plies::verify::published::{Comparison, Published};
 
-pub const KIND: OutputKind = OutputKind {
-    name: "a report",
-    extensions: &["html", "htm"],
-    recognises: |old| memchr::memmem::find(&old.head, b"<title>uniqpos report</title>").is_some(),
-};
+pub const KIND: OutputKind =
+    OutputKind::new("a report", &["html", "htm"]).stamped("<!-- uniqpos", 0);
 const STYLE: &str = include_str!("report.css");
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 const BOARDS: u64 = 8;
@@ -60,7 +57,7 @@ pub fn report(
     Ok(format!(
         "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n\
          <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\
-         <title>uniqpos report</title>\n<style>\n{STYLE}</style>\n\
+         <title>uniqpos report</title><!-- uniqpos -->\n<style>\n{STYLE}</style>\n\
          <h1>Distinct positions by ply</h1>\n<p>From <code>{root}</code>, by uniqpos {VERSION}</p>\n{body}</html>\n"
     ))
 }

@@ -4,34 +4,27 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use base::error::{Error, ErrorKind, Result};
-use base::fs::output::OutputKind;
+use base::fs::output::{OldFile, OutputKind};
 use base::message::Remedy;
 use base::options::Options;
 use base::runtime::units::{self, grouped};
+use plies::perft::files::CountFiles;
+use plies::query::census::CensusCounts;
+use plies::query::stats::{CensusRow, PlyStats};
+use plies::verify::published::{Comparison, Published};
 use store::StoreFolder;
 use store::manifest::Machine;
 
 use crate::recounts::{Confirmation, Recounts};
 use crate::{PlyCertificate, certify};
-use plies::perft::files::CountFiles;
-use plies::query::census::CensusCounts;
-use plies::query::stats::{CensusRow, PlyStats};
-use plies::verify::published::{Comparison, Published};
 
-/// How a summary or a b-file that we write starts.
+/// How a summary starts.
 const MARK: &str = "# uniqpos";
-pub const KIND: OutputKind = OutputKind {
-    name: "a summary or a b-file",
-    extensions: &["txt"],
-    recognises: |old| old.head.starts_with(MARK.as_bytes()) || is_bfile(&old.head),
-};
+pub const KIND: OutputKind =
+    OutputKind::new("a summary or a b-file", &["txt", "md"]).stamped(MARK, 0).extending(is_bfile);
 
-fn is_bfile(text: &[u8]) -> bool {
-    let is_term = |(number, line): (usize, &str)| {
-        let term = line.strip_prefix(&format!("{number} "));
-        term.is_some_and(|term| term.parse::<u128>().is_ok())
-    };
-    str::from_utf8(text).is_ok_and(|text| text.lines().enumerate().all(is_term))
+fn is_bfile(old: &OldFile) -> bool {
+    old.head.iter().all(|byte| byte.is_ascii_digit() || byte.is_ascii_whitespace())
 }
 
 /// A finished count from a stored ply.

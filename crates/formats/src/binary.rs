@@ -9,6 +9,8 @@ use std::path::Path;
 use base::error::{Error, Result};
 use chess::{Record, Visit, Weighted};
 
+pub const RECORD_BYTES: u64 = 28;
+
 #[inline(always)]
 pub fn write(one: &Weighted, out: &mut Vec<u8>) {
     let narrow = u32::try_from(one.weight).unwrap_or(0);

@@ -1,7 +1,8 @@
 //! The one way in which users' files are opened: unpacked if need be, and as UTF-8.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read};
+use std::io;
+use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
@@ -11,7 +12,8 @@ use base::error::{Error, Result};
 use base::fs::scratch::{DiskList, Scratch};
 use base::runtime::Budget;
 
-use super::unpack::{Reader, Unpacker, decode, peek};
+use super::unpack::{Reader, Unpacker, peek};
+use crate::unpack::{Joined, Member, Members};
 
 pub struct Input {
     pub reader: Reader,
@@ -37,18 +39,31 @@ fn open_raw(path: &Path) -> Result<Reader> {
 }
 
 /// Opens a file, or the standard input for `-`, and unpacks it within a share of `memory`.
-pub fn open_bytes(path: &Path, memory: u64) -> Result<Input> {
-    let consumed = Arc::<AtomicU64>::default();
-    let raw = Box::new(Counting(open_raw(path)?, Arc::clone(&consumed)));
+fn unpack(path: &Path, memory: u64, consumed: Arc<AtomicU64>) -> Result<Members> {
+    let raw = Box::new(Counting(open_raw(path)?, consumed));
     let unpacked = Unpacker::within(memory).unpack(raw, Some(path).filter(|path| path.is_file()));
-    let reader = unpacked.map_err(|cause| Error::reading_input(path, cause))?;
-    Ok(Input { reader, consumed })
+    unpacked.map_err(|cause| Error::reading_input(path, cause))
 }
 
-/// As [`open_bytes`], for text.
+/// Each member of an archive as a file of its own, with a name such as `all.zip/a.epd`, or else
+/// the one file. `name` is what the user called it.
+pub fn open_members(
+    name: &Path,
+    path: &Path,
+    memory: u64,
+) -> Result<impl Iterator<Item = Result<Member>> + Send + use<>> {
+    let name = name.to_owned();
+    Ok(unpack(path, memory, Arc::default())?.map(move |member| {
+        let member = member.map_err(|cause| Error::reading_input(&name, cause))?;
+        Ok(Member { name: name.iter().chain(&member.name).collect(), ..member })
+    }))
+}
+
+/// All members as one text, for formats in which that changes nothing.
 pub fn open_text(path: &Path, memory: u64) -> Result<Input> {
-    let input = open_bytes(path, memory)?;
-    Ok(Input { reader: decode(input.reader), ..input })
+    let consumed = Arc::<AtomicU64>::default();
+    let members = unpack(path, memory, Arc::clone(&consumed))?;
+    Ok(Input { reader: Box::new(Joined::new(members)), consumed })
 }
 
 /// A file that can be opened more than once. A pipe is copied to a folder that goes with this.
@@ -64,8 +79,11 @@ impl Rereadable {
         if name.is_file() {
             return Ok(Rereadable { name: name.into(), path: name.into(), _copy: None });
         }
+        Rereadable::copy_of(name, open_raw(name)?, budget)
+    }
+
+    pub fn copy_of(name: &Path, mut pipe: Reader, budget: &Budget) -> Result<Rereadable> {
         let failed = |cause| Error::reading_input(name, cause);
-        let mut pipe = open_raw(name)?;
         peek(&mut pipe).map_err(failed)?;
         let mut pipe = BufReader::new(pipe);
         let scratch = Scratch::new(Path::new("."), budget)?;

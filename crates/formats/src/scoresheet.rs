@@ -67,12 +67,16 @@ impl Scoresheet {
     /// `Input`, if the text is no position.
     pub fn from_fen(text: &str, castling: Castling) -> Result<Scoresheet> {
         let parsed = fen::parse_alone(text, castling)?;
-        let mut sheet = Scoresheet::starting(parsed.position, parsed.passed);
-        let clocks = parsed.rest.split_whitespace().map_while(|word| word.parse::<u32>().ok());
-        for (held, given) in sheet.clocks.iter_mut().zip(clocks) {
+        Ok(Scoresheet::starting(parsed.position, parsed.passed).with_clocks(parsed.rest))
+    }
+
+    /// Takes the clocks from what follows the four fields of a FEN.
+    pub(crate) fn with_clocks(mut self, text: &str) -> Scoresheet {
+        let clocks = text.split_whitespace().map_while(|word| word.parse::<u32>().ok());
+        for (held, given) in self.clocks.iter_mut().zip(clocks) {
             *held = given.clamp(*held, MAX_CLOCK);
         }
-        Ok(sheet)
+        self
     }
 
     /// The main line of a game in a PGN file. Games are numbered from 1.
@@ -206,6 +210,14 @@ impl Scoresheet {
             clock = if resets { 0 } else { clock + 1 };
         }
         [clock, self.move_number(ply)]
+    }
+
+    /// Whether the position at a ply stands for the third time, or after fifty moves with no
+    /// capture and no move of a pawn.
+    pub fn may_claim_draw(&self, ply: usize) -> bool {
+        let position = self.position(ply);
+        let times = self.positions.iter().take(ply + 1).filter(|it| **it == position).count();
+        times >= 3 || self.clocks_at(ply)[0] >= 100
     }
 
     /// The pawn that has just made a double step, whether it can be taken or not.

@@ -99,7 +99,9 @@ fn case_of(row: Row) -> Result<Case> {
     if let Some((first, last)) = first.zip(last) {
         counts.extend(bare_counts(line, &row.fen.position, &nameless[first..=last])?);
     }
-    let start = Scoresheet::starting(row.fen.position, row.fen.passed);
+    // Numbers after the four fields are clocks, unless they are the counts.
+    let clocks = if nameless.is_empty() { row.fen.rest } else { "" };
+    let start = Scoresheet::starting(row.fen.position, row.fen.passed).with_clocks(clocks);
     Ok(Case { line: line.number, start, counts, warnings: row.fen.warnings })
 }
 
@@ -152,6 +154,11 @@ fn named_counts(line: &Line, cells: &[Cell]) -> Result<Vec<(u32, u128)>> {
             }
             _ => {}
         }
+    }
+    let is_empty_depth = |cell: &&Cell| cell.is_called(DEPTH_NAMES) && cell.text.is_empty();
+    if let Some(cell) = cells.iter().find(is_empty_depth).filter(|_| !nodes.is_empty()) {
+        let name = cell.name.as_deref().unwrap_or_default();
+        return Err(line.error(format!("the cell `{name}` is empty, so the count has no depth")));
     }
     match depths[..] {
         _ if depths.len() == nodes.len() => counts.extend(depths.into_iter().zip(nodes)),
@@ -230,6 +237,7 @@ mod tests {
             "@,1,20\n@,3,8902",
             "@ 1 20\n@ 3 8902",
             "@; depth 1; nodes 20\n@ depth 3 nodes 8902",
+            "name=\"a b\" fen=\"@\" depth=1 nodes=20\ndepth=3, fen=@, nodes=8902",
             "id start\nepd @\nperft 1 20\nperft 3 8902",
             "My suite\nNodes\tDepth\tFEN\tCaptures\n20\t1\t@\t0\n8902\t3\t@\t34",
             "| id | fen | D1 | D2 | D3 |\n|---|---|---|---|---|\n| 7 | @ | 20 | | 8902 |",
@@ -271,6 +279,8 @@ mod tests {
             "3,@,8902",
             "@,20,,8902",
             "fen,depth\n@,3",
+            "fen,depth,nodes\n@,,20",
+            r#"[{"fen": "@", "depth": null, "nodes": 20}]"#,
             r#"[{"fen": "@", "depth": 14, "nodes": 61885021521585529237}]"#,
         ] {
             assert!(counts(text).is_err(), "{text}");

@@ -127,10 +127,13 @@ pub const WORTHY_SHARD_POSITIONS: f64 = 3e7;
 /// Counting a shard takes longer than storing it, so the workers need more to finish together, if
 /// each then has these positions.
 pub const COUNTED_SHARD_POSITIONS: f64 = 1e6;
-/// For a ply of this size, a number of shards is refused if each would be merged in more slices
-/// than this, or if their open chunks would need more passes.
+/// For a ply of this size, a number of shards is refused if each would be merged in too many slices,
+/// or if their open chunks would need too many passes.
 pub const NOTICEABLE_POSITIONS: u64 = 5_000_000;
-pub const MOST_SLICES: u64 = 32;
+/// The time of a merge grows with the square of its slices, and this many about double it. A ply
+/// that is smaller than `QUICK_POSITIONS` may have more in proportion, as it still takes seconds.
+pub const MOST_SLICES: u64 = 8;
+pub const QUICK_POSITIONS: u64 = 50_000_000;
 pub const MOST_PASSES_FOR_MEMORY: u64 = 4;
 /// This share of the shards, at the end, get less and less work, down to a share of the others'.
 pub const TAPERED_SHARE: f64 = 0.4;

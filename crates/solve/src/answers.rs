@@ -175,8 +175,9 @@ impl Answers<'_> {
             Stipulation::Forced(aim, moves) => {
                 solve_forced(context, problem, aim, moves, &mut answer)?
             }
-            Stipulation::Helped(aim, plies) => {
-                let search = HelpedSearch::new(aim, plies);
+            Stipulation::Helped(aim, plies) | Stipulation::ExactHelped(aim, plies) => {
+                let mut search = HelpedSearch::new(aim, plies);
+                search.exact = matches!(problem.stipulation, Stipulation::ExactHelped(..));
                 let solve = || search.solve(context, &problem.position, &problem.first_moves());
                 answer.helped =
                     context.within(time, solve)?.map(|play| HelpedAnswer::of(&play.proof));

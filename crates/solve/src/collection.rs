@@ -14,14 +14,15 @@ use formats::input::Rereadable;
 
 use super::answers::Answers;
 use super::grade::{GradedProblem, grade, grow_tree, list_solutions, review};
-use super::problems::{Problem, ProblemFile, Problems, Reading, Terms};
+use super::problem_file::{ProblemFile, Problems};
+use super::problems::{Problem, Reading, Terms};
 use super::{Stipulation, tree};
 
 /// A file of problems, to be solved and checked against what it claims.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Collection {
-    /// EPD, PGN or Popeye's language. `-` is the standard input.
+    /// EPD, PGN, a table or Popeye's language. `-` is the standard input.
     pub file: PathBuf,
     /// How castling rights are read.
     pub castling: Castling,

@@ -19,6 +19,11 @@ pub fn with_turn_of(mv: Move, position: &Position) -> Position {
     if is_waiting && !position.is_check() { position.passed() } else { *position }
 }
 
+pub fn mating_moves(position: &Position) -> Vec<Move> {
+    let mates = position.raw_moves().into_iter().filter(|&mv| position.apply(mv).is_checkmate());
+    mates.map(|mv| position.to_move(mv)).collect()
+}
+
 /// Reads moves in UCI, by either side.
 pub fn parse_series(start: &Position, text: &str) -> Result<Vec<Move>> {
     let mut position = *start;

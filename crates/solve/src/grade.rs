@@ -77,7 +77,7 @@ fn is_cooked(problem: &Problem, proof: &Proof) -> bool {
         return false;
     }
     let intended = problem.intended_solutions();
-    match (problem.stipulation, proof) {
+    match (problem.stipulation.plain(), proof) {
         (Stipulation::Forced(_, moves), Proof::Forced(proof)) => {
             proof.keys.len() as u128 > intended || proof.length().is_some_and(|it| it < moves)
         }
@@ -91,7 +91,7 @@ fn is_cooked(problem: &Problem, proof: &Proof) -> bool {
 /// Lists as many solutions of helped play as are wanted and fit in memory. An answer keeps few.
 pub fn list_solutions(context: &Context, problem: &Problem, proof: &mut Proof) -> Result<()> {
     let (Stipulation::Helped(aim, plies), Proof::Helped(Some(proof))) =
-        (problem.stipulation, proof)
+        (problem.stipulation.plain(), proof)
     else {
         return Ok(());
     };
@@ -169,13 +169,22 @@ fn grade_keys(problem: &Problem, is_key: impl Fn(Move) -> bool) -> Grade {
 pub fn review(context: &Context, problem: &Problem, proof: &Proof) -> Result<Option<Review>> {
     let root = &problem.position;
     let solutions = problem.intended_solutions();
+    let search = HelpedSearch::of(problem.stipulation);
+    // An answer does not keep the moves of a short solution.
+    let has_short_cook = match (search, proof) {
+        (Some(search), Proof::Helped(Some(proof))) => {
+            problem.terms.solutions.is_some() && proof.shortest.is_some_and(|it| it < search.plies)
+        }
+        _ => false,
+    };
+    let is_wanted = problem.terms.review || problem.terms.tries || has_short_cook;
     let reviewed = context.within(problem.terms.time, || match (problem.stipulation, proof) {
         (Stipulation::Forced(aim, moves), Proof::Forced(proof))
             if problem.is_after_key && proof.mated_in.is_some() =>
         {
             review_after_key(&solver_for(context, aim, moves)?, root, moves).map(Some)
         }
-        _ if !(problem.terms.review || problem.terms.tries) || problem.defender_moves => Ok(None),
+        _ if !is_wanted || problem.defender_moves => Ok(None),
         (Stipulation::Forced(aim, moves), Proof::Forced(proof)) if proof.has_all_keys => {
             let solver = solver_for(context, aim, moves)?;
             let keys = raw_keys(root, proof)?;
@@ -188,8 +197,9 @@ pub fn review(context: &Context, problem: &Problem, proof: &Proof) -> Result<Opt
             };
             review_forced(&solver, root, keys, &brief).map(Some)
         }
-        (Stipulation::Helped(aim, plies), Proof::Helped(Some(_))) => {
-            let search = HelpedSearch { review: true, solutions, ..HelpedSearch::new(aim, plies) };
+        (_, Proof::Helped(Some(_))) => {
+            let Some(search) = search else { return Ok(None) };
+            let search = HelpedSearch { review: true, solutions, ..search };
             Ok(search.solve(context, root, &problem.first_moves())?.review)
         }
         _ => Ok(None),

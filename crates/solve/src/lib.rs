@@ -11,6 +11,8 @@ pub mod last_move;
 pub mod long;
 mod magazine;
 mod mate;
+mod problem_file;
+mod problem_rows;
 pub mod problems;
 mod proof_number;
 mod replay;

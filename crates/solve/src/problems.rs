@@ -1,15 +1,13 @@
-//! Files of problems: EPD, PGN with a `FEN` tag, or Popeye's language.
+//! Problems, and what a line of EPD, a game or Popeye's commands say of one.
 
 use std::time::Duration;
 
-use base::error::{Error, Result};
+use base::error::Result;
 use base::message::{Message, Remedy};
 use chess::{Castling, Color, Position, RawMove, Square, fen};
-use formats::input::{self, Rereadable};
-use formats::pgn::{Game, GameFilter, Splitter, whole_games};
-use formats::popeye::{self, PopeyeProblem, PopeyeReader};
-use formats::unpack::{Reader, peek};
-use formats::{Line, Lines, epd};
+use formats::pgn::Game;
+use formats::popeye::PopeyeProblem;
+use formats::{Line, epd};
 
 use super::direct::Until;
 use super::{Aim, HelpedAim, MAX_MATE_LENGTH, Stipulation};
@@ -87,19 +85,17 @@ impl Problem {
 
 /// What a file says of one problem.
 #[derive(Clone, Copy)]
-enum Claim {
+pub enum Claim {
     /// The shortest mate has this length, which is 0 or negative if the side to move is mated.
     Mate(i64),
     Stipulated(Stipulation),
 }
 
-/// A problem, or what is wrong with its line. The outer error ends the file.
-pub type Problems = Box<dyn Iterator<Item = Result<Result<Problem>>> + Send>;
-
-pub struct ProblemFile {
-    pub file: Rereadable,
-    pub reading: Reading,
-    pub memory: u64,
+impl Claim {
+    pub fn of_mating_line(plies: usize) -> Claim {
+        let plies = plies as i64;
+        Claim::Mate(if plies % 2 == 1 { (plies + 1) / 2 } else { -plies / 2 })
+    }
 }
 
 /// How a file's problems are taken.
@@ -111,69 +107,9 @@ pub struct Reading {
     pub terms: Terms,
 }
 
-impl ProblemFile {
-    pub fn open(&self) -> Result<Problems> {
-        let name = self.file.name.clone();
-        let mut reader = input::open_text(&self.file.path, self.memory)?.reader;
-        let head = peek(&mut reader).map_err(|cause| Error::reading_input(&name, cause))?;
-        let head = String::from_utf8_lossy(&head);
-        let is_tag = |line: &str| line.trim_start().starts_with('[');
-        let reading = self.reading;
-        if popeye::starts_file(&head) && !is_tag(head.trim_start()) {
-            return Ok(self.read_popeye(reader));
-        }
-        if head.lines().any(is_tag) {
-            let filter = GameFilter::all(reading.castling);
-            return Ok(Box::new(whole_games(&name, Splitter::new(reader), filter).map(
-                move |found| {
-                    let (number, game) = found?;
-                    let line = Line { path: &name, number, text: "" };
-                    let problem = game.and_then(|(game, _)| reading.game(&line, &game));
-                    Ok(problem.map_err(|cause| line.error(cause)))
-                },
-            )));
-        }
-        let mut lines = Lines::new(&name, reader);
-        Ok(Box::new(std::iter::from_fn(move || {
-            loop {
-                match lines.next_line().transpose()? {
-                    Ok(line) if line.is_comment() => {}
-                    Ok(line) => {
-                        return Some(Ok(reading.epd(&line).map_err(|cause| line.error(cause))));
-                    }
-                    Err(error) => return Some(Err(error)),
-                }
-            }
-        })))
-    }
-
-    fn read_popeye(&self, reader: Reader) -> Problems {
-        let name = self.file.name.clone();
-        let reading = self.reading;
-        Box::new(PopeyeReader::new(&name, Lines::new(&name, reader)).flat_map(move |found| {
-            let found = match found {
-                Ok(Ok(found)) => found,
-                Ok(Err(bad_problem)) => return vec![Ok(Err(bad_problem))],
-                Err(error) => return vec![Err(error)],
-            };
-            let line = Line { path: &name, number: found.line, text: "" };
-            let options = &found.options;
-            let ways = [
-                (false, !options.is_half_duplex),
-                (true, options.is_duplex || options.is_half_duplex),
-            ];
-            let ways = ways.into_iter().filter(|&(_, is_wanted)| is_wanted);
-            ways.map(|(is_reversed, _)| {
-                Ok(reading.popeye(&found, is_reversed).map_err(|cause| line.error(cause)))
-            })
-            .collect()
-        }))
-    }
-}
-
 impl Reading {
     /// The problem, once `position` has set it up for its stipulation.
-    fn problem(
+    pub fn problem(
         self,
         claim: Option<Claim>,
         position: impl FnOnce(Stipulation) -> Result<(Position, Vec<Message>)>,
@@ -204,7 +140,12 @@ impl Reading {
         Ok(problem)
     }
 
-    pub fn epd(self, line: &Line) -> Result<Problem, Message> {
+    /// `otherwise` gives the claim for a position, if the line has none.
+    pub fn epd(
+        self,
+        line: &Line,
+        otherwise: impl Fn(&str) -> Option<Claim>,
+    ) -> Result<Problem, Message> {
         let is_end = |c: char| c.is_whitespace() || c == ';';
         let (placement, after) = line.text.split_once(is_end).unwrap_or((line.text, ""));
         let is_bare =
@@ -230,6 +171,7 @@ impl Reading {
                 _ => {}
             }
         }
+        let claim = claim.or_else(|| otherwise(&setup));
         let mut problem = self.problem(claim, |it| it.read_position(&setup, self.castling))?;
         problem.warnings =
             problem.warnings.into_iter().map(|warning| line.locate(warning)).collect();
@@ -237,7 +179,7 @@ impl Reading {
     }
 
     /// The stipulation is the one that a tag gives, or else a main line that ends in mate.
-    fn game(self, line: &Line, game: &Game) -> Result<Problem, Message> {
+    pub fn game(self, line: &Line, game: &Game) -> Result<Problem, Message> {
         let (&(start, first_move), &(end, _)) =
             game.plies.first().zip(game.plies.last()).ok_or("it has no position")?;
         let announced = |name| game.tag(name)?.to_lowercase().replace("mate in ", "#").parse().ok();
@@ -247,13 +189,10 @@ impl Reading {
         let stated = stated
             .transpose()?
             .or_else(|| ["Event", "White", "Black"].into_iter().find_map(announced));
-        let plies = game.plies.len() as i64 - 1;
         let claim = match stated {
             Some(Stipulation::Forced(Aim::Mate, moves)) => Some(Claim::Mate(moves.into())),
             Some(stipulation) => Some(Claim::Stipulated(stipulation)),
-            None if end.is_checkmate() => {
-                Some(Claim::Mate(if plies % 2 == 1 { (plies + 1) / 2 } else { -plies / 2 }))
-            }
+            None if end.is_checkmate() => Some(Claim::of_mating_line(game.plies.len() - 1)),
             None if self.stipulation.is_some() => None,
             None => {
                 let cause = "no tag gives a stipulation such as #2, and the moves end in no mate";
@@ -261,7 +200,7 @@ impl Reading {
             }
         };
         let warnings = game.warnings.iter().map(|warning| line.locate(warning.clone())).collect();
-        let mut problem = self.problem(claim, |stipulation| match stipulation {
+        let mut problem = self.problem(claim, |stipulation| match stipulation.plain() {
             Stipulation::Helped(HelpedAim::Diagram, _) => Ok((end, warnings)),
             _ => Ok((start, warnings)),
         })?;
@@ -273,15 +212,13 @@ impl Reading {
     /// If `is_reversed`, each colour has the other's part.
     pub fn popeye(self, found: &PopeyeProblem, is_reversed: bool) -> Result<Problem, Message> {
         let options = &found.options;
-        let stipulation =
-            found.stipulation.as_deref().map(str::parse).transpose()?.map(|own| match own {
-                Stipulation::Helped(aim, plies)
-                    if options.white_begins && aim != HelpedAim::Diagram && !aim.is_series() =>
-                {
-                    Stipulation::Helped(aim, plies - (1 - plies % 2))
-                }
-                own => own,
-            });
+        let mut stipulation: Option<Stipulation> =
+            found.stipulation.as_deref().map(str::parse).transpose()?;
+        if options.white_begins {
+            let shorter =
+                |own: Stipulation| own.a_ply_shorter().ok_or("WhiteToPlay is for helped play");
+            stipulation = stipulation.map(shorter).transpose()?;
+        }
         let stipulation = stipulation.map(Stipulation::checked).transpose()?;
         let mut problem = self.problem(stipulation.map(Claim::Stipulated), |stipulation| {
             let usual = stipulation.usual_turn();

@@ -35,6 +35,8 @@ pub struct Review {
     pub cooks: Vec<Move>,
     /// The first moves that solve it in fewer moves.
     pub short: Vec<Move>,
+    /// In helped play, the first of the shortest such solutions, in full.
+    pub short_lines: Vec<Vec<Move>>,
     /// The places in the main variations where several moves go on.
     pub duals: Vec<Continuation>,
     /// What the first key threatens.
@@ -90,9 +92,13 @@ impl Review {
             _ => "Unsound: it has duals",
         };
         self.layout = format!("{verdict}\n{play}");
-        for (title, moves) in [("Cooks:", &self.cooks), ("Short solutions:", &self.short)] {
-            let alone = |&mv: &Move| Continuation { line: vec![mv], moves: Vec::new() };
-            let plays: Vec<Continuation> = moves.iter().map(alone).collect();
+        let alone = |moves: &[Move]| Vec::from_iter(moves.chunks(1).map(<[Move]>::to_vec));
+        let short =
+            if self.short_lines.is_empty() { alone(&self.short) } else { self.short_lines.clone() };
+        for (title, lines) in [("Cooks:", alone(&self.cooks)), ("Short solutions:", short)] {
+            let plays = Vec::from_iter(
+                lines.into_iter().map(|line| Continuation { line, moves: Vec::new() }),
+            );
             self.layout += &section(title, &spell_each(&plays, root, numbered)?);
         }
         self.layout += &section("Duals:", &spell_each(&self.duals, root, numbered)?);
@@ -196,7 +202,8 @@ pub struct HelpedFindings<'a> {
 
 pub fn review_helped(root: &Position, numbered: Color, found: HelpedFindings) -> Result<Review> {
     let HelpedFindings { proof, short, set_play, intended } = found;
-    let mut review = Review { short: short.keys.clone(), ..Review::default() };
+    let mut review =
+        Review { short: short.keys.clone(), short_lines: short.lines.clone(), ..Review::default() };
     for mut line in set_play.lines {
         let moves = line.pop().into_iter().collect();
         review.set_play.push(Continuation { line, moves });

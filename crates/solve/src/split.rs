@@ -56,7 +56,7 @@ impl SplitProblem {
             Stipulation::Forced(aim, moves) => {
                 Proof::Forced(MateProof::join(&forced, aim, moves, self.terms().until()))
             }
-            Stipulation::Helped(..) => Proof::Helped(helped),
+            Stipulation::Helped(..) | Stipulation::ExactHelped(..) => Proof::Helped(helped),
         })
     }
 

@@ -9,6 +9,7 @@ use base::message::{Message, excerpt};
 use chess::{Castling, Color, Move, Position, fen};
 
 use super::continuation::Continuation;
+use crate::continuation::mating_moves;
 
 /// The longest mate that can be asked for, in moves.
 pub const MAX_MATE_LENGTH: u8 = 200;
@@ -93,6 +94,8 @@ pub enum HelpedAim {
     SeriesHelpStalemate,
     /// After a series, the other side has only moves that mate.
     SeriesSelfmate,
+    /// The last move mates, and neither side has passed over a mate before.
+    Reflexmate,
 }
 
 impl HelpedAim {
@@ -100,7 +103,7 @@ impl HelpedAim {
     pub(crate) fn plies_after_series(self) -> Option<u32> {
         use HelpedAim::*;
         match self {
-            Mate | Stalemate | Diagram | Selfmate => None,
+            Mate | Stalemate | Diagram | Selfmate | Reflexmate => None,
             SeriesMate | SeriesStalemate => Some(0),
             SeriesHelpmate | SeriesHelpStalemate | SeriesSelfmate => Some(1),
         }
@@ -108,7 +111,8 @@ impl HelpedAim {
 
     /// The plies at the end that are forced, and so make no further solutions.
     pub(crate) fn forced_plies(self) -> u32 {
-        matches!(self, HelpedAim::Selfmate | HelpedAim::SeriesSelfmate).into()
+        matches!(self, HelpedAim::Selfmate | HelpedAim::SeriesSelfmate | HelpedAim::Reflexmate)
+            .into()
     }
 
     /// The fewest plies that it can be asked in.
@@ -146,6 +150,8 @@ pub enum Stipulation {
     Forced(Aim, u8),
     /// With no defence, in exactly this many plies of both sides together.
     Helped(HelpedAim, u32),
+    /// The same, where a shorter way is no flaw.
+    ExactHelped(HelpedAim, u32),
 }
 
 const FORCED: &[(&str, Aim)] = &[
@@ -160,6 +166,7 @@ const HELPED: &[(&str, HelpedAim)] = &[
     ("h#", HelpedAim::Mate),
     ("h=", HelpedAim::Stalemate),
     ("hs#", HelpedAim::Selfmate),
+    ("hr#", HelpedAim::Reflexmate),
     ("ser-#", HelpedAim::SeriesMate),
     ("ser-=", HelpedAim::SeriesStalemate),
     ("ser-h#", HelpedAim::SeriesHelpmate),
@@ -169,9 +176,31 @@ const HELPED: &[(&str, HelpedAim)] = &[
 ];
 
 impl Stipulation {
+    /// The stipulation that has the same solutions, and is no `ExactHelped`.
+    #[must_use]
+    pub fn plain(self) -> Stipulation {
+        match self {
+            Stipulation::ExactHelped(aim, plies) => Stipulation::Helped(aim, plies),
+            other => other,
+        }
+    }
+
+    /// What Popeye's `WhiteToPlay` makes of it. `None` for forced play.
+    pub(crate) fn a_ply_shorter(mut self) -> Option<Stipulation> {
+        let (Stipulation::Helped(aim, plies) | Stipulation::ExactHelped(aim, plies)) = &mut self
+        else {
+            return None;
+        };
+        // With a half move, the other side begins already.
+        let is_shortened = *aim != HelpedAim::Diagram && !aim.is_series() && *plies % 2 == 1;
+        *plies -= u32::from(!is_shortened);
+        Some(self)
+    }
+
     pub(crate) fn checked(self) -> Result<Stipulation> {
         let moves = match self {
             Stipulation::Forced(_, moves) => moves,
+            Stipulation::ExactHelped(..) => return self.plain().checked().map(|_| self),
             Stipulation::Helped(aim, plies) if plies < aim.least_plies() => 0,
             Stipulation::Helped(aim, plies) => aim.moves(plies).ceil() as u8,
         };
@@ -181,8 +210,10 @@ impl Stipulation {
     /// The side to move in the diagram, as problemists have it.
     pub(crate) fn usual_turn(self) -> Color {
         use HelpedAim::*;
-        match self {
-            Stipulation::Helped(Diagram | Selfmate, plies) if plies % 2 == 1 => Color::Black,
+        match self.plain() {
+            Stipulation::Helped(Diagram | Selfmate | Reflexmate, plies) if plies % 2 == 1 => {
+                Color::Black
+            }
             Stipulation::Helped(Mate | Stalemate, plies) if plies % 2 == 0 => Color::Black,
             Stipulation::Helped(SeriesHelpmate | SeriesHelpStalemate, _) => Color::Black,
             _ => Color::White,
@@ -192,8 +223,10 @@ impl Stipulation {
     /// The side whose moves are numbered, if play begins here.
     pub(crate) fn numbered_side(self, start: &Position) -> Color {
         use HelpedAim::*;
-        match self {
-            Stipulation::Helped(Mate | Stalemate | Selfmate, plies) if plies % 2 == 1 => {
+        match self.plain() {
+            Stipulation::Helped(Mate | Stalemate | Selfmate | Reflexmate, plies)
+                if plies % 2 == 1 =>
+            {
                 !start.turn
             }
             _ => start.turn,
@@ -208,16 +241,16 @@ impl Stipulation {
     pub fn spell(self, diagram: &Position, line: &[Move]) -> Result<String> {
         let start = self.start(diagram);
         let mut play = Continuation { line: line.into(), moves: Vec::new() };
-        if matches!(self, Stipulation::Helped(aim, _) if aim.forced_plies() > 0) {
+        if matches!(self.plain(), Stipulation::Helped(aim, _) if aim.forced_plies() > 0) {
             play.line.pop();
-            play.moves = play.end(&start)?.legal_moves();
+            play.moves = mating_moves(&play.end(&start)?);
         }
         play.spell(&start, self.numbered_side(&start))
     }
 
     /// The position from which play starts, given the problem's own.
     pub fn start(self, diagram: &Position) -> Position {
-        match self {
+        match self.plain() {
             Stipulation::Helped(HelpedAim::Diagram, _) => Position::START,
             _ => *diagram,
         }
@@ -233,7 +266,9 @@ impl Stipulation {
     pub fn read_position(self, text: &str, castling: Castling) -> Result<(Position, Vec<Message>)> {
         let mut fields = text.split_whitespace();
         let placement = fields.next().unwrap_or_default();
-        if fields.next().is_some() && !matches!(self, Stipulation::Helped(HelpedAim::Diagram, _)) {
+        if fields.next().is_some()
+            && !matches!(self.plain(), Stipulation::Helped(HelpedAim::Diagram, _))
+        {
             return Position::from_fen(text, castling);
         }
         Ok((fen::set_up(placement, self.usual_turn(), castling)?, Vec::new()))
@@ -249,7 +284,6 @@ impl FromStr for Stipulation {
         let (whole, has_half) = length.strip_suffix(".5").map_or((length, false), |it| (it, true));
         let moves = whole.strip_suffix(".0").unwrap_or(whole).parse::<u16>().ok();
         let forced = FORCED.iter().find(|&&(name, _)| name == kind);
-        // Helped play is of an exact length anyway.
         let helped = HELPED.iter().find(|&&(name, _)| name == kind.trim_start_matches("exact-"));
         let has_half_moves = helped.is_some_and(|(_, aim)| !aim.is_series());
         let stipulation = match (moves, forced, helped) {
@@ -264,7 +298,12 @@ impl FromStr for Stipulation {
             (Some(moves), _, Some(&(_, aim))) => {
                 let moves = u32::from(moves);
                 let in_series = aim.plies_after_series().map(|after| moves + after);
-                Stipulation::Helped(aim, in_series.unwrap_or(2 * moves + u32::from(has_half)))
+                let plies = in_series.unwrap_or(2 * moves + u32::from(has_half));
+                if kind.starts_with("exact-") {
+                    Stipulation::ExactHelped(aim, plies)
+                } else {
+                    Stipulation::Helped(aim, plies)
+                }
             }
             _ => return Err(unknown(text)),
         };
@@ -290,6 +329,7 @@ impl fmt::Display for Stipulation {
         }
         match *self {
             Stipulation::Forced(aim, moves) => write!(f, "{}{moves}", name_of(FORCED, aim)),
+            Stipulation::ExactHelped(..) => write!(f, "exact-{}", self.plain()),
             Stipulation::Helped(aim, plies) => {
                 write!(f, "{}{}", name_of(HELPED, aim), aim.moves(plies))
             }

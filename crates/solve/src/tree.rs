@@ -4,7 +4,7 @@ use base::error::{Error, Result};
 use base::fs::output::OutputKind;
 use base::message::Remedy;
 use chess::{Color, Move, Position, RawMove};
-use formats::pgn::{SOFTWARE_TAG, is_all_by, write_game};
+use formats::pgn::{SOFTWARE_TAG, write_game};
 use formats::scoresheet::Scoresheet;
 
 use super::continuation::with_turn_of;
@@ -14,11 +14,8 @@ const MAX_NODES: usize = 50_000;
 /// The key, each defence, and the answers.
 pub const USUAL_PLIES: u32 = 3;
 const SOFTWARE: &str = "uniqpos solve";
-pub const KIND: OutputKind = OutputKind {
-    name: "a solution that we have written",
-    extensions: &["pgn"],
-    recognises: |old| is_all_by(SOFTWARE, old),
-};
+pub const KIND: OutputKind =
+    OutputKind::new("a solution that we have written", &["pgn"]).stamped(SOFTWARE, 0);
 
 #[derive(Clone, Debug)]
 struct Node {

@@ -7,9 +7,9 @@ use crate::commands::{
     analyse, book, build, census, check, cluster, diff, export, lookup, overnight, perft, recount,
     report, solve, stats, status, suite, uci, verify,
 };
-use crate::flags::{Common, GivenFlags};
+use crate::flags::{Common, GivenFlags, Positions};
 use crate::outcome::{Outcome, exit_code};
-use crate::session::Session;
+use crate::session::{Session, bad_usage};
 use crate::ui::output;
 
 const EXAMPLES: &str = "\
@@ -83,12 +83,53 @@ enum Command {
     Completions { shell: clap_complete::Shell },
 }
 
+impl Command {
+    /// It has no arm for "all others", so that a new command cannot ignore a flag unnoticed.
+    fn positions(&self) -> Positions {
+        use Command::*;
+        match self {
+            Build(_)
+            | Perft(_)
+            | Stats(_)
+            | Verify(_)
+            | Census(_)
+            | Recount(_)
+            | Overnight(_)
+            | Status
+            | Lookup(_)
+            | Export(_)
+            | Report(_)
+            | Book(book::BookCommand::Probe { .. }) => Positions::FromFlags,
+            Check(_) | Diff(_) | Book(_) => Positions::From("its files"),
+            Suite(args) => Positions::from_file_if(args.file.is_some()),
+            Solve(args) => args.problem.positions(),
+            Analyse(args) => Positions::from_file_if(args.pgn.is_some()),
+            Uci(args) if args.book.is_some() => Positions::From("the GUI"),
+            Uci(_) => Positions::FromFlags,
+            Cluster(command) => command.positions(),
+            Completions { .. } => Positions::From("nowhere"),
+        }
+    }
+
+    fn refuse_unused(&self, common: &Common) -> Result<()> {
+        if common.json && matches!(self, Command::Uci(_) | Command::Completions { .. }) {
+            return Err(bad_usage(
+                "--json cannot be used here, as this command has its own format",
+            ));
+        }
+        self.positions().refuse_unused(common)
+    }
+}
+
 /// Does what the command line says, and returns the exit code.
 pub fn run() -> u8 {
     let mut parser = Cli::command();
     let matches = parser.get_matches_mut();
     let Cli { common, command } =
         Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    if let Err(error) = command.refuse_unused(&common) {
+        return exit_code(Err(error), &output::say);
+    }
     if let Command::Overnight(args) = command {
         return overnight::run(common, &args);
     }

@@ -207,9 +207,23 @@ impl Draft<'_> {
         self.len
     }
 
+    /// Its private name.
+    pub fn path(&self) -> &Path {
+        self.temp.as_deref().unwrap_or(Path::new(""))
+    }
+
     fn open(&self) -> io::Result<File> {
-        let temp = self.temp.as_ref().ok_or(io::ErrorKind::NotFound)?;
-        OpenOptions::new().append(true).open(temp)
+        OpenOptions::new().append(true).open(self.path())
+    }
+
+    /// Writes over some of the bytes that it has.
+    pub fn patch(&self, offset: u64, bytes: &[u8]) -> Result<()> {
+        self.disk.attempt("write", &self.target, || {
+            let mut file = OpenOptions::new().write(true).open(self.path())?;
+            io::Seek::seek(&mut file, io::SeekFrom::Start(offset))?;
+            file.write_all(bytes)?;
+            close(file)
+        })
     }
 
     pub fn append(&mut self, bytes: &[u8]) -> Result<()> {

@@ -2,6 +2,7 @@
 
 pub mod disk;
 pub mod lock;
+mod old_file;
 pub mod output;
 pub mod scratch;
 pub mod sealed;

@@ -13,14 +13,17 @@ fn lowest_limit(groups: &str, mount: &Path) -> Option<u64> {
     let mut limits = Vec::new();
     for line in groups.lines() {
         let (controllers, group) = line.split_once(':')?.1.split_once(':')?;
-        let (root, file) = match controllers {
-            "" => (mount.to_owned(), "memory.max"),
-            _ if controllers.contains("memory") => (mount.join("memory"), "memory.limit_in_bytes"),
+        // Above `memory.high` a process is not killed, but slowed to a crawl.
+        let (root, files): (_, &[_]) = match controllers {
+            "" => (mount.to_owned(), &["memory.max", "memory.high"]),
+            _ if controllers.contains("memory") => {
+                (mount.join("memory"), &["memory.limit_in_bytes"])
+            }
             _ => continue,
         };
         for ancestor in Path::new(group.trim_start_matches('/')).ancestors() {
-            let text = std::fs::read_to_string(root.join(ancestor).join(file)).unwrap_or_default();
-            limits.extend(text.trim().parse::<u64>());
+            let read = |file| std::fs::read_to_string(root.join(ancestor).join(file)).ok();
+            limits.extend(files.iter().filter_map(|file| read(file)?.trim().parse::<u64>().ok()));
         }
     }
     limits.into_iter().min()
@@ -47,5 +50,7 @@ mod tests {
         }
         assert_eq!(limit("0::/job/step\n"), Some(200));
         assert_eq!(limit("3:cpu:/job\n2:memory:/hidden/by/the/container\n"), Some(400));
+        std::fs::write(mount.path().join("job/step/memory.high"), "100\n").unwrap();
+        assert_eq!(limit("0::/job/step\n"), Some(100));
     }
 }

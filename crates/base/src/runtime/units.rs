@@ -44,6 +44,17 @@ pub fn duration(seconds: f64) -> String {
     }
 }
 
+/// A share as a percentage, rounded down so that it never claims too much.
+pub fn percent(share: f64) -> String {
+    let decimals = (2.0 - (100.0 * share).log10().floor()).clamp(2.0, 8.0) as usize;
+    let scale = 10f64.powi(decimals as i32);
+    format!(
+        "{:.*}%",
+        if share > 0.0 { decimals } else { 0 },
+        (100.0 * share * scale).floor() / scale
+    )
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -54,15 +65,4 @@ mod tests {
         assert_eq!(bytes(1536), "1.5 KiB");
         assert_eq!(roughly(9.18e9), "9.2 G");
     }
-}
-
-/// A share as a percentage, rounded down so that it never claims too much.
-pub fn percent(share: f64) -> String {
-    let decimals = (2.0 - (100.0 * share).log10().floor()).clamp(2.0, 8.0) as usize;
-    let scale = 10f64.powi(decimals as i32);
-    format!(
-        "{:.*}%",
-        if share > 0.0 { decimals } else { 0 },
-        (100.0 * share * scale).floor() / scale
-    )
 }

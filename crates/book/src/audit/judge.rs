@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use base::error::{Error, ErrorKind, Result};
 use base::fs::disk::Disk;
+use base::fs::output::OldFile;
 use base::fs::sealed::{self, Sealed};
 use base::runtime::{Context, MIB, SharedUse};
 use chess::{Move, Position};
@@ -14,7 +15,7 @@ use formats::uci::client::{Allowance, Engine, EnginePool};
 use formats::uci::search::{EngineSearch, Request};
 use formats::uci::{Evaluation, Score};
 use serde::{Deserialize, Serialize};
-use xxhash_rust::xxh3::xxh3_64;
+use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
 use super::request::Audit;
 
@@ -42,6 +43,14 @@ struct JudgementFile {
     mate: Option<i32>,
     best: String,
     second: Option<i32>,
+    /// Files of format 3 and before lack it, and are given to the first engine of their command.
+    #[serde(default)]
+    engine: Option<String>,
+}
+
+fn checksum_of(path: &Path) -> Result<u64> {
+    let checksum = OldFile::read(path).and_then(|file| file.checksum(Xxh3::new(), 0..file.len));
+    checksum.map_err(|cause| Error::reading_input(path, cause))
 }
 
 impl Sealed for JudgementFile {
@@ -51,6 +60,8 @@ impl Sealed for JudgementFile {
 pub struct Judge<'a> {
     context: &'a Context,
     engines: EnginePool,
+    /// What tells the engine from another of the same command.
+    identity: String,
     folder: PathBuf,
     time: Duration,
     /// Further words for `go`.
@@ -59,12 +70,18 @@ pub struct Judge<'a> {
 
 impl<'a> Judge<'a> {
     /// Each worker gets an engine with one thread.
-    pub fn new(context: &'a Context, audit: &Audit, dir: &Path) -> Judge<'a> {
+    pub fn new(context: &'a Context, audit: &Audit, dir: &Path) -> Result<Judge<'a>> {
         let memory = (context.budget.shared(SharedUse::Engines) / context.workers() as u64)
             .min(MAX_ENGINE_MEMORY);
-        Judge {
+        let engines = EnginePool::new(&audit.engine, Some(Allowance { memory, threads: 1 }));
+        let mut identity = engines.lend(context, |engine| Ok(engine.name().to_owned()))?;
+        for path in audit.engine.files() {
+            identity += &format!(" {:016x}", checksum_of(&path)?);
+        }
+        Ok(Judge {
             context,
-            engines: EnginePool::new(&audit.engine, Some(Allowance { memory, threads: 1 })),
+            engines,
+            identity,
             folder: dir.join("audited"),
             time: audit.time.unwrap_or(if audit.depth.is_some() {
                 AMPLE_TIME
@@ -72,7 +89,7 @@ impl<'a> Judge<'a> {
                 DEFAULT_TIME
             }),
             limits: audit.depth.map(|depth| format!("depth {depth}")).unwrap_or_default(),
-        }
+        })
     }
 
     /// Judges each of some positions once, on all threads.
@@ -96,10 +113,15 @@ impl<'a> Judge<'a> {
         );
         let path = self.folder.join(format!("{:016x}.json", xxh3_64(question.as_bytes())));
         let disk = Disk::default();
-        if let Some(kept) = sealed::read_or_discard::<JudgementFile>(&disk, &path)?
+        if let Some(mut kept) = sealed::read_or_discard::<JudgementFile>(&disk, &path)?
             && kept.question == question
+            && kept.engine.as_ref().is_none_or(|engine| *engine == self.identity)
             && let Ok(best) = position.parse_move(&kept.best)
         {
+            if kept.engine.is_none() {
+                kept.engine = Some(self.identity.clone());
+                sealed::replace(&disk, &path, &kept)?;
+            }
             let score = kept.mate.map_or(Score::Centipawns(kept.centipawns), Score::Mate);
             return Ok(Judgement { score, best: Some(best), second: kept.second });
         }
@@ -112,6 +134,7 @@ impl<'a> Judge<'a> {
             mate,
             best: position.san(line[0])?,
             second,
+            engine: Some(self.identity.clone()),
         };
         disk.make_folder(&self.folder)?;
         sealed::replace(&disk, &path, &file)?;

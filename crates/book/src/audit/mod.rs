@@ -52,7 +52,7 @@ impl Audit {
                 context,
                 graph: &graph,
                 side: self.color.or(index.only_turn.map(|turn| !turn)),
-                judge: Judge::new(context, self, dir.as_ref()),
+                judge: Judge::new(context, self, dir.as_ref())?,
                 changes: Changes::new(&index)?,
                 report: &mut report,
             };

@@ -1,24 +1,31 @@
 //! Tells when a game has ended and how, which UCI never says.
 //!
 //! The side that ends a game sees that, and the other does not: its GUI just starts the next one.
-//! So a game also counts as ended if it broke off when the opponent could end it with one move.
-//! Otherwise a book would learn its wins and not its losses.
+//! So a game also counts as lost if it broke off when the opponent could mate with one move. That
+//! move is not added. Otherwise a book would learn its wins and not its losses.
 
 use std::path::Path;
 
 use base::error::Result;
 use base::options::Options;
+use base::runtime::Context;
 use chess::{Castling, Color, Half, Position, Role};
 use formats::pgn::write_game;
 use formats::scoresheet::Scoresheet;
 
-use crate::BookMaker;
+use super::recent::{Learned, RecentGames};
 use crate::write::scratch_near;
+use crate::{Arrival, BookMaker, Known, Results, text};
 
 const DRAW: &str = "1/2-1/2";
 
-/// A game that is over, and its result.
-pub type Ended = (Scoresheet, &'static str);
+/// A game that is over.
+pub struct Ended {
+    game: Scoresheet,
+    result: &'static str,
+    /// The side that we played, if we made any move.
+    our_side: Option<Color>,
+}
 
 #[derive(Default)]
 pub struct GameWatch {
@@ -28,6 +35,7 @@ pub struct GameWatch {
     shown: Option<Scoresheet>,
     /// The last game that ended, since a GUI may show its end twice.
     last: Option<Scoresheet>,
+    our_side: Option<Color>,
 }
 
 impl GameWatch {
@@ -56,6 +64,7 @@ impl GameWatch {
                 || end == before
         };
         let earlier = self.after_our_move.take().filter(|earlier| !is_same_game(earlier));
+        self.our_side = Some(before.turn);
         if result_of(&game.end()).is_some() {
             self.shown = Some(game);
         } else {
@@ -76,22 +85,15 @@ impl GameWatch {
         self.after_our_move = None;
         let result = result_of(&game.end()).filter(|_| self.last.as_ref() != Some(&game))?;
         self.last = Some(game.clone());
-        Some((game, result))
+        Some(Ended { game, result, our_side: self.our_side })
     }
 }
 
-/// The end that the side to move could give a game: a mate, or else a draw. The move itself is
-/// added only if there is no other that does so.
-fn broken_off(mut game: Scoresheet) -> Option<Ended> {
+/// A game that ends with our move is lost if the opponent can mate.
+fn broken_off(game: Scoresheet) -> Option<Ended> {
     let end = game.end();
-    let ending = |mv| Some((mv, result_of(&end.apply(mv))?));
-    let mut endings: Vec<_> = end.raw_moves().into_iter().filter_map(ending).collect();
-    let &(mv, result) = endings.iter().min_by_key(|&&(_, result)| result == DRAW)?;
-    endings.retain(|&(_, other)| other == result);
-    if endings.len() == 1 {
-        game.push_raw(mv);
-    }
-    Some((game, result))
+    let mate = end.raw_moves().into_iter().map(|mv| end.apply(mv)).find(Position::is_checkmate)?;
+    Some(Ended { game, result: result_of(&mate)?, our_side: Some(!end.turn) })
 }
 
 /// The result, if the position alone shows it.
@@ -106,14 +108,49 @@ fn result_of(position: &Position) -> Option<&'static str> {
     }
 }
 
-pub fn add_game(book: &Path, (game, result): &Ended, options: &Options) -> Result<()> {
-    let mut tags = game.pgn_tags();
-    tags.push(("Result".into(), (*result).into()));
-    let scratch = scratch_near(book, &options.budget()?)?;
-    let mut file = scratch.list("game.pgn")?;
-    file.extend(write_game(&tags, &game.numbered_san(0, &game.moves())?).as_bytes())?;
-    file.flush()?;
+/// Adds a game to a book, unless its other player has done so.
+pub fn add_game(context: &Context, book: &Path, ended: &Ended, options: &Options) -> Result<()> {
+    let Ended { game, result, our_side } = ended;
+    let has_last_move = result_of(&game.end()).is_some();
+    // Both players have seen the game up to here.
+    let shared = game.up_to(game.plies() - usize::from(has_last_move));
+    let scratch = scratch_near(book, &context.budget)?;
+    let mut file = scratch.list("game")?;
     let mut maker = BookMaker::of_games([file.path()]);
+    let mut recent = RecentGames::open(context, book)?;
+    match our_side.and_then(|side| recent.pair(&shared, side, has_last_move)) {
+        None => {
+            let mut tags = game.pgn_tags();
+            tags.push(("Result".into(), (*result).into()));
+            file.extend(write_game(&tags, &game.numbered_san(0, &game.moves())?).as_bytes())?;
+        }
+        Some(Learned::AllButLastMove)
+            if game.end().is_checkmate() && is_within(book, game, context)? =>
+        {
+            file.extend(&line_of_mate(game))?;
+            std::mem::swap(&mut maker.games, &mut maker.books);
+        }
+        Some(_) => return recent.save(),
+    }
+    file.flush()?;
     maker.game_filter.castling = Castling::chess960_if(!game.position(0).castles_as_standard());
-    maker.add_to(book, options).map(drop)
+    maker.add_to(book, options)?;
+    recent.save()
+}
+
+fn is_within(book: &Path, game: &Scoresheet, context: &Context) -> Result<bool> {
+    let limit = text::max_ply_of(book, context.budget.memory())?;
+    Ok(limit.is_none_or(|plies| game.plies() <= plies as usize))
+}
+
+/// A text book of nothing but a game's last position.
+fn line_of_mate(game: &Scoresheet) -> Vec<u8> {
+    let last = game.plies() - 1;
+    let before = game.position(last);
+    let mut results = Results::default();
+    *(if before.turn == Color::White { &mut results.white } else { &mut results.black }) = 1;
+    let arrival = Arrival::of(&before, game.raw_moves(usize::MAX)[last], &game.end());
+    let mut book = text::Preamble::default().render().into_bytes();
+    text::write_line(&game.end(), &Known { results, arrivals: vec![arrival] }, &mut book);
+    book
 }

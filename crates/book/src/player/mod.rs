@@ -1,6 +1,7 @@
 //! An engine that plays from a book while it can, and leaves all else to a real one.
 
 mod learn;
+mod recent;
 mod settings;
 
 use std::io::{Read, Write};
@@ -167,8 +168,8 @@ impl Relay<'_> {
                 .as_ref()
                 .map(|game| game.end().uci(mv, self.settings.castling))
                 .unwrap_or_default();
-            // Match runners want a score before every move.
-            self.say(&format!("info depth 1 score cp 0 nodes 0 time 0 pv {uci}"))?;
+            // Match runners want a score before every move. At depth 0 it counts toward no draw.
+            self.say(&format!("info depth 0 score cp 0 nodes 0 time 0 pv {uci}"))?;
             self.say(&format!("info string book move\nbestmove {uci}"))?;
             return self.note_move(&uci, is_played);
         }
@@ -265,7 +266,7 @@ impl Relay<'_> {
         let Some(game) = &self.game else { return Ok(None) };
         let position = game.end();
         let ply = 2 * (game.move_number(game.plies()) as usize - 1) + position.turn as usize;
-        if !self.settings.is_wanted || ply >= self.settings.depth {
+        if !self.settings.is_wanted || !self.settings.has_book() || ply >= self.settings.depth {
             return Ok(None);
         }
         let mut moves = match self.player.moves(game, &self.settings, self.options) {
@@ -299,8 +300,11 @@ impl Relay<'_> {
     }
 
     fn learn(&mut self, ended: Option<Ended>) -> Result<()> {
-        let Some(ended) = ended.filter(|_| self.player.learn) else { return Ok(()) };
-        add_game(&self.settings.book, &ended, self.options).or_else(|error| self.complain(error))
+        let Some(ended) = ended.filter(|_| self.player.learn && self.settings.has_book()) else {
+            return Ok(());
+        };
+        add_game(self.context, &self.settings.book, &ended, self.options)
+            .or_else(|error| self.complain(error))
     }
 
     /// Waits for what the engine owes. A search is stopped on `quit`, or if it would never end.

@@ -27,6 +27,10 @@ impl Settings {
         Settings { book, pick, depth: MAX_DEPTH, castling, is_wanted: true, is_analysing: false }
     }
 
+    pub fn has_book(&self) -> bool {
+        !self.book.as_os_str().is_empty()
+    }
+
     /// The answer to `uci`, given the engine's own.
     pub fn greeting(&self, engine: &[String]) -> String {
         let is_for = |line: &str, name: &str| {
@@ -67,6 +71,8 @@ impl Settings {
             "ownbook" => self.is_wanted = is_on,
             "uci_analysemode" => self.is_analysing = is_on,
             "uci_chess960" => self.castling = Castling::chess960_if(is_on),
+            // That is how UCI spells the empty string.
+            "bookfile" if value == "<empty>" => self.book.clear(),
             "bookfile" => self.book = value.into(),
             "bookdepth" => self.depth = value.parse().map_err(|_| bad())?,
             "bookpick" => {

@@ -43,6 +43,8 @@ pub fn read(
     let metadata = ParquetMetaDataReader::new().parse_and_finish(&*file).map_err(failed)?;
     let schema = metadata.file_metadata().schema();
     let columns = choose_columns(schema).map_err(|cause| bad(cause.into()))?;
+    let is_weight = |column: &Arc<Type>| WEIGHT_NAMES.contains(&&*plain_name(column.name()));
+    let has_weights = columns.iter().any(is_weight);
     let projection = Type::group_type_builder(schema.name()).with_fields(columns).build();
     let projection = projection.map_err(failed)?;
     let with_file = |metadata| AnyRowGroup { file: Arc::clone(&file), metadata };
@@ -66,7 +68,12 @@ pub fn read(
         for warning in parsed.warnings {
             warn(in_row(warning).after(&name));
         }
-        let weight = fields.next().map_or(Some(1), whole_number).filter(|&weight| weight > 0);
+        let mut doubtful = row.get_column_iter().skip(1).filter(|_| !has_weights);
+        if let Some((column, _)) = doubtful.find(|(_, field)| whole_number(field).is_some()) {
+            return Err(bad(doubtful_weight(&format!("the column {column:?}")).into()));
+        }
+        let weight = fields.next().filter(|_| has_weights).map_or(Some(1), whole_number);
+        let weight = weight.filter(|&weight| weight > 0);
         let weight =
             weight.ok_or_else(|| bad(in_row("its weight is not a whole number above 0".into())))?;
         visit(&[Weighted { position: parsed.position, weight }])?;
@@ -74,31 +81,38 @@ pub fn read(
     Ok(())
 }
 
-/// The column of FENs, and then that of weights if there is one. No other column is decoded.
+/// The column of FENs, and then that of weights, or else all that may hold weights.
 fn choose_columns(schema: &Type) -> Result<Vec<Arc<Type>>, String> {
-    let mut chosen = Vec::new();
-    for names in [FEN_NAMES, WEIGHT_NAMES] {
-        let is_called = |name: &str, column: &Type| plain_name(column.name()) == name;
-        let fields = schema.get_fields();
-        let found = names.iter().find_map(|name| fields.iter().find(|it| is_called(name, it)));
-        match found {
-            Some(column) if is_plain(column) => chosen.push(Arc::clone(column)),
-            Some(column) => return Err(format!("the column {:?} has an odd type", column.name())),
-            None if chosen.is_empty() => return Err("it has no column `fen`".into()),
-            None => {
-                if let Some(column) = fields.iter().find(|column| may_hold_weights(column)) {
-                    return Err(doubtful_weight(&format!("the column {:?}", column.name())));
-                }
-            }
+    let fields = schema.get_fields();
+    let called = |names: &[&str]| -> Vec<Arc<Type>> {
+        let with_name = |name| fields.iter().filter(move |it| plain_name(it.name()) == name);
+        names.iter().copied().flat_map(with_name).cloned().collect()
+    };
+    let mut chosen = vec![called(FEN_NAMES).into_iter().next().ok_or("it has no column `fen`")?];
+    match &called(WEIGHT_NAMES)[..] {
+        [] => chosen.extend(fields.iter().filter(|column| may_hold_weights(column)).cloned()),
+        [weights] => chosen.push(Arc::clone(weights)),
+        [one, other, ..] => {
+            return Err(format!(
+                "the weight is given twice, by {:?} and {:?}",
+                one.name(),
+                other.name()
+            ));
         }
     }
-    Ok(chosen)
+    match chosen.iter().find(|column| !is_plain(column)) {
+        Some(column) => Err(format!("the column {:?} has an odd type", column.name())),
+        None => Ok(chosen),
+    }
 }
 
+/// Whether a column holds numbers, under a name that does not explain them.
 fn may_hold_weights(column: &Type) -> bool {
+    use PhysicalType::{DOUBLE, FLOAT, INT32, INT64};
     let cell = Cell { name: Some(plain_name(column.name()).into()), text: "1" };
     column.is_primitive()
-        && matches!(column.get_physical_type(), PhysicalType::INT32 | PhysicalType::INT64)
+        && (matches!(column.get_physical_type(), INT32 | INT64 | FLOAT | DOUBLE)
+            || column.get_basic_info().converted_type() == ConvertedType::DECIMAL)
         && may_be_weight(&cell)
 }
 

@@ -18,6 +18,9 @@ pub struct Game {
     pub plies: Vec<(Position, Option<RawMove>)>,
     /// The moves of its variations, if those are wanted.
     pub side_moves: Vec<SideMove>,
+    /// The moves that are marked `?` or `??`, if unfinished games or variations are wanted. Where
+    /// there is a result, it speaks for the main line instead.
+    pub marked_bad: Vec<(Position, RawMove)>,
     pub result: Results,
     /// Only if the parser keeps them.
     pub tags: Vec<(String, String)>,
@@ -78,6 +81,10 @@ struct Movetext {
     opened: usize,
     /// Whether it has a tag or something like a move.
     is_game: bool,
+    /// The move that a mark would now be about.
+    last_move: Option<(Position, RawMove)>,
+    /// Where the main line has a null move, if the game is kept up to there.
+    null_move: Option<usize>,
 }
 
 impl Movetext {
@@ -129,11 +136,19 @@ impl Movetext {
             Ok(Some(mv)) => {
                 *variation = Variation::Follows(SideMove { mv, ..next });
                 game.side_moves.push(SideMove { mv, ..next });
+                self.last_move = Some((next.before, mv));
             }
             Err(skip) => {
                 *variation = Variation::PassedOver;
                 game.warnings.push(skip.detail.after("a variation ends early"));
             }
+        }
+    }
+
+    /// Notes a word that marks the last move as bad, alone or at that move's end.
+    fn note_mark(&mut self, word: &[u8], game: &mut Game) {
+        if matches!(word, b"$2" | b"$4") || word.ends_with(b"?") && !word.ends_with(b"!?") {
+            game.marked_bad.extend(self.last_move.take());
         }
     }
 
@@ -149,7 +164,7 @@ impl Movetext {
     }
 
     #[inline(always)]
-    fn play(&mut self, word: &[u8], offset: usize, game: &mut Game) {
+    fn play(&mut self, word: &[u8], offset: usize, may_end_early: bool, game: &mut Game) {
         let Ok(position) = &mut self.position else { return };
         match read_move(position, word, offset) {
             Ok(Some(_)) if game.plies.len() == MAX_GAME_PLIES => {
@@ -160,6 +175,10 @@ impl Movetext {
                 *position = position.apply(mv);
             }
             Ok(None) => {}
+            Err(skip) if skip.reason == SkipReason::NullMove && may_end_early => {
+                self.null_move = Some(offset);
+                game.warnings.push("the game is taken only up to its null move".into());
+            }
             Err(skip) => self.position = Err(skip),
         }
     }
@@ -176,7 +195,7 @@ impl<'a> Parser<'a> {
         Parser { tokens: Tokens::new(text), filter, keeps_tags: false }
     }
 
-    /// Games come with their tags, and need no result.
+    /// Games come with their tags, need no result, and end at a null move.
     pub fn keeping_tags(self) -> Parser<'a> {
         Parser { keeps_tags: true, ..self }
     }
@@ -222,8 +241,12 @@ impl<'a> Parser<'a> {
     #[inline(always)]
     fn read_moves(&mut self, moves: &mut Movetext, game: &mut Game) -> Option<(usize, Ending)> {
         let wanted = self.filter.max_ply.map_or(usize::MAX, |plies| plies as usize);
+        let reads_marks = self.filter.unfinished || self.filter.variations;
         loop {
             let (offset, token) = self.tokens.next()?;
+            if reads_marks && !matches!(token, Token::Word([b'$' | b'?' | b'!', ..])) {
+                moves.last_move = None;
+            }
             match token {
                 Token::Open => moves.open_variation(offset, self.filter.variations.then_some(game)),
                 Token::Close => moves.close_variation(offset),
@@ -233,9 +256,11 @@ impl<'a> Parser<'a> {
                 }
                 Token::Word(word) if !moves.variations.is_empty() => {
                     moves.play_aside(word, offset, wanted, game);
+                    moves.note_mark(word, game);
                 }
                 _ if !moves.variations.is_empty() => {}
                 Token::Ending(ending) => return Some((offset, ending)),
+                _ if moves.null_move.is_some() => {}
                 Token::Number(_) if moves.is_game => {}
                 Token::Number(number) => moves.begin_without_tags(number, offset),
                 Token::Word(word) => {
@@ -244,12 +269,23 @@ impl<'a> Parser<'a> {
                     }
                     // A variation gives a move in place of the last, so one more must be known.
                     let known = wanted.saturating_add(self.filter.variations.into());
-                    if moves.is_game && (game.plies.len() < known || word[0] == b'[') {
-                        moves.play(word, offset, game);
+                    let played = game.plies.len();
+                    if moves.is_game && (played < known || word[0] == b'[') {
+                        moves.play(word, offset, self.keeps_tags, game);
+                        if reads_marks {
+                            let new = game
+                                .plies
+                                .get(played)
+                                .and_then(|&(before, mv)| Some((before, mv?)));
+                            moves.last_move = new.or(moves.last_move);
+                            moves.note_mark(word, game);
+                        }
                         if self.keeps_tags {
                             game.offsets.resize(game.plies.len() + 2, offset);
                         }
                     } else if moves.is_game {
+                        moves.note_mark(word, game);
+                        moves.last_move = None;
                         self.tokens.skim();
                     }
                 }
@@ -269,13 +305,21 @@ impl<'a> Parser<'a> {
             game.plies.clear();
             game.warnings.clear();
             game.side_moves.clear();
+            game.marked_bad.clear();
             let position = self.start(&tags, game);
-            let mut moves =
-                Movetext { position, variations: Vec::new(), opened: 0, is_game: tags.any };
+            let mut moves = Movetext {
+                position,
+                variations: Vec::new(),
+                opened: 0,
+                is_game: tags.any,
+                last_move: None,
+                null_move: None,
+            };
             let written = self.read_moves(&mut moves, game);
             if moves.is_game {
                 let end = self.tokens.offset();
-                game.offsets.extend([written.map_or(end, |(offset, _)| offset), end]);
+                let moves_end = moves.null_move.or(written.map(|(offset, _)| offset));
+                game.offsets.extend([moves_end.unwrap_or(end), end]);
                 return Some(self.end_game(tags.ending, written, moves, game));
             }
             // A remark or a second result after a game is no game of its own.
@@ -308,6 +352,9 @@ impl<'a> Parser<'a> {
             }
             _ if self.keeps_tags || self.filter.unfinished => game.result = Results::UNFINISHED,
             _ => moves.fail(SkipReason::NoResult, 0, ""),
+        }
+        if game.result != Results::UNFINISHED {
+            game.marked_bad.retain(|&(before, mv)| !game.plies.contains(&(before, Some(mv))));
         }
         game.plies.push((moves.position?, None));
         if let Some(plies) = self.filter.max_ply {

@@ -77,6 +77,11 @@ impl Results {
         if side == Color::White { self.white } else { self.black }
     }
 
+    /// Whether a side has lost every game, and no engine vouches for it.
+    pub fn has_only_lost(&self, side: Color) -> bool {
+        self.games() > 0 && self.games() == self.wins(!side).into() && !self.by_engine
+    }
+
     /// Two for a win and one for a draw.
     #[doc(hidden)]
     pub fn half_points(&self, side: Color) -> u128 {

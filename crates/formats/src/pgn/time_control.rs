@@ -84,6 +84,13 @@ impl Period {
         Some(Period { moves, time: time_of(time)?, increment: time_of(increment)? })
     }
 
+    /// `5|3`: minutes, and seconds of increment.
+    fn barred(text: &str) -> Option<Period> {
+        let (minutes, increment) = text.split_once('|')?;
+        let [minutes, increment] = [minutes, increment].map(|it| it.trim().parse::<f64>().ok());
+        Some(Period { moves: None, time: millis(60.0 * minutes?)?, increment: millis(increment?)? })
+    }
+
     /// `12 min. + 5 s. per move`, `1h30m`, `5'+3"`, `40 moves in 2 hours`, or the USCF's `G/60;d5`.
     fn worded(text: &str) -> Option<Period> {
         let is_in_minutes = text.starts_with("g/") || text.starts_with("game/");
@@ -135,7 +142,8 @@ impl std::str::FromStr for TimeControl {
 
     fn from_str(text: &str) -> Result<TimeControl> {
         let text = text.to_lowercase();
-        let period = Period::standard(&text).or_else(|| Period::worded(&text));
+        let period =
+            [Period::standard, Period::barred, Period::worded].iter().find_map(|read| read(&text));
         let class = || SPEED_CLASSES.into_iter().find(|(name, _)| *name == text);
         let speed = period.map(Speed::Exactly).or_else(|| Some(Speed::Class(class()?.1)));
         speed.map(TimeControl).ok_or_else(|| {
@@ -160,6 +168,7 @@ mod tests {
             ("1h30m + 30 sec", "5400+30"),
             ("90 minutes for 40 moves + 30 minutes, 30 seconds per move", "5400+30"),
             ("40 moves in 2 hours", "40/7200"),
+            ("3 | 2", "180+2"),
             ("G/60;d5", "3600+5"),
             ("3 days per move", "1/259200"),
         ] {

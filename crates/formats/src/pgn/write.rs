@@ -18,13 +18,21 @@ pub(super) const LINE_WIDTH: usize = 79;
 /// The tag that names the command which wrote a game.
 pub const SOFTWARE_TAG: &str = "Software";
 
-/// Whether a command of ours wrote every game of a file, so that nobody's work is in it.
+/// Whether a command of ours wrote every game of a file, and none has a note, so that nobody's work is in it.
 pub fn is_all_by(software: &str, old: &OldFile) -> bool {
     let count = |text: &str| memchr::memmem::find_iter(&old.head, text).count();
     let ours = count(&format!("[{SOFTWARE_TAG} \"{software}\"]"));
     // The head of a long file may end between a game's first tag and ours.
     let cut = usize::from(old.len > old.head.len() as u64);
-    ours > 0 && ours + cut >= count("[Event ").max(count("[Result "))
+    let has_notes =
+        |line: &[u8]| !line.starts_with(b"[") && line.iter().any(|it| b"{(;$!?".contains(it));
+    let ends_with_game = [&b"*"[..], b"1-0", b"0-1", b"1/2"]
+        .iter()
+        .any(|result| old.tail.trim_ascii_end().ends_with(result));
+    ours > 0
+        && ours + cut >= count("[Event ").max(count("[Result "))
+        && ends_with_game
+        && !old.lines().any(has_notes)
 }
 
 /// `words` are the movetext, without the result. A line is broken only between them.

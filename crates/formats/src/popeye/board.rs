@@ -49,9 +49,12 @@ impl Board {
     pub const EMPTY: Board = Board([None; 64]);
 
     /// Adds the men of a placement. A number of empty squares may have two digits, and span rows.
+    /// Those at the end may be left out. A `+` or a `-` makes a man white or black.
     pub fn add_forsyth(&mut self, text: &str, language: Language) -> Result<(), String> {
+        let misfit = || format!("\"{}\" is not 8 rows of 8 squares", excerpt(text));
         let mut place = 0;
         let mut symbols = text.chars().peekable();
+        let mut sign = None;
         while let Some(c) = symbols.next() {
             match c.to_digit(10) {
                 Some(first) => {
@@ -60,9 +63,12 @@ impl Board {
                     place += second.map_or(first, |second| 10 * first + second);
                 }
                 None if c == '/' && place % 8 == 0 => {}
-                None if c == '/' || place >= 64 => break,
+                None if c == '/' || place >= 64 => return Err(misfit()),
+                None if c == '+' => sign = Some(Color::White),
+                None if c == '-' => sign = Some(Color::Black),
                 None if c.is_alphabetic() => {
-                    let color = if c.is_uppercase() { Color::White } else { Color::Black };
+                    let by_case = if c.is_uppercase() { Color::White } else { Color::Black };
+                    let color = sign.take().unwrap_or(by_case);
                     let role = language.role(&c.to_string())?;
                     self.add(Square::new(place as u8 ^ 56), Piece { color, role })?;
                     place += 1;
@@ -72,10 +78,7 @@ impl Board {
                 }
             }
         }
-        if place != 64 || symbols.next().is_some() {
-            return Err(format!("\"{}\" is not 8 rows of 8 squares", excerpt(text)));
-        }
-        Ok(())
+        if place > 64 || sign.is_some() { Err(misfit()) } else { Ok(()) }
     }
 
     fn add(&mut self, square: Square, piece: Piece) -> Result<(), String> {

@@ -19,6 +19,7 @@ use super::Lines;
 
 /// Of a title, its author and its origin together.
 const MAX_TITLES: usize = 8;
+const INITIAL_ARRAY: &str = "rsbqkbsr/pppppppp/32/PPPPPPPP/RSBQKBSR";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Command {
@@ -29,6 +30,7 @@ enum Command {
     Remark,
     Pieces,
     Forsyth,
+    InitialArray,
     Stipulation,
     StructuredStipulation,
     Condition,
@@ -48,6 +50,11 @@ const COMMANDS: &Keywords<Command> = &[
     (["remark", "bemerkung", "remarque"], Command::Remark),
     (["protocol", "protokoll", "protocol"], Command::Remark),
     (["latex", "latex", "latex"], Command::Remark),
+    (["latexpieces", "latexsteine", "pieceslatex"], Command::Remark),
+    (
+        ["initialgamearray", "partieanfangsstellung", "positioninitialepartie"],
+        Command::InitialArray,
+    ),
     (["pieces", "steine", "pieces"], Command::Pieces),
     (["forsyth", "forsyth", "forsyth"], Command::Forsyth),
     (["stipulation", "forderung", "enonce"], Command::Stipulation),
@@ -75,8 +82,8 @@ enum Change {
 }
 
 const CHANGES: &Keywords<Change> = &[
-    (["continued", "weiter", "encontinuant"], Change::Continued),
-    (["move", "versetze", "deplace"], Change::Move),
+    (["continued", "ferner", "enplus"], Change::Continued),
+    (["move", "versetze", "deplacement"], Change::Move),
     (["exchange", "tausche", "echange"], Change::Exchange),
     (["remove", "entferne", "ote"], Change::Remove),
     (["add", "hinzufuegen", "ajoute"], Change::Add),
@@ -84,7 +91,7 @@ const CHANGES: &Keywords<Change> = &[
     (["rotate", "drehung", "rotation"], Change::Rotate),
     (["mirror", "spiegelung", "miroir"], Change::Mirror),
     (["shift", "verschiebung", "translation"], Change::Shift),
-    (["polishtype", "farbwechsel", "polonais"], Change::PolishType),
+    (["polishtype", "farbwechsel", "couleurechange"], Change::PolishType),
     (["stipulation", "forderung", "enonce"], Change::Stipulation),
     (["condition", "bedingung", "condition"], Change::Condition),
 ];
@@ -184,6 +191,10 @@ impl PopeyeReader {
                 Some(Command::Forsyth) => {
                     let placement = words.take().unwrap_or_default();
                     let added = problem.board.add_forsyth(&placement, words.language);
+                    added.map_err(|cause| words.error(cause))?;
+                }
+                Some(Command::InitialArray) => {
+                    let added = problem.board.add_forsyth(INITIAL_ARRAY, Language::English);
                     added.map_err(|cause| words.error(cause))?;
                 }
                 Some(Command::Stipulation) => problem.stipulation = Some(read_stipulation(words)),

@@ -43,7 +43,7 @@ enum OptionKind {
     Harmless,
     /// It makes Popeye leave out some of the play.
     Shortcut,
-    /// It changes the rules.
+    /// It changes the rules, or the task.
     Unorthodox,
 }
 
@@ -67,8 +67,11 @@ const OPTIONS: &Keywords<OptionKind> = &[
     (["beep", "pieps", "bip"], OptionKind::Harmless),
     (["suppressgrid", "ohnegitter", "sansgrille"], OptionKind::Harmless),
     (["writegrid", "zeichnegitter", "ajoutegrille"], OptionKind::Harmless),
-    (["matesin1", "matesin1", "matesin1"], OptionKind::Harmless),
-    (["trivialtriesavoid", "trivialtriesavoid", "trivialtriesavoid"], OptionKind::Harmless),
+    (["matesin1", "mattsin1", "matsen1"], OptionKind::Harmless),
+    (
+        ["trivialtriesavoid", "trivialefehlversucheunterdruecken", "trivialessaisupprimer"],
+        OptionKind::Harmless,
+    ),
     (["keepmatingpiece", "haltemattsetzendenstein", "retienspiecematante"], OptionKind::Shortcut),
     (["threat", "drohung", "menace"], OptionKind::Shortcut),
     (["maxflightsquares", "maxfluchtfelder", "maxcasesfuites"], OptionKind::Shortcut),
@@ -92,7 +95,9 @@ const OPTIONS: &Keywords<OptionKind> = &[
         ],
         OptionKind::Unorthodox,
     ),
-    (["lastcapture", "letzterschlag", "derniereprise"], OptionKind::Unorthodox),
+    (["search", "suchen", "search"], OptionKind::Unorthodox),
+    (["multisolutions", "mehrereloesungen", "multisolutions"], OptionKind::Unorthodox),
+    (["nosymmetry", "keinesymmetrie", "nonsymetrique"], OptionKind::Unorthodox),
     (["goalisend", "zielistende", "butestfin"], OptionKind::Unorthodox),
 ];
 const MAX_WARNINGS: usize = 16;

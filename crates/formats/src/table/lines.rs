@@ -67,6 +67,35 @@ fn segment_cells(segment: &str) -> Vec<Cell<'_>> {
     epd::operations_of(segment).into_iter().map(named).collect()
 }
 
+/// The FEN and the other cells of a line such as `name="a" fen="..." depth=2`.
+fn keyed_row(text: &str) -> Option<(&str, Vec<Cell<'_>>)> {
+    let mut words = epd::split_unquoted(text, ' ').peekable();
+    let is_key = |word: &str| {
+        word.split_once('=')
+            .is_some_and(|(key, _)| key.chars().all(|c| c.is_alphanumeric() || c == '_'))
+    };
+    words.peek().filter(|first| is_key(first))?;
+    let mut starts = Vec::new();
+    let mut at = 0;
+    for word in words {
+        starts.extend(is_key(word).then_some(at));
+        at += word.len() + 1;
+    }
+    starts.push(text.len());
+    let pairs = starts.windows(2).filter_map(|ends| text[ends[0]..ends[1]].split_once('='));
+    let mut cells: Vec<Cell> = pairs
+        .map(|(key, value)| Cell {
+            name: Some(plain_name(key).into()),
+            text: value.trim_matches([' ', '"', '\'', ',', ';']),
+        })
+        .collect();
+    let is_position = |cell: &Cell| {
+        cell.is_called(FEN_NAMES) && is_fen(cell.text) && !cell.text.contains([';', ',', '"', '\t'])
+    };
+    let fen = cells.remove(cells.iter().position(is_position)?);
+    Some((fen.text, cells)).filter(|(_, cells)| !cells.is_empty())
+}
+
 impl LineTable {
     pub fn new(castling: Castling, usual_counts: usize) -> LineTable {
         LineTable { castling, usual_counts, header: None, title: None, has_rows: false }
@@ -83,6 +112,12 @@ impl LineTable {
             return visit(Ok(Item::Comment(line)));
         }
         let text = line.text.split_once(" # ").map_or(line.text, |(row, _)| row);
+        if let Some((fen, cells)) = keyed_row(text) {
+            self.refuse_title(visit)?;
+            self.has_rows = true;
+            let fen = epd::position(&line, fen, self.castling);
+            return visit(fen.map(|fen| Item::Row(Row { line, fen, cells, leading: 0 })));
+        }
         let (separator, cells) = split(text, self.header.as_ref().and_then(|it| it.separator));
         let by_header = self.header.as_ref().map(|header| header.fen_at);
         let mut places = by_header.into_iter().chain(0..cells.len());
@@ -102,6 +137,12 @@ impl LineTable {
         let (_, lines) = self.title.get_or_insert_with(|| (no_fen(&line), 0));
         *lines += 1;
         if self.has_rows || *lines > MAX_TITLE_LINES { self.refuse_title(visit) } else { Ok(()) }
+    }
+
+    /// Whether a line is a header, or is a row under one.
+    pub fn claims(&mut self, text: &str) -> bool {
+        let (separator, cells) = split(text, None);
+        self.header.is_some() || separator.is_some() && self.take_header(separator, &cells)
     }
 
     /// Reports lines that were taken for a title, and had no header below them.

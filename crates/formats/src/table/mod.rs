@@ -1,4 +1,4 @@
-//! The one reader of tables of positions: suites, roots and books.
+//! The one reader of tables of positions: suites, roots, books and problems.
 //!
 //! It knows layouts: EPD, any common separator with or without a header, and JSON. It gives each
 //! row as a position and cells with their names, and leaves what the names mean to its caller.
@@ -11,14 +11,15 @@ mod row;
 use std::path::Path;
 
 pub use count::parse_count;
-pub use row::{Cell, Item, Row, Visit, no_fen};
+pub use json::starts_file as starts_json;
+pub use lines::LineTable;
+pub use row::{Cell, Item, Row, Visit, is_fen, no_fen};
 #[cfg(feature = "parquet")]
 pub use row::{FEN_NAMES, plain_name};
 
 use base::error::{Error, Result};
 use chess::Castling;
 
-use self::lines::LineTable;
 use super::Lines;
 use super::unpack::{Reader, peek};
 

@@ -1,5 +1,6 @@
 //! The one UCI client: another engine, which may hang, die or talk nonsense.
 
+use std::path::PathBuf;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
@@ -8,12 +9,14 @@ use base::message::{Remedy, excerpt};
 use base::runtime::{Context, MIB, lock, units};
 use chess::{Castling, Position};
 
-use super::process::Process;
+use super::process::{Process, words_of};
 use crate::scoresheet::Scoresheet;
 
 /// Without a timeout, an engine gets this long beyond what its work should take.
 const PATIENCE: Duration = Duration::from_secs(10);
 const POLL: Duration = Duration::from_millis(50);
+/// Generous for an engine with its default table.
+const CODE_AND_NETWORKS: u64 = 512 * MIB;
 const MAX_GREETING_LINES: usize = 1024;
 pub const CHESS960: &str = "UCI_Chess960";
 
@@ -48,6 +51,26 @@ impl EngineSetup {
     fn own_option(&self, wanted: &str) -> Option<&str> {
         let found = self.options.iter().rfind(|(name, _)| name.eq_ignore_ascii_case(wanted));
         found.map(|(_, value)| value.as_str())
+    }
+
+    /// The files that make the engine what it is: its program, and any that its arguments and
+    /// options name, such as a script or a network.
+    #[doc(hidden)]
+    pub fn files(&self) -> Vec<PathBuf> {
+        let words = words_of(&self.command).unwrap_or_default();
+        let folders = std::env::var_os("PATH").unwrap_or_default();
+        let mut on_path =
+            std::env::split_paths(&folders).filter_map(|folder| Some(folder.join(words.first()?)));
+        let program = on_path.find(|path| path.is_file());
+        let values = self.options.iter().filter(|(name, _)| !name.to_lowercase().contains("log"));
+        let named = words.iter().chain(values.map(|(_, value)| value)).map(PathBuf::from);
+        program.into_iter().chain(named.filter(|path| path.is_file())).collect()
+    }
+
+    /// The memory to leave for one such engine: its `Hash` option, and room for its networks.
+    pub fn memory(&self) -> u64 {
+        let hash = self.own_option("Hash").and_then(|it| it.parse::<u32>().ok());
+        CODE_AND_NETWORKS + MIB * u64::from(hash.unwrap_or(0))
     }
 
     /// Chess960, if the root needs it, or if the castling or an option says so.
@@ -125,6 +148,11 @@ impl Engine {
             Castling::chess960_if(chess960.is_some_and(|it| it.eq_ignore_ascii_case("true")));
         engine.mode = mode;
         Ok(engine)
+    }
+
+    /// The name that it gives itself, if any.
+    pub fn name(&self) -> &str {
+        self.greeting.iter().find_map(|line| line.strip_prefix("id name ")).unwrap_or_default()
     }
 
     /// What follows the name in an option's line.

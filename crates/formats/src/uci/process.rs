@@ -35,10 +35,8 @@ impl Process {
         let cannot = |cause: &dyn fmt::Display| {
             Error::input(format!("cannot start the engine \"{}\": {cause}", excerpt(command)))
         };
-        let is_path = Path::new(command).is_file();
-        let words = if is_path { Some(vec![command.to_owned()]) } else { shlex::split(command) };
-        let words = words.filter(|words| !words.is_empty());
-        let words = words.ok_or_else(|| cannot(&"it is empty, or a quote is not closed"))?;
+        let words =
+            words_of(command).ok_or_else(|| cannot(&"it is empty, or a quote is not closed"))?;
 
         // Linux ends the child with the thread that spawned it, so it gets a thread of its own.
         let (spawned, outcome) = mpsc::channel();
@@ -108,6 +106,13 @@ impl Drop for Process {
 }
 
 /// A bare name is looked up as a shell would, and then in the working folder.
+/// A program's path, or a program and its arguments as a shell would split them.
+pub fn words_of(command: &str) -> Option<Vec<String>> {
+    let is_path = Path::new(command).is_file();
+    let words = if is_path { Some(vec![command.to_owned()]) } else { shlex::split(command) };
+    words.filter(|words| !words.is_empty())
+}
+
 fn spawn_first_found(words: &[String], shows_errors: bool) -> io::Result<Child> {
     let in_working_folder = Path::new(".").join(&words[0]);
     match spawn(Path::new(&words[0]), &words[1..], shows_errors) {

@@ -1,4 +1,4 @@
-//! The files of a zip or tar archive, read one after another as one text.
+//! The files of a zip or tar archive, one after another.
 //!
 //! Archive readers only lend each member out. So a thread of its own walks them, and sends each
 //! member as a channel of its bytes.
@@ -8,17 +8,18 @@ use std::io::{self, Read};
 use std::path::Path;
 use std::sync::mpsc::{self, Receiver, SyncSender};
 
+use super::{Member, Members, Reader};
+
 const PIECE_BYTES: u64 = 1 << 16;
 
-type Reader = Box<dyn Read + Send>;
 type MemberSender = SyncSender<io::Result<Member>>;
 
-struct Member {
+struct Content {
     pieces: Receiver<io::Result<Vec<u8>>>,
     current: io::Cursor<Vec<u8>>,
 }
 
-impl Read for Member {
+impl Read for Content {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         while self.current.position() == self.current.get_ref().len() as u64 {
             let Ok(piece) = self.pieces.recv() else { return Ok(0) };
@@ -28,37 +29,14 @@ impl Read for Member {
     }
 }
 
-/// Each member as `open` gives it, and then a blank line.
-struct Members<F> {
-    members: Receiver<io::Result<Member>>,
-    open: F,
-    current: Reader,
-}
-
-impl<F: Fn(Reader) -> io::Result<Reader>> Read for Members<F> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        loop {
-            let len = self.current.read(buffer)?;
-            if len > 0 || buffer.is_empty() {
-                return Ok(len);
-            }
-            let Ok(member) = self.members.recv() else { return Ok(0) };
-            self.current = Box::new((self.open)(Box::new(member?))?.chain(&b"\n\n"[..]));
-        }
-    }
-}
-
-fn read_members(
-    walk: impl FnOnce(&MemberSender) -> io::Result<()> + Send + 'static,
-    open: impl Fn(Reader) -> io::Result<Reader> + Send + 'static,
-) -> Reader {
+fn read_members(walk: impl FnOnce(&MemberSender) -> io::Result<()> + Send + 'static) -> Members {
     let (sender, members) = mpsc::sync_channel(1);
     std::thread::spawn(move || {
         if let Err(error) = walk(&sender) {
             let _ = sender.send(Err(error));
         }
     });
-    Box::new(Members { members, open, current: Box::new(io::empty()) })
+    Box::new(members.into_iter())
 }
 
 /// Sends a member, unless it is a hidden file such as macOS adds to archives.
@@ -67,7 +45,8 @@ fn send(name: &Path, mut content: impl Read, to: &MemberSender) -> io::Result<()
         return Ok(());
     }
     let (sender, pieces) = mpsc::sync_channel(2);
-    let member = Member { pieces, current: io::Cursor::default() };
+    let reader = Box::new(Content { pieces, current: io::Cursor::default() });
+    let member = Member { name: name.into(), is_packed: true, reader };
     to.send(Ok(member)).map_err(|_| io::ErrorKind::BrokenPipe)?;
     loop {
         let mut piece = Vec::new();
@@ -85,10 +64,7 @@ fn send(name: &Path, mut content: impl Read, to: &MemberSender) -> io::Result<()
     }
 }
 
-pub fn zip_members(
-    file: File,
-    open: impl Fn(Reader) -> io::Result<Reader> + Send + 'static,
-) -> io::Result<Reader> {
+pub fn zip_members(file: File) -> io::Result<Members> {
     let mut archive = zip::ZipArchive::new(file)?;
     let walk = move |sender: &MemberSender| {
         for index in 0..archive.len() {
@@ -99,13 +75,10 @@ pub fn zip_members(
         }
         Ok(())
     };
-    Ok(read_members(walk, open))
+    Ok(read_members(walk))
 }
 
-pub fn tar_members(
-    reader: Reader,
-    open: impl Fn(Reader) -> io::Result<Reader> + Send + 'static,
-) -> Reader {
+pub fn tar_members(reader: Reader) -> Members {
     let walk = move |sender: &MemberSender| {
         let mut archive = tar::Archive::new(reader);
         // Reading on past the end reaches the compressor's checksum, and any archive joined on.
@@ -119,7 +92,7 @@ pub fn tar_members(
         }
         Ok(())
     };
-    read_members(walk, open)
+    read_members(walk)
 }
 
 /// A member that fails if the archive ends inside it.

@@ -5,8 +5,9 @@ mod archive;
 #[cfg(feature = "archives")]
 mod streams;
 
-use std::io::{self, BufReader, Read};
-use std::path::Path;
+use std::io;
+use std::io::{BufReader, Read};
+use std::path::{Path, PathBuf};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
@@ -20,10 +21,46 @@ const MIN_WINDOW: u64 = 8 << 20;
 const MAX_LAYERS: u32 = 4;
 
 pub type Reader = Box<dyn Read + Send>;
+/// They come in order, and each must be read to its end before the next is taken.
+pub type Members = Box<dyn Iterator<Item = io::Result<Member>> + Send>;
+
+/// A file of an archive, or all of a file that is no archive.
+pub struct Member {
+    /// Its place in the archive, and otherwise empty.
+    pub name: PathBuf,
+    pub is_packed: bool,
+    pub reader: Reader,
+}
 
 /// A byte order mark is dropped, and may say that the text is UTF-16. Any other passes as it is.
 pub fn decode(reader: Reader) -> Reader {
     Box::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(reader))
+}
+
+/// The texts of all members as one, with a blank line after each of an archive's.
+pub struct Joined {
+    members: Members,
+    current: Reader,
+}
+
+impl Joined {
+    pub fn new(members: Members) -> Joined {
+        Joined { members, current: Box::new(io::empty()) }
+    }
+}
+
+impl Read for Joined {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        loop {
+            let len = self.current.read(buffer)?;
+            if len > 0 || buffer.is_empty() {
+                return Ok(len);
+            }
+            let Some(member) = self.members.next().transpose()? else { return Ok(0) };
+            let gap: &[u8] = if member.name.as_os_str().is_empty() { b"" } else { b"\n\n" };
+            self.current = Box::new(decode(member.reader).chain(gap));
+        }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -39,9 +76,12 @@ impl Unpacker {
     }
 
     /// `file` is the file that `reader` reads from its start, if there is one.
-    pub fn unpack(self, mut reader: Reader, file: Option<&Path>) -> io::Result<Reader> {
+    pub fn unpack(self, mut reader: Reader, file: Option<&Path>) -> io::Result<Members> {
         match Packing::of(&peek(&mut reader)?) {
-            None => Ok(reader),
+            None => {
+                let whole = Member { name: PathBuf::new(), is_packed: self.layers > 0, reader };
+                Ok(Box::new([Ok(whole)].into_iter()))
+            }
             Some(_) if self.layers == MAX_LAYERS => Err(unsupported("it is packed over 4 deep")),
             Some(Packing::Unread) => Err(unsupported("7z and rar archives are not read")),
             Some(Packing::Zstd) => {
@@ -63,21 +103,37 @@ impl Unpacker {
         packing: Packing,
         reader: Reader,
         file: Option<&Path>,
-    ) -> io::Result<Reader> {
+    ) -> io::Result<Members> {
         let inner = self.inner();
-        let open_member = move |member| inner.unpack(member, None).map(decode);
         match (packing, file) {
             (Packing::Gzip, _) => inner.unpack(streams::gzip(reader), None),
             (Packing::Bzip2, _) => inner.unpack(streams::bzip2(reader), None),
             (Packing::Xz, _) => inner.unpack(streams::xz(reader, self.window)?, None),
-            (Packing::Tar, _) => Ok(archive::tar_members(reader, open_member)),
-            (_, Some(file)) => archive::zip_members(std::fs::File::open(file)?, open_member),
+            (Packing::Tar, _) => Ok(inner.unpack_each(archive::tar_members(reader))),
+            (_, Some(file)) => {
+                Ok(inner.unpack_each(archive::zip_members(std::fs::File::open(file)?)?))
+            }
             (_, None) => Err(unsupported("a zip archive is read only as a file")),
         }
     }
 
+    #[cfg(feature = "archives")]
+    fn unpack_each(self, members: Members) -> Members {
+        let unpack = move |outer: io::Result<Member>| -> io::Result<Members> {
+            let Member { name, reader, .. } = outer?;
+            let named = move |inner: Member| Member {
+                name: name.iter().chain(&inner.name).collect(),
+                ..inner
+            };
+            Ok(Box::new(self.unpack(reader, None)?.map(move |inner| inner.map(&named))))
+        };
+        Box::new(members.flat_map(move |outer| {
+            unpack(outer).unwrap_or_else(|cause| Box::new([Err(cause)].into_iter()))
+        }))
+    }
+
     #[cfg(not(feature = "archives"))]
-    fn unpack_other(self, _: Packing, _: Reader, _: Option<&Path>) -> io::Result<Reader> {
+    fn unpack_other(self, _: Packing, _: Reader, _: Option<&Path>) -> io::Result<Members> {
         Err(unsupported("that needs the `archives` feature of the uniqpos crate"))
     }
 }

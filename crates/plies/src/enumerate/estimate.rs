@@ -94,7 +94,8 @@ impl Estimate {
             return Ok(());
         };
         let fitting = self.memory / context.budget.for_worker(WorkerUse::Shard) as u64;
-        let least = (fitting / cost::MOST_SLICES).clamp(1, MAX_SHARDS.into());
+        let slices = cost::MOST_SLICES * (cost::QUICK_POSITIONS / self.unique).max(1);
+        let least = (fitting / slices).clamp(1, MAX_SHARDS.into());
         let most = (u64::from(most_shards_in_pass(context)) * cost::MOST_PASSES_FOR_MEMORY)
             .max(4 * fitting);
         if (least..=most).contains(&shards.into()) {

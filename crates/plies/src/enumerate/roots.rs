@@ -8,7 +8,8 @@ use base::runtime::{Context, SharedUse, add};
 use chess::chess960::STARTS;
 use chess::{Castling, Position, Visit, Weighted};
 use formats::input::{self, Rereadable};
-use formats::{binary, parquet, unpack, weights};
+use formats::unpack::{self, Member};
+use formats::{binary, parquet, weights};
 use store::manifest::Root;
 
 use super::source::Roots;
@@ -46,17 +47,29 @@ impl<'a> RootsFile<'a> {
             self.context.check()?;
             visit(batch)
         };
-        let name = &self.file.name;
-        let mut reader = input::open_bytes(&self.file.path, self.context.budget.memory())?.reader;
-        let head = unpack::peek(&mut reader).map_err(|cause| Error::reading_input(name, cause))?;
+        let budget = &self.context.budget;
         let castling = self.root.castling();
-        if head.starts_with(parquet::MAGIC) {
-            let page_bytes = self.context.budget.shared(SharedUse::ParquetPage);
-            parquet::read(&self.file, castling, page_bytes, warn, &mut take)?;
-        } else if binary::starts_file(&head) {
-            binary::read(name, reader, &mut take)?;
-        } else {
-            weights::read(name, unpack::decode(reader), castling, warn, &mut take)?;
+        for member in input::open_members(&self.file.name, &self.file.path, budget.memory())? {
+            let Member { name, is_packed, mut reader } = member?;
+            let head =
+                unpack::peek(&mut reader).map_err(|cause| Error::reading_input(&name, cause))?;
+            if head.starts_with(parquet::MAGIC) {
+                // Parquet is read from its end.
+                let copy =
+                    is_packed.then(|| Rereadable::copy_of(&name, reader, budget)).transpose()?;
+                let page_bytes = budget.shared(SharedUse::ParquetPage);
+                parquet::read(
+                    copy.as_ref().unwrap_or(&self.file),
+                    castling,
+                    page_bytes,
+                    warn,
+                    &mut take,
+                )?;
+            } else if binary::starts_file(&head) {
+                binary::read(&name, reader, &mut take)?;
+            } else {
+                weights::read(&name, unpack::decode(reader), castling, warn, &mut take)?;
+            }
         }
         Ok((count, root))
     }

@@ -3,6 +3,7 @@
 use chess::{Position, RawMove};
 
 use crate::HelpedAim;
+use crate::last_move::mates_at_once;
 
 #[derive(Clone, Copy, Debug)]
 pub enum End {
@@ -10,6 +11,8 @@ pub enum End {
     Stalemate,
     /// A mate by a side that has no other kind of move.
     Selfmate,
+    /// A mate, where each side must mate as soon as it can.
+    Reflexmate,
     /// This placement, with any rights.
     Diagram(Position),
     Position(Position),
@@ -37,6 +40,7 @@ impl Goal {
             Mate | SeriesMate | SeriesHelpmate => End::Mate,
             Stalemate | SeriesStalemate | SeriesHelpStalemate => End::Stalemate,
             Selfmate | SeriesSelfmate => End::Selfmate,
+            Reflexmate => End::Reflexmate,
             Diagram => End::Diagram(diagram.without_rights()),
         };
         Goal { end, plies_after_series: aim.plies_after_series() }
@@ -49,7 +53,13 @@ impl Goal {
     /// The plies at the end of a line among which nobody chooses.
     #[inline(always)]
     pub fn forced_plies(&self) -> u32 {
-        matches!(self.end, End::Selfmate).into()
+        matches!(self.end, End::Selfmate | End::Reflexmate).into()
+    }
+
+    /// Whether the side to move must mate, and so ends the play too soon.
+    #[inline(always)]
+    pub fn ends_early(&self, position: &Position) -> bool {
+        matches!(self.end, End::Reflexmate) && mates_at_once(position)
     }
 
     /// The position after a move that leaves some plies. `None` for a check within a series.

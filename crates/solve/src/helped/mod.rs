@@ -37,6 +37,8 @@ pub struct HelpedSearch {
     pub aim: HelpedAim,
     /// The length, in half-moves.
     pub plies: u32,
+    /// Look for no shorter solution.
+    pub exact: bool,
     /// Give up after this long.
     pub time: Option<Duration>,
     /// Also judge the problem as a composer would.
@@ -60,7 +62,14 @@ pub struct HelpedPlay {
 impl HelpedSearch {
     /// A search with no limit of time.
     pub fn new(aim: HelpedAim, plies: u32) -> HelpedSearch {
-        HelpedSearch { aim, plies, time: None, review: false, solutions: 1 }
+        HelpedSearch { aim, plies, exact: false, time: None, review: false, solutions: 1 }
+    }
+
+    /// The search that a stipulation asks for. `None` for forced play.
+    pub fn of(stipulation: Stipulation) -> Option<HelpedSearch> {
+        let Stipulation::Helped(aim, plies) = stipulation.plain() else { return None };
+        let exact = stipulation != stipulation.plain();
+        Some(HelpedSearch { exact, ..HelpedSearch::new(aim, plies) })
     }
 
     /// Solves a problem's position, which for a proof game is the one to reach. `None` if the time
@@ -114,7 +123,7 @@ impl HelpedSearch {
         let has_two_sides = aim != HelpedAim::Diagram && !aim.is_series();
         for length in aim.least_plies()..plies {
             let is_comparable = !has_two_sides || length % 2 == plies % 2;
-            if is_comparable && short.solutions == 0 {
+            if is_comparable && !self.exact && short.solutions == 0 {
                 short = solve_in(&start, first_moves, length)?;
             }
         }
@@ -124,8 +133,12 @@ impl HelpedSearch {
         let mut review = None;
         if self.review {
             let mut set_play = HelpedProof::default();
-            if has_two_sides && plies > aim.least_plies() && !start.is_check() {
-                set_play = solve_in(&start.passed(), &start.passed().raw_moves(), plies - 1)?;
+            let set_plies = match aim {
+                HelpedAim::SeriesHelpmate | HelpedAim::SeriesHelpStalemate => Some(1),
+                _ => (has_two_sides && plies > aim.least_plies()).then_some(plies - 1),
+            };
+            if let Some(plies) = set_plies.filter(|_| !start.is_check()) {
+                set_play = solve_in(&start.passed(), &start.passed().raw_moves(), plies)?;
             }
             let numbered = Stipulation::Helped(aim, plies).numbered_side(&start);
             let found =

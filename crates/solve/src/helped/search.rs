@@ -16,6 +16,7 @@ use chess::{Move, Position, RawMove};
 use super::goal::{End, Goal};
 use super::immobile::may_stop_officers;
 use super::nets::NetCache;
+use crate::continuation::mating_moves;
 use crate::last_move::{mates_at_once, must_mate};
 
 /// Threads seldom want the same one.
@@ -102,7 +103,8 @@ impl<'a> LineSearch<'a> {
             End::Position(target) if plies == 0 => position != target,
             End::Diagram(target) | End::Position(target) => !may_reach(position, target, plies),
             End::Selfmate if plies == 1 => !must_mate(position),
-            End::Mate | End::Selfmate => {
+            End::Reflexmate if plies > 1 && goal.ends_early(position) => true,
+            End::Mate | End::Selfmate | End::Reflexmate => {
                 !self.nets.may_trap(&goal.finale(position, plies))
                     || plies == 1 && !mates_at_once(position)
             }
@@ -156,7 +158,7 @@ impl<'a> LineSearch<'a> {
         }
         let goal = &self.memo.goal;
         if plies == goal.forced_plies() {
-            let mate = position.legal_moves().into_iter().take(plies as usize);
+            let mate = mating_moves(position).into_iter().take(plies as usize);
             return visit(&line.iter().copied().chain(mate).collect::<Vec<_>>());
         }
         self.context.check()?;
@@ -183,11 +185,14 @@ pub fn count_by_first_move(
 ) -> Result<Vec<u128>> {
     let goal = &memo.goal;
     let mut starts = Vec::new();
-    for (index, &mv) in first_moves.iter().enumerate() {
+    for (index, &mv) in first_moves.iter().enumerate().filter(|_| !goal.ends_early(root)) {
         let left = plies - 1;
         let Some(next) = goal.after(root, mv, left) else { continue };
         if left == goal.forced_plies() {
             starts.push((index, next, left));
+            continue;
+        }
+        if goal.ends_early(&next) {
             continue;
         }
         let later = next.raw_moves().into_iter().filter_map(|mv| goal.after(&next, mv, left - 1));

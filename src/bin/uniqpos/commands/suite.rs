@@ -22,9 +22,9 @@ use crate::ui::wording;
   uniqpos suite perft.epd --max-depth 4 --engine ./my-engine
   uniqpos suite fens.txt --engine ./my-engine --perft-command \"perft {depth}\"")]
 pub struct SuiteArgs {
-    /// Lines such as `FEN ;D1 20 ;D2 400`, or with --engine bare FENs; `-` is the standard input [default with --engine: the built-in suite]
+    /// Lines such as `FEN ;D1 20 ;D2 400`, or with --engine bare FENs; `-` is the standard input [default with --engine: --fen, or else the built-in suite]
     #[arg(required_unless_present_any = ["engine", "generate"])]
-    file: Option<PathBuf>,
+    pub file: Option<PathBuf>,
     /// Make a suite of this many positions from a stored ply, rich in the rare cases
     #[arg(long, value_name = "N", requires_all = ["ply", "out"], conflicts_with_all = ["file", "engine"])]
     generate: Option<usize>,
@@ -64,7 +64,13 @@ pub fn run(session: &Session, args: &SuiteArgs) -> Result<Outcome> {
         maker.max_depth = args.max_depth.unwrap_or(maker.max_depth);
         return generate(session, maker, out);
     }
-    let mut suite = args.file.as_ref().map_or_else(Suite::built_in, Suite::new);
+    let mut suite = match &args.file {
+        Some(file) => Suite::new(file),
+        None if session.names_position() || session.has_all_starts() => {
+            Suite::of_position(&session.game()?)
+        }
+        None => Suite::built_in(),
+    };
     suite.castling = session.castling();
     suite.max_depth = args.max_depth;
     suite.engine = args.engine.setup(session.castling());
@@ -77,7 +83,7 @@ pub fn run(session: &Session, args: &SuiteArgs) -> Result<Outcome> {
                 let message = wording::of(&failure.message);
                 let json = failure_json(&failure, &message);
                 let SuiteFailure { line, depth, fen, .. } = &failure;
-                let file = suite.file.display();
+                let file = failure.file.display();
                 listing.push(&json, || {
                     let fault = failure.fault.as_ref().map(describe).unwrap_or_default();
                     format!("{file}:{line}: depth {depth} of {fen}: {message}\n{fault}")

@@ -17,7 +17,7 @@ use crate::session::{Session, bad_usage};
 pub struct UciArgs {
     /// Play from this book while it has a move, and pass all else to --engine
     #[arg(long, value_name = "FILE", requires = "engine")]
-    book: Option<PathBuf>,
+    pub book: Option<PathBuf>,
     #[command(flatten)]
     engine: EngineArgs,
     #[command(flatten)]

@@ -4,8 +4,10 @@ mod common;
 mod engine;
 mod given;
 mod part;
+mod uses;
 mod values;
 
+pub use self::uses::Positions;
 pub use common::{Common, DEFAULT_DIR};
 pub use engine::EngineArgs;
 pub use given::GivenFlags;

@@ -175,6 +175,7 @@ pub fn review_json(review: Option<&Review>, castling: Castling) -> Value {
         "cooks": in_uci(&review.cooks, castling),
         "duals": Value::from_iter(review.duals.iter().map(continuation)),
         "short": in_uci(&review.short, castling),
+        "short_lines": Value::from_iter(review.short_lines.iter().map(|line| in_uci(line, castling))),
         "threats": in_uci(&review.threats, castling),
         "zugzwang": review.is_zugzwang,
         "set_play": Value::from_iter(review.set_play.iter().map(continuation)),

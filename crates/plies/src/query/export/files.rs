@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use base::error::{Error, Result};
 use base::fs::disk::{self, Disk, parent};
-use base::fs::output::{OldFile, OutputFile, OutputKind, Replace, stream_error};
+use base::fs::output::{FinishedOutput, OldFile, OutputFile, OutputKind, Replace, stream_error};
 use base::runtime::{Context, add};
 use chess::Weighted;
 use formats::pgn::is_all_by;
@@ -17,32 +17,41 @@ use super::request::{Export, Exported, Format};
 
 const CSV_HEADER: &[u8] = b"fen,weight\n";
 const CSV_HEADER_WITHOUT_WEIGHTS: &[u8] = b"fen\n";
-const MAX_FILES: usize = 100_000;
+const MAX_FILES: u64 = 100_000;
+/// The names of all parts are held until the end, and get a third of the memory at most.
+const MEMORY_PER_FILE: u64 = 1024;
 
 fn kind_of(format: Format) -> OutputKind {
     let (name, extensions): (_, &[_]) = match format {
-        Format::Epd => ("an export in EPD", &["epd"]),
-        Format::Csv => ("an export in CSV", &["csv"]),
+        Format::Epd => ("an export in EPD", &["epd", "fen", "txt"]),
+        Format::Csv => ("an export in CSV", &["csv", "txt"]),
         Format::Bin => ("an export of plain records", &["bin"]),
         Format::Pgn => ("an export of games", &["pgn"]),
         Format::Parquet => ("an export in Parquet", &["parquet"]),
     };
-    OutputKind { name, extensions, recognises: is_export }
+    OutputKind::new(name, extensions).replacing(is_export).extending(has_only_positions)
 }
 
-/// Whether we have written a file, in whichever format.
+/// Whether we have written a file, in whichever format, and nothing has been added at its ends.
 fn is_export(old: &OldFile) -> bool {
-    let is_ours = |line: &[u8]| {
+    let is_epd = |line: &[u8]| {
         let words: Vec<&[u8]> = line.split(|&byte| byte == b' ').collect();
         matches!(words[..], [_, _, _, _, b"weight", [.., b';']])
     };
-    let whole_lines = &old.head[..memchr::memrchr(b'\n', &old.head).unwrap_or(0)];
+    let is_csv = |line: &[u8]| {
+        line == CSV_HEADER.trim_ascii_end() || memchr::memmem::find(line, b" 0 1,").is_some()
+    };
     let has_our_key = || memchr::memmem::find(&old.tail, parquet::VERSION_KEY.as_bytes()).is_some();
-    old.head.starts_with(CSV_HEADER)
+    old.head.starts_with(CSV_HEADER) && old.lines().all(is_csv)
         || is_all_by(games::SOFTWARE, old)
-        || binary::starts_file(&old.head)
+        || binary::starts_file(&old.head) && old.len.is_multiple_of(binary::RECORD_BYTES)
         || old.head.starts_with(parquet::MAGIC) && has_our_key()
-        || whole_lines.split(|&byte| byte == b'\n').all(is_ours)
+        || old.tail.ends_with(b";\n") && old.lines().all(is_epd)
+}
+
+/// An export without weights looks like anybody's list of positions.
+fn has_only_positions(old: &OldFile) -> bool {
+    old.lines().all(|line| line == b"fen" || line.split(|&byte| byte == b'/').count() == 8)
 }
 
 pub struct Files<'a> {
@@ -50,8 +59,10 @@ pub struct Files<'a> {
     export: &'a Export,
     encoder: Encoder<'a>,
     stream: &'a mut (dyn Write + Send),
-    /// The numbered files of an earlier export, which go when the first new one is begun.
+    /// The numbered files of an earlier export, which stay until all the new ones are whole.
     earlier_parts: Vec<PathBuf>,
+    finished: Vec<FinishedOutput>,
+    replace: Replace,
     open: Option<Open>,
     done: Exported,
 }
@@ -82,7 +93,17 @@ impl<'a> Files<'a> {
             earlier_parts.iter().chain([&first]).try_for_each(|path| kind.check(path, replace))?;
         }
         let done = Exported::default();
-        Ok(Files { context, export, encoder, stream, earlier_parts, open: None, done })
+        Ok(Files {
+            context,
+            export,
+            encoder,
+            stream,
+            earlier_parts,
+            finished: Vec::new(),
+            replace,
+            open: None,
+            done,
+        })
     }
 
     pub fn write(&mut self, mut positions: &[Weighted]) -> Result<()> {
@@ -127,16 +148,14 @@ impl<'a> Files<'a> {
             Some(_) => numbered(out, self.done.files.len()),
             None => out.to_owned(),
         });
-        if self.done.files.len() == MAX_FILES {
+        let most = MAX_FILES.min(self.context.budget.memory() / MEMORY_PER_FILE);
+        if self.done.files.len() as u64 == most {
             return Err(Error::input(format!(
-                "the export would be over {MAX_FILES} files; put more positions in each"
+                "the export would be over {most} files; put more positions in each"
             )));
         }
-        for part in self.earlier_parts.drain(..).filter(|part| Some(part) != path.as_ref()) {
-            Disk::default().remove(&part)?;
-        }
         let kind = kind_of(self.export.format);
-        let create = |path| OutputFile::create(path, &kind, Replace::Anything);
+        let create = |path| OutputFile::create(path, &kind, self.replace);
         let mut file = path.as_deref().map(create).transpose()?;
         self.done.files.extend(path);
         let mut parquet = None;
@@ -156,7 +175,7 @@ impl<'a> Files<'a> {
             self.emit(&mut file, &writer.finish()?)?;
         }
         match file {
-            Some(file) => file.commit(),
+            Some(file) => file.finish().map(|file| self.finished.push(file)),
             None => self.stream.flush().map_err(stream_error),
         }
     }
@@ -175,6 +194,13 @@ impl<'a> Files<'a> {
         if let Some(open) = self.open.take() {
             self.end(open)?;
         }
+        let written = &self.done.files;
+        self.earlier_parts
+            .retain(|part| !written.is_empty() && written.binary_search(part).is_err());
+        let surely_ours = kind_of(self.export.format).extending(|_| false);
+        self.earlier_parts.iter().try_for_each(|part| surely_ours.check(part, self.replace))?;
+        self.finished.into_iter().try_for_each(FinishedOutput::commit)?;
+        self.earlier_parts.iter().try_for_each(|part| Disk::default().remove(part))?;
         Ok(self.done)
     }
 }

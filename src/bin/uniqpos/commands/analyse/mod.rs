@@ -22,9 +22,6 @@ pub fn run(session: &Session, args: &AnalyseArgs) -> Result<Outcome> {
         return annotate::run(session, engine, games, out, args.time);
     }
     let (game, anchor) = match &args.pgn {
-        Some(_) if session.names_position() => {
-            return Err(bad_usage("--pgn cannot be used with --fen or --moves"));
-        }
         Some(file) => (
             Scoresheet::from_pgn(file, args.game, session.castling(), &session.options)?,
             args.at.unwrap_or(0),

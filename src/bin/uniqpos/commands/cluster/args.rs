@@ -125,6 +125,22 @@ fn phase() -> impl TypedValueParser<Value = Phase> {
     })
 }
 
+impl ClusterCommand {
+    pub fn positions(&self) -> flags::Positions {
+        use ClusterCommand::*;
+        match self {
+            Submit { job, .. } | Plan(job) | Unit { job, .. } => match &job.job {
+                JobArgs::Check(_) => flags::Positions::From("its file"),
+                JobArgs::Solve(args) => args.positions(),
+                JobArgs::Build(_) | JobArgs::Perft(_) | JobArgs::Census(_) | JobArgs::Verify(_) => {
+                    flags::Positions::FromFlags
+                }
+            },
+            Files { .. } | Sum(_) => flags::Positions::FromFlags,
+        }
+    }
+}
+
 impl CountArgs {
     pub fn count(&self, session: &Session) -> Result<Count> {
         let mut count = Count::new(self.from_ply, self.depth);

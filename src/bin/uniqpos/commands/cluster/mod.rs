@@ -107,10 +107,15 @@ fn submit(
         ));
     }
     let logs = spell(&session.common.dir.join("slurm-logs"))?;
+    let threads = session.common.threads.unwrap_or(1);
+    let engine = match &job.job {
+        JobArgs::Check(args) => args.engine.setup(session.castling()),
+        _ => None,
+    };
     let submission = Submission {
         command: UnitCommand::new(session, &job.job, given, tasks)?,
-        memory: session.resources.memory,
-        threads: session.common.threads.unwrap_or(1),
+        memory: session.resources.memory + engine.map_or(0, |it| it.memory() * threads as u64),
+        threads,
         logs: &logs,
         options,
         has_arrays,

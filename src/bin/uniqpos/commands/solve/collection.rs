@@ -43,7 +43,7 @@ impl ProofReport {
         castling: Castling,
     ) -> Result<ProofReport> {
         let mut listed = String::new();
-        let verdict = match (proof, stipulation) {
+        let verdict = match (proof, stipulation.plain()) {
             (Proof::Forced(proof), _) => {
                 AnyVerdict::Forced(Verdict::new(diagram, castling, proof)?)
             }

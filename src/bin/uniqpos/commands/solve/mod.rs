@@ -26,9 +26,9 @@ use crate::ui::verdict::{HelpedVerdict, Verdict, in_uci, review_json, tries_json
 #[command(group(ArgGroup::new("problems").required(true).multiple(true).args(["file", "stip", "mate", "helpmate"])))]
 #[command(group(ArgGroup::new("stipulation").args(["stip", "mate", "helpmate"])))]
 pub struct ProblemArgs {
-    /// Problems in EPD, PGN or Popeye's language; answers are kept under --dir, so it resumes
+    /// Problems in EPD, PGN, a table or Popeye's language; answers are kept under --dir, so it resumes
     file: Option<PathBuf>,
-    /// #N, =N, s#N, r#N, exact-#N, h#N, h=N, hs#N, ser-#N, ser-h#N, ser-h=N, ser-s#N or diaN; helped play and proof games take half moves, as in h#2.5
+    /// #N, =N, s#N, r#N, exact-#N, h#N, h=N, hs#N, hr#N, ser-#N, ser-h#N, ser-h=N, ser-s#N or diaN; helped play and proof games take half moves, as in h#2.5
     #[arg(long)]
     stip: Option<Stipulation>,
     /// The same as --stip "#N": find every first move that forces mate within N moves
@@ -60,7 +60,7 @@ Examples:
   uniqpos solve --stip h#2")]
 pub struct SolveArgs {
     #[command(flatten)]
-    problem: ProblemArgs,
+    pub problem: ProblemArgs,
     /// Also list the moves that fail to exactly one defence
     #[arg(long, conflicts_with_all = ["helpmate", "any"])]
     tries: bool,
@@ -88,6 +88,10 @@ fn half_moves(text: &str) -> Result<u32, String> {
 impl ProblemArgs {
     pub fn file(&self) -> Option<&Path> {
         self.file.as_deref()
+    }
+
+    pub fn positions(&self) -> flags::Positions {
+        flags::Positions::from_file_if(self.file.is_some())
     }
 
     pub fn stipulation(&self) -> Option<Stipulation> {
@@ -152,12 +156,12 @@ pub fn run(session: &Session, args: &SolveArgs) -> Result<Outcome> {
         (_, Some(Stipulation::Forced(aim, moves))) if args.lines.is_none() => {
             forced(session, args, aim, moves)
         }
-        (_, Some(Stipulation::Helped(aim, plies))) if !has_forced_flags => {
-            helped(session, args, aim, plies)
-        }
-        _ => Err(bad_usage(
-            "--lines is for helped play, and --any, --tries, --tree and --pgn are for forced play",
-        )),
+        (_, stipulation) => match stipulation.and_then(HelpedSearch::of) {
+            Some(search) if !has_forced_flags => helped(session, args, search),
+            _ => Err(bad_usage(
+                "--lines is for helped play, and --any, --tries, --tree and --pgn are for forced play",
+            )),
+        },
     }
 }
 
@@ -212,11 +216,11 @@ fn forced(session: &Session, args: &SolveArgs, aim: Aim, moves: u8) -> Result<Ou
     Ok(args.problem.outcome(verdict.outcome(), mate.review.as_ref()))
 }
 
-fn helped(session: &Session, args: &SolveArgs, aim: HelpedAim, plies: u32) -> Result<Outcome> {
+fn helped(session: &Session, args: &SolveArgs, mut search: HelpedSearch) -> Result<Outcome> {
+    let HelpedSearch { aim, plies, .. } = search;
     let stipulation = Stipulation::Helped(aim, plies);
     let diagram = session.diagram(stipulation)?;
     let castling = session.castling();
-    let mut search = HelpedSearch::new(aim, plies);
     search.time = args.problem.time;
     search.review = args.problem.wants_review();
     search.solutions = args.problem.intended_solutions();
