@@ -10,6 +10,7 @@ pub mod message;
 pub mod options;
 pub mod runtime;
 pub mod simd;
+pub mod sort;
 
 /// The highest ply, and the greatest depth of a count.
 pub const MAX_PLY: u32 = 999;

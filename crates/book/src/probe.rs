@@ -4,6 +4,7 @@ use std::path::Path;
 
 use base::error::Result;
 use base::options::Options;
+use base::sort::cold_sort;
 use chess::bitboard::Bitboard;
 use chess::{Castling, Color, Move, Position};
 use formats::scoresheet::Scoresheet;
@@ -114,7 +115,7 @@ pub fn probe(
             }
         }
     }
-    found.sort_by_cached_key(|found| {
+    cold_sort(&mut found, |found| {
         (found.standing == Standing::Transposes, !found.weight, found.mv.uci(castling))
     });
     Ok(found)

@@ -10,6 +10,7 @@ use std::path::Path;
 use base::MAX_PLY;
 use base::error::Result;
 use base::message::{Message, excerpt};
+use base::sort::cold_sort;
 use chess::{Castling, Position};
 
 use super::Line;
@@ -60,7 +61,7 @@ pub fn read(
     let mut open: Option<Case> = None;
     let mut hand_over = |case: Result<Case>| {
         visit(case.map(|mut case| {
-            case.counts.sort_unstable();
+            cold_sort(&mut case.counts, Clone::clone);
             case
         }))
     };

@@ -1,5 +1,6 @@
 //! Forced play from its root: the shortest length, every key, and the tries.
 
+use base::sort::cold_sort;
 use chess::{Move, Position, RawMove};
 
 use super::search::Proved;
@@ -65,7 +66,7 @@ impl MateProof {
     pub(crate) fn join(parts: &[MateProof], aim: Aim, moves: u8, until: Until) -> MateProof {
         let no_mate_within = parts.iter().map(|part| part.no_mate_within).min().unwrap_or(moves);
         let mut keys: Vec<Key> = parts.iter().flat_map(|part| part.keys.iter().copied()).collect();
-        keys.sort_by_key(|key| key.moves);
+        cold_sort(&mut keys, |key| key.moves);
         let has_all_keys = parts.iter().all(|part| part.has_all_keys || part.shortest().is_some());
         let is_complete = has_all_keys || until == Until::AnyKey && !keys.is_empty();
         MateProof { aim, keys, mated_in: None, no_mate_within, is_complete, has_all_keys }
@@ -117,7 +118,7 @@ pub fn solve(
     solution: &mut Solution,
     watch: &dyn Fn(&Solution),
 ) -> Proved<()> {
-    first_moves.sort_by_key(|&mv| root.apply(mv).count_moves());
+    cold_sort(&mut first_moves, |&mv| root.apply(mv).count_moves());
     first_moves.retain(|&mv| solution.keys.iter().all(|&(key, _)| key != mv));
     if solver.aim.compels_mate(root) {
         first_moves.clear();
@@ -214,7 +215,7 @@ fn first_move_that(
     holds: impl Fn(RawMove) -> Proved,
 ) -> Proved<Option<RawMove>> {
     let mut moves = position.raw_moves();
-    moves.sort_by_key(|&mv| position.apply(mv).count_moves());
+    cold_sort(&mut moves, |&mv| position.apply(mv).count_moves());
     for mv in moves {
         if holds(mv)? {
             return Ok(Some(mv));

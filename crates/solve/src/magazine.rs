@@ -3,6 +3,7 @@
 //! After each move of the attacker come its threat, or zugzwang, and the *variations*: the defences
 //! that parry the threat and hold out longest. Those that are answered alike share a line.
 
+use base::sort::cold_sort;
 use chess::{Position, RawMove};
 
 use super::continuation::Continuation;
@@ -75,7 +76,7 @@ pub struct Magazine<'a> {
 
 fn names(position: &Position, moves: &[RawMove]) -> String {
     let mut names: Vec<String> = moves.iter().map(|&mv| position.raw_san(mv)).collect();
-    names.sort_unstable();
+    cold_sort(&mut names, Clone::clone);
     names.join("/")
 }
 
@@ -85,13 +86,13 @@ pub fn indented(text: &str) -> String {
 
 /// A line for each distinct answer, with all the defences that it answers.
 fn grouped(number: u8, mut variations: Vec<(String, String)>) -> String {
-    variations.sort_by(|one, other| (&one.1, &one.0).cmp(&(&other.1, &other.0)));
+    cold_sort(&mut variations, |(defence, answer)| (answer.clone(), defence.clone()));
     let mut lines = Vec::new();
     for alike in variations.chunk_by(|one, next| one.1 == next.1) {
         let defences: Vec<&str> = alike.iter().map(|(defence, _)| defence.as_str()).collect();
         lines.push(format!("{number}...{} {}", defences.join("/"), alike[0].1));
     }
-    lines.sort_unstable();
+    cold_sort(&mut lines, Clone::clone);
     lines.concat()
 }
 

@@ -6,6 +6,7 @@ use std::time::Duration;
 use base::error::Result;
 use base::fs::output::OutputFile;
 use base::options::Options;
+use base::sort::cold_sort;
 use chess::{Position, RawMove};
 
 use super::direct::{MateProof, Solution, Until};
@@ -100,7 +101,7 @@ impl MateSearch {
         let mut shown = Shown::default();
         let tree = context.within(time, || {
             search.run(&mut solver, &mut solution)?;
-            solution.keys.sort_by_key(|&(mv, length)| (length, root.to_move(mv).to_string()));
+            cold_sort(&mut solution.keys, |&(mv, length)| (length, root.to_move(mv).to_string()));
             shown = self.show(&solver, root, &solution.keys)?;
             SolutionTree::grow(&solver, root, &solution.keys, self.tree_plies)
         })?;

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use base::error::Result;
+use base::sort::cold_sort;
 use chess::{Color, Move, Position, RawMove};
 
 use super::continuation::Continuation;
@@ -127,7 +128,7 @@ pub fn review_tries(solver: &Solver, root: &Position, moves: u8) -> Result<(Vec<
         found.push(Try { mv: root.to_move(mv), defence: root.apply(mv).to_move(defence) });
         lines.push(magazine.refuted(root, mv, defence, moves)?);
     }
-    lines.sort_unstable();
+    cold_sort(&mut lines, Clone::clone);
     Ok((found, section("Tries:", &lines.concat())))
 }
 
@@ -151,7 +152,7 @@ pub fn review_forced(
     let mut review = Review::default();
     let short = found.iter().filter(|&&(_, length)| length < brief.moves);
     review.short = short.map(|&(mv, _)| root.to_move(mv)).collect();
-    found.sort_by_key(|&(mv, length)| (!brief.keys.contains(&mv), !length));
+    cold_sort(&mut found, |&(mv, length)| (!brief.keys.contains(&mv), !length));
     let (keys, cooks) = found.split_at(brief.solutions.min(found.len() as u128) as usize);
     review.cooks = cooks.iter().map(|&(mv, _)| root.to_move(mv)).collect();
 

@@ -3,6 +3,7 @@
 use base::error::{Error, Result};
 use base::fs::output::OutputKind;
 use base::message::Remedy;
+use base::sort::cold_sort;
 use chess::{Color, Move, Position, RawMove};
 use formats::pgn::{SOFTWARE_TAG, write_game};
 use formats::scoresheet::Scoresheet;
@@ -53,7 +54,7 @@ impl Grower<'_> {
             Error::input(format!("the solution tree has over {MAX_NODES} moves"))
                 .with(Remedy::SmallerTree)
         })?;
-        children.sort_by(|one, other| (other.left, &one.san).cmp(&(one.left, &other.san)));
+        cold_sort(&mut children, |child| (std::cmp::Reverse(child.left), child.san.clone()));
         Ok(Node { san: position.raw_san(mv), children, mv: Some(position.to_move(mv)), left })
     }
 

@@ -7,6 +7,7 @@ use base::error::{Error, ErrorKind, Result};
 use base::fs::disk::{Disk, names};
 use base::fs::sealed::{self, Sealed};
 use base::message::Remedy;
+use base::sort::cold_sort;
 use serde::{Deserialize, Serialize};
 
 use crate::StoreFolder;
@@ -74,7 +75,7 @@ impl StoreFolder {
     /// The error of each folder that is marked.
     pub fn disputes(&self) -> Vec<Error> {
         let mut folders: Vec<String> = names(&self.dir).collect();
-        folders.sort_unstable();
+        cold_sort(&mut folders, Clone::clone);
         folders.iter().filter_map(|name| expect_none(&self.dir.join(name)).err()).collect()
     }
 }

@@ -12,16 +12,17 @@ mod writer;
 
 use std::path::{Path, PathBuf};
 
-pub use ply::FinishedPly;
-pub use writer::Writer;
-
 use base::MAX_PLY;
 use base::error::{Error, ErrorKind, Result};
 use base::fs::disk::{names, numbered};
 use base::fs::sealed;
 use base::message::Remedy;
+use base::sort::cold_sort;
 
 use self::manifest::{PlyManifest, Root, StoreManifest};
+
+pub use ply::FinishedPly;
+pub use writer::Writer;
 
 pub const MANIFEST: &str = "manifest.json";
 
@@ -119,7 +120,7 @@ impl StoreFolder {
     pub fn last_ply(&self) -> Result<Option<FinishedPly>> {
         let mut begun: Vec<u32> =
             names(&self.dir).filter_map(|name| numbered(&name, "ply-", "")).collect();
-        begun.sort_unstable();
+        cold_sort(&mut begun, Clone::clone);
         begun.into_iter().rev().find_map(|ply| self.ply(ply).transpose()).transpose()
     }
 

@@ -7,6 +7,7 @@ use base::error::Result;
 use base::fs::output::{Replace, is_same_file};
 use base::fs::scratch::DiskList;
 use base::runtime::{Context, lock};
+use base::sort::cold_sort;
 use bytemuck::{Pod, Zeroable};
 use chess::{Position, Record};
 
@@ -133,7 +134,7 @@ impl<'a> Changes<'a> {
         let mut outs: Vec<&PathBuf> = audit.prune.iter().chain(&audit.extend).collect();
         outs.dedup();
         // The book itself is replaced last, as both are made from it.
-        outs.sort_by_key(|out| is_same_file(out, &audit.book));
+        cold_sort(&mut outs, |out| is_same_file(out, &audit.book));
         for &out in &outs {
             let file = BookFile::create(context, out, Replace::Anything)?;
             let preamble = Mutex::new(Preamble::default());

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use base::error::Result;
 use base::message::Message;
+use base::sort::cold_sort;
 use chess::Square;
 
 use super::language::Keywords;
@@ -117,7 +118,7 @@ impl ProblemOptions {
                 OptionKind::HalfDuplex => self.is_half_duplex = true,
                 OptionKind::NoCastling => {
                     self.no_castling.extend(words.squares()?);
-                    self.no_castling.sort_unstable();
+                    cold_sort(&mut self.no_castling, Clone::clone);
                     self.no_castling.dedup();
                 }
                 // The square that is skipped, alone or between the pawn's own two.

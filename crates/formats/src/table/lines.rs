@@ -69,15 +69,14 @@ fn segment_cells(segment: &str) -> Vec<Cell<'_>> {
 
 /// The FEN and the other cells of a line such as `name="a" fen="..." depth=2`.
 fn keyed_row(text: &str) -> Option<(&str, Vec<Cell<'_>>)> {
-    let mut words = epd::split_unquoted(text, ' ').peekable();
     let is_key = |word: &str| {
         word.split_once('=')
             .is_some_and(|(key, _)| key.chars().all(|c| c.is_alphanumeric() || c == '_'))
     };
-    words.peek().filter(|first| is_key(first))?;
+    text.split(' ').next().filter(|first| is_key(first))?;
     let mut starts = Vec::new();
     let mut at = 0;
-    for word in words {
+    for word in epd::split_unquoted(text, ' ') {
         starts.extend(is_key(word).then_some(at));
         at += word.len() + 1;
     }

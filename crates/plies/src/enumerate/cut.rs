@@ -6,6 +6,7 @@
 
 use std::cmp::Reverse;
 
+use base::sort::cold_sort;
 use chess::Half;
 use store::layout::{BlockCut, Cut, LargeSignature, Layout, Pieces};
 use tiles::{Mover, OrderKey, Restriction, Signature};
@@ -92,12 +93,12 @@ pub fn even_layout(cut: BlockCut, mut loads: Vec<Load>, shards: u32) -> Layout {
             work_by_shard[cut.home_of(signature[0].signature, shards) as usize] += work;
         }
     }
-    large_signatures.sort_by_key(|&(work, _)| work);
+    cold_sort(&mut large_signatures, |&(work, _)| work);
 
     let mut filler = Filler::new(work_by_shard, work_of(&loads));
     let mut large: Vec<LargeSignature> =
         large_signatures.iter().map(|(_, it)| filler.place(it)).collect();
-    large.sort_unstable_by_key(|large| large.signature);
+    cold_sort(&mut large, |large| large.signature);
     Layout::new(shards, Cut::ByBlock(BlockCut { large, ..cut }))
 }
 

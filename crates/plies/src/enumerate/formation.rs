@@ -6,6 +6,7 @@ use std::str::FromStr;
 use base::error::{Error, Result};
 use base::fs::sealed::decimal;
 use base::message::excerpt;
+use base::sort::cold_sort;
 use chess::bitboard::{Bitboard, rank, squares};
 use chess::{Color, Half, Position, Square};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
@@ -53,7 +54,7 @@ impl Formation {
 impl fmt::Display for Formation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut names: Vec<String> = squares(self.0).map(|square| square.to_string()).collect();
-        names.sort_unstable();
+        cold_sort(&mut names, Clone::clone);
         f.pad(&if names.is_empty() { "none".into() } else { names.join(" ") })
     }
 }

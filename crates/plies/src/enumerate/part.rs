@@ -8,6 +8,7 @@ use std::collections::BTreeSet;
 use base::error::{Error, Result};
 use base::job::Task;
 use base::runtime::{Context, WorkerUse};
+use base::sort::cold_sort;
 use chess::{Half, Position, Record};
 use serde::{Deserialize, Serialize};
 use store::StoreFolder;
@@ -36,7 +37,7 @@ impl Part {
         let games = (GAMES_PER_PART * which.of() as usize).clamp(*GAMES.start(), *GAMES.end());
         let mut keys = Vec::new();
         each_game(roots, ply, games, |_, mover| keys.push(MoverRange::key_of(mover)));
-        keys.sort_unstable();
+        cold_sort(&mut keys, Clone::clone);
         let bound = |index: u32| match index {
             0 => 0,
             _ => *keys.get(keys.len() * index as usize / which.of() as usize).unwrap_or(&u128::MAX),

@@ -1,5 +1,6 @@
 //! perft for each first move.
 
+use base::sort::cold_sort;
 use chess::{Castling, Move, Position, RawMove};
 
 use super::Tally;
@@ -7,7 +8,7 @@ use super::Tally;
 /// The moves in the order of a divided count's classes, which is that of their UCI in Chess960.
 pub fn first_moves(root: &Position) -> Vec<RawMove> {
     let mut moves = root.raw_moves();
-    moves.sort_by_cached_key(|&mv| root.to_move(mv).uci(Castling::Chess960));
+    cold_sort(&mut moves, |&mv| root.to_move(mv).uci(Castling::Chess960));
     moves
 }
 
@@ -36,7 +37,7 @@ impl Divide {
     pub fn listing(&self, castling: Castling) -> String {
         let mut lines: Vec<_> =
             self.moves.iter().map(|(mv, count)| (mv.uci(castling), count)).collect();
-        lines.sort_unstable();
+        cold_sort(&mut lines, Clone::clone);
         let lines: String = lines.iter().map(|(uci, count)| format!("{uci}: {count}\n")).collect();
         format!("{lines}\nNodes searched: {}\n", self.nodes)
     }

@@ -7,6 +7,7 @@ use base::fs::disk::{Disk, names};
 use base::fs::sealed::{self, Sealed, decimal};
 use base::job::UnitId;
 use base::job::ledger::{Receipt, UnitLedger};
+use base::sort::cold_sort;
 use serde::{Deserialize, Serialize};
 use store::manifest::{Machine, Root};
 use store::{StoreFolder, dispute};
@@ -104,7 +105,7 @@ impl CountFiles {
     pub fn all(store: &StoreFolder) -> Vec<CountFiles> {
         let names = names(&store.dir);
         let mut specs: Vec<_> = names.filter_map(|name| CountSpec::from_name(&name)).collect();
-        specs.sort_unstable_by_key(|spec| (spec.from_ply, spec.depth, spec.name()));
+        cold_sort(&mut specs, |spec| (spec.from_ply, spec.depth, spec.name()));
         specs.into_iter().map(|spec| CountFiles::new(store, spec)).collect()
     }
 

@@ -7,6 +7,7 @@ use base::error::{Error, Result};
 use base::fs::sealed::decimal;
 use base::message::Remedy;
 use base::runtime::{Context, WorkerUse, add};
+use base::sort::cold_sort;
 use chess::hash::entry_bytes;
 use serde::Serialize;
 use store::FinishedPly;
@@ -78,6 +79,6 @@ pub fn by_material(context: &Context, ply: &FinishedPly) -> Result<Vec<MaterialR
         paths: ply.has_weights().then_some(paths),
     };
     let mut rows: Vec<MaterialRow> = all.into_iter().map(row).collect();
-    rows.sort_unstable_by_key(|row| Reverse((row.positions, row.white, row.black)));
+    cold_sort(&mut rows, |row| Reverse((row.positions, row.white, row.black)));
     Ok(rows)
 }

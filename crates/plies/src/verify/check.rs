@@ -8,6 +8,7 @@ use base::error::{Error, ErrorKind, Result};
 use base::fs::sealed;
 use base::job::UnitId;
 use base::runtime::Context;
+use base::sort::cold_sort;
 use serde::ser::{Serialize, SerializeStruct, Serializer};
 use store::manifest::{PlyManifest, Root, StoreManifest};
 use store::scan::{self, Scanned};
@@ -250,7 +251,7 @@ fn check_ply(
         damage
             .push(Error::damaged(&folder.join(MANIFEST), "its totals are not those of its shards"));
     }
-    damage.sort_unstable_by(|one, other| one.file().cmp(&other.file()));
+    cold_sort(&mut damage, |error| error.file().map(Path::to_owned));
     findings.damage.extend(damage);
     Ok(())
 }

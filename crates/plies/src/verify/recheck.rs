@@ -10,6 +10,7 @@ use base::fs::lock::Access;
 use base::job::UnitId;
 use base::message::Remedy;
 use base::runtime::Context;
+use base::sort::cold_sort;
 use chess::{Position, Weighted};
 use serde::ser::{Serialize, Serializer};
 use serde_json::json;
@@ -170,7 +171,7 @@ impl RecheckScan<'_> {
         let mut chosen: Vec<UnitId> = UnitId::all(self.plan.units()).collect();
         fastrand::Rng::with_seed(self.seed.unwrap_or(drawn_seed)).shuffle(&mut chosen);
         chosen.truncate(self.count());
-        chosen.sort_unstable();
+        cold_sort(&mut chosen, Clone::clone);
         chosen
     }
 }

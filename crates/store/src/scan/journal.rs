@@ -10,6 +10,7 @@ use base::fs::sealed::{self, Decimal, Sealed, decimal};
 use base::id::IdBuilder;
 use base::job::ledger::{Receipt, UnitLedger};
 use base::job::{Phase, PhaseState, UnitId};
+use base::sort::cold_sort;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -158,6 +159,6 @@ pub fn statuses(dir: &Path) -> Vec<ScanStatus> {
             found.push(ScanStatus { title, state, holder: Lock::holder(&journal.folder) });
         }
     }
-    found.sort_unstable_by(|one, other| one.title.cmp(&other.title));
+    cold_sort(&mut found, |scan| scan.title.clone());
     found
 }
