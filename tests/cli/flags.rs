@@ -62,7 +62,14 @@ fn no_command_ignores_a_position() {
             assert!(run.code == 2 && is_named, "{line} {flag}: {run:?}");
         }
     }
-    sandbox.fails("uci --json", 2, "--json");
+    for (line, flag) in [
+        ("uci", "--json"),
+        ("uci", "--min-games=2"),
+        ("book probe --book book.txt", "--seed=1"),
+        ("analyse --engine false --pgn games.pgn --annotate notes.pgn", "--slice=1"),
+    ] {
+        sandbox.fails(&format!("{line} {flag}"), 2, flag.split('=').next().unwrap());
+    }
 }
 
 #[cfg(unix)]

@@ -5,7 +5,7 @@ use crate::support::*;
 const GAMES: &str = "[Event \"Mine\"]\n\n1. e4 e5 1-0\n\n[Event \"Mine\"]\n\n1. e4 c5 0-1\n";
 
 /// Every command that writes a file: its words up to the file's name, and a name that fits.
-const WRITERS: [(&str, &str); 22] = [
+const WRITERS: [(&str, &str); 25] = [
     ("analyse --engine 'sh engine.sh' --moves d4 --time 0.01 --save", "saved.pgn"),
     ("analyse --engine 'sh engine.sh' --pgn games.pgn --time 0.01 --annotate", "notes.pgn"),
     ("book audit --engine 'sh engine.sh' --book book.txt --limit 1 --extend", "extended.txt"),
@@ -16,13 +16,16 @@ const WRITERS: [(&str, &str); 22] = [
     ("book merge book.txt --out", "merged.txt"),
     ("build --ply 1 --certificate", "ply.json"),
     ("build --ply 2 --count-only --part 0/1 --out", "part.json"),
+    ("cluster sum whole.json --certificate", "sum.json"),
     ("export --ply 1 --dir bare --out", "bare.csv"),
     ("export --ply 1 --dir bare --out", "bare.epd"),
     ("export --ply 1 --out", "ply.bin"),
     ("export --ply 1 --out", "ply.csv"),
     ("export --ply 1 --out", "ply.epd"),
     ("export --ply 1 --out", "ply.pgn"),
+    ("overnight --ply 1 --depth 2 --dir night --certificate", "night.json"),
     ("perft --depth 2 --certificate", "count.json"),
+    ("perft --from-ply 1 --depth 2 --part 0/1 --out", "count-part.json"),
     ("report --format bfile --out", "b.txt"),
     ("report --format text --out", "summary.txt"),
     ("report --out", "report.html"),
@@ -39,6 +42,7 @@ fn no_command_costs_a_file_that_holds_somebodys_work() {
     sandbox.text("book build games.pgn --out book.txt");
     sandbox.text("build --ply 1");
     sandbox.text("build --ply 1 --no-weights --dir bare");
+    sandbox.text("build --ply 2 --count-only --part 0/1 --out whole.json --dir node");
     for (command, name) in WRITERS.into_iter().chain([("export --ply 1 --out", "ply.parquet")]) {
         let line = format!("{command} {name}");
         let bytes = || std::fs::read(sandbox.path(name)).unwrap();
@@ -54,7 +58,7 @@ fn no_command_costs_a_file_that_holds_somebodys_work() {
 
         let ours = bytes();
         let full_disk = sandbox.shell(&format!("ulimit -f 0; \"$UNIQPOS\" {line} --force"));
-        assert!(full_disk.code == 3 || name == "part.json", "{line}: {full_disk:?}");
+        assert!(full_disk.code == 3 || name.ends_with("part.json"), "{line}: {full_disk:?}");
         assert_eq!(bytes(), ours, "{line}, on a full disk");
         if !name.ends_with(".parquet") {
             stays(&[&ours[..], b"{My own remark}\n"].concat(), "our file with a remark");
@@ -67,17 +71,15 @@ fn no_command_costs_a_file_that_holds_somebodys_work() {
 /// A flag that names an output, and has no row above, fails here.
 #[test]
 fn the_table_of_writers_has_every_command_that_writes() {
-    // These write what `build --certificate` or `perft --certificate` do, by the same calls.
-    let covered = ["cluster", "overnight", "perft"];
-    for command in commands(&Sandbox::new())
-        .iter()
-        .filter(|it| !covered.iter().any(|name| it.starts_with(name)))
-    {
+    // Its `--out` is a folder, for files that never replace each other.
+    let covered = "cluster unit";
+    for command in commands(&Sandbox::new()).iter().filter(|it| *it != covered) {
         let help = Sandbox::new().text(&format!("{command} --help"));
         for flag in ["--out", "--certificate", "--save", "--annotate", "--prune", "--extend"] {
             let is_tried =
                 WRITERS.iter().any(|(line, _)| line.starts_with(command) && line.ends_with(flag));
-            let is_input = command == "report" && flag == "--certificate";
+            let is_input =
+                ["report", "cluster files"].contains(&command.as_str()) && flag == "--certificate";
             assert!(
                 is_tried || is_input || !help.contains(&format!("  {flag} <")),
                 "{command} {flag}"

@@ -169,7 +169,8 @@ impl<'de> Visitor<'de> for Value<'_, '_> {
 
     /// With an exponent, a number that has lost digits is refused as a count.
     fn visit_f64<E>(self, number: f64) -> Result<(), E> {
-        self.keep(format!("{number:e}"))
+        let is_small_whole = number.fract() == 0.0 && number.abs() < 1e11;
+        if is_small_whole { self.keep(number) } else { self.keep(format!("{number:e}")) }
     }
 
     fn visit_str<E>(self, text: &str) -> Result<(), E> {

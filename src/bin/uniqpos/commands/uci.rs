@@ -40,6 +40,9 @@ pub fn run(session: &Session, args: &UciArgs) -> Result<Outcome> {
             player.serve(input, output, &session.options)?;
         }
         (None, Some(_)) => return Err(bad_usage("--engine takes over from a --book; name one")),
+        _ if args.pick.has_filter() => {
+            return Err(bad_usage("--min-games and --min-score are for a --book; name one"));
+        }
         _ => uniqpos::uci::serve(
             input,
             output,

@@ -39,7 +39,7 @@ pub struct AnalyseArgs {
     #[arg(long, value_name = "FILE", requires = "engine")]
     pub save: Option<PathBuf>,
     /// Annotate every game of --pgn, each for --time, and write them all here
-    #[arg(long, value_name = "OUT", requires_all = ["engine", "pgn"], conflicts_with_all = ["game", "at", "cursor", "line", "save", "interactive", "lines", "lock"])]
+    #[arg(long, value_name = "OUT", requires_all = ["engine", "pgn"], conflicts_with_all = ["game", "at", "cursor", "line", "save", "interactive", "lines", "lock", "slice"])]
     pub annotate: Option<PathBuf>,
     /// Show this many best lines in each pane
     #[arg(long, value_name = "N", requires = "engine", default_value = "1", value_parser = value_parser!(u8).range(1..))]

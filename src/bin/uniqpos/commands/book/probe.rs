@@ -49,14 +49,21 @@ impl PickArgs {
         }
     }
 
-    pub fn filter_for(&self, book: &Path) -> Result<MoveFilter> {
+    pub fn has_filter(&self) -> bool {
         let filter = self.filter.filter();
-        if book::is_polyglot(book) && (filter.min_games > 1 || filter.min_score > 0.0) {
+        filter.min_games > 1 || filter.min_score > 0.0
+    }
+
+    pub fn filter_for(&self, book: &Path) -> Result<MoveFilter> {
+        if self.seed.is_some() && !matches!(self.pick, PickArg::Random) {
+            return Err(bad_usage("--seed is for --pick random"));
+        }
+        if book::is_polyglot(book) && self.has_filter() {
             return Err(bad_usage(
                 "a Polyglot book has weights, not games or scores; set --min-games and --min-score when building it",
             ));
         }
-        Ok(filter)
+        Ok(self.filter.filter())
     }
 }
 
