@@ -7,6 +7,7 @@ use base::error::Result;
 use base::fs::disk::{Disk, names};
 use base::fs::lock::{Access, Lock};
 use base::fs::sealed::{self, Decimal, Sealed};
+use base::job::ledger::Receipt;
 use base::job::{Job, JobState, Phase, PhaseState, Place};
 use base::options::watch;
 use base::runtime::{Context, Progress};
@@ -17,6 +18,8 @@ use store::manifest::Root;
 use store::{StoreFolder, Writer, scan};
 
 use super::census::CensusJob;
+use crate::enumerate::ply_files::ShardFormations;
+use crate::enumerate::ply_step::Output;
 use crate::enumerate::{Goal, PlanHints};
 use crate::perft::count_job::CountJob;
 use crate::perft::files::CountFiles;
@@ -158,7 +161,11 @@ impl Serialize for Status {
 
 pub fn status(store: &StoreFolder, tmp: Option<&Path>) -> Result<Status> {
     let finished_plies = store.count_plies()?;
-    let next_ply = Goal::counting(finished_plies).in_store(store)?.step(finished_plies);
+    let mut next_ply = Goal::counting(finished_plies).in_store(store)?.step(finished_plies);
+    if names(&store.ply_folder(finished_plies)).any(|name| name.ends_with(ShardFormations::ENDING))
+    {
+        next_ply.output = Output::Formations;
+    }
     let mut jobs: Vec<Box<dyn Job<Writer>>> = vec![Box::new(next_ply)];
     let mut counts = Vec::new();
     let mut unfinished = Vec::new();
