@@ -62,7 +62,7 @@ impl Recount<'_> {
         let mut journal = earlier.unwrap_or_else(|| self.begin(&root));
         let share =
             |slice: &Slice| 0.5f64.powi(slice.cuts as i32) / self.formations.len().max(1) as f64;
-        context.progress.begin(format!("recount of ply {}", self.ply), 100.0, "percent");
+        context.progress.begin(format!("recount of ply {}", self.ply), 1.0, "");
         context.progress.phase("count", 1.0 - journal.slices.iter().map(share).sum::<f64>());
         let mut saved = Instant::now();
         while let Some(slice) = journal.slices.pop() {

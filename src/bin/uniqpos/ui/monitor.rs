@@ -91,7 +91,10 @@ pub fn figures(progress: &Progress) -> String {
     let mut text = format!("{:.1}%", 100.0 * progress.share);
     if let Some((rate, left)) = progress.rate.zip(progress.seconds_left) {
         let left = units::duration(left);
-        text += &format!(", {} {}/s, {left} left", units::roughly(rate), progress.noun);
+        if !progress.noun.is_empty() {
+            text += &format!(", {} {}/s", units::roughly(rate), progress.noun);
+        }
+        text += &format!(", {left} left");
     }
     text
 }
