@@ -25,7 +25,7 @@ use serde_json::json;
 use solve::problems::{Reading, Terms};
 use store::manifest::{PlyManifest, StoreManifest};
 use store::shard::{MAGIC, Shard};
-use tiles::{AsPositions, Group, Slice, Totals};
+use tiles::{AsPositions, Mover, Slice, Totals};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 static CONTEXT: LazyLock<Context> = LazyLock::new(|| Context::for_tests(32 << 20, 1));
@@ -68,7 +68,7 @@ pub fn manifest(data: &[u8]) {
     let _ = unseal::<PartFile>(data).map(|it| it.formations.total());
     let _ = unseal::<StoreManifest>(data).map(|it| it.root.describe());
     let _ = unseal::<PlyManifest>(data).map(|it| {
-        (it.id(), it.bytes(), it.layout.shard_of(&Group::default(), &Default::default()))
+        (it.id(), it.bytes(), it.layout.shard_of(&Mover::default(), &Default::default()))
     });
     let _ = unseal::<CountPlan>(data)
         .map(|it| (it.id(), it.shard_of(UnitId(it.units() - 1)), it.depth_left()));
@@ -97,7 +97,7 @@ fn forge_shard(data: &[u8]) -> Option<Vec<u8>> {
             packer.pack(raw, &mut file);
             rest = tail;
         }
-        let first = if streams == 5 { json!(0) } else { json!(Group(first?)) };
+        let first = if streams == 5 { json!(0) } else { json!(Mover(first?)) };
         let checksum = xxh3_64(&file[offset..]).to_string();
         let len = file.len() - offset;
         Some(
@@ -124,9 +124,9 @@ pub fn shard(data: &[u8]) {
     let mut counter = Counter::new(&CONTEXT, Measure::Nodes, 2);
     let mut visit = |batch: &[Weighted]| {
         for one in batch.iter().take(2) {
-            let (group, member) = Group::of(&one.position);
+            let (mover, opponent) = Mover::of(&one.position);
             let _ = (one.position.to_string(), Record::from(&one.position));
-            let _ = shard.weight_of(&group, &member);
+            let _ = shard.weight_of(&mover, &opponent);
         }
         batch.iter().try_for_each(|&one| counter.add(one))
     };
@@ -143,12 +143,10 @@ pub fn pgn(data: &[u8]) {
     let takes_all = data.len() % 2 == 1;
     let time_controls =
         data.ends_with(b"!").then(|| "blitz".parse().unwrap()).into_iter().collect();
-    let criteria = GameFilter {
-        variations: takes_all,
-        unfinished: takes_all,
-        time_controls,
-        ..GameFilter::default()
-    };
+    let mut criteria = GameFilter::default();
+    criteria.variations = takes_all;
+    criteria.unfinished = takes_all;
+    criteria.time_controls = time_controls;
     while splitter.next_batch(&mut batch).unwrap() {
         for text in &batch.games {
             let range = &text.range;
@@ -171,9 +169,12 @@ fn reader(data: &[u8]) -> Reader {
 }
 
 pub fn book(data: &[u8]) {
-    let book = (Path::new("book"), reader(data));
+    let name = Path::new("book");
     let preamble = &mut Preamble::default();
-    let _ = text::read_from(&CONTEXT, book, Castling::Standard, preamble, &mut |_, _| Ok(()));
+    let _ =
+        text::read_from(&CONTEXT, name, reader(data), Castling::Standard, preamble, &mut |_, _| {
+            Ok(())
+        });
 }
 
 /// A suite, a file of roots, and a collection of problems.

@@ -176,7 +176,8 @@ impl Certificate {
         }
     }
 
-    pub(crate) fn parse(text: &str) -> Result<Certificate, String> {
+    #[doc(hidden)]
+    pub fn parse(text: &str) -> Result<Certificate, String> {
         if text.len() as u64 > MAX_BYTES {
             return Err("it is over 4 MiB".into());
         }
