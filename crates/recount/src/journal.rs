@@ -21,8 +21,6 @@ use crate::walk::Walk;
 
 /// Less work than this is not worth a file.
 const SAVE_INTERVAL: Duration = Duration::from_secs(2);
-/// A slice is lost if the run is stopped, so it is held to about a minute whatever the memory.
-const MOST_BYTES_PER_THREAD: usize = 3 << 30;
 /// Keeps every number of a column, a move or a word below 2^32.
 const MOST_BYTES: usize = 1 << 35;
 /// In the table of results, and while that is written.
@@ -129,5 +127,5 @@ impl Journal {
 /// A quarter of the memory is left for the gaps in the heap.
 fn room(context: &Context) -> usize {
     let all = usize::try_from(context.budget.shared(SharedUse::Search)).unwrap_or(usize::MAX);
-    all.min(MOST_BYTES_PER_THREAD * context.workers()).min(MOST_BYTES)
+    all.min(MOST_BYTES)
 }
