@@ -62,7 +62,7 @@ pub use plies::enumerate::formations::PlyCounts;
 #[doc(hidden)]
 pub use plies::enumerate::stages;
 pub use plies::perft::dry_run::CountForecast;
-pub use plies::perft::{Breakdown, Divide};
+pub use plies::perft::{Breakdown, CheckKinds, Divide};
 pub use plies::query::census::CensusCounts;
 pub use plies::query::condition::{Condition, Material};
 pub use plies::query::export::{Export, Exported, Format};

@@ -7,7 +7,7 @@ use base::options::Options;
 use base::runtime::Context;
 use certificates::{PlyCertificate, certify};
 use plies::cost;
-use plies::enumerate::{Ending, Goal, PlanHints, Roots, dry_run};
+use plies::enumerate::{Ending, Goal, PlanHints, Roots, dry_run, workers};
 use plies::query::status::write_to_store;
 use store::Writer;
 use store::layout::MAX_SHARDS;
@@ -116,7 +116,12 @@ impl Build {
             if self.shards.is_some() {
                 dry_run::forecast(context, options.place(dir), &origin.root_in(dir)?, &goal)?;
             }
-            write_to_store(context, dir, origin.root.as_ref(), |writer| work(context, writer, goal))
+            write_to_store(context, dir, origin.root.as_ref(), |writer| {
+                if self.shards.is_none() {
+                    workers::choose(context, writer.store.root().position(), self.ply)?;
+                }
+                work(context, writer, goal)
+            })
         })
     }
 

@@ -6,7 +6,7 @@ use base::error::{Error, Result};
 use base::options::Options;
 use certificates::Certificate;
 use chess::Position;
-use plies::enumerate::Goal;
+use plies::enumerate::{Goal, workers};
 use plies::perft::count_job::CountJob;
 use plies::perft::files::{CountFiles, CountResult};
 use plies::perft::spec::CountSpec;
@@ -147,6 +147,7 @@ impl Count {
                 return Ok((result, true));
             }
             write_to_store(context, dir, origin.root.as_ref(), |writer| {
+                workers::choose(context, writer.store.root().position(), spec.bulk_ply())?;
                 let answering = CountFiles::answering(&writer.store, spec)?.spec;
                 Goal { roots: origin.roots(), ..Goal::of_ply(answering.from_ply) }
                     .reach(context, writer)?;

@@ -201,7 +201,7 @@ impl Overnight {
         let counting = count.as_ref().map_or(0.0, |count| count.seconds);
         let usual = if counting < LEAST_RECHECKED_SECONDS { 0.0 } else { USUAL_RECHECK };
         let rechecking = self.recheck.unwrap_or(usual) * cost::RECHECK_SLOWNESS * counting;
-        forecast.checking_seconds = verifying / options.budget()?.workers() as f64 + rechecking;
+        forecast.checking_seconds = verifying / options.budget()?.busy_cores() as f64 + rechecking;
         Ok(Forecast { count, ..forecast })
     }
 

@@ -109,7 +109,8 @@ impl OvernightPly {
         let verifying = stored.map(|ply| ply.unique as f64).sum::<f64>() * cost::VERIFY_SECONDS;
         let last = forecast.plies.last().map_or(0.0, |ply| ply.unique as f64);
         let recounting = self.share * last * cost::RECOUNT_SECONDS;
-        forecast.checking_seconds = (verifying + recounting) / options.budget()?.workers() as f64;
+        forecast.checking_seconds =
+            (verifying + recounting) / options.budget()?.busy_cores() as f64;
         Ok(forecast)
     }
 }

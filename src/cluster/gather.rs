@@ -144,7 +144,7 @@ pub fn sum(
             first[unit.0 as usize] = Some(file);
             continue;
         };
-        if read_result(&plan, earlier)?.1 != tally {
+        if !read_result(&plan, earlier)?.1.agrees_with(&tally) {
             let message = format!(
                 "{} and {} disagree on unit {unit}; count it again on a third machine",
                 earlier.display(),

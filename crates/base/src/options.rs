@@ -3,27 +3,23 @@
 use std::fmt;
 use std::panic::AssertUnwindSafe;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::mpsc::{self, RecvTimeoutError};
-use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use crate::error::Result;
 use crate::fs::output::Replace;
 use crate::job::Place;
 use crate::message::Message;
-use crate::runtime::{Budget, Context, MIN_MEMORY, Progress, cgroup};
+use crate::runtime::{Budget, Context, Progress, machine};
 
-/// A quarter of a control group's limit is left for the pages of files, and for other processes.
-static DEFAULT_MEMORY: LazyLock<u64> = LazyLock::new(|| {
-    let allowed = cgroup::memory_limit().map_or(u64::MAX, |limit| limit / 4 * 3);
-    allowed.clamp(MIN_MEMORY, 1 << 30)
-});
 /// How often progress is reported.
 const TICK: Duration = Duration::from_millis(200);
 
-/// What a job may use. The default is all cores, as much disk as there is, and 1 GiB of memory, or
-/// three quarters of a container's limit if that is less.
+/// What a job may use. The default is all cores, as much disk as there is, and 512 MiB of memory for each
+/// thread, but at least 1 GiB. It takes no more than half of the free memory, or three quarters of a
+/// container's limit.
 #[derive(Clone, Debug, Default)]
 pub struct Options {
     memory: Option<u64>,
@@ -134,7 +130,9 @@ impl Options {
 
     #[doc(hidden)]
     pub fn budget(&self) -> Result<Budget> {
-        let budget = Budget::new(self.memory.unwrap_or_else(|| *DEFAULT_MEMORY), self.threads)?;
+        let threads = self.threads.unwrap_or_else(machine::cores);
+        let memory = self.memory.unwrap_or_else(|| machine::default_memory(threads));
+        let budget = Budget::new(memory, Some(threads))?;
         Ok(budget.with_disk(self.max_disk, self.tmp.clone()))
     }
 

@@ -70,7 +70,7 @@ impl Feeder<'_> {
     fn spill(&mut self, entry: &Entry) -> Result<()> {
         let bucket = (entry.key << (BITS * self.level) >> (64 - BITS)) as u32;
         let tag = u64::from(entry.mv) << 1 | u64::from(entry.counts_position);
-        self.writer.append(bucket, |(), out| {
+        self.writer.append(bucket, &mut |(), out| {
             out.extend_from_slice(&entry.key.to_le_bytes());
             out.extend_from_slice(entry.record.as_bytes());
             push_number(out, tag);

@@ -1,7 +1,7 @@
 //! Finds the moves that may give check, without making any.
 
 use super::bitboard::{Bitboard, beside, squares};
-use super::{Legal, Position, RawMove, Square, attacks};
+use super::{Position, Square, attacks};
 
 pub struct Checks<'a> {
     position: &'a Position,
@@ -44,22 +44,5 @@ impl<'a> Checks<'a> {
             | all_if(us.diagonal()) & self.diagonal
             | all_if(us.straight()) & self.straight
             | all_if(self.discoverers)
-    }
-
-    /// Visits every ordinary move that gives check, and a few that do not.
-    #[inline(always)]
-    pub fn each_candidate(&self, legal: &Legal, mut visit: impl FnMut(RawMove)) {
-        let any_discovers = self.discoverers & self.position.us.pawns() != 0;
-        legal.each_pawn_move(
-            if any_discovers { !0 } else { self.pawn },
-            super::legal::inlined(&mut visit),
-        );
-        legal.each_piece(
-            #[inline(always)]
-            |from, reach| {
-                squares(reach & self.targets(from))
-                    .for_each(|to| visit(RawMove::ordinary(from, to)))
-            },
-        );
     }
 }

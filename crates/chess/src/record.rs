@@ -55,6 +55,17 @@ fn pack_by_rank(Nibbles { mask: occupied, planes }: Nibbles) -> u128 {
     nibbles
 }
 
+/// The two words of a product, joined by XOR.
+#[inline(always)]
+fn folded_product(one: u64, other: u64) -> u64 {
+    const LOW: u64 = u32::MAX as u64;
+    let lows = (one & LOW) * (other & LOW);
+    let first = (one >> 32) * (other & LOW) + (lows >> 32);
+    let second = (one & LOW) * (other >> 32) + (first & LOW);
+    let highs = (one >> 32) * (other >> 32) + (first >> 32) + (second >> 32);
+    highs ^ (second << 32 | lows & LOW)
+}
+
 /// Each bit of a byte, as the low bit of a nibble.
 static SPREAD: [u32; 256] = table!(256, 0, |byte| {
     let mut nibbles = 0;
@@ -183,6 +194,27 @@ impl Record {
     #[doc(hidden)]
     pub fn hash(&self) -> u64 {
         xxh3_64(&self.0)
+    }
+
+    /// [`Record::hash`] of the record with these squares and nibbles, for a loop that is to become
+    /// vector instructions. Those have no product of 128 bits, so it is made of four narrow ones.
+    #[inline(always)]
+    #[doc(hidden)]
+    pub fn hash_in_vectors(occupied: Bitboard, [low, high]: [u64; 2]) -> u64 {
+        // From XXH3's definition for 17 to 32 bytes: two of its primes, and the start of its secret.
+        const PRIMES: [u64; 2] = [0x9e37_79b1_85eb_ca87, 0x1656_6791_9e37_79f9];
+        const SECRET: [u64; 4] = [
+            0xbe4b_a423_396c_feb8,
+            0x1cad_21f7_2c81_017c,
+            0xdb97_9083_e96d_d4de,
+            0x1f67_b3b7_a4a4_4072,
+        ];
+        let sum = PRIMES[0]
+            .wrapping_mul(size_of::<Record>() as u64)
+            .wrapping_add(folded_product(occupied.swap_bytes() ^ SECRET[0], low ^ SECRET[1]))
+            .wrapping_add(folded_product(low ^ SECRET[2], high ^ SECRET[3]));
+        let mixed = (sum ^ sum >> 37).wrapping_mul(PRIMES[1]);
+        mixed ^ mixed >> 32
     }
 
     /// What the position adds to a ply's digest, which is the sum modulo 2^64.

@@ -33,6 +33,10 @@ pub const PLY_SECONDS: f64 = 2e-3;
 
 // ---- How plies grow ----
 
+/// The most positions that are enumerated in memory to learn how a root grows: for a forecast, and
+/// for choosing the workers.
+pub const PILOT: usize = 100_000;
+pub const QUICK_PILOT: usize = 10_000;
 pub const TYPICAL_MOVES: f64 = 25.0;
 /// The moves that lead to one position.
 pub const MOVES_TO_EACH_CHILD: f64 = 3.0;
@@ -71,8 +75,13 @@ pub const LIKELY: [f64; 2] = [0.5, 1.6];
 pub const SPILLED_BYTES: f64 = 0.25;
 pub const NO_WEIGHTS_SPILLED_BYTES: f64 = 0.17;
 /// The memory of a merge for a parent or a noisy move, and for an opponent with its quiet moves.
-pub const MERGED_BYTES: f64 = 7.0;
-pub const OPPONENT_BYTES: f64 = 200.0;
+pub const MERGED_BYTES: f64 = 5.0;
+pub const NO_WEIGHTS_MERGED_BYTES: f64 = 1.9;
+pub const OPPONENT_BYTES: f64 = 150.0;
+/// Most of the first is free again before the second is needed, so only this share of the lesser counts.
+pub const HELD_TOGETHER: f64 = 0.7;
+/// Beside one for each pattern, a merge has a rectangle for so many columns.
+pub const COLUMNS_TO_EACH_RECTANGLE: usize = 8;
 /// The parents of a part are sent this many times their share of the ply before them.
 pub const SENT_FOR_PARENTS: f64 = 2.0;
 /// The share of a job's time that each further pass takes again.
@@ -86,7 +95,9 @@ pub struct MergeTime {
     pub row: f32,
 }
 
-pub const MERGING_PARENT: MergeTime = MergeTime { each: 26.0, row: 2200.0 };
+pub const MERGING_PARENT: MergeTime = MergeTime { each: 26.0, row: 1500.0 };
+/// Without weights a parent is no dearer than a ready child. This is on the same scale.
+pub const MERGING_PARENT_WITHOUT_WEIGHTS: MergeTime = MergeTime { each: 6.0, row: 700.0 };
 pub const MERGING_CHILD: MergeTime = MergeTime { each: 14.0, row: 300.0 };
 /// Numbering halves adds this share to the work of a signature that fills a shard. A smaller one
 /// has more halves for its positions, by a power of its smallness and up to a limit.
@@ -119,14 +130,17 @@ pub const QUIET_MOVE_SECONDS: f64 = 6e-8;
 pub const IMBALANCE: f64 = 1.25;
 pub const MIN_SHARD_POSITIONS: f64 = 1e5;
 /// Keeps a shard, the unit of resuming, to seconds of work whatever the memory.
-pub const MAX_SHARD_POSITIONS: f64 = 2.5e8;
-/// A ply is cut into this many shards, which keep a large machine busy, if each then has these
-/// positions.
-pub const WANTED_SHARDS: f64 = 288.0;
-pub const WORTHY_SHARD_POSITIONS: f64 = 3e7;
-/// Counting a shard takes longer than storing it, so the workers need more to finish together, if
-/// each then has these positions.
-pub const COUNTED_SHARD_POSITIONS: f64 = 1e6;
+pub const MAX_SHARD_POSITIONS: f64 = 5e8;
+/// A worker gets a shard for each so many positions, and at most so many shards unless the memory
+/// asks for more. Counting a shard takes longer than storing it, so it has more of those.
+pub const STORED_SHARDS: (f64, f64) = (1.2e7, 4.0);
+pub const COUNTED_SHARDS: (f64, f64) = (2e6, 4.0);
+/// The least memory that is worth a worker at a ply of `DENSE_POSITIONS`. It grows with the cube
+/// root of their number, until it is ample for any.
+pub const WORKER_BYTES: f64 = 2.7e7;
+pub const AMPLE_WORKER_BYTES: u64 = 250 << 20;
+/// No earlier ply of any root is large enough for that to matter.
+pub const FIRST_WEIGHED_PLY: u32 = 5;
 /// For a ply of this size, a number of shards is refused if each would be merged in too many slices,
 /// or if their open chunks would need too many passes.
 pub const NOTICEABLE_POSITIONS: u64 = 5_000_000;

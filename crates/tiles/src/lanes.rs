@@ -109,95 +109,92 @@ impl Not for LaneSet {
     }
 }
 
-/// Transposes 64 x 64 bits, by swapping the off-diagonal quarters of ever smaller squares.
-#[inline(always)]
-pub fn transpose(sets: &mut [LaneSet; TILE_LANES]) {
-    swap_quarters::<32>(sets);
-    swap_quarters::<16>(sets);
-    swap_quarters::<8>(sets);
-    swap_quarters::<4>(sets);
-    swap_quarters::<2>(sets);
-    swap_quarters::<1>(sets);
+/// What a set of lanes can do, however many there are.
+pub trait Lanes:
+    Copy
+    + BitAnd<Output = Self>
+    + BitOr<Output = Self>
+    + Not<Output = Self>
+    + BitAndAssign
+    + BitOrAssign
+{
+    const NONE: Self;
+    const ALL: Self;
+
+    fn insert(&mut self, lane: usize);
+    fn any(self) -> bool;
+    /// These lanes or none, without a branch.
+    fn when(self, condition: bool) -> Self;
 }
 
-#[inline(always)]
-fn swap_quarters<const SIDE: usize>(sets: &mut [LaneSet; TILE_LANES]) {
-    // Runs of `SIDE` ones and `SIDE` zeros.
-    let low_halves = u64::MAX / ((1 << SIDE) + 1);
-    for square in sets.chunks_exact_mut(2 * SIDE) {
-        let (upper, lower) = square.split_at_mut(SIDE);
-        for (upper, lower) in upper.iter_mut().zip(lower) {
-            let differing = (upper.0 >> SIDE ^ lower.0) & low_halves;
-            upper.0 ^= differing << SIDE;
-            lower.0 ^= differing;
-        }
+impl Lanes for LaneSet {
+    const NONE: LaneSet = LaneSet::NONE;
+    const ALL: LaneSet = LaneSet::ALL;
+
+    #[inline(always)]
+    fn insert(&mut self, lane: usize) {
+        *self |= LaneSet::of(lane);
+    }
+
+    #[inline(always)]
+    fn any(self) -> bool {
+        LaneSet::any(self)
+    }
+
+    #[inline(always)]
+    fn when(self, condition: bool) -> LaneSet {
+        LaneSet::when(self, condition)
     }
 }
 
 /// The lanes that have a kind of man on each square.
 #[derive(Clone, Copy)]
-pub struct LanePlane {
-    lanes: [LaneSet; 64],
+pub struct LanePlane<L = LaneSet> {
+    lanes: [L; 64],
     /// The squares on which any lane has one.
     pub used: Bitboard,
 }
 
-impl LanePlane {
-    pub const EMPTY: LanePlane = LanePlane { lanes: [LaneSet::NONE; 64], used: 0 };
+impl<L: Lanes> LanePlane<L> {
+    pub const EMPTY: Self = LanePlane { lanes: [L::NONE; 64], used: 0 };
 
     /// With a half to a lane. Lanes beyond the last half hold anything.
     #[inline(always)]
-    pub fn of(halves: &[Half], men: impl Fn(&Half) -> Bitboard) -> LanePlane {
-        let mut plane = LanePlane::EMPTY;
+    pub fn of(halves: &[Half], men: impl Fn(&Half) -> Bitboard) -> Self {
+        let mut plane = Self::EMPTY;
         let shared = halves.iter().fold(!0, |shared, half| shared & men(half));
         for square in squares(shared) {
-            plane.lanes[square.index()] = LaneSet::ALL;
+            plane.lanes[square.index()] = L::ALL;
         }
         for (lane, half) in halves.iter().enumerate() {
             plane.used |= men(half);
             for square in squares(men(half) & !shared) {
-                plane.lanes[square.index()] |= LaneSet::of(lane);
+                plane.lanes[square.index()].insert(lane);
             }
         }
         plane
     }
 
     #[inline(always)]
-    pub fn at(&self, square: Square) -> LaneSet {
+    pub fn at(&self, square: Square) -> L {
         self.lanes[square.index()]
     }
 
     /// The lanes that have such a man on any of the squares.
     #[inline(always)]
-    pub fn on(&self, set: Bitboard) -> LaneSet {
-        squares(set & self.used).fold(LaneSet::NONE, |lanes, square| lanes | self.at(square))
+    pub fn on(&self, set: Bitboard) -> L {
+        squares(set & self.used).fold(L::NONE, |lanes, square| lanes | self.at(square))
     }
 
     /// The lanes that have such men on more than one of the squares.
     #[inline(always)]
-    pub fn on_several(&self, set: Bitboard) -> LaneSet {
-        let mut any = LaneSet::NONE;
-        let mut several = LaneSet::NONE;
+    pub fn on_several(&self, set: Bitboard) -> L {
+        let mut any = L::NONE;
+        let mut several = L::NONE;
         for square in squares(set & self.used) {
             several |= any & self.at(square);
             any |= self.at(square);
         }
         several
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn transposing_swaps_each_bits_set_and_lane() {
-        let mut rng = fastrand::Rng::with_seed(1);
-        let sets = [0; TILE_LANES].map(|_| LaneSet(rng.u64(..)));
-        let mut transposed = sets;
-        transpose(&mut transposed);
-        for (place, set) in sets.into_iter().enumerate() {
-            assert!((0..TILE_LANES).all(|lane| set.has(lane) == transposed[lane].has(place)));
-        }
     }
 }

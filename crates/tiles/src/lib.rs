@@ -6,12 +6,12 @@
 //! *tile* is up to 64 similar movers, one to a *lane*, and positions are handed around as the
 //! [`Rows`] of a tile.
 
+mod digest;
 pub mod kernel;
 mod lanes;
 mod mover;
 mod part;
 mod patterns;
-mod records;
 mod rows;
 mod sample;
 mod signature;
@@ -20,20 +20,21 @@ mod sum_row;
 mod totals;
 mod visitor;
 mod weight;
+mod wide_lanes;
 
-pub use lanes::{LanePlane, LaneSet, TILE_LANES, transpose};
+pub use digest::TileDigest;
+pub use lanes::{LanePlane, LaneSet, Lanes, TILE_LANES};
 pub use mover::{Mover, is_sound};
 pub use part::{MoverRange, Restriction, formation_of};
 pub use patterns::Patterns;
-pub use records::RecordMaker;
-pub use rows::{Outline, RowBuffer, Rows};
+pub use rows::{DictionaryId, Outline, Row, RowBuffer, Rows};
 pub use sample::{Sampled, Sampler};
 pub use signature::{OrderKey, Signature};
 pub use slice::Slice;
-pub use sum_row::{DenseRow, SumRow};
+pub use sum_row::{DenseRow, Summable};
 pub use totals::Totals;
 pub use visitor::{
-    AnyVisitor, Appraiser, AsPositions, Discard, DropWeights, Reporting, TileVisitor, Unpacked,
-    WithinRange,
+    AnyVisitor, Appraiser, AsPositions, Discard, Reporting, TileVisitor, Unpacked, WithinRange,
 };
 pub use weight::{MANY, Weight, Width};
+pub use wide_lanes::WideLanes;

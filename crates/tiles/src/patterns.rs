@@ -59,6 +59,21 @@ impl<W: Weight> Patterns<W> {
         (*guess, true)
     }
 
+    /// As [`Patterns::add`], for patterns that each keep just one weight for all their lanes. The
+    /// two are not to be mixed.
+    #[inline(always)]
+    pub fn add_even(&mut self, lanes: LaneSet, weight: W) -> u16 {
+        let place = hash(lanes, weight.into() as u64) & (self.guesses.len() - 1);
+        let guess = &mut self.guesses[place];
+        let number = usize::from(*guess);
+        if self.lanes.get(number) != Some(&lanes) || self.weights[number] != weight {
+            *guess = self.lanes.len() as u16;
+            self.lanes.push(lanes);
+            self.weights.push(weight);
+        }
+        *guess
+    }
+
     #[inline(always)]
     fn add_many(&mut self, lanes: LaneSet) -> (u16, bool) {
         let place = hash(lanes, 0) & (self.guesses.len() - 1);

@@ -1,5 +1,8 @@
 //! The rows of a tile: the form in which positions pass from one stage to the next.
 
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+
 use base::error::{Error, Result};
 use base::simd::Cpu;
 use chess::Half;
@@ -26,10 +29,23 @@ impl<W: Weight> Row<'_, W> {
     }
 }
 
+/// Tells one dictionary from all others of this process. While it stays the same, so does the
+/// opponent of each rank.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct DictionaryId(u64);
+
+impl DictionaryId {
+    pub fn new() -> DictionaryId {
+        static NEXT: AtomicU64 = AtomicU64::new(0);
+        DictionaryId(NEXT.fetch_add(1, Relaxed))
+    }
+}
+
 /// Some rows of a tile, in the order of their opponents. No row is empty, and no weight is zero.
 #[derive(Clone, Copy)]
 pub struct Rows<'a, W> {
     pub dictionary: &'a [Half],
+    pub dictionary_id: DictionaryId,
     /// Each row's opponent, as its place in the dictionary.
     pub ranks: &'a [u32],
     pub lanes: &'a [LaneSet],
@@ -55,7 +71,7 @@ impl<'a, W: Weight> Rows<'a, W> {
     /// In pieces of up to `len` rows.
     #[inline(always)]
     pub fn chunks(&self, len: usize) -> impl Iterator<Item = Rows<'a, W>> + use<'a, W> {
-        let dictionary = self.dictionary;
+        let all = *self;
         let mut rest = self.weights;
         self.ranks.chunks(len).zip(self.lanes.chunks(len)).map(
             #[inline(always)]
@@ -63,7 +79,7 @@ impl<'a, W: Weight> Rows<'a, W> {
                 let cells: u32 = lanes.iter().map(|lanes| lanes.count() as u32).sum();
                 let weights;
                 (weights, rest) = rest.split_at(cells as usize);
-                Rows { dictionary, ranks, lanes, weights }
+                Rows { ranks, lanes, weights, ..all }
             },
         )
     }
@@ -71,7 +87,13 @@ impl<'a, W: Weight> Rows<'a, W> {
     /// The same positions with other weights.
     #[inline(always)]
     pub fn with<T>(&self, weights: &'a [T]) -> Rows<'a, T> {
-        Rows { dictionary: self.dictionary, ranks: self.ranks, lanes: self.lanes, weights }
+        let Rows { dictionary, dictionary_id, ranks, lanes, .. } = *self;
+        Rows { dictionary, dictionary_id, ranks, lanes, weights }
+    }
+
+    #[inline(always)]
+    pub fn outline(&self) -> Outline<'a> {
+        Outline { dictionary: self.dictionary, ranks: self.ranks, lanes: self.lanes }
     }
 
     pub fn positions(&self) -> u64 {
@@ -142,10 +164,12 @@ impl<W: Weight> RowBuffer<W> {
     pub fn drain(
         &mut self,
         dictionary: &[Half],
+        dictionary_id: DictionaryId,
         visit: impl FnOnce(Rows<W>) -> Result<()>,
     ) -> Result<()> {
         let weights = &self.weights[..std::mem::take(&mut self.positions)];
-        let rows = Rows { dictionary, ranks: &self.ranks, lanes: &self.lanes, weights };
+        let rows =
+            Rows { dictionary, dictionary_id, ranks: &self.ranks, lanes: &self.lanes, weights };
         let outcome = if weights.is_empty() { Ok(()) } else { visit(rows) };
         self.ranks.clear();
         self.lanes.clear();

@@ -198,16 +198,3 @@ impl TileVisitor for WithinRange<'_> {
         self.visitor.rows(Rows { ranks: &ranks, lanes: &lanes, weights: &weights, ..rows })
     }
 }
-
-/// Hands on rows whose weights stop at [`MANY`](super::MANY).
-pub struct DropWeights<'a>(pub &'a mut dyn AnyVisitor);
-
-impl TileVisitor for DropWeights<'_> {
-    fn tile(&mut self, movers: &[Mover]) -> Result<()> {
-        self.0.tile(movers)
-    }
-
-    fn rows<W: Weight>(&mut self, rows: Rows<W>) -> Result<()> {
-        self.0.one_or_many_rows(rows.with(&W::converted(rows.weights)))
-    }
-}

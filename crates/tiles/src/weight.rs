@@ -7,7 +7,6 @@ use bytemuck::Pod;
 use wide::u8x16;
 
 use super::lanes::{LaneSet, TILE_LANES};
-use super::sum_row::{BitRow, DenseRow, SumRow};
 use super::totals::Totals;
 
 /// The weight of a position that is reached more than once, in a ply without weights.
@@ -25,11 +24,8 @@ pub trait Weight:
     + Shl<usize, Output = Self>
     + Shr<usize, Output = Self>
 {
-    type Row: SumRow<Self>;
-
     const ZERO: Self;
     const MAX: Self;
-    const IS_ONE_OR_MANY: bool = false;
 
     fn truncate(wide: u128) -> Self;
 
@@ -60,6 +56,18 @@ pub trait Weight:
         false
     }
 
+    /// Those of a row's lanes whose weight is 1. `weights` starts with those of the row.
+    #[inline(always)]
+    fn lanes_reached_once(weights: &[Self], lanes: LaneSet) -> LaneSet {
+        let mut once = LaneSet::NONE;
+        if !Self::are_all_many(weights, lanes.count()) {
+            for (lane, &weight) in lanes.iter().zip(weights) {
+                once |= LaneSet::of(lane).when(weight == Self::from(1));
+            }
+        }
+        once
+    }
+
     /// `None` where [`Weight::sum`] is.
     #[inline(always)]
     fn totals(weights: &[Self]) -> Option<Totals> {
@@ -76,8 +84,6 @@ pub trait Weight:
 
 macro_rules! exact_weight {
     ($type:ty) => {
-        type Row = DenseRow<$type>;
-
         const ZERO: $type = 0;
         const MAX: $type = <$type>::MAX;
 
@@ -114,11 +120,8 @@ fn lanes_with(value: u8, row: &[u8; TILE_LANES]) -> LaneSet {
 }
 
 impl Weight for u8 {
-    type Row = BitRow;
-
     const ZERO: u8 = 0;
     const MAX: u8 = MANY;
-    const IS_ONE_OR_MANY: bool = true;
 
     #[inline(always)]
     fn truncate(wide: u128) -> u8 {
@@ -136,14 +139,7 @@ impl Weight for u8 {
         let (rows, rest) = weights.as_chunks();
         let in_rows: u32 = rows.iter().map(|row| lanes_with(1, row).count() as u32).sum();
         let once = u64::from(in_rows) + rest.iter().filter(|&&weight| weight == 1).count() as u64;
-        let unique = weights.len() as u64;
-        let many = unique - once;
-        Some(Totals {
-            unique,
-            paths: (once + u64::from(MANY) * many).into(),
-            once,
-            max_weight: if many > 0 { MANY.into() } else { once.min(1).into() },
-        })
+        Some(Totals::without_weights(weights.len() as u64, once))
     }
 }
 

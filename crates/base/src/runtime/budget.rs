@@ -2,12 +2,12 @@
 //! memory cap or the disk limit asks here.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
+use std::sync::{Arc, OnceLock};
 
 use tempfile::TempDir;
 
-use super::units;
+use super::{machine, units};
 use crate::error::{Error, Result};
 
 pub const MIB: u64 = 1 << 20;
@@ -41,6 +41,8 @@ pub enum WorkerUse {
     /// The chunks of spill that are not yet written, beside a scan. They come and go in all sizes,
     /// which leaves gaps in the heap.
     OpenChunks,
+    /// Which movers each shard has been sent, beside those chunks.
+    SentMovers,
     /// The heaviest positions so far, beside a scan; and later, merging their runs.
     Selection,
     SelectionMerge,
@@ -77,6 +79,8 @@ pub enum SharedUse {
 pub struct Budget {
     memory: u64,
     threads: usize,
+    /// A job may find that it ends sooner with fewer workers, which then have more memory each.
+    most_workers: OnceLock<usize>,
     /// A limit on the store and its spill together.
     max_disk: Option<u64>,
     /// The folder for spill and other temporary files.
@@ -94,12 +98,18 @@ impl Budget {
                 "a memory cap of {given} is too low: the least is 32M"
             )));
         }
-        let cores = || std::thread::available_parallelism().map_or(1, usize::from);
-        let threads = threads.unwrap_or_else(cores);
+        let threads = threads.unwrap_or_else(machine::cores);
         if !(1..=MAX_THREADS).contains(&threads) {
             return Err(Error::input(format!("threads must be from 1 to {MAX_THREADS}")));
         }
-        Ok(Budget { memory, threads, max_disk: None, tmp: None, scratch_bytes: Arc::default() })
+        Ok(Budget {
+            memory,
+            threads,
+            most_workers: OnceLock::new(),
+            max_disk: None,
+            tmp: None,
+            scratch_bytes: Arc::default(),
+        })
     }
 
     pub fn with_disk(self, max_disk: Option<u64>, tmp: Option<PathBuf>) -> Budget {
@@ -138,7 +148,26 @@ impl Budget {
 
     /// The threads that the memory cap can feed.
     pub fn workers(&self) -> usize {
-        self.threads.min(usize::try_from(self.usable() / MIN_WORKER).unwrap_or(usize::MAX))
+        let fed = usize::try_from(self.usable() / MIN_WORKER).unwrap_or(usize::MAX);
+        self.threads.min(fed).min(self.most_workers.get().copied().unwrap_or(usize::MAX))
+    }
+
+    /// The workers that can run at the same time on this machine.
+    pub fn busy_cores(&self) -> usize {
+        self.workers().min(machine::cores())
+    }
+
+    /// Keeps to as many workers as can have `bytes` each, or to two. Only the first call counts.
+    pub fn keep_to_workers_of(&self, bytes: u64) {
+        let fed = usize::try_from(self.usable() / bytes.max(1)).unwrap_or(usize::MAX);
+        self.most_workers.get_or_init(|| fed.max(2));
+    }
+
+    /// The cap under which all threads would have `bytes` each.
+    pub fn memory_for_workers_of(&self, bytes: u64) -> u64 {
+        (bytes.saturating_mul(self.threads as u64) / 15)
+            .saturating_mul(16)
+            .saturating_add(2 * PROCESS_OVERHEAD)
     }
 
     pub fn affords_huge_pages(&self) -> bool {
@@ -154,9 +183,9 @@ impl Budget {
             WorkerUse::Shard => all - all / 16,
             WorkerUse::KernelRows => all / 16,
             WorkerUse::Scan | WorkerUse::SelectionMerge => all / 2,
-            WorkerUse::OpenChunks | WorkerUse::BookEntries => all / 3,
-            WorkerUse::Seen | WorkerUse::MatingNets => all / 4,
-            WorkerUse::Selection | WorkerUse::IndexEntries => all / 8,
+            WorkerUse::BookEntries => all / 3,
+            WorkerUse::OpenChunks | WorkerUse::Seen | WorkerUse::MatingNets => all / 4,
+            WorkerUse::SentMovers | WorkerUse::Selection | WorkerUse::IndexEntries => all / 8,
         };
         usize::try_from(share).unwrap_or(usize::MAX)
     }

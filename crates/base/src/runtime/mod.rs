@@ -1,7 +1,8 @@
 //! What every long job works with: its budget, its threads, its progress and its stop flag.
 
 mod budget;
-pub mod cgroup;
+mod cgroup;
+pub mod machine;
 mod progress;
 pub mod units;
 

@@ -15,7 +15,7 @@ use std::fs::File;
 use std::io::{BufRead, BufReader};
 use std::sync::LazyLock;
 
-pub use nibbles::{Nibbles, SpreadNibbles};
+pub use nibbles::{Joined, Nibbles, SpreadNibbles};
 pub use vector::{InstructionSet, MAX_WORDS, Part, Portable, Simd, Vector};
 
 use crate::error::{Error, Result};

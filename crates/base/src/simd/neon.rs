@@ -21,6 +21,7 @@ impl InstructionSet for Neon {
     type Register = Quad;
     type Narrow = VectorsOf<Neon, 2>;
     type Wide = VectorsOf<Neon, 4>;
+    type Widest = Self::Wide;
 
     #[inline(always)]
     fn load(self, words: &[u64]) -> Quad {

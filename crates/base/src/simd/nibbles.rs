@@ -22,16 +22,18 @@ impl BitOr for Nibbles {
     }
 }
 
-/// [`Nibbles`] that are used many times, and so are worth spreading out to a byte each.
+/// [`Nibbles`] that are used many times, and so are worth preparing. There are up to 16.
 #[derive(Clone, Copy)]
 #[repr(C, align(64))]
 pub struct SpreadNibbles {
+    /// A byte for each bit of the mask; and side by side, where the CPU can pack them.
     pub(super) bytes: [u8; 64],
+    pub(super) packed: u64,
     pub nibbles: Nibbles,
 }
 
-impl From<Nibbles> for SpreadNibbles {
-    fn from(nibbles: Nibbles) -> SpreadNibbles {
+impl SpreadNibbles {
+    pub fn new(cpu: Cpu, nibbles: Nibbles) -> SpreadNibbles {
         let mut bytes = [0; 64];
         for (bit, mut plane) in nibbles.planes.into_iter().enumerate() {
             while plane != 0 {
@@ -39,8 +41,14 @@ impl From<Nibbles> for SpreadNibbles {
                 plane &= plane - 1;
             }
         }
-        SpreadNibbles { bytes, nibbles }
+        SpreadNibbles { bytes, packed: cpu.pack_nibbles(nibbles).unwrap_or(0) as u64, nibbles }
     }
+}
+
+/// Room for some joint masks, and for their packed nibbles, the low word first.
+pub struct Joined<'a> {
+    pub masks: &'a mut [u64],
+    pub nibbles: &'a mut [[u64; 2]],
 }
 
 #[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
@@ -57,19 +65,27 @@ impl Cpu {
         }
     }
 
-    /// Joins each of `parts` with `shared`, and hands on its key, the joint mask and the packed
-    /// nibbles. It does nothing and returns false where a vector's bytes cannot be compressed.
+    /// Whether [`Cpu::join_nibbles`] is quick. It is not where PEXT is missing or slow.
     #[inline(always)]
-    pub fn pack_each_with<'a>(
+    pub fn can_join_nibbles(self) -> bool {
+        self.pack_nibbles(Nibbles { mask: 0, planes: [0; 4] }).is_some()
+    }
+
+    /// Joins up to 16 `shared` nibbles with each of the parts that has a bit in `chosen`.
+    #[inline(always)]
+    pub fn join_nibbles(
         self,
         shared: Nibbles,
-        parts: impl Iterator<Item = (usize, &'a SpreadNibbles)>,
-        take: impl FnMut(usize, u64, u128),
-    ) -> bool {
+        parts: &[SpreadNibbles],
+        chosen: u64,
+        joined: Joined,
+    ) {
         match self {
             #[cfg(target_arch = "x86_64")]
-            Cpu::Avx512(token) => token.pack_each_with(shared, parts, take),
-            _ => false,
+            Cpu::Avx512(token) => token.join_nibbles(shared, parts, chosen, joined),
+            #[cfg(target_arch = "x86_64")]
+            Cpu::Avx2(token) => token.join_nibbles(shared, parts, chosen, joined),
+            _ => unreachable!("this path cannot join nibbles"),
         }
     }
 }

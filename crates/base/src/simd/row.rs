@@ -23,6 +23,18 @@ impl Cpu {
         }
     }
 
+    /// One bit for each word that is not zero.
+    #[inline(always)]
+    pub fn words_in_use(self, words: &[u64; 64]) -> u64 {
+        match self {
+            #[cfg(target_arch = "x86_64")]
+            Cpu::Avx512(token) => token.words_in_use(words),
+            #[cfg(target_arch = "x86_64")]
+            Cpu::Avx2(token) => token.words_in_use(words),
+            _ => words.iter().rev().fold(0, |bits, &word| bits << 1 | u64::from(word != 0)),
+        }
+    }
+
     /// Adds up terms, wrapping, and returns the lanes that any of them has. The sums of those
     /// lanes come first in `packed`, and then anything.
     #[inline(always)]
@@ -102,6 +114,8 @@ mod tests {
                 assert_eq!(packed[..sums.len()], sums);
                 let in_use = cpu.lanes_in_use(&rows[0]);
                 assert!((0..64).all(|lane| (in_use >> lane & 1 == 1) == (rows[0][lane] != 0)));
+                let words = rows[0].map(|number| u64::from(number) << (number % 33));
+                assert_eq!(cpu.words_in_use(&words), in_use);
             }
         }
     }

@@ -5,9 +5,10 @@ use std::ops::{BitAnd, BitAndAssign, BitOr, BitOrAssign, BitXor, Not};
 /// A token that proves that the CPU has an instruction set.
 pub trait InstructionSet: Copy + Send + 'static {
     type Register: Register;
-    /// Its vectors for little work, and those over which much work spreads its branches best.
+    /// Its vectors for little work, for more, and for so much that it spreads its branches best.
     type Narrow: Simd + From<Self>;
     type Wide: Simd + From<Self>;
+    type Widest: Simd + From<Self>;
 
     /// Loads a register from the start of `words`.
     fn load(self, words: &[u64]) -> Self::Register;
@@ -18,7 +19,7 @@ pub trait InstructionSet: Copy + Send + 'static {
 }
 
 /// The most 64-bit words that a vector has.
-pub const MAX_WORDS: usize = 16;
+pub const MAX_WORDS: usize = 32;
 
 /// An instruction set, and a width of vectors.
 pub trait Simd: Copy + Send + 'static {
@@ -222,6 +223,7 @@ impl InstructionSet for Portable {
     type Register = u64;
     type Narrow = VectorsOf<Portable, 4>;
     type Wide = VectorsOf<Portable, 8>;
+    type Widest = Self::Wide;
 
     #[inline(always)]
     fn load(self, words: &[u64]) -> u64 {

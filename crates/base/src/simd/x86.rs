@@ -5,9 +5,12 @@ use std::is_x86_feature_detected as has;
 
 use bytemuck::cast;
 
-use super::nibbles::{Nibbles, SpreadNibbles};
+use super::nibbles::{Joined, Nibbles, SpreadNibbles};
 use super::row::{BYTE_MASKS, Row32, Term};
 use super::vector::{InstructionSet, VectorsOf, register};
+
+/// The lowest bit of each nibble.
+const LOW_BITS: u64 = 0x1111_1111_1111_1111;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Avx2(());
@@ -35,7 +38,6 @@ impl Avx2 {
 
     #[inline(always)]
     pub fn pack_nibbles(self, Nibbles { mask, planes }: Nibbles) -> u128 {
-        const LOW_BITS: u64 = 0x1111_1111_1111_1111;
         let mut low = 0;
         let mut high = 0;
         for (bit, plane) in planes.into_iter().enumerate() {
@@ -49,6 +51,36 @@ impl Avx2 {
         u128::from(high) << 64 | u128::from(low)
     }
 
+    /// Both lists of nibbles are packed already, so they only have to be interleaved.
+    #[inline(always)]
+    pub fn join_nibbles(
+        self,
+        shared: Nibbles,
+        parts: &[SpreadNibbles],
+        mut chosen: u64,
+        joined: Joined,
+    ) {
+        let others = self.pack_nibbles(shared) as u64;
+        for (joint_mask, nibbles) in joined.masks.iter_mut().zip(joined.nibbles) {
+            let part = &parts[chosen.trailing_zeros() as usize];
+            chosen &= chosen - 1;
+            let mask = part.nibbles.mask | shared.mask;
+            // SAFETY: the token proves the instructions.
+            *nibbles = unsafe {
+                let owners = _pext_u64(part.nibbles.mask, mask);
+                let low_own = _pdep_u64(owners, LOW_BITS) * 15;
+                let high_own = _pdep_u64(owners >> 16, LOW_BITS) * 15;
+                let taken = low_own.count_ones();
+                [
+                    _pdep_u64(part.packed, low_own) | _pdep_u64(others, !low_own),
+                    _pdep_u64(part.packed.wrapping_shr(taken), high_own)
+                        | _pdep_u64(others.unbounded_shr(u64::BITS - taken), !high_own),
+                ]
+            };
+            *joint_mask = mask;
+        }
+    }
+
     #[inline(always)]
     pub fn lanes_in_use(self, row: &Row32) -> u64 {
         let mut empty = [0; 8];
@@ -60,6 +92,20 @@ impl Avx2 {
             };
         }
         !u64::from_le_bytes(empty)
+    }
+
+    #[inline(always)]
+    pub fn words_in_use(self, words: &[u64; 64]) -> u64 {
+        let mut empty = 0;
+        for (index, &four) in words.as_chunks::<4>().0.iter().enumerate() {
+            // SAFETY: the token proves the instructions.
+            let mask = unsafe {
+                let is_zero = _mm256_cmpeq_epi64(cast(four), _mm256_setzero_si256());
+                _mm256_movemask_pd(_mm256_castsi256_pd(is_zero))
+            };
+            empty |= (mask as u64) << (4 * index);
+        }
+        !empty
     }
 
     #[inline(always)]
@@ -101,18 +147,28 @@ impl Avx512 {
     }
 
     #[inline(always)]
-    pub fn pack_each_with<'a>(
+    pub fn words_in_use(self, words: &[u64; 64]) -> u64 {
+        let mut in_use = [0; 8];
+        for (mask, &eight) in in_use.iter_mut().zip(words.as_chunks::<8>().0) {
+            // SAFETY: the token proves the instructions.
+            *mask = unsafe { _mm512_test_epi64_mask(cast(eight), cast(eight)) };
+        }
+        u64::from_le_bytes(in_use)
+    }
+
+    #[inline(always)]
+    pub fn join_nibbles(
         self,
         shared: Nibbles,
-        parts: impl Iterator<Item = (usize, &'a SpreadNibbles)>,
-        take: impl FnMut(usize, u64, u128),
-    ) -> bool {
-        let can_compress_bytes = has!("avx512vbmi2");
-        if can_compress_bytes {
-            // SAFETY: the token proves the other instructions.
-            unsafe { compress_each_with(shared, parts, take) }
+        parts: &[SpreadNibbles],
+        chosen: u64,
+        joined: Joined,
+    ) {
+        if !has!("avx512vbmi2") {
+            return self.avx2().join_nibbles(shared, parts, chosen, joined);
         }
-        can_compress_bytes
+        // SAFETY: the token proves the other instructions.
+        unsafe { join_by_compressing(shared, parts, chosen, joined) }
     }
 
     #[inline(always)]
@@ -138,23 +194,22 @@ impl Avx512 {
     }
 }
 
-#[target_feature(enable = "avx512f,avx512vl,avx512bw,avx512vbmi2,bmi1")]
-fn compress_each_with<'a>(
-    shared: Nibbles,
-    parts: impl Iterator<Item = (usize, &'a SpreadNibbles)>,
-    mut take: impl FnMut(usize, u64, u128),
-) {
+#[target_feature(enable = "avx512f,avx512vl,avx512bw,avx512vbmi2,bmi1,bmi2")]
+fn join_by_compressing(shared: Nibbles, parts: &[SpreadNibbles], mut chosen: u64, joined: Joined) {
     let mut shared_bytes = _mm512_setzero_si512();
     for (bit, plane) in shared.planes.into_iter().enumerate() {
         shared_bytes = _mm512_or_si512(shared_bytes, _mm512_maskz_set1_epi8(plane, 1 << bit));
     }
     let place_values = _mm256_set1_epi16(i16::from_le_bytes([1, 16]));
-    for (key, part) in parts {
+    for (joint_mask, nibbles) in joined.masks.iter_mut().zip(joined.nibbles) {
+        let part = &parts[chosen.trailing_zeros() as usize];
+        chosen &= chosen - 1;
         let mask = part.nibbles.mask | shared.mask;
         let bytes = _mm512_or_si512(cast(part.bytes), shared_bytes);
         let gapless = _mm512_castsi512_si256(_mm512_maskz_compress_epi8(mask, bytes));
         let pairs = _mm256_maddubs_epi16(gapless, place_values);
-        take(key, mask, cast(_mm256_cvtepi16_epi8(pairs)));
+        *nibbles = cast(_mm256_cvtepi16_epi8(pairs));
+        *joint_mask = mask;
     }
 }
 
@@ -173,6 +228,7 @@ impl InstructionSet for Avx2 {
     type Register = Ymm;
     type Narrow = VectorsOf<Avx2, 2>;
     type Wide = VectorsOf<Avx2, 4>;
+    type Widest = Self::Wide;
 
     #[inline(always)]
     fn load(self, words: &[u64]) -> Ymm {
@@ -194,6 +250,7 @@ impl InstructionSet for Avx512 {
     type Register = Zmm;
     type Narrow = VectorsOf<Avx512, 1>;
     type Wide = VectorsOf<Avx512, 2>;
+    type Widest = VectorsOf<Avx512, 4>;
 
     #[inline(always)]
     fn load(self, words: &[u64]) -> Zmm {

@@ -9,8 +9,9 @@ use std::cmp::Reverse;
 use base::sort::cold_sort;
 use chess::Half;
 use store::layout::{BlockCut, Cut, LargeSignature, Layout, Pieces};
-use tiles::{Mover, OrderKey, Restriction, Signature};
+use tiles::{Mover, OrderKey, Signature};
 
+use super::hints::PlanHints;
 use super::sample::Pick;
 use crate::cost::{self, MergeTime};
 
@@ -52,15 +53,16 @@ impl Load {
     }
 
     /// Appends what a parent gives rise to.
-    pub fn of_children(
-        cut: &BlockCut,
-        restriction: Option<Restriction>,
-        pick: &Pick,
-        loads: &mut Vec<Load>,
-    ) {
+    pub fn of_children(cut: &BlockCut, hints: PlanHints, pick: &Pick, loads: &mut Vec<Load>) {
+        let restriction = hints.restriction;
+        let time = if hints.no_weights {
+            cost::MERGING_PARENT_WITHOUT_WEIGHTS
+        } else {
+            cost::MERGING_PARENT
+        };
         let (mover, parent) = Mover::of(&pick.position.passed());
         if restriction.is_none_or(|it| it.has_mover(&mover.men()) && it.has_parent(&parent)) {
-            loads.push(Load::new(cut, &mover, &parent, pick, cost::MERGING_PARENT));
+            loads.push(Load::new(cut, &mover, &parent, pick, time));
         }
         pick.each_noisy_move(|mv| {
             let (mover, opponent) = Mover::of(&pick.position.apply(mv));

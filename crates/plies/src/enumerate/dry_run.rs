@@ -12,6 +12,7 @@ use super::estimate::{Estimate, Trend};
 use super::goal::{Ending, Goal, leaves_room};
 use super::ply_step::{Input, Output};
 use super::sample::Sample;
+use super::workers;
 use crate::cost;
 
 /// One ply of a forecast.
@@ -60,6 +61,7 @@ pub fn forecast(
     root: &Root,
     goal: &Goal,
 ) -> Result<Vec<PlyForecast>> {
+    workers::choose(context, root.position(), goal.ply)?;
     let mut goal = *goal;
     let mut trend = Trend::new();
     let mut plies: Vec<PlyForecast> = Vec::new();
@@ -71,7 +73,7 @@ pub fn forecast(
         if let Some(base) = goal.base(store)? {
             for ply in store.plies().take(base.number() as usize + 1) {
                 let manifest = ply?.manifest;
-                trend.learn(&manifest, context.workers());
+                trend.learn(&manifest, context.budget.busy_cores());
                 plies.push(PlyForecast::of_built(&manifest, held(&plies)));
             }
             if base.number() < goal.ply && base.manifest.stored {
@@ -83,7 +85,7 @@ pub fn forecast(
         trend.forget_weights();
     }
     if let Some(position) = root.position() {
-        trend.pilot(&position, goal.ply, context)?;
+        trend.pilot(&position, goal.ply, cost::PILOT, context)?;
     }
 
     let files: u64 = plies.iter().map(|ply| small_files(ply.shards, 0.0)).sum();
@@ -116,13 +118,15 @@ pub fn forecast(
                 if step.output == Output::Formations { estimate.unique as f64 } else { 0.0 },
             ),
             spill: estimate.spill + if is_two_steps { estimate.spill / 2 } else { 0 },
-            seconds: share * estimate.seconds / context.workers() as f64,
+            seconds: share * estimate.seconds / context.budget.busy_cores() as f64,
             replaces_earlier: goal.keep_last && bytes > 0,
         });
         if is_two_steps {
             let parent = plies.last().map_or(0.0, |parent| parent.seconds);
             prospect.seconds += prospect.passes as f64
-                * parent.max(cost::PARENT_SHARE * estimate.seconds / context.workers() as f64);
+                * parent.max(
+                    cost::PARENT_SHARE * estimate.seconds / context.budget.busy_cores() as f64,
+                );
         }
         plies.push(PlyForecast {
             ply,

@@ -21,8 +21,6 @@ use crate::cost;
 
 /// The plies before the last that say something about the next.
 pub const TELLING_PLIES: u32 = 2;
-/// The most positions that a forecast enumerates in memory to learn how a root grows.
-const PILOT: usize = 100_000;
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Estimate {
@@ -112,16 +110,18 @@ impl Estimate {
     pub fn shards(&self, context: &Context, hints: PlanHints) -> u32 {
         let unique = self.unique as f64;
         let workers = context.workers() as f64;
-        let wanted = cost::WANTED_SHARDS.min(unique / cost::WORTHY_SHARD_POSITIONS);
         let room = context.budget.for_worker(WorkerUse::Shard) as f64 / cost::IMBALANCE;
         let mut merging = self.memory as f64 / room;
         while self.skew.memory(merging.max(1.0)) > room && merging < MAX_SHARDS.into() {
             merging += 1.0 + merging / 16.0;
         }
-        let counted = (unique / cost::COUNTED_SHARD_POSITIONS / workers).floor().clamp(2.0, 8.0);
-        let for_each_worker = if hints.is_counted { counted } else { 4.0 }.max(hints.tasks.into());
+        // The workers finish together only if each has several shards, but thin ones cost more.
+        let (worthy, most) =
+            if hints.is_counted { cost::COUNTED_SHARDS } else { cost::STORED_SHARDS };
+        let for_each_worker =
+            (unique / worthy / workers).floor().clamp(1.0, most).max(hints.tasks.into());
         let busy = (workers * for_each_worker).min(unique / cost::MIN_SHARD_POSITIONS);
-        let shards = wanted.max(merging).max(busy).max(unique / cost::MAX_SHARD_POSITIONS).ceil();
+        let shards = merging.max(busy).max(unique / cost::MAX_SHARD_POSITIONS).ceil();
         let shards = if shards > 1.0 { (shards / workers).ceil() * workers } else { 1.0 };
         (shards as u32).min(MAX_SHARDS)
     }
@@ -218,8 +218,15 @@ impl Trend {
         self.few_halves = [sample.count_if_few(|it| it.us), sample.count_if_few(|it| it.them)];
     }
 
-    /// Enumerates the first plies of a root in memory, up to `ply`, if they are not known yet.
-    pub fn pilot(&mut self, root: &Position, ply: u32, context: &Context) -> Result<()> {
+    /// Enumerates the first plies of a root in memory, up to `ply` and while they have at `most`
+    /// so many positions, if they are not known yet.
+    pub fn pilot(
+        &mut self,
+        root: &Position,
+        ply: u32,
+        most: usize,
+        context: &Context,
+    ) -> Result<()> {
         let mut branch = vec![Record::from(root)];
         let mut counts = vec![1.0];
         'plies: while counts.len() <= ply as usize {
@@ -228,7 +235,7 @@ impl Trend {
                 next.extend(
                     position.raw_moves().into_iter().map(|mv| Record::from(&position.apply(mv))),
                 );
-                if next.len() > PILOT {
+                if next.len() > most {
                     break 'plies;
                 }
             }
@@ -284,6 +291,10 @@ impl Trend {
         let sent = parents * (1.0 + self.noisy_moves);
         let spilled_bytes =
             if self.no_weights { cost::NO_WEIGHTS_SPILLED_BYTES } else { cost::SPILLED_BYTES };
+        let merged_bytes =
+            if self.no_weights { cost::NO_WEIGHTS_MERGED_BYTES } else { cost::MERGED_BYTES };
+        let loading = sent * merged_bytes;
+        let expanding = unique * halves * cost::OPPONENT_BYTES;
         Estimate {
             unique: unique as u64,
             bytes: (unique
@@ -291,7 +302,7 @@ impl Trend {
                 * self.sparseness.unwrap_or(1.0)
                 * self.thinning(parents, unique)) as u64,
             spill: (sent * (spilled_bytes + self.bytes)) as u64,
-            memory: (sent * cost::MERGED_BYTES + unique * halves * cost::OPPONENT_BYTES) as u64,
+            memory: (loading.max(expanding) + cost::HELD_TOGETHER * loading.min(expanding)) as u64,
             seconds: unique * self.pace,
             skew: Skew::default(),
         }

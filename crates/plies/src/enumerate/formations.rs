@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 use tiles::{LaneSet, Mover, Rows, Slice, TILE_LANES, TileVisitor, Weight};
 
 use super::formation::Formation;
-use super::merge::{Merge, Merged};
+use super::merge::{Merge, Merged, Order};
 use crate::verify::published::{Comparison, Published};
 
 /// A side of one root has at most two castling rights, and so four ways to hold them.
@@ -124,8 +124,7 @@ impl ByFormation {
             diagrams: LaneCounter::new(),
             once: [[0; 2]; TILE_LANES],
         };
-        let merge = Merge { joins_diagrams: true, inboxes: merge.inboxes.clone(), ..*merge };
-        let merged = merge.run(&mut tally)?;
+        let merged = merge.in_order(Order::ByDiagram).run(&mut tally)?;
         tally.close_tile()?;
         Ok((merged, tally.by_formation))
     }
@@ -215,17 +214,11 @@ impl Tally {
                     self.open_until += 1;
                 }
             }
-            let count = lanes.count();
-            let mut again = lanes;
-            if !W::are_all_many(weights, count) && weights[..count].contains(&W::from(1)) {
-                for (lane, _) in lanes.iter().zip(weights).filter(|&(_, &it)| it == W::from(1)) {
-                    again &= !LaneSet::of(lane);
-                    self.once[lane][0] += 1;
-                }
-            }
-            weights = &weights[count..];
+            let once = W::lanes_reached_once(weights, lanes);
+            once.iter().for_each(|lane| self.once[lane][0] += 1);
+            weights = &weights[lanes.count()..];
             self.unique.add(lanes);
-            self.open.absorb(lanes, again);
+            self.open.absorb(lanes, lanes & !once);
         }
     }
 

@@ -159,7 +159,8 @@ impl<'a> Goal<'a> {
         let parent = self.ply - 1;
         let folder = store.ply_folder(parent);
         let is_begun = names(&folder).any(|name| is_shard_name(&name));
-        let mut trend = Trend::up_to(&store.finished_ply(parent - 1)?, context.workers())?;
+        let mut trend =
+            Trend::up_to(&store.finished_ply(parent - 1)?, context.budget.busy_cores())?;
         if is_begun
             || leaves_room(
                 trend.advance().within(self.step(parent).hints.restriction).bytes,

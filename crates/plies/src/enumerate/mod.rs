@@ -30,6 +30,7 @@ pub mod stages;
 mod tests;
 mod tile_men;
 mod two_steps;
+pub mod workers;
 
 use base::MAX_PLY;
 use base::error::{Error, Result};

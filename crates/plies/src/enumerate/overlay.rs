@@ -4,13 +4,12 @@
 //! is given the waiting half in the mover's place, since a stored row can then be sent as it is.
 
 use base::error::Result;
-use base::job::spill::Outbox;
 use chess::{Color, Half, Position};
 use store::FinishedPly;
-use tiles::{LaneSet, Mover, Rows, TILE_LANES, TileVisitor, Weight};
+use tiles::{LaneSet, Mover, Row, Rows, TILE_LANES, TileVisitor, Weight};
 
-use super::parcel::{Encoder, Kind};
-use super::partition::{Entry, Router, Turns};
+use super::parcel::Kind;
+use super::partition::{Batch, Cells, Entry, Router, Turns};
 
 /// Bounds the memory for recoded weights.
 const ROWS_AT_A_TIME: usize = 1 << 10;
@@ -68,60 +67,66 @@ pub struct Overlay {
 }
 
 /// Routes the tiles of one layer.
-pub struct LayerRouter<'a, 'b, O> {
-    router: &'b mut Router<'a, O>,
+pub struct LayerRouter<'a, 'b> {
+    router: &'b mut Router<'a>,
     layer: &'b Layer,
     likeness: Likeness,
     own_halves: Vec<Half>,
     turns: Turns,
 }
 
-impl<'a, 'b, O: Outbox<Encoder>> LayerRouter<'a, 'b, O> {
-    pub fn new(router: &'b mut Router<'a, O>, layer: &'b Layer, likeness: Likeness) -> Self {
+impl<'a, 'b> LayerRouter<'a, 'b> {
+    pub fn new(router: &'b mut Router<'a>, layer: &'b Layer, likeness: Likeness) -> Self {
         LayerRouter { router, layer, likeness, own_halves: Vec::new(), turns: Turns::default() }
     }
 
     /// Sends some lanes of the rows, in all of which one colour is to move.
     fn route(&mut self, rows: Rows<u64>, turn: Color, wanted: LaneSet) -> Result<()> {
-        let mut entries = Vec::new();
-        let mut start = 0;
-        for row in rows.iter() {
-            let Some(mover) = self.likeness.mover_of(row.opponent, turn) else {
-                return self.route_transposed(rows, wanted);
-            };
-            entries.push(Entry { mover, lanes: row.lanes & wanted, row: row.lanes, start });
-            start += row.weights.len() as u32;
-        }
-        self.router.send(Kind::Children, &self.own_halves, &entries, rows.weights)
+        let mover_of = |row: Row<u64>| self.likeness.mover_of(row.opponent, turn);
+        let Some(movers) = rows.iter().map(mover_of).collect::<Option<Vec<Mover>>>() else {
+            return self.route_transposed(rows, wanted);
+        };
+        let lanes: Vec<LaneSet> = rows.lanes.iter().map(|&lanes| lanes & wanted).collect();
+        send(self.router, &self.own_halves, &movers, &lanes, &Cells::of_rows(rows, false))
     }
 
-    /// Sends the own_halves as movers, with the opponents of up to 64 rows as their lanes.
+    /// Sends the tile's own halves as movers, with the opponents of up to 64 rows as their lanes.
     fn route_transposed(&mut self, rows: Rows<u64>, wanted: LaneSet) -> Result<()> {
         let rows: Vec<_> = rows.iter().collect();
+        let movers: Vec<Mover> = self.own_halves.iter().copied().map(Mover).collect();
         let mut weights = vec![0; TILE_LANES * TILE_LANES];
         for square in rows.chunks(TILE_LANES) {
-            let entry = |(lane, &own): (usize, &Half)| Entry {
-                mover: Mover(own),
-                lanes: LaneSet::NONE,
-                row: LaneSet::ALL,
-                start: (lane * TILE_LANES) as u32,
-            };
-            let mut entries: Vec<Entry> = self.own_halves.iter().enumerate().map(entry).collect();
+            let mut lanes = vec![LaneSet::NONE; movers.len()];
             for (index, row) in square.iter().enumerate() {
                 for (lane, weight) in row.cells().filter(|&(lane, _)| wanted.has(lane)) {
-                    entries[lane].lanes |= LaneSet::of(index);
+                    lanes[lane] |= LaneSet::of(index);
                     weights[lane * TILE_LANES + index] = weight;
                 }
             }
             let halves: Vec<Half> =
                 square.iter().map(|row| self.likeness.compared(row.opponent)).collect();
-            self.router.send(Kind::Children, &halves, &entries, &weights)?;
+            let cells = Cells::new(&[LaneSet::ALL; TILE_LANES], &weights, false);
+            send(self.router, &halves, &movers, &lanes, &cells)?;
         }
         Ok(())
     }
 }
 
-impl<O: Outbox<Encoder>> TileVisitor for LayerRouter<'_, '_, O> {
+/// Each of the movers has a row of cells, of which some lanes are sent.
+fn send(
+    router: &mut Router,
+    halves: &[Half],
+    movers: &[Mover],
+    lanes: &[LaneSet],
+    cells: &Cells,
+) -> Result<()> {
+    let entry = |(row, &lanes)| Entry { lanes, row, rank: row };
+    let entries: &Vec<Entry> = &(0..).zip(lanes).map(entry).collect();
+    let mover_of = &|rank: u32| movers[rank as usize];
+    router.send(&Batch { kind: Kind::Children, halves, entries, cells, mover_of, source: None })
+}
+
+impl TileVisitor for LayerRouter<'_, '_> {
     fn tile(&mut self, movers: &[Mover]) -> Result<()> {
         self.own_halves = movers.iter().map(|mover| self.likeness.compared(&mover.men())).collect();
         self.turns = Turns::of(movers);

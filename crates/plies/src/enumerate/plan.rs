@@ -18,16 +18,13 @@ use super::source::Source;
 
 const MAX_UNITS: u32 = 4096;
 /// Positions in a unit of partitioning: at most some seconds, at least worth a file.
-const UNIT_POSITIONS: RangeInclusive<u64> = 20_000..=64_000_000;
-/// A source is cut into up to this many units, which keep a large machine busy, if each then has
-/// these positions. Every shard looks into every unit's spill, so the pairs are kept few too.
-const WANTED_UNITS: u64 = 512;
-const WORTHY_UNIT_POSITIONS: u64 = 1_900_000;
-const WANTED_PAIRS: u64 = 1 << 18;
-/// If there are this many units, the last of them get a third of the positions of the others.
-const TAPERED_FROM: u32 = 256;
-const SHORT_UNITS: u32 = 96;
-const SHORT_RUNS_IN_LONG: u32 = 3;
+const UNIT_POSITIONS: RangeInclusive<u64> = 20_000..=500_000_000;
+/// A worker gets a unit for each so many positions, up to a limit. Small units spell out the same
+/// movers again and again.
+const WORTHY_UNIT_POSITIONS: u64 = 2_000_000;
+const MOST_UNITS_FOR_WORKER: u64 = 4;
+/// Every shard looks into every unit's spill, so the pairs are kept few if that can be done.
+const WANTED_PAIRS: u64 = 1 << 19;
 /// The kernel likes a mover's opponents in one shard, whatever was captured or promoted. Past this
 /// many positions, the larger dictionaries of such a shard cost as much as that gains.
 const MOST_COARSE_POSITIONS: u64 = 1_500_000_000;
@@ -75,7 +72,7 @@ impl ShufflePlan {
         if let Source::Children(parents) = source {
             estimate = Estimate::default();
             for (parent, sample) in parents.iter().zip(samples) {
-                let mut trend = Trend::up_to(parent, context.workers())?;
+                let mut trend = Trend::up_to(parent, context.budget.busy_cores())?;
                 trend.observe(sample);
                 estimate.absorb(&trend.advance().within(hints.restriction));
             }
@@ -90,7 +87,7 @@ impl ShufflePlan {
         let usual = (estimate.spill >> 16).clamp(1, 8) as u32;
         let for_memory = shards.div_ceil(most_shards_in_pass(context));
         let coarse = hints.is_counted && estimate.unique <= MOST_COARSE_POSITIONS;
-        let layout = layout_for(context, source, samples, shards, coarse, hints.restriction)?;
+        let layout = layout_for(context, source, samples, shards, coarse, hints)?;
         Ok(ShufflePlan {
             layout: Layout {
                 no_weights: hints.no_weights,
@@ -110,12 +107,17 @@ impl ShufflePlan {
     }
 }
 
-/// The records of a ply that one of its units partitions. Of many units the last are short, so
-/// that the cores of a large machine finish together.
+/// The records of a ply that one of its units partitions. Shards were cut for equal work, and each
+/// has its own dictionary, so each unit takes as many of them.
 pub fn run_of(ply: &FinishedPly, unit: u32, units: u32) -> Range<u64> {
-    let long_units = units - if units >= TAPERED_FROM { SHORT_UNITS } else { 0 };
-    let parts_before = |unit: u32| unit + (SHORT_RUNS_IN_LONG - 1) * unit.min(long_units);
-    let edge = |unit: u32| ply.run(parts_before(unit), parts_before(units)).start;
+    let shards = &ply.manifest.shards;
+    let edge = |unit: u32| {
+        let parts = u64::from(unit) * shards.len() as u64;
+        let (before, rest) = shards.split_at((parts / u64::from(units)) as usize);
+        let cut = rest.first().map_or(0, |shard| u128::from(shard.records));
+        let within = cut * u128::from(parts % u64::from(units)) / u128::from(units);
+        before.iter().map(|shard| shard.records).sum::<u64>() + within as u64
+    };
     edge(unit)..edge(unit + 1)
 }
 
@@ -124,13 +126,20 @@ fn units_for(context: &Context, source: &Source, shards: u32, tasks: u32) -> u32
     if matches!(source, Source::Roots(_)) {
         return 1;
     }
-    let busy = context.workers() as u64 * u64::from(tasks.max(4));
-    let wanted = WANTED_UNITS.min(WANTED_PAIRS / u64::from(shards));
-    let for_cores = busy.min(source.len() / UNIT_POSITIONS.start());
-    let for_more_cores = wanted.min(source.len() / WORTHY_UNIT_POSITIONS);
-    let for_resuming = source.len().div_ceil(*UNIT_POSITIONS.end());
-    let units = for_cores.max(for_more_cores).max(for_resuming).min(MAX_UNITS.into()) as u32;
-    (units / source.branches()).max(1) * source.branches()
+    let workers = context.workers() as u64;
+    let for_each_worker = (source.len() / WORTHY_UNIT_POSITIONS / workers)
+        .clamp(1, MOST_UNITS_FOR_WORKER)
+        .max(tasks.into());
+    let busy = (workers * for_each_worker).min(source.len() / UNIT_POSITIONS.start());
+    let needed = busy.max(source.len().div_ceil(*UNIT_POSITIONS.end()));
+    let branches = u64::from(source.branches());
+    let needed = (needed / branches).max(1);
+    // A unit is best one shard of the source, or an even part of one.
+    let whole = source.plies().first().map_or(1, |ply| ply.manifest.shards.len() as u64);
+    let is_worthy = whole * WORTHY_UNIT_POSITIONS * branches <= source.len()
+        && whole * u64::from(shards) <= WANTED_PAIRS;
+    let units = if is_worthy { needed.next_multiple_of(whole) } else { needed };
+    (units.min(u64::from(MAX_UNITS) / branches) * branches) as u32
 }
 
 fn layout_for(
@@ -139,11 +148,12 @@ fn layout_for(
     samples: &[Sample],
     shards: u32,
     coarse: bool,
-    restriction: Option<Restriction>,
+    hints: PlanHints,
 ) -> Result<Layout> {
     let cut = BlockCut { coarse, ..BlockCut::default() };
     let of_source = source.plies().first().and_then(|ply| ply.manifest.layout.restriction);
-    let useful_share = (Restriction::share(restriction) / Restriction::share(of_source)).min(1.0);
+    let useful_share =
+        (Restriction::share(hints.restriction) / Restriction::share(of_source)).min(1.0);
     let size = (((PICKS_PER_SHARD * shards as usize) as f64 / useful_share) as usize)
         .min(most_picks(context));
     let mut loads = Vec::new();
@@ -163,9 +173,7 @@ fn layout_for(
                     wider.as_ref().unwrap_or(sample).picks.chunks(PICKS_AT_A_TIME).collect();
                 let found = context.map(&batches, |picks| {
                     let mut loads = Vec::new();
-                    picks
-                        .iter()
-                        .for_each(|pick| Load::of_children(&cut, restriction, pick, &mut loads));
+                    picks.iter().for_each(|pick| Load::of_children(&cut, hints, pick, &mut loads));
                     Ok(loads)
                 })?;
                 loads.extend(found.into_iter().flatten());

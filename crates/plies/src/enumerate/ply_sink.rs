@@ -12,7 +12,7 @@ use store::layout::Layout;
 use store::manifest::{Machine, PlyManifest, ShardEntry};
 use store::shard::{MAGIC, Shard, ShardWriter, is_shard_name, shard_path};
 use store::{Writer, dispute};
-use tiles::{Discard, Totals};
+use tiles::Totals;
 
 use super::formations::ByFormation;
 use super::merge::{Merge, Merged};
@@ -88,7 +88,7 @@ impl Sink for PlySink<'_> {
         let count =
             |Merged { totals, halves }| ShardCount { ply_id: self.ply_id, shard, totals, halves };
         if self.step.output == Output::Counts {
-            let count = count(merge.run(&mut Discard)?);
+            let count = count(merge.count()?);
             return ShardCount::ledger(&self.folder).write(disk, UnitId(shard), &count);
         }
         let (merged, formations) = ByFormation::of_merge(merge)?;

@@ -12,11 +12,13 @@ use chess::{Half, Position, Weighted};
 use store::layout::{BlockCut, Layout};
 use store::shard::{Shard, ShardWriter, shard_path};
 use tiles::{
-    AnyVisitor, Discard, LaneSet, Mover, Rows, Sampler, Slice, TileVisitor, Totals, Weight,
+    AnyVisitor, DictionaryId, Discard, LaneSet, Mover, Rows, Sampler, Slice, TileVisitor, Totals,
+    Weight,
 };
 
 use super::cut::{Load, even_layout};
-use super::merge::{MAX_MEMORY, Merge};
+use super::hints::PlanHints;
+use super::merge::{MAX_MEMORY, Merge, Order};
 use super::parcel::Encoder;
 use super::partition::{ChildRouter, Router};
 use super::sample::Pick;
@@ -65,9 +67,16 @@ impl TileVisitor for HeldShard {
 impl HeldShard {
     fn replay(&self, visitor: &mut dyn AnyVisitor) -> Result<()> {
         visitor.segment(Slice::ALL, &self.dictionary)?;
+        let dictionary_id = DictionaryId::new();
         for HeldTile { movers, ranks, lanes, weights } in &self.tiles {
             visitor.tile(movers)?;
-            visitor.rows(Rows { dictionary: &self.dictionary, ranks, lanes, weights })?;
+            visitor.rows(Rows {
+                dictionary: &self.dictionary,
+                dictionary_id,
+                ranks,
+                lanes,
+                weights,
+            })?;
         }
         Ok(())
     }
@@ -102,7 +111,11 @@ impl Outbox<Encoder> for HeldSpill {
         true
     }
 
-    fn append(&mut self, shard: u32, write: impl FnOnce(&mut Encoder, &mut Vec<u8>)) -> Result<()> {
+    fn append(
+        &mut self,
+        shard: u32,
+        write: &mut dyn FnMut(&mut Encoder, &mut Vec<u8>),
+    ) -> Result<()> {
         let (encoder, chunk) = &mut self.open[shard as usize];
         write(encoder, chunk);
         if chunk.len() >= MAX_ITEM_BYTES {
@@ -140,10 +153,10 @@ impl HeldPly {
             shards: Vec::new(),
             next: even_layout(BlockCut::default(), Vec::new(), 1),
         };
-        let mut router = Router::new(before.context.cpu, &before.next, HeldSpill::new(1));
-        router.send_positions(&[Weighted { position: root, weight: 1 }])?;
-        let spill = router.outbox.finish();
-        before.advance(&spill)
+        let mut spill = HeldSpill::new(1);
+        Router::new(before.context.cpu, &before.next, &mut spill, MAX_MEMORY)
+            .send_positions(&[Weighted { position: root, weight: 1 }])?;
+        before.advance(&spill.finish())
     }
 
     /// Its distinct positions.
@@ -153,11 +166,11 @@ impl HeldPly {
 
     /// Finds the noisy moves, and packs parcels.
     pub fn partition(&self) -> Result<HeldSpill> {
-        let mut router =
-            Router::new(self.context.cpu, &self.next, HeldSpill::new(self.next.shards));
+        let mut spill = HeldSpill::new(self.next.shards);
+        let mut router = Router::new(self.context.cpu, &self.next, &mut spill, MAX_MEMORY);
         let mut children = ChildRouter::new(&mut router);
         self.shards.iter().try_for_each(|shard| shard.replay(&mut children))?;
-        Ok(router.outbox.finish())
+        Ok(spill.finish())
     }
 
     fn merges<'a>(&'a self, inbox: &'a HeldSpill) -> impl Iterator<Item = Merge<'a>> {
@@ -168,7 +181,7 @@ impl HeldPly {
             layout,
             shard,
             memory: MAX_MEMORY,
-            joins_diagrams: false,
+            order: Order::AsStored,
         })
     }
 
@@ -195,7 +208,7 @@ impl HeldPly {
             for sampled in &sampler.picks {
                 Load::of_children(
                     &BlockCut::default(),
-                    None,
+                    PlanHints::default(),
                     &Pick::new(sampled, stands_for),
                     &mut loads,
                 );

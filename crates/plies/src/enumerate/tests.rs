@@ -19,7 +19,7 @@ use store::shard::{Shard, ShardWriter, shard_path};
 use store::{FinishedPly, MANIFEST, Writer};
 use tiles::{AsPositions, Mover, OrderKey, Slice, TileVisitor};
 
-use super::merge::Merge;
+use super::merge::{Merge, Order};
 use super::ply_files::PlyPlan;
 use super::shuffle::spill_of;
 use super::*;
@@ -132,7 +132,10 @@ fn a_shard_that_its_layout_does_not_lead_to_is_refused() {
         let writer = scratch(&fen.parse().unwrap());
         let ply = goal(ply, 8).reach(&context, &writer).unwrap();
         let shard = ply.shard(7).unwrap();
-        assert_eq!(check_shard(&context, &shard, &ply.manifest.layout).unwrap(), shard.totals);
+        assert_eq!(
+            check_shard(&context, &shard, &ply.manifest.layout).unwrap().totals,
+            shard.totals
+        );
 
         let mut layout = ply.manifest.layout.clone();
         let Cut::ByBlock(cut) = &mut layout.cut else { panic!("it is cut by groups") };
@@ -202,7 +205,7 @@ fn a_shard_too_large_for_memory_is_sliced() {
                 layout: &layout,
                 shard: 0,
                 memory,
-                joins_diagrams: false,
+                order: Order::AsStored,
             };
             let merged = merge.run(&mut file).unwrap();
             file.finish(merged.totals).unwrap();

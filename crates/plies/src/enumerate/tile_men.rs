@@ -4,13 +4,13 @@ use std::ops::Range;
 
 use chess::bitboard::{Bitboard, beside, squares};
 use chess::{Half, Role, Slide, Square, attacks};
-use tiles::{LanePlane, LaneSet};
+use tiles::{LanePlane, LaneSet, Lanes};
 
 /// A man that attacks a square in some lanes, unless the other side stands in the gap.
 #[derive(Clone, Copy)]
-pub struct Attacker {
+pub struct Attacker<L = LaneSet> {
     pub gap: Bitboard,
-    pub lanes: LaneSet,
+    pub lanes: L,
     pub from: Square,
     /// Any slider counts as a queen.
     pub role: Role,
@@ -27,22 +27,22 @@ pub enum Facing {
 }
 
 /// Lanes beyond the tile's last hold anything.
-pub struct TileMen {
+pub struct TileMen<L = LaneSet> {
     facing: Facing,
-    pub occupied: LanePlane,
-    pub pawns: LanePlane,
-    pub kings: LanePlane,
-    pub castling_rooks: LanePlane,
-    knights: LanePlane,
-    sliders: [LanePlane; 2],
+    pub occupied: LanePlane<L>,
+    pub pawns: LanePlane<L>,
+    pub kings: LanePlane<L>,
+    pub castling_rooks: LanePlane<L>,
+    knights: LanePlane<L>,
+    sliders: [LanePlane<L>; 2],
     /// The attackers of the `listed` squares, which are found when first asked for.
-    attackers: Vec<Attacker>,
+    attackers: Vec<Attacker<L>>,
     lists: [Range<u16>; 64],
     listed: Bitboard,
 }
 
-impl TileMen {
-    pub fn new(facing: Facing) -> TileMen {
+impl<L: Lanes> TileMen<L> {
+    pub fn new(facing: Facing) -> Self {
         TileMen {
             facing,
             occupied: LanePlane::EMPTY,
@@ -71,7 +71,7 @@ impl TileMen {
     }
 
     #[inline(always)]
-    pub fn sliders(&self, slide: Slide) -> &LanePlane {
+    pub fn sliders(&self, slide: Slide) -> &LanePlane<L> {
         &self.sliders[slide as usize]
     }
 
@@ -85,7 +85,7 @@ impl TileMen {
 
     /// The attackers of a square that has been prepared.
     #[inline(always)]
-    pub fn attackers(&self, square: Square) -> &[Attacker] {
+    pub fn attackers(&self, square: Square) -> &[Attacker<L>] {
         let list = &self.lists[square.index()];
         &self.attackers[list.start.into()..list.end.into()]
     }
@@ -107,7 +107,7 @@ impl TileMen {
 
     fn list_attackers(&mut self, square: Square) {
         let start = self.attackers.len() as u16;
-        let mut tiers = [LaneSet::NONE; 64];
+        let mut tiers = [L::NONE; 64];
         let flanks = beside(square.bit());
         let pawn_squares = if self.facing == Facing::Up { flanks >> 8 } else { flanks << 8 };
         for (role, plane, origins) in [

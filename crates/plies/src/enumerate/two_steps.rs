@@ -13,10 +13,10 @@ use store::{FinishedPly, Writer};
 
 use super::hints::PlanHints;
 use super::merge::Merge;
-use super::partition::ChildRouter;
+use super::partition::{ChildRouter, Router};
 use super::plan::{ShufflePlan, most_picks};
 use super::sample::Sample;
-use super::shuffle::{Feeder, Pass, Shuffle, ShuffleUnits, SpillRouter};
+use super::shuffle::{Feeder, Pass, Shuffle, ShuffleUnits};
 use super::source::Source;
 use crate::cost;
 
@@ -111,8 +111,7 @@ impl<'a> TwoSteps<'a> {
         let forward = move |unit, merge: &Merge| {
             let memory = context.budget.for_worker(WorkerUse::Scan).min(merge.memory);
             let merge = Merge { memory, inboxes: merge.inboxes.clone(), ..*merge };
-            let route =
-                |router: &mut SpillRouter| merge.run(&mut ChildRouter::new(router)).map(drop);
+            let route = |router: &mut Router| merge.run(&mut ChildRouter::new(router)).map(drop);
             self.second.write_spill(&pass, unit, &route)
         };
         let source = Source::Children(vec![self.first.grandparent.clone()]);
@@ -139,7 +138,7 @@ impl Feeder for TwoSteps<'_> {
         outcome
     }
 
-    fn route(&self, unit: UnitId, router: &mut SpillRouter, memory: usize) -> Result<()> {
+    fn route(&self, unit: UnitId, router: &mut Router, memory: usize) -> Result<()> {
         let first = self.first_for(Pass { spill: self.first.spill.clone(), bands: Vec::new() });
         let mut children = ChildRouter::new(router);
         first.merge_without_spill(unit, &first, memory, &mut |merge| {

@@ -1,77 +1,120 @@
-//! The last ply's moves by kind, as the Chess Programming Wiki tabulates them.
+//! The last ply's moves by kind, as the Chess Programming Wiki and The Grand Chess Tree tabulate them.
 
-use chess::bitboard::several;
-use chess::checks::Checks;
-use chess::{Legal, MoveKind, Position, RawMove};
+use base::fs::sealed::Decimal;
+use serde::{Serialize, Serializer};
 
-pub const CATEGORIES: usize = 9;
+use super::Tally;
 
+/// The move sequences of one length, by what their last move is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Category {
-    Nodes,
-    Captures,
-    EnPassant,
-    Castles,
-    Promotions,
-    /// Mates included.
-    Checks,
-    /// By one man that did not move, and no mate.
-    Discovered,
-    /// By two men, and no mate.
-    Double,
-    Mates,
+#[non_exhaustive]
+pub struct Breakdown {
+    /// All of them: the perft.
+    pub nodes: u128,
+    /// Captures, en passant included.
+    pub captures: u128,
+    /// Captures en passant.
+    pub en_passant: u128,
+    /// Castling moves.
+    pub castles: u128,
+    /// Promotions.
+    pub promotions: u128,
+    /// Checks, mates included.
+    pub checks: u128,
+    /// Checks by one man that did not move, and that are no mate.
+    pub discovered: u128,
+    /// Checks by two men that are no mate.
+    pub double: u128,
+    /// Checkmates.
+    pub mates: u128,
+    /// The checks and the mates, by the men that give them. A count that was begun before version
+    /// 0.4 does not have them.
+    pub kinds: Option<CheckKinds>,
 }
 
-/// One position's moves, by [`Category`].
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct MoveCounts(pub [u32; CATEGORIES]);
+/// Checks that are no mate, and mates, by the men that give them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct CheckKinds {
+    /// Checks by the man that moved alone. A castling rook has moved.
+    pub direct_checks: u128,
+    /// Checks by one man that did not move.
+    pub single_discovered_checks: u128,
+    /// Checks by both of those.
+    pub direct_discovered_checks: u128,
+    /// Checks by two men that did not move, which takes a capture en passant.
+    pub double_discovered_checks: u128,
+    /// Mates by the man that moved alone.
+    pub direct_mates: u128,
+    /// Mates by one man that did not move.
+    pub single_discovered_mates: u128,
+    /// Mates by both of those.
+    pub direct_discovered_mates: u128,
+    /// Mates by two men that did not move.
+    pub double_discovered_mates: u128,
+}
 
-impl MoveCounts {
-    /// By making every move.
-    pub fn plainly(position: &Position) -> MoveCounts {
-        let mut kinds = MoveCounts::default();
-        for mv in position.raw_moves() {
-            kinds.note(Category::Nodes, true);
-            kinds.note(Category::Captures, position.is_capture(mv));
-            kinds.examine(position, mv);
+impl Breakdown {
+    /// Each count but the nodes, with the name of its field.
+    pub fn named(&self) -> Vec<(&'static str, u128)> {
+        let mut named = vec![
+            ("captures", self.captures),
+            ("en_passant", self.en_passant),
+            ("castles", self.castles),
+            ("promotions", self.promotions),
+            ("checks", self.checks),
+            ("discovered", self.discovered),
+            ("double", self.double),
+            ("mates", self.mates),
+        ];
+        if let Some(kinds) = self.kinds {
+            named.extend([
+                ("direct_checks", kinds.direct_checks),
+                ("single_discovered_checks", kinds.single_discovered_checks),
+                ("direct_discovered_checks", kinds.direct_discovered_checks),
+                ("double_discovered_checks", kinds.double_discovered_checks),
+                ("direct_mates", kinds.direct_mates),
+                ("single_discovered_mates", kinds.single_discovered_mates),
+                ("direct_discovered_mates", kinds.direct_discovered_mates),
+                ("double_discovered_mates", kinds.double_discovered_mates),
+            ]);
         }
-        kinds
+        named
     }
+}
 
-    /// By making only the rare moves, and those that may give check.
-    #[inline(always)]
-    pub fn quickly(position: &Position) -> MoveCounts {
-        let legal = Legal::new(position);
-        let mut kinds = MoveCounts::default();
-        kinds.0[Category::Nodes as usize] = legal.count();
-        legal.each_ordinary(position.them.all(), |_| kinds.note(Category::Captures, true));
-        legal.each_rare(|mv| {
-            kinds.note(Category::Captures, position.is_capture(mv));
-            kinds.examine(position, mv);
+/// As an object of the [`Breakdown::named`] counts, in decimal strings.
+impl Serialize for Breakdown {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.named().into_iter().map(|(name, count)| (name, Decimal(count))))
+    }
+}
+
+impl From<&Tally> for Breakdown {
+    fn from(tally: &Tally) -> Breakdown {
+        let kinds = tally.kinds().map(|kinds| CheckKinds {
+            direct_checks: kinds[0],
+            single_discovered_checks: kinds[1],
+            direct_discovered_checks: kinds[2],
+            double_discovered_checks: kinds[3],
+            direct_mates: kinds[4],
+            single_discovered_mates: kinds[5],
+            direct_discovered_mates: kinds[6],
+            double_discovered_mates: kinds[7],
         });
-        Checks::new(position).each_candidate(&legal, |mv| kinds.examine(position, mv));
-        kinds
-    }
-
-    #[inline(always)]
-    fn note(&mut self, category: Category, holds: bool) {
-        self.0[category as usize] += u32::from(holds);
-    }
-
-    /// Notes all that a move is, but a node and a capture.
-    fn examine(&mut self, position: &Position, mv: RawMove) {
-        self.note(Category::EnPassant, mv.kind == MoveKind::EnPassant);
-        self.note(Category::Castles, mv.kind == MoveKind::Castle);
-        self.note(Category::Promotions, mv.promotion().is_some());
-        let next = position.apply(mv);
-        let checkers = next.checkers().swap_bytes();
-        if checkers != 0 {
-            let mate = next.count_moves() == 0;
-            let moved = if mv.kind == MoveKind::Castle { mv.castled_squares().1 } else { mv.to };
-            self.note(Category::Checks, true);
-            self.note(Category::Mates, mate);
-            self.note(Category::Double, !mate && several(checkers));
-            self.note(Category::Discovered, !mate && !several(checkers) && checkers != moved.bit());
+        let [nodes, captures, en_passant, castles, promotions, checks, discovered, double, mates] =
+            tally.columns;
+        Breakdown {
+            nodes,
+            captures,
+            en_passant,
+            castles,
+            promotions,
+            checks,
+            discovered,
+            double,
+            mates,
+            kinds,
         }
     }
 }

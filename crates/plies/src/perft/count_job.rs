@@ -22,7 +22,7 @@ use super::tree::count_tree;
 use super::unit::{UnitCounter, count_alone};
 use super::working::Working;
 use crate::cost;
-use crate::enumerate::merge::Merge;
+use crate::enumerate::merge::{Merge, Order};
 use crate::enumerate::part::Part;
 use crate::enumerate::shuffle::{Shuffle, ShuffleUnits, Sink, spill_of};
 use crate::enumerate::{PlanHints, Source};
@@ -307,6 +307,7 @@ impl PlannedJob for PlannedCount<'_> {
 
 impl Sink for PlannedCount<'_> {
     fn consume(&self, unit: UnitId, merge: &Merge) -> Result<()> {
+        let merge = merge.in_order(Order::ForKernel);
         if self.plan.spec.measure == Measure::Divide {
             let by_move = merge.credit_branches(&mut EachCount::new(self.context.cpu))?;
             return self.record(unit, Tally::divided(by_move)?);

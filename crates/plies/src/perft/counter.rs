@@ -4,10 +4,9 @@ use base::error::Result;
 use base::runtime::{Context, WorkerUse, product};
 use chess::{Position, Weighted};
 use tiles::MoverRange;
-use tiles::kernel::TwoPlies;
+use tiles::kernel::{BulkCounter, Category, Question, Sums};
 
 use super::Tally;
-use super::breakdown::MoveCounts;
 use super::class::class_of;
 use super::spec::Measure;
 
@@ -15,7 +14,7 @@ pub struct Counter<'a> {
     context: &'a Context,
     measure: Measure,
     depth: u32,
-    two_plies: TwoPlies<Tally>,
+    bulk: BulkCounter<Tally>,
     tally: Tally,
     /// For a part: only movers of this range are counted, where so many plies are left.
     pub only: Option<(MoverRange, u32)>,
@@ -24,13 +23,15 @@ pub struct Counter<'a> {
 impl<'a> Counter<'a> {
     pub fn new(context: &'a Context, measure: Measure, depth: u32) -> Counter<'a> {
         let memory = context.budget.for_worker(WorkerUse::KernelRows);
-        let two_plies = TwoPlies::new(context.cpu, memory, Tally::empty(measure));
-        Counter { context, measure, depth, two_plies, tally: Tally::empty(measure), only: None }
+        let question =
+            if measure == Measure::Breakdown { Question::Breakdown } else { Question::TwoPlies };
+        let bulk = BulkCounter::new(context.cpu, question, memory, Tally::empty(measure));
+        Counter { context, measure, depth, bulk, tally: Tally::empty(measure), only: None }
     }
 
     /// The kernel, if the positions that are fed go straight to it.
-    pub fn kernel(&mut self) -> Option<&mut TwoPlies<Tally>> {
-        (self.measure != Measure::Breakdown && self.depth == 2).then_some(&mut self.two_plies)
+    pub fn kernel(&mut self) -> Option<&mut BulkCounter<Tally>> {
+        (self.depth == self.measure.bulk_plies()).then_some(&mut self.bulk)
     }
 
     pub fn add(&mut self, one: Weighted) -> Result<()> {
@@ -41,22 +42,17 @@ impl<'a> Counter<'a> {
         if self.only.is_some_and(|(range, left)| depth == left && !range.has(&position.us)) {
             return Ok(());
         }
-        let cpu = self.context.cpu;
-        match (self.measure, depth) {
-            (_, 0) => self.tally.add_nodes(weight, || class_of(&position.us)),
-            (Measure::Breakdown, 1) => cpu.scalar(
-                #[inline(always)]
-                || self.tally.add_moves(&MoveCounts::quickly(position), weight),
-            ),
-            (_, 1) => {
-                let moves = cpu.scalar(
+        match depth {
+            0 => self.tally.add_nodes(weight, || class_of(&position.us)),
+            _ if depth == self.measure.bulk_plies() => {
+                self.bulk.add(Weighted { position: *position, weight })
+            }
+            1 => {
+                let moves = self.context.cpu.scalar(
                     #[inline(always)]
                     || position.count_moves(),
                 );
                 self.tally.add_nodes(product(weight, moves.into())?, || class_of(&position.us))
-            }
-            (Measure::Nodes | Measure::Classes | Measure::Divide, 2) => {
-                self.two_plies.add(Weighted { position: *position, weight })
             }
             _ => {
                 self.context.check()?;
@@ -69,7 +65,7 @@ impl<'a> Counter<'a> {
     }
 
     pub fn finish(mut self) -> Result<Tally> {
-        self.tally.absorb(&self.two_plies.finish()?)?;
+        self.tally.absorb(&self.bulk.finish()?)?;
         Ok(self.tally)
     }
 }
@@ -87,8 +83,7 @@ pub fn each_descendant(
     moves.try_for_each(|mv| each_descendant(&position.apply(mv), depth - 1, visit))
 }
 
-/// The independent route: the general generator, with no vectors and no shortcuts. It adds to the
-/// categories of a tally.
+/// The independent route: the general generator, with no vectors and no shortcuts. It adds to a tally.
 pub fn count_plainly(
     context: &Context,
     measure: Measure,
@@ -101,7 +96,13 @@ pub fn count_plainly(
     each_descendant(&one.position, inner, &mut |position| {
         context.check()?;
         if measure == Measure::Breakdown {
-            return tally.add_moves(&MoveCounts::plainly(position), one.weight);
+            let mut categories = Vec::new();
+            for mv in position.raw_moves() {
+                Category::each_of(position, mv, |category| categories.push(category));
+            }
+            return categories
+                .into_iter()
+                .try_for_each(|it| tally.add(&position.us, it, one.weight));
         }
         let moves = context.cpu.scalar(
             #[inline(always)]

@@ -66,7 +66,7 @@ pub fn forecast(
     let held = Restriction::share(goal.step(merged_ply).hints.restriction);
     let parts = f64::from(spec.part.map_or(1, Task::of));
     let counting =
-        merged.unique as f64 / held / parts * lines * per_move / context.workers() as f64;
+        merged.unique as f64 / held / parts * lines * per_move / context.budget.busy_cores() as f64;
     let stored = plies.iter().map(|ply| ply.bytes + cost::PLY_FILES_BYTES).sum::<u64>();
     let subtotals = (u64::from(merged.shards) + 2) * cost::SUBTOTAL_BYTES;
     let outlook = DiskOutlook::new(place, context.budget.max_disk(), 0, 0);

@@ -46,6 +46,8 @@ impl Receipt for Subtotal {
 
 impl Sealed for Subtotal {
     const KIND: &'static str = "perft subtotal";
+    /// Version 2 adds the kinds of checks.
+    const VERSION: u32 = 2;
 }
 
 /// A finished count. Its subtotals stay in their own files.
@@ -64,6 +66,7 @@ pub struct CountResult {
 
 impl Sealed for CountResult {
     const KIND: &'static str = "perft result";
+    const VERSION: u32 = Subtotal::VERSION;
 }
 
 #[derive(Clone)]

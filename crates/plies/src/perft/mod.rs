@@ -20,11 +20,10 @@ pub mod working;
 
 use std::path::Path;
 
-pub use breakdown::CATEGORIES;
+pub use breakdown::{Breakdown, CheckKinds};
 pub use divide::{Divide, first_moves};
 pub use spec::Measure;
-pub use tally::Breakdown;
-pub use tally::Tally;
+pub use tally::{COLUMNS, KINDS, Tally};
 
 use base::error::{ErrorKind, Result};
 use base::runtime::Context;
@@ -36,7 +35,7 @@ use self::count_job::CountJob;
 use self::spec::CountSpec;
 use self::split::lines_if_few;
 use self::tree::count_tree;
-use crate::enumerate::{Goal, check_ply};
+use crate::enumerate::{Goal, check_ply, workers};
 
 /// perft from nothing. A large one goes through a store of its own, which is then removed.
 pub fn perft(context: &Context, root: &Position, depth: u32, measure: Measure) -> Result<Tally> {
@@ -44,6 +43,7 @@ pub fn perft(context: &Context, root: &Position, depth: u32, measure: Measure) -
     if let Some(lines) = lines_if_few(root, depth.saturating_sub(measure.bulk_plies())) {
         return count_tree(context, root, depth, measure, lines);
     }
+    workers::choose(context, Some(*root), depth - measure.bulk_plies())?;
     match through_scratch_store(context, root, depth, measure) {
         Err(error) if error.kind() == ErrorKind::Space && measure == Measure::Divide => {
             context.note("the disk is short, so each first move is counted apart");

@@ -81,7 +81,7 @@ pub fn descend(
     {
         let ply = &descent.newest;
         let restriction = part.and_then(|part| part.restriction_of(ply.number() + 1));
-        let next = Trend::up_to(ply, context.workers())?.advance().within(restriction);
+        let next = Trend::up_to(ply, context.budget.busy_cores())?.advance().within(restriction);
         let counting_seconds = |ply: &FinishedPly| -> Result<f64> {
             let branching = Sample::for_averages(context, ply, 1)?.branching();
             Ok(next.unique as f64 * branching.powi(plies as i32 - 1) * cost::LOOSE_SECONDS)

@@ -2,22 +2,31 @@
 
 use base::error::Result;
 use base::fs::sealed::Decimal;
-use base::runtime::{add, add_product};
+use base::runtime::add;
 use chess::Half;
-use serde::ser::Serializer;
 use serde::{Deserialize, Serialize};
-use tiles::kernel::Nodes;
+use tiles::kernel::{Category, Sums};
 
-use super::breakdown::{CATEGORIES, Category, MoveCounts};
 use super::class::{CLASSES, class_of};
 use super::spec::Measure;
 
-/// It is stored as one list: the categories, and then any classes.
+/// The columns are the first five categories, and then these four, as [`super::Breakdown`] has them.
+const CHECKS: usize = 5;
+const DISCOVERED: usize = 6;
+const DOUBLE: usize = 7;
+const MATES: usize = 8;
+pub const COLUMNS: usize = 9;
+/// The categories of checks and of mates.
+pub const KINDS: usize = 8;
+
+/// It is stored as one list: the columns, and then any classes or any kinds.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "Vec<Decimal>", into = "Vec<Decimal>")]
 pub struct Tally {
-    /// A count for each [`Category`]. A plain perft fills in only the nodes.
-    pub categories: [u128; CATEGORIES],
+    /// A plain perft fills in only the nodes.
+    pub columns: [u128; COLUMNS],
+    /// The subtotals of release 3 have none.
+    pub kinds: [u128; KINDS],
     /// The nodes of each class, if they are counted. In a divided count a class is a first move.
     pub nodes_by_key: Vec<u128>,
 }
@@ -38,12 +47,19 @@ impl Tally {
 
     /// Whether the two are the same in all that both have counted.
     pub fn agrees_with(&self, other: &Tally) -> bool {
-        self.categories == other.categories
+        self.columns == other.columns
+            && self.kinds().zip(other.kinds()).is_none_or(|(one, other)| one == other)
             && self.nodes_by_key.iter().zip(&other.nodes_by_key).all(|(one, other)| one == other)
     }
 
+    /// The kinds, unless some checks are of none.
+    pub fn kinds(&self) -> Option<[u128; KINDS]> {
+        let sum = self.kinds.into_iter().try_fold(0, u128::checked_add);
+        (sum == Some(self.columns[CHECKS])).then_some(self.kinds)
+    }
+
     pub fn nodes(&self) -> u128 {
-        self.categories[Category::Nodes as usize]
+        self.columns[Category::Nodes as usize]
     }
 
     /// `class` is asked only if classes are counted.
@@ -52,33 +68,38 @@ impl Tally {
         if !self.nodes_by_key.is_empty() {
             add(&mut self.nodes_by_key[class()], nodes)?;
         }
-        add(&mut self.categories[Category::Nodes as usize], nodes)
+        add(&mut self.columns[Category::Nodes as usize], nodes)
     }
 
     pub fn absorb(&mut self, other: &Tally) -> Result<()> {
         self.nodes_by_key.resize(self.nodes_by_key.len().max(other.nodes_by_key.len()), 0);
-        let sums = self.categories.iter_mut().chain(&mut self.nodes_by_key);
-        let parts = other.categories.iter().chain(&other.nodes_by_key);
+        let sums = self.columns.iter_mut().chain(&mut self.kinds).chain(&mut self.nodes_by_key);
+        let parts = other.columns.iter().chain(&other.kinds).chain(&other.nodes_by_key);
         sums.zip(parts).try_for_each(|(sum, &part)| add(sum, part))
-    }
-
-    #[inline(always)]
-    pub fn add_moves(&mut self, moves: &MoveCounts, weight: u128) -> Result<()> {
-        let mut pairs = self.categories.iter_mut().zip(moves.0);
-        pairs.try_for_each(|(sum, count)| add_product(sum, weight, count.into()))
     }
 }
 
-impl Nodes for Tally {
-    #[inline(always)]
-    fn add(&mut self, mover: &Half, nodes: u128) -> Result<()> {
-        self.add_nodes(nodes, || class_of(mover))
+impl Sums for Tally {
+    fn add(&mut self, mover: &Half, category: Category, sum: u128) -> Result<()> {
+        let also = match category {
+            Category::Nodes => return self.add_nodes(sum, || class_of(mover)),
+            Category::Captures | Category::EnPassant | Category::Castles | Category::Promotions => {
+                return add(&mut self.columns[category as usize], sum);
+            }
+            Category::DirectChecks => None,
+            Category::SingleDiscoveredChecks => Some(DISCOVERED),
+            Category::DirectDiscoveredChecks | Category::DoubleDiscoveredChecks => Some(DOUBLE),
+            _ => Some(MATES),
+        };
+        add(&mut self.kinds[category as usize - Category::DirectChecks as usize], sum)?;
+        [CHECKS].into_iter().chain(also).try_for_each(|column| add(&mut self.columns[column], sum))
     }
 }
 
 impl From<Tally> for Vec<Decimal> {
     fn from(tally: Tally) -> Vec<Decimal> {
-        tally.categories.into_iter().chain(tally.nodes_by_key).map(Decimal).collect()
+        let kinds = (tally.kinds != [0; KINDS]).then_some(tally.kinds).into_iter().flatten();
+        tally.columns.into_iter().chain(kinds).chain(tally.nodes_by_key).map(Decimal).collect()
     }
 }
 
@@ -86,79 +107,15 @@ impl TryFrom<Vec<Decimal>> for Tally {
     type Error = &'static str;
 
     fn try_from(list: Vec<Decimal>) -> Result<Tally, Self::Error> {
-        match list.split_first_chunk() {
-            Some((categories, nodes_by_key)) if matches!(nodes_by_key.len(), 0 | CLASSES) => {
-                Ok(Tally {
-                    categories: categories.map(|count| count.0),
-                    nodes_by_key: nodes_by_key.iter().map(|count| count.0).collect(),
-                })
+        const WRONG: &str = "a tally has another length";
+        let list: Vec<u128> = list.into_iter().map(|count| count.0).collect();
+        let (&columns, rest) = list.split_first_chunk().ok_or(WRONG)?;
+        match (rest.try_into(), rest.len()) {
+            (Ok(kinds), _) => Ok(Tally { columns, kinds, ..Tally::default() }),
+            (_, 0 | CLASSES) => {
+                Ok(Tally { columns, nodes_by_key: rest.into(), ..Tally::default() })
             }
-            _ => Err("a tally has another length"),
-        }
-    }
-}
-
-/// The move sequences of one length, by what their last move is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Breakdown {
-    /// All of them: the perft.
-    pub nodes: u128,
-    /// Captures, en passant included.
-    pub captures: u128,
-    /// Captures en passant.
-    pub en_passant: u128,
-    /// Castling moves.
-    pub castles: u128,
-    /// Promotions.
-    pub promotions: u128,
-    /// Checks, mates included.
-    pub checks: u128,
-    /// Checks by one man that did not move, and that are no mate.
-    pub discovered: u128,
-    /// Checks by two men that are no mate.
-    pub double: u128,
-    /// Checkmates.
-    pub mates: u128,
-}
-
-impl Breakdown {
-    /// Each count but the nodes, with the name of its field.
-    pub fn named(&self) -> Vec<(&'static str, u128)> {
-        vec![
-            ("captures", self.captures),
-            ("en_passant", self.en_passant),
-            ("castles", self.castles),
-            ("promotions", self.promotions),
-            ("checks", self.checks),
-            ("discovered", self.discovered),
-            ("double", self.double),
-            ("mates", self.mates),
-        ]
-    }
-}
-
-/// As an object of the [`Breakdown::named`] counts, in decimal strings.
-impl Serialize for Breakdown {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_map(self.named().into_iter().map(|(name, count)| (name, Decimal(count))))
-    }
-}
-
-impl From<&Tally> for Breakdown {
-    fn from(tally: &Tally) -> Breakdown {
-        let [nodes, captures, en_passant, castles, promotions, checks, discovered, double, mates] =
-            tally.categories;
-        Breakdown {
-            nodes,
-            captures,
-            en_passant,
-            castles,
-            promotions,
-            checks,
-            discovered,
-            double,
-            mates,
+            _ => Err(WRONG),
         }
     }
 }

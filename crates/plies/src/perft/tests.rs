@@ -1,12 +1,19 @@
 use chess::testing::{KIWIPETE, assorted, naive_perft};
 
-use super::breakdown::MoveCounts;
 use super::*;
 
 #[test]
-fn the_quick_breakdown_equals_the_plain_one() {
-    for position in assorted(10_000) {
-        assert_eq!(MoveCounts::quickly(&position), MoveCounts::plainly(&position), "{position}");
+fn a_breakdown_equals_the_plain_one() {
+    let context = Context::for_tests(64 << 20, 2);
+    for &position in &assorted(10) {
+        let root = chess::Weighted { position, weight: 1 };
+        let mut expected = Tally::default();
+        counter::count_plainly(&context, Measure::Breakdown, &root, 3, &mut expected).unwrap();
+        assert_eq!(
+            perft(&context, &position, 3, Measure::Breakdown).unwrap(),
+            expected,
+            "{position}"
+        );
     }
 }
 

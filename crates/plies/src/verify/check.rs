@@ -14,10 +14,9 @@ use store::manifest::{PlyManifest, Root, StoreManifest};
 use store::scan::{self, Scanned};
 use store::shard::{Shard, shard_path};
 use store::{FinishedPly, MANIFEST, StoreFolder, dispute, ply_folder};
-use tiles::Totals;
 
 use super::digest::DigestScan;
-use super::shard::check_shard;
+use super::shard::{Checked, check_shard};
 use crate::enumerate::ply_files::{FORMATIONS, PLAN, PlyFormations, PlyPlan, ShardCount};
 use crate::perft::files::CountFiles;
 
@@ -147,7 +146,6 @@ impl Scope {
 pub fn verify(context: &Context, dir: &Path, scope: Scope) -> Result<Verification> {
     let mut findings = Verification::default();
     let Some(store) = open_for_checking(dir, &mut findings)? else { return Ok(findings) };
-    let run_scan = if scope.deep { scan::run_resumably } else { scan::run_in_memory };
     let mut scans = Vec::new();
     let mut derived = Some(store.root().digest).filter(|_| scope.plies().contains(&0));
     for number in scope.plies() {
@@ -160,16 +158,16 @@ pub fn verify(context: &Context, dir: &Path, scope: Scope) -> Result<Verificatio
         })?;
         let ply = found.as_ref().and_then(Option::as_ref);
         ply.filter(|_| scope.deep).map(FinishedPly::expect_weights).transpose()?;
-        check_ply(context, &store, number, ply, &mut findings)?;
+        let digest = check_ply(context, &store, number, ply, &mut findings)?;
         if matches!(found, Some(None)) {
             break;
         }
         let damaged = findings.damage.len() > before;
         let sound = ply.filter(|ply| ply.manifest.stored && !damaged);
-        let scanned = sound.map(|ply| run_scan(context, &scope.scan_of(&store, number), ply));
-        let scanned = scanned.transpose()?;
+        let deep_scan = |ply| scan::run_resumably(context, &scope.scan_of(&store, number), ply);
+        let scanned = sound.filter(|_| scope.deep).map(deep_scan).transpose()?;
         if scope.only.is_none_or(|only| only == number) {
-            let digest = scanned.as_ref().map(DigestScan::own);
+            let digest = sound.map(|_| digest);
             let derived = derived.filter(|_| scope.deep);
             findings.plies.push(PlyCheck { ply: number, digest, derived, damaged });
         }
@@ -190,14 +188,14 @@ pub fn verify(context: &Context, dir: &Path, scope: Scope) -> Result<Verificatio
     Ok(findings)
 }
 
-/// Checks a ply's files; of an unfinished one, those that are there.
+/// Checks a ply's files; of an unfinished one, those that are there. It returns their digest.
 fn check_ply(
     context: &Context,
     store: &StoreFolder,
     number: u32,
     ply: Option<&FinishedPly>,
     findings: &mut Verification,
-) -> Result<()> {
+) -> Result<u64> {
     let folder = store.ply_folder(number);
     let stored = ply.filter(|ply| ply.manifest.stored);
     findings.note(sealed::read::<PlyFormations>(&folder.join(FORMATIONS)))?;
@@ -211,7 +209,7 @@ fn check_ply(
     }
     let plan = plan.flatten().map(|plan| plan.plan.layout);
     let Some(layout) = stored.map(|ply| &ply.manifest.layout).or(plan.as_ref()) else {
-        return Ok(());
+        return Ok(0);
     };
     let ply_id = store.root().ply_id(number, layout);
 
@@ -219,8 +217,8 @@ fn check_ply(
     context.progress.begin(format!("ply {number}"), unique, "positions");
     context.progress.phase("verify", 0.0);
     let shards: Vec<u32> = (0..layout.shards).collect();
-    let start = || (Verification::default(), Totals::default());
-    let by_worker = context.fold(&shards, start, |(findings, totals), &index| {
+    let start = || (Verification::default(), Checked::default());
+    let by_worker = context.fold(&shards, start, |(findings, checked), &index| {
         let path = shard_path(&folder, index);
         let shard = match stored {
             Some(ply) => ply.shard(index),
@@ -234,26 +232,26 @@ fn check_ply(
         if let Some(more) =
             findings.note(shard.and_then(|shard| check_shard(context, &shard, layout)))?
         {
-            totals.absorb(&more)?;
+            checked.absorb(&more)?;
         }
         context.progress.advance(1.0 / f64::from(layout.shards));
         Ok(())
     })?;
 
     let mut damage = Vec::new();
-    let mut totals = Totals::default();
+    let mut checked = Checked::default();
 
     for (found, more) in by_worker {
         damage.extend(found.damage);
-        totals.absorb(&more)?;
+        checked.absorb(&more)?;
     }
-    if damage.is_empty() && stored.is_some_and(|ply| ply.manifest.totals != totals) {
+    if damage.is_empty() && stored.is_some_and(|ply| ply.manifest.totals != checked.totals) {
         damage
             .push(Error::damaged(&folder.join(MANIFEST), "its totals are not those of its shards"));
     }
     cold_sort(&mut damage, |error| error.file().map(Path::to_owned));
     findings.damage.extend(damage);
-    Ok(())
+    Ok(checked.digest)
 }
 
 fn check_ledger(files: &CountFiles, findings: &mut Verification) -> Result<()> {

@@ -6,7 +6,7 @@ use base::simd::Cpu;
 use chess::{Legal, Position, RawMove, Record, Weighted};
 use store::FinishedPly;
 use store::scan::{KeyedSums, Scan, ScanRun, Scanned, run_in_memory};
-use tiles::{Mover, RecordMaker, Rows, TileVisitor, Unpacked, Weight};
+use tiles::{Mover, Rows, TileDigest, TileVisitor, Unpacked, Weight};
 
 use crate::cost;
 
@@ -60,7 +60,7 @@ struct Digests {
     cpu: Cpu,
     own: u64,
     children: u64,
-    records: RecordMaker,
+    tile: TileDigest,
     /// There only if the children are wanted.
     parents: Option<Unpacked>,
 }
@@ -68,25 +68,13 @@ struct Digests {
 impl Digests {
     fn new(cpu: Cpu, with_children: bool) -> Digests {
         let parents = with_children.then(Unpacked::default);
-        Digests { cpu, own: 0, children: 0, records: RecordMaker::new(cpu), parents }
-    }
-
-    #[inline(always)]
-    fn digest_of_rows<W: Weight>(&mut self, rows: Rows<W>) -> u64 {
-        let mut digest = 0u64;
-        for row in rows.iter() {
-            let records = self.records.of_row(row.opponent, row.lanes);
-            for (lane, weight) in row.cells() {
-                digest = digest.wrapping_add(records[lane].digest(weight.into()));
-            }
-        }
-        digest
+        Digests { cpu, own: 0, children: 0, tile: TileDigest::new(cpu), parents }
     }
 }
 
 impl TileVisitor for Digests {
     fn tile(&mut self, movers: &[Mover]) -> Result<()> {
-        self.records.set_tile(movers);
+        self.tile.set_tile(movers);
         if let Some(parents) = &mut self.parents {
             parents.set_tile(movers);
         }
@@ -95,10 +83,7 @@ impl TileVisitor for Digests {
 
     fn rows<W: Weight>(&mut self, rows: Rows<W>) -> Result<()> {
         let cpu = self.cpu;
-        self.own = self.own.wrapping_add(cpu.scalar(
-            #[inline(always)]
-            || self.digest_of_rows(rows),
-        ));
+        self.own = self.own.wrapping_add(self.tile.of_rows(rows));
         let Some(parents) = &mut self.parents else { return Ok(()) };
         parents.each_batch(rows, &mut |batch| {
             self.children = self.children.wrapping_add(cpu.scalar(

@@ -25,7 +25,7 @@ use crate::perft::files::CountFiles;
 use crate::perft::plan::CountPlan;
 use crate::perft::spec::CountSpec;
 use crate::perft::working::Working;
-use crate::perft::{CATEGORIES, Measure, Tally};
+use crate::perft::{COLUMNS, KINDS, Measure, Tally};
 
 /// What recounting some units of a count found.
 #[derive(Clone, Debug)]
@@ -108,8 +108,12 @@ pub fn recheck(
     let chosen = recount.chosen(scanned.seed);
     let mut disagreeing = Vec::new();
     for &unit in &chosen {
-        let categories = std::array::from_fn(|category| scanned.get(key_of(unit, category)));
-        if categories != files.subtotal(&plan, unit)?.categories {
+        let found = Tally {
+            columns: std::array::from_fn(|column| scanned.get(key_of(unit, column))),
+            kinds: std::array::from_fn(|kind| scanned.get(key_of(unit, COLUMNS + kind))),
+            ..Tally::default()
+        };
+        if !found.agrees_with(&files.subtotal(&plan, unit)?) {
             disagreeing.push(unit);
         }
     }
@@ -151,8 +155,13 @@ fn rebuild_checked(
     }
 }
 
-fn key_of(unit: UnitId, category: usize) -> u64 {
-    u64::from(unit.0) * CATEGORIES as u64 + category as u64
+/// `figure` is a column, or a kind after the columns.
+fn key_of(unit: UnitId, figure: usize) -> u64 {
+    let unit = u64::from(unit.0);
+    match figure.checked_sub(COLUMNS) {
+        None => unit * COLUMNS as u64 + figure as u64,
+        Some(kind) => !(unit * KINDS as u64 + kind as u64),
+    }
 }
 
 struct RecheckScan<'a> {
@@ -227,8 +236,10 @@ impl Scan for RecheckScan<'_> {
         })?;
         let mut sums = KeyedSums::new();
         for (unit, tally) in tallies {
-            let categories = tally.categories.into_iter().enumerate().filter(|&(_, sum)| sum > 0);
-            sums.extend(categories.map(|(category, sum)| (key_of(unit, category), sum)));
+            let figures = tally.columns.into_iter().chain(tally.kinds).enumerate();
+            sums.extend(
+                figures.filter(|&(_, sum)| sum > 0).map(|(it, sum)| (key_of(unit, it), sum)),
+            );
         }
         Ok(sums)
     }

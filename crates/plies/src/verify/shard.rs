@@ -5,11 +5,25 @@ use base::runtime::{Context, WorkerUse};
 use chess::Half;
 use store::layout::Layout;
 use store::shard::Shard;
-use tiles::{LaneSet, Mover, Rows, Signature, Slice, TileVisitor, Totals, Weight};
+use tiles::{LaneSet, Mover, Rows, Signature, Slice, TileDigest, TileVisitor, Totals, Weight};
+
+/// What some shards come to.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Checked {
+    pub totals: Totals,
+    pub digest: u64,
+}
+
+impl Checked {
+    pub fn absorb(&mut self, other: &Checked) -> Result<()> {
+        self.digest = self.digest.wrapping_add(other.digest);
+        self.totals.absorb(&other.totals)
+    }
+}
 
 /// Distinct records within each segment, and slices that do not overlap, make every record unique
 /// within the shard; the right shard makes it so in the ply.
-pub fn check_shard(context: &Context, shard: &Shard, layout: &Layout) -> Result<Totals> {
+pub fn check_shard(context: &Context, shard: &Shard, layout: &Layout) -> Result<Checked> {
     shard.check_distinct(context.budget.for_worker(WorkerUse::Everything))?;
     let mut checker = PlaceChecker {
         context,
@@ -19,7 +33,8 @@ pub fn check_shard(context: &Context, shard: &Shard, layout: &Layout) -> Result<
         movers: Vec::new(),
         signature: None,
         placed: LaneSet::NONE,
-        totals: Totals::default(),
+        tile: TileDigest::new(context.cpu),
+        checked: Checked::default(),
     };
     let slices = shard.slices();
     for (place, (slice, records)) in slices.iter().enumerate() {
@@ -33,10 +48,10 @@ pub fn check_shard(context: &Context, shard: &Shard, layout: &Layout) -> Result<
             &mut checker,
         )?;
     }
-    if checker.totals != shard.totals {
+    if checker.checked.totals != shard.totals {
         return Err(Error::damaged(shard.path(), "its totals are not those of its records"));
     }
-    Ok(checker.totals)
+    Ok(checker.checked)
 }
 
 struct PlaceChecker<'a> {
@@ -48,7 +63,8 @@ struct PlaceChecker<'a> {
     /// The signature of the last opponent, and the lanes that are known to be in place with all of it.
     signature: Option<Signature>,
     placed: LaneSet,
-    totals: Totals,
+    tile: TileDigest,
+    checked: Checked,
 }
 
 impl PlaceChecker<'_> {
@@ -64,6 +80,9 @@ impl PlaceChecker<'_> {
         let signature = self.layout.signature_of(opponent);
         if self.signature.replace(signature) != Some(signature) {
             self.placed = LaneSet::NONE;
+        }
+        if !(lanes & !self.placed).any() {
+            return Ok(());
         }
         let route = self.layout.route(signature);
         if let Some(shard) = route.shard_of_opponent(opponent) {
@@ -84,6 +103,7 @@ impl TileVisitor for PlaceChecker<'_> {
     fn tile(&mut self, movers: &[Mover]) -> Result<()> {
         self.movers = movers.to_vec();
         self.signature = None;
+        self.tile.set_tile(movers);
         self.expect(movers.iter().all(|mover| self.slice.has_mover(mover)))
     }
 
@@ -99,6 +119,7 @@ impl TileVisitor for PlaceChecker<'_> {
                 Ok(())
             },
         )?;
-        self.totals.absorb(&rows.totals(self.context.cpu)?)
+        let totals = rows.totals(self.context.cpu)?;
+        self.checked.absorb(&Checked { totals, digest: self.tile.of_rows(rows) })
     }
 }

@@ -54,7 +54,12 @@ impl Layout {
 
     /// Whether a position is within its restriction.
     pub fn has(&self, mover: &Mover, opponent: &Half) -> bool {
-        self.restriction.is_none_or(|it| it.has_mover(&mover.men())) && self.has_opponent(opponent)
+        self.has_mover(mover) && self.has_opponent(opponent)
+    }
+
+    #[inline(always)]
+    pub fn has_mover(&self, mover: &Mover) -> bool {
+        self.restriction.as_ref().is_none_or(|it| it.has_mover(&mover.men()))
     }
 
     #[inline(always)]

@@ -5,7 +5,7 @@ use std::ops::Range;
 use base::codec::{MAX_DELTA_BYTES, push_delta};
 use base::error::Result;
 use chess::Half;
-use tiles::{Mover, is_sound};
+use tiles::{DictionaryId, Mover, is_sound};
 
 use super::file::{Chunk, ChunkWriter, MAX_STREAM_BYTES, ShardFile, Streams, entries};
 
@@ -55,6 +55,7 @@ pub struct Dictionary<'a> {
 /// The part of a dictionary that is in memory.
 pub struct Window<'a> {
     pub halves: &'a [Half],
+    pub id: DictionaryId,
     first_rank: u64,
     /// The length of the whole dictionary.
     pub ranks: u64,
@@ -98,7 +99,7 @@ impl Dictionary<'_> {
                     last = place;
                 }
             }
-            visit(&Window { halves: &halves, first_rank, ranks })?;
+            visit(&Window { halves: &halves, id: DictionaryId::new(), first_rank, ranks })?;
             first_rank += halves.len() as u64;
         }
         Ok(())

@@ -135,7 +135,7 @@ impl Segment for MoverSegment {
                 }
                 last = Some((mover, rank));
                 if is_new || buffer.is_full() {
-                    buffer.drain(window.halves, |rows| visitor.rows(rows))?;
+                    buffer.drain(window.halves, window.id, |rows| visitor.rows(rows))?;
                 }
                 if is_new {
                     visitor.tile(&[mover])?;
@@ -152,7 +152,7 @@ impl Segment for MoverSegment {
                 return Err(file.malformed(chunk));
             }
         }
-        buffer.drain(window.halves, |rows| visitor.rows(rows))
+        buffer.drain(window.halves, window.id, |rows| visitor.rows(rows))
     }
 
     fn weight_of(&self, file: &ShardFile, mover: &Mover, opponent: &Half) -> Result<u128> {

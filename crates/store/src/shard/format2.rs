@@ -10,7 +10,7 @@ use chess::Half;
 use chess::bitboard::BACK_RANKS;
 use tiles::{LaneSet, Weight};
 
-use super::tiled::{ChunkRows, RowFormat};
+use super::tiled::{ChunkRows, RowFormat, are_in_range};
 
 pub struct Format2;
 
@@ -36,6 +36,6 @@ impl RowFormat for Format2 {
             let weight = rest.checked_add(byte.into()).filter(|&weight| weight <= W::MAX.into())?;
             rows.weights.push(W::truncate(weight));
         }
-        (lanes.is_done() && wide.is_done()).then_some(())
+        (lanes.is_done() && wide.is_done() && are_in_range(&rows.weights)).then_some(())
     }
 }

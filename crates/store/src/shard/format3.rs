@@ -11,7 +11,7 @@ use base::codec::Cursor;
 use chess::Half;
 use tiles::{LaneSet, OrderKey, Patterns, TILE_LANES, Weight, Width};
 
-use super::tiled::{ChunkRows, RowFormat};
+use super::tiled::{ChunkRows, RowFormat, are_in_range};
 use crate::planes;
 
 /// A chunk is closed once it has this many rows, or its weights take this many bytes in memory, or
@@ -46,6 +46,8 @@ impl RowFormat for Format3 {
         }
         let mut weights = Vec::new();
         planes::read(planes.rest()?, cells.end, &mut weights)?;
+        are_in_range(&weights).then_some(())?;
+        weights.resize(cells.end + TILE_LANES, W::ZERO);
 
         let mut used = 0;
         for _ in 0..rows.ranks.len() {
@@ -54,7 +56,11 @@ impl RowFormat for Format3 {
             let number = if number == 0 { used } else { number };
             let (lanes, cells) = patterns.get(..used)?.get(number - 1)?;
             rows.lanes.push(*lanes);
-            rows.weights.extend_from_slice(&weights[cells.clone()]);
+            // A short copy of a fixed length needs no call.
+            let len = if size_of::<W>() == 1 { TILE_LANES } else { cells.len() };
+            let end = rows.weights.len() + cells.len();
+            rows.weights.extend_from_slice(&weights[cells.start..][..len]);
+            rows.weights.truncate(end);
             if rows.weights.len() > MAX_POSITIONS {
                 return None;
             }

@@ -25,7 +25,7 @@ use base::fs::disk::numbered;
 use base::fs::sealed::{self, Sealed, decimal};
 use chess::Half;
 use serde::{Deserialize, Serialize};
-use tiles::{AnyVisitor, Mover, Sampled, Sampler, Slice, Totals, Width};
+use tiles::{AnyVisitor, Mover, Sampled, Sampler, Slice, Totals};
 
 use self::file::{Chunk, ShardFile, entries};
 use self::format1::MoverSegment;
@@ -161,10 +161,9 @@ impl Shard {
         memory: usize,
         visitor: &mut dyn AnyVisitor,
     ) -> Result<()> {
-        let width = Width::holding(self.totals.max_weight);
         for (index, (_, held)) in self.slices().into_iter().enumerate() {
             if let Some(records) = overlap(&records, &held) {
-                let scan = Scan { records, memory, width };
+                let scan = Scan { records, memory, max_weight: self.totals.max_weight };
                 in_any_format!(&self.segments, |all| all[index].scan(&self.file, &scan, visitor))?;
             }
         }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use base::error::Result;
 use chess::Half;
 use serde::Serialize;
-use tiles::{AnyVisitor, Mover, Slice, Weight, Width};
+use tiles::{AnyVisitor, MANY, Mover, Slice, Weight, Width};
 
 use super::dictionary::{Dictionary, Window};
 use super::file::{Chunk, ShardFile};
@@ -13,6 +13,7 @@ use super::file::{Chunk, ShardFile};
 /// What a format of shards provides.
 pub trait Segment: Serialize + serde::de::DeserializeOwned {
     const VERSION: u32;
+    const HAS_PLIES_WITHOUT_WEIGHTS: bool = Self::VERSION >= 3;
 
     fn slice(&self) -> Slice;
     fn dictionary(&self) -> &[Chunk<Mover>];
@@ -33,9 +34,14 @@ pub trait Segment: Serialize + serde::de::DeserializeOwned {
 
     /// Visits the rows whose first record has a number in `scan.records`.
     fn scan(&self, file: &ShardFile, scan: &Scan, visitor: &mut dyn AnyVisitor) -> Result<()> {
-        self.opponents(file).each_window(scan.memory, |window| match scan.width {
-            Width::U32 => self.scan_window::<u32>(file, window, &scan.records, visitor),
-            _ => self.scan_window::<u128>(file, window, &scan.records, visitor),
+        self.opponents(file).each_window(scan.memory, |window| {
+            match Width::holding(scan.max_weight) {
+                _ if Self::HAS_PLIES_WITHOUT_WEIGHTS && scan.max_weight <= MANY.into() => {
+                    self.scan_window::<u8>(file, window, &scan.records, visitor)
+                }
+                Width::U32 => self.scan_window::<u32>(file, window, &scan.records, visitor),
+                _ => self.scan_window::<u128>(file, window, &scan.records, visitor),
+            }
         })
     }
 
@@ -56,5 +62,5 @@ pub struct Scan {
     pub records: Range<u64>,
     /// A larger dictionary is taken a window at a time, each a pass over the rows.
     pub memory: usize,
-    pub width: Width,
+    pub max_weight: u128,
 }

@@ -5,15 +5,16 @@ use base::error::Result;
 use base::simd::Cpu;
 use chess::{Half, Legal, Position, RawMove};
 
+use super::category::{Category, Question};
 use super::position_of;
-use super::sliced::{self, Halves, MAX_LANES, SlicedKernel};
+use super::sliced::{self, Halves, LaneCounts, SlicedKernel};
 
 /// Below this many positions, a batch is quicker one by one.
 const MIN_SLICED: usize = 20;
 /// Up to this many positions are quicker counted with those of later tiles.
 pub const MOST_DEFERRED: usize = 192;
-/// A mover with more than this part of a full batch is quicker alone than mixed with others.
-const LEAST_SHARE_OF_BATCH: usize = 3;
+/// A mover with more than this part of a mixed batch is quicker alone.
+const LEAST_SHARE_OF_BATCH: usize = 2;
 
 /// One position of a known mover. It is one word, so that dealing it is one store.
 #[derive(Clone, Copy, Default)]
@@ -38,9 +39,15 @@ impl Cell {
     }
 }
 
-/// Takes perft(2) of some positions of one mover, who is given as his place in a list.
+/// Takes the counts of some positions of one mover, who is given as his place in a list.
 pub trait Counts {
-    fn take(&mut self, mover: usize, cells: &[Cell], counts: &[u32]) -> Result<()>;
+    fn take(
+        &mut self,
+        mover: usize,
+        category: Category,
+        cells: &[Cell],
+        counts: &[u32],
+    ) -> Result<()>;
 
     /// Whether it can do without some counts for now, and take the positions to count later.
     fn can_defer(&self) -> bool {
@@ -59,6 +66,7 @@ pub struct Sides<'a> {
 
 pub struct Batcher {
     pub cpu: Cpu,
+    question: Question,
     sliced: Box<dyn SlicedKernel>,
     /// Room for the moves of one position.
     moves: Vec<RawMove>,
@@ -67,20 +75,21 @@ pub struct Batcher {
     waiting_movers: Vec<u32>,
     movers: Box<Halves>,
     opponents: Box<Halves>,
-    counts: [u32; MAX_LANES],
+    counts: LaneCounts,
 }
 
 impl Batcher {
-    pub fn new(cpu: Cpu) -> Batcher {
+    pub fn new(cpu: Cpu, question: Question) -> Batcher {
         Batcher {
             cpu,
-            sliced: sliced::kernel_for(cpu),
+            question,
+            sliced: sliced::kernel_for(cpu, question),
             moves: Vec::new(),
             waiting: Vec::new(),
             waiting_movers: Vec::new(),
             movers: Halves::new(),
             opponents: Halves::new(),
-            counts: [0; MAX_LANES],
+            counts: LaneCounts::default(),
         }
     }
 
@@ -99,11 +108,14 @@ impl Batcher {
         cells: &[Cell],
         sink: &mut impl Counts,
     ) -> Result<()> {
-        let full = self.full_batch();
-        for batch in cells.chunks(full) {
-            if batch.len() > full / LEAST_SHARE_OF_BATCH {
+        let full_batches = cells.chunks_exact(self.full_batch());
+        let rest = full_batches.remainder().chunks(self.sliced.wide_lanes());
+        for batch in full_batches.chain(rest) {
+            if batch.len() > self.sliced.mixed_lanes() / LEAST_SHARE_OF_BATCH {
                 self.count_alike(sides, mover, batch);
-                sink.take(mover, batch, &self.counts[..batch.len()])?;
+                for (category, counts) in self.counts.iter() {
+                    sink.take(mover, category, batch, &counts[..batch.len()])?;
+                }
                 continue;
             }
             if self.waiting.len() + batch.len() > self.sliced.mixed_lanes() {
@@ -117,6 +129,7 @@ impl Batcher {
 
     #[inline(never)]
     fn count_alike(&mut self, sides: Sides, mover: usize, cells: &[Cell]) {
+        self.counts.clear();
         self.opponents.fill(cells.iter().map(|cell| &sides.opponents[cell.opponent()]));
         self.sliced.count_alike(&sides.movers[mover], &mut self.opponents, &mut self.counts);
     }
@@ -125,7 +138,9 @@ impl Batcher {
     fn count_waiting(&mut self, sides: Sides) {
         let movers = self.waiting_movers.iter().map(|&mover| &sides.movers[mover as usize]);
         let opponents = self.waiting.iter().map(|cell| &sides.opponents[cell.opponent()]);
-        if self.waiting.len() >= MIN_SLICED {
+        self.counts.clear();
+        let least = if self.question == Question::TwoPlies { MIN_SLICED } else { 1 };
+        if self.waiting.len() >= least {
             self.movers.fill(movers);
             self.opponents.fill(opponents);
             return self.sliced.count_mixed(
@@ -137,8 +152,8 @@ impl Batcher {
         self.cpu.scalar(
             #[inline(always)]
             || {
-                for (count, (mover, opponent)) in self.counts.iter_mut().zip(movers.zip(opponents))
-                {
+                let counts = self.counts.to_write(Category::Nodes);
+                for (count, (mover, opponent)) in counts.iter_mut().zip(movers.zip(opponents)) {
                     *count = count_one(&position_of(mover, opponent), &mut self.moves);
                 }
             },
@@ -168,11 +183,10 @@ impl Batcher {
         let mut lanes = 0..0;
         for alike in self.waiting_movers.chunk_by(u32::eq) {
             lanes = lanes.end..lanes.end + alike.len();
-            sink.take(
-                alike[0] as usize,
-                &self.waiting[lanes.clone()],
-                &self.counts[lanes.clone()],
-            )?;
+            for (category, counts) in self.counts.iter() {
+                let cells = &self.waiting[lanes.clone()];
+                sink.take(alike[0] as usize, category, cells, &counts[lanes.clone()])?;
+            }
         }
         self.waiting.clear();
         self.waiting_movers.clear();

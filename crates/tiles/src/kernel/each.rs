@@ -5,6 +5,7 @@ use base::simd::Cpu;
 use chess::Half;
 
 use super::batch::{Batcher, Cell, Counts};
+use super::category::{Category, Question};
 use super::tile::{Dealer, MAX_ROWS, TaggedRow};
 use crate::{Appraiser, Mover, Outline};
 
@@ -19,7 +20,7 @@ pub struct EachCount {
 impl EachCount {
     pub fn new(cpu: Cpu) -> EachCount {
         EachCount {
-            batcher: Batcher::new(cpu),
+            batcher: Batcher::new(cpu, Question::TwoPlies),
             dealer: Dealer::default(),
             rows: Vec::new(),
             tags: Vec::new(),
@@ -51,7 +52,7 @@ struct ByTag<'a>(&'a mut [u32]);
 
 impl Counts for ByTag<'_> {
     #[inline(always)]
-    fn take(&mut self, _: usize, cells: &[Cell], counts: &[u32]) -> Result<()> {
+    fn take(&mut self, _: usize, _: Category, cells: &[Cell], counts: &[u32]) -> Result<()> {
         for (cell, &count) in cells.iter().zip(counts) {
             self.0[cell.tag() as usize] = count;
         }

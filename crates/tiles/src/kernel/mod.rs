@@ -23,11 +23,14 @@
 //!     where it checks or pins: count the replies that are left
 //! ```
 //!
+//! A breakdown needs only the first half of that, the moves and their checks.
+//!
 //! The work grows with the squares that any position of a batch uses, so they should be as alike
 //! as can be. Positions come as the rows of a [`tile`], or [`loose`]. Either way they are put in
 //! order, and cut into each [`batch`] that [`sliced`] counts at once.
 
 mod batch;
+mod category;
 mod each;
 mod loose;
 mod sliced;
@@ -36,8 +39,10 @@ mod tests;
 mod tile;
 mod weighted;
 
+pub use category::{CATEGORIES, Category, Question};
 pub use each::EachCount;
-pub use weighted::{Nodes, TwoPlies};
+pub use tile::sort_key;
+pub use weighted::{BulkCounter, Sums};
 
 use chess::{Color, Half, Position};
 

@@ -8,14 +8,14 @@ use fastrand::Rng;
 
 use super::*;
 use crate::lanes::LaneSet;
-use crate::{Appraiser, Mover, Outline, Rows, TILE_LANES};
+use crate::{Appraiser, DictionaryId, Mover, Outline, Rows, TILE_LANES};
 
-type ByMover = HashMap<Half, u128>;
+type ByMover = HashMap<(Half, Category), u128>;
 
-impl Nodes for ByMover {
-    fn add(&mut self, mover: &Half, nodes: u128) -> Result<()> {
-        if nodes > 0 {
-            *self.entry(*mover).or_default() += nodes;
+impl Sums for ByMover {
+    fn add(&mut self, mover: &Half, category: Category, sum: u128) -> Result<()> {
+        if sum > 0 {
+            *self.entry((*mover, category)).or_default() += sum;
         }
         Ok(())
     }
@@ -26,16 +26,24 @@ fn assert_every_path_counts(positions: &[Position]) {
     let mut rng = Rng::with_seed(15);
     let weigh = |&position: &Position| Weighted { position, weight: rng.u128(1..1 << 70) };
     let batch: Vec<_> = positions.iter().map(weigh).collect();
-    let mut expected = ByMover::new();
-    for one in &batch {
-        expected.add(&one.position.us, one.weight * naive_perft(&one.position, 2)).unwrap();
-    }
-    for cpu in Cpu::available() {
-        let mut kernel = TwoPlies::new(cpu, 1 << 20, ByMover::new());
-        for &one in &batch {
-            kernel.add(one).unwrap();
+    let mut two_plies = ByMover::new();
+    let mut breakdown = ByMover::new();
+    for Weighted { position, weight } in &batch {
+        two_plies.add(&position.us, Category::Nodes, weight * naive_perft(position, 2)).unwrap();
+        for mv in position.raw_moves() {
+            Category::each_of(position, mv, |it| breakdown.add(&position.us, it, *weight).unwrap());
         }
-        assert!(kernel.finish().unwrap() == expected, "{cpu:?} from {}", positions[0]);
+    }
+    for (question, expected) in [(Question::TwoPlies, two_plies), (Question::Breakdown, breakdown)]
+    {
+        for cpu in Cpu::available() {
+            let mut kernel = BulkCounter::new(cpu, question, 1 << 20, ByMover::new());
+            for &one in &batch {
+                kernel.add(one).unwrap();
+            }
+            let found = kernel.finish().unwrap();
+            assert!(found == expected, "{question:?} on {cpu:?} from {}", positions[0]);
+        }
     }
 }
 
@@ -116,6 +124,12 @@ fn kernels_hold_at_the_extremes() {
         "1r2k3/8/8/8/8/8/8/R3K3 w Qb -",
         // Castling changes the promotions, and the moves along the first rank.
         "4k3/8/8/8/8/8/1p5p/rN2K2R w K -",
+        // En passant discovers two checks, and then two that mate.
+        "8/8/4k3/3pP3/8/1B6/8/K3R3 w - d6",
+        "8/3nrn2/3pkp2/3pPp2/8/1B6/8/K3R3 w - d6",
+        // Only a capture en passant answers the pawn's check. Castling mates.
+        "8/8/5pp1/6pk/5p2/7K/6P1/8 w - -",
+        "4rkr1/4p1p1/8/8/8/8/8/4K2R w K -",
     ];
     for fen in fens {
         for copies in [1, 70, 700] {
@@ -170,7 +184,9 @@ fn tiles_equal_making_the_moves() {
         let weights: Vec<u64> = (0..positions.len()).map(weigh).collect();
         let mut expected = ByMover::new();
         for ((position, &weight), &count) in positions.iter().zip(&weights).zip(&counts) {
-            expected.add(&position.us, u128::from(weight) * u128::from(count)).unwrap();
+            expected
+                .add(&position.us, Category::Nodes, u128::from(weight) * u128::from(count))
+                .unwrap();
         }
         for cpu in Cpu::available() {
             let mut each = vec![0; counts.len()];
@@ -179,9 +195,18 @@ fn tiles_equal_making_the_moves() {
                 .unwrap();
             assert!(each == counts, "{cpu:?} around {position}");
 
-            let mut kernel = TwoPlies::new(cpu, rng.usize(..1 << 16), ByMover::new());
+            let mut kernel =
+                BulkCounter::new(cpu, Question::TwoPlies, rng.usize(..1 << 16), ByMover::new());
             kernel.set_tile(movers).unwrap();
-            for rows in (Rows { dictionary, ranks, lanes, weights: &weights }).chunks(5) {
+            for rows in (Rows {
+                dictionary,
+                dictionary_id: DictionaryId::new(),
+                ranks,
+                lanes,
+                weights: &weights,
+            })
+            .chunks(5)
+            {
                 kernel.add_rows(rows).unwrap();
             }
             assert!(kernel.finish().unwrap() == expected, "{cpu:?} around {position}");

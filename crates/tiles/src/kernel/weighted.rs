@@ -1,4 +1,4 @@
-//! The sum of weight x perft(2).
+//! The sums of weight x count.
 
 use base::error::Result;
 use base::runtime::{add, add_product};
@@ -6,6 +6,7 @@ use base::simd::Cpu;
 use chess::{Half, Weighted};
 
 use super::batch::{Batcher, Cell, Counts};
+use super::category::{Category, Question};
 use super::loose::Loose;
 use super::tile::{Dealer, MAX_ROWS, TaggedRow};
 use crate::{Mover, Rows, TILE_LANES, Weight, Width};
@@ -14,14 +15,14 @@ use crate::{Mover, Rows, TILE_LANES, Weight, Width};
 const ROWS_AT_A_TIME: usize = 256;
 
 /// Where the sums go.
-pub trait Nodes {
+pub trait Sums {
     /// Takes the sum over some positions in which these men are to move.
-    fn add(&mut self, mover: &Half, nodes: u128) -> Result<()>;
+    fn add(&mut self, mover: &Half, category: Category, sum: u128) -> Result<()>;
 }
 
-/// Adds up weight x perft(2) over whatever it is fed.
-pub struct TwoPlies<N> {
-    nodes: N,
+/// Adds up weight x count, for each category, over whatever it is fed.
+pub struct BulkCounter<N> {
+    sums: N,
     batcher: Batcher,
     dealer: Dealer,
     memory: usize,
@@ -36,12 +37,12 @@ pub struct TwoPlies<N> {
     deferred: Loose,
 }
 
-impl<N: Nodes> TwoPlies<N> {
+impl<N: Sums> BulkCounter<N> {
     /// It holds about `memory` bytes of a tile's rows, to put them in its own order.
-    pub fn new(cpu: Cpu, memory: usize, nodes: N) -> Self {
-        TwoPlies {
-            nodes,
-            batcher: Batcher::new(cpu),
+    pub fn new(cpu: Cpu, question: Question, memory: usize, sums: N) -> Self {
+        BulkCounter {
+            sums,
+            batcher: Batcher::new(cpu, question),
             dealer: Dealer::default(),
             memory,
             movers: Vec::new(),
@@ -101,17 +102,22 @@ impl<N: Nodes> TwoPlies<N> {
         if self.rows.is_empty() {
             return Ok(());
         }
-        let mut sums = [0; TILE_LANES];
-        let put = |lane: usize, nodes| add(&mut sums[lane], nodes);
+        // A mover's class takes some work, so his nodes are handed on only once.
+        let mut nodes = [0; TILE_LANES];
+        let put = |lane: usize, category, sum| match category {
+            Category::Nodes => add(&mut nodes[lane], sum),
+            _ => self.sums.add(&self.movers[lane], category, sum),
+        };
         let mut sink = Weigher { wide: &self.wide, put, deferred: Some(&mut self.deferred) };
         self.dealer.count(&mut self.batcher, &self.movers, &self.rows, &self.tags, &mut sink)?;
         self.rows.clear();
         self.tags.clear();
         self.wide.clear();
         if self.deferred.is_full() {
-            count_loose(&mut self.deferred, &mut self.batcher, &mut self.nodes)?;
+            count_loose(&mut self.deferred, &mut self.batcher, &mut self.sums)?;
         }
-        self.movers.iter().zip(sums).try_for_each(|(mover, sum)| self.nodes.add(mover, sum))
+        let mut by_mover = self.movers.iter().zip(nodes);
+        by_mover.try_for_each(|(mover, nodes)| self.sums.add(mover, Category::Nodes, nodes))
     }
 
     /// Takes a position that belongs to no tile.
@@ -119,7 +125,7 @@ impl<N: Nodes> TwoPlies<N> {
     pub fn add(&mut self, one: Weighted) -> Result<()> {
         self.loose.push(&one.position.us, &one.position.them.flipped(), one.weight);
         if self.loose.is_full() {
-            count_loose(&mut self.loose, &mut self.batcher, &mut self.nodes)?;
+            count_loose(&mut self.loose, &mut self.batcher, &mut self.sums)?;
         }
         Ok(())
     }
@@ -127,14 +133,14 @@ impl<N: Nodes> TwoPlies<N> {
     pub fn finish(mut self) -> Result<N> {
         self.count_rows()?;
         for loose in [&mut self.loose, &mut self.deferred] {
-            count_loose(loose, &mut self.batcher, &mut self.nodes)?;
+            count_loose(loose, &mut self.batcher, &mut self.sums)?;
         }
-        Ok(self.nodes)
+        Ok(self.sums)
     }
 }
 
-fn count_loose(loose: &mut Loose, batcher: &mut Batcher, sums: &mut impl Nodes) -> Result<()> {
-    let put = |mover: usize, nodes| sums.add(&loose.movers[mover], nodes);
+fn count_loose(loose: &mut Loose, batcher: &mut Batcher, sums: &mut impl Sums) -> Result<()> {
+    let put = |mover: usize, category, sum| sums.add(&loose.movers[mover], category, sum);
     loose.count(batcher, &mut Weigher { wide: &loose.weights, put, deferred: None })?;
     loose.clear();
     Ok(())
@@ -147,20 +153,26 @@ struct Weigher<'a, F> {
     deferred: Option<&'a mut Loose>,
 }
 
-impl<F: FnMut(usize, u128) -> Result<()>> Counts for Weigher<'_, F> {
+impl<F: FnMut(usize, Category, u128) -> Result<()>> Counts for Weigher<'_, F> {
     #[inline(always)]
-    fn take(&mut self, mover: usize, cells: &[Cell], counts: &[u32]) -> Result<()> {
+    fn take(
+        &mut self,
+        mover: usize,
+        category: Category,
+        cells: &[Cell],
+        counts: &[u32],
+    ) -> Result<()> {
         let pairs = cells.iter().zip(counts);
         if self.wide.is_empty() {
-            // A count is below 2^18, so a batch of 32-bit weights sums to less than 2^60.
+            // A count is below 2^18, so a batch of 32-bit weights sums to less than 2^62.
             let products = pairs.map(|(cell, &count)| u64::from(cell.tag()) * u64::from(count));
-            return (self.put)(mover, products.sum::<u64>().into());
+            return (self.put)(mover, category, products.sum::<u64>().into());
         }
         let mut sum = 0;
         for (cell, &count) in pairs {
             add_product(&mut sum, self.wide[cell.tag() as usize], count.into())?;
         }
-        (self.put)(mover, sum)
+        (self.put)(mover, category, sum)
     }
 
     fn can_defer(&self) -> bool {

@@ -229,6 +229,11 @@ fn from_store(session: &Session, args: &PerftArgs, from_ply: u32) -> Result<Coun
     if counted.cached {
         session.say("This count was finished earlier; --fresh counts it again.");
     }
+    if counted.breakdown.is_some_and(|breakdown| breakdown.kinds.is_none()) {
+        session.say(
+            "It was begun before checks and mates were told apart by kind; --fresh adds those.",
+        );
+    }
     let report = CountReport::new(&counted);
     let Some(share) = args.recheck.filter(|&share| share > 0.0) else { return Ok(report) };
     let found = recheck(session, &count, share, args.seed)?;

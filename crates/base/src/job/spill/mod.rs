@@ -3,7 +3,8 @@
 //!
 //! Each *unit* of the input writes one file per *band* of buckets, so files number units x bands
 //! however many buckets there are, and a band's files can go as soon as its buckets are merged.
-//! In a file, each bucket's chunks form a chain backward, and a table of chain ends comes last.
+//! A file ends with a link to each bucket's last chunk, and a chunk may start with links to
+//! earlier ones. They are read in the order in which they were written.
 //! Spill is never synced: every byte is checked when read, and a bad file is simply made again.
 
 mod read;
@@ -23,7 +24,7 @@ use crate::runtime::Context;
 pub use write::SpillWriter;
 
 /// Part of every name and checksum, so spill of another version is not found, and is made again.
-const VERSION: u64 = 3;
+const VERSION: u64 = 4;
 pub const MAX_BANDS: u32 = 256;
 const MAX_CHUNK_BYTES: usize = 1 << 18;
 /// The most bytes that one call of [`Outbox::append`] may add.
@@ -39,7 +40,7 @@ pub trait Outbox<S> {
     fn wants(&self, bucket: u32) -> bool;
 
     /// Lets `write` append to a bucket's open chunk, if the bucket is wanted.
-    fn append(&mut self, bucket: u32, write: impl FnOnce(&mut S, &mut Vec<u8>)) -> Result<()>;
+    fn append(&mut self, bucket: u32, write: &mut dyn FnMut(&mut S, &mut Vec<u8>)) -> Result<()>;
 }
 
 /// Takes a chunk. It returns `None` if that is malformed, and may break off.
@@ -65,7 +66,7 @@ pub struct Spill {
     pub only: Option<Arc<[u32]>>,
 }
 
-/// Where a chunk is, and its checksum. A length of zero ends a chain.
+/// Where a chunk is, and its checksum. A length of zero stands for none.
 #[derive(Clone, Copy, Default)]
 struct Link {
     offset: u64,
@@ -155,7 +156,7 @@ impl Spill {
         Ok(())
     }
 
-    /// The checksum of a chain's end, which also says whose chain it is.
+    /// The checksum of the link to a last chunk, which also says whose chunk that is.
     fn seal(&self, link: &[u8], unit: u32, bucket: u32) -> [u8; 8] {
         let place = u64::from(unit) << 32 | u64::from(bucket);
         let seed = xxh3_64_with_seed(&place.to_le_bytes(), self.job.wrapping_add(VERSION));

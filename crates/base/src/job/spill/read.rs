@@ -70,17 +70,26 @@ impl Inbox for SpillOfUnits<'_> {
                 .map_err(failed)?;
             let (mut end, seal) = entry.split_at(Link::BYTES);
             let sealed = seal == spill.seal(end, unit, bucket);
-            let mut link = Link::take(&mut end).filter(|_| sealed).ok_or_else(damaged)?;
-            while link.len != 0 {
+            let last = Link::take(&mut end).filter(|_| sealed).ok_or_else(damaged)?;
+            // The chunks to come, last first, each with whether its own links have been followed.
+            let mut coming = Vec::from_iter((last.len != 0).then_some((last, false)));
+            while let Some((link, is_next)) = coming.pop() {
                 context.check()?;
                 packed.resize((link.len as usize).min(2 * MAX_CHUNK_BYTES), 0);
                 read_at(&file, link.offset, &mut packed).map_err(failed)?;
-                let mut rest = &packed[..];
                 let intact = xxh3_64(&packed) == link.checksum;
-                link = Link::take(&mut rest).filter(|_| intact).ok_or_else(damaged)?;
-                unpacker.unpack(&mut rest, MAX_CHUNK_BYTES, &mut raw).ok_or_else(damaged)?;
+                let (links, mut frame) =
+                    split_links(&packed).filter(|_| intact).ok_or_else(damaged)?;
+                if !is_next && !links.is_empty() {
+                    coming.push((link, true));
+                    let earlier =
+                        links.rchunks(Link::BYTES).filter_map(|mut it| Link::take(&mut it));
+                    coming.extend(earlier.map(|link| (link, false)));
+                    continue;
+                }
+                unpacker.unpack(&mut frame, MAX_CHUNK_BYTES, &mut raw).ok_or_else(damaged)?;
                 if visit(Cursor::new(&raw)).ok_or_else(damaged)?.is_break() {
-                    let within = 1.0 - link.offset as f64 / len as f64;
+                    let within = (link.offset + u64::from(link.len)) as f64 / len as f64;
                     return Ok(ControlFlow::Break(
                         (f64::from(unit - units.start) + within) / units.len() as f64,
                     ));
@@ -89,4 +98,10 @@ impl Inbox for SpillOfUnits<'_> {
         }
         Ok(ControlFlow::Continue(()))
     }
+}
+
+/// The links that a chunk starts with, and the rest of it.
+fn split_links(chunk: &[u8]) -> Option<(&[u8], &[u8])> {
+    let (len, rest) = chunk.split_first_chunk()?;
+    rest.split_at_checked(u32::from_le_bytes(*len) as usize)
 }

@@ -12,6 +12,8 @@ const UNWANTED: u32 = u32::MAX;
 const FULL_CHUNK_BYTES: usize = MAX_CHUNK_BYTES - MAX_ITEM_BYTES;
 /// Closed chunks are collected up to this size before they are written.
 const WRITE_BYTES: usize = 1 << 14;
+/// A bucket keeps no more links in memory. A chunk that has any is read twice.
+const MOST_LINKS: usize = 16;
 
 pub struct SpillWriter<'a, S> {
     /// For each bucket, its place in `buckets`.
@@ -32,7 +34,8 @@ enum Destination<'a> {
 struct Bucket<S> {
     number: u32,
     file: u32,
-    last: Link,
+    /// The links to its closed chunks that no chunk has yet.
+    closed: Vec<u8>,
     chunk: Vec<u8>,
     state: S,
 }
@@ -43,11 +46,12 @@ struct BandFile<'a> {
 }
 
 impl BandFile<'_> {
-    /// Appends a chunk to the chain that ends in `before`, and returns the new end.
-    fn add(&mut self, packer: &mut Packer, chunk: &[u8], before: Link) -> Result<Link> {
+    /// Appends a chunk after some links, and returns the link to both.
+    fn add(&mut self, packer: &mut Packer, links: &[u8], chunk: &[u8]) -> Result<Link> {
         let BandFile { draft, pending } = self;
         let start = pending.len();
-        before.put(pending);
+        pending.extend_from_slice(&(links.len() as u32).to_le_bytes());
+        pending.extend_from_slice(links);
         packer.pack(chunk, pending);
         let link = Link {
             offset: draft.written() + start as u64,
@@ -107,8 +111,10 @@ impl<'a, S: Default> SpillWriter<'a, S> {
         }
         match &mut self.destination {
             Destination::Files { files, packer, .. } => {
-                bucket.last =
-                    files[bucket.file as usize].add(packer, &bucket.chunk, bucket.last)?;
+                let has_many = bucket.closed.len() >= MOST_LINKS * Link::BYTES;
+                let links = if has_many { std::mem::take(&mut bucket.closed) } else { Vec::new() };
+                let link = files[bucket.file as usize].add(packer, &links, &bucket.chunk)?;
+                link.put(&mut bucket.closed);
             }
             Destination::Reader(read) => {
                 bucket.chunk.extend_from_slice(&[0; PADDING]);
@@ -134,14 +140,19 @@ impl<'a, S: Default> SpillWriter<'a, S> {
     }
 
     pub fn finish(mut self) -> Result<()> {
-        (0..self.buckets.len()).try_for_each(|place| self.close_chunk(place))?;
-        let Destination::Files { spill, unit, mut files, .. } = self.destination else {
-            return Ok(());
+        let Destination::Files { spill, unit, mut files, mut packer } = self.destination else {
+            return self.close_chunk(0);
         };
-        for bucket in &self.buckets {
+        let mut lasts = vec![Link::default(); self.buckets.len()];
+        for (last, Bucket { file, closed, chunk, .. }) in lasts.iter_mut().zip(&self.buckets) {
+            if !closed.is_empty() || !chunk.is_empty() {
+                *last = files[*file as usize].add(&mut packer, closed, chunk)?;
+            }
+        }
+        for (last, bucket) in lasts.iter().zip(&self.buckets) {
             let pending = &mut files[bucket.file as usize].pending;
             let start = pending.len();
-            bucket.last.put(pending);
+            last.put(pending);
             let seal = spill.seal(&pending[start..], unit, bucket.number);
             pending.extend_from_slice(&seal);
         }
@@ -160,7 +171,7 @@ impl<S: Default> Outbox<S> for SpillWriter<'_, S> {
     }
 
     #[inline(always)]
-    fn append(&mut self, bucket: u32, write: impl FnOnce(&mut S, &mut Vec<u8>)) -> Result<()> {
+    fn append(&mut self, bucket: u32, write: &mut dyn FnMut(&mut S, &mut Vec<u8>)) -> Result<()> {
         let place = self.places[bucket as usize] as usize;
         let Some(Bucket { state, chunk, .. }) = self.buckets.get_mut(place) else { return Ok(()) };
         self.held -= chunk.capacity();

@@ -9,12 +9,12 @@ use base::error::Result;
 use base::runtime::{Context, WorkerUse, add_product};
 use base::simd::Cpu;
 use base::simd::row::add_to;
-use tiles::{Appraiser, DenseRow, LaneSet, Outline, SumRow, TILE_LANES, Weight};
+use tiles::{Appraiser, DenseRow, LaneSet, Outline, TILE_LANES, Weight};
 
 use super::edges::Edge;
 use super::expand::{Expander, Expansion, Stage};
 use super::input_rows::InputRows;
-use super::load::{Column, Weights};
+use super::load::{Pattern, Weights};
 
 /// Adds to the sum of each branch.
 pub fn credit(
@@ -52,11 +52,11 @@ struct Crediting<'a, A> {
 impl<A: Appraiser> Stage<u32> for Crediting<'_, A> {
     /// Linking only asks which lanes an input has.
     #[inline(always)]
-    fn note(row: &mut DenseRow<u32>, lane: usize, _: u128) {
-        row.0[lane] = 1;
+    fn note(row: &mut DenseRow<u32>, lanes: LaneSet, _: u128) {
+        lanes.iter().for_each(|lane| row.0[lane] = 1);
     }
 
-    /// The input rows's rows now take the worth of their inputs. That fits, with under 2^9 quiet moves each.
+    /// The input rows now take the worth of their inputs. That fits, with under 2^9 quiet moves each.
     fn take(
         &mut self,
         shared: &mut Expansion,
@@ -77,20 +77,18 @@ impl<A: Appraiser> Stage<u32> for Crediting<'_, A> {
                         lanes: &self.lanes,
                     };
                     self.appraiser.appraise(
-                        shared.arranged.movers_of(tile),
+                        shared.arranged.movers_of(tile..tile + 1),
                         rows,
                         &mut self.values,
                     )?;
                     self.carry_back(&mut input_rows.rows);
                 }
-                let columns = shared.arranged.columns_of(tile);
                 match &shared.weights {
-                    Weights::OneOrMany(_) => unreachable!("no count is made without weights"),
                     Weights::Narrow(weights) => {
-                        self.credit_branches(shared, input_rows, columns, weights)
+                        self.credit_branches(shared, input_rows, tile, weights)
                     }
                     Weights::Wide(weights) => {
-                        self.credit_branches(shared, input_rows, columns, weights)
+                        self.credit_branches(shared, input_rows, tile, weights)
                     }
                 }
             },
@@ -155,21 +153,24 @@ impl<A: Appraiser> Crediting<'_, A> {
         &mut self,
         shared: &Expansion,
         worth: &InputRows<u32>,
-        columns: &[Column],
+        tile: usize,
         weights: &[W],
     ) -> Result<()> {
-        for column in columns {
-            let branch = shared.branch_starts.partition_point(|&start| start <= column.input_list);
-            let input_list = &shared.input_lists[column.input_list as usize..];
-            let own_lane = column.lane();
-            let mut sum = self.sums[branch];
-            for (lane, &weight) in column.lanes.iter().zip(&weights[column.weights as usize..]) {
-                if let Some(row) = worth.find(input_list[lane]) {
-                    add_product(&mut sum, weight.into(), row.0[own_lane].into())?;
+        shared.arranged.each_rectangle(
+            tile,
+            |_| (),
+            #[inline(always)]
+            |movers, &Pattern { lanes, input_list, weights: start }| {
+                let branch = shared.branch_starts.partition_point(|&start| start <= input_list);
+                let inputs = &shared.input_lists[input_list as usize..];
+                for (lane, &weight) in lanes.iter().zip(&weights[start as usize..]) {
+                    if let Some(row) = worth.find(inputs[lane]) {
+                        let value = movers.iter().map(|mover| u64::from(row.0[mover])).sum();
+                        add_product(&mut self.sums[branch], weight.into(), value)?;
+                    }
                 }
-            }
-            self.sums[branch] = sum;
-        }
-        Ok(())
+                Ok(())
+            },
+        )
     }
 }

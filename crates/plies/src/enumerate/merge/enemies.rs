@@ -2,51 +2,51 @@
 
 use chess::bitboard::{Bitboard, beside, several, squares};
 use chess::{Half, Square, attacks};
-use tiles::{LaneSet, Mover, TILE_LANES};
+use tiles::{Lanes, Mover};
 
 use super::quiet_moves::{Parent, QuietMove, WAYS, way};
 use crate::enumerate::tile_men::{Facing, TileMen};
 
 /// A pin: in `lanes`, the man on `pinned` may only move to `allowed`.
-struct Pin {
+struct Pin<L> {
     pinned: Bitboard,
     allowed: Bitboard,
-    lanes: LaneSet,
+    lanes: L,
 }
 
 /// The movers of a tile, as the parents see them.
-pub struct Enemies {
-    men: TileMen,
+pub struct Enemies<L> {
+    halves: Vec<Half>,
+    men: TileMen<L>,
     /// For each way, the lanes in which no enemy stands in it or at its end. It is known for the
     /// ways from the `surveyed` squares.
-    clear: Box<[LaneSet; WAYS]>,
+    clear: Box<[L; WAYS]>,
     surveyed: Bitboard,
     /// Of the parent in hand: its pins, and the squares between its king and a man that gives check,
     /// each with the lanes in which a quiet move there blocks the check.
-    pins: Vec<Pin>,
+    pins: Vec<Pin<L>>,
     gaps: Bitboard,
-    blocking: [LaneSet; 64],
+    blocking: [L; 64],
 }
 
-impl Enemies {
-    pub fn new() -> Enemies {
+impl<L: Lanes> Enemies<L> {
+    pub fn new() -> Self {
         Enemies {
+            halves: Vec::new(),
             men: TileMen::new(Facing::Down),
-            clear: Box::new([LaneSet::NONE; WAYS]),
+            clear: Box::new([L::NONE; WAYS]),
             surveyed: 0,
             pins: Vec::new(),
             gaps: 0,
-            blocking: [LaneSet::NONE; 64],
+            blocking: [L::NONE; 64],
         }
     }
 
     #[inline(always)]
     pub fn load(&mut self, movers: &[Mover]) {
-        let mut halves = [Half::default(); TILE_LANES];
-        for (half, mover) in halves.iter_mut().zip(movers) {
-            *half = mover.men().flipped();
-        }
-        self.men.load(&halves[..movers.len()]);
+        self.halves.clear();
+        self.halves.extend(movers.iter().map(|mover| mover.men().flipped()));
+        self.men.load(&self.halves);
         self.surveyed = 0;
     }
 
@@ -56,8 +56,8 @@ impl Enemies {
         &mut self,
         parent: &Parent,
         quiet_moves: &[QuietMove],
-        lanes: LaneSet,
-        mut visit: impl FnMut(u32, LaneSet),
+        lanes: L,
+        mut visit: impl FnMut(u32, L),
     ) {
         for from in squares(parent.occupied & !self.surveyed) {
             self.survey(from);
@@ -107,13 +107,13 @@ impl Enemies {
 
     /// Returns those of `lanes` in which the king is in check.
     #[inline(always)]
-    fn find_checks_and_pins(&mut self, parent: &Parent, lanes: LaneSet) -> LaneSet {
+    fn find_checks_and_pins(&mut self, parent: &Parent, lanes: L) -> L {
         self.pins.clear();
         for square in squares(std::mem::take(&mut self.gaps)) {
-            self.blocking[square.index()] = LaneSet::NONE;
+            self.blocking[square.index()] = L::NONE;
         }
-        let mut checked = LaneSet::NONE;
-        let mut checked_twice = LaneSet::NONE;
+        let mut checked = L::NONE;
+        let mut checked_twice = L::NONE;
         for attacker in self.men.attackers(parent.king) {
             let shields = attacker.gap & parent.occupied;
             let lanes = attacker.lanes & lanes;

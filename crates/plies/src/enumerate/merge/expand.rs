@@ -7,22 +7,23 @@ use base::error::Result;
 use base::runtime::Context;
 use base::simd::{Cpu, prefetch};
 use chess::Half;
-use tiles::{Mover, SumRow, TILE_LANES, Weight};
+use tiles::{DenseRow, DictionaryId, LaneSet, Mover, Summable, TILE_LANES, Weight};
 
 use super::arrange::Arranged;
 use super::edges::Edges;
 use super::enemies::Enemies;
-use super::gather::Gathering;
 use super::input_rows::{Full, InputRows};
-use super::load::Weights;
+use super::load::{Pattern, Weights};
 use super::marks::Marks;
 use super::quiet_moves::MoveTable;
 
 /// All that the tiles of a slice share.
 pub struct Expansion {
     pub dictionary: Vec<Half>,
+    pub dictionary_id: DictionaryId,
     pub(super) arranged: Arranged,
     /// The numbers of inputs: first the parents, then the ready opponents, each in their order.
+    /// In a ply without weights, every opponent has such a number, and there are no edges.
     pub(super) input_lists: Vec<u32>,
     /// For each branch but the first, where its input lists start.
     pub(super) branch_starts: Vec<u32>,
@@ -33,9 +34,9 @@ pub struct Expansion {
 }
 
 /// What is done with the edges of a tile, whose inputs have rows of `W`.
-pub trait Stage<W: Weight> {
-    /// Notes a weight of a column in its input's row. The lane must be in use afterwards.
-    fn note(row: &mut W::Row, lane: usize, weight: u128);
+pub trait Stage<W: Summable> {
+    /// Notes a weight of some columns in their input's row. The lanes must be in use afterwards.
+    fn note(row: &mut DenseRow<W>, lanes: LaneSet, weight: u128);
 
     fn begin_tile(&mut self, _movers: &[Mover]) -> Result<()> {
         Ok(())
@@ -51,23 +52,22 @@ pub trait Stage<W: Weight> {
     ) -> Result<()>;
 }
 
-pub struct Expander<'a, W: Weight> {
+pub struct Expander<'a, W: Summable> {
     cpu: Cpu,
     shared: &'a mut Expansion,
     parents: u32,
     inputs: u32,
     input_rows: InputRows<W>,
-    enemies: Enemies,
+    enemies: Enemies<LaneSet>,
     /// The inputs that are being linked, as a set and then in order.
     marks: Marks,
     linked: Vec<u32>,
 }
 
-impl<'a, W: Weight> Expander<'a, W> {
+impl<'a, W: Summable> Expander<'a, W> {
     pub fn new(cpu: Cpu, shared: &'a mut Expansion) -> Self {
         let parents = shared.table.parents.len();
         let inputs = parents + shared.edges.of_ready.len();
-        // A capped row is smaller, but the lists of inputs then count for more.
         let row_bytes = TILE_LANES * size_of::<W>();
         Expander {
             cpu,
@@ -89,7 +89,7 @@ impl<'a, W: Weight> Expander<'a, W> {
     ) -> Result<()> {
         for tile in tiles {
             context.check()?;
-            let movers = self.shared.arranged.movers_of(tile);
+            let movers = self.shared.arranged.movers_of(tile..tile + 1);
             stage.begin_tile(movers)?;
             self.cpu.scalar(
                 #[inline(always)]
@@ -140,23 +140,18 @@ impl<'a, W: Weight> Expander<'a, W> {
 
     #[inline(never)]
     fn gather<S: Stage<W>>(&mut self, tile: usize, wanted: Range<u32>) -> Result<(), Full> {
-        let Expansion { arranged, input_lists, weights, .. } = &*self.shared;
-        let columns = arranged.columns_of(tile);
+        let shared = &*self.shared;
         let input_rows = &mut self.input_rows;
-        self.cpu.scalar(
-            #[inline(always)]
-            || match weights {
-                Weights::OneOrMany(weights) => Gathering { columns, input_lists, weights, wanted }
-                    .by_squares(input_rows, S::note),
-                Weights::Narrow(weights) => Gathering { columns, input_lists, weights, wanted }
-                    .by_cells(input_rows, S::note),
-                Weights::Wide(weights) => Gathering { columns, input_lists, weights, wanted }
-                    .by_cells(input_rows, S::note),
-            },
-        )
+        match &shared.weights {
+            Weights::Narrow(weights) => self.cpu.scalar(
+                #[inline(always)]
+                || gather::<W, S>(shared, weights, tile, wanted, input_rows),
+            ),
+            Weights::Wide(weights) => gather::<W, S>(shared, weights, tile, wanted, input_rows),
+        }
     }
 
-    /// Sets the edges of the input rows's rows, from one on. Inputs are taken in order, since similar
+    /// Sets the edges of the input rows, from one on. Inputs are taken in order, since similar
     /// parents have their edges close together.
     #[inline(never)]
     fn link(&mut self, first_row: usize) {
@@ -169,9 +164,13 @@ impl<'a, W: Weight> Expander<'a, W> {
                 linked.clear();
                 marks.take(0, usize::MAX, linked);
                 for (index, &input) in linked.iter().enumerate() {
-                    fetch_for_linking(&linked[index..], input_rows, table, edges);
+                    if let Some(later) = table.fetch_coming(&linked[index..], |it| edges.fetch(it))
+                    {
+                        let place = input_rows.place_of(later) as usize;
+                        DenseRow::prefetch(input_rows.rows.as_ptr().wrapping_add(place));
+                    }
                     let row = input_rows.place_of(input);
-                    let lanes = input_rows.rows[row as usize].lanes_in_use(*cpu);
+                    let lanes = W::lanes_in_use(*cpu, &input_rows.rows[row as usize]);
                     let Some(parent) = table.parents.get(input as usize) else {
                         edges.set(edges.of_ready[(input - *parents) as usize], lanes, row);
                         continue;
@@ -189,23 +188,31 @@ impl<'a, W: Weight> Expander<'a, W> {
     }
 }
 
-/// Starts fetching what the next few inputs will need.
+/// Makes a row for each of the `wanted` inputs that meets a tile.
 #[inline(always)]
-fn fetch_for_linking<W: Weight>(
-    coming: &[u32],
-    input_rows: &InputRows<W>,
-    table: &MoveTable,
-    edges: &Edges,
-) {
-    let &[_, next, _, soon, _, later, ..] = coming else { return };
-    W::Row::prefetch(input_rows.rows.as_ptr().wrapping_add(input_rows.place_of(later) as usize));
-    prefetch(table.parents.as_ptr().wrapping_add(later as usize));
-    if let Some(parent) = table.parents.get(next as usize) {
-        table.quiet_moves_of(parent).iter().for_each(|quiet_move| edges.fetch(quiet_move.target));
-    }
-    if let Some(parent) = table.parents.get(soon as usize) {
-        for line in 0..5 {
-            prefetch(table.quiet_moves.as_ptr().wrapping_add(parent.start as usize + 8 * line));
-        }
-    }
+fn gather<W: Summable, S: Stage<W>>(
+    shared: &Expansion,
+    weights: &[impl Weight],
+    tile: usize,
+    wanted: Range<u32>,
+    input_rows: &mut InputRows<W>,
+) -> Result<(), Full> {
+    let fetch = |pattern: &Pattern| {
+        prefetch(weights.as_ptr().wrapping_add(pattern.weights as usize));
+        prefetch(shared.input_lists.as_ptr().wrapping_add(pattern.input_list as usize));
+    };
+    shared.arranged.each_rectangle(
+        tile,
+        fetch,
+        #[inline(always)]
+        |movers, pattern| {
+            let inputs = &shared.input_lists[pattern.input_list as usize..];
+            for (lane, &weight) in pattern.lanes.iter().zip(&weights[pattern.weights as usize..]) {
+                if wanted.contains(&inputs[lane]) {
+                    S::note(input_rows.row_of(inputs[lane])?, movers, weight.into());
+                }
+            }
+            Ok(())
+        },
+    )
 }

@@ -1,20 +1,20 @@
 //! The rows that a tile's sums are made from. A tile meets few of a shard's inputs, so an input
 //! gets its row when it is first touched.
 
-use tiles::{SumRow, Weight};
+use tiles::{DenseRow, Weight};
 
 const NO_ROW: u32 = u32::MAX;
 
 pub struct InputRows<W: Weight> {
     /// For each input, the place of its row.
     places: Vec<u32>,
-    pub rows: Vec<W::Row>,
+    pub rows: Vec<DenseRow<W>>,
     /// For each row, its input.
     pub inputs: Vec<u32>,
     pub capacity: usize,
 }
 
-/// The input rows has no room for a tile's rows.
+/// There is no room for a tile's rows.
 pub struct Full;
 
 impl<W: Weight> InputRows<W> {
@@ -31,7 +31,7 @@ impl<W: Weight> InputRows<W> {
 
     /// `None` if the input has no row now.
     #[inline(always)]
-    pub fn find(&self, input: u32) -> Option<&W::Row> {
+    pub fn find(&self, input: u32) -> Option<&DenseRow<W>> {
         self.rows.get(self.place_of(input) as usize)
     }
 
@@ -45,14 +45,14 @@ impl<W: Weight> InputRows<W> {
 
     /// An input that has no row yet gets one of zeros.
     #[inline(always)]
-    pub fn row_of(&mut self, input: u32) -> Result<&mut W::Row, Full> {
+    pub fn row_of(&mut self, input: u32) -> Result<&mut DenseRow<W>, Full> {
         let place = &mut self.places[input as usize];
         if *place == NO_ROW {
             if self.rows.len() == self.capacity {
                 return Err(Full);
             }
             *place = self.rows.len() as u32;
-            self.rows.push(W::Row::ZERO);
+            self.rows.push(DenseRow::ZERO);
             self.inputs.push(input);
         }
         Ok(&mut self.rows[*place as usize])

@@ -3,6 +3,9 @@
 use base::simd::prefetch;
 use chess::Half;
 use tiles::OrderKey;
+use tiles::kernel::sort_key;
+
+use super::portion::Order;
 
 pub struct Interner {
     entries: Vec<Half>,
@@ -17,6 +20,11 @@ impl Interner {
 
     pub fn len(&self) -> usize {
         self.entries.len()
+    }
+
+    #[inline(always)]
+    pub fn half(&self, id: u32) -> Half {
+        self.entries[id as usize]
     }
 
     /// The most memory that it takes, which is while it is sorted.
@@ -94,18 +102,24 @@ impl Interner {
         self.entries
     }
 
-    /// The halves in the order of a dictionary, in which similar ones stand together, and each
-    /// number's rank in it.
-    #[inline(always)]
-    pub fn into_sorted(self, joins_diagrams: bool) -> (Vec<Half>, Vec<u32>) {
+    /// The halves in an order, and each number's rank in it.
+    pub fn into_order(self, wanted: Order) -> (Vec<Half>, Vec<u32>) {
         let halves = self.into_halves();
-        let key_and_id = |(id, half)| OrderKey::of(half).0 << u32::BITS | id as u128;
+        if wanted == Order::Any {
+            let ranks = (0..halves.len() as u32).collect();
+            return (halves, ranks);
+        }
+        let key = |half| match wanted {
+            Order::ForKernel => u128::from(sort_key(half)) << 48 | u128::from(half.pawns() >> 8),
+            _ => OrderKey::of(half).0,
+        };
+        let key_and_id = |(id, half)| key(half) << u32::BITS | id as u128;
         let mut order: Vec<u128> = halves.iter().enumerate().map(key_and_id).collect();
         order.sort_unstable();
         let half_of = |entry: &u128| halves[*entry as u32 as usize];
         for tied in order.chunk_by_mut(|one, next| one >> u32::BITS == next >> u32::BITS) {
             tied.sort_unstable_by_key(|it| {
-                (joins_diagrams.then(|| half_of(it).placement()), half_of(it))
+                ((wanted == Order::ByDiagram).then(|| half_of(it).placement()), half_of(it))
             });
         }
         let sorted = order.iter().map(half_of).collect();

@@ -4,45 +4,36 @@ use std::ops::ControlFlow;
 
 use base::codec::Cursor;
 use base::error::Result;
-use base::simd::prefetch;
 use chess::bitboard::Bitboard;
 use store::planes;
-use tiles::{LaneSet, MANY, Slice, TILE_LANES, Weight};
+use tiles::{LaneSet, Mover, TILE_LANES, Weight};
 
+use super::arrange::bytes_to_arrange;
 use super::interner::Interner;
+use super::movers::{Movers, OUTSIDE};
 use super::portion::{Merge, Misfit, Portion, pays_to_cut_by_mover};
-use super::sift::Sifted;
-use crate::enumerate::parcel::{Decoder, Kind, ParcelColumn, Received};
+use super::summary::{Bound, Minhash, NO_MINHASH, least, minhash_of};
+use crate::cost;
+use crate::enumerate::parcel::{Decoder, Kind, Received};
 
 /// Set in the number of a half that is a parent.
 pub const PARENT: u32 = 1 << 31;
 /// Stands in an input list for a lane that no column uses.
 pub const UNUSED: u32 = PARENT - 1;
 
-/// One column of a parcel.
-#[derive(Clone, Copy, Default)]
-#[repr(C, packed(4))]
-pub struct Column {
+/// The lanes and the weights that some columns of a parcel share.
+#[derive(Clone, Copy)]
+pub struct Pattern {
     /// Counted from the first lane that the parcel uses.
     pub lanes: LaneSet,
-    pub mover: u32,
-    /// Where the numbers of its lanes start, and where its weights do.
+    /// Where the numbers of its lanes start.
     pub input_list: u32,
+    /// Where its weights start. In a ply without weights, it is the one weight of all its lanes.
     pub weights: u32,
 }
 
-impl Column {
-    /// The lane of its mover, once the columns are arranged by tile.
-    #[inline(always)]
-    pub fn lane(&self) -> usize {
-        self.mover as usize % TILE_LANES
-    }
-}
-
-/// The weights of all columns. Exact ones are narrow until one needs more.
+/// The weights of all patterns. They are narrow until one needs more.
 pub enum Weights {
-    /// They start with a row of `MANY`, which all parcels without planes share.
-    OneOrMany(Vec<u8>),
     Narrow(Vec<u32>),
     Wide(Vec<u128>),
 }
@@ -50,7 +41,6 @@ pub enum Weights {
 impl Weights {
     pub fn bytes(&self) -> usize {
         match self {
-            Weights::OneOrMany(weights) => weights.len(),
             Weights::Narrow(weights) => size_of_val(&weights[..]),
             Weights::Wide(weights) => size_of_val(&weights[..]),
         }
@@ -65,43 +55,34 @@ impl Weights {
     }
 }
 
-/// What is known of a mover before it is expanded.
-#[derive(Clone, Copy)]
-pub struct Summary {
-    pub minhash: Minhash,
-    /// Both saturate. The first is at least the weight of any of its parents, and the second is
-    /// the sum over its ready opponents. Capped weights need neither.
-    pub heaviest_parent: u64,
-    pub ready_weight: u64,
+/// The columns of all parcels.
+#[derive(Default)]
+pub struct Columns {
+    pub patterns: Vec<Pattern>,
+    /// The numbers of the movers of one pattern after another, and where each pattern's end.
+    pub movers: Vec<u32>,
+    pub ends: Vec<u32>,
 }
 
-/// The least of a set's values under each of two hashes. Sets that agree in them have much in common.
-pub type Minhash = [u32; 2];
+impl Columns {
+    pub fn bytes(&self) -> usize {
+        size_of_val(&self.patterns[..])
+            + size_of_val(&self.movers[..])
+            + size_of_val(&self.ends[..])
+    }
 
-impl Summary {
-    const EMPTY: Summary = Summary { minhash: [u32::MAX; 2], heaviest_parent: 0, ready_weight: 0 };
-
-    #[inline(always)]
-    fn absorb(&mut self, other: &Summary) {
-        self.minhash = least(self.minhash, other.minhash);
-        self.heaviest_parent = self.heaviest_parent.max(other.heaviest_parent);
-        self.ready_weight = self.ready_weight.saturating_add(other.ready_weight);
+    /// About what they take once more, when they are cut into rectangles.
+    pub fn likely_bytes_to_arrange(&self) -> usize {
+        let rectangles = self.patterns.len() + self.movers.len() / cost::COLUMNS_TO_EACH_RECTANGLE;
+        bytes_to_arrange(rectangles, self.movers.len())
     }
 }
 
-#[inline(always)]
-pub fn least(one: Minhash, other: Minhash) -> Minhash {
-    std::array::from_fn(|index| one[index].min(other[index]))
-}
-
-#[inline(always)]
-fn minhash_of(hash: u64) -> Minhash {
-    [hash as u32, (hash >> 32) as u32]
-}
-
 pub struct Loaded {
-    pub movers: Interner,
-    pub summaries: Vec<Summary>,
+    pub movers: Movers,
+    /// One for each mover. A ply without weights has no bounds.
+    pub minhashes: Vec<Minhash>,
+    pub bounds: Vec<Bound>,
     pub parents: Interner,
     /// For each parent, squares that the enemy occupies in all its columns.
     pub blocked: Vec<Bitboard>,
@@ -110,60 +91,73 @@ pub struct Loaded {
     pub input_lists: Vec<u32>,
     /// For each branch but the first, where its input lists start.
     pub branch_starts: Vec<u32>,
-    pub columns: Vec<Column>,
+    pub columns: Columns,
     pub weights: Weights,
-    /// Of the parcel in hand: the hashes of its input list and of its movers, and for each pattern
-    /// what its columns have in common.
+    hand: InHand,
+}
+
+/// What is known of the parcel in hand.
+struct InHand {
+    /// The lanes that this slice has use for, and the hashes of their halves.
+    used: LaneSet,
     hashes: [u64; TILE_LANES],
-    mover_hashes: Vec<u64>,
-    patterns: Vec<(Column, Summary)>,
+    /// The columns that it has use for, as a mover's number and a pattern's.
+    columns: Vec<(u32, u8)>,
+    /// For each pattern: how many of those have it, and later where the next one's mover goes.
+    places: [u32; 256],
 }
 
 impl Loaded {
     pub fn read(merge: &Merge, portion: Portion) -> Result<Result<Loaded, Misfit>> {
+        let hand = InHand {
+            used: LaneSet::NONE,
+            hashes: [0; TILE_LANES],
+            columns: Vec::new(),
+            places: [0; 256],
+        };
         let mut loaded = Loaded {
-            movers: Interner::new(),
-            summaries: Vec::new(),
+            movers: Movers::new(),
+            minhashes: Vec::new(),
+            bounds: Vec::new(),
             parents: Interner::new(),
             blocked: Vec::new(),
             opponents: Interner::new(),
             input_lists: Vec::new(),
             branch_starts: Vec::new(),
-            columns: Vec::new(),
-            weights: if merge.layout.no_weights {
-                Weights::OneOrMany(vec![MANY; TILE_LANES])
-            } else {
-                Weights::Narrow(Vec::new())
-            },
-            mover_hashes: Vec::new(),
-            patterns: Vec::new(),
-            hashes: [0; TILE_LANES],
+            columns: Columns::default(),
+            weights: Weights::Narrow(Vec::new()),
+            hand,
         };
+        let mut decoder = Decoder::new(merge.layout.no_weights);
         for (branch, inbox) in merge.inboxes.iter().enumerate() {
             loaded.branch_starts.extend((branch > 0).then_some(loaded.input_lists.len() as u32));
             let flow = inbox.read(merge.context, merge.shard, &mut |chunk| {
                 merge.context.cpu.scalar(
                     #[inline(always)]
-                    || loaded.add_chunk(chunk, merge, portion),
+                    || loaded.add_chunk(&mut decoder, chunk, merge, portion),
                 )
             })?;
             if let ControlFlow::Break(seen) = flow {
                 let seen = (branch as f64 + seen) / merge.inboxes.len() as f64;
-                let for_halves = loaded.parents.bytes() + loaded.opponents.bytes();
-                let for_columns = loaded.bytes() - for_halves;
-                let by_mover = pays_to_cut_by_mover(loaded.movers.len(), for_columns, for_halves);
+                let by_mover = loaded.pays_to_cut_by_mover();
                 return Ok(Err(Misfit::ParcelsOverflow { seen, by_mover }));
             }
         }
         Ok(Ok(loaded))
     }
 
-    /// The peak while the columns are ordered by tile, which copies them.
-    fn bytes(&self) -> usize {
+    pub fn pays_to_cut_by_mover(&self) -> bool {
+        let for_halves = self.parents.bytes() + self.opponents.bytes();
+        let for_columns = self.bytes() + self.columns.likely_bytes_to_arrange() - for_halves;
+        pays_to_cut_by_mover(self.movers.interner.len(), for_columns, for_halves)
+    }
+
+    pub fn bytes(&self) -> usize {
         self.weights.bytes()
             + size_of_val(&self.input_lists[..])
-            + 2 * size_of_val(&self.columns[..])
-            + size_of_val(&self.summaries[..])
+            + self.columns.bytes()
+            + size_of_val(&self.minhashes[..])
+            + size_of_val(&self.bounds[..])
             + size_of_val(&self.blocked[..])
             + self.movers.bytes()
             + self.parents.bytes()
@@ -174,135 +168,193 @@ impl Loaded {
     #[inline(always)]
     fn add_chunk(
         &mut self,
-        chunk: Cursor,
+        decoder: &mut Decoder,
+        mut chunk: Cursor,
         merge: &Merge,
         portion: Portion,
     ) -> Option<ControlFlow<()>> {
-        let mut decoder = Decoder::new(chunk);
-        while decoder.has_more() {
-            let parcel = decoder.decode()?;
-            let sifted =
-                (portion.slice != Slice::ALL).then(|| Sifted::new(&parcel, merge, portion));
-            let useful = sifted.as_ref().map_or(Some(parcel), |sifted| sifted.in_place_of(&parcel));
-            let Some(parcel) = useful else { continue };
-            if self.bytes() + self.weights.bytes_to_widen_for(&parcel) > merge.memory {
+        decoder.begin_chunk();
+        while chunk.has_more() {
+            let parcel = decoder.decode(&mut chunk)?;
+            let to_come =
+                self.columns.likely_bytes_to_arrange() + self.weights.bytes_to_widen_for(&parcel);
+            if self.bytes() + to_come > merge.memory {
                 return Some(ControlFlow::Break(()));
             }
-            self.add_parcel(&parcel)?;
+            self.add_parcel(&parcel, merge, portion)?;
         }
         Some(ControlFlow::Continue(()))
     }
 
     #[inline(always)]
-    fn add_parcel(&mut self, parcel: &Received) -> Option<()> {
-        let mut weights = std::mem::replace(&mut self.weights, Weights::Narrow(Vec::new()));
-        if parcel.is_wide()
-            && let Weights::Narrow(narrow) = &weights
-        {
-            weights = Weights::Wide(narrow.iter().map(|&weight| weight.into()).collect());
+    fn add_parcel(&mut self, parcel: &Received, merge: &Merge, portion: Portion) -> Option<()> {
+        self.hand.used = merge.useful_lanes(parcel, portion);
+        let interner = if parcel.kind == Kind::Parents { &self.parents } else { &self.opponents };
+        for lane in self.hand.used.iter() {
+            self.hand.hashes[lane] = interner.fetch_slot(&parcel.halves[lane]);
         }
-        self.fetch_halves(parcel);
-        match &mut weights {
-            Weights::OneOrMany(weights) => self.add_patterns(parcel, weights)?,
-            Weights::Narrow(weights) => self.add_patterns(parcel, weights)?,
-            Weights::Wide(weights) => self.add_patterns(parcel, weights)?,
+        self.movers.learn(parcel, merge, portion.slice);
+        self.minhashes.resize(self.movers.interner.len(), NO_MINHASH);
+        if !merge.layout.no_weights {
+            self.bounds.resize(self.minhashes.len(), Bound::default());
         }
-        self.weights = weights;
-        self.add_columns(parcel.columns);
+        self.choose_columns(parcel);
+        if !self.hand.used.any() {
+            return Some(());
+        }
+        let first_pattern = self.columns.patterns.len();
+        self.add_patterns(parcel);
+        self.add_weights(parcel, first_pattern, merge.layout.no_weights)?;
+        self.summarise(parcel, first_pattern, merge.layout.no_weights);
         self.number_halves(parcel);
         Some(())
     }
 
+    /// Keeps the columns, and the lanes, that have a cell in this slice.
     #[inline(always)]
-    fn fetch_halves(&mut self, parcel: &Received) {
-        let interner = if parcel.kind == Kind::Parents { &self.parents } else { &self.opponents };
-        for lane in parcel.used.iter() {
-            self.hashes[lane] = interner.fetch_slot(&parcel.halves[lane]);
-        }
-    }
-
-    #[inline(always)]
-    fn add_patterns<W: Weight>(&mut self, parcel: &Received, weights: &mut Vec<W>) -> Option<()> {
-        let saturated = |weight: u128| u64::try_from(weight).unwrap_or(u64::MAX);
-        let minhash = |lanes: LaneSet| {
-            let hashes = lanes.iter().map(|lane| minhash_of(self.hashes[lane]));
-            hashes.fold(Summary::EMPTY.minhash, least)
-        };
-        let shares_weights = W::IS_ONE_OR_MANY && parcel.planes.is_empty();
-        let mut start = 0;
-        if !shares_weights {
-            start = weights.len();
-            planes::read(parcel.planes, parcel.cells, weights)?;
-        }
-        let mut summary = Summary::EMPTY;
-        match parcel.kind {
-            Kind::Parents if W::IS_ONE_OR_MANY => {}
-            Kind::Parents => summary.heaviest_parent = saturated(W::union(&weights[start..])),
-            // Their columns have nearly all the lanes, so they share one minhash.
-            Kind::Children => summary.minhash = minhash(parcel.used),
-        }
-
-        self.patterns.clear();
-        let input_list = self.input_lists.len() as u32;
-        for &lanes in parcel.patterns {
-            let own = &weights[start..][..lanes.count()];
-            match parcel.kind {
-                Kind::Parents => summary.minhash = minhash(lanes),
-                Kind::Children if W::IS_ONE_OR_MANY => {}
-                Kind::Children => summary.ready_weight = W::sum(own).map_or(u64::MAX, saturated),
+    fn choose_columns(&mut self, parcel: &Received) {
+        let InHand { used, columns, places, .. } = &mut self.hand;
+        places[..parcel.patterns.len()].fill(0);
+        columns.clear();
+        for (&alias, &pattern) in parcel.aliases.iter().zip(parcel.pattern_numbers) {
+            let mover = self.movers.number_of(alias);
+            if mover != OUTSIDE && (parcel.patterns[usize::from(pattern)] & *used).any() {
+                columns.push((mover, pattern));
+                places[usize::from(pattern)] += 1;
             }
-            let lanes = LaneSet(lanes.0 >> parcel.used.lowest());
-            self.patterns
-                .push((Column { lanes, mover: 0, input_list, weights: start as u32 }, summary));
-            start += if shares_weights { 0 } else { own.len() };
         }
-        Some(())
+        let lanes =
+            parcel.patterns.iter().zip(&*places).map(|(lanes, &count)| lanes.when(count > 0));
+        *used &= LaneSet::union(lanes);
     }
 
-    /// Looks the movers up in stages, each for all columns, so that the cache misses overlap.
+    /// Adds the patterns that any of those columns has, each with its movers. For now, `weights`
+    /// is a pattern's number in the parcel.
     #[inline(always)]
-    fn add_columns(&mut self, sent: &[ParcelColumn]) {
-        self.mover_hashes.clear();
-        for sent in sent {
-            self.mover_hashes.push(self.movers.fetch_slot(&sent.mover.0));
+    fn add_patterns(&mut self, parcel: &Received) {
+        let InHand { used, columns, places, .. } = &mut self.hand;
+        let Columns { patterns, movers, ends } = &mut self.columns;
+        let input_list = self.input_lists.len() as u32;
+        let mut end = movers.len() as u32;
+        for (number, (&lanes, place)) in (0..).zip(parcel.patterns.iter().zip(&mut *places)) {
+            let count = std::mem::replace(place, end);
+            end += count;
+            if count > 0 {
+                let lanes = LaneSet((lanes & *used).0 >> used.lowest());
+                patterns.push(Pattern { lanes, input_list, weights: number });
+                ends.push(end);
+            }
         }
-        for &hash in &self.mover_hashes {
-            self.movers.fetch_entry(hash);
-        }
-        let first = self.columns.len();
-        for (sent, &hash) in sent.iter().zip(&self.mover_hashes) {
-            let mover = self.movers.id(&sent.mover.0, hash);
-            prefetch(self.summaries.as_ptr().wrapping_add(mover as usize));
-            self.columns.push(Column { mover, ..self.patterns[usize::from(sent.pattern)].0 });
-        }
-        self.summaries.resize(self.movers.len(), Summary::EMPTY);
-        for (sent, column) in sent.iter().zip(&self.columns[first..]) {
-            let (_, summary) = &self.patterns[usize::from(sent.pattern)];
-            self.summaries[column.mover as usize].absorb(summary);
+        movers.resize(end as usize, 0);
+        for &(mover, pattern) in &*columns {
+            let place = &mut places[usize::from(pattern)];
+            movers[*place as usize] = mover;
+            *place += 1;
         }
     }
 
-    /// Appends a number for each lane, from the first that the parcel uses to the last.
+    #[inline(always)]
+    fn add_weights(&mut self, parcel: &Received, first: usize, no_weights: bool) -> Option<()> {
+        let patterns = &mut self.columns.patterns[first..];
+        if no_weights {
+            for pattern in patterns {
+                pattern.weights = (*parcel.planes.get(pattern.weights as usize)?).into();
+            }
+            return Some(());
+        }
+        if parcel.is_wide()
+            && let Weights::Narrow(narrow) = &self.weights
+        {
+            self.weights = Weights::Wide(narrow.iter().map(|&weight| weight.into()).collect());
+        }
+        match &mut self.weights {
+            Weights::Narrow(weights) => read_weights(parcel, self.hand.used, patterns, weights),
+            Weights::Wide(weights) => read_weights(parcel, self.hand.used, patterns, weights),
+        }
+    }
+
+    /// Tells the movers of the new patterns what they have got.
+    #[inline(always)]
+    fn summarise(&mut self, parcel: &Received, first: usize, no_weights: bool) {
+        let InHand { used, hashes, columns, .. } = &self.hand;
+        let minhash_for = |lanes: LaneSet| {
+            lanes.iter().map(|lane| minhash_of(hashes[lane])).fold(NO_MINHASH, least)
+        };
+        let Columns { patterns, movers, ends } = &self.columns;
+        // The columns of ready children have nearly all the lanes, so they share one minhash.
+        let shared = (parcel.kind == Kind::Children).then(|| minhash_for(*used));
+        let mut start = movers.len() - columns.len();
+        for (pattern, &end) in patterns[first..].iter().zip(&ends[first..]) {
+            let own_lanes = LaneSet(pattern.lanes.0 << used.lowest());
+            let minhash = shared.unwrap_or_else(|| minhash_for(own_lanes));
+            let movers = &movers[start..end as usize];
+            for &mover in movers {
+                let known = &mut self.minhashes[mover as usize];
+                *known = least(*known, minhash);
+            }
+            if !no_weights {
+                let cells =
+                    pattern.weights as usize..pattern.weights as usize + pattern.lanes.count();
+                let bound = match &self.weights {
+                    Weights::Narrow(weights) => Bound::of(parcel.kind, &weights[cells]),
+                    Weights::Wide(weights) => Bound::of(parcel.kind, &weights[cells]),
+                };
+                movers.iter().for_each(|&mover| self.bounds[mover as usize].absorb(&bound));
+            }
+            start = end as usize;
+        }
+    }
+
+    /// Appends a number for each lane, from the first that is used to the last.
     #[inline(always)]
     fn number_halves(&mut self, parcel: &Received) {
-        let first = parcel.used.lowest();
+        let InHand { used, hashes, columns, .. } = &self.hand;
+        let first = used.lowest();
         let start = self.input_lists.len();
-        self.input_lists.resize(start + parcel.used.0.ilog2() as usize + 1 - first, UNUSED);
+        self.input_lists.resize(start + used.0.ilog2() as usize + 1 - first, UNUSED);
         let numbers = &mut self.input_lists[start..];
         if parcel.kind == Kind::Children {
-            parcel.used.iter().for_each(|lane| self.opponents.fetch_entry(self.hashes[lane]));
-            for lane in parcel.used.iter() {
-                numbers[lane - first] = self.opponents.id(&parcel.halves[lane], self.hashes[lane]);
+            used.iter().for_each(|lane| self.opponents.fetch_entry(hashes[lane]));
+            for lane in used.iter() {
+                numbers[lane - first] = self.opponents.id(&parcel.halves[lane], hashes[lane]);
             }
             return;
         }
-        let enemies = parcel.columns.iter().map(|sent| sent.mover.men().all());
-        let blocked = enemies.fold(!0, |shared, men| shared & men).swap_bytes();
-        for lane in parcel.used.iter() {
-            let id = self.parents.id(&parcel.halves[lane], self.hashes[lane]);
+        let men_of = |&(mover, _): &(u32, u8)| Mover(self.movers.interner.half(mover)).men().all();
+        let blocked = columns.iter().map(men_of).fold(!0, |shared, men| shared & men).swap_bytes();
+        for lane in used.iter() {
+            let id = self.parents.id(&parcel.halves[lane], hashes[lane]);
             self.blocked.resize(self.parents.len(), !0);
             self.blocked[id as usize] &= blocked;
             numbers[lane - first] = id | PARENT;
         }
     }
+}
+
+/// Appends the weights that some of a parcel's patterns have in the `used` lanes.
+#[inline(always)]
+fn read_weights<W: Weight>(
+    parcel: &Received,
+    used: LaneSet,
+    patterns: &mut [Pattern],
+    weights: &mut Vec<W>,
+) -> Option<()> {
+    let mut kept = weights.len();
+    let mut start = kept;
+    planes::read(parcel.planes, parcel.cells, weights)?;
+    let mut patterns = patterns.iter_mut().peekable();
+    for (number, &lanes) in (0..).zip(parcel.patterns) {
+        if let Some(pattern) = patterns.next_if(|pattern| pattern.weights == number) {
+            pattern.weights = kept as u32;
+            if kept != start || (lanes & !used).any() {
+                for (place, lane) in (kept..).zip((lanes & used).iter()) {
+                    weights[place] = weights[start + lanes.place_of(lane)];
+                }
+            }
+            kept += pattern.lanes.count();
+        }
+        start += lanes.count();
+    }
+    weights.truncate(kept);
+    Some(())
 }

@@ -25,6 +25,19 @@ impl Marks {
         self.flags[number / REGION] = 1;
     }
 
+    /// Moves the numbers below a limit to a list, in order.
+    #[inline(always)]
+    pub fn take_below(&mut self, limit: u32, list: &mut Vec<u32>) {
+        for region in 0..(limit as usize).div_ceil(REGION) {
+            if std::mem::take(&mut self.flags[region]) != 0 {
+                list_region(std::mem::take(&mut self.bits[region]), region * REGION, list);
+            }
+        }
+        while let Some(beyond) = list.pop_if(|number| *number >= limit) {
+            self.add_if(beyond, true);
+        }
+    }
+
     /// Moves numbers to a list, in order, until that has at least `enough`. It starts at a region,
     /// and returns the one to go on from, or `None` once the set is empty.
     #[inline(always)]
@@ -53,11 +66,12 @@ fn list_region(words: [u64; REGION / 64], first: usize, list: &mut Vec<u32>) {
         let len = list.len() + bits.count_ones() as usize;
         // Eight at a time, with the surplus cut off, spares a branch that is hard to predict.
         while bits != 0 {
-            list.extend_from_slice(&[(); 8].map(|()| {
-                let number = base + bits.trailing_zeros();
+            let mut eight = [base; 8];
+            for number in &mut eight {
+                *number += bits.trailing_zeros();
                 bits &= bits.wrapping_sub(1);
-                number
-            }));
+            }
+            list.extend_from_slice(&eight);
         }
         list.truncate(len);
     }

@@ -28,33 +28,36 @@
 //!     sum:     for each child, add up the rows of its edges
 //! ```
 //!
+//! A ply without weights has a simpler loop over the tiles, in [`bits`].
+//!
 //! A shard that does not fit the memory is cut into slices, and each is merged by itself.
 
 mod arrange;
+mod bits;
 mod credit;
 mod edges;
 mod enemies;
 mod expand;
-mod gather;
 mod input_rows;
 mod interner;
 mod load;
 mod marks;
+mod movers;
 mod portion;
 mod prepare;
 mod quiet_moves;
-mod sift;
 mod sum;
+mod summary;
 
 use base::error::Result;
-use tiles::{AnyVisitor, Appraiser, Slice, TileVisitor, Totals};
+use tiles::{AnyVisitor, Appraiser, Discard, Slice, TileVisitor, Totals};
 
 use self::expand::Expansion;
 use self::load::Loaded;
 use self::portion::{Misfit, Portion};
 use crate::cost;
 
-pub use self::portion::Merge;
+pub use self::portion::{Merge, Order};
 
 /// Keeps every number and offset below 2^31.
 pub const MAX_MEMORY: usize = 1 << 31;
@@ -69,11 +72,27 @@ pub struct Merged {
 impl Merge<'_> {
     /// Visits the distinct positions, with the weights of all branches added up.
     pub fn run(&self, visitor: &mut dyn AnyVisitor) -> Result<Merged> {
+        self.add_up(Some(visitor))
+    }
+
+    /// For when the totals are all that is wanted.
+    pub fn count(&self) -> Result<Merged> {
+        self.in_order(Order::Any).add_up(None)
+    }
+
+    fn add_up(&self, mut visitor: Option<&mut dyn AnyVisitor>) -> Result<Merged> {
         let mut merged = Merged::default();
-        self.each_slice(|slice, mut expansion| {
-            visitor.segment(slice, &expansion.dictionary)?;
+        self.each_slice(&mut |slice, mut expansion| {
+            let mut visitor = visitor.as_mut().map(|it| &mut **it as &mut dyn AnyVisitor);
+            if let Some(visitor) = &mut visitor {
+                visitor.segment(slice, &expansion.dictionary)?;
+            }
             merged.halves += expansion.dictionary.len() as u64;
-            merged.totals.absorb(&sum::sum(self.context, &mut expansion, visitor)?)
+            merged.totals.absorb(&match visitor {
+                _ if self.layout.no_weights => bits::merge(self.context, &expansion, visitor)?,
+                Some(visitor) => sum::sum(self.context, &mut expansion, visitor)?,
+                None => sum::sum(self.context, &mut expansion, &mut Discard)?,
+            })
         })?;
         Ok(merged)
     }
@@ -81,14 +100,14 @@ impl Merge<'_> {
     /// For each branch, the sum of weight x value over the positions that it reaches.
     pub fn credit_branches(&self, appraiser: &mut impl Appraiser) -> Result<Vec<u128>> {
         let mut sums = vec![0; self.inboxes.len()];
-        self.each_slice(|_, mut expansion| {
+        self.each_slice(&mut |_, mut expansion| {
             credit::credit(self.context, &mut expansion, appraiser, &mut sums)
         })?;
         Ok(sums)
     }
 
     /// Cuts the shard into slices until each fits the memory.
-    fn each_slice(&self, mut visit: impl FnMut(Slice, Expansion) -> Result<()>) -> Result<()> {
+    fn each_slice(&self, visit: &mut dyn FnMut(Slice, Expansion) -> Result<()>) -> Result<()> {
         let mut portions = vec![Portion::WHOLE];
         while let Some(portion) = portions.pop() {
             match self.prepare(portion)? {

@@ -6,7 +6,10 @@ use base::message::Remedy;
 use base::runtime::Context;
 use chess::Half;
 use store::layout::Layout;
-use tiles::{Mover, Slice, TILE_LANES};
+use tiles::{LaneSet, Mover, Slice, TILE_LANES};
+
+use crate::enumerate::parcel::{Kind, Received};
+use crate::enumerate::quiet::each_quiet_move;
 
 /// A slice, and how it is read.
 #[derive(Clone, Copy)]
@@ -31,6 +34,20 @@ pub fn pays_to_cut_by_mover(movers: usize, for_columns: usize, for_halves: usize
     movers > TILE_LANES || movers > 1 && for_columns > for_halves
 }
 
+/// How the positions of a merge are to come.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Order {
+    /// As is quickest.
+    Any,
+    /// As a shard stores them, with similar opponents together.
+    AsStored,
+    /// As the kernel counts them.
+    ForKernel,
+    /// The positions of a diagram are neighbours: in one slice, in adjacent lanes of one tile, and
+    /// in adjacent rows.
+    ByDiagram,
+}
+
 pub struct Merge<'a> {
     pub context: &'a Context,
     /// One for each branch of the input.
@@ -38,25 +55,55 @@ pub struct Merge<'a> {
     pub layout: &'a Layout,
     pub shard: u32,
     pub memory: usize,
-    /// Whether the positions of a diagram must be neighbours: in one slice, in adjacent lanes of
-    /// one tile, and in adjacent rows. No shard can be written from such a merge.
-    pub joins_diagrams: bool,
+    pub order: Order,
 }
 
-impl Merge<'_> {
+impl<'a> Merge<'a> {
+    pub fn in_order(&self, order: Order) -> Merge<'a> {
+        Merge { order, inboxes: self.inboxes.clone(), ..*self }
+    }
+
     #[inline(always)]
     pub fn has_mover(&self, slice: Slice, mover: &Mover) -> bool {
-        slice.has_mover(&if self.joins_diagrams { mover.placement() } else { *mover })
+        slice == Slice::ALL
+            || slice.has_mover(&if self.order == Order::ByDiagram {
+                mover.placement()
+            } else {
+                *mover
+            })
     }
 
     #[inline(always)]
     pub fn has_opponent(&self, slice: Slice, opponent: &Half) -> bool {
         slice == Slice::ALL
-            || slice.has_opponent(&if self.joins_diagrams {
+            || slice.has_opponent(&if self.order == Order::ByDiagram {
                 opponent.placement()
             } else {
                 *opponent
             })
+    }
+
+    /// The lanes of a parcel that a portion has use for.
+    #[inline(always)]
+    pub fn useful_lanes(&self, parcel: &Received, portion: Portion) -> LaneSet {
+        if portion.slice == Slice::ALL { parcel.used } else { self.sift(parcel, portion) }
+    }
+
+    fn sift(&self, parcel: &Received, portion: Portion) -> LaneSet {
+        let is_useful = |half: &Half| match parcel.kind {
+            Kind::Children => self.has_opponent(portion.slice, half),
+            Kind::Parents if portion.sifts_parents => {
+                let is_inside = self.filter_for(half, portion.slice);
+                let mut leads_in = false;
+                each_quiet_move(half, 0, |from, to| {
+                    leads_in = leads_in || is_inside(&half.moved(from, to))
+                });
+                leads_in
+            }
+            Kind::Parents => true,
+        };
+        let useful = parcel.used.iter().filter(|&lane| is_useful(&parcel.halves[lane]));
+        LaneSet::union(useful.map(LaneSet::of))
     }
 
     /// Tells whether an opponent that a parent quiet moves to is one of this shard and slice.

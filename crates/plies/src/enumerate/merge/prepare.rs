@@ -2,14 +2,15 @@
 
 use base::error::Result;
 use chess::Half;
-use tiles::{Slice, TILE_LANES};
+use tiles::{DictionaryId, Slice, TILE_LANES};
 
 use super::arrange::{Arranged, Tile};
+use super::bits;
 use super::edges::{Edge, Edges};
 use super::expand::Expansion;
 use super::interner::Interner;
 use super::load::{Loaded, PARENT, UNUSED};
-use super::portion::{Merge, Misfit, pays_to_cut_by_mover};
+use super::portion::{Merge, Misfit, Order, pays_to_cut_by_mover};
 use super::quiet_moves::{MoveTable, Parent, QuietMove};
 use crate::cost;
 
@@ -25,12 +26,20 @@ struct Needs {
     /// What the opponents that came ready need.
     for_ready: usize,
     by_mover: bool,
+    no_weights: bool,
 }
 
 impl Needs {
     #[inline(always)]
-    fn of_opponents(table: &MoveTable, opponents: &Interner) -> usize {
-        table.quiet_moves.len() * (size_of::<QuietMove>() + size_of::<Edge>()) + opponents.bytes()
+    fn of_opponents(&self, table: &MoveTable, opponents: &Interner) -> usize {
+        let moves = table.quiet_moves.len();
+        let for_opponents = if self.no_weights {
+            // The rows are made once the opponents have been sorted.
+            opponents.bytes().max(opponents.len() * (size_of::<Half>() + bits::BYTES_PER_ROW))
+        } else {
+            opponents.bytes() + moves * size_of::<Edge>()
+        };
+        moves * size_of::<QuietMove>() + for_opponents
     }
 
     /// Why the expansion does not fit, given what the opponents need when `seen` of the parents have
@@ -59,9 +68,13 @@ impl Expansion {
 
 #[inline(always)]
 fn prepare(merge: &Merge, loaded: Loaded, slice: Slice) -> Result<Result<Expansion, Misfit>> {
+    let no_weights = merge.layout.no_weights;
+    let loaded_bytes = loaded.bytes();
+    let by_mover = loaded.pays_to_cut_by_mover();
     let Loaded {
         movers,
-        summaries,
+        minhashes,
+        bounds,
         parents,
         blocked,
         mut opponents,
@@ -71,24 +84,37 @@ fn prepare(merge: &Merge, loaded: Loaded, slice: Slice) -> Result<Result<Expansi
         weights,
         ..
     } = loaded;
-    let arranged = Arranged::new(movers.into_halves(), summaries, columns, merge.joins_diagrams);
-    let (parents, parent_ranks) = parents.into_sorted(false);
+    let movers = movers.into_halves();
+    let room = merge.memory.saturating_sub(loaded_bytes);
+    let arranged = match Arranged::new(movers, minhashes, bounds, columns, merge.order, room) {
+        Ok(arranged) => arranged,
+        Err(needed) => {
+            let seen = merge.memory as f64 / (loaded_bytes + needed) as f64;
+            return Ok(Err(Misfit::ParcelsOverflow { seen, by_mover }));
+        }
+    };
+    let (parents, parent_ranks) = parents.into_order(Order::AsStored);
     let blocked = in_order_of(&parent_ranks, blocked);
     let ready_opponents = opponents.len();
 
-    let for_ready_rows = merge.memory / INPUT_ROWS_SHARE;
-    let for_parent_rows = bytes_for_parent_rows(&arranged, parents.len(), merge.layout.no_weights);
+    let for_ready_rows = if no_weights { 0 } else { merge.memory / INPUT_ROWS_SHARE };
+    let for_parent_rows = if no_weights {
+        parents.len() * bits::BYTES_PER_ROW
+    } else {
+        bytes_for_parent_rows(&arranged, parents.len())
+    };
     let for_columns = arranged.bytes() + weights.bytes() + size_of_val(&input_lists[..]);
     let for_parents = parents.len() * BYTES_PER_PARENT + for_parent_rows;
     let needs = Needs {
         fixed: for_columns + for_parents + for_ready_rows,
         for_ready: opponents.bytes(),
         by_mover: pays_to_cut_by_mover(arranged.mover_count, for_columns, for_parents),
+        no_weights,
     };
     let mut table = MoveTable::default();
     for (rank, (parent, blocked)) in parents.iter().zip(blocked).enumerate() {
         table.add(parent, blocked, merge.filter_for(parent, slice), &mut opponents);
-        let for_opponents = Needs::of_opponents(&table, &opponents);
+        let for_opponents = needs.of_opponents(&table, &opponents);
         if needs.fixed + for_opponents > merge.memory {
             let seen = (rank + 1) as f64 / parents.len() as f64;
             return Ok(Err(needs.misfit(merge.memory, for_opponents, seen)));
@@ -96,26 +122,35 @@ fn prepare(merge: &Merge, loaded: Loaded, slice: Slice) -> Result<Result<Expansi
         merge.context.check()?;
     }
     table.finish(&mut opponents);
-    let for_opponents = Needs::of_opponents(&table, &opponents);
+    let for_opponents = needs.of_opponents(&table, &opponents);
     let Some(spare) = merge.memory.checked_sub(needs.fixed + for_opponents) else {
         return Ok(Err(needs.misfit(merge.memory, for_opponents, 1.0)));
     };
 
-    let (dictionary, opponent_ranks) = opponents.into_sorted(merge.joins_diagrams);
+    let (dictionary, opponent_ranks) = opponents.into_order(merge.order);
     for quiet_move in &mut table.quiet_moves {
         quiet_move.target = opponent_ranks[quiet_move.target as usize];
     }
-    let (ready, ready_places) = sort_ready(&opponent_ranks[..ready_opponents], dictionary.len());
+    let (ready, ready_places) = if no_weights {
+        (Vec::new(), opponent_ranks)
+    } else {
+        sort_ready(&opponent_ranks[..ready_opponents], dictionary.len())
+    };
     for number in input_lists.iter_mut().filter(|number| **number != UNUSED) {
         *number = match *number & PARENT {
             0 => parents.len() as u32 + ready_places[*number as usize],
             _ => parent_ranks[(*number & !PARENT) as usize],
         };
     }
-    let edges = Edges::new(&mut table.quiet_moves, &ready, dictionary.len());
+    let edges = if no_weights {
+        Edges::new(&mut [], &[], 0)
+    } else {
+        Edges::new(&mut table.quiet_moves, &ready, dictionary.len())
+    };
     let input_rows_bytes = for_parent_rows + for_ready_rows + spare;
     Ok(Ok(Expansion {
         dictionary,
+        dictionary_id: DictionaryId::new(),
         arranged,
         input_lists,
         branch_starts,
@@ -127,12 +162,11 @@ fn prepare(merge: &Merge, loaded: Loaded, slice: Slice) -> Result<Result<Expansi
 }
 
 /// What the rows of one tile's parents can take.
-fn bytes_for_parent_rows(arranged: &Arranged, parents: usize, no_weights: bool) -> usize {
+fn bytes_for_parent_rows(arranged: &Arranged, parents: usize) -> usize {
     /// Few opponents have more quiet moves that lead to them, and that only costs memory.
     const USUAL_MOST_QUIET_MOVES: u32 = 128;
-    let width =
-        |tile: &Tile| if no_weights { 1 } else { tile.width(USUAL_MOST_QUIET_MOVES).bytes() };
-    let bytes = arranged.tiles.iter().map(|tile| tile.cells.min(parents) * width(tile));
+    let width = |tile: &Tile| tile.width(USUAL_MOST_QUIET_MOVES).bytes();
+    let bytes = arranged.tiles.iter().map(|tile| tile.inputs.min(parents) * width(tile));
     TILE_LANES * bytes.max().unwrap_or(0)
 }
 

@@ -1,5 +1,6 @@
 //! Each parent's quiet moves, worked out once for all the movers that it meets.
 
+use base::simd::prefetch;
 use chess::bitboard::Bitboard;
 use chess::{Half, Square};
 
@@ -105,6 +106,23 @@ impl MoveTable {
         for _ in 0..self.stages.len() {
             self.advance(opponents);
         }
+    }
+
+    /// Starts fetching what the next few inputs will need, with `fetch` for the targets of their
+    /// moves. It returns an input whose row is worth fetching now.
+    #[inline(always)]
+    pub fn fetch_coming(&self, coming: &[u32], fetch: impl Fn(u32)) -> Option<u32> {
+        let &[_, next, _, soon, _, later, ..] = coming else { return None };
+        prefetch(self.parents.as_ptr().wrapping_add(later as usize));
+        if let Some(parent) = self.parents.get(next as usize) {
+            self.quiet_moves_of(parent).iter().for_each(|quiet_move| fetch(quiet_move.target));
+        }
+        if let Some(parent) = self.parents.get(soon as usize) {
+            for line in 0..5 {
+                prefetch(self.quiet_moves.as_ptr().wrapping_add(parent.start as usize + 8 * line));
+            }
+        }
+        Some(later)
     }
 
     #[inline(always)]

@@ -5,19 +5,19 @@ use std::ops::Range;
 use base::error::Result;
 use base::runtime::Context;
 use base::simd::Cpu;
-use chess::Half;
-use tiles::{AnyVisitor, Mover, RowBuffer, SumRow, TileVisitor, Totals, Weight, Width};
+use tiles::{
+    AnyVisitor, DenseRow, LaneSet, Mover, RowBuffer, Summable, TileVisitor, Totals, Width,
+};
 
 use super::arrange::Tile;
 use super::edges::Edge;
 use super::expand::{Expander, Expansion, Stage};
 use super::input_rows::InputRows;
-use super::load::Weights;
 
 /// How many edges ahead of their use rows are fetched.
 const FETCH_AHEAD: usize = 8;
 /// The weights that are handed over at a time.
-const BUFFER_BYTES: usize = 1 << 15;
+pub const BUFFER_BYTES: usize = 1 << 15;
 
 /// Hands all positions of a slice to a visitor. Each tile takes the least width that holds its sums.
 pub fn sum(
@@ -25,9 +25,6 @@ pub fn sum(
     shared: &mut Expansion,
     visitor: &mut dyn AnyVisitor,
 ) -> Result<Totals> {
-    if matches!(shared.weights, Weights::OneOrMany(_)) {
-        return sum_tiles::<u8>(context, shared, 0..shared.arranged.tiles.len(), visitor);
-    }
     let width_of = |tile: &Tile| tile.width(shared.edges.most_quiet_moves);
     let widths: Vec<Width> = shared.arranged.tiles.iter().map(width_of).collect();
     let mut totals = Totals::default();
@@ -44,7 +41,7 @@ pub fn sum(
     Ok(totals)
 }
 
-fn sum_tiles<W: Weight>(
+fn sum_tiles<W: Summable>(
     context: &Context,
     shared: &mut Expansion,
     tiles: Range<usize>,
@@ -70,10 +67,10 @@ struct Summing<'a, W> {
     totals: Totals,
 }
 
-impl<W: Weight> Stage<W> for Summing<'_, W> {
+impl<W: Summable> Stage<W> for Summing<'_, W> {
     #[inline(always)]
-    fn note(row: &mut W::Row, lane: usize, weight: u128) {
-        row.add(lane, W::truncate(weight));
+    fn note(row: &mut DenseRow<W>, lanes: LaneSet, weight: u128) {
+        W::add_to_each(row, lanes, W::truncate(weight));
     }
 
     fn begin_tile(&mut self, movers: &[Mover]) -> Result<()> {
@@ -105,18 +102,18 @@ impl<W: Weight> Stage<W> for Summing<'_, W> {
                     &mut self.buffer,
                 );
                 if self.buffer.is_full() {
-                    self.hand_over(&shared.dictionary)?;
+                    self.hand_over(shared)?;
                 }
             }
             self.terms.drain(..whole);
         }
-        self.hand_over(&shared.dictionary)
+        self.hand_over(shared)
     }
 }
 
-impl<W: Weight> Summing<'_, W> {
-    fn hand_over(&mut self, dictionary: &[Half]) -> Result<()> {
-        self.buffer.drain(dictionary, |rows| {
+impl<W: Summable> Summing<'_, W> {
+    fn hand_over(&mut self, shared: &Expansion) -> Result<()> {
+        self.buffer.drain(&shared.dictionary, shared.dictionary_id, |rows| {
             self.totals.absorb(&rows.totals(self.cpu)?)?;
             self.visitor.rows(rows)
         })
@@ -125,10 +122,10 @@ impl<W: Weight> Summing<'_, W> {
 
 /// Adds up terms until the buffer is full, and returns how many it has used.
 #[inline(never)]
-fn fill_buffer<W: Weight>(
+fn fill_buffer<W: Summable>(
     cpu: Cpu,
     terms: &[Edge],
-    rows: &[W::Row],
+    rows: &[DenseRow<W>],
     buffer: &mut RowBuffer<W>,
 ) -> usize {
     let mut at = 0;
@@ -142,7 +139,7 @@ fn fill_buffer<W: Weight>(
                     || {
                         let edge = terms.get(at).filter(|edge| edge.opponent == opponent)?;
                         if let Some(later) = terms.get(at + FETCH_AHEAD) {
-                            W::Row::prefetch(rows.as_ptr().wrapping_add(later.row as usize));
+                            DenseRow::prefetch(rows.as_ptr().wrapping_add(later.row as usize));
                         }
                         at += 1;
                         Some((edge.lanes, &rows[edge.row as usize]))
@@ -151,7 +148,7 @@ fn fill_buffer<W: Weight>(
                 buffer.push_with(
                     opponent,
                     #[inline(always)]
-                    |packed| W::Row::add_up(cpu, of_opponent, packed),
+                    |packed| W::add_up(cpu, of_opponent, packed),
                 );
             }
         },

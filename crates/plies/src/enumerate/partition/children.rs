@@ -5,88 +5,81 @@
 //! for each row.
 
 use base::error::Result;
-use base::job::spill::Outbox;
 use chess::bitboard::Bitboard;
 use chess::{Color, Half};
-use tiles::{LaneSet, Mover, Restriction, Rows, TILE_LANES, TileVisitor, Weight};
+use tiles::{
+    DictionaryId, LaneSet, Mover, Outline, Restriction, Rows, TILE_LANES, TileVisitor, Weight,
+};
 
-use super::noisy::{Action, NoisyMoves};
-use super::router::{Entry, Router, Turns};
+use super::actions::{Action, ByAction};
+use super::aliases::Source;
+use super::batch::{Batch, Cells, Entry, Turns};
+use super::lists::MAX_ITEMS;
+use super::noisy::{NoisyMoves, RowGroup};
+use super::router::Router;
 use super::sieve::Sieve;
-use crate::enumerate::parcel::{Encoder, Kind};
+use crate::enumerate::parcel::Kind;
 
-/// Entries are sent once this many wait, which bounds their memory.
-const MAX_ENTRIES: usize = 1 << 13;
-
-pub struct ChildRouter<'a, 'b, O> {
-    router: &'b mut Router<'a, O>,
+pub struct ChildRouter<'a, 'b> {
+    router: &'b mut Router<'a>,
     noisy: NoisyMoves,
     sieve: Option<Sieve<'a>>,
     turns: Turns,
     restriction: Option<Restriction>,
     /// The lanes of the tile whose moves may lead into the restriction.
     useful: LaneSet,
+    group: Box<RowGroup>,
     parents: Vec<Entry>,
     by_action: ByAction,
 }
 
-/// Entries, in a list for each action.
-struct ByAction {
-    /// For each action's code, one more than the number of its list, or else 0.
-    numbers: Vec<u16>,
-    actions: Vec<Action>,
-    /// There may be more lists than actions. Those are empty.
-    lists: Vec<Vec<Entry>>,
-    entries: usize,
+/// Some rows, of whose lanes only those with one colour to move are looked at.
+#[derive(Clone, Copy)]
+struct InHand<'a> {
+    rows: Outline<'a>,
+    dictionary_id: DictionaryId,
+    cells: &'a Cells<'a>,
+    turn: Color,
 }
 
-impl ByAction {
-    fn new() -> ByAction {
-        ByAction {
-            numbers: vec![0; Action::CODES],
-            actions: Vec::new(),
-            lists: Vec::new(),
-            entries: 0,
-        }
-    }
-
-    #[inline(always)]
-    fn add(&mut self, action: Action, entry: Entry) {
-        let number = &mut self.numbers[action.code()];
-        if *number == 0 {
-            self.actions.push(action);
-            self.lists.resize_with(self.lists.len().max(self.actions.len()), Vec::new);
-            *number = self.actions.len() as u16;
-        }
-        self.lists[usize::from(*number) - 1].push(entry);
-        self.entries += 1;
-    }
-
-    #[inline(always)]
-    fn drain(&mut self, mut visit: impl FnMut(Action, &[Entry]) -> Result<()>) -> Result<()> {
-        let fair_share = 4 * MAX_ENTRIES / self.lists.len().max(1);
-        for (action, list) in self.actions.drain(..).zip(&mut self.lists) {
-            visit(action, list)?;
-            self.numbers[action.code()] = 0;
-            list.clear();
-            list.shrink_to(fair_share);
-        }
-        self.entries = 0;
-        Ok(())
+impl InHand<'_> {
+    fn send(
+        &self,
+        router: &mut Router,
+        kind: Kind,
+        halves: &[Half],
+        victim: Bitboard,
+        entries: &[Entry],
+    ) -> Result<()> {
+        let turn = !self.turn;
+        let mover_of = |rank: u32| {
+            let men = self.rows.dictionary[rank as usize].without_passant();
+            Mover::new(men.without(victim.swap_bytes()), turn)
+        };
+        let source = Some(Source { dictionary: self.dictionary_id, turn, victim });
+        router.send(&Batch {
+            kind,
+            halves,
+            entries,
+            cells: self.cells,
+            mover_of: &mover_of,
+            source,
+        })
     }
 }
 
-impl<'a, 'b, O: Outbox<Encoder>> ChildRouter<'a, 'b, O> {
-    pub fn new(router: &'b mut Router<'a, O>) -> Self {
+impl<'a, 'b> ChildRouter<'a, 'b> {
+    pub fn new(router: &'b mut Router<'a>) -> Self {
         ChildRouter {
             sieve: Sieve::new(router.layout, |shard| router.outbox.wants(shard)),
             restriction: router.layout.restriction,
             useful: LaneSet::ALL,
+            noisy: NoisyMoves::new(router.cpu),
             router,
-            noisy: NoisyMoves::new(),
             turns: Turns::default(),
+            group: RowGroup::new(),
             parents: Vec::new(),
-            by_action: ByAction::new(),
+            by_action: ByAction::new(Action::CODES),
         }
     }
 
@@ -102,59 +95,49 @@ impl<'a, 'b, O: Outbox<Encoder>> ChildRouter<'a, 'b, O> {
         }
     }
 
-    /// Routes the children in some lanes, which all have the same colour to move.
-    #[inline(always)]
-    fn route<W: Weight>(&mut self, rows: Rows<W>, turn: Color, wanted: LaneSet) -> Result<()> {
-        let mut start = 0;
-        for row in rows.iter() {
-            let lanes = row.lanes & wanted;
-            if lanes.any()
-                && let Some(victims) = self.victims_among(row.opponent)
-            {
-                let men = row.opponent.without_passant();
-                let parent = Entry { mover: Mover::new(men, !turn), lanes, row: row.lanes, start };
-                let has_mover = |men: &Half| self.restriction.is_none_or(|it| it.has_mover(men));
-                self.parents.extend(has_mover(&men).then_some(parent));
-                self.noisy.find(
-                    &row.opponent.flipped(),
-                    victims,
-                    lanes,
-                    #[inline(always)]
-                    |action, lanes| {
-                        let left = men.without(action.victim().swap_bytes());
-                        if has_mover(&left) {
-                            self.by_action.add(
-                                action,
-                                Entry { mover: Mover::new(left, !turn), lanes, ..parent },
-                            );
+    #[inline(never)]
+    fn route(&mut self, hand: InHand, wanted: LaneSet) -> Result<()> {
+        let Outline { dictionary, ranks, lanes } = hand.rows;
+        self.router.cpu.scalar(
+            #[inline(always)]
+            || {
+                for (row, (&rank, &lanes)) in (0..).zip(ranks.iter().zip(lanes)) {
+                    let entry = Entry { lanes: lanes & wanted, row, rank };
+                    let men = &dictionary[rank as usize];
+                    if entry.lanes.any()
+                        && let Some(victims) = self.victims_among(men)
+                    {
+                        self.parents.push(entry);
+                        self.group.push(entry, men.flipped(), victims);
+                    }
+                    if self.group.is_full() {
+                        self.noisy.find(&mut self.group, &mut self.by_action);
+                        if self.parents.len() + self.by_action.len() >= MAX_ITEMS {
+                            self.send(hand)?;
                         }
-                    },
-                );
-                if self.parents.len() + self.by_action.entries >= MAX_ENTRIES {
-                    self.send(rows.weights)?;
+                    }
                 }
-            }
-            start += row.weights.len() as u32;
-        }
-        self.send(rows.weights)
+                self.noisy.find(&mut self.group, &mut self.by_action);
+                self.send(hand)
+            },
+        )
     }
 
     #[inline(never)]
-    fn send<W: Weight>(&mut self, weights: &[W]) -> Result<()> {
-        let movers = self.noisy.movers();
-        self.router.send(Kind::Parents, movers, &self.parents, weights)?;
+    fn send(&mut self, hand: InHand) -> Result<()> {
+        hand.send(self.router, Kind::Parents, self.noisy.movers(), 0, &self.parents)?;
         self.parents.clear();
 
         let mut opponents = [Half::default(); TILE_LANES];
         self.by_action.drain(|action, entries| {
             let used = LaneSet::union(entries.iter().map(|entry| entry.lanes));
             self.noisy.play(action, used, &mut opponents);
-            self.router.send(Kind::Children, &opponents, entries, weights)
+            hand.send(self.router, Kind::Children, &opponents, action.victim(), entries)
         })
     }
 }
 
-impl<O: Outbox<Encoder>> TileVisitor for ChildRouter<'_, '_, O> {
+impl TileVisitor for ChildRouter<'_, '_> {
     fn tile(&mut self, movers: &[Mover]) -> Result<()> {
         self.router.cpu.scalar(
             #[inline(always)]
@@ -173,14 +156,18 @@ impl<O: Outbox<Encoder>> TileVisitor for ChildRouter<'_, '_, O> {
     }
 
     fn rows<W: Weight>(&mut self, rows: Rows<W>) -> Result<()> {
-        self.router.cpu.scalar(
+        if !self.useful.any() {
+            return Ok(());
+        }
+        let cells = &self.router.cpu.scalar(
             #[inline(always)]
-            || {
-                for (turn, lanes) in self.turns.iter() {
-                    self.route(rows, turn, lanes & self.useful)?;
-                }
-                Ok(())
-            },
-        )
+            || Cells::of_rows(rows, self.router.layout.no_weights),
+        );
+        let dictionary_id = rows.dictionary_id;
+        let rows = rows.outline();
+        for (turn, lanes) in self.turns.iter() {
+            self.route(InHand { rows, dictionary_id, cells, turn }, lanes & self.useful)?;
+        }
+        Ok(())
     }
 }

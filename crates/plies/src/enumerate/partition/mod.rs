@@ -27,13 +27,21 @@
 //!             send those lanes, with the movers after the move as children
 //! ```
 //!
-//! [`noisy`] finds the moves, [`router`] packs rows for one shard into a parcel, and [`sieve`]
-//! passes over rows that give nothing to the shards of the current pass.
+//! [`noisy`] finds the moves, and [`router`] their shards, for which [`packing`] makes parcels. A
+//! mover is sent in full only once, and then by one of the [`aliases`]. [`sieve`] passes over rows
+//! that give nothing to the shards of the current pass.
 
+mod actions;
+mod aliases;
+mod batch;
 mod children;
+mod lists;
 mod noisy;
+mod one_row;
+mod packing;
 mod router;
 mod sieve;
 
+pub use batch::{Batch, Cells, Entry, Turns};
 pub use children::ChildRouter;
-pub use router::{Entry, Router, Turns};
+pub use router::Router;

@@ -1,65 +1,114 @@
 //! The moves that merging cannot make for itself: captures, which change the mover, and the rare
-//! moves. They are found for a tile of movers at once, against one waiting half.
+//! moves.
+//!
+//! Whether one of the movers' men can take on a square is a test of the row's occupied squares:
+//! the target must be taken, and the way there free. That test is made for a group of rows at once,
+//! as a loop without branches, which becomes a few vector instructions. Only the rows with a check
+//! or a pin are then looked at one by one.
 
+use base::simd::Cpu;
 use chess::bitboard::{Bitboard, beside, rank, squares};
-use chess::legal::castling_path;
-use chess::{Color, Half, MoveKind, Position, RawMove, Role, Slide, Square, attacks};
+use chess::{Half, MoveKind, RawMove, Role, Slide, Square, attacks};
 use tiles::{LaneSet, TILE_LANES};
 
+use super::actions::{Action, ByAction};
+use super::batch::Entry;
+use super::one_row::{Castle, OneRow};
 use crate::enumerate::tile_men::{Attacker, Facing, TileMen};
 
-/// Moves that make one new mover of a waiting half, with at most one of them in each lane.
-#[derive(Clone, Copy)]
-pub enum Action {
-    /// It is `Passing` only where en passant can answer it.
-    Move(RawMove),
-    /// The captures on a square by one tier of the officers that attack it.
-    Captures { on: Square, tier: u8 },
+const GROUP_ROWS: usize = 64;
+
+/// The bits of a set of lanes or squares, for each row of a group.
+type ByRow = [u64; GROUP_ROWS];
+
+/// Some rows of a tile. Their opponents are as the movers see them.
+#[repr(align(64))]
+pub struct RowGroup {
+    planes: [ByRow; 3],
+    occupied: ByRow,
+    /// The men that may be taken.
+    victims: ByRow,
+    /// Rows that are not in use have no lanes.
+    lanes: ByRow,
+    /// The lanes in which the king is in check, or has a pinned man.
+    at_risk: ByRow,
+    entries: Vec<Entry>,
+    /// Over all rows: the men that may be taken, and the sliders of each kind.
+    all_victims: Bitboard,
+    all_sliders: [Bitboard; 2],
 }
 
-impl Action {
-    pub const CODES: usize = 9 << 12;
-
-    /// A number that no other action has.
-    #[inline(always)]
-    pub fn code(self) -> usize {
-        let (kind, square, detail) = match self {
-            Action::Captures { on, tier } => (8, on, tier.into()),
-            Action::Move(RawMove { from, to, kind }) => {
-                let kind = match kind {
-                    MoveKind::Ordinary => 0,
-                    MoveKind::Passing => 1,
-                    MoveKind::EnPassant => 2,
-                    MoveKind::Castle => 3,
-                    MoveKind::Promotion(role) => 3 + role as usize,
-                };
-                (kind, to, from.index())
-            }
-        };
-        kind << 12 | detail << 6 | square.index()
+impl RowGroup {
+    pub fn new() -> Box<RowGroup> {
+        Box::new(RowGroup {
+            planes: [[0; GROUP_ROWS]; 3],
+            occupied: [0; GROUP_ROWS],
+            victims: [0; GROUP_ROWS],
+            lanes: [0; GROUP_ROWS],
+            at_risk: [0; GROUP_ROWS],
+            entries: Vec::new(),
+            all_victims: 0,
+            all_sliders: [0; 2],
+        })
     }
 
-    /// The square on which it takes whatever stands there.
+    pub fn is_full(&self) -> bool {
+        self.entries.len() == GROUP_ROWS
+    }
+
+    /// Captures are looked for only on the squares of `victims`.
     #[inline(always)]
-    pub fn victim(self) -> Bitboard {
-        match self {
-            Action::Captures { on, .. } => on.bit(),
-            Action::Move(mv) if mv.kind == MoveKind::EnPassant => mv.to.bit() >> 8,
-            Action::Move(mv) => mv.to.bit(),
+    pub fn push(&mut self, entry: Entry, them: Half, victims: Bitboard) {
+        let row = self.entries.len() % GROUP_ROWS;
+        self.entries.push(entry);
+        for (plane, men) in self.planes.iter_mut().zip(them.planes()) {
+            plane[row] = men;
         }
+        self.occupied[row] = them.all();
+        self.victims[row] = victims & them.all() & !them.kings();
+        self.lanes[row] = entry.lanes.0;
+        self.all_victims |= self.victims[row];
+        for slide in Slide::BOTH {
+            self.all_sliders[slide as usize] |= slide.men(&them);
+        }
+    }
+
+    #[inline(always)]
+    fn them(&self, row: usize) -> Half {
+        Half::from_planes([self.planes[0][row], self.planes[1][row], self.planes[2][row]])
+    }
+
+    /// Marks some lanes as at risk in the rows whose opponents pass a test.
+    #[inline(always)]
+    fn add_risk(&mut self, lanes: LaneSet, test: impl Fn(Half) -> bool) {
+        for row in 0..GROUP_ROWS {
+            self.at_risk[row] |= if test(self.them(row)) { lanes.0 } else { 0 };
+        }
+    }
+
+    #[inline(always)]
+    fn clear(&mut self) {
+        self.lanes = [0; GROUP_ROWS];
+        self.at_risk = [0; GROUP_ROWS];
+        self.entries.clear();
+        self.all_victims = 0;
+        self.all_sliders = [0; 2];
     }
 }
 
 pub struct NoisyMoves {
+    cpu: Cpu,
     movers: Vec<Half>,
     men: TileMen,
+    castles: Vec<Castle>,
     /// The squares on which a capture is possible at all.
     reach: Bitboard,
 }
 
 impl NoisyMoves {
-    pub fn new() -> NoisyMoves {
-        NoisyMoves { movers: Vec::new(), men: TileMen::new(Facing::Up), reach: 0 }
+    pub fn new(cpu: Cpu) -> NoisyMoves {
+        let men = TileMen::new(Facing::Up);
+        NoisyMoves { cpu, movers: Vec::new(), men, castles: Vec::new(), reach: 0 }
     }
 
     pub fn movers(&self) -> &[Half] {
@@ -74,6 +123,7 @@ impl NoisyMoves {
         self.movers.clear();
         self.movers.extend(movers);
         self.men.load(&self.movers);
+        self.castles = Castle::all_of(&self.men);
         self.reach = self.men.reach(&self.movers);
     }
 
@@ -98,244 +148,129 @@ impl NoisyMoves {
         }
     }
 
-    /// Visits the actions with those of `lanes` in which they are legal. `them` is as the movers
-    /// see it. Captures are looked for only on the squares of `victims`.
-    #[inline(always)]
-    pub fn find(
-        &mut self,
-        them: &Half,
-        victims: Bitboard,
-        lanes: LaneSet,
-        visit: impl FnMut(Action, LaneSet),
-    ) {
-        let victims = victims & them.all() & self.reach;
+    /// Adds an entry for each action that is legal in any lane of a row, and empties the group.
+    #[inline(never)]
+    pub fn find(&mut self, group: &mut RowGroup, found: &mut ByAction) {
+        if group.entries.is_empty() {
+            return;
+        }
+        let victims = group.all_victims & self.reach;
         self.men.prepare(victims);
-        let mut row = RowMoves {
+        self.cpu.tuned(
+            #[inline(always)]
+            || {
+                self.find_risks(group);
+                for to in squares(victims) {
+                    let attackers = self.men.attackers(to);
+                    // A pawn changes its signature, so its capture is an action of its own.
+                    let are_one = |one: &Attacker, next: &Attacker| {
+                        one.tier == next.tier && one.role != Role::Pawn
+                    };
+                    for attackers in attackers.chunk_by(are_one) {
+                        self.add_captures(group, to, attackers, found);
+                    }
+                }
+            },
+        );
+        self.add_rare_moves(group, found);
+        group.clear();
+    }
+
+    #[inline(always)]
+    fn row(&self, group: &RowGroup, row: usize) -> OneRow<'_> {
+        OneRow {
             movers: &self.movers,
             men: &self.men,
-            them,
-            lanes,
-            at_risk: LaneSet::NONE,
-            visit,
-        };
-        row.find_risks();
-        row.add_captures(victims);
-        row.add_promotions();
-        row.add_passing_steps();
-        row.add_castling();
-        if them.passant_pawn() != 0 {
-            row.add_passant_captures();
+            them: group.them(row),
+            entry: group.entries[row],
+            at_risk: LaneSet(group.at_risk[row]),
         }
     }
-}
-
-struct RowMoves<'a, V> {
-    movers: &'a [Half],
-    men: &'a TileMen,
-    them: &'a Half,
-    lanes: LaneSet,
-    /// The lanes in which the king is in check, or has a pinned man.
-    at_risk: LaneSet,
-    visit: V,
-}
-
-impl<V: FnMut(Action, LaneSet)> RowMoves<'_, V> {
-    #[inline(always)]
-    fn leapers_on(&self, square: Square) -> Bitboard {
-        attacks::knight(square) & self.them.knights()
-            | attacks::king(square) & self.them.kings()
-            | beside(square.bit()) << 8 & self.them.pawns()
-    }
-
-    /// The sliders that would attack a square on an empty board.
-    #[inline(always)]
-    fn aligned_with(&self, square: Square) -> Bitboard {
-        attacks::straights(square) & self.them.straight()
-            | attacks::diagonals(square) & self.them.diagonal()
-    }
 
     #[inline(always)]
-    fn find_risks(&mut self) {
+    fn find_risks(&self, group: &mut RowGroup) {
         for king in squares(self.men.kings.used) {
-            let mut at_risk = LaneSet::ALL.when(self.leapers_on(king) != 0);
-            for slider in squares(self.aligned_with(king)) {
-                let gap = attacks::between(king, slider);
-                if gap & self.them.all() == 0 {
-                    at_risk |= !self.men.occupied.on_several(gap);
-                }
-            }
-            self.at_risk |= at_risk & self.men.kings.at(king);
-        }
-    }
-
-    /// The lanes in which a square is attacked, once our man has `left` and has `arrived`.
-    #[inline(always)]
-    fn attacked(&self, square: Square, left: Bitboard, arrived: Bitboard) -> LaneSet {
-        let them = self.them;
-        let mut lanes = LaneSet::ALL.when(self.leapers_on(square) & !arrived != 0);
-        for slider in squares(self.aligned_with(square) & !arrived) {
-            let gap = attacks::between(square, slider);
-            if gap & (them.all() | arrived) == 0 {
-                lanes |= !self.men.occupied.on(gap & !left);
-            }
-        }
-        lanes
-    }
-
-    /// Those of `lanes` in which a move by a man other than the king leaves the king safe.
-    #[inline(always)]
-    fn safe(&self, from: Square, to: Square, mut lanes: LaneSet) -> LaneSet {
-        let mut doubtful = lanes & self.at_risk;
-        while doubtful.any() {
-            let king = self.movers[doubtful.lowest()].king();
             let with_king = self.men.kings.at(king);
-            lanes &= !(with_king & self.attacked(king, from.bit(), to.bit()));
-            doubtful &= !with_king;
-        }
-        lanes
-    }
-
-    #[inline(always)]
-    fn add(&mut self, mv: RawMove, lanes: LaneSet) {
-        if lanes.any() {
-            (self.visit)(Action::Move(mv), lanes);
-        }
-    }
-
-    #[inline(always)]
-    fn add_each_promotion(&mut self, from: Square, to: Square, lanes: LaneSet) {
-        for role in Role::PROMOTIONS {
-            self.add(RawMove { from, to, kind: MoveKind::Promotion(role) }, lanes);
-        }
-    }
-
-    #[inline(always)]
-    fn add_captures(&mut self, victims: Bitboard) {
-        for to in squares(victims & !self.them.kings()) {
-            let is_near_king = attacks::king(to) & self.men.kings.used != 0;
-            let mut rest = self.men.attackers(to);
-            while let Some(first) = rest.first().filter(|first| first.role != Role::Pawn) {
-                let mut lanes = LaneSet::NONE;
-                let mut len = 0;
-                for attacker in rest.iter().take_while(|it| it.tier == first.tier) {
-                    lanes |= self.open_lanes(attacker);
-                    len += 1;
-                }
-                if is_near_king | ((lanes & self.at_risk).any()) {
-                    lanes = rest[..len]
-                        .iter()
-                        .fold(LaneSet::NONE, |lanes, it| lanes | self.legal_lanes(it, to));
-                }
-                if lanes.any() {
-                    (self.visit)(Action::Captures { on: to, tier: first.tier }, lanes);
-                }
-                rest = &rest[len..];
-            }
-            // A pawn changes its signature, so its capture is an action of its own.
-            for pawn in rest {
-                let lanes = self.legal_lanes(pawn, to);
-                if to.rank() == 7 {
-                    self.add_each_promotion(pawn.from, to, lanes);
-                } else {
-                    self.add(RawMove::ordinary(pawn.from, to), lanes);
-                }
-            }
-        }
-    }
-
-    /// The lanes in which no enemy stands in an attacker's way.
-    #[inline(always)]
-    fn open_lanes(&self, attacker: &Attacker) -> LaneSet {
-        (attacker.lanes & self.lanes).when(attacker.gap & self.them.all() == 0)
-    }
-
-    #[inline(always)]
-    fn legal_lanes(&self, attacker: &Attacker, to: Square) -> LaneSet {
-        let lanes = self.open_lanes(attacker);
-        if attacker.role == Role::King && lanes.any() {
-            return lanes & !self.attacked(to, attacker.from.bit(), to.bit());
-        }
-        self.safe(attacker.from, to, lanes)
-    }
-
-    #[inline(always)]
-    fn add_promotions(&mut self) {
-        for to in squares(self.men.pawns.used << 8 & rank(7) & !self.them.all()) {
-            let from = to.back(8);
-            let lanes = self.lanes & self.men.pawns.at(from) & !self.men.occupied.at(to);
-            self.add_each_promotion(from, to, self.safe(from, to, lanes));
-        }
-    }
-
-    /// Double steps that end beside an enemy pawn.
-    #[inline(always)]
-    fn add_passing_steps(&mut self) {
-        let free = !self.them.all();
-        for to in squares(beside(self.them.pawns()) & rank(3) & free & free << 8) {
-            let from = to.back(16);
-            let blocked = self.men.occupied.at(to) | self.men.occupied.at(to.back(8));
-            let lanes = self.safe(from, to, self.lanes & self.men.pawns.at(from) & !blocked);
-            if lanes.any() {
-                let takeable = self.takeable(to);
-                self.add(RawMove { from, to, kind: MoveKind::Passing }, lanes & takeable);
-                self.add(RawMove::ordinary(from, to), lanes & !takeable);
-            }
-        }
-    }
-
-    /// The lanes in which a pawn that has just made a double step can be taken en passant.
-    #[inline(always)]
-    fn takeable(&self, pawn: Square) -> LaneSet {
-        let king = self.them.king();
-        let mut takeable = LaneSet::NONE;
-        for capturer in squares(beside(pawn.bit()) & self.them.pawns()) {
-            let blockers = self.them.all() ^ capturer.bit() | pawn.bit() >> 8;
-            let mut exposed = LaneSet::NONE;
+            let knights = attacks::knight(king);
+            let pawns = beside(king.bit()) << 8;
+            group.add_risk(with_king, |them| them.knights() & knights | them.pawns() & pawns != 0);
             for slide in Slide::BOTH {
-                let sliders = self.men.sliders(slide);
-                for from in squares(slide.attacks(king, blockers) & sliders.used) {
-                    let gap = attacks::between(king, from) & !(pawn.bit() >> 16);
-                    exposed |= sliders.at(from) & !self.men.occupied.on(gap);
+                for from in squares(slide.attacks(king, 0) & group.all_sliders[slide as usize]) {
+                    let gap = attacks::between(king, from);
+                    let lanes = with_king & !self.men.occupied.on_several(gap);
+                    if lanes.any() {
+                        group.add_risk(lanes, |them| {
+                            them.all() & gap | !slide.men(&them) & from.bit() == 0
+                        });
+                    }
                 }
             }
-            takeable |= !exposed;
         }
-        takeable
     }
 
+    /// The attackers have no lane in common.
     #[inline(always)]
-    fn add_castling(&mut self) {
-        for king in squares(self.men.kings.used & rank(0)) {
-            for rook in squares(self.men.castling_rooks.used & !king.bit()) {
-                let (walk, clear) = castling_path(king, rook);
-                let at_home = self.men.kings.at(king) & self.men.castling_rooks.at(rook);
-                let mut lanes = self.lanes & at_home & !self.men.occupied.on(clear);
-                // In Chess960 a rook on b1 can be all that shields c1 from a1.
-                let shields = (self.them.straight() & 1) << 1 & rook.bit();
-                if !lanes.any() || clear & self.them.all() | shields != 0 {
-                    continue;
-                }
-                for square in squares(walk) {
-                    lanes &= !self.attacked(square, king.bit(), 0);
-                }
-                self.add(RawMove { from: king, to: rook, kind: MoveKind::Castle }, lanes);
+    fn add_captures(
+        &self,
+        group: &RowGroup,
+        to: Square,
+        attackers: &[Attacker],
+        found: &mut ByAction,
+    ) {
+        let mut lanes: ByRow = [0; GROUP_ROWS];
+        let mut by_king = LaneSet::NONE;
+        for attacker in attackers {
+            by_king |= attacker.lanes.when(attacker.role == Role::King);
+            for (lanes, &occupied) in lanes.iter_mut().zip(&group.occupied) {
+                *lanes |= if occupied & attacker.gap == 0 { attacker.lanes.0 } else { 0 };
+            }
+        }
+        let mut doubtful: ByRow = [0; GROUP_ROWS];
+        for row in 0..GROUP_ROWS {
+            lanes[row] &= if group.victims[row] & to.bit() != 0 { group.lanes[row] } else { 0 };
+            doubtful[row] = lanes[row] & (group.at_risk[row] | by_king.0);
+        }
+        let mut rows = self.cpu.words_in_use(&lanes);
+        if rows == 0 {
+            return;
+        }
+        for row in squares(self.cpu.words_in_use(&doubtful)).map(Square::index) {
+            let rules = self.row(group, row);
+            lanes[row] = 0;
+            for attacker in attackers {
+                lanes[row] |= rules.legal_lanes(attacker, to).0;
+            }
+            rows ^= u64::from(lanes[row] == 0) << row;
+        }
+
+        let Attacker { from, role, tier, .. } = attackers[0];
+        let promotes = role == Role::Pawn && to.bit() & rank(7) != 0;
+        for &promoted in &Role::PROMOTIONS[..if promotes { Role::PROMOTIONS.len() } else { 1 }] {
+            let kind = if promotes { MoveKind::Promotion(promoted) } else { MoveKind::Ordinary };
+            let action = match role {
+                Role::Pawn => Action::Move(RawMove { from, to, kind }),
+                _ => Action::Captures { on: to, tier },
+            };
+            let list = found.list_for(action, rows.count_ones() as usize);
+            for row in squares(rows).map(Square::index) {
+                list.push(Entry { lanes: LaneSet(lanes[row]), ..group.entries[row] });
             }
         }
     }
 
-    #[cold]
-    fn add_passant_captures(&mut self) {
-        let victim = self.them.passant_pawn();
-        let to = Square::lowest(victim << 8);
-        for from in squares(beside(victim) & self.men.pawns.used) {
-            let mut lanes = LaneSet::NONE;
-            for lane in self.lanes.iter() {
-                let position =
-                    Position { us: self.movers[lane], them: *self.them, turn: Color::White };
-                lanes |=
-                    LaneSet::of(lane).when(position.passant_capturers(victim) & from.bit() != 0);
-            }
-            self.add(RawMove { from, to, kind: MoveKind::EnPassant }, lanes);
-        }
+    #[inline(never)]
+    fn add_rare_moves(&self, group: &RowGroup, found: &mut ByAction) {
+        let may_have_any = !self.castles.is_empty() || self.men.pawns.used & rank(6) != 0;
+        self.cpu.scalar(
+            #[inline(always)]
+            || {
+                for row in 0..group.entries.len() {
+                    let them = group.them(row);
+                    if may_have_any || them.pawns() & rank(3) | them.passant_pawn() != 0 {
+                        self.row(group, row).add_rare_moves(&self.castles, found);
+                    }
+                }
+            },
+        );
     }
 }

@@ -181,6 +181,7 @@ mod tests {
     use tiles::Mover;
 
     use super::*;
+    use crate::enumerate::PlanHints;
     use crate::enumerate::cut::{Load, even_layout};
     use crate::enumerate::sample::Pick;
 
@@ -190,7 +191,12 @@ mod tests {
         let cut = BlockCut::default();
         let mut loads = Vec::new();
         for &position in &parents {
-            Load::of_children(&cut, None, &Pick { position, stands_for: 1.0, fill: 1 }, &mut loads);
+            Load::of_children(
+                &cut,
+                PlanHints::default(),
+                &Pick { position, stands_for: 1.0, fill: 1 },
+                &mut loads,
+            );
         }
         let layout = even_layout(cut, loads, 200);
         let wants = |shard: u32| shard.is_multiple_of(9);

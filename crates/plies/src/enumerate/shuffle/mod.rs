@@ -12,11 +12,10 @@ use base::job::spill::{Inbox, Spill, SpillWriter};
 use base::job::{Effort, Phase, PlannedJob, UnitId};
 use base::runtime::{Context, WorkerUse};
 use store::Writer;
-use tiles::{DropWeights, Reporting};
+use tiles::Reporting;
 
-use super::merge::{MAX_MEMORY, Merge};
+use super::merge::{MAX_MEMORY, Merge, Order};
 use super::overlay::LayerRouter;
-use super::parcel::Encoder;
 use super::partition::{ChildRouter, Router};
 use super::plan::{most_shards_in_pass, run_of};
 use super::source::Source;
@@ -24,8 +23,6 @@ use crate::cost;
 
 pub use passes::{Feeder, Pass};
 pub use units::{ShuffleUnits, spill_of};
-
-pub type SpillRouter<'a> = Router<'a, SpillWriter<'a, Encoder>>;
 
 /// Where the distinct positions go.
 pub trait Sink: Sync {
@@ -117,14 +114,16 @@ impl<'a> Shuffle<'a> {
         &self,
         pass: &Pass,
         unit: UnitId,
-        route: &dyn Fn(&mut SpillRouter) -> Result<()>,
+        route: &dyn Fn(&mut Router) -> Result<()>,
     ) -> Result<()> {
         let memory = self.context.budget.for_worker(WorkerUse::OpenChunks);
         for bands in pass.missing_bands(unit).chunks(self.bands_in_memory()) {
-            let outbox = SpillWriter::new(&pass.spill, &self.writer.disk, unit.0, bands, memory)?;
-            let mut router = Router::new(self.context.cpu, &self.units.plan.layout, outbox);
-            route(&mut router)?;
-            router.outbox.finish()?;
+            let mut outbox =
+                SpillWriter::new(&pass.spill, &self.writer.disk, unit.0, bands, memory)?;
+            let layout = &self.units.plan.layout;
+            let for_movers = self.context.budget.for_worker(WorkerUse::SentMovers);
+            route(&mut Router::new(self.context.cpu, layout, &mut outbox, for_movers))?;
+            outbox.finish()?;
             self.context.progress.advance(self.file_share() * bands.len() as f64);
         }
         Ok(())
@@ -142,7 +141,7 @@ impl<'a> Shuffle<'a> {
             layout: &self.units.plan.layout,
             shard: unit.0 / self.units.units_per_shard,
             memory: self.context.budget.for_worker(WorkerUse::Shard).min(MAX_MEMORY),
-            joins_diagrams: false,
+            order: Order::AsStored,
         }
     }
 
@@ -179,7 +178,7 @@ impl Feeder for Shuffle<'_> {
         effort.time(Phase::Partition, || self.context.each(&units, |&it| self.partition(pass, it)))
     }
 
-    fn route(&self, UnitId(unit): UnitId, router: &mut SpillRouter, memory: usize) -> Result<()> {
+    fn route(&self, UnitId(unit): UnitId, router: &mut Router, memory: usize) -> Result<()> {
         let check = |_| self.context.check();
         let units = self.units.spill.units / self.source.branches();
         match &self.source {
@@ -195,11 +194,10 @@ impl Feeder for Shuffle<'_> {
             Source::Children(plies) => {
                 let ply = &plies[(unit / units) as usize];
                 let run = run_of(ply, unit % units, units);
-                let mut visitor = Reporting(&mut ChildRouter::new(router), &check);
-                if self.units.plan.layout.no_weights {
-                    return ply.scan_tiles(run, memory, &mut DropWeights(&mut visitor));
+                if !self.units.plan.layout.no_weights {
+                    ply.expect_weights()?;
                 }
-                ply.expect_weights()?.scan_tiles(run, memory, &mut visitor)
+                ply.scan_tiles(run, memory, &mut Reporting(&mut ChildRouter::new(router), &check))
             }
         }
     }

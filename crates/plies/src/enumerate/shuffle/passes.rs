@@ -16,7 +16,7 @@ use std::cell::Cell;
 use store::layout::Layout;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{Shuffle, SpillRouter};
+use super::Shuffle;
 use crate::enumerate::merge::{MAX_MEMORY, Merge};
 use crate::enumerate::partition::Router;
 
@@ -49,7 +49,7 @@ pub trait Feeder: Sync {
     fn fill(&self, pass: &Pass, effort: &mut Effort) -> Result<()>;
 
     /// Sends one unit's parcels on their way without any spill, within `memory` bytes.
-    fn route(&self, unit: UnitId, router: &mut SpillRouter, memory: usize) -> Result<()>;
+    fn route(&self, unit: UnitId, router: &mut Router, memory: usize) -> Result<()>;
 }
 
 impl Shuffle<'_> {
@@ -177,10 +177,11 @@ impl Inbox for Unspilled<'_> {
                 is_full.set(visit(chunk).expect("our own parcels are well formed").is_break());
                 if is_full.get() { Err(Error::stopped()) } else { Ok(()) }
             };
-            let outbox = SpillWriter::without_disk(shard, self.layout.shards, &mut read);
-            let mut router = Router::new(context.cpu, self.layout, outbox);
-            let outcome = self.feeder.route(UnitId(unit), &mut router, self.memory);
-            let outcome = outcome.and_then(|()| router.outbox.finish());
+            let mut outbox = SpillWriter::without_disk(shard, self.layout.shards, &mut read);
+            let for_movers = self.memory / 4;
+            let router = &mut Router::new(context.cpu, self.layout, &mut outbox, for_movers);
+            let outcome = self.feeder.route(UnitId(unit), router, self.memory - for_movers);
+            let outcome = outcome.and_then(|()| outbox.finish());
             if is_full.get() {
                 return Ok(ControlFlow::Break((done as f64 + 0.5) / self.units.len() as f64));
             }

@@ -23,7 +23,7 @@ use super::dictionary::{self, Dictionary, HALVES_PER_CHUNK, Window};
 use super::file::{Chunk, ShardFile, Streams, entries};
 use super::segment::{Segment, overlap};
 
-pub use rows::ChunkRows;
+pub use rows::{ChunkRows, are_in_range};
 
 #[derive(Serialize, Deserialize)]
 pub struct TileSegment<F> {
@@ -147,6 +147,7 @@ impl<F: RowFormat> Segment for TileSegment<F> {
                 places.extend(decoded.ranks[chosen.clone()].iter().map(|rank| rank - first_rank));
                 let rows = Rows {
                     dictionary: window.halves,
+                    dictionary_id: window.id,
                     ranks: &places,
                     weights: decoded.weights_of(&chosen),
                     lanes: &decoded.lanes[chosen],

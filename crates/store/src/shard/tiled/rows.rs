@@ -56,9 +56,8 @@ impl<W: Weight> ChunkRows<W> {
             end += lanes.count() as u32;
             self.starts.push(end);
         }
-        let has_zero = self.weights.iter().fold(false, |zero, &weight| zero | (weight == W::ZERO));
         let adds_up = end == chunk.count && end as usize == self.weights.len();
-        (adds_up && !has_zero && !self.lanes.contains(&LaneSet::NONE)).then_some(())
+        (adds_up && !self.lanes.contains(&LaneSet::NONE)).then_some(())
     }
 
     #[inline(always)]
@@ -99,6 +98,12 @@ impl<W: Weight> ChunkRows<W> {
     }
 }
 
+/// Whether none is zero, or too large for its type.
+#[inline(always)]
+pub fn are_in_range<W: Weight>(weights: &[W]) -> bool {
+    weights.iter().fold(true, |all, &weight| all & (weight != W::ZERO) & (weight <= W::MAX))
+}
+
 pub const ROW_STREAMS: usize = 5;
 
 /// What the two formats differ in.
@@ -109,6 +114,7 @@ pub trait RowFormat {
     /// Opponents are in the order of this, and then of their planes.
     fn opponent_key(opponent: &Half) -> u128;
 
-    /// Appends the lanes and the weights of rows whose ranks are known. `None` if they are malformed.
+    /// Appends the lanes and the weights of rows whose ranks are known. `None` if they are malformed,
+    /// or fail [`are_in_range`].
     fn read_cells<W: Weight>(streams: [Cursor; 3], rows: &mut ChunkRows<W>) -> Option<()>;
 }

@@ -7,7 +7,7 @@ use chess::{Color, Direction, Role, Slide, Square, attacks};
 
 use super::men::{Halves, Kind, Men, Scratch};
 use super::ours::{Movers, Ours};
-use super::tally::LaneTally;
+use super::tally::{LaneTally, Tally};
 
 pub struct Board<S: Simd> {
     pub simd: S,
@@ -327,7 +327,7 @@ impl<S: Simd> Board<S> {
 
 /// Counts one move of a pawn, or its four promotions.
 #[inline(always)]
-pub fn count_pawn_move<S: Simd>(to: Square, lanes: S::Vector, moves: &mut LaneTally<S>) {
+pub fn count_pawn_move<V: Vector>(to: Square, lanes: V, moves: &mut impl Tally<V>) {
     let ways = if to.rank() == 0 { Role::PROMOTIONS.len() } else { 1 };
     for _ in 0..ways {
         moves.add(lanes);

@@ -11,7 +11,7 @@ use chess::{Color, Slide, Square, attacks};
 use super::board::Board;
 use super::men::Kind;
 use super::ours::{Movers, Ours};
-use super::tally::{Balance, LaneTally};
+use super::tally::{Balance, LaneTally, Tally};
 
 /// In Chess960 a rook on b8 can be all that shields c8 from this square.
 const CORNER: Square = Square::at(0, 7);
@@ -212,7 +212,7 @@ fn watched_for<S: Simd, M: Movers<S::Vector>>(
 
 /// Those of `lanes` in which none of our men attacks a square, even through the king.
 #[inline(always)]
-fn unattacked<S: Simd, M: Movers<S::Vector>>(
+pub fn unattacked<S: Simd, M: Movers<S::Vector>>(
     square: Square,
     ours: &Ours<M>,
     board: &Board<S>,

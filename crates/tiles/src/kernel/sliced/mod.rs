@@ -1,10 +1,12 @@
-//! perft(2) for hundreds of positions at once, one to a bit.
+//! perft(2), or a breakdown of the moves, for hundreds of positions at once, one to a bit.
 //!
 //! The positions share the waiting king's square. All other men are transposed, so that a vector
 //! holds one fact about every position, and every rule of chess is a few Boolean operations. The
 //! work grows with the squares that any position uses, so they should be as alike as can be.
 
 mod board;
+mod breakdown;
+mod counts;
 mod flights;
 mod men;
 mod moves;
@@ -16,75 +18,93 @@ mod transpose;
 
 pub use self::men::MAX_LANES;
 use self::tally::each_lane;
+pub use counts::LaneCounts;
 pub use men::Halves;
 
 use base::simd::{Cpu, InstructionSet, Kernel, Simd};
 use chess::bitboard::{beside, rank, several, squares};
-use chess::{Color, Half, MoveKind, RawMove};
+use chess::{Color, Half, MoveKind, Position, RawMove};
 
+use self::breakdown::Breakdown;
 use self::men::{Kind, Men, Scratch};
 use self::moves::Generator;
 use self::ours::{Movers, Ours};
 use self::replies::Replies;
+use super::category::{Category, Question};
 use super::position_of;
 
-/// The kernel, with the type of its vectors hidden. It writes perft(2) of each lane.
+/// The kernel, with the type of its vectors hidden.
 pub trait SlicedKernel: Send {
-    /// The most positions in a batch with one mover, and in one with a mover for each lane.
+    /// The most positions in a batch with one mover, and the most in one that is not full.
     fn alike_lanes(&self) -> usize;
+    fn wide_lanes(&self) -> usize;
+    /// The most in a batch with a mover for each lane.
     fn mixed_lanes(&self) -> usize;
 
-    fn count_alike(&mut self, mover: &Half, opponents: &mut Halves, counts: &mut [u32]);
-    fn count_mixed(&mut self, movers: &mut Halves, opponents: &mut Halves, counts: &mut [u32]);
+    fn count_alike(&mut self, mover: &Half, opponents: &mut Halves, counts: &mut LaneCounts);
+    fn count_mixed(&mut self, movers: &mut Halves, opponents: &mut Halves, counts: &mut LaneCounts);
 }
 
-pub fn kernel_for(cpu: Cpu) -> Box<dyn SlicedKernel> {
-    struct Make;
+pub fn kernel_for(cpu: Cpu, question: Question) -> Box<dyn SlicedKernel> {
+    struct Make(Question);
 
     impl Kernel for Make {
         type Output = Box<dyn SlicedKernel>;
 
         fn run<I: InstructionSet>(self, instructions: I) -> Self::Output {
             let narrow = I::Narrow::from(instructions);
-            Box::new(TwoWidths {
-                wide: Sliced::new(I::Wide::from(instructions)),
-                narrow: Sliced::new(narrow),
+            Box::new(Widths::<I> {
+                widest: None,
+                instructions,
+                question: self.0,
+                wide: Sliced::new(I::Wide::from(instructions), self.0),
+                narrow: Sliced::new(narrow, self.0),
                 movers: Men::new(narrow.splat(0)),
             })
         }
     }
 
-    cpu.dispatch(Make)
+    cpu.dispatch(Make(question))
 }
 
 /// Each further mover brings further moves, so mixed batches are narrow.
-struct TwoWidths<N: Simd, W: Simd> {
-    wide: Box<Sliced<W>>,
-    narrow: Box<Sliced<N>>,
-    movers: Men<N::Vector>,
+struct Widths<I: InstructionSet> {
+    /// Made when first needed, which a small count never does.
+    widest: Option<Box<Sliced<I::Widest>>>,
+    wide: Box<Sliced<I::Wide>>,
+    narrow: Box<Sliced<I::Narrow>>,
+    instructions: I,
+    question: Question,
+    movers: Men<<I::Narrow as Simd>::Vector>,
 }
 
-impl<N: Simd, W: Simd> SlicedKernel for TwoWidths<N, W> {
+impl<I: InstructionSet> SlicedKernel for Widths<I> {
     fn alike_lanes(&self) -> usize {
-        64 * W::WORDS
+        64 * I::Widest::WORDS
+    }
+
+    fn wide_lanes(&self) -> usize {
+        64 * I::Wide::WORDS
     }
 
     fn mixed_lanes(&self) -> usize {
-        64 * N::WORDS
+        64 * I::Narrow::WORDS
     }
 
-    fn count_alike(&mut self, mover: &Half, opponents: &mut Halves, counts: &mut [u32]) {
-        let sliced = &mut *self.wide;
-        sliced.simd.tuned(
-            #[inline(always)]
-            || {
-                sliced.count(&Ours::alike(mover), opponents, counts);
-                sliced.add_passant_captures(|_| *mover, opponents, counts);
-            },
-        );
+    fn count_alike(&mut self, mover: &Half, opponents: &mut Halves, counts: &mut LaneCounts) {
+        if opponents.len() <= self.wide_lanes() {
+            return self.wide.count_alike(mover, opponents, counts);
+        }
+        let new = || Sliced::new(I::Widest::from(self.instructions), self.question);
+        self.widest.get_or_insert_with(new).count_alike(mover, opponents, counts);
     }
 
-    fn count_mixed(&mut self, movers: &mut Halves, opponents: &mut Halves, counts: &mut [u32]) {
+    fn count_mixed(
+        &mut self,
+        movers: &mut Halves,
+        opponents: &mut Halves,
+        counts: &mut LaneCounts,
+    ) {
         let sliced = &mut *self.narrow;
         let men = &mut self.movers;
         sliced.simd.tuned(
@@ -103,17 +123,32 @@ struct Sliced<S: Simd> {
     scratch: Scratch<S::Vector>,
     generator: Generator<S>,
     replies: Replies<S>,
+    /// If it is there, it is counted in place of the replies.
+    breakdown: Option<Breakdown<S>>,
 }
 
 impl<S: Simd> Sliced<S> {
-    fn new(simd: S) -> Box<Self> {
+    #[inline(never)]
+    fn new(simd: S, question: Question) -> Box<Self> {
         let scratch = [[simd.splat(0); 64]; 3];
         Box::new(Sliced {
             simd,
             scratch,
             generator: Generator::new(simd),
             replies: Replies::new(simd),
+            breakdown: (question == Question::Breakdown).then(|| Breakdown::new(simd)),
         })
+    }
+
+    #[inline(never)]
+    fn count_alike(&mut self, mover: &Half, opponents: &mut Halves, counts: &mut LaneCounts) {
+        self.simd.tuned(
+            #[inline(always)]
+            || {
+                self.count(&Ours::alike(mover), opponents, counts);
+                self.add_passant_captures(|_| *mover, opponents, counts);
+            },
+        );
     }
 
     #[inline(always)]
@@ -121,16 +156,20 @@ impl<S: Simd> Sliced<S> {
         &mut self,
         ours: &Ours<M>,
         opponents: &mut Halves,
-        counts: &mut [u32],
+        counts: &mut LaneCounts,
     ) {
-        let Sliced { scratch, generator, replies, .. } = self;
+        let Sliced { scratch, generator, replies, breakdown, .. } = self;
         replies.board.load(opponents, scratch);
-        replies.count_after_pass(ours);
+        replies.trace_sliders(ours);
         generator.generate(ours, &replies.board);
+        if let Some(breakdown) = breakdown {
+            return breakdown.count(ours, &replies.board, &generator.moves, counts);
+        }
+        replies.count_after_pass(ours);
         for legal in &generator.moves {
             replies.count_after(ours, legal);
         }
-        replies.add_up(counts);
+        replies.add_up(counts.to_write(Category::Nodes));
     }
 
     /// The mover's en passant captures are rare enough to be made one by one.
@@ -139,7 +178,7 @@ impl<S: Simd> Sliced<S> {
         &self,
         mover_in: impl Fn(usize) -> Half,
         opponents: &Halves,
-        counts: &mut [u32],
+        counts: &mut LaneCounts,
     ) {
         let men = &self.replies.board.men;
         for victim in squares(men.squares(Kind::Marked) & rank(4)) {
@@ -158,10 +197,19 @@ impl<S: Simd> Sliced<S> {
                     }
                     for from in squares(capturers) {
                         let mv = RawMove { from, to: victim.ahead(8), kind: MoveKind::EnPassant };
-                        counts[lane] += position.apply(mv).count_moves();
+                        if self.breakdown.is_some() {
+                            add_categories(&position, mv, lane, counts);
+                        } else {
+                            counts.add(Category::Nodes, lane, position.apply(mv).count_moves());
+                        }
                     }
                 },
             );
         }
     }
+}
+
+#[inline(never)]
+fn add_categories(position: &Position, mv: RawMove, lane: usize, counts: &mut LaneCounts) {
+    Category::each_of(position, mv, |category| counts.add(category, lane, 1));
 }

@@ -10,7 +10,7 @@ use super::flights::{Change, Flights};
 use super::men::Kind;
 use super::moves::LaneMove;
 use super::ours::{Movers, Ours};
-use super::tally::{Balance, LaneTally, add_up};
+use super::tally::{Balance, LaneTally, Tally, add_up};
 use super::threats::{Threats, checking_leapers, count_passant};
 
 /// A lane's count is `unchecking` x `pass` + `changes`.
@@ -43,11 +43,17 @@ impl<S: Simd> Replies<S> {
         }
     }
 
+    /// Comes first, since the mover's moves depend on what the sliders attack.
+    #[inline(always)]
+    pub fn trace_sliders<M: Movers<S::Vector>>(&mut self, ours: &Ours<M>) {
+        self.pass.gained.clear();
+        self.board.trace_sliders(ours, &mut self.pass.gained);
+    }
+
     #[inline(always)]
     pub fn count_after_pass<M: Movers<S::Vector>>(&mut self, ours: &Ours<M>) {
         let Replies { board, pass, threats_after_pass: threats, .. } = self;
         let all = board.simd.splat(u64::MAX);
-        board.trace_sliders(ours, &mut pass.gained);
         for from in squares(board.men.squares(Kind::Knight)) {
             board.count_leaps(from, all, &mut pass.gained);
         }

@@ -13,6 +13,21 @@ const PLANES: usize = 2 * MOVE_BITS;
 const TREE_LEVELS: usize = 5;
 const TREE: usize = 1 << TREE_LEVELS;
 
+/// Takes one mask of lanes for each move.
+pub trait Tally<V> {
+    fn add(&mut self, lanes: V);
+}
+
+/// The lanes that have any move.
+pub struct Union<V>(pub V);
+
+impl<V: Vector> Tally<V> for Union<V> {
+    #[inline(always)]
+    fn add(&mut self, lanes: V) {
+        self.0 |= lanes;
+    }
+}
+
 /// A count for each lane, raised by one mask of lanes at a time.
 pub struct LaneTally<S: Simd> {
     simd: S,
@@ -24,19 +39,44 @@ pub struct LaneTally<S: Simd> {
     added: usize,
 }
 
+impl<S: Simd> Tally<S::Vector> for LaneTally<S> {
+    #[inline(always)]
+    fn add(&mut self, lanes: S::Vector) {
+        self.masks[self.pending % TREE] = lanes;
+        self.pending += 1;
+        if self.pending == TREE {
+            self.add_pending();
+        }
+    }
+}
+
 impl<S: Simd> LaneTally<S> {
     pub fn new(simd: S) -> Self {
         let zero = simd.splat(0);
         LaneTally { simd, masks: [zero; TREE], pending: 0, planes: [zero; PLANES], added: 0 }
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.added + self.pending == 0
+    }
+
+    /// Writes each lane's count, and forgets it.
     #[inline(always)]
-    pub fn add(&mut self, lanes: S::Vector) {
-        self.masks[self.pending % TREE] = lanes;
-        self.pending += 1;
-        if self.pending == TREE {
-            self.add_pending();
-        }
+    pub fn take(&mut self, counts: &mut [u32]) {
+        self.settle();
+        self.write_planes(counts);
+    }
+
+    #[inline(never)]
+    fn write_planes(&mut self, counts: &mut [u32]) {
+        self.simd.tuned(
+            #[inline(always)]
+            || {
+                write_numbers(self.simd, &mut self.planes, counts);
+                self.planes.fill(self.simd.splat(0));
+                self.added = 0;
+            },
+        );
     }
 
     /// The planes that may have a bit set.
@@ -80,7 +120,8 @@ impl<S: Simd> LaneTally<S> {
     }
 
     #[inline(always)]
-    fn clear(&mut self) {
+    pub fn clear(&mut self) {
+        self.pending = 0;
         let width = self.width();
         self.planes[..width].fill(self.simd.splat(0));
         self.added = 0;
@@ -198,9 +239,7 @@ pub fn add_up<S: Simd>(
             carry &= before;
         }
     }
-    write_numbers(simd, sum, counts);
-    sum.fill(simd.splat(0));
-    changes.gained.added = 0;
+    changes.gained.write_planes(counts);
     moves.clear();
     replies.gained.clear();
 }

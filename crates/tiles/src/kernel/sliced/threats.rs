@@ -7,7 +7,7 @@ use chess::{RawMove, Slide, Square, attacks};
 use super::board::{Board, count_pawn_move};
 use super::men::Kind;
 use super::ours::{Movers, Ours};
-use super::tally::LaneTally;
+use super::tally::{LaneTally, Tally};
 
 struct Pin<V> {
     lanes: V,
@@ -40,6 +40,18 @@ impl<V: Vector> Threats<V> {
 
     pub fn has_pin(&self) -> bool {
         !self.pins.is_empty()
+    }
+
+    /// The lanes in which a man on one of some squares gives check.
+    #[inline(always)]
+    pub fn checks_from<S: Simd<Vector = V>>(&self, set: Bitboard, board: &Board<S>) -> V {
+        let mut checks = board.simd.splat(0);
+        for &(checker, lanes) in &self.checkers {
+            if set & checker.bit() != 0 {
+                checks |= lanes;
+            }
+        }
+        checks
     }
 
     /// Finds the threats in `lanes`, and returns those of them in which there is no check.
@@ -146,7 +158,7 @@ impl<V: Vector> Threats<V> {
         &self,
         ours: &Ours<M>,
         board: &Board<S>,
-        moves: &mut LaneTally<S>,
+        moves: &mut impl Tally<S::Vector>,
     ) {
         let pawns = board.men.squares(Kind::Pawn) & !ours.always;
         for &(checker, mut lanes) in &self.checkers {
@@ -179,7 +191,7 @@ impl<V: Vector> Threats<V> {
         ours: &Ours<M>,
         board: &Board<S>,
         lanes: V,
-        moves: &mut LaneTally<S>,
+        moves: &mut impl Tally<S::Vector>,
     ) {
         for from in squares(board.knights_attacking(to) & !ours.always) {
             moves.add(self.unpinned(Kind::Knight, from, board, lanes));
@@ -220,7 +232,7 @@ pub fn count_passant<S: Simd, M: Movers<S::Vector>>(
     ours: &Ours<M>,
     board: &Board<S>,
     lanes: S::Vector,
-    moves: &mut LaneTally<S>,
+    moves: &mut impl Tally<S::Vector>,
 ) {
     // The pawn that stepped is gone, and the one that took it stands behind.
     let others = ours.lifting(step.from.bit());
