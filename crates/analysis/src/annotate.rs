@@ -7,6 +7,7 @@ use base::error::{Error, Result};
 use base::fs::output::{OutputFile, Replace, is_same_file};
 use base::options::Options;
 use base::runtime::Context;
+use chess::Color;
 use formats::input;
 use formats::pgn::{GameBatch, GameFilter, GameSource, Note, SkipReason, Splitter, rewrite};
 use formats::scoresheet::Scoresheet;
@@ -14,13 +15,18 @@ use formats::uci::client::{Allowance, Engine};
 use formats::uci::search::{EngineSearch, Request};
 use formats::uci::{EngineSetup, Evaluation, Score};
 
+use super::accuracy::{Loss, Losses, PlayerSummary};
 use super::save::{self, eval_text, software_tag};
 
 /// The marks `??`, `?` and `?!`, each with the share of a game's point that such a move gives away.
 const MARKS: [(&str, f64); 3] = [("$4", 0.15), ("$2", 0.10), ("$6", 0.05)];
-/// The centipawns at which a side expects 73% of the point.
-const SCORE_SCALE: f64 = 270.0;
 const MAX_VARIATION_PLIES: usize = 8;
+/// The players that are summed up over all games, and the characters of each name that count.
+const MAX_PLAYERS: usize = 2000;
+const MAX_NAME_CHARS: usize = 100;
+/// How our tag and our first comment start. A later run replaces them.
+const TAG_START: &str = "[Annotator \"uniqpos, ";
+const COMMENT_START: &str = "{Annotated by uniqpos with ";
 
 /// An engine's look at every move of some games. It goes through each from the last move back, so
 /// that its table knows what is to come.
@@ -36,7 +42,7 @@ pub struct Annotation {
 }
 
 /// What an [`Annotation`] has done.
-#[derive(Clone, Copy, Debug, Default, serde::Serialize)]
+#[derive(Clone, Debug, Default, serde::Serialize)]
 #[non_exhaustive]
 pub struct Annotated {
     /// The games that were annotated.
@@ -49,6 +55,8 @@ pub struct Annotated {
     pub mistakes: u64,
     /// Those that deserve `?!`.
     pub inaccuracies: u64,
+    /// The first 2,000 players, each over all of his games.
+    pub players: Vec<PlayerSummary>,
 }
 
 impl Annotation {
@@ -87,8 +95,13 @@ impl Annotation {
         let mut splitter = Splitter::new(input::open_text(&self.games, budget.memory())?.reader);
         let allowance = Allowance { memory: budget.memory(), threads: budget.threads() };
         let engine = Engine::start(context, &self.engine, Some(allowance))?;
-        let mut annotator =
-            Annotator { context, engine, time: self.time, done: Annotated::default() };
+        let mut annotator = Annotator {
+            context,
+            engine,
+            time: self.time,
+            done: Annotated::default(),
+            players: Vec::new(),
+        };
         let castling = self.engine.castling;
         let filter = GameFilter::all(castling);
         let mut batch = GameBatch::default();
@@ -117,7 +130,8 @@ impl Annotation {
         if splitter.is_cut_short() {
             return Err(Error::input(format!("{name} is cut short")));
         }
-        Ok(annotator.done)
+        let players = annotator.players.iter().filter_map(|(name, losses)| losses.of_player(name));
+        Ok(Annotated { players: players.collect(), ..annotator.done })
     }
 }
 
@@ -126,11 +140,34 @@ struct Annotator<'a> {
     engine: Engine,
     time: Duration,
     done: Annotated,
+    players: Vec<(String, Losses)>,
 }
 
-/// The share of the point that a side expects.
-fn expectation(score: Score) -> f64 {
-    1.0 / (1.0 + (-f64::from(score.centipawns()) / SCORE_SCALE).exp())
+/// The engine's line, with the score at its end.
+fn better_line(game: &Scoresheet, ply: usize, best: &Evaluation) -> Result<Vec<String>> {
+    let line = &best.line[..best.line.len().min(MAX_VARIATION_PLIES)];
+    let mut position = game.position(ply);
+    let mut score = best.score;
+    for &mv in line {
+        position = position.play(mv)?;
+        score = match score {
+            Score::Mate(moves @ 1..) => Score::Mate(1 - moves),
+            other => -other,
+        };
+    }
+    let at_end = Evaluation { depth: best.depth, score, line: Vec::new() };
+    let mut words = game.numbered_san(ply, line)?;
+    words.push(format!("{{[%eval {}]}}", eval_text(&position, &at_end)));
+    Ok(words)
+}
+
+/// Puts `new` in place of the text from `start` to the next `end`.
+fn renew(text: &mut Vec<u8>, start: &str, end: u8, new: &str) {
+    if let Some(at) = memchr::memmem::find(text, start.as_bytes())
+        && let Some(len) = memchr::memchr(end, &text[at..])
+    {
+        text.splice(at..=at + len, new.bytes());
+    }
 }
 
 impl Annotator<'_> {
@@ -161,25 +198,74 @@ impl Annotator<'_> {
     fn annotate(&mut self, game: &Scoresheet, source: &GameSource) -> Result<Vec<u8>> {
         let evaluations = self.evaluate(game)?;
         let mut notes = vec![Note::default()];
+        let mut losses = [Losses::default(); 2];
         for (ply, (mv, around)) in game.moves().into_iter().zip(evaluations.windows(2)).enumerate()
         {
             let evaluation =
                 around[1].as_ref().map(|after| eval_text(&game.position(ply + 1), after));
             let mut note = Note { evaluation, ..Note::default() };
-            if let [Some(before), Some(after)] = around
-                && before.line.first().is_some_and(|&best| best != mv)
-                && let loss = expectation(before.score) - expectation(after.score.before_move())
-                && let Some(mark) = MARKS.iter().position(|&(_, least)| loss >= least)
-            {
-                let Annotated { blunders, mistakes, inaccuracies, .. } = &mut self.done;
-                *[blunders, mistakes, inaccuracies][mark] += 1;
-                note.glyph = Some(MARKS[mark].0);
-                let better = &before.line[..before.line.len().min(MAX_VARIATION_PLIES)];
-                note.add_variation(game.numbered_san(ply, better)?, source);
+            if let [Some(before), Some(after)] = around {
+                let has_better = before.line.first().is_some_and(|&best| best != mv);
+                let loss = if has_better {
+                    Loss::between(before.score, after.score)
+                } else {
+                    Loss::default()
+                };
+                losses[game.position(ply).turn as usize].add(loss);
+                if let Some(mark) = MARKS.iter().position(|&(_, it)| loss.share_of_point >= it) {
+                    let Annotated { blunders, mistakes, inaccuracies, .. } = &mut self.done;
+                    *[blunders, mistakes, inaccuracies][mark] += 1;
+                    note.glyph = Some(MARKS[mark].0);
+                    note.add_variation(better_line(game, ply, before)?, source);
+                }
             }
             notes.push(note);
         }
         self.done.games += 1;
-        Ok(source.annotated(&software_tag(game), &notes))
+        self.count_players(game, losses);
+        Ok(self.with_summary(game, source, notes, losses))
+    }
+
+    fn count_players(&mut self, game: &Scoresheet, losses: [Losses; 2]) {
+        for (color, losses) in Color::BOTH.map(|it| it.to_string()).iter().zip(losses) {
+            let name = game.tag(color).filter(|name| !["", "?"].contains(name)).unwrap_or(color);
+            let name: String = name.chars().take(MAX_NAME_CHARS).collect();
+            match self.players.iter().position(|(known, _)| *known == name) {
+                Some(place) => self.players[place].1.absorb(losses),
+                None if self.players.len() < MAX_PLAYERS => self.players.push((name, losses)),
+                None => self.context.warn(format!("{name} is summed up only in the game itself")),
+            }
+        }
+    }
+
+    /// The game with its notes, and with a tag and a first comment that say who judged it, and how.
+    fn with_summary(
+        &self,
+        game: &Scoresheet,
+        source: &GameSource,
+        mut notes: Vec<Note>,
+        losses: [Losses; 2],
+    ) -> Vec<u8> {
+        let is_syntax = |c: char| c.is_control() || "{}[]\"\\".contains(c);
+        let engine = self.engine.name().replace(is_syntax, " ");
+        let judge = format!("{engine} in {} s", self.time.as_secs_f64());
+        let tag = format!("{TAG_START}{judge}\"]");
+        let mut comment = format!("{COMMENT_START}{judge}.");
+        for (color, losses) in Color::BOTH.into_iter().zip(losses) {
+            comment.extend(losses.of_player(&color.to_string()).map(|it| format!("\n{it}.")));
+        }
+        comment.push('}');
+
+        let mut tags = software_tag(game);
+        if game.tag("Annotator").is_none() {
+            tags = format!("{tags}\n{tag}").trim_start().into();
+        }
+        if memchr::memmem::find(&source.text, COMMENT_START.as_bytes()).is_none() {
+            notes[0].words.push(comment.clone());
+        }
+        let mut text = source.annotated(&tags, &notes);
+        renew(&mut text, TAG_START, b']', &tag);
+        renew(&mut text, COMMENT_START, b'}', &comment);
+        text
     }
 }

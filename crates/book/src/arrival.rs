@@ -6,7 +6,7 @@
 use std::fmt::Write;
 
 use bytemuck::{Pod, Zeroable};
-use chess::bitboard::squares;
+use chess::bitboard::{Bitboard, squares};
 use chess::{Color, Position, RawMove, Role, Square};
 
 use super::keys;
@@ -58,6 +58,12 @@ impl Arrival {
                 | u32::from(passant) << PASSANT_AT
                 | (rooks as u32) << ROOKS_AT,
         )
+    }
+
+    /// The same move after a double step that cannot be taken, which only a Polyglot key tells apart.
+    pub fn after_double_step(self, pawn: Bitboard) -> Arrival {
+        let file = squares(pawn).next().map_or(0, |it| it.file() + 1);
+        Arrival(self.0 | u32::from(file) << PASSANT_AT)
     }
 
     pub fn passed(self) -> Arrival {

@@ -23,7 +23,7 @@ struct Vertex {
 
 /// A way from one book position to the next.
 pub struct Step {
-    /// In a book of one side's moves: the move of the other side that comes first.
+    /// The move that comes first, if the book lacks it. It may have only one side's moves.
     pub reply: Option<RawMove>,
     /// The position that the book's move is made in.
     pub before: Position,
@@ -48,12 +48,29 @@ pub struct BookGraph<'a> {
     vertices: DiskList<Vertex>,
     /// Every position, each after its parent.
     pub order: DiskList<u32>,
+    coverage: Coverage,
+}
+
+/// Which positions a graph reaches, and how.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Coverage {
+    /// Those on lines from the start position, or from another in which games start.
+    Openings,
+    /// All of them, from wherever their lines start.
+    All,
+    /// The same, where a line may leave the book for one move.
+    AcrossGaps,
 }
 
 impl<'a> BookGraph<'a> {
-    pub fn explore(context: &'a Context, index: &'a BookIndex) -> Result<BookGraph<'a>> {
+    pub fn explore(
+        context: &'a Context,
+        index: &'a BookIndex,
+        coverage: Coverage,
+    ) -> Result<BookGraph<'a>> {
         let vertices = index.scratch.list("vertices")?.with_len(index.len.into())?;
-        let mut graph = BookGraph { context, index, vertices, order: index.scratch.list("order")? };
+        let order = index.scratch.list("order")?;
+        let mut graph = BookGraph { context, index, vertices, order, coverage };
         match index.find(&Position::START)? {
             Some(start) => graph.reach(start.number, Vertex { rank: 1, parent: 0 })?,
             None => graph.order.push(START)?,
@@ -61,6 +78,16 @@ impl<'a> BookGraph<'a> {
         graph.spread(0)?;
         if graph.order.len() > u64::from(index.len) {
             return Ok(graph);
+        }
+
+        if coverage == Coverage::Openings {
+            let known = graph.order.len();
+            for number in 0..index.len {
+                if index.get(number)?.is_start {
+                    graph.reach(number, Vertex { rank: 1, parent: 0 })?;
+                }
+            }
+            return graph.spread(known).map(|()| graph);
         }
 
         // Games from other positions, and lines that a filter has cut off, start where nothing
@@ -122,12 +149,14 @@ impl<'a> BookGraph<'a> {
     pub fn steps(&self, number: u32) -> Result<Vec<Step>> {
         self.context.check()?;
         let position = self.position(number)?;
-        let replies = match self.index.only_turn {
-            Some(turn) if turn == position.turn => {
-                position.raw_moves().into_iter().map(Some).collect()
+        let mut replies = vec![None];
+        if self.coverage == Coverage::AcrossGaps || self.index.only_turn == Some(position.turn) {
+            for mv in position.raw_moves() {
+                if self.index.find(&position.apply(mv))?.is_none() {
+                    replies.push(Some(mv));
+                }
             }
-            _ => vec![None],
-        };
+        }
         let mut steps = Vec::new();
         for reply in replies {
             let before = reply.map_or(position, |mv| position.apply(mv));

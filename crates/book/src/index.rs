@@ -1,17 +1,18 @@
 //! A book's distinct positions on disk, numbered, so that any can be looked up within `--mem`.
 
 use std::path::Path;
+use std::sync::Mutex;
 
 use base::error::{Error, Result};
 use base::fs::scratch::{DiskList, Scratch};
-use base::runtime::{Context, WorkerUse};
+use base::runtime::{Context, WorkerUse, lock};
 use bytemuck::{Pod, Zeroable};
 use chess::{Castling, Color, Position, RawMove, Record};
 
 use super::merge::{Buckets, Feeder};
-use super::text::{self, Preamble};
+use super::text::{self, Preamble, VisitLine};
 use super::write::scratch_near;
-use super::{Arrival, Entry, Known, Results, Standing, is_polyglot, polyglot};
+use super::{Arrival, Entry, Known, MoveFilter, Results, Standing, is_polyglot, polyglot};
 
 /// The rows that a lookup reads, if memory allows that many starts.
 const ROWS_PER_BUCKET: u64 = 4;
@@ -26,11 +27,20 @@ struct Row {
     arrivals: [u64; 2],
 }
 
+impl Row {
+    fn indexed(&self, number: u32, position: Position) -> Indexed {
+        let results = Results::from_cells(self.counts);
+        Indexed { number, position, results, is_start: self.arrivals[1] == 0 }
+    }
+}
+
 #[derive(Clone, Copy)]
 pub struct Indexed {
     pub number: u32,
     pub position: Position,
     pub results: Results,
+    /// Whether games only start here.
+    pub is_start: bool,
 }
 
 /// A move into a book.
@@ -38,7 +48,10 @@ pub struct Indexed {
 pub struct IndexedMove {
     pub mv: RawMove,
     pub standing: Standing,
+    /// Its results are those that speak for this move.
     pub to: Indexed,
+    /// The number of its arrival, if the book names the move.
+    pub arrival: Option<u64>,
 }
 
 pub struct BookIndex {
@@ -46,12 +59,29 @@ pub struct BookIndex {
     /// The side that is to move in every position, if the book has only the other side's moves.
     pub only_turn: Option<Color>,
     rows: DiskList<Row>,
-    arrivals: DiskList<Arrival>,
+    /// Each with its weight, or 0.
+    arrivals: DiskList<[u64; 2]>,
     /// Where the rows of each range of keys start, and where the last end.
     starts: Vec<u32>,
     /// A bit for each hash that a position has. It spares most lookups the disk.
     filter: Vec<u64>,
     pub scratch: Scratch,
+    pub preamble: Preamble,
+}
+
+/// Visits the positions of a book in either format.
+pub fn read_positions(
+    context: &Context,
+    book: &Path,
+    castling: Castling,
+    preamble: &mut Preamble,
+    visit: VisitLine,
+) -> Result<()> {
+    if !is_polyglot(book) {
+        return text::read(context, book, castling, preamble, visit);
+    }
+    preamble.has_weights = true;
+    polyglot::walk(context, book, &scratch_near(book, &context.budget)?, visit)
 }
 
 /// Maps a hash to one of `len` places, keeping the order.
@@ -67,14 +97,21 @@ fn filter_place(filter: &[u64], position: &Position) -> (usize, u64) {
 impl BookIndex {
     /// It keeps a quarter of a worker's memory.
     pub fn read(context: &Context, book: &Path, castling: Castling) -> Result<BookIndex> {
+        BookIndex::read_only(context, book, castling, &MoveFilter::default())
+    }
+
+    /// With only the positions that a filter admits.
+    pub fn read_only(
+        context: &Context,
+        book: &Path,
+        castling: Castling,
+        move_filter: &MoveFilter,
+    ) -> Result<BookIndex> {
         let scratch = scratch_near(book, &context.budget)?;
+        let preamble = Mutex::new(Preamble::default());
         let feed = |_, feeder: &mut Feeder| {
             let mut put = |position: &Position, known| feeder.put_known(position, &known);
-            if is_polyglot(book) {
-                polyglot::walk(context, book, &scratch, &mut put)?;
-            } else {
-                text::read(context, book, castling, &mut Preamble::default(), &mut put)?;
-            }
+            read_positions(context, book, castling, &mut lock(&preamble), &mut put)?;
             Ok(feeder.fed)
         };
         let memory = context.budget.for_worker(WorkerUse::IndexEntries);
@@ -93,7 +130,8 @@ impl BookIndex {
             for same in entries.chunk_by(|one, next| one.record == next.record) {
                 let Entry { key, record, .. } = same[0];
                 let known = Known::of(same)?;
-                let position = record.trusted_position().filter(|_| known.results.weight() > 0);
+                let is_admitted = move_filter.admit(&known.results, !record.turn());
+                let position = record.trusted_position().filter(|_| is_admitted);
                 let Some(position) = position else { continue };
                 let (word, bits) = filter_place(&filter, &position);
                 filter[word] |= bits;
@@ -105,7 +143,10 @@ impl BookIndex {
                     counts: known.results.cells(),
                     arrivals: [arrivals.len(), known.arrivals.len() as u64],
                 })?;
-                arrivals.extend(&known.arrivals)?;
+                for arrival in known.arrivals {
+                    let weighed = known.weights.iter().find(|(it, _)| *it == arrival);
+                    arrivals.push([arrival.0.into(), weighed.map_or(0, |&(_, weight)| weight)])?;
+                }
             }
             Ok(())
         })?;
@@ -115,7 +156,8 @@ impl BookIndex {
         let len = turns[0] + turns[1];
         let only_turn =
             Color::BOTH.into_iter().find(|&turn| len > 1 && turns[turn as usize] == len);
-        Ok(BookIndex { len, only_turn, rows, arrivals, starts, filter, scratch })
+        let preamble = lock(&preamble).clone();
+        Ok(BookIndex { len, only_turn, rows, arrivals, starts, filter, scratch, preamble })
     }
 
     pub fn get(&self, number: u32) -> Result<Indexed> {
@@ -123,7 +165,27 @@ impl BookIndex {
         let position = Record::from_bytes(row.record).trusted_position();
         let position =
             position.ok_or_else(|| Error::damaged(self.rows.path(), "it has changed"))?;
-        Ok(Indexed { number, position, results: Results::from_cells(row.counts) })
+        Ok(row.indexed(number, position))
+    }
+
+    /// All that the book says of a position.
+    pub fn known(&self, number: u32) -> Result<Known> {
+        self.known_in(&self.rows.get(number.into())?)
+    }
+
+    fn known_in(&self, row: &Row) -> Result<Known> {
+        let mut known = Known { results: Results::from_cells(row.counts), ..Known::default() };
+        for [code, weight] in self.arrivals.slice(row.arrivals[0], row.arrivals[1] as usize)? {
+            let arrival = Arrival(code as u32);
+            known.arrivals.push(arrival);
+            known.weights.extend((weight > 0).then_some((arrival, weight)));
+        }
+        Ok(known)
+    }
+
+    /// The number of all arrivals.
+    pub fn arrivals(&self) -> u64 {
+        self.arrivals.len()
     }
 
     fn find_row(&self, position: &Position) -> Result<Option<(Indexed, Row)>> {
@@ -136,9 +198,7 @@ impl BookIndex {
         let start = self.starts[bucket];
         let rows = self.rows.slice(start.into(), (self.starts[bucket + 1] - start) as usize)?;
         let found = (start..).zip(rows).find(|(_, row)| row.record == *wanted.as_bytes());
-        Ok(found.map(|(number, row)| {
-            (Indexed { number, position: *position, results: Results::from_cells(row.counts) }, row)
-        }))
+        Ok(found.map(|(number, row)| (row.indexed(number, *position), row)))
     }
 
     pub fn find(&self, position: &Position) -> Result<Option<Indexed>> {
@@ -150,9 +210,13 @@ impl BookIndex {
         let mut found = Vec::new();
         for mv in position.raw_moves() {
             let Some((to, row)) = self.find_row(&position.apply(mv))? else { continue };
-            let known = self.arrivals.slice(row.arrivals[0], row.arrivals[1] as usize)?;
-            let standing = Arrival::of(position, mv, &to.position).standing_among(&known);
-            found.extend(standing.map(|standing| IndexedMove { mv, standing, to }));
+            let known = self.known_in(&row)?;
+            let made = Arrival::of(position, mv, &to.position);
+            let to = Indexed { results: known.results_after(made), ..to };
+            let is_named = |&(_, &it): &(u64, &Arrival)| it == made || it == made.passed();
+            let arrival = (row.arrivals[0]..).zip(&known.arrivals).find(is_named).map(|it| it.0);
+            let standing = made.standing_among(&known.arrivals);
+            found.extend(standing.map(|standing| IndexedMove { mv, standing, to, arrival }));
         }
         Ok(found)
     }

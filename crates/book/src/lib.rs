@@ -12,6 +12,7 @@ mod keys;
 mod lock;
 mod make;
 mod merge;
+mod openings;
 mod player;
 pub mod polyglot;
 mod probe;
@@ -19,6 +20,7 @@ mod recipe;
 mod repeats;
 mod sorted;
 pub mod text;
+mod to_polyglot;
 mod write;
 
 pub use self::filter::MoveFilter;

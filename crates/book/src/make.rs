@@ -10,11 +10,12 @@ use base::runtime::{Context, lock};
 use chess::Position;
 
 use super::games::Games;
-use super::is_polyglot;
+use super::index::{BookIndex, read_positions};
 use super::merge::Feeder;
 use super::recipe::{BookMaker, BookSummary};
 use super::text::{self, Preamble};
-use super::write::{BookFile, expect_text};
+use super::write::BookFile;
+use super::{Conversion, is_polyglot, polyglot, to_polyglot};
 
 impl BookMaker {
     /// A book of every game in some PGN files.
@@ -42,14 +43,13 @@ impl BookMaker {
         })
     }
 
-    /// Adds to a text book, or starts it. Games are taken to the book's own depth, unless the filter has one.
+    /// Adds to a book, or starts it. Games are taken to a text book's own depth, unless the filter has one.
     ///
     /// # Errors
     ///
     /// As [`BookMaker::write`].
     pub fn add_to(&self, book: impl AsRef<Path>, options: &Options) -> Result<BookSummary> {
         let book = book.as_ref();
-        expect_text(book)?;
         self.check_files(book)?;
         options.run(|context| {
             // Only the holder of the lock can tell whether the book is there.
@@ -59,7 +59,7 @@ impl BookMaker {
             let mut maker = self.clone();
             if book.exists() {
                 maker.books.insert(0, book.into());
-                if maker.game_filter.max_ply.is_none() {
+                if maker.game_filter.max_ply.is_none() && !is_polyglot(book) {
                     maker.game_filter.max_ply = text::max_ply_of(book, context.budget.memory())?;
                 }
             }
@@ -69,7 +69,7 @@ impl BookMaker {
 
     fn check_files(&self, out: &Path) -> Result<()> {
         for book in &self.books {
-            expect_text(book).and(expect_text(out))?;
+            self.move_filter.expect_usable_on(book)?;
         }
         for path in self.games.iter().chain(&self.books).filter(|path| *path != Path::new("-")) {
             path.metadata().map_err(|cause| Error::reading_input(path, cause))?;
@@ -81,13 +81,13 @@ impl BookMaker {
     }
 
     fn make(&self, file: BookFile) -> Result<BookSummary> {
-        let context = file.context;
+        let BookFile { context, path: out, must_keep_all, .. } = file;
         let games = Games::new(context, self, is_polyglot(file.path), &file.scratch)?;
         let preamble = Mutex::new(Preamble::default());
         let summary = Mutex::new(BookSummary::default());
         let feed = |thread: usize, feeder: &mut Feeder| {
             if thread == 0 {
-                *lock(&preamble) = self.read_books(context, feeder)?;
+                *lock(&preamble) = self.read_books(context, out, must_keep_all, feeder)?;
             }
             let part = games.feed(feeder)?;
             let mut summary = lock(&summary);
@@ -97,8 +97,9 @@ impl BookMaker {
             }
             Ok(())
         };
-        // One reader keeps "the first bad game" the same in every run.
-        let threads = if self.strict { 1 } else { context.workers() };
+        // One reader keeps "the first bad game" the same in every run. An index needs all threads.
+        let needs_index = is_polyglot(out) && !self.books.iter().all(|book| is_polyglot(book));
+        let threads = if self.strict || needs_index { 1 } else { context.workers() };
         let head = || {
             let summary = lock(&summary);
             // A book of nothing is refused anyway.
@@ -112,11 +113,25 @@ impl BookMaker {
     }
 
     /// Feeds in the books, and returns the preamble of the new one.
-    fn read_books(&self, context: &Context, feeder: &mut Feeder) -> Result<Preamble> {
+    fn read_books(
+        &self,
+        context: &Context,
+        out: &Path,
+        must_keep_all: bool,
+        feeder: &mut Feeder,
+    ) -> Result<Preamble> {
+        let castling = self.game_filter.castling;
         let mut preamble = Preamble::default();
-        let mut put = |position: &Position, known| feeder.put_known(position, &known);
-        for path in &self.books {
-            text::read(context, path, self.game_filter.castling, &mut preamble, &mut put)?;
+        for book in &self.books {
+            if !is_polyglot(out) {
+                let mut put = |position: &Position, known| feeder.put_known(position, &known);
+                read_positions(context, book, castling, &mut preamble, &mut put)?;
+            } else if is_polyglot(book) && self.move_filter.only.is_none() {
+                polyglot::copy(context, book, must_keep_all && is_same_file(book, out), feeder)?;
+            } else {
+                let index = BookIndex::read(context, book, castling)?;
+                to_polyglot::feed(context, &Conversion::new(book), &index, feeder)?;
+            }
         }
         // The book has the deepest limit that its sources state. New games give none to a book
         // that had none.

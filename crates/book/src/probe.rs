@@ -107,11 +107,13 @@ pub fn probe(
         let after: Vec<Position> = moves.iter().map(|&mv| position.apply(mv)).collect();
         let known = sorted::lookup(&options.context()?, book, castling, &after)?;
         for ((mv, after), known) in moves.into_iter().zip(&after).zip(known) {
-            let weight = known.results.weight();
-            let standing = Arrival::of(position, mv, after).standing_among(&known.arrivals);
-            if let Some(standing) = standing.filter(|_| weight > 0) {
+            let arrival = Arrival::of(position, mv, after);
+            let standing = arrival.standing_among(&known.arrivals);
+            if let Some(standing) = standing.filter(|_| known.results.weight() > 0) {
                 let mv = position.to_move(mv);
-                found.push(BookMove { mv, results: Some(known.results), weight, standing });
+                let results = known.results_after(arrival);
+                let weight = results.weight();
+                found.push(BookMove { mv, results: Some(results), weight, standing });
             }
         }
     }

@@ -24,7 +24,7 @@ pub struct BookSummary {
 pub struct BookMaker {
     /// PGN files, packed or not. `-` is the standard input.
     pub games: Vec<PathBuf>,
-    /// Text books, whose counts are added.
+    /// Books, whose counts are added. A Polyglot weight counts as that many unfinished games.
     pub books: Vec<PathBuf>,
     /// Which games are taken, and how far.
     pub game_filter: GameFilter,

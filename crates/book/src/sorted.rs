@@ -49,6 +49,7 @@ pub fn lookup(
         arrivals.extend(known.arrivals);
         arrivals.sort_unstable();
         arrivals.dedup();
+        found[at].weights.extend(known.weights);
         found[at].results.add(&known.results)
     })?;
     Ok(found)
@@ -172,6 +173,5 @@ fn read_line(line: &str) -> Option<(Place, Known)> {
         *count = cell.parse().ok()?;
     }
     let via = cells.get(6).unwrap_or(&"").split_whitespace();
-    let arrivals = text::read_arrivals(via, &position).ok()?;
-    Some((place_of(&position), Known { results: Results::from_cells(counts), arrivals }))
+    Some((place_of(&position), text::read_via(via, &position, Results::from_cells(counts)).ok()?))
 }

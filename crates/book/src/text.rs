@@ -15,13 +15,15 @@ use xxhash_rust::xxh3::Xxh3;
 
 use super::{Arrival, Known, Results};
 
-const VERSION: u32 = 3;
+/// Only a book that has weights is written in the last version.
+const VERSION: u32 = 4;
 pub const TITLE: &str = "# uniqpos book, version ";
 const MAX_PLY: &str = ", max-ply ";
 /// By version.
 pub const COLUMNS: [&str; VERSION as usize] = [
     "fen,white,black,draws\n",
     "fen,white,black,draws,unfinished,engine\n",
+    "fen,white,black,draws,unfinished,engine,via\n",
     "fen,white,black,draws,unfinished,engine,via\n",
 ];
 /// What each count may be called. Only the first three are needed.
@@ -59,6 +61,8 @@ pub struct Preamble {
     pub max_ply: Option<u32>,
     /// People's own comment lines, which are kept at the top.
     pub comments: String,
+    /// Whether any move has a weight of its own.
+    pub has_weights: bool,
     /// The version that the last title gave.
     version: u32,
 }
@@ -66,7 +70,8 @@ pub struct Preamble {
 impl Preamble {
     pub fn render(&self) -> String {
         let max_ply = self.max_ply.map(|plies| format!("{MAX_PLY}{plies}")).unwrap_or_default();
-        format!("{TITLE}{VERSION}{max_ply}\n{}{}", self.comments, COLUMNS[VERSION as usize - 1])
+        let version = if self.has_weights { VERSION } else { VERSION - 1 };
+        format!("{TITLE}{version}{max_ply}\n{}{}", self.comments, COLUMNS[VERSION as usize - 1])
     }
 
     fn take(&mut self, line: &Line) -> Result<()> {
@@ -115,6 +120,9 @@ pub fn write_line(position: &Position, known: &Known, out: &mut Vec<u8>) {
     for arrival in &known.arrivals {
         via.push(if via.is_empty() { ',' } else { ' ' });
         arrival.write(!position.turn, &mut via);
+        for (_, weight) in known.weights.iter().filter(|(weighed, _)| weighed == arrival) {
+            via.extend([":", itoa::Buffer::new().format(*weight)]);
+        }
     }
     out.extend_from_slice(if via.is_empty() { b",none" } else { via.as_bytes() });
     out.push(b'\n');
@@ -152,7 +160,9 @@ pub fn read_from(
         Item::Row(row) => {
             context.check()?;
             row.fen.warnings.iter().for_each(|warning| context.warn(warning.clone()));
-            visit(&row.fen.position, known_of(&row, preamble.version)?)
+            let known = known_of(&row, preamble.version)?;
+            preamble.has_weights |= !known.weights.is_empty();
+            visit(&row.fen.position, known)
         }
     })
 }
@@ -188,18 +198,28 @@ fn known_of(row: &Row, version: u32) -> Result<Known> {
         *cell = u64::try_from(count).map_err(|_| line.error("a count in a book is below 2^64"))?;
     }
     let words = via.iter().flat_map(|cell| cell.text.split_whitespace());
-    let arrivals = read_arrivals(words, &row.fen.position).map_err(|word| {
+    read_via(words, &row.fen.position, Results::from_cells(cells)).map_err(|word| {
         line.error(format!("\"{}\" under `via` is no move such as e2e4 or d1d8xq", excerpt(word)))
-    })?;
-    Ok(Known { results: Results::from_cells(cells), arrivals })
+    })
 }
 
 /// With no word at all, any move may have led there. The error is a word that is no arrival.
-pub fn read_arrivals<'a>(
+pub fn read_via<'a>(
     words: impl Iterator<Item = &'a str>,
     position: &Position,
-) -> Result<Vec<Arrival>, &'a str> {
-    let parsed = words.map(|word| Arrival::parse(word, !position.turn).ok_or(word));
-    let arrivals: Vec<Arrival> = parsed.collect::<Result<_, _>>()?;
-    Ok(if arrivals.is_empty() { vec![Arrival::ANY] } else { arrivals })
+    results: Results,
+) -> Result<Known, &'a str> {
+    let mut known = Known { results, ..Known::default() };
+    for word in words {
+        let (mv, weight) = word.split_once(':').map_or((word, None), |(mv, it)| (mv, Some(it)));
+        let arrival = Arrival::parse(mv, !position.turn).ok_or(word)?;
+        known.arrivals.push(arrival);
+        if let Some(weight) = weight {
+            known.weights.push((arrival, weight.parse().map_err(|_| word)?));
+        }
+    }
+    if known.arrivals.is_empty() {
+        known.arrivals.push(Arrival::ANY);
+    }
+    Ok(known)
 }

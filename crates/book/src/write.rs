@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use base::error::{Error, Result};
+use base::error::Result;
 use base::fs::disk::parent;
-use base::fs::output::{OutputFile, Replace, loses_input};
+use base::fs::output::{OutputFile, OutputKind, Replace, loses_input};
 use base::fs::scratch::Scratch;
 use base::runtime::{Budget, Context, WorkerUse};
 use xxhash_rust::xxh3::Xxh3;
@@ -18,20 +18,14 @@ use super::{Entry, Known, is_polyglot, polyglot, text};
 #[derive(Clone, Copy, Debug, Default)]
 #[non_exhaustive]
 pub struct Written {
-    /// Its positions. If there are none, an older file of its name is left as it is.
+    /// Its positions, or its openings. If there are none, an older file of its name is left as it is.
     pub positions: u64,
-    /// The moves of a Polyglot book.
+    /// Its moves.
     pub moves: u64,
 }
 
-pub fn expect_text(book: &Path) -> Result<()> {
-    if is_polyglot(book) {
-        let book = book.display();
-        return Err(Error::input(format!(
-            "{book} is a Polyglot book, which holds no results; name a text book"
-        )));
-    }
-    Ok(())
+pub fn kind_of(book: &Path) -> &'static OutputKind {
+    if is_polyglot(book) { &polyglot::KIND } else { &text::KIND }
 }
 
 /// A folder for temporary files, near a book unless the budget names another.
@@ -55,14 +49,14 @@ pub struct BookFile<'a> {
 struct Rendered {
     bytes: Vec<u8>,
     positions: u64,
+    moves: u64,
     /// The positions with games that the filter has left out.
     dropped: u64,
 }
 
 impl<'a> BookFile<'a> {
     pub fn create(context: &'a Context, path: &'a Path, replace: Replace) -> Result<BookFile<'a>> {
-        let kind = if is_polyglot(path) { &polyglot::KIND } else { &text::KIND };
-        let file = OutputFile::create(path, kind, replace)?;
+        let file = OutputFile::create(path, kind_of(path), replace)?;
         let _lock = BookLock::acquire(context, path)?;
         let scratch = scratch_near(path, &context.budget)?;
         Ok(BookFile { context, path, scratch, must_keep_all: false, file, _lock })
@@ -97,6 +91,7 @@ impl<'a> BookFile<'a> {
             len += part.bytes.len() as u64;
             checksum.update(&part.bytes);
             written.positions += part.positions;
+            written.moves += part.moves;
             self.file.write(&part.bytes)
         };
         emit(Rendered { bytes: head.into(), ..Rendered::default() })?;
@@ -121,10 +116,15 @@ fn render(entries: &[Entry], filter: &MoveFilter, is_polyglot: bool) -> Result<R
     let mut out = Rendered::default();
     for same_key in entries.chunk_by(|one, next| one.key == next.key) {
         if is_polyglot {
-            polyglot::render(same_key, filter, &mut out.bytes)?;
+            out.dropped += polyglot::render(same_key, filter, &mut out.bytes)?;
         }
         for same_position in same_key.chunk_by(|one, next| one.record == next.record) {
             let record = same_position[0].record;
+            if record == Entry::NO_RECORD {
+                // It is counted below, if another entry knows it.
+                out.positions += u64::from(same_position.len() == same_key.len());
+                continue;
+            }
             let known = Known::of(same_position)?;
             if !filter.admit(&known.results, !record.turn()) {
                 out.dropped += u64::from(known.results.weight() > 0);
@@ -132,6 +132,7 @@ fn render(entries: &[Entry], filter: &MoveFilter, is_polyglot: bool) -> Result<R
             }
             out.positions += 1;
             if !is_polyglot && let Some(position) = record.trusted_position() {
+                out.moves += known.arrivals.len() as u64;
                 text::write_line(&position, &known, &mut out.bytes);
             }
         }

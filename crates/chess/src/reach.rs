@@ -8,9 +8,14 @@ const NEVER: u32 = 10_000;
 /// False only if the target is certainly out of reach.
 #[inline(always)]
 pub fn may_reach(position: &Position, target: &Position, plies: u32) -> bool {
+    may_reach_by(position, target, [plies.div_ceil(2), plies / 2])
+}
+
+/// The same, with so many moves for the side to move and for the other.
+#[inline(always)]
+pub fn may_reach_by(position: &Position, target: &Position, moves: [u32; 2]) -> bool {
     let goal = if target.turn == position.turn { *target } else { target.passed() };
     let sides = [(position.us, goal.us), (position.them.flipped(), goal.them.flipped())];
-    let moves = [plies.div_ceil(2), plies / 2];
     let losses = |(now, then): &(Half, Half)| {
         now.all().count_ones().checked_sub(then.all().count_ones()).unwrap_or(NEVER)
     };

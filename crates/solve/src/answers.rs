@@ -13,7 +13,6 @@ use serde::{Deserialize, Serialize};
 
 use super::continuation::parse_series;
 use super::direct::{MateProof, Solution, solve_defence};
-use super::helped::HelpedSearch;
 use super::helped::proof::HelpedProof;
 use super::long::ForcedSearch;
 use super::problems::Problem;
@@ -51,6 +50,8 @@ struct HelpedAnswer {
     shortest: Option<u32>,
     keys: Vec<String>,
     lines: Vec<String>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    is_partial: bool,
 }
 
 impl Sealed for Answer {
@@ -92,12 +93,14 @@ impl HelpedAnswer {
             shortest: proof.shortest,
             keys: proof.keys.chunks(1).map(spell).collect(),
             lines: proof.lines.iter().map(|line| spell(line)).collect(),
+            is_partial: proof.is_partial,
         }
     }
 
     fn proof(&self, start: &Position) -> Result<HelpedProof> {
         Ok(HelpedProof {
             solutions: self.solutions.0,
+            is_partial: self.is_partial,
             shortest: self.shortest,
             keys: self.keys.iter().map(|key| start.parse_move(key)).collect::<Result<_>>()?,
             lines: self
@@ -112,7 +115,7 @@ impl HelpedAnswer {
 /// Its text names the file, so it must never change for a problem that can be asked already.
 fn question(problem: &Problem) -> String {
     let position = problem.position;
-    let task = match problem.stipulation {
+    let mut task = match problem.stipulation {
         Stipulation::Forced(Aim::Mate, moves) if problem.defender_moves => {
             format!("mated within {moves}")
         }
@@ -123,6 +126,12 @@ fn question(problem: &Problem) -> String {
         Stipulation::Forced(Aim::Mate, moves) => format!("mate within {moves}"),
         other => other.to_string(),
     };
+    if let Some(most) = problem.terms.most {
+        task += &format!(" up to {most} solutions");
+    }
+    if problem.terms.stops_if_short {
+        task += " up to a short solution";
+    }
     match problem.first_move {
         Some(mv) => {
             format!("{task} with {} in {position}", problem.start().uci(mv, Castling::Chess960))
@@ -171,13 +180,12 @@ impl Answers<'_> {
     pub fn solve(&self, context: &Context, problem: &Problem) -> Result<Proof> {
         let mut answer = Answer { question: question(problem), ..Answer::default() };
         let time = problem.terms.time;
-        let is_finished = match problem.stipulation {
-            Stipulation::Forced(aim, moves) => {
+        let is_finished = match (problem.stipulation, problem.helped_search()) {
+            (Stipulation::Forced(aim, moves), _) => {
                 solve_forced(context, problem, aim, moves, &mut answer)?
             }
-            Stipulation::Helped(aim, plies) | Stipulation::ExactHelped(aim, plies) => {
-                let mut search = HelpedSearch::new(aim, plies);
-                search.exact = matches!(problem.stipulation, Stipulation::ExactHelped(..));
+            (_, None) => false,
+            (_, Some(search)) => {
                 let solve = || search.solve(context, &problem.position, &problem.first_moves());
                 answer.helped =
                     context.within(time, solve)?.map(|play| HelpedAnswer::of(&play.proof));

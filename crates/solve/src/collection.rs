@@ -111,7 +111,16 @@ impl Collection {
         let reading = Reading {
             castling,
             stipulation,
-            terms: Terms { any, review, tries, solutions, tree_plies, lines, time },
+            terms: Terms {
+                any,
+                review,
+                tries,
+                solutions,
+                tree_plies,
+                lines,
+                time,
+                ..Terms::default()
+            },
         };
         let file = Rereadable::new(&self.file, &options.budget()?)?;
         let memory = options.budget()?.memory();

@@ -86,11 +86,17 @@ impl Solution {
         let keys: Vec<Key> = self.keys.iter().chain(unshortened).map(key).collect();
         let shortest = self.shortest().or(self.mated_in);
         let has_all_keys = self.searched == moves || self.mated_in.is_some();
+        let is_enough = match until {
+            Until::AllKeys => false,
+            Until::Shortest => self.shortest().is_some_and(|length| length <= self.searched),
+            Until::AnyKey => !keys.is_empty(),
+            Until::Keys(most) => self.keys.len() >= most as usize,
+        };
         MateProof {
             aim,
             mated_in: self.mated_in,
             no_mate_within: shortest.map_or(self.searched, |length| length.saturating_sub(1)),
-            is_complete: has_all_keys || until == Until::AnyKey && !keys.is_empty(),
+            is_complete: has_all_keys || is_enough,
             has_all_keys,
             keys,
         }
@@ -106,6 +112,8 @@ pub enum Until {
     Shortest,
     /// One key, of any length.
     AnyKey,
+    /// This many keys, the shortest first.
+    Keys(u32),
 }
 
 /// Deepens over `first_moves` up to `limit` moves, going on from `solution` and showing `watch` each advance.
@@ -120,7 +128,7 @@ pub fn solve(
 ) -> Proved<()> {
     cold_sort(&mut first_moves, |&mv| root.apply(mv).count_moves());
     first_moves.retain(|&mv| solution.keys.iter().all(|&(key, _)| key != mv));
-    if solver.aim.compels_mate(root) {
+    if solver.aim.compels_attacker(root) {
         first_moves.clear();
     }
     for length in solver.aim.lengths(solution.searched + 1..=limit) {
@@ -137,7 +145,7 @@ pub fn solve(
             solution.keys.push((mv, length));
             solution.nodes_to_first_key.get_or_insert(solver.nodes());
             watch(solution);
-            if until == Until::AnyKey {
+            if until == Until::AnyKey || until == Until::Keys(solution.keys.len() as u32) {
                 return Ok(());
             }
         }
@@ -153,10 +161,10 @@ pub fn solve(
 /// The first moves that fail to exactly one defence, each with it.
 pub fn tries(solver: &Solver, root: &Position, moves: u8) -> Proved<Vec<(RawMove, RawMove)>> {
     let mut found = Vec::new();
-    for mv in solver.aim.choices(root) {
+    for mv in solver.aim.attacks(root) {
         let next = root.apply(mv);
         let mut defences = Vec::new();
-        for defence in solver.aim.choices(&next) {
+        for defence in solver.aim.defences(&next) {
             if defences.len() < 2 && !solver.mates(&next.apply(defence), moves - 1)? {
                 defences.push(defence);
             }

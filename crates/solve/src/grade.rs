@@ -66,6 +66,7 @@ pub fn grade(problem: &Problem, proof: &Proof) -> Grade {
     let grade = match proof {
         Proof::Forced(proof) => grade_forced(problem, proof),
         Proof::Helped(None) => Grade::Unknown,
+        Proof::Helped(Some(proof)) if proof.is_partial => grade_keys(problem, |_| true),
         Proof::Helped(Some(proof)) if proof.solutions == 0 => Grade::NoMate,
         Proof::Helped(Some(proof)) => grade_keys(problem, |mv| proof.keys.contains(&mv)),
     };
@@ -169,7 +170,7 @@ fn grade_keys(problem: &Problem, is_key: impl Fn(Move) -> bool) -> Grade {
 pub fn review(context: &Context, problem: &Problem, proof: &Proof) -> Result<Option<Review>> {
     let root = &problem.position;
     let solutions = problem.intended_solutions();
-    let search = HelpedSearch::of(problem.stipulation);
+    let search = problem.helped_search();
     // An answer does not keep the moves of a short solution.
     let has_short_cook = match (search, proof) {
         (Some(search), Proof::Helped(Some(proof))) => {

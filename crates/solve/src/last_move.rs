@@ -14,7 +14,7 @@ impl Aim {
             Aim::Mate | Aim::ExactMate => position.is_checkmate(),
             Aim::Stalemate => position.is_stalemate(),
             Aim::Selfmate | Aim::ExactSelfmate => must_mate(position),
-            Aim::Reflexmate => mates_at_once(position),
+            Aim::Reflexmate | Aim::SemiReflexmate => mates_at_once(position),
         }
     }
 
@@ -32,20 +32,32 @@ impl Aim {
         false
     }
 
-    /// Whether the side to move has to mate, as it can.
+    /// Whether the attacker is to move and has to mate, as he can.
     #[inline(always)]
-    pub(crate) fn compels_mate(self, position: &Position) -> bool {
+    pub(crate) fn compels_attacker(self, position: &Position) -> bool {
         self == Aim::Reflexmate && mates_at_once(position)
     }
 
-    /// The moves that the side to move may choose from.
-    pub(crate) fn choices(self, position: &Position) -> Vec<RawMove> {
-        let mut moves = position.raw_moves();
-        if self.compels_mate(position) {
-            moves.retain(|&mv| position.apply(mv).is_checkmate());
-        }
-        moves
+    /// The same for the defender.
+    #[inline(always)]
+    pub(crate) fn compels_defender(self, position: &Position) -> bool {
+        matches!(self, Aim::Reflexmate | Aim::SemiReflexmate) && mates_at_once(position)
     }
+
+    /// The moves that the attacker may choose from.
+    pub(crate) fn attacks(self, position: &Position) -> Vec<RawMove> {
+        choices(position, self.compels_attacker(position))
+    }
+
+    pub(crate) fn defences(self, position: &Position) -> Vec<RawMove> {
+        choices(position, self.compels_defender(position))
+    }
+}
+
+fn choices(position: &Position, must_mate: bool) -> Vec<RawMove> {
+    let mut moves = position.raw_moves();
+    moves.retain(|&mv| !must_mate || position.apply(mv).is_checkmate());
+    moves
 }
 
 /// Whether there is a move, and every move mates. Nearly always there is one that is no check.

@@ -104,7 +104,7 @@ impl<'a> Magazine<'a> {
     /// The moves that reach the aim within `moves`, themselves included.
     fn solving_moves(&self, position: &Position, moves: u8) -> Proved<Vec<RawMove>> {
         let mut found = Vec::new();
-        for mv in self.solver.aim.choices(position).into_iter().filter(|_| moves > 0) {
+        for mv in self.solver.aim.attacks(position).into_iter().filter(|_| moves > 0) {
             if self.solver.loses(&position.apply(mv), moves - 1)? {
                 found.push(mv);
             }
@@ -142,7 +142,7 @@ impl<'a> Magazine<'a> {
     pub fn play_from(&mut self, point: &Point) -> Proved<String> {
         let aim = self.solver.aim;
         if point.left == 0 && aim.ends_with_defence() {
-            return Ok(format!(" {}\n", names(&point.position, &aim.choices(&point.position))));
+            return Ok(format!(" {}\n", names(&point.position, &aim.defences(&point.position))));
         }
         if point.left == 0 || point.number >= self.last_number {
             return Ok("\n".into());
@@ -163,7 +163,7 @@ impl<'a> Magazine<'a> {
     fn variations(&mut self, point: &Point, threats: &Threats) -> Proved<String> {
         let aim = self.solver.aim;
         let mut variations = Vec::new();
-        for defence in aim.choices(&point.position) {
+        for defence in aim.defences(&point.position) {
             let next = point.position.apply(defence);
             let is_short = !aim.is_exact() && self.solver.mates(&next, point.left - 1)?;
             if is_short || self.still_works(threats, &next)? {
@@ -189,7 +189,7 @@ impl<'a> Magazine<'a> {
     }
 
     fn still_works(&self, threats: &Threats, position: &Position) -> Proved {
-        for mv in self.solver.aim.choices(position) {
+        for mv in self.solver.aim.attacks(position) {
             if threats.moves.contains(&mv)
                 && self.solver.loses(&position.apply(mv), threats.length - 1)?
             {
@@ -203,7 +203,7 @@ impl<'a> Magazine<'a> {
     pub fn answers(&self, point: &Point) -> Proved<(Vec<Continuation>, String)> {
         let mut found = Vec::new();
         let mut variations = Vec::new();
-        for defence in self.solver.aim.choices(&point.position) {
+        for defence in self.solver.aim.defences(&point.position) {
             let next = point.position.apply(defence);
             let answers = self.solving_moves(&next, point.left)?;
             if !answers.is_empty() {

@@ -10,7 +10,7 @@ use formats::popeye::PopeyeProblem;
 use formats::{Line, epd};
 
 use super::direct::Until;
-use super::{Aim, HelpedAim, MAX_MATE_LENGTH, Stipulation};
+use super::{Aim, HelpedSearch, MAX_MATE_LENGTH, Stipulation};
 
 /// What is asked of each problem, whatever it stipulates.
 #[derive(Clone, Copy, Debug, Default)]
@@ -25,11 +25,19 @@ pub struct Terms {
     /// The most solutions of helped play that are listed.
     pub lines: Option<u64>,
     pub time: Option<Duration>,
+    /// The search ends at this many solutions, or once there is a short one.
+    pub most: Option<u32>,
+    pub stops_if_short: bool,
 }
 
 impl Terms {
     pub fn until(self) -> Until {
-        if self.any { Until::AnyKey } else { Until::AllKeys }
+        match self.most {
+            _ if self.any => Until::AnyKey,
+            Some(most) => Until::Keys(most),
+            None if self.stops_if_short => Until::Shortest,
+            None => Until::AllKeys,
+        }
     }
 }
 
@@ -76,6 +84,13 @@ impl Problem {
 
     pub fn intended_solutions(&self) -> u128 {
         self.terms.solutions.unwrap_or(self.claimed_keys.len().max(1) as u128)
+    }
+
+    /// `None` for forced play.
+    pub fn helped_search(&self) -> Option<HelpedSearch> {
+        let Terms { most, stops_if_short, .. } = self.terms;
+        let search = HelpedSearch::of(self.stipulation)?;
+        Some(HelpedSearch { most: most.map(u128::from), stops_if_short, ..search })
     }
 
     pub fn first_moves(&self) -> Vec<RawMove> {
@@ -200,9 +215,8 @@ impl Reading {
             }
         };
         let warnings = game.warnings.iter().map(|warning| line.locate(warning.clone())).collect();
-        let mut problem = self.problem(claim, |stipulation| match stipulation.plain() {
-            Stipulation::Helped(HelpedAim::Diagram, _) => Ok((end, warnings)),
-            _ => Ok((start, warnings)),
+        let mut problem = self.problem(claim, |stipulation| {
+            Ok((if stipulation.is_proof_game() { end } else { start }, warnings))
         })?;
         problem.line = line.number;
         problem.claimed_keys.extend(first_move.map(|mv| start.raw_san(mv)));
@@ -257,6 +271,8 @@ impl Reading {
         let is_forced = matches!(problem.stipulation, Stipulation::Forced(..));
         problem.terms.review |= is_forced || options.wants_variations || options.wants_tries;
         problem.terms.time = problem.terms.time.or(options.time);
+        problem.terms.most = options.most_solutions;
+        problem.terms.stops_if_short = options.stops_if_short;
         problem.warnings.extend_from_slice(&options.warnings);
         Ok(problem)
     }

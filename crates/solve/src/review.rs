@@ -62,6 +62,8 @@ impl fmt::Display for Review {
 struct Solutions {
     found: u128,
     intended: u128,
+    /// There may be more than were found.
+    is_partial: bool,
 }
 
 fn section(title: &str, lines: &str) -> String {
@@ -78,15 +80,16 @@ impl Review {
         &mut self,
         root: &Position,
         numbered: Color,
-        Solutions { found, intended }: Solutions,
+        Solutions { found, intended, is_partial }: Solutions,
         play: &str,
     ) -> Result<()> {
         self.is_cooked = found > intended || !self.short.is_empty();
-        self.is_sound = found == intended && !self.is_cooked;
+        self.is_sound = found == intended && !self.is_cooked && !is_partial;
         let verdict = match (self.short.is_empty(), self.cooks.is_empty()) {
             _ if self.is_sound && self.duals.is_empty() => "Sound",
             _ if self.is_sound => "Sound, with duals",
             (false, _) => "Unsound: it has a short solution",
+            _ if is_partial && !self.is_cooked => "Not judged: the search was told to stop",
             _ if found == 0 => "Unsound: it has no solution",
             _ if found < intended => "Unsound: it has fewer solutions than intended",
             (_, false) => "Unsound: it is cooked",
@@ -176,7 +179,8 @@ pub fn review_forced(
         play += &magazine.solution(root, key, moves)?;
     }
     review.duals = magazine.duals;
-    let solutions = Solutions { found: found.len() as u128, intended: brief.solutions };
+    let solutions =
+        Solutions { found: found.len() as u128, intended: brief.solutions, is_partial: false };
     review.conclude(root, root.turn, solutions, &play)?;
     Ok(review)
 }
@@ -215,7 +219,8 @@ pub fn review_helped(root: &Position, numbered: Color, found: HelpedFindings) ->
         review.duals = forks(&proof.lines);
     }
     let play = section("Set play:", &spell_each(&review.set_play, root, numbered)?);
-    review.conclude(root, numbered, Solutions { found: proof.solutions, intended }, &play)?;
+    let solutions = Solutions { found: proof.solutions, intended, is_partial: proof.is_partial };
+    review.conclude(root, numbered, solutions, &play)?;
     Ok(review)
 }
 

@@ -271,7 +271,7 @@ impl<'a> Search<'a> {
             if position.is_checkmate() {
                 return Ok(moves == 0 || !aim.is_exact());
             }
-            if aim.compels_mate(position) {
+            if aim.compels_attacker(position) {
                 return Ok(false);
             }
         }
@@ -336,7 +336,7 @@ impl<'a> Search<'a> {
         if moves == 0 {
             return Ok(aim.is_reached(position));
         }
-        if aim.compels_mate(position) {
+        if aim.compels_defender(position) {
             return Ok(true);
         }
         let cpu = self.solver.context.cpu;

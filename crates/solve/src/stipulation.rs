@@ -37,6 +37,8 @@ pub enum Aim {
     ExactMate,
     /// He is mated after his last move, and never sooner.
     ExactSelfmate,
+    /// A selfmate, where only the other side must mate if it can.
+    SemiReflexmate,
 }
 
 impl Aim {
@@ -47,7 +49,7 @@ impl Aim {
 
     /// Whether the last move is the defender's.
     pub(crate) fn ends_with_defence(self) -> bool {
-        matches!(self, Aim::Selfmate | Aim::Reflexmate | Aim::ExactSelfmate)
+        matches!(self, Aim::Selfmate | Aim::Reflexmate | Aim::ExactSelfmate | Aim::SemiReflexmate)
     }
 
     /// Those of some lengths that count as a solution, if the last is the one asked for.
@@ -64,6 +66,7 @@ impl fmt::Display for Aim {
             Aim::Stalemate => "Stalemate",
             Aim::Selfmate => "Selfmate",
             Aim::Reflexmate => "Reflexmate",
+            Aim::SemiReflexmate => "Semi-reflexmate",
             Aim::ExactMate => "Exact mate",
             Aim::ExactSelfmate => "Exact selfmate",
         })
@@ -96,6 +99,10 @@ pub enum HelpedAim {
     SeriesSelfmate,
     /// The last move mates, and neither side has passed over a mate before.
     Reflexmate,
+    /// After a series that passes over no mate, the other side can mate, and so must.
+    SeriesReflexmate,
+    /// White reaches the problem's diagram from the start position, by a series.
+    SeriesDiagram,
 }
 
 impl HelpedAim {
@@ -104,15 +111,15 @@ impl HelpedAim {
         use HelpedAim::*;
         match self {
             Mate | Stalemate | Diagram | Selfmate | Reflexmate => None,
-            SeriesMate | SeriesStalemate => Some(0),
-            SeriesHelpmate | SeriesHelpStalemate | SeriesSelfmate => Some(1),
+            SeriesMate | SeriesStalemate | SeriesDiagram => Some(0),
+            SeriesHelpmate | SeriesHelpStalemate | SeriesSelfmate | SeriesReflexmate => Some(1),
         }
     }
 
     /// The plies at the end that are forced, and so make no further solutions.
     pub(crate) fn forced_plies(self) -> u32 {
-        matches!(self, HelpedAim::Selfmate | HelpedAim::SeriesSelfmate | HelpedAim::Reflexmate)
-            .into()
+        use HelpedAim::*;
+        matches!(self, Selfmate | SeriesSelfmate | Reflexmate | SeriesReflexmate).into()
     }
 
     /// The fewest plies that it can be asked in.
@@ -159,6 +166,7 @@ const FORCED: &[(&str, Aim)] = &[
     ("=", Aim::Stalemate),
     ("s#", Aim::Selfmate),
     ("r#", Aim::Reflexmate),
+    ("semi-r#", Aim::SemiReflexmate),
     ("exact-#", Aim::ExactMate),
     ("exact-s#", Aim::ExactSelfmate),
 ];
@@ -172,7 +180,9 @@ const HELPED: &[(&str, HelpedAim)] = &[
     ("ser-h#", HelpedAim::SeriesHelpmate),
     ("ser-h=", HelpedAim::SeriesHelpStalemate),
     ("ser-s#", HelpedAim::SeriesSelfmate),
+    ("ser-r#", HelpedAim::SeriesReflexmate),
     ("dia", HelpedAim::Diagram),
+    ("ser-dia", HelpedAim::SeriesDiagram),
 ];
 
 impl Stipulation {
@@ -215,7 +225,9 @@ impl Stipulation {
                 Color::Black
             }
             Stipulation::Helped(Mate | Stalemate, plies) if plies % 2 == 0 => Color::Black,
-            Stipulation::Helped(SeriesHelpmate | SeriesHelpStalemate, _) => Color::Black,
+            Stipulation::Helped(SeriesHelpmate | SeriesHelpStalemate | SeriesDiagram, _) => {
+                Color::Black
+            }
             _ => Color::White,
         }
     }
@@ -250,10 +262,15 @@ impl Stipulation {
 
     /// The position from which play starts, given the problem's own.
     pub fn start(self, diagram: &Position) -> Position {
-        match self.plain() {
-            Stipulation::Helped(HelpedAim::Diagram, _) => Position::START,
-            _ => *diagram,
-        }
+        if self.is_proof_game() { Position::START } else { *diagram }
+    }
+
+    /// Whether the problem's own position is the one to reach.
+    pub(crate) fn is_proof_game(self) -> bool {
+        matches!(
+            self.plain(),
+            Stipulation::Helped(HelpedAim::Diagram | HelpedAim::SeriesDiagram, _)
+        )
     }
 
     /// Reads a problem's position, with any warnings. In a FEN, the side to move begins. A bare
@@ -266,9 +283,7 @@ impl Stipulation {
     pub fn read_position(self, text: &str, castling: Castling) -> Result<(Position, Vec<Message>)> {
         let mut fields = text.split_whitespace();
         let placement = fields.next().unwrap_or_default();
-        if fields.next().is_some()
-            && !matches!(self.plain(), Stipulation::Helped(HelpedAim::Diagram, _))
-        {
+        if fields.next().is_some() && !self.is_proof_game() {
             return Position::from_fen(text, castling);
         }
         Ok((fen::set_up(placement, self.usual_turn(), castling)?, Vec::new()))

@@ -62,7 +62,7 @@ impl Grower<'_> {
     fn attack(&mut self, position: &Position, mv: RawMove, left: u8, plies: u32) -> Result<Node> {
         let next = position.apply(mv);
         let mut defences = Vec::new();
-        for defence in self.solver.aim.choices(&next).into_iter().filter(|_| plies > 1) {
+        for defence in self.solver.aim.defences(&next).into_iter().filter(|_| plies > 1) {
             let after = next.apply(defence);
             let mut answers = Vec::new();
             let length = self.solver.shortest(&after, left)?.unwrap_or(left);

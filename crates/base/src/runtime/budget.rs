@@ -52,7 +52,7 @@ pub enum WorkerUse {
     IndexEntries,
     /// What tells the games or the positions of a book that have been met before.
     Seen,
-    /// The mating nets of a helpmate, beside [`SharedUse::Search`].
+    /// The mating nets of a helpmate, beside [`SharedUse::LineCounts`].
     MatingNets,
 }
 
@@ -71,6 +71,9 @@ pub enum SharedUse {
     /// The table of the search that does most of the work, and of one that only helps it.
     Search,
     SecondSearch,
+    /// The counts of helped play, and its final pictures.
+    LineCounts,
+    Pictures,
     /// The hash tables of other programs.
     Engines,
 }
@@ -199,7 +202,8 @@ impl Budget {
             SharedUse::AuditRound | SharedUse::ParquetPage => all / 6,
             SharedUse::Engines => self.memory / 2,
             SharedUse::ExportRound => all / 3,
-            SharedUse::SecondSearch | SharedUse::Solutions => all / 4,
+            SharedUse::LineCounts => all / 2,
+            SharedUse::SecondSearch | SharedUse::Solutions | SharedUse::Pictures => all / 4,
         }
     }
 

@@ -25,10 +25,10 @@ use chess::Color;
 use self::agenda::{Agenda, Task, Tasks};
 use self::changes::Changes;
 use self::judge::{Judge, Judgement};
-use super::graph::{BookGraph, START, Step};
+use super::graph::{BookGraph, Coverage, START, Step};
 use super::index::BookIndex;
-use super::text;
-use super::write::expect_text;
+use super::is_polyglot;
+use super::write::kind_of;
 
 impl Audit {
     /// Hands `report` each finding. Judgements are kept under `dir`, so a second run resumes.
@@ -46,7 +46,8 @@ impl Audit {
         self.check_outputs(options.replace)?;
         options.run(|context| {
             let index = BookIndex::read(context, &self.book, self.engine.castling)?;
-            let graph = BookGraph::explore(context, &index)?;
+            let coverage = if is_polyglot(&self.book) { Coverage::Openings } else { Coverage::All };
+            let graph = BookGraph::explore(context, &index, coverage)?;
             let mut auditor = Auditor {
                 audit: self,
                 context,
@@ -67,15 +68,14 @@ impl Audit {
             if self.prune.is_some() && side.is_some() {
                 changes.remove_dead_ends(&graph)?;
             }
-            Ok(AuditSummary { moves, ..changes.write_books(context, self)? })
+            Ok(AuditSummary { moves, ..changes.write_books(context, self, &graph)? })
         })
     }
 
     fn check_outputs(&self, replace: Replace) -> Result<()> {
         for out in self.prune.iter().chain(&self.extend) {
-            expect_text(&self.book).and(expect_text(out))?;
             if !is_same_file(out, &self.book) {
-                text::KIND.check(out, replace)?;
+                kind_of(out).check(out, replace)?;
             } else if self.prune.as_ref() == Some(out) && replace == Replace::SameKind {
                 return Err(loses_input(out, "the moves that are pruned"));
             }

@@ -151,6 +151,6 @@ fn line_of_mate(game: &Scoresheet) -> Vec<u8> {
     *(if before.turn == Color::White { &mut results.white } else { &mut results.black }) = 1;
     let arrival = Arrival::of(&before, game.raw_moves(usize::MAX)[last], &game.end());
     let mut book = text::Preamble::default().render().into_bytes();
-    text::write_line(&game.end(), &Known { results, arrivals: vec![arrival] }, &mut book);
+    text::write_line(&game.end(), &Known::after(arrival, results), &mut book);
     book
 }

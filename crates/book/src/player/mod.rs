@@ -21,8 +21,7 @@ use formats::uci::{EngineSetup, GO_KEYWORDS, read_gui_lines, read_position};
 use self::learn::{Ended, GameWatch, add_game};
 use self::settings::Settings;
 use super::filter::MoveFilter;
-use super::write::expect_text;
-use super::{BookMove, Pick, probe, text};
+use super::{BookMove, Pick, is_polyglot, probe, text};
 
 const POLL: Duration = Duration::from_millis(1);
 
@@ -66,8 +65,11 @@ impl BookPlayer {
         mut output: impl Write,
         options: &Options,
     ) -> Result<()> {
-        if self.learn {
-            expect_text(&self.book)?;
+        if self.learn && is_polyglot(&self.book) {
+            let book = self.book.display();
+            return Err(Error::input(format!(
+                "{book} is a Polyglot book, which holds no results; convert it to a text book"
+            )));
         }
         if self.learn && !self.book.exists() {
             text::KIND.check(&self.book, options.replace)?;

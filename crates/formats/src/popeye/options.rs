@@ -26,6 +26,8 @@ pub struct ProblemOptions {
     /// The square that a pawn has just skipped.
     pub passant: Option<Square>,
     pub time: Option<Duration>,
+    pub most_solutions: Option<u32>,
+    pub stops_if_short: bool,
     pub warnings: Vec<Message>,
 }
 
@@ -40,6 +42,8 @@ enum OptionKind {
     NoCastling,
     EnPassant,
     MaxTime,
+    MaxSolutions,
+    StopOnShortSolutions,
     /// It changes only what Popeye prints, or how quick it is.
     Harmless,
     /// It makes Popeye leave out some of the play.
@@ -76,13 +80,13 @@ const OPTIONS: &Keywords<OptionKind> = &[
     (["keepmatingpiece", "haltemattsetzendenstein", "retienspiecematante"], OptionKind::Shortcut),
     (["threat", "drohung", "menace"], OptionKind::Shortcut),
     (["maxflightsquares", "maxfluchtfelder", "maxcasesfuites"], OptionKind::Shortcut),
-    (["maxsolutions", "maxloesungen", "maxsolutions"], OptionKind::Shortcut),
+    (["maxsolutions", "maxloesungen", "maxsolutions"], OptionKind::MaxSolutions),
     (["nontrivial", "nichttrivial", "nontrivial"], OptionKind::Shortcut),
     (["startmovenumber", "startzugnummer", "enroute"], OptionKind::Shortcut),
     (["uptomovenumber", "biszugnummer", "jusquaucoup"], OptionKind::Shortcut),
     (
         ["stoponshortsolutions", "stopnachkurzloesungen", "finapressolutionscourtes"],
-        OptionKind::Shortcut,
+        OptionKind::StopOnShortSolutions,
     ),
     (["nowk", "ohnewk", "sansrb"], OptionKind::Unorthodox),
     (["nobk", "ohnesk", "sansrn"], OptionKind::Unorthodox),
@@ -128,6 +132,11 @@ impl ProblemOptions {
                 OptionKind::MaxTime => {
                     self.time = Some(Duration::from_secs(words.expect("seconds", number)?.into()));
                 }
+                OptionKind::MaxSolutions => {
+                    let positive = |word: &str| number(word).filter(|&most| most > 0);
+                    self.most_solutions = Some(words.expect("a number of solutions", positive)?);
+                }
+                OptionKind::StopOnShortSolutions => self.stops_if_short = true,
                 OptionKind::Shortcut if self.warnings.len() < MAX_WARNINGS => {
                     let cause = format!("the option {name} is left out, and all play is searched");
                     self.warnings.push(words.locate(cause));

@@ -1,5 +1,6 @@
 //! Where lines of helped play end, and who moves on the way.
 
+use chess::reach::may_reach_by;
 use chess::{Position, RawMove};
 
 use crate::HelpedAim;
@@ -40,8 +41,8 @@ impl Goal {
             Mate | SeriesMate | SeriesHelpmate => End::Mate,
             Stalemate | SeriesStalemate | SeriesHelpStalemate => End::Stalemate,
             Selfmate | SeriesSelfmate => End::Selfmate,
-            Reflexmate => End::Reflexmate,
-            Diagram => End::Diagram(diagram.without_rights()),
+            Reflexmate | SeriesReflexmate => End::Reflexmate,
+            Diagram | SeriesDiagram => End::Diagram(diagram.without_rights()),
         };
         Goal { end, plies_after_series: aim.plies_after_series() }
     }
@@ -72,15 +73,33 @@ impl Goal {
         }
     }
 
+    /// The moves in so many plies: of the side that does not make the last, and of the one that does.
+    #[inline(always)]
+    pub fn moves_left(&self, plies: u32) -> [u8; 2] {
+        let of_last = match self.plies_after_series {
+            None => plies.div_ceil(2),
+            Some(0) => plies,
+            Some(after) => after.min(plies),
+        };
+        [(plies - of_last) as u8, of_last as u8]
+    }
+
+    /// False only if a target is certainly out of reach.
+    #[inline(always)]
+    pub fn may_reach(&self, position: &Position, target: &Position, plies: u32) -> bool {
+        let of_other = if self.plies_after_series.is_some() { 0 } else { plies / 2 };
+        may_reach_by(position, target, [plies - of_other, of_other])
+    }
+
     /// `plies` is not 0.
     #[inline(always)]
     pub fn finale(&self, position: &Position, plies: u32) -> Finale {
-        let (our_moves, is_our_turn) = match self.plies_after_series {
-            None => (plies.div_ceil(2), plies % 2 == 1),
-            Some(0) => (plies, true),
-            Some(after) => (after, plies == after),
+        let is_our_turn = match self.plies_after_series {
+            None => plies % 2 == 1,
+            Some(after) => after == 0 || plies == after,
         };
         let position = if is_our_turn { *position } else { position.passed() };
-        Finale { position, our_moves, their_moves: plies - our_moves }
+        let [their_moves, our_moves] = self.moves_left(plies).map(u32::from);
+        Finale { position, our_moves, their_moves }
     }
 }

@@ -3,8 +3,10 @@
 mod goal;
 mod immobile;
 mod nets;
+mod pictures;
 pub mod proof;
 pub mod search;
+pub(crate) mod turns;
 
 use std::time::Duration;
 
@@ -15,7 +17,8 @@ use base::runtime::Context;
 use chess::{Move, Position, RawMove};
 
 use self::proof::{HelpedProof, MAX_LISTED};
-use self::search::{LineSearch, Memo, count_by_first_move};
+use self::search::{LineVisitor, Memo};
+use self::turns::{LineCounter, Root};
 use super::review::{HelpedFindings, Review, review_helped};
 use super::{HelpedAim, Stipulation};
 
@@ -45,10 +48,13 @@ pub struct HelpedSearch {
     pub review: bool,
     /// The solutions that the composer intends; 1 unless changed.
     pub solutions: u128,
+    /// Stop at this many solutions.
+    pub most: Option<u128>,
+    /// Stop once there is a shorter solution.
+    pub stops_if_short: bool,
 }
 
 /// What a [`HelpedSearch`] found.
-#[derive(Debug)]
 pub struct HelpedPlay {
     /// The solutions in figures, and the first of them.
     pub proof: HelpedProof,
@@ -56,13 +62,28 @@ pub struct HelpedPlay {
     pub review: Option<Review>,
     start: Position,
     plies: u32,
-    memo: Memo,
+    counter: LineCounter,
+}
+
+impl std::fmt::Debug for HelpedPlay {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("HelpedPlay").field("proof", &self.proof).finish_non_exhaustive()
+    }
 }
 
 impl HelpedSearch {
     /// A search with no limit of time.
     pub fn new(aim: HelpedAim, plies: u32) -> HelpedSearch {
-        HelpedSearch { aim, plies, exact: false, time: None, review: false, solutions: 1 }
+        HelpedSearch {
+            aim,
+            plies,
+            exact: false,
+            time: None,
+            review: false,
+            solutions: 1,
+            most: None,
+            stops_if_short: false,
+        }
     }
 
     /// The search that a stipulation asks for. `None` for forced play.
@@ -92,18 +113,13 @@ impl HelpedSearch {
         diagram: &Position,
         most: usize,
     ) -> Result<Vec<Vec<Move>>> {
-        let start = Stipulation::Helped(self.aim, self.plies).start(diagram);
-        let memo = Memo::new(context, Goal::of(self.aim, diagram));
+        let first_moves = Stipulation::Helped(self.aim, self.plies).start(diagram).raw_moves();
+        let search = HelpedSearch { exact: true, most: Some(most as u128), ..*self };
         let mut lines = Vec::new();
-        LineSearch::new(context, &memo).each_line(
-            &start,
-            self.plies,
-            &mut Vec::new(),
-            &mut |line| {
-                lines.push(line.into());
-                Ok(lines.len() < most)
-            },
-        )?;
+        search.solve(context, diagram, &first_moves)?.visit_lines(context, &mut |line| {
+            lines.push(line.into());
+            Ok(lines.len() < most)
+        })?;
         Ok(lines)
     }
 
@@ -115,9 +131,11 @@ impl HelpedSearch {
     ) -> Result<HelpedPlay> {
         let HelpedSearch { aim, plies, .. } = *self;
         let start = Stipulation::Helped(aim, plies).start(diagram);
-        let memo = Memo::new(context, Goal::of(self.aim, diagram));
-        let solve_in = |root: &Position, first_moves: &[RawMove], plies| {
-            prove(context, &memo, root, first_moves, plies)
+        let mut memo = Memo::new(context, Goal::of(self.aim, diagram));
+        memo.most = self.most.unwrap_or(u128::MAX).max(1);
+        let mut counter = LineCounter::new(memo, &start, plies);
+        let mut solve_in = |position: &Position, first_moves: &[RawMove], plies| {
+            prove(context, &mut counter, Root { position, first_moves, plies })
         };
         let mut short = HelpedProof::default();
         let has_two_sides = aim != HelpedAim::Diagram && !aim.is_series();
@@ -127,7 +145,11 @@ impl HelpedSearch {
                 short = solve_in(&start, first_moves, length)?;
             }
         }
-        let mut proof = solve_in(&start, first_moves, plies)?;
+        let mut proof = if self.stops_if_short && short.solutions > 0 {
+            HelpedProof { is_partial: true, ..HelpedProof::default() }
+        } else {
+            solve_in(&start, first_moves, plies)?
+        };
         proof.shortest = short.shortest.or(proof.shortest);
 
         let mut review = None;
@@ -145,35 +167,31 @@ impl HelpedSearch {
                 HelpedFindings { proof: &proof, short: &short, set_play, intended: self.solutions };
             review = Some(review_helped(&start, numbered, found)?);
         }
-        Ok(HelpedPlay { proof, review, start, plies, memo })
+        Ok(HelpedPlay { proof, review, start, plies, counter })
     }
 }
 
 /// The solutions of one length.
-fn prove(
-    context: &Context,
-    memo: &Memo,
-    root: &Position,
-    first_moves: &[RawMove],
-    plies: u32,
-) -> Result<HelpedProof> {
-    let counts = count_by_first_move(context, memo, root, first_moves, plies)?;
-    let mut search = LineSearch::new(context, memo);
+fn prove(context: &Context, counter: &mut LineCounter, root: Root) -> Result<HelpedProof> {
+    let counts = counter.count(context, root)?;
+    let Root { position, first_moves, plies } = root;
+    let mut search = None;
     let mut proof = HelpedProof::default();
     for (&mv, solutions) in first_moves.iter().zip(counts).filter(|&(_, count)| count > 0) {
         let mut lines = Vec::new();
-        let room = MAX_LISTED - proof.lines.len();
-        if room > 0
-            && let Some(next) = memo.goal.after(root, mv, plies - 1)
-        {
-            search.each_line(&next, plies - 1, &mut vec![root.to_move(mv)], &mut |line| {
+        let room = solutions.min((MAX_LISTED - proof.lines.len()) as u128) as usize;
+        if room > 0 {
+            let search = search.get_or_insert_with(|| counter.search(context, plies));
+            search.each_line_after(position, mv, plies - 1, &mut Vec::new(), &mut |line| {
                 lines.push(line.into());
                 Ok(lines.len() < room)
             })?;
         }
-        let keys = vec![root.to_move(mv)];
-        proof.absorb(HelpedProof { solutions, shortest: Some(plies), keys, lines })?;
+        let keys = vec![position.to_move(mv)];
+        let shortest = Some(plies);
+        proof.absorb(HelpedProof { solutions, shortest, keys, lines, is_partial: false })?;
     }
+    proof.is_partial = proof.solutions == counter.memo.most;
     Ok(proof)
 }
 
@@ -188,6 +206,10 @@ impl HelpedPlay {
         options: &Options,
         mut visit: impl FnMut(&[Move]) -> Result<bool>,
     ) -> Result<()> {
+        self.visit_lines(&options.context()?, &mut visit)
+    }
+
+    fn visit_lines(&self, context: &Context, visit: LineVisitor) -> Result<()> {
         if self.proof.solutions <= MAX_LISTED as u128 {
             for line in &self.proof.lines {
                 if !visit(line)? {
@@ -196,8 +218,12 @@ impl HelpedPlay {
             }
             return Ok(());
         }
-        let context = options.context()?;
-        let mut search = LineSearch::new(&context, &self.memo);
-        search.each_line(&self.start, self.plies, &mut Vec::new(), &mut visit).map(drop)
+        let mut left = self.proof.solutions;
+        let mut search = self.counter.search(context, self.plies);
+        let mut counted = |line: &[Move]| {
+            left -= 1;
+            Ok(visit(line)? && left > 0)
+        };
+        search.each_line(&self.start, self.plies, &mut Vec::new(), &mut counted).map(drop)
     }
 }

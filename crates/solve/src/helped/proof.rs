@@ -20,6 +20,8 @@ pub struct HelpedProof {
     /// The first solutions: 100 at most, unless a collection lists more. Where the mate is forced,
     /// each has one of the mating moves.
     pub lines: Vec<Vec<Move>>,
+    /// Whether the search was told to stop early, so that there may be more solutions.
+    pub is_partial: bool,
 }
 
 impl HelpedProof {

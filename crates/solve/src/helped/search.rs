@@ -4,23 +4,24 @@
 //! cannot reach the goal in time is dropped.
 
 use std::sync::Mutex;
-use std::sync::atomic::AtomicUsize;
-use std::sync::atomic::Ordering::Relaxed;
 
 use base::error::Result;
 use base::runtime::{Context, SharedUse, WorkerUse, add, lock};
 use chess::hash::{QuickMap, entry_bytes};
-use chess::reach::may_reach;
 use chess::{Move, Position, RawMove};
 
 use super::goal::{End, Goal};
 use super::immobile::may_stop_officers;
 use super::nets::NetCache;
+use super::pictures::{Pictures, Shortlist, Step};
+use super::turns::Deadline;
 use crate::continuation::mating_moves;
 use crate::last_move::{mates_at_once, must_mate};
 
 /// Threads seldom want the same one.
 const MEMO_PARTS: usize = 64;
+/// With fewer plies than this, a count is made sooner than it is looked up.
+const KEPT_FROM: u32 = 2;
 
 /// Receives a line, and says whether to go on.
 pub type LineVisitor<'a> = &'a mut dyn FnMut(&[Move]) -> Result<bool>;
@@ -29,18 +30,20 @@ pub type LineVisitor<'a> = &'a mut dyn FnMut(&[Move]) -> Result<bool>;
 #[derive(Debug)]
 pub struct Memo {
     pub goal: Goal,
+    /// A count stops at this many lines.
+    pub most: u128,
     parts: Vec<Mutex<QuickMap<(Position, u32), u128>>>,
     max_entries: usize,
 }
 
 impl Memo {
-    /// It takes three quarters of the memory, and the searches the rest.
     pub fn new(context: &Context, goal: Goal) -> Memo {
         let memory =
-            usize::try_from(context.budget.shared(SharedUse::Search)).unwrap_or(usize::MAX);
+            usize::try_from(context.budget.shared(SharedUse::LineCounts)).unwrap_or(usize::MAX);
         // Only one part grows at a time, so the others need no room for two tables.
         let max_entries = memory / MEMO_PARTS / (entry_bytes::<(Position, u32), u128>() * 2 / 3);
-        Memo { goal, parts: (0..MEMO_PARTS).map(|_| Mutex::default()).collect(), max_entries }
+        let parts = (0..MEMO_PARTS).map(|_| Mutex::default()).collect();
+        Memo { goal, most: u128::MAX, parts, max_entries }
     }
 
     #[inline(always)]
@@ -68,27 +71,90 @@ pub struct LineSearch<'a> {
     context: &'a Context,
     memo: &'a Memo,
     nets: NetCache,
+    shortlist: Option<Shortlist<'a>>,
+    deadline: Deadline,
 }
 
 impl<'a> LineSearch<'a> {
     pub fn new(context: &'a Context, memo: &'a Memo) -> LineSearch<'a> {
         let memory = context.budget.for_worker(WorkerUse::MatingNets);
         let needs_check = !matches!(memo.goal.end, End::Stalemate);
-        LineSearch { context, memo, nets: NetCache::new(memory, needs_check) }
+        let nets = NetCache::new(memory, needs_check);
+        LineSearch { context, memo, nets, shortlist: None, deadline: Deadline::default() }
+    }
+
+    /// With pictures, it must start from their diagram, with so many plies.
+    pub(super) fn toward(self, pictures: Option<&'a Pictures>, plies: u32) -> LineSearch<'a> {
+        let moves = self.memo.goal.moves_left(plies);
+        LineSearch { shortlist: pictures.map(|it| Shortlist::new(it, moves)), ..self }
+    }
+
+    pub(super) fn until(self, deadline: Deadline) -> LineSearch<'a> {
+        LineSearch { deadline, ..self }
     }
 
     /// The lines of exactly so many plies.
     pub fn count(&mut self, position: &Position, plies: u32) -> Result<u128> {
-        self.context.cpu.scalar(
-            #[inline(always)]
-            || {
-                if self.is_hopeless(position, plies) {
-                    Ok(0)
-                } else {
-                    self.count_hopeful(position, plies)
-                }
-            },
-        )
+        if self.is_hopeless(position, plies) {
+            return Ok(0);
+        }
+        self.known(position, plies).map_or_else(|| self.count_anew(position, plies), Ok)
+    }
+
+    /// The lines that start with a move, and have `left` plies after it.
+    pub(super) fn count_after(
+        &mut self,
+        position: &Position,
+        mv: RawMove,
+        left: u32,
+    ) -> Result<u128> {
+        let mut count = 0;
+        self.go_into(position, mv, left, &mut |search, next| {
+            count = search.count(next, left)?;
+            Ok(true)
+        })?;
+        Ok(count)
+    }
+
+    /// Makes a move for as long as `work` lasts, and gives its answer. True if the move is hopeless.
+    pub(super) fn go_into(
+        &mut self,
+        position: &Position,
+        mv: RawMove,
+        left: u32,
+        work: &mut dyn FnMut(&mut LineSearch<'a>, &Position) -> Result<bool>,
+    ) -> Result<bool> {
+        match self.try_move(position, mv, left) {
+            Some((next, step)) => self.with_step(step, |search| work(search, &next)),
+            None => Ok(true),
+        }
+    }
+
+    /// The position after a move, unless it is hopeless.
+    #[inline(always)]
+    fn try_move(
+        &mut self,
+        position: &Position,
+        mv: RawMove,
+        left: u32,
+    ) -> Option<(Position, Option<Step<'a>>)> {
+        let goal = &self.memo.goal;
+        let step = match &self.shortlist {
+            Some(shortlist) => Some(shortlist.try_move(position, mv, goal.moves_left(left))?),
+            None => None,
+        };
+        let next = goal.after(position, mv, left)?;
+        (!self.is_hopeless(&next, left)).then_some((next, step))
+    }
+
+    #[inline(always)]
+    fn with_step<T>(&mut self, step: Option<Step>, work: impl FnOnce(&mut Self) -> T) -> T {
+        let made = self.shortlist.as_mut().zip(step.as_ref()).map(|(list, step)| list.make(step));
+        let outcome = work(self);
+        if let (Some(shortlist), Some(step), Some(before)) = (&mut self.shortlist, &step, made) {
+            shortlist.take_back(step, before);
+        }
+        outcome
     }
 
     #[inline(always)]
@@ -101,7 +167,9 @@ impl<'a> LineSearch<'a> {
                 position.without_rights().sides() != diagram.sides()
             }
             End::Position(target) if plies == 0 => position != target,
-            End::Diagram(target) | End::Position(target) => !may_reach(position, target, plies),
+            End::Diagram(target) | End::Position(target) => {
+                !goal.may_reach(position, target, plies)
+            }
             End::Selfmate if plies == 1 => !must_mate(position),
             End::Reflexmate if plies > 1 && goal.ends_early(position) => true,
             End::Mate | End::Selfmate | End::Reflexmate => {
@@ -115,31 +183,43 @@ impl<'a> LineSearch<'a> {
         }
     }
 
-    fn count_hopeful(&mut self, position: &Position, plies: u32) -> Result<u128> {
-        let goal = &self.memo.goal;
-        if plies == goal.forced_plies() {
-            return Ok(1);
+    /// The count of a position that is not hopeless, if it needs no search.
+    #[inline(always)]
+    fn known(&self, position: &Position, plies: u32) -> Option<u128> {
+        match plies {
+            _ if plies == self.memo.goal.forced_plies() => Some(1),
+            ..KEPT_FROM => None,
+            _ => lock(self.memo.part(position)).get(&(*position, plies)).copied(),
         }
-        let is_kept = plies > 1;
-        if is_kept && let Some(&count) = lock(self.memo.part(position)).get(&(*position, plies)) {
-            return Ok(count);
+    }
+
+    fn count_anew(&mut self, position: &Position, plies: u32) -> Result<u128> {
+        if plies > KEPT_FROM {
+            self.deadline.check(self.context)?;
         }
-        self.context.check()?;
         let mut count = 0;
         self.context.cpu.scalar(
             #[inline(always)]
             || -> Result<()> {
                 for mv in position.raw_moves() {
-                    if let Some(next) = goal.after(position, mv, plies - 1)
-                        && !self.is_hopeless(&next, plies - 1)
-                    {
-                        add(&mut count, self.count_hopeful(&next, plies - 1)?)?;
+                    let Some((next, step)) = self.try_move(position, mv, plies - 1) else {
+                        continue;
+                    };
+                    let more = match self.known(&next, plies - 1) {
+                        Some(known) => known,
+                        None => {
+                            self.with_step(step, |search| search.count_anew(&next, plies - 1))?
+                        }
+                    };
+                    add(&mut count, more)?;
+                    if count >= self.memo.most {
+                        break;
                     }
                 }
                 Ok(())
             },
         )?;
-        if is_kept {
+        if plies >= KEPT_FROM {
             self.memo.insert(position, plies, count);
         }
         Ok(count)
@@ -163,50 +243,26 @@ impl<'a> LineSearch<'a> {
         }
         self.context.check()?;
         for mv in position.raw_moves() {
-            let Some(next) = goal.after(position, mv, plies - 1) else { continue };
-            line.push(position.to_move(mv));
-            let go_on = self.each_line(&next, plies - 1, line, visit)?;
-            line.pop();
-            if !go_on {
+            if !self.each_line_after(position, mv, plies - 1, line, visit)? {
                 return Ok(false);
             }
         }
         Ok(true)
     }
-}
 
-/// The lines that start with each of some first moves, counted on all threads.
-pub fn count_by_first_move(
-    context: &Context,
-    memo: &Memo,
-    root: &Position,
-    first_moves: &[RawMove],
-    plies: u32,
-) -> Result<Vec<u128>> {
-    let goal = &memo.goal;
-    let mut starts = Vec::new();
-    for (index, &mv) in first_moves.iter().enumerate().filter(|_| !goal.ends_early(root)) {
-        let left = plies - 1;
-        let Some(next) = goal.after(root, mv, left) else { continue };
-        if left == goal.forced_plies() {
-            starts.push((index, next, left));
-            continue;
-        }
-        if goal.ends_early(&next) {
-            continue;
-        }
-        let later = next.raw_moves().into_iter().filter_map(|mv| goal.after(&next, mv, left - 1));
-        starts.extend(later.map(|position| (index, position, left - 1)));
+    /// The same, for the lines that start with a move, and have `left` plies after it.
+    pub(super) fn each_line_after(
+        &mut self,
+        position: &Position,
+        mv: RawMove,
+        left: u32,
+        line: &mut Vec<Move>,
+        visit: LineVisitor,
+    ) -> Result<bool> {
+        line.push(position.to_move(mv));
+        let go_on =
+            self.go_into(position, mv, left, &mut |it, next| it.each_line(next, left, line, visit));
+        line.pop();
+        go_on
     }
-    let next = AtomicUsize::new(0);
-    let counts = Mutex::new(vec![0; first_moves.len()]);
-    context.on_threads(if plies > 4 { context.workers() } else { 1 }, |_| {
-        let mut search = LineSearch::new(context, memo);
-        while let Some((index, position, left)) = starts.get(next.fetch_add(1, Relaxed)) {
-            let count = search.count(position, *left)?;
-            add(&mut lock(&counts)[*index], count)?;
-        }
-        Ok(())
-    })?;
-    Ok(std::mem::take(&mut *lock(&counts)))
 }

@@ -102,6 +102,8 @@ pub struct HelpedVerdict {
     keys: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     solutions: Option<Quoted<u128>>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    partial: bool,
     #[serde(skip)]
     pub text: String,
 }
@@ -135,6 +137,7 @@ impl HelpedVerdict {
                 moves: None,
                 keys: Vec::new(),
                 solutions: None,
+                partial: false,
                 text,
             };
         };
@@ -142,13 +145,22 @@ impl HelpedVerdict {
         keys.sort_unstable();
         let unit = if aim.is_series() { "moves" } else { "plies" };
         let length = |plies: u32| if aim.is_series() { aim.moves(plies) } else { plies.into() };
-        let mut text =
-            format!("Solutions of {} {unit}: {}", length(plies), grouped(proof.solutions));
+        let found = match (proof.is_partial, proof.solutions) {
+            (true, 0) => "not searched for".into(),
+            (true, solutions) => format!("at least {}", grouped(solutions)),
+            (false, solutions) => grouped(solutions),
+        };
+        let mut text = format!("Solutions of {} {unit}: {found}", length(plies));
         if let Some(shortest) = proof.shortest.filter(|&shortest| shortest < plies) {
             text += &format!("; the shortest has {}", length(shortest));
         }
         HelpedVerdict {
-            result: if proof.solutions > 0 { MateResult::Mate } else { MateResult::None },
+            result: match proof.solutions {
+                0 if proof.is_partial => MateResult::Unknown,
+                0 => MateResult::None,
+                _ => MateResult::Mate,
+            },
+            partial: proof.is_partial,
             moves: proof.shortest.map(|plies| Length::of(aim.moves(plies))),
             keys,
             solutions: Some(Quoted(proof.solutions)),

@@ -8,6 +8,7 @@ use base::fs::disk::{self, Disk, parent};
 use base::fs::output::{FinishedOutput, OldFile, OutputFile, OutputKind, Replace, stream_error};
 use base::runtime::{Context, add};
 use chess::Weighted;
+use formats::epd::has_only_positions;
 use formats::pgn::is_all_by;
 use formats::{binary, parquet};
 
@@ -47,11 +48,6 @@ fn is_export(old: &OldFile) -> bool {
         || binary::starts_file(&old.head) && old.len.is_multiple_of(binary::RECORD_BYTES)
         || old.head.starts_with(parquet::MAGIC) && has_our_key()
         || old.tail.ends_with(b";\n") && old.lines().all(is_epd)
-}
-
-/// An export without weights looks like anybody's list of positions.
-fn has_only_positions(old: &OldFile) -> bool {
-    old.lines().all(|line| line == b"fen" || line.split(|&byte| byte == b'/').count() == 8)
 }
 
 pub struct Files<'a> {

@@ -25,7 +25,8 @@ pub fn run(
     session.print(&done, || {
         let marks =
             format!("blunders: {blunders}; mistakes: {mistakes}; inaccuracies: {inaccuracies}");
-        format!("Wrote {}. Games: {games}; {marks}\n", out.display())
+        let players: String = done.players.iter().map(|player| format!("  {player}\n")).collect();
+        format!("Wrote {}. Games: {games}; {marks}\n{players}", out.display())
     })?;
     Ok(if bad_games > 0 { Outcome::BadInput } else { Outcome::Done })
 }

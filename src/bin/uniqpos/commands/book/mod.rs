@@ -27,7 +27,8 @@ use crate::session::Session;
   uniqpos book probe --book book.txt --moves \"e4 c5\" --min-games 10
   uniqpos book learn --book book.txt new.pgn
   uniqpos book audit --book book.txt --engine stockfish --extend better.txt
-  uniqpos book convert better.txt --out book.bin"
+  uniqpos book convert better.txt --out book.bin
+  uniqpos book convert book.bin --max-ply 8 --out openings.pgn"
 )]
 pub enum BookCommand {
     /// Make a book from games
@@ -51,7 +52,7 @@ pub enum BookCommand {
         #[command(flatten)]
         pick: PickArgs,
     },
-    /// Add the results of new games to a text book, or start one
+    /// Add the results of new games to a book, or start one
     Learn {
         /// The book, which is replaced in one step
         #[arg(long, value_name = "FILE")]
@@ -59,12 +60,12 @@ pub enum BookCommand {
         #[command(flatten)]
         games: GameArgs,
     },
-    /// Write a text book as Polyglot
+    /// Write a book as text, as Polyglot, or as openings for a match
     Convert {
-        /// The text book
+        /// A text or Polyglot book
         book: PathBuf,
-        /// The Polyglot book to write
-        #[arg(long, value_name = "FILE.bin")]
+        /// What to write: a text book, or by its name a .bin, a .pgn or an .epd
+        #[arg(long, value_name = "FILE")]
         out: PathBuf,
         #[command(flatten)]
         filter: FilterArgs,
@@ -77,7 +78,7 @@ pub enum BookCommand {
     },
     /// Have an engine judge a book's moves, and the positions in which it ends
     Audit(AuditArgs),
-    /// Join text books, adding up their counts
+    /// Join books, adding up their counts or weights
     Merge {
         /// The books to join
         #[arg(required = true)]

@@ -28,7 +28,7 @@ use crate::ui::verdict::{HelpedVerdict, Verdict, in_uci, review_json, tries_json
 pub struct ProblemArgs {
     /// Problems in EPD, PGN, a table or Popeye's language; answers are kept under --dir, so it resumes
     file: Option<PathBuf>,
-    /// #N, =N, s#N, r#N, exact-#N, h#N, h=N, hs#N, hr#N, ser-#N, ser-h#N, ser-h=N, ser-s#N or diaN; helped play and proof games take half moves, as in h#2.5
+    /// #N, =N, s#N, r#N, semi-r#N, exact-#N, h#N, h=N, hs#N, hr#N, diaN, or a series such as ser-#N, ser-h#N, ser-h=N, ser-s#N, ser-r#N or ser-diaN; helped play and proof games take half moves, as in h#2.5
     #[arg(long)]
     stip: Option<Stipulation>,
     /// The same as --stip "#N": find every first move that forces mate within N moves
