@@ -162,6 +162,37 @@ def polyglot_lacks_a_move_that_only_transposes() -> None:
     assert [move["san"] for move in probed if move["transposes"]] == ["Bf1"], probed
 
 
+def openings_are_read_and_are_in_the_book(games: Path) -> None:
+    uniqpos("book", "build", str(games), "--out", "lines.bin")
+    for out in ("lines.pgn", "lines.epd"):
+        uniqpos("book", "convert", "lines.bin", "--max-ply", "8", "--out", out)
+    ends = [chess.Board.from_epd(line)[0] for line in Path("lines.epd").read_text().splitlines()]
+    with open("lines.pgn") as lines, chess.polyglot.open_reader("lines.bin") as book:
+        for end in ends:
+            game = chess.pgn.read_game(lines)
+            assert game and not game.errors and game.end().board().epd() == end.epd()
+            board = game.board()
+            for move in game.mainline_moves():
+                assert move in [entry.move for entry in book.find_all(board)]
+                board.push(move)
+        assert ends and chess.pgn.read_game(lines) is None
+
+
+def an_annotated_game_names_its_judge_and_sums_up() -> None:
+    Path("fool.pgn").write_text('[White "Ann"]\n\n1. f3 e5 2. g4 Qh4# 0-1\n')
+    annotate = ["analyse", "--engine", STOCKFISH, "--pgn", "fool.pgn", "--annotate", "fool.pgn"]
+    uniqpos(*annotate, "--time", "0.2")
+    white, black = uniqpos(*annotate, "--time", "0.3")["players"]
+    assert (white["name"], black["name"]) == ("Ann", "Black")
+    assert white["accuracy"] < black["accuracy"] and white["average_loss_cp"] > 300, white
+    with open("fool.pgn") as text:
+        game = chess.pgn.read_game(text)
+    assert game and "Stockfish" in game.headers["Annotator"] and "0.3 s" in game.headers["Annotator"]
+    assert game.comment.count("accuracy") == 2
+    better = list(game.mainline())[1].variations[1]
+    assert better.end().eval() is not None
+
+
 def the_built_in_suite_finds_each_common_fault_by_depth_2() -> None:
     for fault in ["none", *faulty_engine.FAULTS]:
         engine = shlex.join([sys.executable, faulty_engine.__file__, fault])
@@ -169,7 +200,9 @@ def the_built_in_suite_finds_each_common_fault_by_depth_2() -> None:
         wrong_counts = [failure for failure in found["failures"] if "nodes" in failure]
         assert len(wrong_counts) == found["failed"], found
         assert bool(wrong_counts) == (fault != "none"), fault
-        print(f"{fault}: {len(wrong_counts)} wrong counts")
+        causes = {it["cause"]: it["failures"] for it in found["causes"]}
+        print(f"{fault}: {causes}")
+        assert list(causes.values()) == ([len(wrong_counts)] if wrong_counts else []), fault
 
 
 def main() -> None:
@@ -183,6 +216,8 @@ def main() -> None:
         whole_games_are_played_and_learned()
         polyglot_has_the_moves_of_the_text_book(games)
         polyglot_lacks_a_move_that_only_transposes()
+        openings_are_read_and_are_in_the_book(games)
+        an_annotated_game_names_its_judge_and_sums_up()
         the_built_in_suite_finds_each_common_fault_by_depth_2()
     print("The tests with Stockfish and python-chess pass.")
 

@@ -181,7 +181,14 @@ pub fn book(data: &[u8]) {
 pub fn lines(data: &[u8]) {
     let name = Path::new("lines");
     let _ = suite::read(name, reader(data), Castling::Standard, &mut |_| Ok(()));
-    let _ = weights::read(name, reader(data), Castling::Standard, &drop, &mut |_| Ok(()));
+    let _ = weights::read(
+        name,
+        reader(data),
+        Castling::Standard,
+        weights::Weights::Read,
+        &drop,
+        &mut |_| Ok(()),
+    );
     let mut lines = Lines::new(name, reader(data));
     while let Ok(Some(line)) = lines.next_line() {
         let _ = reading().epd(&line, |_| None);

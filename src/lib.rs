@@ -38,8 +38,8 @@ pub mod uci;
 
 pub use api::{
     Build, Census, Count, Counted, CountedPart, Forecast, Lookup, Night, Origin, Overnight,
-    OvernightPly, PartTotals, Ply, PlyNight, Positions, ShardStats, Store, Verify, breakdown,
-    divide, perft,
+    OvernightPly, PartTotals, Ply, PlyNight, PositionFile, Positions, ShardStats, Store, Verify,
+    breakdown, divide, perft,
 };
 pub use base::MAX_PLY;
 pub use base::error::{Error, ErrorKind, Result};
@@ -55,6 +55,9 @@ pub use certificates::{
     Mismatch, PlyCertificate,
 };
 pub use chess::{Castling, Color, Move, Position, Record, Role, Square};
+pub use formats::columns::Column;
+#[doc(hidden)]
+pub use formats::columns::Field;
 pub use formats::scoresheet::Scoresheet;
 pub use plies::enumerate::dry_run::PlyForecast;
 pub use plies::enumerate::formations::PlyCounts;

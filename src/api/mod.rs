@@ -3,6 +3,7 @@
 mod build;
 mod census;
 mod count;
+mod each;
 mod forecast;
 mod origin;
 mod overnight;
@@ -15,6 +16,7 @@ mod verify;
 pub use build::Build;
 pub use census::Census;
 pub use count::{Count, Counted};
+pub use each::PositionFile;
 pub use forecast::Forecast;
 pub use origin::Origin;
 pub use overnight::{Night, Overnight};

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use base::error::Result;
 use base::runtime::Context;
 use chess::{Castling, Position};
+use formats::weights::Weights;
 use plies::enumerate::Roots;
 use plies::enumerate::roots::{AllStarts, RootsFile};
 use store::StoreFolder;
@@ -19,7 +20,8 @@ pub enum Origin {
     AsStored,
     /// One position.
     Position(Position, Castling),
-    /// A file of positions, with weights or without: FEN, EPD, CSV or any export.
+    /// A file of positions, with weights or without: FEN, EPD, CSV or any export. Of games and
+    /// lines of moves, the last positions are taken.
     File(PathBuf, Castling),
     /// All 960 starts of Chess960.
     Chess960Starts,
@@ -39,7 +41,7 @@ impl Origin {
                 OpenOrigin { root: Some(Root::single(position, *castling)), roots: None }
             }
             Origin::File(path, castling) => {
-                let file = RootsFile::open(context, path, *castling)?;
+                let file = RootsFile::open(context, path, *castling, Weights::Read)?;
                 OpenOrigin { root: Some(file.root.clone()), roots: Some(Box::new(file)) }
             }
             Origin::Chess960Starts => {

@@ -25,7 +25,7 @@ pub enum PartTotals {
     /// Of the distinct positions of a ply.
     Ply(PlyCounts),
     /// Of a perft: its nodes, and its breakdown if that was asked for.
-    Count(u128, Option<Breakdown>),
+    Count(u128, Option<Box<Breakdown>>),
 }
 
 /// A part that has been counted.
@@ -57,7 +57,7 @@ pub struct SumOfParts {
 }
 
 fn totals_of_count(tally: &Tally, has_breakdown: bool) -> PartTotals {
-    PartTotals::Count(tally.nodes(), has_breakdown.then(|| tally.into()))
+    PartTotals::Count(tally.nodes(), has_breakdown.then(|| Box::new(tally.into())))
 }
 
 impl CountedPart {

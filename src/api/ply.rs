@@ -4,7 +4,9 @@ use base::error::{Error, ErrorKind, Result};
 use base::message::Remedy;
 use base::options::Options;
 use chess::{Move, Position, Weighted};
+use formats::columns::{Column, Field};
 use plies::query::diagrams::count_diagrams;
+use plies::query::export::fields_of;
 use plies::query::histogram::{Bin, histogram};
 use plies::query::material::{MaterialRow, by_material};
 use plies::query::select::heaviest;
@@ -54,6 +56,11 @@ impl Ply {
     /// The sum of the weights, which is this ply's perft; 0 without weights.
     pub fn paths(&self) -> u128 {
         if self.0.has_weights() { self.0.manifest.totals.paths } else { 0 }
+    }
+
+    #[doc(hidden)]
+    pub fn fields(&self, columns: &[Column]) -> Result<Vec<Field>> {
+        fields_of(columns, &self.0)
     }
 
     /// A position's weight, or 0 if it is absent. Only the blocks needed are read.

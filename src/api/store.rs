@@ -6,12 +6,15 @@ use std::path::Path;
 use base::error::Result;
 use base::fs::output::OutputFile;
 use base::options::Options;
+use base::runtime::WorkerUse;
 use certificates::report::{self, report};
 use certificates::summary::{self, Summary};
 use certificates::{PlyCertificate, certify};
 use chess::{Castling, Position};
 use plies::enumerate::Goal;
-use plies::query::export::{Export, Exported};
+use plies::query::condition::Condition;
+use plies::query::export::{self, Export, Exported};
+use plies::query::filter::Filter;
 use plies::query::stats::PlyStats;
 use plies::query::status::{Status, status, write_to_store};
 use plies::verify::diff::{StoreDiff, diff};
@@ -165,6 +168,43 @@ impl Store {
         options: &Options,
     ) -> Result<Exported> {
         options.run(|context| export.run(context, &self.0, ply, &mut stream, options.replace))
+    }
+
+    /// Counts the positions of a stored ply that meet all of some conditions, and their paths.
+    ///
+    /// # Errors
+    ///
+    /// `Input`, if the ply is not stored. `Damaged` or `Newer`, for a file of the store.
+    pub fn count(&self, ply: u32, conditions: &[Condition], options: &Options) -> Result<Exported> {
+        options.run(|context| export::count(context, &self.0, ply, conditions))
+    }
+
+    /// Visits those positions with their weights, in the order of the store and on this thread. In
+    /// a ply without weights, 2 stands for more than one.
+    ///
+    /// # Errors
+    ///
+    /// As [`Store::count`]. Any error of `visit`.
+    pub fn each_position(
+        &self,
+        ply: u32,
+        conditions: &[Condition],
+        options: &Options,
+        mut visit: impl FnMut(&Position, u128) -> Result<()>,
+    ) -> Result<()> {
+        let ply = self.0.stored_ply(ply)?;
+        options.run(|context| {
+            let filter = Filter::new(context, conditions, &self.0, &ply)?;
+            let memory = context.budget.for_worker(WorkerUse::Scan);
+            ply.scan_where(0..ply.unique(), memory, filter.half_test(), &mut |batch| {
+                for one in batch {
+                    if filter.is_empty() || filter.passes(one)? {
+                        visit(&one.position, one.weight)?;
+                    }
+                }
+                context.check()
+            })
+        })
     }
 
     /// Every result that it holds.

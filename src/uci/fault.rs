@@ -10,6 +10,8 @@ use formats::uci::client::Engine;
 use formats::uci::perft::{PerftCommand, Reply};
 use plies::perft::{Measure, first_moves, perft};
 
+use super::symptoms::{self, Suspects};
+
 /// The place where an engine's count first goes wrong.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -22,7 +24,11 @@ pub struct Fault {
     pub fen: String,
     /// What the engine does wrong there.
     pub description: String,
+    /// It has at least one.
+    pub(super) suspects: Suspects,
 }
+
+const RIGHT_FROM_HERE: &str = "the engine is right when started here, but not on the way: suspect undoing moves, or its hash table";
 
 /// Our count after each move, by the move in UCI.
 type CountsByMove = BTreeMap<String, (RawMove, u128)>;
@@ -31,26 +37,63 @@ enum DivideComparison {
     Same,
     /// The moves are right, but the count after this one is not.
     DiffersAfter(String, RawMove),
-    Wrong(String),
+    Wrong(String, Suspects),
 }
 
-fn compare(ours: &CountsByMove, nodes: u128, theirs: &Reply) -> DivideComparison {
+fn wrong(description: impl Into<String>, cause: &'static str) -> DivideComparison {
+    DivideComparison::Wrong(description.into(), vec![cause])
+}
+
+/// `otherwise` is the cause if no more telling one fits.
+fn wrong_move(
+    game: &Scoresheet,
+    description: String,
+    mut suspects: Suspects,
+    otherwise: &'static str,
+) -> DivideComparison {
+    suspects.extend(symptoms::of_moves_before(game));
+    suspects.extend(suspects.is_empty().then_some(otherwise));
+    DivideComparison::Wrong(description, suspects)
+}
+
+fn compare(
+    game: &Scoresheet,
+    ours: &CountsByMove,
+    nodes: u128,
+    theirs: &Reply,
+) -> DivideComparison {
     if theirs.divide.is_empty() && theirs.nodes > 0 {
-        return DivideComparison::Wrong(
-            "the engine lists no moves, so the fault cannot be followed".into(),
+        return wrong(
+            "the engine lists no moves, so the fault cannot be followed",
+            "a wrong total",
         );
     }
     if let Some((uci, _)) = theirs.divide.iter().find(|(uci, _)| !ours.contains_key(uci)) {
-        return DivideComparison::Wrong(format!("the engine plays the illegal move {uci}"));
+        let description = format!("the engine plays the illegal move {uci}");
+        return wrong_move(
+            game,
+            description,
+            symptoms::of_illegal_move(game, uci),
+            "an impossible move",
+        );
     }
-    for uci in ours.keys() {
-        match theirs.divide.iter().filter(|(their, _)| their == uci).count() {
-            0 => return DivideComparison::Wrong(format!("the engine misses the legal move {uci}")),
-            1 => {}
-            _ => {
-                return DivideComparison::Wrong(format!("the engine repeats the legal move {uci}"));
-            }
-        }
+    let times = |uci: &String| theirs.divide.iter().filter(|(their, _)| their == uci).count();
+    let missed = ours.iter().filter(|(uci, _)| times(uci) == 0);
+    if let Some((uci, _)) = missed.clone().next() {
+        let moves = Vec::from_iter(missed.map(|(_, &(mv, _))| mv));
+        let suspects = symptoms::of_missed_moves(&game.end(), &moves);
+        return wrong_move(
+            game,
+            format!("the engine misses the legal move {uci}"),
+            suspects,
+            "a missing move",
+        );
+    }
+    if let Some(uci) = ours.keys().find(|uci| times(uci) > 1) {
+        return wrong(
+            format!("the engine repeats the legal move {uci}"),
+            "a move that comes twice",
+        );
     }
     for (uci, &(mv, count)) in ours {
         if !theirs.divide.contains(&(uci.clone(), count)) {
@@ -59,9 +102,9 @@ fn compare(ours: &CountsByMove, nodes: u128, theirs: &Reply) -> DivideComparison
     }
     if theirs.nodes != nodes {
         let total = theirs.nodes;
-        return DivideComparison::Wrong(format!(
-            "the engine's moves are right, but its total is {total} and not {nodes}"
-        ));
+        let description =
+            format!("the engine's moves are right, but its total is {total} and not {nodes}");
+        return wrong(description, "a wrong total");
     }
     DivideComparison::Same
 }
@@ -79,6 +122,7 @@ pub fn find_fault(
     let mut game = start.clone();
     let mut moves = Vec::new();
     let mut description = "the engine counts the last move more or less than once".to_owned();
+    let mut suspects = vec!["a wrong total"];
     for depth in (1..=depth).rev() {
         let position = game.end();
         let mut ours = CountsByMove::new();
@@ -88,15 +132,17 @@ pub fn find_fault(
             ours.insert(position.uci(mv, castling), (mv, count));
         }
         let theirs = command.ask(context, engine, &game, depth, nodes)?;
-        description = match compare(&ours, nodes, &theirs) {
+        (description, suspects) = match compare(&game, &ours, nodes, &theirs) {
             DivideComparison::DiffersAfter(uci, mv) => {
                 moves.push(uci);
                 game.push_raw(mv);
                 continue;
             }
             DivideComparison::Same if moves.is_empty() => return Ok(None),
-            DivideComparison::Same => "the engine is right when started here, but not on the way: suspect undoing moves, or its hash table".into(),
-            DivideComparison::Wrong(description) => description,
+            DivideComparison::Same => {
+                (RIGHT_FROM_HERE.into(), vec!["undoing moves, or a hash table"])
+            }
+            DivideComparison::Wrong(description, suspects) => (description, suspects),
         };
         break;
     }
@@ -105,5 +151,6 @@ pub fn find_fault(
         position: game.end(),
         fen: game.fen_as_given(game.plies()),
         description,
+        suspects,
     }))
 }

@@ -57,6 +57,29 @@ fn the_breakdown_is_the_published_one() {
 }
 
 #[test]
+fn checks_and_mates_are_of_the_published_kinds() {
+    let sandbox = Sandbox::new();
+    let published = include_str!("../../data/checks.tsv");
+    let names = published.lines().find(|line| line.starts_with("depth")).unwrap().split('\t');
+    for row in &table(published)[..3] {
+        let json = sandbox.json(&format!("perft --depth {} --breakdown", row[0]));
+        for (name, count) in names.clone().zip(row).skip(1) {
+            assert_eq!(digits(&json["breakdown"][name]), *count, "{name} at depth {}", row[0]);
+        }
+    }
+}
+
+#[test]
+fn many_threads_build_the_same_plies() {
+    let sandbox = Sandbox::new();
+    sandbox.text("build --ply 6 --threads 64 --mem 512M");
+    assert_eq!(
+        sandbox.json("verify --ply 6")["plies"].as_array().unwrap().last().unwrap()["digest"],
+        START_DIGESTS[6]
+    );
+}
+
+#[test]
 fn every_split_and_path_gives_the_same_perft() {
     let sandbox = Sandbox::new();
     for (from, depth) in [(0, 7), (2, 5), (4, 3), (5, 2)] {

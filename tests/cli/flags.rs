@@ -3,7 +3,7 @@
 use crate::support::*;
 
 /// A command line for each way in which a command can be run.
-const LINES: [&str; 36] = [
+const LINES: [&str; 38] = [
     "analyse --mate 1",
     "analyse --mate 1 --pgn games.pgn",
     "analyse --engine false --pgn games.pgn --annotate notes.pgn",
@@ -27,8 +27,10 @@ const LINES: [&str; 36] = [
     "diff count.json count.json",
     "export --ply 1",
     "lookup --ply 1",
+    "lookup --each suite.epd",
     "overnight --ply 1 --depth 1",
     "perft --depth 1",
+    "perft --depth 1 --each suite.epd",
     "recount --ply 1",
     "report --format text",
     "solve --mate 1",

@@ -161,3 +161,24 @@ fn every_kind_of_problem_runs_as_units() {
         );
     }
 }
+
+#[test]
+fn popeye_options_end_the_search() {
+    let sandbox = Sandbox::new();
+    let problem = |stipulation: &str, option: &str| {
+        format!("Stipulation {stipulation}\nOption {option}\nForsyth 7k/8/5K2/8/8/8/8/QR6\n")
+    };
+    let problems = [
+        problem("h#9", "MaxSolutions 2"),
+        problem("h#40", "StopOnShortSolutions"),
+        problem("#9", "MaxSolutions 1"),
+    ];
+    sandbox
+        .write("all.inp", format!("BeginProblem\n{}EndProblem\n", problems.join("NextProblem\n")));
+    let run = sandbox.run("solve all.inp --json");
+    let found = run.json()["problems"].clone();
+    assert_eq!((digits(&found[0]["solutions"]), &found[0]["partial"]), ("2".into(), &true.into()));
+    assert_eq!((&found[1]["moves"], &found[1]["cooked"]), (&1.into(), &true.into()));
+    assert_eq!(found[2]["keys"].as_array().unwrap().len(), 1);
+    assert!(!run.err.contains("warning"), "{run:?}");
+}

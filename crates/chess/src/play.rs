@@ -93,6 +93,13 @@ impl Position {
         sides.find_map(|(half, color)| Some((color, half.role_at(square)?)))
     }
 
+    /// The squares of one side's men of one kind, a bit each, with a1 as bit 0.
+    #[inline]
+    pub fn men(&self, color: Color, role: Role) -> u64 {
+        let seen = if color == self.turn { self.us.of(role) } else { self.them.of(role) };
+        if self.turn == Color::White { seen } else { seen.swap_bytes() }
+    }
+
     /// Every legal move, in no promised order.
     pub fn legal_moves(&self) -> Vec<Move> {
         let mut moves = Vec::with_capacity(64);

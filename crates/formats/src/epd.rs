@@ -100,6 +100,11 @@ pub fn position<'a>(line: &Line, text: &'a str, castling: Castling) -> Result<Pa
     Ok(parsed)
 }
 
+/// Whether a file is a bare list of positions, which anybody may have made.
+pub fn has_only_positions(old: &OldFile) -> bool {
+    old.lines().all(|line| line == b"fen" || line.split(|&byte| byte == b'/').count() == 8)
+}
+
 #[cfg(test)]
 mod tests {
     #[test]
@@ -112,9 +117,4 @@ mod tests {
         assert_eq!(read("bm c4 d4 c0 \"dm 3; x\" id 7"), "bm(c4 d4) c0(dm 3; x) id(7)");
         assert_eq!(read("D1 20, D2 8 902; weight: 5"), "d1(20) d2(8 902) weight(5)");
     }
-}
-
-/// Whether a file is a bare list of positions, which anybody may have made.
-pub fn has_only_positions(old: &OldFile) -> bool {
-    old.lines().all(|line| line == b"fen" || line.split(|&byte| byte == b'/').count() == 8)
 }

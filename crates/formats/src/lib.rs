@@ -1,8 +1,10 @@
 //! What users bring and take: files, as editors, spreadsheets and other chess tools really save them.
 
 pub mod binary;
+pub mod columns;
 pub mod epd;
 pub mod input;
+mod line_ends;
 mod lines;
 pub mod parquet;
 pub mod pgn;

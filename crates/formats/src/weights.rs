@@ -1,11 +1,14 @@
 //! Tables of positions with weights: a file of roots, or one of our own exports.
 
-use base::error::Result;
+use std::path::Path;
+
+use base::error::{Error, Result};
 use base::message::Message;
 use chess::{Castling, Visit, Weighted};
 
+use super::line_ends;
 use super::table::{Cell, Item, Row, Table, no_fen};
-use super::unpack::Reader;
+use super::unpack::{Reader, peek};
 
 /// What a weight may be called.
 pub const WEIGHT_NAMES: &[&str] = &[
@@ -23,18 +26,34 @@ pub const WEIGHT_NAMES: &[&str] = &[
 /// Counts that go with a position, and are surely not its weight.
 const OTHER_COUNTS: [&str; 8] = ["d", "depth", "nodes", "perft", "ply", "plies", "move", "result"];
 
+/// Whether the numbers beside a position are looked at.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Weights {
+    Read,
+    Ignored,
+}
+
 pub fn read(
-    name: &std::path::Path,
-    text: Reader,
+    name: &Path,
+    mut text: Reader,
     castling: Castling,
+    weights: Weights,
     warn: &dyn Fn(Message),
     visit: Visit,
 ) -> Result<()> {
+    let mut take = |position, row: &Row| {
+        row.fen.warnings.iter().cloned().for_each(warn);
+        let weight = if weights == Weights::Read { weight_of(row)? } else { 1 };
+        visit(&[Weighted { position, weight }])
+    };
+    let head = peek(&mut text).map_err(|cause| Error::reading_input(name, cause))?;
+    if let Some(layout) = line_ends::layout_of(&head) {
+        return line_ends::read(name, text, layout, castling, &mut |row| {
+            take(row.fen.position, &row)
+        });
+    }
     Table { name, castling, usual_counts: 1 }.read(text, &mut |item| match item? {
-        Item::Row(row) => {
-            row.fen.warnings.iter().cloned().for_each(warn);
-            visit(&[Weighted { position: row.fen.position, weight: weight_of(&row)? }])
-        }
+        Item::Row(row) => take(line_ends::end_of_row(&row)?, &row),
         Item::Addition(line, cells) if cells.iter().any(|cell| cell.is_called(WEIGHT_NAMES)) => {
             Err(no_fen(&line))
         }

@@ -7,7 +7,7 @@ use base::error::{Error, Result};
 use base::message::Remedy;
 use base::runtime::{Context, WorkerUse};
 use chess::{Position, Visit, Weighted};
-use tiles::{AnyVisitor, AsPositions, Mover};
+use tiles::{AnyVisitor, AsPositions, Candidates, HalfTest, Mover};
 
 use super::manifest::PlyManifest;
 use super::shard::{Shard, overlap, shard_path};
@@ -93,6 +93,20 @@ impl FinishedPly {
         self.scan_tiles(records, memory, &mut AsPositions::new(visit))
     }
 
+    /// As [`FinishedPly::scan`], but it leaves out the positions with a half that fails a test.
+    pub fn scan_where(
+        &self,
+        records: Range<u64>,
+        memory: usize,
+        test: Option<&dyn HalfTest>,
+        visit: Visit,
+    ) -> Result<()> {
+        match test {
+            Some(test) => self.scan_tiles(records, memory, &mut Candidates::new(test, visit)),
+            None => self.scan(records, memory, visit),
+        }
+    }
+
     /// Folds every position into one state per worker, on all cores, showing progress.
     /// Half of each worker's memory is left for its state.
     pub fn fold<S: Send>(
@@ -102,16 +116,34 @@ impl FinishedPly {
         start: impl Fn() -> S + Sync,
         work: impl Fn(&mut S, &[Weighted]) -> Result<()> + Sync,
     ) -> Result<Vec<S>> {
+        self.fold_where(context, phase, None, start, work)
+    }
+
+    /// The same, without the positions with a half that fails a test.
+    pub fn fold_where<S: Send>(
+        &self,
+        context: &Context,
+        phase: &'static str,
+        test: Option<&dyn HalfTest>,
+        start: impl Fn() -> S + Sync,
+        work: impl Fn(&mut S, &[Weighted]) -> Result<()> + Sync,
+    ) -> Result<Vec<S>> {
         context.progress.begin(format!("ply {}", self.number()), self.unique() as f64, "positions");
         context.progress.phase(phase, 0.0);
         let count = (self.unique() / 20_000).clamp(1, 8 * context.workers() as u64) as u32;
         let runs: Vec<_> = (0..count).map(|index| self.run(index, count)).collect();
         context.fold(&runs, start, |state, run| {
-            self.scan(run.clone(), context.budget.for_worker(WorkerUse::Scan), &mut |batch| {
+            let advance = |by: u64| context.progress.advance(by as f64 / self.unique() as f64);
+            let memory = context.budget.for_worker(WorkerUse::Scan);
+            let mut unseen = run.end - run.start;
+            self.scan_where(run.clone(), memory, test, &mut |batch| {
                 context.check()?;
-                context.progress.advance(batch.len() as f64 / self.unique() as f64);
+                advance(batch.len() as u64);
+                unseen = unseen.saturating_sub(batch.len() as u64);
                 work(state, batch)
-            })
+            })?;
+            advance(unseen);
+            Ok(())
         })
     }
 

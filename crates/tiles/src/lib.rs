@@ -6,6 +6,7 @@
 //! *tile* is up to 64 similar movers, one to a *lane*, and positions are handed around as the
 //! [`Rows`] of a tile.
 
+mod candidates;
 mod digest;
 pub mod kernel;
 mod lanes;
@@ -22,6 +23,7 @@ mod visitor;
 mod weight;
 mod wide_lanes;
 
+pub use candidates::{Candidates, HalfTest};
 pub use digest::TileDigest;
 pub use lanes::{LanePlane, LaneSet, Lanes, TILE_LANES};
 pub use mover::{Mover, is_sound};

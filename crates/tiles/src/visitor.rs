@@ -12,6 +12,11 @@ pub trait TileVisitor {
         Ok(())
     }
 
+    /// False if a tile has nothing for it, so that a scan may leave the rows unread.
+    fn wants(&self, _movers: &[Mover]) -> bool {
+        true
+    }
+
     /// Starts a tile, with a mover for each lane in use.
     fn tile(&mut self, movers: &[Mover]) -> Result<()>;
 
@@ -22,6 +27,7 @@ pub trait TileVisitor {
 /// and are compiled only once.
 pub trait AnyVisitor {
     fn any_segment(&mut self, slice: Slice, dictionary: &[Half]) -> Result<()>;
+    fn any_wants(&self, movers: &[Mover]) -> bool;
     fn any_tile(&mut self, movers: &[Mover]) -> Result<()>;
     fn one_or_many_rows(&mut self, rows: Rows<u8>) -> Result<()>;
     fn narrow_rows(&mut self, rows: Rows<u32>) -> Result<()>;
@@ -31,6 +37,10 @@ pub trait AnyVisitor {
 impl<V: TileVisitor> AnyVisitor for V {
     fn any_segment(&mut self, slice: Slice, dictionary: &[Half]) -> Result<()> {
         self.segment(slice, dictionary)
+    }
+
+    fn any_wants(&self, movers: &[Mover]) -> bool {
+        self.wants(movers)
     }
 
     fn any_tile(&mut self, movers: &[Mover]) -> Result<()> {

@@ -89,18 +89,18 @@ impl Command {
         use Command::*;
         match self {
             Build(_)
-            | Perft(_)
             | Stats(_)
             | Verify(_)
             | Census(_)
             | Recount(_)
             | Overnight(_)
             | Status
-            | Lookup(_)
             | Export(_)
             | Report(_)
             | Book(book::BookCommand::Probe { .. }) => Positions::FromFlags,
             Check(_) | Diff(_) | Book(_) => Positions::From("its files"),
+            Perft(args) => Positions::from_file_if(args.each.is_some()),
+            Lookup(args) => Positions::from_file_if(args.each.is_some()),
             Suite(args) => Positions::from_file_if(args.file.is_some()),
             Solve(args) => args.problem.positions(),
             Analyse(args) => Positions::from_file_if(args.pgn.is_some()),

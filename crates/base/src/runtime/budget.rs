@@ -62,6 +62,10 @@ pub enum SharedUse {
     Everything,
     /// The positions that an export formats at a time, beside the scans.
     ExportRound,
+    /// The index of the positions of earlier plies, beside those.
+    EarlierPositions,
+    /// The positions of a file that are looked up at a time, with their weights.
+    LookupRound,
     /// The moves of a book that are next to be judged, beside its index.
     AuditRound,
     /// A page of Parquet, packed and unpacked. Two columns have one each, and a dictionary.
@@ -202,6 +206,7 @@ impl Budget {
             SharedUse::AuditRound | SharedUse::ParquetPage => all / 6,
             SharedUse::Engines => self.memory / 2,
             SharedUse::ExportRound => all / 3,
+            SharedUse::EarlierPositions | SharedUse::LookupRound => all / 12,
             SharedUse::LineCounts => all / 2,
             SharedUse::SecondSearch | SharedUse::Solutions | SharedUse::Pictures => all / 4,
         }

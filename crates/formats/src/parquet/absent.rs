@@ -4,6 +4,7 @@ use base::error::{Error, Result};
 use base::message::Message;
 use chess::{Castling, Visit, Weighted};
 
+use crate::columns::Field;
 use crate::input::Rereadable;
 
 pub enum Schema {}
@@ -19,7 +20,7 @@ pub fn read(_: &Rereadable, _: Castling, _: u64, _: &dyn Fn(Message), _: Visit) 
 }
 
 impl Schema {
-    pub fn new(_: u128) -> Result<Schema> {
+    pub fn new(_: Vec<Field>) -> Result<Schema> {
         Err(absent())
     }
 

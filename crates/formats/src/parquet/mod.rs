@@ -1,4 +1,4 @@
-//! Parquet with the columns `fen` and `weight`. Without the `parquet` feature it is refused.
+//! Tables of positions in Parquet. Without the `parquet` feature it is refused.
 
 #[cfg(not(feature = "parquet"))]
 mod absent;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use base::error::{Error, ErrorKind, Result};
 use base::message::Remedy;
 use bytes::Bytes;
-use chess::Weighted;
+use chess::{Color, Weighted};
 use parquet::basic::{Compression, ZstdLevel};
 use parquet::column::writer::{ColumnCloseResult, ColumnWriter, get_column_writer};
 use parquet::data_type::{ByteArray, FixedLenByteArray};
@@ -17,14 +17,17 @@ use parquet::file::writer::{SerializedFileWriter, SerializedPageWriter, TrackedW
 use parquet::schema::parser::parse_message_type;
 use parquet::schema::types::SchemaDescriptor;
 
-/// What the footer keeps in memory for each row group, generously.
-const GROUP_OVERHEAD: u64 = 4096;
+use crate::columns::Field;
+
+/// What the footer keeps in memory for each column of a row group, generously.
+const COLUMN_OVERHEAD: u64 = 2048;
 
 fn failed(cause: ParquetError) -> Error {
     Error::new(ErrorKind::Io, format!("cannot encode Parquet: {cause}"))
 }
 
 pub struct Schema {
+    fields: Vec<Field>,
     columns: SchemaDescriptor,
     properties: Arc<WriterProperties>,
 }
@@ -32,15 +35,19 @@ pub struct Schema {
 pub struct RowGroup(Vec<(Bytes, ColumnCloseResult)>);
 
 impl Schema {
-    /// The weight column is the narrowest type that holds every weight of the ply.
-    pub fn new(max_weight: u128) -> Result<Schema> {
-        let weight = match max_weight {
-            weight if i64::try_from(weight).is_ok() => "INT64 weight",
-            weight if weight < 10u128.pow(38) => "FIXED_LEN_BYTE_ARRAY (16) weight (DECIMAL(38,0))",
-            _ => "BYTE_ARRAY weight (STRING)",
+    pub fn new(fields: Vec<Field>) -> Result<Schema> {
+        let declare = |field: &Field| {
+            let (stored, meant) = match field {
+                Field::Fen | Field::TextWeight => ("BYTE_ARRAY", "(STRING)"),
+                Field::IntegerWeight => ("INT64", ""),
+                Field::DecimalWeight => ("FIXED_LEN_BYTE_ARRAY (16)", "(DECIMAL(38,0))"),
+                Field::Men(..) => ("INT64", "(INTEGER(64,false))"),
+                Field::Turn => ("BOOLEAN", ""),
+            };
+            format!("REQUIRED {stored} {} {meant};", field.name())
         };
         let message =
-            format!("message position {{ REQUIRED BYTE_ARRAY fen (STRING); REQUIRED {weight}; }}");
+            format!("message position {{ {} }}", String::from_iter(fields.iter().map(declare)));
         let properties = WriterProperties::builder()
             .set_compression(Compression::ZSTD(ZstdLevel::default()))
             .set_dictionary_enabled(false)
@@ -52,11 +59,11 @@ impl Schema {
             )]));
         let columns =
             SchemaDescriptor::new(Arc::new(parse_message_type(&message).map_err(failed)?));
-        Ok(Schema { columns, properties: Arc::new(properties.build()) })
+        Ok(Schema { fields, columns, properties: Arc::new(properties.build()) })
     }
 
     pub fn encode(&self, part: &[Weighted]) -> Result<RowGroup> {
-        let columns = (0..2).map(|column| self.encode_column(column, part));
+        let columns = (0..self.fields.len()).map(|column| self.encode_column(column, part));
         columns.collect::<Result<_, _>>().map(RowGroup).map_err(failed)
     }
 
@@ -69,13 +76,20 @@ impl Schema {
         let pages = Box::new(SerializedPageWriter::new(&mut buffer));
         let mut writer =
             get_column_writer(self.columns.column(column), Arc::clone(&self.properties), pages);
+        let field = self.fields[column];
         for batch in part.chunks(1024) {
             match &mut writer {
-                ColumnWriter::Int64ColumnWriter(writer) => writer.write_batch(
-                    &Vec::from_iter(batch.iter().map(|one| one.weight as i64)),
-                    None,
-                    None,
-                )?,
+                ColumnWriter::Int64ColumnWriter(writer) => {
+                    let number = |one: &Weighted| match field {
+                        Field::Men(color, role) => one.position.men(color, role) as i64,
+                        _ => one.weight as i64,
+                    };
+                    writer.write_batch(&Vec::from_iter(batch.iter().map(number)), None, None)?
+                }
+                ColumnWriter::BoolColumnWriter(writer) => {
+                    let is_white = |one: &Weighted| one.position.turn == Color::White;
+                    writer.write_batch(&Vec::from_iter(batch.iter().map(is_white)), None, None)?
+                }
                 ColumnWriter::FixedLenByteArrayColumnWriter(writer) => {
                     let decimal =
                         |one: &Weighted| FixedLenByteArray::from(one.weight.to_be_bytes().to_vec());
@@ -83,7 +97,11 @@ impl Schema {
                 }
                 ColumnWriter::ByteArrayColumnWriter(writer) => {
                     let text = |one: &Weighted| {
-                        if column == 0 { one.position.to_string() } else { one.weight.to_string() }
+                        if field == Field::Fen {
+                            one.position.to_string()
+                        } else {
+                            one.weight.to_string()
+                        }
                     };
                     let texts = batch.iter().map(|one| ByteArray::from(text(one).into_bytes()));
                     writer.write_batch(&Vec::from_iter(texts), None, None)?
@@ -111,7 +129,7 @@ impl FileWriter {
 
     pub fn append(&mut self, group: RowGroup, memory: u64) -> Result<Vec<u8>> {
         if self.0.flushed_row_groups().len() as u64
-            >= (memory / 4 / GROUP_OVERHEAD).min(i16::MAX as u64)
+            >= (memory / 4 / COLUMN_OVERHEAD / group.0.len() as u64).min(i16::MAX as u64)
         {
             return Err(Error::input(
                 "that is too much for one Parquet file within the memory cap",

@@ -30,7 +30,7 @@ pub struct LineTable {
 }
 
 /// Splits a line at the separator that it uses, if it uses one.
-fn split(text: &str, likeliest: Option<char>) -> (Option<char>, Vec<&str>) {
+pub fn split(text: &str, likeliest: Option<char>) -> (Option<char>, Vec<&str>) {
     fn unquoted(cell: &str) -> &str {
         cell.trim().trim_matches(['"', '\'', '“', '”']).trim()
     }

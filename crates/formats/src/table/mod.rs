@@ -12,10 +12,10 @@ use std::path::Path;
 
 pub use count::parse_count;
 pub use json::starts_file as starts_json;
-pub use lines::LineTable;
-pub use row::{Cell, Item, Row, Visit, is_fen, no_fen};
+pub use lines::{LineTable, split as split_cells};
 #[cfg(feature = "parquet")]
-pub use row::{FEN_NAMES, plain_name};
+pub use row::FEN_NAMES;
+pub use row::{Cell, Item, Row, Visit, is_fen, no_fen, plain_name};
 
 use base::error::{Error, Result};
 use chess::Castling;

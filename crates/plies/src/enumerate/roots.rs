@@ -9,7 +9,8 @@ use chess::chess960::STARTS;
 use chess::{Castling, Position, Visit, Weighted};
 use formats::input::{self, Rereadable};
 use formats::unpack::{self, Member};
-use formats::{binary, parquet, weights};
+use formats::weights::{self, Weights};
+use formats::{binary, parquet};
 use store::manifest::Root;
 
 use super::source::Roots;
@@ -17,22 +18,48 @@ use super::source::Roots;
 pub struct RootsFile<'a> {
     context: &'a Context,
     file: Rereadable,
+    weights: Weights,
     count: u64,
     pub root: Root,
 }
 
 impl<'a> RootsFile<'a> {
     /// Reads the file through once, so that a bad line is found before anything is written.
-    pub fn open(context: &'a Context, path: &Path, castling: Castling) -> Result<RootsFile<'a>> {
+    pub fn open(
+        context: &'a Context,
+        path: &Path,
+        castling: Castling,
+        weights: Weights,
+    ) -> Result<RootsFile<'a>> {
         let file = Rereadable::new(path, &context.budget)?;
         let root =
             Root { fen: None, chess960: castling == Castling::Chess960, digest: 0, paths: 0 };
-        let unread = RootsFile { context, file, count: 0, root };
+        let unread = RootsFile { context, file, weights, count: 0, root };
         let (count, root) = unread.read(&|warning| context.warn(warning), &mut |_| Ok(()))?;
         if count == 0 {
             return Err(Error::input(format!("{} holds no positions", path.display())));
         }
         Ok(RootsFile { count, root, ..unread })
+    }
+
+    /// Visits its positions in order, so many at a time.
+    pub fn each_round(
+        &self,
+        size: usize,
+        visit: &mut dyn FnMut(&[Position]) -> Result<()>,
+    ) -> Result<()> {
+        let mut round = Vec::new();
+        self.each(&mut |batch| {
+            for one in batch {
+                round.push(one.position);
+                if round.len() >= size {
+                    visit(&round)?;
+                    round.clear();
+                }
+            }
+            Ok(())
+        })?;
+        visit(&round)
     }
 
     fn read(&self, warn: &dyn Fn(Message), visit: Visit) -> Result<(u64, Root)> {
@@ -68,7 +95,14 @@ impl<'a> RootsFile<'a> {
             } else if binary::starts_file(&head) {
                 binary::read(&name, reader, &mut take)?;
             } else {
-                weights::read(&name, unpack::decode(reader), castling, warn, &mut take)?;
+                weights::read(
+                    &name,
+                    unpack::decode(reader),
+                    castling,
+                    self.weights,
+                    warn,
+                    &mut take,
+                )?;
             }
         }
         Ok((count, root))

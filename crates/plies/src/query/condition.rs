@@ -6,11 +6,14 @@ use std::str::FromStr;
 
 use base::error::{Error, Result};
 use base::message::excerpt;
-use chess::{Color, Half, Role};
+use chess::{Color, Half, Role, Square};
 use serde::{Serialize, Serializer};
 
-const SYNTAX: &str = "check, mate, stalemate, ep, ep-denied, weight>=N, weight=A..B, men<N or \
-                      material=KQPvKR, each perhaps after `not`";
+use crate::enumerate::formation::Formation;
+
+const SYNTAX: &str = "check, mate, stalemate, ep, ep-denied, new, weight>=N, weight=A..B, men<N, \
+                      moves>=N, on=Ne5, castling=KQ, formation=d4+e4 and material=KQPvKR, each \
+                      perhaps after `not`";
 
 /// What an exported position must meet. It parses from the words of `export --where`, such as
 /// `not check`, `weight=10..20` or `material=KQPvKR`.
@@ -36,6 +39,22 @@ pub enum Condition {
     Material(Material, Material),
     /// The other condition is not met. `!` makes this.
     Not(Box<Condition>),
+    /// Such a man stands on this square.
+    On(Color, Role, Square),
+    /// This side has the right to castle short.
+    CastlesShort(Color),
+    /// This side has the right to castle long.
+    CastlesLong(Color),
+    /// The number of legal moves is in this range.
+    Moves(RangeInclusive<u128>),
+    /// The side to move has this formation.
+    Formation(Formation),
+    /// No earlier ply has the position. This needs those plies.
+    New,
+    /// All of these are met.
+    All(Vec<Condition>),
+    /// At least one of these is met.
+    Any(Vec<Condition>),
 }
 
 /// The men of one side. It parses from and displays as their letters, such as `KQPP`.
@@ -88,13 +107,32 @@ impl Not for Condition {
 }
 
 impl Condition {
-    /// Reads conditions with commas or `and` between them.
+    /// Reads conditions with commas between them, which must all be met. Within each, `and` binds
+    /// more tightly than `or`.
     ///
     /// # Errors
     ///
     /// `Input`, if one of them is not understood.
     pub fn parse_list(text: &str) -> Result<Vec<Condition>> {
-        text.split(',').flat_map(|part| part.split(" and ")).map(str::parse).collect()
+        let mut list = Vec::new();
+        for part in text.split(',') {
+            match part.parse()? {
+                Condition::All(parts) => list.extend(parts),
+                other => list.push(other),
+            }
+        }
+        Ok(list)
+    }
+
+    /// Whether it, or any condition within it, passes a test.
+    pub(crate) fn has_part(&self, test: &dyn Fn(&Condition) -> bool) -> bool {
+        match self {
+            Condition::Not(inner) => inner.has_part(test),
+            Condition::All(parts) | Condition::Any(parts) => {
+                parts.iter().any(|it| it.has_part(test))
+            }
+            plain => test(plain),
+        }
     }
 }
 
@@ -102,17 +140,66 @@ impl FromStr for Condition {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Condition> {
-        let bare: String = text.to_lowercase().split_whitespace().collect();
-        let negated = ["not-", "not", "no-", "!"].iter().find_map(|not| bare.strip_prefix(not));
-        let condition = read_plain(negated.unwrap_or(&bare)).ok_or_else(|| {
-            let text = excerpt(text);
-            Error::input(format!("the condition \"{text}\" is not understood; there are {SYNTAX}"))
-        })?;
-        Ok(if negated.is_some() { !condition } else { condition })
+        let words: Vec<&str> = text.split_whitespace().collect();
+        let read_all = |words: &[&str]| read_joined(words, "and", Condition::All, &read_one);
+        read_joined(&words, "or", Condition::Any, &read_all)
+    }
+}
+
+fn read_joined(
+    words: &[&str],
+    joint: &str,
+    join: fn(Vec<Condition>) -> Condition,
+    read: &dyn Fn(&[&str]) -> Result<Condition>,
+) -> Result<Condition> {
+    let parts = words.split(|word| word.eq_ignore_ascii_case(joint)).map(read);
+    let mut parts = parts.collect::<Result<Vec<_>>>()?;
+    Ok(if parts.len() == 1 { parts.remove(0) } else { join(parts) })
+}
+
+fn read_one(words: &[&str]) -> Result<Condition> {
+    let text = words.concat();
+    let lower = text.to_ascii_lowercase();
+    let not = ["not-", "not", "no-", "!"].into_iter().find(|not| lower.starts_with(not));
+    let start = not.map_or(0, str::len);
+    let condition = match lower[start..].split_once('=') {
+        // In these two, the case of a letter tells its side.
+        Some(("on", value)) => read_man(&text[text.len() - value.len()..]),
+        Some(("castling", value)) => read_rights(&text[text.len() - value.len()..]),
+        Some(("formation", value)) => Some(Condition::Formation(value.parse()?)),
+        _ => read_plain(&lower[start..]),
+    };
+    let condition = condition.ok_or_else(|| {
+        let text = excerpt(&words.join(" "));
+        Error::input(format!("the condition \"{text}\" is not understood; there are {SYNTAX}"))
+    })?;
+    Ok(if not.is_some() { !condition } else { condition })
+}
+
+fn read_man(text: &str) -> Option<Condition> {
+    let (&letter, square) = text.as_bytes().split_first()?;
+    let (role, color) = Role::from_letter(letter)?;
+    Some(Condition::On(color, role, Square::parse(&square.to_ascii_lowercase())?))
+}
+
+fn read_rights(letters: &str) -> Option<Condition> {
+    let right = |letter| match Role::from_letter(letter)? {
+        (Role::King, color) => Some(Condition::CastlesShort(color)),
+        (Role::Queen, color) => Some(Condition::CastlesLong(color)),
+        _ => None,
+    };
+    let rights = |letters: &str| letters.bytes().map(right).collect::<Option<Vec<_>>>();
+    match letters {
+        "" => None,
+        "-" | "none" => Some(!Condition::Any(rights("KQkq")?)),
+        _ => rights(letters).map(Condition::All),
     }
 }
 
 fn read_plain(text: &str) -> Option<Condition> {
+    if let Some(rest) = text.strip_prefix("moves") {
+        return range(rest).map(Condition::Moves);
+    }
     if let Some(rest) = text.strip_prefix("weight") {
         return range(rest).map(Condition::Weight);
     }
@@ -125,6 +212,7 @@ fn read_plain(text: &str) -> Option<Condition> {
     }
     Some(match text.replace(['_', '-'], "").as_str() {
         "check" => Condition::Check,
+        "new" => Condition::New,
         "mate" | "checkmate" => Condition::Mate,
         "stalemate" => Condition::Stalemate,
         "ep" | "enpassant" => Condition::EnPassant,

@@ -125,8 +125,12 @@ impl Selection<'_> {
 
     fn in_memory(&self, context: &Context) -> Result<Vec<Ranked>> {
         let count = self.count as usize;
-        let heaps =
-            self.ply.fold(context, "select", BinaryHeap::<Ranked>::new, |heap, batch| {
+        let heaps = self.ply.fold_where(
+            context,
+            "select",
+            self.filter.half_test(),
+            BinaryHeap::<Ranked>::new,
+            |heap, batch| {
                 for one in batch {
                     let worst = heap.peek().filter(|_| heap.len() == count);
                     if matches!(self.order, Order::Heaviest)
@@ -143,7 +147,8 @@ impl Selection<'_> {
                     }
                 }
                 Ok(())
-            })?;
+            },
+        )?;
         let mut best: Vec<Ranked> = heaps.into_iter().flatten().collect();
         best.sort_unstable();
         best.truncate(count);
@@ -163,19 +168,25 @@ impl Selection<'_> {
             run.sort_unstable();
             lock(&runs).add(run.drain(..).map(Ranked::entry))
         };
-        let mut rests = self.ply.fold(context, "select", Vec::new, |run, batch| {
-            for one in batch {
-                let ranked = self.rank(one);
-                let stretch = usize::from(self.order.stretch_of(&ranked));
-                if stretches.contains(&stretch) && self.filter.passes(one)? {
-                    run.push(ranked);
+        let mut rests = self.ply.fold_where(
+            context,
+            "select",
+            self.filter.half_test(),
+            Vec::new,
+            |run, batch| {
+                for one in batch {
+                    let ranked = self.rank(one);
+                    let stretch = usize::from(self.order.stretch_of(&ranked));
+                    if stretches.contains(&stretch) && self.filter.passes(one)? {
+                        run.push(ranked);
+                    }
+                    if run.len() == capacity {
+                        write(run)?;
+                    }
                 }
-                if run.len() == capacity {
-                    write(run)?;
-                }
-            }
-            Ok(())
-        })?;
+                Ok(())
+            },
+        )?;
         rests.iter_mut().try_for_each(write)?;
         Ok(runs.into_inner().unwrap_or_else(std::sync::PoisonError::into_inner))
     }
@@ -183,14 +194,20 @@ impl Selection<'_> {
     /// The positions in each stretch that pass the filter.
     fn stretch_sizes(&self, context: &Context) -> Result<Vec<u64>> {
         let start = || vec![0u64; 1 << u16::BITS];
-        let by_worker = self.ply.fold(context, "measure", start, |sizes, batch| {
-            for one in batch {
-                if self.filter.passes(one)? {
-                    sizes[usize::from(self.order.stretch_of(&self.rank(one)))] += 1;
+        let by_worker = self.ply.fold_where(
+            context,
+            "measure",
+            self.filter.half_test(),
+            start,
+            |sizes, batch| {
+                for one in batch {
+                    if self.filter.passes(one)? {
+                        sizes[usize::from(self.order.stretch_of(&self.rank(one)))] += 1;
+                    }
                 }
-            }
-            Ok(())
-        })?;
+                Ok(())
+            },
+        )?;
         let size = |stretch: usize| by_worker.iter().map(|sizes| sizes[stretch]).sum();
         Ok((0..1 << u16::BITS).map(size).collect())
     }

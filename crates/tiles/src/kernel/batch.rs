@@ -152,7 +152,7 @@ impl Batcher {
         self.cpu.scalar(
             #[inline(always)]
             || {
-                let counts = self.counts.to_write(Category::Nodes);
+                let counts = self.counts.for_writing(Category::Nodes);
                 for (count, (mover, opponent)) in counts.iter_mut().zip(movers.zip(opponents)) {
                     *count = count_one(&position_of(mover, opponent), &mut self.moves);
                 }

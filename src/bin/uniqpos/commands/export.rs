@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use clap::{Args, ValueEnum, value_parser};
 use serde_json::json;
 use uniqpos::units::grouped;
-use uniqpos::{Condition, Export, Format, Result};
+use uniqpos::{Column, Condition, Export, Format, Result};
 
 use crate::flags;
 use crate::outcome::Outcome;
@@ -19,6 +19,7 @@ use crate::ui::output::Quoted;
   uniqpos export --ply 4 --where mate
   uniqpos export --ply 6 --format parquet --out ply6.parquet
   uniqpos export --ply 6 --where \"not check, men=32\" --sample 1000 --seed 7
+  uniqpos export --ply 6 --count --where \"on=Ne5 or on=ne4\"
   uniqpos export --ply 5 --split 100000 --out unit.epd")]
 pub struct ExportArgs {
     /// The ply to write
@@ -27,9 +28,15 @@ pub struct ExportArgs {
     /// What to write [default: by the extension of --out, or epd]
     #[arg(long, value_enum, ignore_case = true)]
     format: Option<FormatArg>,
-    /// Keep positions that meet all of: check, mate, stalemate, ep, ep-denied, weight>=N, weight=A..B, men<N or material=KQPvKR, each perhaps after `not`
+    /// Keep positions that meet all of: check, mate, stalemate, ep, ep-denied, new, weight>=N, weight=A..B, men<N, moves>=N, on=Ne5, castling=KQ, formation=d4+e4, material=KQPvKR; with `not`, `and` and `or`
     #[arg(long = "where", value_name = "CONDITIONS")]
     conditions: Vec<String>,
+    /// Write nothing, and only count the positions and their paths
+    #[arg(long, conflicts_with_all = ["format", "columns", "sample", "out"])]
+    count: bool,
+    /// The columns of Parquet, of fen, weight, board and turn [default: fen,weight]
+    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
+    columns: Vec<Column>,
     /// Draw this many different positions
     #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..))]
     sample: Option<u64>,
@@ -71,6 +78,7 @@ impl ExportArgs {
         for text in &self.conditions {
             export.conditions.extend(Condition::parse_list(text)?);
         }
+        export.columns = self.columns.clone();
         export.sample = self.sample;
         export.seed = self.seed;
         export.by_weight = self.by_weight;
@@ -81,6 +89,9 @@ impl ExportArgs {
 
 pub fn run(session: &Session, args: &ExportArgs) -> Result<Outcome> {
     let export = args.export()?;
+    if args.count {
+        return count(session, args.ply, &export.conditions);
+    }
     let is_text = matches!(export.format, Format::Epd | Format::Csv | Format::Pgn);
     let is_terminal = std::io::stdout().is_terminal();
     if export.out.is_none() && (session.common.json || is_terminal && !is_text) {
@@ -108,4 +119,15 @@ pub fn run(session: &Session, args: &ExportArgs) -> Result<Outcome> {
         paths.map(|paths| format!(" of total weight {}", grouped(paths))).unwrap_or_default();
     session.inform(&format!("Wrote {} positions{weight}{place}.", grouped(done.positions)));
     Ok(Outcome::done_if(done.positions > 0 || args.conditions.is_empty()))
+}
+
+fn count(session: &Session, ply: u32, conditions: &[Condition]) -> Result<Outcome> {
+    let store = session.store()?;
+    let counted = store.count(ply, conditions, &session.options)?;
+    let paths = store.stats(ply)?.has_weights.then_some(counted.paths);
+    session.print(&json!({"positions": counted.positions, "paths": paths.map(Quoted)}), || {
+        let paths = paths.map(|paths| format!(", {} paths", grouped(paths))).unwrap_or_default();
+        format!("{} positions{paths}\n", grouped(counted.positions))
+    })?;
+    Ok(Outcome::Done)
 }

@@ -7,8 +7,8 @@ use std::time::Instant;
 use clap::Args;
 use serde_json::{Value, json};
 use uniqpos::{
-    Breakdown, Certificate, Count, Counted, Divide, Origin, Position, Published, Recheck, Remedy,
-    Result, Store, units,
+    Breakdown, Certificate, Count, Counted, Divide, Origin, Position, PositionFile, Published,
+    Recheck, Remedy, Result, Store, units,
 };
 
 use crate::commands::stats;
@@ -16,6 +16,7 @@ use crate::flags;
 use crate::flags::PartArgs;
 use crate::outcome::Outcome;
 use crate::session::{Session, bad_usage};
+use crate::ui::listing::Listing;
 use crate::ui::output::{self, Quoted, joined, present};
 use crate::ui::{forecast, totals};
 use uniqpos::cluster::Task;
@@ -26,6 +27,7 @@ use uniqpos::cluster::Task;
   uniqpos perft --from-ply 8 --depth 3         perft(11), resumable, from the store
   uniqpos perft --from-ply 8 --depth 3 --recheck 1%
   uniqpos perft --from-ply 9 --depth 4 --part 0/16 --out part-0.json
+  uniqpos perft --depth 4 --each fens.txt      a suite for your own positions
   uniqpos perft --depth 4 --divide --moves \"e2e4 e7e5\"")]
 pub struct PerftArgs {
     /// Plies to count, from the root or from --from-ply
@@ -60,6 +62,9 @@ pub struct PerftArgs {
     /// Estimate disk and time, and write nothing
     #[arg(long, conflicts_with = "divide")]
     dry_run: bool,
+    /// Count each position of this file at depths 1 to D, and print the lines of a suite
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["from_ply", "divide", "breakdown", "certificate", "part", "dry_run"])]
+    pub each: Option<PathBuf>,
 }
 
 /// A count, ready to print.
@@ -79,6 +84,9 @@ pub struct CountReport {
 }
 
 pub fn run(session: &Session, args: &PerftArgs) -> Result<Outcome> {
+    if let Some(file) = &args.each {
+        return each(session, file, args.depth);
+    }
     if let Some(part) = args.part.part {
         return run_part(session, args, part);
     }
@@ -100,6 +108,34 @@ pub fn run(session: &Session, args: &PerftArgs) -> Result<Outcome> {
     }
     session.inform(&format!("{timing} ({})", session.resources.cpu_path));
     Ok(outcome)
+}
+
+fn each(session: &Session, file: &Path, depth: u32) -> Result<Outcome> {
+    if depth == 0 {
+        return Err(bad_usage("--each needs a --depth of at least 1"));
+    }
+    let mut listing = Listing::begin(session, &json!({}), "counts", "")?;
+    let mut shown = Instant::now();
+    PositionFile::new(file, session.castling()).perft(
+        depth,
+        &session.options,
+        |position, nodes| {
+            let json =
+                json!({"fen": Quoted(position), "nodes": Vec::from_iter(nodes.iter().map(Quoted))});
+            listing.push(&json, || {
+                let counts =
+                    (1..).zip(nodes).map(|(depth, count): (u32, _)| format!(" ;D{depth} {count}"));
+                format!("{position}{}\n", String::from_iter(counts))
+            })?;
+            if shown.elapsed().as_secs() > 0 {
+                shown = Instant::now();
+                listing.show()?;
+            }
+            session.check_reader()
+        },
+    )?;
+    listing.end(&json!({}), "")?;
+    Ok(Outcome::Done)
 }
 
 fn run_part(session: &Session, args: &PerftArgs, part: Task) -> Result<Outcome> {

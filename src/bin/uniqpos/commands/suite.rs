@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use serde_json::{Value, json};
 use uniqpos::Result;
-use uniqpos::uci::{Fault, PerftCommand, Suite, SuiteFailure, SuiteMaker, SuiteSummary};
+use uniqpos::uci::{Causes, Fault, PerftCommand, Suite, SuiteFailure, SuiteMaker, SuiteSummary};
 
 use crate::flags::{self, EngineArgs};
 use crate::outcome::Outcome;
@@ -44,7 +44,7 @@ pub struct SuiteArgs {
     perft_command: PerftCommand,
 }
 
-fn failure_json(failure: &SuiteFailure, message: &str) -> Value {
+fn failure_json(failure: &SuiteFailure) -> Value {
     let fault =
         |it: &Fault| json!({"moves": it.moves, "fen": it.fen, "description": it.description});
     present(json!({
@@ -54,7 +54,7 @@ fn failure_json(failure: &SuiteFailure, message: &str) -> Value {
         "line": failure.line,
         "fen": failure.fen,
         "depth": failure.depth,
-        "message": message,
+        "message": wording::of(&failure.message),
     }))
 }
 
@@ -77,22 +77,36 @@ pub fn run(session: &Session, args: &SuiteArgs) -> Result<Outcome> {
     suite.perft_command = args.perft_command.clone();
 
     let mut listing = Listing::begin(session, &json!({}), "failures", "")?;
+    let mut causes = Causes::default();
     let summary = suite.check(&session.options, |found| {
         match found {
             Ok(failure) => {
-                let message = wording::of(&failure.message);
-                let json = failure_json(&failure, &message);
-                let SuiteFailure { line, depth, fen, .. } = &failure;
-                let file = failure.file.display();
-                listing.push(&json, || {
-                    let fault = failure.fault.as_ref().map(describe).unwrap_or_default();
-                    format!("{file}:{line}: depth {depth} of {fen}: {message}\n{fault}")
-                })?;
+                // A fault that has been followed is shown with the others of its cause.
+                let text = || if failure.fault.is_some() { String::new() } else { spell(&failure) };
+                listing.push(&failure_json(&failure), text)?;
+                causes.add(failure);
             }
             Err(bad_line) => session.complain(&bad_line),
         }
         listing.show()
     })?;
+    if suite.engine.is_some() {
+        listing.next_list("causes", "");
+        for cause in causes.into_list() {
+            let example = failure_json(&cause.example);
+            let json = json!({"cause": cause.name, "failures": cause.failures, "example": example});
+            listing.push(&json, || {
+                let noun = if cause.failures == 1 { "failure" } else { "failures" };
+                let example = cause.example.fault.as_ref().map(|_| spell(&cause.example));
+                format!(
+                    "{} {noun}: {}\n{}\n",
+                    cause.failures,
+                    cause.name,
+                    example.unwrap_or_default()
+                )
+            })?;
+        }
+    }
     let SuiteSummary { passed, failed, skipped, too_deep, bad_lines, .. } = summary;
     let mut text = format!("{passed} passed, {failed} failed");
     for (what, count) in
@@ -121,6 +135,13 @@ fn generate(session: &Session, maker: SuiteMaker, out: &Path) -> Result<Outcome>
     session.print(&json, String::new)?;
     session.inform(&format!("Wrote {positions} positions to {out}."));
     Ok(Outcome::Done)
+}
+
+fn spell(failure: &SuiteFailure) -> String {
+    let SuiteFailure { line, depth, fen, .. } = failure;
+    let message = wording::of(&failure.message);
+    let fault = failure.fault.as_ref().map(describe).unwrap_or_default();
+    format!("{}:{line}: depth {depth} of {fen}: {message}\n{fault}", failure.file.display())
 }
 
 fn describe(fault: &Fault) -> String {

@@ -14,7 +14,7 @@ pub struct Common {
     /// The store
     #[arg(long, global = true, env = "UNIQPOS_DIR", default_value = DEFAULT_DIR)]
     pub dir: PathBuf,
-    /// Cap on the process's resident memory; at least 32M [default: 1G, or less in a small container]
+    /// Cap on the process's resident memory; at least 32M [default: 512M for each thread and at least 1G, within half of what is free]
     #[arg(long, global = true, value_name = "SIZE", value_parser = size)]
     pub mem: Option<u64>,
     /// Worker threads [default: all cores]

@@ -9,12 +9,13 @@ mod request;
 use self::encode::{Encoder, in_parallel};
 use self::games::GameFinder;
 pub use self::request::{Export, Exported, Format};
-use base::error::Result;
+use base::error::{Error, Result};
 use base::fs::output::Replace;
 use base::runtime::{Context, SharedUse, WorkerUse};
 use chess::Weighted;
+use formats::columns::{Column, Field};
 use formats::parquet;
-use store::StoreFolder;
+use store::{FinishedPly, StoreFolder};
 
 use self::files::Files;
 use super::condition::Condition;
@@ -36,7 +37,7 @@ impl Export {
         replace: Replace,
     ) -> Result<Exported> {
         let ply = &store.stored_ply(ply)?;
-        let filter = Filter::new(&self.conditions, store, ply.number())?;
+        let filter = Filter::new(context, &self.conditions, store, ply)?;
         // Text is quickest in pieces that stay in the cache; Parquet wants few, large row groups.
         let piece = if self.format == Format::Parquet { 1 << 19 } else { 1 << 13 };
         let for_moves = if self.format == Format::Pgn {
@@ -47,13 +48,15 @@ impl Export {
         let round = (context.budget.shared(SharedUse::ExportRound)
             / (BYTES_PER_POSITION + for_moves))
             .min(piece * context.workers() as u64) as usize;
-        let is_plain = matches!(self.format, Format::Epd | Format::Csv | Format::Pgn);
-        if !is_plain || self.by_weight || self.conditions.iter().any(needs_weights) {
+        if self.format == Format::Bin || self.by_weight {
             ply.expect_weights()?;
+        }
+        if self.format != Format::Parquet && !self.columns.is_empty() {
+            return Err(Error::input("only Parquet has a choice of columns"));
         }
         let encoder = match self.format {
             Format::Parquet => {
-                Encoder::Parquet(parquet::Schema::new(ply.manifest.totals.max_weight)?)
+                Encoder::Parquet(parquet::Schema::new(fields_of(&self.columns, ply)?)?)
             }
             Format::Pgn => Encoder::Games(GameFinder::new(context, store, ply)?),
             format => Encoder::Lines(format, ply.has_weights()),
@@ -88,9 +91,10 @@ impl Export {
                     "positions",
                 );
                 context.progress.phase("export", 0.0);
-                ply.scan(
+                ply.scan_where(
                     0..ply.unique(),
                     context.budget.for_worker(WorkerUse::Scan),
+                    filter.half_test(),
                     &mut |batch| {
                         context.progress.advance(batch.len() as f64 / ply.unique() as f64);
                         take(batch)
@@ -109,13 +113,46 @@ impl Export {
     }
 }
 
-/// Whether it tells apart any weights over 1.
-fn needs_weights(condition: &Condition) -> bool {
-    match condition {
-        Condition::Not(inner) => needs_weights(inner),
-        Condition::Weight(range) => *range.start() > 2 || (2..u128::MAX).contains(range.end()),
-        _ => false,
+/// The fields of a table of a ply. With no columns named, they are the FEN and any weight.
+pub fn fields_of(columns: &[Column], ply: &FinishedPly) -> Result<Vec<Field>> {
+    let usual = &[Column::Fen, Column::Weight][..1 + usize::from(ply.has_weights())];
+    if columns.contains(&Column::Weight) {
+        ply.expect_weights()?;
     }
+    Field::all_of(if columns.is_empty() { usual } else { columns }, ply.manifest.totals.max_weight)
+}
+
+/// The positions of a ply that meet some conditions, and the sum of their weights.
+pub fn count(
+    context: &Context,
+    store: &StoreFolder,
+    ply: u32,
+    conditions: &[Condition],
+) -> Result<Exported> {
+    let ply = &store.stored_ply(ply)?;
+    let filter = Filter::new(context, conditions, store, ply)?;
+    let totals = &ply.manifest.totals;
+    let mut parts = vec![(totals.unique, totals.paths)];
+    if !filter.is_empty() {
+        parts = ply.fold_where(
+            context,
+            "count",
+            filter.half_test(),
+            || (0, 0),
+            |sums, batch| {
+                for one in batch {
+                    // No sum passes that of the ply.
+                    if filter.passes(one)? {
+                        *sums = (sums.0 + 1, sums.1 + one.weight);
+                    }
+                }
+                Ok(())
+            },
+        )?;
+    }
+    let positions = parts.iter().map(|&(positions, _)| positions).sum();
+    let paths = parts.iter().map(|&(_, paths)| paths).filter(|_| ply.has_weights()).sum();
+    Ok(Exported { positions, paths, files: Vec::new() })
 }
 
 fn passing(filter: &Filter, part: &[Weighted]) -> Result<Vec<Weighted>> {

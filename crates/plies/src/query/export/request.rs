@@ -3,6 +3,8 @@
 use std::num::NonZeroU64;
 use std::path::PathBuf;
 
+use formats::columns::Column;
+
 use crate::query::condition::Condition;
 
 /// The form of an export. For a ply without weights, the forms that are text leave them out.
@@ -16,7 +18,7 @@ pub enum Format {
     Csv,
     /// A [`Record`](crate::Record) and a weight for each position.
     Bin,
-    /// The columns `fen` and `weight`. It needs the crate's `parquet` feature.
+    /// The columns that the export names. It needs the crate's `parquet` feature.
     Parquet,
     /// For each position, a game from the root that reaches it, with a `Weight` tag.
     Pgn,
@@ -40,6 +42,8 @@ pub struct Export {
     pub out: Option<PathBuf>,
     /// Write numbered files of this many positions.
     pub split: Option<NonZeroU64>,
+    /// The columns of Parquet. With none, it has the FEN and any weight.
+    pub columns: Vec<Column>,
 }
 
 /// What an export wrote.

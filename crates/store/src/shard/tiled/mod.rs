@@ -46,6 +46,23 @@ impl<F: RowFormat> TileSegment<F> {
     fn tiles<'a>(&'a self, file: &'a ShardFile) -> Tiles<'a> {
         Tiles::new(file, &self.movers, F::LANES)
     }
+
+    /// Whether a visitor wants any tile that may have rows in a chunk.
+    fn has_wanted_tile(
+        &self,
+        chunk: usize,
+        tiles: &mut Tiles,
+        visitor: &dyn AnyVisitor,
+    ) -> Result<bool> {
+        let Some(next) = self.rows.get(chunk + 1) else { return Ok(true) };
+        for tile in self.rows[chunk].first..=next.first {
+            if visitor.any_wants(tiles.movers_of(tile)?) {
+                return Ok(true);
+            }
+        }
+        // Tiles that are out of order are for the reader of the rows to report.
+        Ok(next.first < self.rows[chunk].first)
+    }
 }
 
 /// Where the movers of a tile leave no room for an opponent.
@@ -119,10 +136,13 @@ impl<F: RowFormat> Segment for TileSegment<F> {
         let mut places = Vec::new();
         let mut last_row = None;
         let mut end = 0;
-        for chunk in &self.rows {
+        for (index, chunk) in self.rows.iter().enumerate() {
             let held = end..end + u64::from(chunk.count);
             end = held.end;
             let Some(wanted) = overlap(records, &held) else { continue };
+            if !self.has_wanted_tile(index, &mut tiles, visitor)? {
+                continue;
+            }
             decoded.read::<F>(file, chunk, &mut streams)?;
             for run in &decoded.runs {
                 let last_rank = decoded.ranks[run.rows.end - 1];

@@ -60,7 +60,7 @@ impl<S: Simd> Breakdown<S> {
         }
         for (category, tally) in Category::ALL.into_iter().zip(&mut self.tallies) {
             if !tally.is_empty() {
-                tally.take(counts.to_write(category));
+                tally.take(counts.for_writing(category));
             }
         }
     }

@@ -17,7 +17,7 @@ impl LaneCounts {
     }
 
     /// The room for a category that is not in use yet. It holds anything.
-    pub fn to_write(&mut self, category: Category) -> &mut [u32] {
+    pub fn for_writing(&mut self, category: Category) -> &mut [u32] {
         self.in_use.push(category);
         self.counts[category as usize].resize(MAX_LANES, 0);
         &mut self.counts[category as usize]
@@ -26,7 +26,7 @@ impl LaneCounts {
     #[inline]
     pub fn add(&mut self, category: Category, lane: usize, count: u32) {
         if !self.in_use.contains(&category) {
-            self.to_write(category).fill(0);
+            self.for_writing(category).fill(0);
         }
         self.counts[category as usize][lane] += count;
     }

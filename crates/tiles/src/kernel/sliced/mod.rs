@@ -169,7 +169,7 @@ impl<S: Simd> Sliced<S> {
         for legal in &generator.moves {
             replies.count_after(ours, legal);
         }
-        replies.add_up(counts.to_write(Category::Nodes));
+        replies.add_up(counts.for_writing(Category::Nodes));
     }
 
     /// The mover's en passant captures are rare enough to be made one by one.

@@ -75,7 +75,9 @@ fn of_parts(session: &Session, args: &SumArgs) -> Result<Outcome> {
     let more = json!({"parts": parts, "duplicates": duplicates});
     match (totals, certificate) {
         (PartTotals::Count(nodes, breakdown), _) => {
-            CountReport::of_nodes(root, depth, nodes, breakdown).with(more).print(session)
+            CountReport::of_nodes(root, depth, nodes, breakdown.map(|it| *it))
+                .with(more)
+                .print(session)
         }
         (_, Some(AnyCertificate::Ply(whole))) => {
             let text = || format!("root: {}\n{}", whole.root(), totals::text(&whole));
