@@ -9,6 +9,7 @@ from pathlib import Path
 from benchmarks.analysis import sharing
 from benchmarks.books import books
 from benchmarks.counts import (
+    breakdown,
     building,
     checking,
     cluster,
@@ -21,15 +22,28 @@ from benchmarks.counts import (
     roots,
     scaling,
 )
-from benchmarks.plies import no_weights, other_roots, ply_8, ply_9, ply_10, threads, units
+from benchmarks.plies import (
+    many_threads,
+    no_weights,
+    other_roots,
+    ply_8,
+    ply_9,
+    ply_10,
+    ply_10_without_weights,
+    threads,
+    units,
+    verifying,
+)
 from benchmarks.problems import (
     any_mate,
+    hard_helped,
     help_stalemates,
     helpmates,
     long_mates,
     other_problems,
     solving,
 )
+from benchmarks.questions import conditions, python
 from benchmarks.timing import Options
 
 PARTS: dict[str, Callable[[Options], None]] = {
@@ -42,9 +56,15 @@ PARTS: dict[str, Callable[[Options], None]] = {
         other_roots,
         units,
         ply_10,
+        ply_10_without_weights,
+        many_threads,
+        verifying,
+        conditions,
+        python,
         release,
         perft_10,
         perft_11,
+        breakdown,
         roots,
         divide,
         counter,
@@ -56,6 +76,7 @@ PARTS: dict[str, Callable[[Options], None]] = {
         solving,
         long_mates,
         any_mate,
+        hard_helped,
         helpmates,
         help_stalemates,
         other_problems,
@@ -78,6 +99,9 @@ def main() -> None:
     parser.add_argument("--mates", type=file, help="an EPD file of mates, at 3 s each")
     parser.add_argument("--long-mates", type=file, help="an EPD file of mates, at 2 s each")
     parser.add_argument("--games", type=file, help="a PGN file, which is repeated to 200 MB")
+    parser.add_argument(
+        "--helped", type=file, help="a table of helped play, with the times of Popeye"
+    )
     args = parser.parse_args()
     if unknown := set(args.parts) - set(PARTS):
         parser.error(f"unknown parts: {', '.join(sorted(unknown))}")
@@ -85,7 +109,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory(prefix="uniqpos-bench-", dir=Path.cwd()) as folder:
         os.chdir(folder)
         for name in args.parts or PARTS:
-            PARTS[name](Options(args.cut, args.rounds, args.mates, args.long_mates, args.games))
+            PARTS[name](
+                Options(args.cut, args.rounds, args.mates, args.long_mates, args.games, args.helped)
+            )
 
 
 if __name__ == "__main__":

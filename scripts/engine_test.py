@@ -20,7 +20,6 @@ import chess
 import chess.engine
 import chess.pgn
 import chess.polyglot
-
 import faulty_engine
 
 UNIQPOS = os.path.abspath(
@@ -187,7 +186,9 @@ def an_annotated_game_names_its_judge_and_sums_up() -> None:
     assert white["accuracy"] < black["accuracy"] and white["average_loss_cp"] > 300, white
     with open("fool.pgn") as text:
         game = chess.pgn.read_game(text)
-    assert game and "Stockfish" in game.headers["Annotator"] and "0.3 s" in game.headers["Annotator"]
+    assert (
+        game and "Stockfish" in game.headers["Annotator"] and "0.3 s" in game.headers["Annotator"]
+    )
     assert game.comment.count("accuracy") == 2
     better = list(game.mainline())[1].variations[1]
     assert better.end().eval() is not None

@@ -42,6 +42,11 @@ def perft_10(options: Options) -> None:
     paired(options, "perft --depth 10", "69352859712417")
 
 
+def breakdown(options: Options) -> None:
+    paired(options, "perft --depth 9 --breakdown", "2439530234167")
+    paired(options, f"perft --breakdown --depth 7 --fen {KIWIPETE}", "374190009323")
+
+
 def perft_11(_: Options) -> None:
     """One pair of runs, each with its build of ply 8 and with a certificate."""
     published = json.loads((DATA / "certificates/startpos-11.json").read_text())

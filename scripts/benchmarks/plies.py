@@ -47,7 +47,7 @@ def build(flags: str, program: str = "uniqpos") -> Built:
     return Built(timed.seconds, json.loads(timed.out)["plies"], size_of_store())
 
 
-def build_watching_disk(flags: str, interval: float) -> Built:
+def build_watching_disk(flags: str, interval: float, program: str = "uniqpos") -> Built:
     sizes, finished = [0], threading.Event()
 
     def watch() -> None:
@@ -57,7 +57,7 @@ def build_watching_disk(flags: str, interval: float) -> Built:
     shutil.rmtree(STORE, ignore_errors=True)
     watcher = threading.Thread(target=watch, daemon=True)
     watcher.start()
-    built = build(flags)
+    built = build(flags, program)
     finished.set()
     watcher.join()
     return Built(built.seconds, built.plies, max(*sizes, built.peak_disk))
@@ -136,6 +136,55 @@ def ply_10(_: Options) -> None:
     check_forecast("--ply 10 --count-only", built)
 
 
+def ply_10_without_weights(_: Options) -> None:
+    """One pair of runs, each from nothing."""
+    flags = "--ply 10 --no-weights --count-only"
+    ours, old = (build_watching_disk(flags, 2, it) for it in ("uniqpos", "uniqpos-3"))
+    if [ours.plies[10][it] for it in ("unique", "once")] != [
+        old.plies[10][it] for it in ("unique", "once")
+    ]:
+        raise SystemExit("ply 10: the counts differ")
+    gain = old.seconds / ours.seconds
+    row(f"build {flags}", f"{ours.seconds:.0f} s; release 3 {old.seconds:.0f} s; {gain:.2f}x")
+    row("  peak disk", f"{ours.peak_disk / 1e9:.2f} GB; release 3 {old.peak_disk / 1e9:.2f} GB")
+
+
+def verifying(_: Options) -> None:
+    """Both programs read the same store."""
+    build("--ply 9 --no-weights")
+    work = "verify --ply 9 --threads 2 --mem 512M --json"
+    ours, old = (run(f"exec {it} {work}", "digest") for it in ("uniqpos", "uniqpos-3"))
+    if len({json.loads(it.out)["plies"][-1]["digest"] for it in (ours, old)}) != 1:
+        raise SystemExit("ply 9: the digests differ")
+    gain = old.seconds / ours.seconds
+    row(
+        "verify --ply 9, without weights",
+        f"{ours.seconds:.1f} s; release 3 {old.seconds:.1f} s; {gain:.2f}x",
+    )
+
+
+def many_threads(_: Options) -> None:
+    """What 64 threads cost in work and in disk, on however many cores there are."""
+
+    def built(flags: str) -> tuple[float, Built]:
+        shutil.rmtree(STORE, ignore_errors=True)
+        timed = run(f"exec uniqpos build --ply 8 --json {flags}", "plies")
+        return timed.cpu, Built(timed.seconds, json.loads(timed.out)["plies"], size_of_store())
+
+    for memory in ("", "--mem 512M"):
+        (few_cpu, few), (cpu, many) = (built(f"--threads {it} {memory}") for it in (2, CORES))
+        costs = (
+            f"{cpu / few_cpu:.2f}x the CPU of two; {many.peak_disk / few.peak_disk:.2f}x the store"
+        )
+        row(f"build --ply 8 --threads {CORES} {memory}", costs)
+        shutil.rmtree(STORE)
+        dry_run = run(f"exec uniqpos build --ply 8 --json --threads {CORES} {memory} --dry-run")
+        forecast = json.loads(dry_run.out)["plies"]
+        seconds = sum(ply["seconds"] for ply in forecast) / many.seconds
+        size = sum(ply["bytes"] for ply in forecast) / many.peak_disk
+        row("  --dry-run", f"{seconds:.2f} of the time; {size:.2f} of the store")
+
+
 def deep_enough(origin: str) -> int:
     shutil.rmtree(STORE, ignore_errors=True)
     for ply in range(1, DEEPEST_PLY):
@@ -176,14 +225,14 @@ def time_on_cores(units: list[float]) -> float:
 
 
 def units(_: Options) -> None:
-    """Times each unit of ply 9 as a process of its own, with the plan that two threads get."""
+    """Times each unit of ply 9 as a process of its own, with the plan that 64 threads get."""
     build("--ply 8")
 
     def seconds(phase: str, task: str, resources: str = "--threads 1 --mem 256M") -> float:
         flags = f"--quiet --phase {phase} --task {task} --at 9 {resources}"
         return run(f"exec uniqpos cluster unit {flags} build --ply 9").seconds
 
-    serial = seconds("prepare", "0/1", "--threads 2 --mem 512M")
+    serial = seconds("prepare", "0/1", f"--threads {CORES} --mem 16G")
     plan = json.loads((STORE / "ply-09/plan.json").read_text())["body"]["plan"]
     counts = {"partition": plan["units"], "deduplicate": plan["layout"]["shards"]}
     phases = [

@@ -133,6 +133,20 @@ def timed_problems(*kinds: str) -> list[tuple[str, str]]:
     return [(stipulation, fen) for stipulation, fen in rows if stipulation.startswith(kinds)]
 
 
+def hard_helped(options: Options) -> None:
+    """The file has a stipulation, a FEN, the solutions and Popeye's seconds in each row."""
+    if options.helped is None:
+        return row("hard helped play", "skipped: pass --helped FILE")
+    ours = peer = 0.0
+    for stipulation, fen, solutions, seconds in table(options.helped):
+        work = f"solve --stip '{stipulation}' --fen '{fen}' --threads 1 --mem 256M"
+        timed = fresh(work, f'"solutions":"{solutions}"')
+        row(f"{stipulation} {fen[:30]}", f"{timed.seconds:.2f} s; Popeye {seconds} s")
+        ours += timed.seconds
+        peer += float(seconds)
+    return row("  in all", f"{ours:.2f} s; Popeye {peer:.1f} s; {peer / ours:.1f}x")
+
+
 def helpmates(_: Options) -> None:
     beside_release("helpmates", timed_problems("h#"))
 

@@ -26,6 +26,7 @@ class Options:
     mates: Path | None
     long_mates: Path | None
     games: Path | None
+    helped: Path | None
 
 
 @dataclass
@@ -102,7 +103,7 @@ def paired(options: Options, work: str, expect: str, cpu: str = "auto", label: s
     return gain
 
 
-def table(name: str) -> list[list[str]]:
-    """The rows of a file in data/, without its comments and its header."""
+def table(name: str | Path) -> list[list[str]]:
+    """The rows of a file in data/ or elsewhere, without its comments and its header."""
     lines = (DATA / name).read_text().splitlines()
     return [line.split("\t") for line in lines if not line.startswith("#")][1:]

@@ -132,7 +132,7 @@ fn whole_games_are_annotated_from_the_end_and_keep_what_they_had() {
         (2, &json!(1), &json!(1))
     );
     let out = sandbox.read("out.pgn");
-    assert!(out.starts_with(bad) && out.matches("[%eval").count() == 7, "{out}");
+    assert!(out.starts_with(bad) && out.matches("[%eval").count() == 8, "{out}");
     let out = Vec::from_iter(out.split_whitespace()).join(" ");
     assert!(
         out.contains("{a threat} {[%eval 0.00,9]} (3.Nf3) Nf6 $4 {[%eval 20.00,9]} ( 3..."),

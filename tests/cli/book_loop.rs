@@ -116,7 +116,7 @@ fn a_converted_book_has_both_en_passant_keys_and_replies_to_dropped_moves() {
     sandbox.text("book build games.pgn --color white --out white.txt");
     sandbox.text("book convert white.txt --out white.bin");
     assert_eq!(book_moves(&sandbox, "white.bin", "e4 e5"), ["Nf3"]);
-    sandbox.fails("book convert book.txt --out book.text", 2, ".bin");
+    sandbox.fails("book convert book.txt --out book.npy", 2, "would not be .npy");
 }
 
 #[cfg(unix)]

@@ -31,7 +31,7 @@ fn counted_and_dropped_plies_keep_their_statistics_and_can_be_stored_again() {
 #[test]
 fn a_disk_limit_that_cannot_hold_is_refused_early() {
     let sandbox = Sandbox::new();
-    sandbox.fails("build --ply 6 --max-disk 800K", 3, "--count-only");
+    sandbox.fails("build --ply 6 --max-disk 600K", 3, "--count-only");
     assert!(!sandbox.path("uniqpos-data/ply-06").exists());
     assert_eq!(
         sandbox.json("build --ply 6 --count-only --max-disk 3M")["plies"][6]["unique"],

@@ -28,8 +28,12 @@ fn a_book_goes_to_text_and_back_unchanged() {
     sandbox.text("book merge copy.txt --out merged.txt");
     sandbox.text("book convert merged.txt --out back.bin");
     assert_eq!(bytes(&sandbox, "back.bin"), bytes(&sandbox, "book.bin"));
-    let probe = sandbox.json("book probe --book copy.txt --moves 'c4 Nf6'");
-    assert_eq!((&probe["choice"], &probe["moves"][0]["weight"]), (&json!("d2d4"), &json!(1)));
+    assert!(
+        sandbox.read("copy.txt").contains(",4,0,c2c4:3 d2d4:1\n"),
+        "{}",
+        sandbox.read("copy.txt")
+    );
+    assert_eq!(sandbox.json("book probe --book copy.txt --moves 'c4 Nf6'")["choice"], "d2d4");
     sandbox.fails("book convert book.bin --out good.txt --min-score 50%", 2, "no score");
 }
 
@@ -57,7 +61,7 @@ fn merging_and_learning_add_weights_and_keep_what_no_line_reaches() {
 fn openings_are_the_ends_of_lines() {
     let sandbox = with_books();
     assert_eq!(sandbox.json("book convert book.txt --out all.pgn")["positions"], 3);
-    assert!(sandbox.read("all.pgn").contains("1. e4 e5 2. Nf3 Nc6 *"));
+    assert!(sandbox.read("all.pgn").contains("1.e4 e5 2.Nf3 Nc6 *"));
     sandbox.text("book convert book.txt --out all.pgn --max-ply 2");
     sandbox.text("book convert book.txt --out short.epd --max-ply 2");
     let ends = |file: &str| sandbox.text(&format!("perft --depth 1 --each {file}"));
@@ -72,7 +76,7 @@ fn pruning_takes_only_the_bad_move_out() {
     sandbox.write("games.pgn", "1. e4 e5 1/2-1/2\n1. g4 d5 1/2-1/2\n");
     sandbox.text("book build games.pgn --out book.bin");
     sandbox.text("book build games.pgn --out book.txt");
-    write_scoring_engine(&sandbox, &[("*6P1*?b?KQ*", 300)]);
+    write_scoring_engine(&sandbox, &[("*6P1*?b?KQ*", 300), ("*6P1*?w?KQ*", -300)]);
     for book in ["book.bin", "book.txt"] {
         sandbox.run(&format!("book audit --book {book} {MOCK} --prune pruned.bin"));
         let moves = sandbox.json("book probe --book pruned.bin")["moves"].clone();

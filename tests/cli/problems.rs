@@ -121,7 +121,7 @@ fn fairy_chess_is_refused_by_name_and_costs_only_its_problem() {
         ("Ra1", "Na1", "nightrider"),
         ("Ra1", "Royal Ra1", "Royal"),
         ("Black", "Neutral", "Neutral"),
-        ("Stipulation #2", "Stipulation semi-r#2", "semi-r#2"),
+        ("Stipulation #2", "Stipulation reci-h#2", "reci-h#2"),
         ("SetPlay", "Quodlibet", "Quodlibet"),
     ] {
         sandbox.write("fairy.inp", SAMPLE.replace(old, new));

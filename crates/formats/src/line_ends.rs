@@ -71,7 +71,7 @@ fn without_keywords(text: &str) -> &str {
 fn end_of_line(line: &Line, moves: &str) -> Result<ParsedFen<'static>> {
     let text = without_keywords(moves).replace(',', " ");
     let filter = GameFilter::all(Castling::Standard);
-    let mut parser = Parser::new(text.as_bytes(), &filter);
+    let mut parser = Parser::new(text.as_bytes(), &filter).keeping_tags();
     let mut game = Game::default();
     parser.next_game(&mut game).transpose().map_err(|skip| line.error(skip.detail))?;
     if parser.next_game(&mut Game::default()).is_some() {

@@ -14,7 +14,6 @@ from pathlib import Path
 import chess
 import pyarrow
 import pyarrow.parquet
-
 import uniqpos
 
 Test = Callable[[chess.Board], bool]
@@ -43,7 +42,8 @@ CONDITIONS: dict[str, Test] = {
     "formation=none": lambda it: not formation(it),
     "ep": chess.Board.has_legal_en_passant,
     "check or on=Qh5 and on=nc6": lambda it: it.is_check() or has("Qh5")(it) and has("nc6")(it),
-    "on=Pe4 or on=ke8, not check": lambda it: (has("Pe4")(it) or has("ke8")(it)) and not it.is_check(),
+    "on=Pe4 or on=ke8, not check": lambda it: (has("Pe4")(it) or has("ke8")(it))
+    and not it.is_check(),
 }
 
 
@@ -113,7 +113,9 @@ class Package(unittest.TestCase):
         for row in table.to_pylist():
             fen, _, *bitboards, turn = row.values()
             board = chess.Board(fen)
-            men = [board.pieces_mask(role, side) for side in chess.COLORS for role in chess.PIECE_TYPES]
+            men = [
+                board.pieces_mask(role, side) for side in chess.COLORS for role in chess.PIECE_TYPES
+            ]
             self.assertEqual((bitboards, turn), (men, board.turn))
 
     def test_bad_input_is_a_value_error(self) -> None:

@@ -41,7 +41,9 @@ __all__ = [
 ]
 
 
-def perft(position: Position, depth: int, *, chess960: bool = False, **limits: Unpack[Limits]) -> int:
+def perft(
+    position: Position, depth: int, *, chess960: bool = False, **limits: Unpack[Limits]
+) -> int:
     """The number of move sequences of exactly `depth` plies."""
     return _core.perft(fen_of(position, chess960), whole("depth", depth), limits_of(limits))
 
@@ -57,7 +59,9 @@ def breakdown(
     position: Position, depth: int, *, chess960: bool = False, **limits: Unpack[Limits]
 ) -> dict[str, int]:
     """As `perft`, with the captures, checks, mates and so on among the last moves."""
-    return dict(_core.breakdown(fen_of(position, chess960), whole("depth", depth), limits_of(limits)))
+    return dict(
+        _core.breakdown(fen_of(position, chess960), whole("depth", depth), limits_of(limits))
+    )
 
 
 @dataclass(frozen=True)

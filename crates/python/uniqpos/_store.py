@@ -106,7 +106,9 @@ class Store:
 
     def perft(self, from_ply: int, depth: int, **limits: Unpack[Limits]) -> int:
         """perft(from_ply + depth), counted from a ply. It resumes, and the store remembers it."""
-        return self._core.perft(whole("from_ply", from_ply), whole("depth", depth), limits_of(limits))
+        return self._core.perft(
+            whole("from_ply", from_ply), whole("depth", depth), limits_of(limits)
+        )
 
     def certify(self, ply: int, file: Path, **limits: Unpack[Limits]) -> None:
         """Writes the certificate of a finished ply, which `check` takes."""

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use base::error::{Error, Result};
+use base::error::{Error, ErrorKind, Result};
 use base::fs::disk::{Disk, names, parent};
 use base::fs::lock::{Access, Lock};
 use base::fs::sealed;
@@ -172,10 +172,13 @@ impl Writer {
         if self.store.manifest.lender.as_ref().is_some_and(|&(_, last)| ply.number() <= last) {
             return Ok(());
         }
-        if ply.manifest.stored {
-            self.commit(&ply.manifest.without_shards())?;
+        let commit = || self.commit(&ply.manifest.without_shards()).map(drop);
+        let remove = || self.disk.remove_where(&ply.folder, is_shard_name);
+        match if ply.manifest.stored { commit() } else { Ok(()) } {
+            // The manifest goes first, so that a crash leaves no shard missing. But it needs room.
+            Err(error) if error.kind() == ErrorKind::Space => remove().and_then(|()| commit()),
+            outcome => outcome.and_then(|()| remove()),
         }
-        self.disk.remove_where(&ply.folder, is_shard_name)
     }
 }
 

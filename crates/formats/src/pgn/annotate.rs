@@ -47,7 +47,7 @@ struct Writer(Vec<u8>);
 impl Writer {
     fn word(&mut self, word: &str) {
         let column = self.0.iter().rev().take_while(|&&byte| byte != b'\n').count();
-        if column + word.len() >= LINE_WIDTH {
+        if column > 0 && column + word.len() >= LINE_WIDTH {
             self.0.truncate(self.0.len() - usize::from(self.0.ends_with(b" ")));
             self.0.push(b'\n');
         } else if self.0.last().is_some_and(|byte| !byte.is_ascii_whitespace()) {

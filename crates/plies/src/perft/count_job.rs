@@ -119,14 +119,13 @@ impl CountJob {
         } else if spec.may_shuffle() && plies > 1 && is_worth_merging(context, ply, plies)? {
             let working = Working::of(spec, &writer.spill);
             let mut descent = working.descend_from(ply, &writer.disk, writer.access)?;
-            descend(
-                context,
-                writer,
-                &mut descent,
-                spec.bulk_ply(),
-                self.hints.tasks,
-                plan.part.as_ref(),
-            )?;
+            let (last, tasks, part) = (spec.bulk_ply(), self.hints.tasks, plan.part.as_ref());
+            while let Err(error) = descend(context, writer, &mut descent, last, tasks, part) {
+                // The other task drops each ply once it has the next.
+                if !descent.catch_up()? {
+                    return Err(error);
+                }
+            }
             plan.working_ply = (!descent.is_at_base()).then(|| descent.newest.number());
             return plan.cut(context, writer, &[descent.newest], self.hints);
         }

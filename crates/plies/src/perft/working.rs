@@ -138,6 +138,12 @@ impl Descent<'_> {
         self.newest.number() == self.base.number()
     }
 
+    /// Takes up a later ply, if another task that does the same work has made one.
+    pub fn catch_up(&mut self) -> Result<bool> {
+        let later = self.writer.store.last_ply()?.filter(|it| it.number() > self.newest.number());
+        Ok(later.map(|later| self.newest = later).is_some())
+    }
+
     /// Builds the next ply, or a later one up to `last` if those between are tiny. If the disk is
     /// too short for that, nothing of it is left.
     pub fn step(&mut self, context: &Context, last: u32, part: Option<&Part>) -> Result<()> {

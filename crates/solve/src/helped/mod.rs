@@ -159,7 +159,7 @@ impl HelpedSearch {
                 HelpedAim::SeriesHelpmate | HelpedAim::SeriesHelpStalemate => Some(1),
                 _ => (has_two_sides && plies > aim.least_plies()).then_some(plies - 1),
             };
-            if let Some(plies) = set_plies.filter(|_| !start.is_check()) {
+            if let Some(plies) = set_plies.filter(|_| !start.is_check() && !proof.is_partial) {
                 set_play = solve_in(&start.passed(), &start.passed().raw_moves(), plies)?;
             }
             let numbered = Stipulation::Helped(aim, plies).numbered_side(&start);

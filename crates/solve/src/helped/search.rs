@@ -157,8 +157,17 @@ impl<'a> LineSearch<'a> {
         outcome
     }
 
-    #[inline(always)]
+    /// The test is long, and so is not copied into each caller.
+    #[inline(never)]
     fn is_hopeless(&mut self, position: &Position, plies: u32) -> bool {
+        self.context.cpu.scalar(
+            #[inline(always)]
+            || self.cannot_end_in(position, plies),
+        )
+    }
+
+    #[inline(always)]
+    fn cannot_end_in(&mut self, position: &Position, plies: u32) -> bool {
         let goal = &self.memo.goal;
         match &goal.end {
             End::Mate if plies == 0 => !position.is_checkmate(),

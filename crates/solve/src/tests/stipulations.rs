@@ -222,11 +222,11 @@ fn pictures_allow_for_castling_promotion_and_en_passant() {
     let context = Context::for_tests(1 << 30, 2);
     for (text, fen) in [
         ("h#2.5", "r3k2r/8/8/8/8/8/8/R3K2R w KQkq -"),
-        ("h#3", "1rk5/1p6/8/8/8/8/8/5KR1 b Gb -"),
+        ("h#2", "1rk5/1p6/8/8/8/8/Q7/5KR1 b Gb -"),
         ("h#3", "8/1p4P1/8/2P5/k7/8/1p6/4K3 b - -"),
         ("h=3", "k7/1p6/8/2P5/8/8/4p3/1R4K1 b - -"),
         ("ser-h=7", "k7/1p6/8/1P6/3p4/8/1R1p4/3B2K1 b - -"),
-        ("ser-h#7", "r3k3/p7/8/8/8/8/1N5R/4K3 b q -"),
+        ("ser-h#5", "r3k3/2pp3p/8/8/8/8/8/Q3K3 b q -"),
     ] {
         let position = Position::from_fen(fen, chess::Castling::Chess960).unwrap().0;
         let expected = searched(&context, text, &position, false);
