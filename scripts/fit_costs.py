@@ -1,4 +1,4 @@
-"""Measures the first section of crates/plies/src/cost.rs on this machine, in about two minutes.
+"""Measures the first section of crates/plies/src/cost.rs on this machine, in under a minute.
 
 It prints each number beside the present one, and with --write it puts them into that file.
 The release binary must be on PATH, and nothing else should run meanwhile.
@@ -62,11 +62,11 @@ def counting_and_checking() -> dict[str, float]:
         return float(built[start]["unique"] * paths[end] / paths[start])
 
     loose = cpu("perft --from-ply 5 --depth 3 --standalone")
-    breakdown = cpu("perft --from-ply 6 --depth 2 --breakdown")
+    breakdown = cpu("perft --from-ply 7 --depth 1 --breakdown")
     return {
         "TILE_MOVE_SECONDS": cpu("perft --from-ply 7 --depth 2") / moves(7, 8),
         "LOOSE_MOVE_SECONDS": loose / moves(5, 7),
-        "BREAKDOWN_MOVE_SECONDS": breakdown / moves(6, 8),
+        "BREAKDOWN_MOVE_SECONDS": breakdown / moves(7, 8),
         "VERIFY_SECONDS": cpu("verify --ply 7") / built[7]["unique"],
         "DERIVE_SECONDS": cpu("verify --ply 7 --deep") / built[6]["unique"],
     }

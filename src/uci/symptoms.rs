@@ -67,7 +67,7 @@ pub fn of_illegal_move(game: &Scoresheet, uci: &str) -> Suspects {
             is_possible && is_king && position.attackers(to, occupied) == 0,
         ),
         ("a king that moves into check", is_possible && is_king),
-        ("a pinned man that leaves its line", is_possible && is_pinned),
+        ("a pinned man that leaves its line", (is_possible || is_step) && is_pinned),
         ("a move that leaves the king in check", is_possible && !is_king && position.is_check()),
     ])
 }
@@ -78,7 +78,7 @@ fn of_illegal_castling(position: &Position, is_short: bool) -> Suspects {
     else {
         return vec!["castling without the right"];
     };
-    let (must_be_empty, must_be_safe) = castling_path(king, rook);
+    let (must_be_safe, must_be_empty) = castling_path(king, rook);
     let (goal, _) = RawMove::ordinary(king, rook).castled_squares();
     let others = position.occupied() ^ king.bit() ^ rook.bit();
     let is_attacked = |square: Square| position.attackers(square, others) != 0;

@@ -64,6 +64,12 @@ impl Session {
         Ok(Session { common, options, resources, monitor, has_reader_left: false.into() })
     }
 
+    /// The memory of one task of a cluster. Its default follows the task's threads, and not ours.
+    pub fn task_memory(&self) -> Result<u64> {
+        let threads = self.common.threads.unwrap_or(1);
+        Ok(self.options.clone().threads(threads).resources()?.memory)
+    }
+
     pub fn castling(&self) -> Castling {
         Castling::chess960_if(self.common.chess960)
     }

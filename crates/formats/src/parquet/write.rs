@@ -8,8 +8,10 @@ use base::message::Remedy;
 use bytes::Bytes;
 use chess::{Color, Weighted};
 use parquet::basic::{Compression, ZstdLevel};
-use parquet::column::writer::{ColumnCloseResult, ColumnWriter, get_column_writer};
-use parquet::data_type::{ByteArray, FixedLenByteArray};
+use parquet::column::writer::{ColumnCloseResult, ColumnWriterImpl};
+use parquet::data_type::{
+    BoolType, ByteArray, ByteArrayType, DataType, FixedLenByteArrayType, Int64Type,
+};
 use parquet::errors::ParquetError;
 use parquet::file::metadata::KeyValue;
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
@@ -32,7 +34,10 @@ pub struct Schema {
     properties: Arc<WriterProperties>,
 }
 
-pub struct RowGroup(Vec<(Bytes, ColumnCloseResult)>);
+/// One column of a row group.
+type Chunk = (Bytes, ColumnCloseResult);
+
+pub struct RowGroup(Vec<Chunk>);
 
 impl Schema {
     pub fn new(fields: Vec<Field>) -> Result<Schema> {
@@ -67,47 +72,40 @@ impl Schema {
         columns.collect::<Result<_, _>>().map(RowGroup).map_err(failed)
     }
 
-    fn encode_column(
+    fn encode_column(&self, column: usize, part: &[Weighted]) -> Result<Chunk, ParquetError> {
+        let text = |text: String| ByteArray::from(text.into_bytes());
+        match self.fields[column] {
+            Field::Fen => {
+                self.write::<ByteArrayType>(column, part, &|it| text(it.position.to_string()))
+            }
+            Field::TextWeight => {
+                self.write::<ByteArrayType>(column, part, &|it| text(it.weight.to_string()))
+            }
+            Field::IntegerWeight => self.write::<Int64Type>(column, part, &|it| it.weight as i64),
+            Field::DecimalWeight => self.write::<FixedLenByteArrayType>(column, part, &|it| {
+                it.weight.to_be_bytes().to_vec().into()
+            }),
+            Field::Men(color, role) => {
+                self.write::<Int64Type>(column, part, &|it| it.position.men(color, role) as i64)
+            }
+            Field::Turn => {
+                self.write::<BoolType>(column, part, &|it| it.position.turn == Color::White)
+            }
+        }
+    }
+
+    fn write<T: DataType>(
         &self,
         column: usize,
         part: &[Weighted],
-    ) -> Result<(Bytes, ColumnCloseResult), ParquetError> {
+        value: &dyn Fn(&Weighted) -> T::T,
+    ) -> Result<Chunk, ParquetError> {
         let mut buffer = TrackedWrite::new(Vec::new());
         let pages = Box::new(SerializedPageWriter::new(&mut buffer));
-        let mut writer =
-            get_column_writer(self.columns.column(column), Arc::clone(&self.properties), pages);
-        let field = self.fields[column];
+        let properties = Arc::clone(&self.properties);
+        let mut writer = ColumnWriterImpl::<T>::new(self.columns.column(column), properties, pages);
         for batch in part.chunks(1024) {
-            match &mut writer {
-                ColumnWriter::Int64ColumnWriter(writer) => {
-                    let number = |one: &Weighted| match field {
-                        Field::Men(color, role) => one.position.men(color, role) as i64,
-                        _ => one.weight as i64,
-                    };
-                    writer.write_batch(&Vec::from_iter(batch.iter().map(number)), None, None)?
-                }
-                ColumnWriter::BoolColumnWriter(writer) => {
-                    let is_white = |one: &Weighted| one.position.turn == Color::White;
-                    writer.write_batch(&Vec::from_iter(batch.iter().map(is_white)), None, None)?
-                }
-                ColumnWriter::FixedLenByteArrayColumnWriter(writer) => {
-                    let decimal =
-                        |one: &Weighted| FixedLenByteArray::from(one.weight.to_be_bytes().to_vec());
-                    writer.write_batch(&Vec::from_iter(batch.iter().map(decimal)), None, None)?
-                }
-                ColumnWriter::ByteArrayColumnWriter(writer) => {
-                    let text = |one: &Weighted| {
-                        if field == Field::Fen {
-                            one.position.to_string()
-                        } else {
-                            one.weight.to_string()
-                        }
-                    };
-                    let texts = batch.iter().map(|one| ByteArray::from(text(one).into_bytes()));
-                    writer.write_batch(&Vec::from_iter(texts), None, None)?
-                }
-                _ => return Err(ParquetError::General("a column has an unexpected type".into())),
-            };
+            writer.write_batch(&Vec::from_iter(batch.iter().map(value)), None, None)?;
         }
         let closed = writer.close()?;
         Ok((buffer.into_inner()?.into(), closed))

@@ -114,7 +114,7 @@ fn submit(
     };
     let submission = Submission {
         command: UnitCommand::new(session, &job.job, given, tasks)?,
-        memory: session.resources.memory + engine.map_or(0, |it| it.memory() * threads as u64),
+        memory: session.task_memory()? + engine.map_or(0, |it| it.memory() * threads as u64),
         threads,
         logs: &logs,
         options,

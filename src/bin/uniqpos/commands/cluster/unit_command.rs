@@ -89,7 +89,7 @@ impl UnitCommand {
             _ => words.flag("fen", session.position()?),
         }
         words.switch("chess960", common.chess960);
-        words.flag("mem", format!("{}M", session.resources.memory >> 20));
+        words.flag("mem", format!("{}M", session.task_memory()? >> 20));
         // This machine's cores say nothing of the others'.
         words.flag("threads", common.threads.unwrap_or(1));
         words.switch("force", common.force);
