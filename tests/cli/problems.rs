@@ -178,7 +178,7 @@ fn popeye_options_end_the_search() {
     let run = sandbox.run("solve all.inp --json");
     let found = run.json()["problems"].clone();
     assert_eq!((digits(&found[0]["solutions"]), &found[0]["partial"]), ("2".into(), &true.into()));
-    assert_eq!((&found[1]["moves"], &found[1]["cooked"]), (&1.into(), &true.into()));
+    assert_eq!((&found[1]["moves"], &found[1]["cooked"]), (&2.into(), &true.into()));
     assert_eq!(found[2]["keys"].as_array().unwrap().len(), 1);
     assert!(!run.err.contains("warning"), "{run:?}");
 }

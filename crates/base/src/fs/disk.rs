@@ -324,8 +324,16 @@ fn size_below(path: &Path, depth: u32) -> u64 {
     }
 }
 
-/// Fills `buffer` from `offset` of a file.
+/// Fills `buffer` from `offset` of a file, which several threads may read at once.
+#[cfg(unix)]
+pub fn read_at(file: &File, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
+    std::os::unix::fs::FileExt::read_exact_at(file, buffer, offset)
+}
+
+#[cfg(not(unix))]
 pub fn read_at(mut file: &File, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
+    static CURSOR: std::sync::Mutex<()> = std::sync::Mutex::new(());
+    let _held = crate::runtime::lock(&CURSOR);
     io::Seek::seek(&mut file, io::SeekFrom::Start(offset))?;
     io::Read::read_exact(&mut file, buffer)
 }
