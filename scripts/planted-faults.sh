@@ -25,7 +25,7 @@ fn planted_once(name: &str, totals: &tiles::Totals) -> bool {
     totals.unique > 0 && planted(name) && !DONE.swap(true, std::sync::atomic::Ordering::Relaxed)
 }
 RUST
-plant merge/sum.rs 'self.buffer.drain(dictionary, |rows| {' 'self.buffer.drain(dictionary, |mut rows| {
+plant merge/sum.rs 'shared.dictionary_id, |rows| {' 'shared.dictionary_id, |mut rows| {
     let is_single = rows.lanes.first().is_some_and(|lanes| lanes.count() == 1);
     if is_single && crate::enumerate::planted_once("lost", &self.totals) {
         rows = tiles::Rows { ranks: &rows.ranks[1..], lanes: &rows.lanes[1..], weights: &rows.weights[1..], ..rows };
@@ -35,7 +35,7 @@ plant merge/sum.rs 'self.buffer.drain(dictionary, |rows| {' 'self.buffer.drain(d
         self.totals.absorb(&again.totals(self.cpu)?)?;
         self.visitor.rows(again)?;
     }'
-plant partition/noisy.rs 'takeable |= !exposed;' \
+plant partition/one_row.rs 'takeable |= !exposed;' \
   'takeable |= if crate::enumerate::planted("passant") { LaneSet::ALL } else { !exposed };'
 
 cd "$copy"

@@ -72,9 +72,14 @@ fn games_lines_and_tables_give_the_roots_at_their_ends() {
             "tabs",
             "eco\tname\tpgn\nB00\tKing's Pawn\t1. e4\nB27\tSicilian, open\t1. e4 c5 2. Nf3\nA04\tRéti\t1. Nf3 c5 2. e4\n",
         ),
-        ("weighed", "name,moves,count\n\"King, pawn\",e4,1\nSicilian,e4 c5 Nf3,2\n"),
+        (
+            "weighed",
+            "Our openings,,\nname,moves,count\n\"King, pawn\",e4,1\nSicilian,e4 c5 Nf3,2\n",
+        ),
         ("both", &format!("fen,moves,weight\n{AFTER_E4},e4,1\n{AFTER_E4},c5 Nf3,2\n")),
     ] {
         assert_eq!(roots(name, text), expected, "{name}");
     }
+    sandbox.write("total.csv", "name,moves,count\nKing,e4,2\nTotal,,2\n");
+    sandbox.fails("build --ply 0 --roots total.csv", 2, "total.csv:3");
 }

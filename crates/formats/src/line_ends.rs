@@ -9,7 +9,7 @@ use chess::fen::ParsedFen;
 use chess::{Castling, Position};
 
 use super::pgn::{Game, GameFilter, Parser, Splitter, whole_games};
-use super::table::{Cell, Row, is_fen, plain_name, split_cells, starts_json};
+use super::table::{Cell, MAX_TITLE_LINES, Row, is_fen, plain_name, split_cells, starts_json};
 use super::unpack::Reader;
 use super::{Line, Lines};
 
@@ -19,8 +19,10 @@ const MOVES_NAMES: &[&str] = &["pgn", "moves"];
 #[derive(Clone, Copy)]
 pub enum Layout {
     Games,
-    /// One on each line of text, perhaps in a column.
+    /// One on each line of text.
     Lines,
+    /// One in each row below a header, which may have a title above it.
+    Table,
 }
 
 /// `None` for a file of FENs.
@@ -39,19 +41,18 @@ pub fn layout_of(head: &[u8]) -> Option<Layout> {
     if lines.clone().any(|line| line.split(|c: char| c.is_whitespace() || c == ',').any(is_fen)) {
         return None;
     }
-    let first = lines.next()?;
-    if header_of(first).is_some() {
-        return Some(Layout::Lines);
-    }
+    let first = lines.clone().next()?;
     // A game without tags may still run over several lines.
     let goes_on = |line: &str| {
         let number = line.split_once('.').and_then(|(number, _)| number.parse::<u32>().ok());
         number.is_some_and(|number| number > 1) || line.ends_with('.')
     };
     let opening = without_keywords(first).split([' ', ',']).next()?;
-    let has_moves = first.starts_with("1.") || Position::START.parse_move(opening).is_ok();
-    has_moves
-        .then(|| if goes_on(first) || lines.any(goes_on) { Layout::Games } else { Layout::Lines })
+    if !first.starts_with("1.") && Position::START.parse_move(opening).is_err() {
+        let mut top = lines.take(1 + MAX_TITLE_LINES as usize);
+        return top.any(|line| header_of(line).is_some()).then_some(Layout::Table);
+    }
+    Some(if lines.any(goes_on) { Layout::Games } else { Layout::Lines })
 }
 
 /// The separator and the names of a header that has a column of moves.
@@ -114,6 +115,9 @@ pub fn read(
             header = Some(found);
             continue;
         }
+        if matches!(layout, Layout::Table) && header.is_none() {
+            continue;
+        }
         let mut cells = Vec::new();
         let mut moves = line.text.trim_matches('"');
         if let Some((separator @ Some(_), names)) = &header {
@@ -126,7 +130,10 @@ pub fn read(
             cells.extend(
                 named.map(|(name, text)| Cell { name: Some(Cow::Borrowed(&**name)), text }),
             );
-            let place = moves_among(&cells).ok_or_else(|| line.error("the row has no moves"))?;
+            let place = moves_among(&cells).filter(|&place| !cells[place].text.is_empty());
+            let lacking =
+                || line.error("the row has no moves; for the start position, write startpos");
+            let place = place.ok_or_else(lacking)?;
             moves = cells.remove(place).text;
         }
         visit(Row { line, fen: end_of_line(&line, moves)?, cells, leading: 0 })?;

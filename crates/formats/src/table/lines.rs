@@ -11,7 +11,7 @@ use crate::{Line, epd};
 /// In the order in which they are tried.
 const SEPARATORS: [char; 4] = ['\t', ';', '|', ','];
 /// Lines of title that may stand above a header.
-const MAX_TITLE_LINES: u32 = 8;
+pub const MAX_TITLE_LINES: u32 = 8;
 
 struct Header {
     names: Vec<String>,

@@ -12,7 +12,7 @@ use std::path::Path;
 
 pub use count::parse_count;
 pub use json::starts_file as starts_json;
-pub use lines::{LineTable, split as split_cells};
+pub use lines::{LineTable, MAX_TITLE_LINES, split as split_cells};
 #[cfg(feature = "parquet")]
 pub use row::FEN_NAMES;
 pub use row::{Cell, Item, Row, Visit, is_fen, no_fen, plain_name};
