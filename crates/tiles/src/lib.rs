@@ -36,7 +36,8 @@ pub use slice::Slice;
 pub use sum_row::{DenseRow, Summable};
 pub use totals::Totals;
 pub use visitor::{
-    AnyVisitor, Appraiser, AsPositions, Discard, Reporting, TileVisitor, Unpacked, WithinRange,
+    AnyVisitor, Appraiser, AsPositions, BitVisitor, Discard, Reporting, RowBits, TileVisitor,
+    Unpacked, WithinRange,
 };
 pub use weight::{MANY, Weight, Width};
 pub use wide_lanes::WideLanes;

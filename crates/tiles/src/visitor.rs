@@ -21,6 +21,18 @@ pub trait TileVisitor {
     fn tile(&mut self, movers: &[Mover]) -> Result<()>;
 
     fn rows<W: Weight>(&mut self, rows: Rows<W>) -> Result<()>;
+
+    /// Itself, if it can take rows without weights as plain bits, which need not be spelled out.
+    fn as_bit_visitor(&mut self) -> Option<&mut dyn BitVisitor> {
+        None
+    }
+}
+
+/// A row without weights: its opponent's rank, the lanes that are reached, and those that are reached again.
+pub type RowBits = (u32, LaneSet, LaneSet);
+
+pub trait BitVisitor {
+    fn bit_rows(&mut self, rows: &[RowBits]);
 }
 
 /// Any visitor, behind a pointer. Scans and merges call it once for many rows, so they take this
@@ -28,6 +40,7 @@ pub trait TileVisitor {
 pub trait AnyVisitor {
     fn any_segment(&mut self, slice: Slice, dictionary: &[Half]) -> Result<()>;
     fn any_wants(&self, movers: &[Mover]) -> bool;
+    fn any_bit_visitor(&mut self) -> Option<&mut dyn BitVisitor>;
     fn any_tile(&mut self, movers: &[Mover]) -> Result<()>;
     fn one_or_many_rows(&mut self, rows: Rows<u8>) -> Result<()>;
     fn narrow_rows(&mut self, rows: Rows<u32>) -> Result<()>;
@@ -37,6 +50,10 @@ pub trait AnyVisitor {
 impl<V: TileVisitor> AnyVisitor for V {
     fn any_segment(&mut self, slice: Slice, dictionary: &[Half]) -> Result<()> {
         self.segment(slice, dictionary)
+    }
+
+    fn any_bit_visitor(&mut self) -> Option<&mut dyn BitVisitor> {
+        self.as_bit_visitor()
     }
 
     fn any_wants(&self, movers: &[Mover]) -> bool {

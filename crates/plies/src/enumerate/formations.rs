@@ -13,7 +13,7 @@ use base::runtime::SharedUse;
 use base::simd::Cpu;
 use chess::{Half, Position};
 use serde::{Deserialize, Serialize};
-use tiles::{LaneSet, Mover, Rows, Slice, TILE_LANES, TileVisitor, Weight};
+use tiles::{BitVisitor, LaneSet, Mover, RowBits, Rows, Slice, TILE_LANES, TileVisitor, Weight};
 
 use super::formation::Formation;
 use super::merge::{Merge, Merged, Order};
@@ -207,19 +207,23 @@ impl Tally {
     fn add<W: Weight>(&mut self, rows: Rows<W>) {
         let mut weights = rows.weights;
         for (&rank, &lanes) in rows.ranks.iter().zip(rows.lanes) {
-            if rank as usize >= self.open_until {
-                self.close_rows();
-                self.open_until = rank as usize + 1;
-                while self.joins_row_before[self.open_until] {
-                    self.open_until += 1;
-                }
-            }
-            let once = W::lanes_reached_once(weights, lanes);
-            once.iter().for_each(|lane| self.once[lane][0] += 1);
+            self.add_row((rank, lanes, lanes & !W::lanes_reached_once(weights, lanes)));
             weights = &weights[lanes.count()..];
-            self.unique.add(lanes);
-            self.open.absorb(lanes, lanes & !once);
         }
+    }
+
+    #[inline(always)]
+    fn add_row(&mut self, (rank, lanes, again): RowBits) {
+        if rank as usize >= self.open_until {
+            self.close_rows();
+            self.open_until = rank as usize + 1;
+            while self.joins_row_before[self.open_until] {
+                self.open_until += 1;
+            }
+        }
+        (lanes & !again).iter().for_each(|lane| self.once[lane][0] += 1);
+        self.unique.add(lanes);
+        self.open.absorb(lanes, again);
     }
 
     #[inline(always)]
@@ -276,5 +280,22 @@ impl TileVisitor for Tally {
             || self.add(rows),
         );
         Ok(())
+    }
+
+    fn as_bit_visitor(&mut self) -> Option<&mut dyn BitVisitor> {
+        Some(self)
+    }
+}
+
+impl BitVisitor for Tally {
+    fn bit_rows(&mut self, rows: &[RowBits]) {
+        self.cpu.scalar(
+            #[inline(always)]
+            || {
+                for &row in rows {
+                    self.add_row(row);
+                }
+            },
+        );
     }
 }

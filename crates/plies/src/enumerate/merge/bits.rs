@@ -19,7 +19,8 @@ use base::error::Result;
 use base::runtime::Context;
 use base::simd::{Cpu, prefetch};
 use tiles::{
-    AnyVisitor, LaneSet, Lanes, MANY, RowBuffer, TILE_LANES, TileVisitor, Totals, WideLanes,
+    AnyVisitor, BitVisitor, LaneSet, Lanes, MANY, RowBuffer, TILE_LANES, TileVisitor, Totals,
+    WideLanes,
 };
 
 use super::enemies::Enemies;
@@ -30,6 +31,7 @@ use super::sum::BUFFER_BYTES;
 
 /// The memory for a parent or an opponent: its row, and its place in a list.
 pub const BYTES_PER_ROW: usize = size_of::<BitRow>() + size_of::<u32>();
+const BIT_BATCH: usize = 256;
 
 #[derive(Clone, Copy)]
 #[repr(align(64))]
@@ -173,6 +175,10 @@ impl BitRows<'_> {
         let Expansion { arranged, dictionary, dictionary_id, .. } = self.shared;
         let part = tile % WideLanes::TILES;
         visitor.tile(arranged.movers_of(tile..tile + 1))?;
+        if let Some(visitor) = visitor.any_bit_visitor() {
+            self.hand_over_bits(part, visitor);
+            return Ok(());
+        }
         let mut numbers = self.in_use.iter();
         while numbers.len() > 0 {
             self.cpu.scalar(
@@ -196,6 +202,20 @@ impl BitRows<'_> {
             buffer.drain(dictionary, *dictionary_id, |rows| visitor.rows(rows))?;
         }
         Ok(())
+    }
+
+    fn hand_over_bits(&self, part: usize, visitor: &mut dyn BitVisitor) {
+        let mut batch = [(0, LaneSet::NONE, LaneSet::NONE); BIT_BATCH];
+        for numbers in self.in_use.chunks(BIT_BATCH) {
+            let mut len = 0;
+            for &number in numbers {
+                let BitRow { reached, again } = &self.rows[number as usize];
+                // An empty row is overwritten by the next, which takes no branch.
+                batch[len % BIT_BATCH] = (number - self.parents, reached.0[part], again.0[part]);
+                len += usize::from(reached.0[part].any());
+            }
+            visitor.bit_rows(&batch[..len]);
+        }
     }
 
     #[inline(never)]
