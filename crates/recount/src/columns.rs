@@ -8,6 +8,7 @@ use std::hash::BuildHasher;
 use crate::board::{FILE_A, Facing, LINES, Squares, around, diagonals, each, straights};
 use crate::matrix::Word;
 use crate::memory::{Lease, Memory};
+use crate::planes::Planes;
 use crate::side::Side;
 
 /// Numbers sides as they come, unless their pawns are not wanted.
@@ -55,13 +56,13 @@ impl<'a, F: Fn(Squares) -> bool> Numbering<'a, F> {
     }
 
     /// The sides in their order, and the column of each number. The first `kept` stay where they
-    /// are, and those that `is_late` come last. Any order is right, but sides that meet the same
-    /// enemies should share a word.
+    /// are, and those that need `rescues` come last. Any order is right, but sides that meet the
+    /// same enemies should share a word.
     pub fn into_columns(
         self,
         kept: usize,
         start: &Side,
-        mut is_late: impl FnMut(&Side) -> bool,
+        mut rescues: impl FnMut(Squares) -> Option<Squares>,
     ) -> (Vec<Side>, Vec<u32>) {
         let Numbering { by_pawns, sides, .. } = self;
         drop(by_pawns);
@@ -69,8 +70,9 @@ impl<'a, F: Fn(Squares) -> bool> Numbering<'a, F> {
         let mut order: Vec<u32> = (0..sides.len() as u32).collect();
         order[kept..].sort_by_cached_key(|&number| {
             let side = &sides[number as usize];
-            let likeness = material(side) << 8 | u64::from(start.moves_shown(side));
-            (u64::from(is_late(side)) << 63 | likeness, side.men())
+            let need = rescues(side.pawns).map_or(0, |squares| 1 + squares.trailing_zeros());
+            let likeness = material(side) << 5 | u64::from(start.moves_shown(side) % 32);
+            (u64::from(need) << 57 | likeness, side.men())
         });
         let mut columns = vec![0; sides.len()];
         (0..).zip(&order).for_each(|(column, &number)| columns[number as usize] = column);
@@ -134,48 +136,6 @@ impl Start {
     }
 }
 
-/// For each square, the columns that have some man there.
-pub struct Planes {
-    words: usize,
-    bits: Vec<u64>,
-    /// The squares that have any column.
-    pub used: Squares,
-}
-
-impl Planes {
-    pub fn new(columns: impl ExactSizeIterator<Item = Squares>) -> Planes {
-        let words = columns.len().div_ceil(64);
-        let mut planes = Planes { words, bits: vec![0; 64 * words], used: 0 };
-        let mut block = [0; 64];
-        let last = columns.len().wrapping_sub(1);
-        for (column, squares) in columns.enumerate() {
-            planes.used |= squares;
-            each(squares).for_each(|square| block[square] |= 1 << (column % 64));
-            if column % 64 == 63 || column == last {
-                for square in each(planes.used) {
-                    planes.bits[square * words + column / 64] = std::mem::take(&mut block[square]);
-                }
-            }
-        }
-        planes
-    }
-
-    #[inline(always)]
-    pub fn at(&self, square: usize, word: u32) -> u64 {
-        self.bits[square * self.words + word as usize]
-    }
-
-    #[inline(always)]
-    pub fn of_square(&self, square: usize) -> &[u64] {
-        &self.bits[square * self.words..][..self.words]
-    }
-
-    #[inline(always)]
-    pub fn on(&self, squares: Squares, word: u32) -> u64 {
-        each(squares & self.used).fold(0, |columns, square| columns | self.at(square, word))
-    }
-}
-
 /// A check in the columns that have a bit in a plane, unless one of our men stands in the gap.
 #[derive(Clone, Copy)]
 pub struct Threat<'a> {
@@ -192,8 +152,6 @@ pub struct Crowd {
     diagonal: Planes,
     straight: Planes,
     near_attacks: Planes,
-    /// For each word, the squares of all its diagonal sliders, and of its straight ones.
-    sliders: Vec<[Squares; 2]>,
 }
 
 impl Crowd {
@@ -201,20 +159,13 @@ impl Crowd {
     pub const BYTES_PER_COLUMN: usize = 7 * size_of::<Squares>() + size_of::<Side>();
 
     pub fn new(columns: &[Side]) -> Crowd {
-        let planes = |men: fn(&Side) -> Squares| Planes::new(columns.iter().map(men));
-        let sliders = |word: &[Side]| {
-            word.iter().fold([0; 2], |[diagonal, straight], it| {
-                [diagonal | it.diagonal, straight | it.straight]
-            })
-        };
         Crowd {
-            sliders: columns.chunks(64).map(sliders).collect(),
-            men: planes(Side::men),
-            pawns: planes(|side| side.pawns),
-            kings: planes(|side| 1 << side.king),
-            diagonal: planes(|side| side.diagonal),
-            straight: planes(|side| side.straight),
-            near_attacks: planes(|side| side.near_attacks(Facing::Up)),
+            men: Planes::new(columns, Side::men),
+            pawns: Planes::new(columns, |side| side.pawns),
+            kings: Planes::new(columns, |side| 1 << side.king),
+            diagonal: Planes::new(columns, |side| side.diagonal),
+            straight: Planes::new(columns, |side| side.straight),
+            near_attacks: Planes::new(columns, |side| side.near_attacks(Facing::Up)),
         }
     }
 
@@ -225,12 +176,8 @@ impl Crowd {
         let straight = straights(square, blockers) & !blockers;
         for word in words {
             word.reached &= !self.near_attacks.at(square, word.index);
-            let [with_diagonal, with_straight] = self.sliders[word.index as usize];
-            for (plane, origins) in [
-                (&self.diagonal, diagonal & with_diagonal),
-                (&self.straight, straight & with_straight),
-            ] {
-                for from in each(origins) {
+            for (plane, origins) in [(&self.diagonal, diagonal), (&self.straight, straight)] {
+                for from in each(origins & plane.squares_of(word.index)) {
                     let is_blocked = self.men.on(LINES.between[square][from], word.index);
                     word.reached &= is_blocked | !plane.at(from, word.index);
                 }
@@ -238,16 +185,23 @@ impl Crowd {
         }
     }
 
-    /// Their attacks on our kings, once our men have left `vacated` and stand on `filled` too.
+    #[inline(always)]
+    pub fn kings_in(&self, words: &[Word]) -> Squares {
+        words.iter().fold(0, |all, word| all | self.kings.squares_of(word.index))
+    }
+
+    /// Their attacks on some of our kings, once our men have left `vacated` and stand on `filled` too.
+    #[inline(always)]
     pub fn each_attack_by<'a>(
         &'a self,
         theirs: &Side,
+        kings: Squares,
         vacated: Squares,
         filled: Squares,
         mut visit: impl FnMut(Threat<'a>),
     ) {
         let plane = &self.kings;
-        for square in each(plane.used & theirs.near_attacks(Facing::Down)) {
+        for square in each(kings & theirs.near_attacks(Facing::Down)) {
             visit(Threat { plane, square, gap: 0 });
         }
         let blockers = theirs.men() | filled;
@@ -256,7 +210,7 @@ impl Crowd {
                 if theirs.diagonal >> from & 1 == 1 { diagonals(from, blockers) } else { 0 };
             let straight =
                 if theirs.straight >> from & 1 == 1 { straights(from, blockers) } else { 0 };
-            for square in each((diagonal | straight) & plane.used) {
+            for square in each((diagonal | straight) & kings) {
                 visit(Threat { plane, square, gap: LINES.between[square][from] & !vacated });
             }
         }

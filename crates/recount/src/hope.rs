@@ -1,13 +1,14 @@
 //! Drops the positions whose pawns on our side can no longer lead into the slice.
 //!
 //! Many columns have a pawn too many, and lead there only if it is taken. If that must happen with
-//! their next move, the row tells whether it can.
+//! their next move, the column is *doomed*, and the squares on which they must take are its
+//! *rescues*. The row tells whether they can.
 
 use rustc_hash::FxHashMap;
 
 use crate::board::{END_RANKS, Facing, Squares, each};
-use crate::columns::Planes;
 use crate::matrix::Word;
+use crate::planes::Planes;
 use crate::side::{Kind, Side, each_pawn_move};
 use crate::slice::Pattern;
 
@@ -16,10 +17,32 @@ pub struct Hope {
     sure: Vec<u64>,
     /// For the others, the squares on which it must take.
     rescues: Planes,
+    /// If they move next, the words from this one on have no column that is sure.
+    first_doomed: u32,
+}
+
+/// Judges pawns with `left` plies to go, and remembers what it has found.
+pub struct Judge<'a> {
+    pattern: &'a Pattern,
+    left: u32,
+    known: FxHashMap<Squares, Option<Squares>>,
+}
+
+impl<'a> Judge<'a> {
+    pub fn new(pattern: &'a Pattern, left: u32) -> Judge<'a> {
+        Judge { pattern, left, known: FxHashMap::default() }
+    }
+
+    /// The squares on one of which their next move must take, unless it need not.
+    pub fn rescues(&mut self, pawns: Squares) -> Option<Squares> {
+        let Judge { pattern, left, .. } = *self;
+        let judge = || (!is_sure(pattern, pawns, left)).then(|| rescues(pattern, pawns, left));
+        *self.known.entry(pawns).or_insert_with(judge)
+    }
 }
 
 /// Whether some pawns may match a pattern, with `left` plies to go and no loss at the next chance.
-pub fn is_sure(pattern: &Pattern, pawns: Squares, left: u32) -> bool {
+fn is_sure(pattern: &Pattern, pawns: Squares, left: u32) -> bool {
     pattern.may_reach(pawns, Facing::Up, left / 2, left.saturating_sub(1) / 2)
 }
 
@@ -43,36 +66,40 @@ fn rescues(pattern: &Pattern, pawns: Squares, left: u32) -> Squares {
 }
 
 impl Hope {
-    pub fn new(pattern: &Pattern, columns: &[Side], left: u32) -> Hope {
-        let mut known = FxHashMap::default();
+    pub fn new(mut judge: Judge, columns: &[Side]) -> Hope {
         let mut sure = vec![0; columns.len().div_ceil(64)];
-        let rescues =
-            Planes::new(columns.iter().enumerate().map(|(column, &Side { pawns, .. })| {
-                let judge =
-                    || (!is_sure(pattern, pawns, left)).then(|| rescues(pattern, pawns, left));
-                let rescues = *known.entry(pawns).or_insert_with(judge);
-                sure[column / 64] |= u64::from(rescues.is_none()) << (column % 64);
-                rescues.unwrap_or(0)
-            }));
-        Hope { sure, rescues }
+        for (column, side) in columns.iter().enumerate() {
+            sure[column / 64] |= u64::from(judge.rescues(side.pawns).is_none()) << (column % 64);
+        }
+        let with_sure = sure.iter().rposition(|&sure| sure != 0).map_or(0, |last| last as u32 + 1);
+        let first_doomed = if judge.left % 2 == 1 { with_sure } else { u32::MAX };
+        let rescues = Planes::new(columns, |side| judge.rescues(side.pawns).unwrap_or(0));
+        Hope { sure, rescues, first_doomed }
     }
 
-    /// Of the first words, those up to the last that has a column with any hope.
-    pub fn words(&self, first: usize) -> u32 {
-        let has_hope =
-            |word: &u32| self.sure[*word as usize] | self.rescues.on(Squares::MAX, *word) != 0;
-        (0..first as u32).rfind(has_hope).map_or(0, |last| last + 1)
+    /// How many of the last words of a row are doomed, and their rescues.
+    #[inline(always)]
+    pub fn doomed_among(&self, words: &[Word]) -> (usize, Squares) {
+        let doomed = words.iter().rev().take_while(|word| word.index >= self.first_doomed);
+        let rescues = doomed.map(|word| self.rescues.squares_of(word.index));
+        rescues.fold((0, 0), |(count, all), more| (count + 1, all | more))
     }
 
-    /// A mark in `theirs` is on the file of our pawn that they may take, or of their own that we may.
+    /// The squares on which they may take, as far as that matters here. A mark in `theirs` is on
+    /// the file of our pawn that they may take, or of their own that we may.
+    #[inline(always)]
+    pub fn attacked_by(&self, theirs: &Side) -> Squares {
+        if self.rescues.used == 0 {
+            return 0;
+        }
+        let marked = u64::from(theirs.passant) << 24;
+        let far = theirs.without(theirs.pawns & marked << 8).far_attacks(0);
+        theirs.near_attacks(Facing::Down) | far | marked
+    }
+
     #[inline(always)]
     pub fn prune(&self, theirs: &Side, words: &mut [Word]) {
-        let mut attacked = 0;
-        if self.rescues.used != 0 {
-            let marked = u64::from(theirs.passant) << 24;
-            let far = theirs.without(theirs.pawns & marked << 8).far_attacks(0);
-            attacked = theirs.near_attacks(Facing::Down) | far | marked;
-        }
+        let attacked = self.attacked_by(theirs);
         for word in words {
             let sure = self.sure[word.index as usize];
             if word.reached & !sure != 0 {

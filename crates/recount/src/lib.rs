@@ -31,6 +31,8 @@ mod slice;
 
 mod matrix;
 
+mod planes;
+
 mod columns;
 
 mod transfer;

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use crate::board::Squares;
+use crate::hope::Hope;
 use crate::memory::{Lease, Memory};
 use crate::side::Side;
 use base::error::Result;
@@ -18,9 +19,12 @@ pub struct Word {
     pub once: u64,
 }
 
+/// One of their sides may have two rows: for the doomed columns (see `hope.rs`), and for the others.
 pub struct Row {
     pub theirs: Side,
-    pub words: Range<u32>,
+    words: Range<u32>,
+    /// If its columns are doomed, the squares on which a capture rescues any. Otherwise it is empty.
+    pub rescues: Squares,
 }
 
 /// Their pawns and their king.
@@ -40,10 +44,10 @@ pub struct Bucket<'a> {
 
 impl<'a> Bucket<'a> {
     #[inline(always)]
-    pub fn iter(self) -> impl Iterator<Item = (&'a Side, &'a [Word])> {
+    pub fn iter(self) -> impl Iterator<Item = (&'a Row, &'a [Word])> {
         let words_of =
             move |row: &Row| &self.words[row.words.start as usize..row.words.end as usize];
-        self.rows.iter().map(move |row| (&row.theirs, words_of(row)))
+        self.rows.iter().map(move |row| (row, words_of(row)))
     }
 }
 
@@ -62,16 +66,21 @@ impl<'a> Shelf<'a> {
 
 /// Where the rows of a new ply go. Each thread has its own.
 pub trait Rows: Send {
-    fn add(&mut self, theirs: Side, words: &[Word]) -> Result<()>;
+    fn add(&mut self, theirs: Side, words: &[Word], hope: &Hope) -> Result<()>;
 }
 
 impl Rows for Shelf<'_> {
-    fn add(&mut self, theirs: Side, words: &[Word]) -> Result<()> {
+    #[inline(always)]
+    fn add(&mut self, theirs: Side, words: &[Word], hope: &Hope) -> Result<()> {
         let start = self.words.len();
         self.words.extend(words.iter().filter(|word| word.reached != 0));
         self.words[start..].sort_unstable_by_key(|word| word.index);
-        let words = start as u32..self.words.len() as u32;
-        self.rows.extend((!words.is_empty()).then_some(Row { theirs, words }));
+        let (doomed, rescues) = hope.doomed_among(&self.words[start..]);
+        let [start, middle, end] =
+            [start, self.words.len() - doomed, self.words.len()].map(|place| place as u32);
+        for (words, rescues) in [(start..middle, 0), (middle..end, rescues)] {
+            self.rows.extend((!words.is_empty()).then_some(Row { theirs, words, rescues }));
+        }
         let bytes = size_of_val(&self.rows[..]) + size_of_val(&self.words[..]);
         self.lease.grow_to(bytes.next_multiple_of(1 << 14))
     }
@@ -97,8 +106,8 @@ impl Matrix<'_> {
         squares: impl Fn(&Side) -> [Squares; N],
     ) -> Vec<(u64, [Squares; N])> {
         let mut found = vec![(0, [0; N]); self.columns.len().div_ceil(64)];
-        for (theirs, words) in self.buckets().flat_map(Bucket::iter) {
-            let squares = squares(theirs);
+        for (row, words) in self.buckets().flat_map(Bucket::iter) {
+            let squares = squares(&row.theirs);
             for word in words {
                 let (columns, unions) = &mut found[word.index as usize];
                 *columns |= word.reached;

@@ -6,16 +6,15 @@
 
 use base::error::Result;
 use base::simd::Cpu;
-use rustc_hash::FxHashMap;
 
-use crate::board::{Facing, LINES, Squares, beside, each};
+use crate::board::{Facing, LINES, Squares, beside, diagonals, each, straights};
 use crate::columns::{Crowd, Numbering};
-use crate::hope::{Hope, is_sure};
-use crate::matrix::{Bucket, Key, Matrix, Sum, Word, key_of};
+use crate::hope::{Hope, Judge};
+use crate::matrix::{Bucket, Key, Matrix, Row, Sum, Word, key_of};
 use crate::memory::Lease;
 use crate::side::{Kind, Move, Side};
 use crate::step::Moves;
-use crate::transfer::{Draft, Transfers};
+use crate::transfer::{Draft, Tag, Transfer, Transfers};
 use crate::walk::Walk;
 
 /// What a move does to the row.
@@ -36,13 +35,16 @@ pub struct OurMoves<'a> {
     left: u32,
     before: &'a [Side],
     pub columns: Vec<Side>,
-    /// The moves that take nothing, each with its two squares.
-    quiet: Transfers<'a, [u8; 2], 1>,
+    /// The moves that take nothing.
+    quiet: Transfers<'a, 1>,
+    /// Those of them whose new column is doomed, by its one rescue.
+    doomed: Transfers<'a, 64>,
     /// By their target: the moves that may take, and the double steps.
-    special: Transfers<'a, Move, { CASTLING + 1 }>,
-    /// The squares on which any column of a word may take, and on which any at all may.
-    targets: Vec<Squares>,
+    special: Transfers<'a, { CASTLING + 1 }>,
+    /// The squares on which any column may take.
     all_targets: Squares,
+    /// For each word and target, the squares from which those moves start.
+    takers: Vec<[Squares; 64]>,
     crowd: Crowd,
     hope: Hope,
     _lease: Lease<'a>,
@@ -55,65 +57,73 @@ impl<'a> OurMoves<'a> {
         let may_reach = |pawns| pattern.may_reach(pawns, Facing::Up, left / 2, left / 2 + 1);
         let mut numbering = Numbering::new(walk.memory, &[], may_reach)?;
         let mut quiet = Draft::new(walk.memory)?;
+        let mut doomed = Draft::new(walk.memory)?;
         let mut special = Draft::new(walk.memory)?;
-        let mut targets = vec![0; survey.len()];
+        let mut all_targets = 0;
+        let mut takers = vec![[0; 64]; survey.len()];
         let mut moves = Vec::new();
+        let mut judge = Judge::new(pattern, left);
         for (old, ours) in matrix.columns.iter().enumerate() {
             let (present, [prey]) = survey[old / 64];
             if present >> (old % 64) & 1 == 1 {
-                ours.each_officer_move(|mv| moves.push(mv));
+                ours.each_officer_move(Squares::MAX, |mv| moves.push(mv));
                 ours.each_slow_move(Facing::Up, prey, |mv| {
                     moves.extend(ours.allows(mv).then_some(mv))
                 });
             }
             for mv in moves.drain(..) {
-                let Some(number) = numbering.number(ours.after(mv))? else { continue };
+                let after = ours.after(mv);
+                let Some(number) = numbering.number(after)? else { continue };
+                let tag = Tag { from: mv.from, to: mv.to, kind: mv.kind };
                 if mv.kind == Kind::Castle {
-                    special.add(CASTLING, mv, old, number)?;
+                    special.add(CASTLING, tag, old, number)?;
                     continue;
                 }
                 if mv.kind != Kind::PawnCapture {
-                    quiet.add(0, [mv.from, mv.to], old, number)?;
+                    match judge.rescues(after.pawns).filter(|it| it.is_power_of_two()) {
+                        Some(rescue) => doomed.add(rescue.ilog2() as usize, tag, old, number)?,
+                        None => quiet.add(0, tag, old, number)?,
+                    }
                 }
                 if mv.kind == Kind::DoubleStep || mv.kind != Kind::Push && prey & mv.target() != 0 {
-                    special.add(mv.to.into(), mv, old, number)?;
-                    targets[old / 64] |= mv.target();
+                    special.add(mv.to.into(), tag, old, number)?;
+                    takers[old / 64][usize::from(mv.to)] |= 1 << mv.from;
+                    all_targets |= mv.target();
                 }
             }
         }
-        let mut known = FxHashMap::default();
-        let is_late = |side: &Side| {
-            *known.entry(side.pawns).or_insert_with(|| !is_sure(pattern, side.pawns, left))
-        };
-        let (columns, places) = numbering.into_columns(0, &walk.root.ours, is_late);
+        let rescues = |pawns| judge.rescues(pawns);
+        let (columns, places) = numbering.into_columns(0, &walk.root.ours, rescues);
+        let for_crowd = columns.len() * Crowd::BYTES_PER_COLUMN;
         Ok(OurMoves {
             walk,
             left,
             before: &matrix.columns,
-            _lease: walk.memory.lease(columns.len() * Crowd::BYTES_PER_COLUMN)?,
+            _lease: walk.memory.lease(for_crowd + size_of_val(&takers[..]))?,
             quiet: quiet.finish(walk.memory, matrix.columns.len(), &places)?,
+            doomed: doomed.finish(walk.memory, matrix.columns.len(), &places)?,
             special: special.finish(walk.memory, matrix.columns.len(), &places)?,
-            all_targets: targets.iter().fold(0, |all, some| all | some),
-            targets,
+            all_targets,
+            takers,
             crowd: Crowd::new(&columns),
-            hope: Hope::new(pattern, &columns, left),
+            hope: Hope::new(judge, &columns),
             columns,
         })
     }
 
     #[inline(always)]
+    fn takers(&self, word: &Word, target: usize) -> Squares {
+        self.takers[word.index as usize][target]
+    }
+
+    #[inline(always)]
     fn add_quiet(&self, cpu: Cpu, theirs: &Side, words: &[Word], sum: &mut Sum) {
         let blockers = theirs.men();
+        let attacked = self.hope.attacked_by(theirs);
         for word in words {
-            // A branch pays only if it nearly always goes one way.
-            let is_thin = word.reached.count_ones() <= 4;
-            for transfer in self.quiet.of(word, 0) {
-                if is_thin && word.reached & transfer.from == 0 {
-                    continue;
-                }
-                let [from, to] = transfer.tag.map(|square| usize::from(square) % 64);
-                let is_open = (LINES.between[from][to] | 1 << to) & blockers == 0;
-                transfer.apply(cpu, word.reached * u64::from(is_open), word.once, sum);
+            add_unless_blocked(cpu, self.quiet.of(word, 0), word, blockers, sum);
+            for square in each(attacked & self.doomed.lists_of(word.index)) {
+                add_unless_blocked(cpu, self.doomed.of(word, square), word, blockers, sum);
             }
             if !self.special.of(word, CASTLING).is_empty() {
                 self.add_castling(cpu, theirs, word, sum);
@@ -129,11 +139,39 @@ impl<'a> OurMoves<'a> {
             {
                 let ours = self.before[64 * word.index as usize + bit];
                 let attacked = theirs.near_attacks(Facing::Down) | theirs.far_attacks(ours.men());
-                if transfer.tag.gap() & theirs.men() | transfer.tag.king_walk() & attacked == 0 {
+                let mv = Move::new(transfer.tag.from.into(), transfer.tag.to.into(), Kind::Castle);
+                if mv.gap() & theirs.men() | mv.king_walk() & attacked == 0 {
                     transfer.apply(cpu, 1 << bit, word.once, sum);
                 }
             }
         }
+    }
+}
+
+/// The squares from which any man could come to a square, if their men were the only others.
+#[inline(always)]
+fn origins(to: usize, theirs: Squares) -> Squares {
+    (diagonals(to, theirs) | straights(to, theirs) | LINES.knight[to]) & !theirs
+}
+
+#[inline(always)]
+fn add_unless_blocked(
+    cpu: Cpu,
+    transfers: &[Transfer],
+    word: &Word,
+    blockers: Squares,
+    sum: &mut Sum,
+) {
+    // A branch pays only if it nearly always goes one way.
+    let is_thin = word.reached.count_ones() <= 4;
+    for transfer in transfers {
+        if is_thin && word.reached & transfer.from == 0 {
+            continue;
+        }
+        let [from, to] =
+            [transfer.tag.from, transfer.tag.to].map(|square| usize::from(square) % 64);
+        let is_open = (LINES.between[from][to] | 1 << to) & blockers == 0;
+        transfer.apply(cpu, word.reached * u64::from(is_open), word.once, sum);
     }
 }
 
@@ -144,6 +182,10 @@ impl Moves for OurMoves<'_> {
 
     fn columns(&self) -> usize {
         self.columns.len()
+    }
+
+    fn hope(&self) -> &Hope {
+        &self.hope
     }
 
     fn each_link(&self, bucket: Bucket, mut visit: impl FnMut(Key, Squares)) {
@@ -159,16 +201,21 @@ impl Moves for OurMoves<'_> {
         self.walk.slice.theirs.may_reach(pawns, Facing::Down, self.left / 2 + 1, self.left / 2)
     }
 
-    fn each_edge(
+    #[inline(always)]
+    fn each_edge<'w>(
         &self,
-        theirs: &Side,
-        words: &[Word],
+        Row { theirs, .. }: &Row,
+        words: &'w [Word],
         pawn: Squares,
-        mut visit: impl FnMut(Side, Effect),
+        mut visit: impl FnMut(Side, &'w [Word], Effect),
     ) {
-        let targets = words.iter().fold(0, |all, word| all | self.targets[word.index as usize]);
+        let mut visit = |after, effect| visit(after, words, effect);
+        let targets = words.iter().fold(0, |all, word| all | self.special.lists_of(word.index));
         for square in each(targets & if pawn == 0 { theirs.officers() } else { pawn }) {
-            visit(theirs.without(1 << square), Effect::Takes(square as u8));
+            let origins = origins(square, theirs.men());
+            if words.iter().any(|word| origins & self.takers(word, square) != 0) {
+                visit(theirs.without(1 << square), Effect::Takes(square as u8));
+            }
         }
         for square in each(pawn << 8 & u64::from(theirs.passant) << 40) {
             visit(theirs.without(pawn), Effect::TakesEnPassant(square as u8));
@@ -191,18 +238,22 @@ impl Moves for OurMoves<'_> {
             Effect::TakesEnPassant(to) => (to, [Kind::PawnCapture; 2]),
             Effect::AllowsEnPassant(to) => (to, [Kind::DoubleStep; 2]),
         };
-        let blockers = theirs.men();
-        for word in words {
-            for transfer in self.special.of(word, to.into()) {
-                if kinds.contains(&transfer.tag.kind) && transfer.tag.gap() & blockers == 0 {
+        let to = usize::from(to) % 64;
+        let origins = origins(to, theirs.men());
+        for word in words.iter().filter(|word| origins & self.takers(word, to) != 0) {
+            for transfer in self.special.of(word, to) {
+                let is_open = origins >> transfer.tag.from & 1 == 1;
+                let has_any = word.reached & transfer.from != 0;
+                if is_open & has_any && kinds.contains(&transfer.tag.kind) {
                     transfer.apply(cpu, word.reached, word.once, sum);
                 }
             }
         }
     }
 
-    fn prune(&self, theirs: &Side, words: &mut [Word]) {
-        self.hope.prune(theirs, words);
-        self.crowd.each_attack_by(theirs, 0, 0, |threat| self.crowd.remove(threat, words));
+    #[inline(always)]
+    fn remove_checks(&self, theirs: &Side, words: &mut [Word]) {
+        let kings = self.crowd.kings_in(words);
+        self.crowd.each_attack_by(theirs, kings, 0, 0, |threat| self.crowd.remove(threat, words));
     }
 }

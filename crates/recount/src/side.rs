@@ -30,9 +30,10 @@ impl Hash for Side {
     }
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Kind {
     /// An officer's or the king's, which may or may not take.
+    #[default]
     Officer,
     /// A pawn's steps, which must not take, and its capture, which must.
     Push,
@@ -42,7 +43,7 @@ pub enum Kind {
     Castle,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy)]
 pub struct Move {
     pub from: u8,
     pub to: u8,
@@ -58,6 +59,11 @@ impl Move {
 
     pub fn target(self) -> Squares {
         1 << self.to
+    }
+
+    /// Its target, if it may take there.
+    pub fn prey(self) -> Squares {
+        u64::from(matches!(self.kind, Kind::Officer | Kind::PawnCapture)) << self.to
     }
 
     /// The squares that it crosses, on which no man may stand.
@@ -191,10 +197,10 @@ impl Side {
     }
 
     #[inline(always)]
-    pub fn each_officer_move(&self, mut visit: impl FnMut(Move)) {
+    pub fn each_officer_move(&self, targets: Squares, mut visit: impl FnMut(Move)) {
         let men = self.men();
         for from in each(self.officers()) {
-            for to in each(self.officer_attacks(from, men) & !men) {
+            for to in each(self.officer_attacks(from, men) & !men & targets) {
                 visit(Move::new(from, to, Kind::Officer));
             }
         }

@@ -18,7 +18,8 @@ use base::simd::{Cpu, prefetch};
 use hashbrown::HashTable;
 use rustc_hash::FxBuildHasher;
 
-use crate::matrix::{Bucket, Key, Matrix, Rows, Sum, Word};
+use crate::hope::Hope;
+use crate::matrix::{Bucket, Key, Matrix, Row, Rows, Sum, Word};
 use crate::memory::{Lease, Memory};
 use crate::side::Side;
 
@@ -34,23 +35,26 @@ pub trait Moves: Sync {
     /// The columns of the new ply.
     fn columns(&self) -> usize;
 
+    fn hope(&self) -> &Hope;
+
     fn each_link(&self, bucket: Bucket, visit: impl FnMut(Key, Self::Link));
 
     fn is_wanted(&self, key: Key) -> bool;
 
-    fn each_edge(
+    /// Each edge comes with the words of the row that it is for.
+    fn each_edge<'w>(
         &self,
-        theirs: &Side,
-        words: &[Word],
+        row: &Row,
+        words: &'w [Word],
         link: Self::Link,
-        visit: impl FnMut(Side, Self::Edge),
+        visit: impl FnMut(Side, &'w [Word], Self::Edge),
     );
 
     /// Adds the positions that an edge makes of a row.
     fn follow(&self, cpu: Cpu, theirs: &Side, words: &[Word], edge: Self::Edge, sum: &mut Sum);
 
-    /// Clears the positions of a new row that are illegal, or cannot lead into the slice.
-    fn prune(&self, theirs: &Side, words: &mut [Word]);
+    /// Clears the positions of a new row that are illegal.
+    fn remove_checks(&self, theirs: &Side, words: &mut [Word]);
 }
 
 /// Values under keys. Those of one key form a chain from its last to its first.
@@ -63,6 +67,9 @@ struct Lists<'a, K, V> {
 }
 
 impl<'a, K: Hash + Eq, V> Lists<'a, K, V> {
+    /// A table of this size is not worth shrinking.
+    const LEAST_PLACES: usize = 400;
+
     fn new(memory: &'a Memory) -> Result<Self> {
         Ok(Lists {
             lasts: Vec::new(),
@@ -108,7 +115,7 @@ impl<'a, K: Hash + Eq, V> Lists<'a, K, V> {
     fn clear(&mut self) {
         // Emptying a table takes as long as it is large.
         self.places.clear();
-        self.places.shrink_to(16 * self.lasts.len(), |_| 0);
+        self.places.shrink_to((16 * self.lasts.len()).max(Self::LEAST_PLACES), |_| 0);
         self.lasts.clear();
         self.values.clear();
     }
@@ -128,6 +135,8 @@ pub fn step<M: Moves, R: Rows>(
         moves.each_link(bucket, |key, link| links.push(key, (number, link)));
         links.pay()?;
     }
+    // Buckets with like keys have mostly the same sources, which then stay in the cache.
+    links.lasts.sort_unstable();
     let next = AtomicUsize::new(0);
     context.on_threads(context.workers().min(links.lasts.len() / BUCKETS_PER_THREAD), |_| {
         let words = moves.columns().div_ceil(64);
@@ -168,13 +177,16 @@ impl<'a, M: Moves> Worker<'a, M> {
         let Worker { moves, edges, sum, words } = self;
         edges.clear();
         for (bucket, link) in sources {
-            for (theirs, words) in bucket.iter() {
+            for (row, words) in bucket.iter() {
                 moves.each_edge(
-                    theirs,
+                    row,
                     words,
                     link,
                     #[inline(always)]
-                    |after, edge| edges.push(after, (theirs, words, edge)),
+                    |after, words, edge| {
+                        prefetch(words.as_ptr());
+                        edges.push(after, (&row.theirs, words, edge))
+                    },
                 );
                 edges.pay()?;
             }
@@ -188,8 +200,9 @@ impl<'a, M: Moves> Worker<'a, M> {
             }
             sum.take(words);
             if !words.is_empty() {
-                moves.prune(after, words);
-                rows.add(*after, words)?;
+                moves.hope().prune(after, words);
+                moves.remove_checks(after, words);
+                rows.add(*after, words, moves.hope())?;
                 context.check()?;
             }
         }

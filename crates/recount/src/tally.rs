@@ -4,6 +4,7 @@ use base::error::Result;
 
 use crate::Counts;
 use crate::board::each;
+use crate::hope::Hope;
 use crate::matrix::{Rows, Word};
 use crate::memory::{Lease, Memory};
 use crate::side::Side;
@@ -47,7 +48,7 @@ impl<'a> Tally<'a> {
 
 impl Rows for Tally<'_> {
     #[inline(always)]
-    fn add(&mut self, _: Side, words: &[Word]) -> Result<()> {
+    fn add(&mut self, _: Side, words: &[Word], _: &Hope) -> Result<()> {
         for word in words {
             let index = word.index as usize;
             let recent = &mut self.recent[index];

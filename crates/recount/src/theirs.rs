@@ -5,22 +5,25 @@ use base::error::Result;
 use base::simd::Cpu;
 
 use crate::board::{Facing, Squares, around, beside, each};
-use crate::columns::{Crowd, Numbering, Planes};
-use crate::hope::Hope;
-use crate::matrix::{Bucket, Key, Matrix, Sum, Word, key_of};
+use crate::columns::{Crowd, Numbering};
+use crate::hope::{Hope, Judge};
+use crate::matrix::{Bucket, Key, Matrix, Row, Sum, Word, key_of};
 use crate::memory::Lease;
+use crate::planes::Planes;
 use crate::side::{Kind, Move, Side};
 use crate::step::Moves;
-use crate::transfer::{Draft, Transfers};
+use crate::transfer::{Draft, Tag, Transfers};
 use crate::walk::Walk;
 
 /// The words of a row that are taken at a time.
-const BATCH: usize = 32;
+const BATCH: usize = 16;
 
 /// Which of the positions after a move an edge stands for.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Case {
     All,
+    /// Those in which it has taken a man.
+    Captures,
     EnPassant,
     /// After a double step, those in which we can take the pawn en passant, and the others.
     Takeable,
@@ -34,14 +37,10 @@ pub struct TheirMoves<'a> {
     /// The old columns, and then those that only captures make.
     pub columns: Vec<Side>,
     /// For each square, the way to the columns that lack the man on it, and the squares that have one.
-    lacking: Transfers<'a, (), 64>,
+    lacking: Transfers<'a, 64>,
     victims: Squares,
-    /// For each word, the squares on which any of its columns has a man.
-    squares: Vec<Squares>,
     crowd: Crowd,
     hope: Hope,
-    /// The later words of a row lead into the slice only by a capture.
-    hopeful_words: u32,
     _lease: Lease<'a>,
 }
 
@@ -66,33 +65,52 @@ impl<'a> TheirMoves<'a> {
             for square in each(exposed & (ours.pawns | ours.officers())) {
                 if let Some(number) = numbering.number(ours.without(1 << square))? {
                     victims |= 1 << square;
-                    lacking.add(square, (), old, number)?;
+                    lacking.add(square, Tag::default(), old, number)?;
                 }
             }
         }
-        let (columns, places) = numbering.into_columns(old_columns, &walk.root.ours, |_| false);
+        let (columns, places) = numbering.into_columns(old_columns, &walk.root.ours, |_| None);
         let _lease = walk.memory.lease(columns.len() * Crowd::BYTES_PER_COLUMN)?;
         let lacking = lacking.finish(walk.memory, old_columns, &places)?;
-        let squares = matrix
-            .columns
-            .chunks(64)
-            .map(|word| word.iter().fold(0, |all, it| all | it.men()))
-            .collect();
         let crowd = Crowd::new(&columns);
-        let hope = Hope::new(&walk.slice.ours, &columns, left);
-        let hopeful_words = hope.words(old_columns.div_ceil(64));
-        Ok(TheirMoves {
-            walk,
-            left,
-            columns,
-            lacking,
-            victims,
-            squares,
-            crowd,
-            hope,
-            hopeful_words,
-            _lease,
-        })
+        let hope = Hope::new(Judge::new(&walk.slice.ours, left), &columns);
+        Ok(TheirMoves { walk, left, columns, lacking, victims, crowd, hope, _lease })
+    }
+
+    /// The edges of one move that is no capture en passant.
+    #[inline(always)]
+    fn each_case<'w>(
+        &self,
+        Row { theirs, rescues, .. }: &Row,
+        words: &'w [Word],
+        mv: Move,
+        visit: &mut impl FnMut(Side, &'w [Word], (Move, Case)),
+    ) {
+        if *rescues != 0 {
+            let is_rescued = |word: &Word| self.lacking.lists_of(word.index) & mv.prey() != 0;
+            if rescues & mv.prey() != 0
+                && let Some(first) = words.iter().position(is_rescued)
+                && let Some(last) = words.iter().rposition(is_rescued)
+            {
+                visit(theirs.after(mv), &words[first..=last], (mv, Case::Captures));
+            }
+            return;
+        }
+        let after = theirs.after(mv);
+        let meets = |planes: &Planes, squares| {
+            words.iter().any(|word| word.reached & planes.on(squares, word.index) != 0)
+        };
+        match mv.kind {
+            Kind::DoubleStep if meets(&self.crowd.pawns, beside(mv.target())) => {
+                visit(after, words, (mv, Case::NotTakeable));
+                visit(Side { passant: 1 << (mv.to % 8), ..after }, words, (mv, Case::Takeable));
+            }
+            Kind::PawnCapture if meets(&self.crowd.men, mv.target()) => {
+                visit(after, words, (mv, Case::Captures));
+            }
+            Kind::PawnCapture => {}
+            _ => visit(after, words, (mv, Case::All)),
+        }
     }
 
     /// Takes the man on a square, in some columns of a word.
@@ -106,35 +124,28 @@ impl<'a> TheirMoves<'a> {
     }
 
     #[inline(always)]
-    fn add_plain(&self, cpu: Cpu, words: &[Word], mv: Move, sum: &mut Sum) {
+    fn add_plain(&self, cpu: Cpu, words: &[Word], mv: Move, case: Case, sum: &mut Sum) {
         let men = &self.crowd.men;
         let to = usize::from(mv.to);
         let gap = mv.gap() & men.used;
-        let may_take =
-            matches!(mv.kind, Kind::Officer | Kind::PawnCapture) && self.victims & mv.target() != 0;
-        let may_rescue = may_take && self.walk.slice.ours.barred & mv.target() != 0;
-        let hopeful = words.partition_point(|word| word.index < self.hopeful_words);
-        let words = if may_rescue { words } else { &words[..hopeful] };
+        let may_take = self.victims & mv.prey() != 0;
         let landings = men.of_square(to);
-        for (start, batch) in (0..).step_by(BATCH).zip(words.chunks(BATCH)) {
+        for batch in words.chunks(BATCH) {
             // Captures are put off, so that their far reads overlap and nothing here branches.
-            let mut captures = [(0, 0); BATCH];
-            let mut count = 0;
+            let mut captures = [0; BATCH];
+            let mut places = 0;
             for (place, word) in batch.iter().enumerate() {
                 let open = word.reached & !men.on(gap, word.index);
                 let landing = landings[word.index as usize];
-                if start + place < hopeful && mv.kind != Kind::PawnCapture {
+                if case == Case::All {
                     sum.add(word.index, open & !landing, word.once);
                 }
-                captures[count % BATCH] = (place, open & landing);
-                count += usize::from(open & landing != 0);
+                captures[place] = open & landing;
+                places |= u64::from(may_take & (open & landing != 0)) << place;
             }
-            let captures = &captures[..if may_take { count } else { 0 }];
-            for &(place, _) in captures {
-                self.lacking.fetch(&batch[place], to);
-            }
-            for &(place, columns) in captures {
-                self.add_captures(cpu, to, &batch[place], columns, sum);
+            each(places).for_each(|place| self.lacking.fetch(&batch[place], to));
+            for place in each(places) {
+                self.add_captures(cpu, to, &batch[place], captures[place], sum);
             }
         }
     }
@@ -154,8 +165,9 @@ impl<'a> TheirMoves<'a> {
     fn add_double_step(&self, theirs: &Side, words: &[Word], mv: Move, case: Case, sum: &mut Sum) {
         let neighbours = beside(mv.target());
         let without_pawn = theirs.without(1 << mv.from);
+        let kings = self.crowd.kings_in(words);
         let mut threats = [None, None];
-        for word in words.iter().take_while(|word| word.index < self.hopeful_words) {
+        for word in words {
             let open = word.reached & !self.crowd.men.on(mv.gap() | mv.target(), word.index);
             if open & self.crowd.pawns.on(neighbours, word.index) == 0 {
                 if case == Case::NotTakeable {
@@ -170,9 +182,14 @@ impl<'a> TheirMoves<'a> {
                 if takers[0].reached != 0 {
                     let threats: &mut Vec<_> = threats.get_or_insert_with(|| {
                         let mut found = Vec::new();
-                        self.crowd.each_attack_by(&without_pawn, 1 << square, mv.gap(), |it| {
-                            found.push(it)
-                        });
+                        let visit = |threat| found.push(threat);
+                        self.crowd.each_attack_by(
+                            &without_pawn,
+                            kings,
+                            1 << square,
+                            mv.gap(),
+                            visit,
+                        );
                         found
                     });
                     threats.iter().for_each(|&threat| self.crowd.remove(threat, &mut takers));
@@ -197,16 +214,23 @@ impl Moves for TheirMoves<'_> {
         self.columns.len()
     }
 
+    fn hope(&self) -> &Hope {
+        &self.hope
+    }
+
     fn each_link(&self, bucket: Bucket, mut visit: impl FnMut(Key, Option<Move>)) {
         let castling = bucket.rows.iter().fold(0, |all, row| all | row.theirs.castling);
         let theirs = Side { castling, ..bucket.rows[0].theirs };
         visit(key_of(&theirs), None);
         let words = bucket.iter().flat_map(|(_, words)| words);
         let prey =
-            self.victims & words.fold(0, |all, word| all | self.squares[word.index as usize]);
+            self.victims & words.fold(0, |all, word| all | self.crowd.men.squares_of(word.index));
         let in_passing = (prey & Facing::Up.rank(3)) >> 8;
         theirs.each_slow_move(Facing::Down, prey | in_passing, |mv| {
-            if bucket.rows.iter().any(|row| row.theirs.allows(mv)) {
+            // A capture en passant lands behind the pawn that it takes.
+            let victims = mv.prey() | mv.prey() << 8;
+            let is_of_use = |row: &Row| row.rescues == 0 || row.rescues & victims != 0;
+            if bucket.rows.iter().any(|row| is_of_use(row) && row.theirs.allows(mv)) {
                 visit(key_of(&theirs.after(mv)), Some(mv));
             }
         });
@@ -217,34 +241,28 @@ impl Moves for TheirMoves<'_> {
     }
 
     #[inline(always)]
-    fn each_edge(
+    fn each_edge<'w>(
         &self,
-        theirs: &Side,
-        words: &[Word],
+        row: &Row,
+        words: &'w [Word],
         link: Option<Move>,
-        mut visit: impl FnMut(Side, (Move, Case)),
+        mut visit: impl FnMut(Side, &'w [Word], (Move, Case)),
     ) {
+        let theirs = &row.theirs;
         match link {
             None if theirs.passant != 0 => {}
-            None => theirs.each_officer_move(|mv| visit(theirs.after(mv), (mv, Case::All))),
+            None => theirs.each_officer_move(
+                if row.rescues == 0 { Squares::MAX } else { row.rescues },
+                #[inline(always)]
+                |mv| self.each_case(row, words, mv, &mut visit),
+            ),
             Some(mv) if !theirs.allows(mv) => {}
             Some(mv) if theirs.passant != 0 => {
                 if mv.kind == Kind::PawnCapture && mv.target() == u64::from(theirs.passant) << 16 {
-                    visit(theirs.after(mv), (mv, Case::EnPassant));
+                    visit(theirs.after(mv), words, (mv, Case::EnPassant));
                 }
             }
-            Some(mv) => {
-                let after = theirs.after(mv);
-                let meets = |planes: &Planes, squares| {
-                    words.iter().any(|word| word.reached & planes.on(squares, word.index) != 0)
-                };
-                if mv.kind == Kind::DoubleStep && meets(&self.crowd.pawns, beside(mv.target())) {
-                    visit(after, (mv, Case::NotTakeable));
-                    visit(Side { passant: 1 << (mv.to % 8), ..after }, (mv, Case::Takeable));
-                } else if mv.kind != Kind::PawnCapture || meets(&self.crowd.men, mv.target()) {
-                    visit(after, (mv, Case::All));
-                }
-            }
+            Some(mv) => self.each_case(row, words, mv, &mut visit),
         }
     }
 
@@ -253,7 +271,7 @@ impl Moves for TheirMoves<'_> {
         let (mv, case) = edge;
         match case {
             Case::All if mv.kind == Kind::Castle => self.add_castling(theirs, words, mv, sum),
-            Case::All => self.add_plain(cpu, words, mv, sum),
+            Case::All | Case::Captures => self.add_plain(cpu, words, mv, case, sum),
             Case::Takeable | Case::NotTakeable => {
                 self.add_double_step(theirs, words, mv, case, sum)
             }
@@ -267,8 +285,7 @@ impl Moves for TheirMoves<'_> {
     }
 
     #[inline(always)]
-    fn prune(&self, theirs: &Side, words: &mut [Word]) {
-        self.hope.prune(theirs, words);
+    fn remove_checks(&self, theirs: &Side, words: &mut [Word]) {
         self.crowd.remove_attacked(theirs.king.into(), theirs.men(), words);
     }
 }

@@ -6,12 +6,13 @@ use rustc_hash::FxHashMap;
 
 use crate::Counts;
 use crate::board::{Facing, Squares};
+use crate::hope::{Hope, Judge};
 use crate::matrix::{Matrix, Rows, Shelf, Word};
 use crate::memory::Memory;
 use crate::ours::OurMoves;
 use crate::root::Root;
 use crate::side::Side;
-use crate::slice::{ADVANCED, Slice};
+use crate::slice::{ADVANCED, Pattern, Slice};
 use crate::step::{Moves, step};
 use crate::tally::Tally;
 use crate::theirs::TheirMoves;
@@ -50,17 +51,15 @@ impl<'a> Walk<'a> {
 
     fn first_matrix(&self) -> Result<Matrix<'a>> {
         let Root { ours, theirs, .. } = *self.root;
+        let columns = vec![ours.without(0)];
+        let hope = Hope::new(Judge::new(&Pattern::default(), 0), &columns);
         let mut shelf = Shelf::new(self.memory)?;
         let position = [Word { index: 0, reached: 1, once: 1 }];
-        shelf.add(theirs, &position)?;
+        shelf.add(theirs, &position, &hope)?;
         if ours.passant != 0 {
-            shelf.add(Side { passant: ours.passant, ..theirs }, &position)?;
+            shelf.add(Side { passant: ours.passant, ..theirs }, &position, &hope)?;
         }
-        Ok(Matrix {
-            columns: vec![ours.without(0)],
-            shelves: vec![shelf],
-            _lease: self.memory.lease(0)?,
-        })
+        Ok(Matrix { columns, shelves: vec![shelf], _lease: self.memory.lease(0)? })
     }
 
     fn keep(&self, matrix: &Matrix, moves: &impl Moves) -> Result<Vec<Shelf<'a>>> {
