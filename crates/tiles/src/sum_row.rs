@@ -3,7 +3,6 @@
 use std::hint::select_unpredictable;
 use std::ops::AddAssign;
 
-use base::simd::row::add_to;
 use base::simd::{Cpu, prefetch};
 
 use super::lanes::{LaneSet, TILE_LANES};
@@ -31,7 +30,7 @@ impl<W: Weight> DenseRow<W> {
 /// Exact weights. Wide ones are added a lane at a time, and narrow ones as vectors.
 pub trait Summable: Weight + AddAssign {
     #[inline(always)]
-    fn add_to_each(row: &mut DenseRow<Self>, lanes: LaneSet, weight: Self) {
+    fn add_to_each(_: Cpu, row: &mut DenseRow<Self>, lanes: LaneSet, weight: Self) {
         lanes.iter().for_each(|lane| row.0[lane] += weight);
     }
 
@@ -71,13 +70,8 @@ impl Summable for u128 {}
 
 impl Summable for u32 {
     #[inline(always)]
-    fn add_to_each(row: &mut DenseRow<u32>, lanes: LaneSet, weight: u32) {
-        /// Fewer lanes are quicker one by one.
-        const WORTH_VECTORS: usize = 5;
-        if lanes.count() >= WORTH_VECTORS {
-            return add_to(&mut row.0, lanes.0, &[weight; TILE_LANES]);
-        }
-        lanes.iter().for_each(|lane| row.0[lane] += weight);
+    fn add_to_each(cpu: Cpu, row: &mut DenseRow<u32>, lanes: LaneSet, weight: u32) {
+        cpu.add_to_each(&mut row.0, lanes.0, weight);
     }
 
     #[inline(always)]

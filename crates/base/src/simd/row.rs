@@ -10,7 +10,48 @@ pub type Row32 = [u32; 64];
 /// A row, and one bit for each of its numbers that counts.
 pub type Term<'a> = (u64, &'a Row32);
 
+/// One bit for each number that a row has, and a list that starts with those numbers.
+pub type PackedRow<'a> = (u64, &'a [u32]);
+
+/// The rows that are transposed at a time.
+pub const BLOCK: usize = 16;
+
 impl Cpu {
+    /// Writes the number in a lane of a row to `columns[lane * stride + row]`. Where a row has
+    /// none, that place may get anything.
+    #[inline(always)]
+    pub fn spread(self, rows: &[PackedRow; BLOCK], columns: &mut [u32], stride: usize) {
+        #[cfg(target_arch = "x86_64")]
+        if let Cpu::Avx512(token) = self {
+            return token.spread(rows, columns, stride);
+        }
+        for (row, &(mut lanes, numbers)) in rows.iter().enumerate() {
+            for &number in &numbers[..lanes.count_ones() as usize] {
+                columns[lanes.trailing_zeros() as usize * stride + row] = number;
+                lanes &= lanes - 1;
+            }
+        }
+    }
+
+    /// Adds a number to some lanes of a row, wrapping.
+    #[inline(always)]
+    pub fn add_to_each(self, row: &mut Row32, mut lanes: u64, number: u32) {
+        /// Without masks in registers, fewer lanes are quicker one by one.
+        const WORTH_VECTORS: u32 = 5;
+        #[cfg(target_arch = "x86_64")]
+        if let Cpu::Avx512(token) = self {
+            return token.add_to_each(row, lanes, number);
+        }
+        if lanes.count_ones() >= WORTH_VECTORS {
+            return add_to(row, lanes, &[number; 64]);
+        }
+        while lanes != 0 {
+            let sum = &mut row[lanes.trailing_zeros() as usize];
+            *sum = sum.wrapping_add(number);
+            lanes &= lanes - 1;
+        }
+    }
+
     /// One bit for each number that is not zero.
     #[inline(always)]
     pub fn lanes_in_use(self, row: &Row32) -> u64 {
@@ -116,6 +157,29 @@ mod tests {
                 assert!((0..64).all(|lane| (in_use >> lane & 1 == 1) == (rows[0][lane] != 0)));
                 let words = rows[0].map(|number| u64::from(number) << (number % 33));
                 assert_eq!(cpu.words_in_use(&words), in_use);
+                let lanes = all >> rng.u32(..64);
+                let mut raised = rows[0];
+                cpu.add_to_each(&mut raised, lanes, 7);
+                let rise = |lane: usize| raised[lane].wrapping_sub(rows[0][lane]);
+                assert!((0..64).all(|lane| u64::from(rise(lane)) == 7 * (lanes >> lane & 1)));
+            }
+        }
+    }
+
+    #[test]
+    fn every_path_spreads_rows_into_columns() {
+        const STRIDE: usize = BLOCK + 3;
+        let mut rng = fastrand::Rng::with_seed(2);
+        for _ in 0..100 {
+            let lanes = [0; BLOCK].map(|_| (rng.u64(..) | rng.u64(..)) >> rng.u32(..64));
+            let lanes_of = |row: usize| (0..64).filter(move |lane| lanes[row] >> lane & 1 == 1);
+            let places_of = |row| lanes_of(row).map(move |lane| (lane * STRIDE + row) as u32);
+            let places: [Vec<u32>; BLOCK] = std::array::from_fn(|row| places_of(row).collect());
+            let rows = std::array::from_fn(|row| (lanes[row], &places[row][..]));
+            for cpu in Cpu::available() {
+                let mut columns = [u32::MAX; 64 * STRIDE];
+                cpu.spread(&rows, &mut columns, STRIDE);
+                assert!(places.iter().flatten().all(|&place| columns[place as usize] == place));
             }
         }
     }

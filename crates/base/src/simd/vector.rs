@@ -232,9 +232,6 @@ impl InstructionSet for Portable {
 
     #[inline(always)]
     fn tuned<T>(self, work: impl FnOnce() -> T) -> T {
-        #[cfg(target_arch = "x86_64")]
-        return with_popcnt_if_present(work);
-        #[cfg(not(target_arch = "x86_64"))]
         work()
     }
 }
@@ -339,15 +336,3 @@ macro_rules! register {
 
 #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 pub(super) use register;
-
-/// Other architectures count bits in their baseline; x86-64 has to be told.
-#[cfg(target_arch = "x86_64")]
-#[inline(always)]
-fn with_popcnt_if_present<T>(work: impl FnOnce() -> T) -> T {
-    #[target_feature(enable = "popcnt")]
-    fn with_popcnt<T>(work: impl FnOnce() -> T) -> T {
-        work()
-    }
-    // SAFETY: the condition has just seen the instruction.
-    if is_x86_feature_detected!("popcnt") { unsafe { with_popcnt(work) } } else { work() }
-}

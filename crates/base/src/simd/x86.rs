@@ -6,7 +6,7 @@ use std::is_x86_feature_detected as has;
 use bytemuck::cast;
 
 use super::nibbles::{Joined, Nibbles, SpreadNibbles};
-use super::row::{BYTE_MASKS, Row32, Term};
+use super::row::{BLOCK, BYTE_MASKS, PackedRow, Row32, Term};
 use super::vector::{InstructionSet, VectorsOf, register};
 
 /// The lowest bit of each nibble.
@@ -144,6 +144,51 @@ impl Avx512 {
 
     pub fn avx2(self) -> Avx2 {
         self.0
+    }
+
+    /// Each quarter of the lanes is a square of numbers. Interleaving its upper and its lower rows,
+    /// four times over, transposes it.
+    #[inline(always)]
+    pub fn spread(self, rows: &[PackedRow; BLOCK], columns: &mut [u32], stride: usize) {
+        const ORDERS: [[u32; 16]; 2] = [
+            [0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23],
+            [8, 24, 9, 25, 10, 26, 11, 27, 12, 28, 13, 29, 14, 30, 15, 31],
+        ];
+        assert!(rows.iter().all(|(lanes, numbers)| lanes.count_ones() as usize <= numbers.len()));
+        for first in (0..64).step_by(BLOCK) {
+            let mut square: [__m512i; BLOCK] = cast([[0u32; 16]; BLOCK]);
+            for (vector, &(lanes, numbers)) in square.iter_mut().zip(rows) {
+                let before = (lanes & !(u64::MAX << first)).count_ones() as usize;
+                // SAFETY: the token proves the instructions. It reads a number for each lane of
+                // the mask, and the list has them all.
+                *vector = unsafe {
+                    let start = numbers.as_ptr().add(before).cast();
+                    _mm512_maskz_expandloadu_epi32((lanes >> first) as u16, start)
+                };
+            }
+            for _ in 0..BLOCK.ilog2() {
+                let old = square;
+                for (row, vector) in square.iter_mut().enumerate() {
+                    let [upper, lower] = [old[row / 2], old[row / 2 + BLOCK / 2]];
+                    // SAFETY: the token proves the instructions.
+                    *vector =
+                        unsafe { _mm512_permutex2var_epi32(upper, cast(ORDERS[row % 2]), lower) };
+                }
+            }
+            for (lane, vector) in (first..).zip(square) {
+                columns[lane * stride..][..BLOCK].copy_from_slice(&cast::<_, [u32; BLOCK]>(vector));
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub fn add_to_each(self, row: &mut Row32, lanes: u64, number: u32) {
+        for (part, mask) in row.as_chunks_mut::<16>().0.iter_mut().zip(cast::<_, [u16; 4]>(lanes)) {
+            // SAFETY: the token proves the instructions.
+            *part = cast(unsafe {
+                _mm512_mask_add_epi32(cast(*part), mask, cast(*part), cast([number; 16]))
+            });
+        }
     }
 
     #[inline(always)]

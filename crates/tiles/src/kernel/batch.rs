@@ -8,44 +8,42 @@ use chess::{Half, Legal, Position, RawMove};
 use super::category::{Category, Question};
 use super::position_of;
 use super::sliced::{self, Halves, LaneCounts, SlicedKernel};
+use crate::LaneSet;
 
 /// Below this many positions, a batch is quicker one by one.
 const MIN_SLICED: usize = 20;
 /// Up to this many positions are quicker counted with those of later tiles.
 pub const MOST_DEFERRED: usize = 192;
-/// A mover with more than this part of a mixed batch is quicker alone.
-const LEAST_SHARE_OF_BATCH: usize = 2;
+/// A mover with this share of a mixed batch is quicker alone, in percent.
+const LEAST_SHARE_OF_BATCH: usize = 42;
 
-/// One position of a known mover. It is one word, so that dealing it is one store.
-#[derive(Clone, Copy, Default)]
-pub struct Cell(u64);
+/// Some positions of one mover.
+#[derive(Clone, Copy)]
+pub struct Cells<'a> {
+    /// Each waiting half, as its place in a list.
+    pub opponents: &'a [u32],
+    /// Whatever the caller wants back with each count.
+    pub tags: &'a [u32],
+}
 
-impl Cell {
+impl<'a> Cells<'a> {
     #[inline(always)]
-    pub fn new(opponent: u32, tag: u32) -> Cell {
-        Cell(u64::from(opponent) << u32::BITS | u64::from(tag))
-    }
-
-    /// The waiting half, as its place in a list.
-    #[inline(always)]
-    fn opponent(self) -> usize {
-        (self.0 >> u32::BITS) as usize
-    }
-
-    /// Whatever the caller wants back with the count.
-    #[inline(always)]
-    pub fn tag(self) -> u32 {
-        self.0 as u32
+    fn split_off(&mut self, count: usize) -> Cells<'a> {
+        let (opponents, tags);
+        (opponents, self.opponents) = self.opponents.split_at(count);
+        (tags, self.tags) = self.tags.split_at(count);
+        Cells { opponents, tags }
     }
 }
 
 /// Takes the counts of some positions of one mover, who is given as his place in a list.
 pub trait Counts {
+    /// Where a count is 0, there may be no position, and any tag.
     fn take(
         &mut self,
         mover: usize,
         category: Category,
-        cells: &[Cell],
+        tags: &[u32],
         counts: &[u32],
     ) -> Result<()>;
 
@@ -64,15 +62,40 @@ pub struct Sides<'a> {
     pub opponents: &'a [Half],
 }
 
+impl Sides<'_> {
+    #[inline(always)]
+    fn opponents_at(&self, places: &[u32]) -> impl ExactSizeIterator<Item = &Half> {
+        places.iter().map(|&place| &self.opponents[place as usize])
+    }
+}
+
+/// Positions that wait for those of other movers to fill a batch.
+#[derive(Default)]
+struct Waiting {
+    movers: Vec<u32>,
+    opponents: Vec<u32>,
+    tags: Vec<u32>,
+}
+
+impl Waiting {
+    fn len(&self) -> usize {
+        self.tags.len()
+    }
+
+    fn clear(&mut self) {
+        self.movers.clear();
+        self.opponents.clear();
+        self.tags.clear();
+    }
+}
+
 pub struct Batcher {
     pub cpu: Cpu,
     question: Question,
     sliced: Box<dyn SlicedKernel>,
     /// Room for the moves of one position.
     moves: Vec<RawMove>,
-    /// Positions that wait for those of other movers to fill a batch, and the mover of each.
-    waiting: Vec<Cell>,
-    waiting_movers: Vec<u32>,
+    waiting: Waiting,
     movers: Box<Halves>,
     opponents: Box<Halves>,
     counts: LaneCounts,
@@ -85,8 +108,7 @@ impl Batcher {
             question,
             sliced: sliced::kernel_for(cpu, question),
             moves: Vec::new(),
-            waiting: Vec::new(),
-            waiting_movers: Vec::new(),
+            waiting: Waiting::default(),
             movers: Halves::new(),
             opponents: Halves::new(),
             counts: LaneCounts::default(),
@@ -98,6 +120,11 @@ impl Batcher {
         self.sliced.alike_lanes()
     }
 
+    /// The positions of one mover that are worth a batch of their own.
+    pub fn least_alike(&self) -> usize {
+        self.sliced.mixed_lanes() * LEAST_SHARE_OF_BATCH / 100
+    }
+
     /// Takes positions of one mover. Some may wait until [`Batcher::flush`], which must come
     /// before the king's square or the lists change.
     #[inline(always)]
@@ -105,39 +132,77 @@ impl Batcher {
         &mut self,
         sides: Sides,
         mover: usize,
-        cells: &[Cell],
+        mut cells: Cells,
         sink: &mut impl Counts,
     ) -> Result<()> {
-        let full_batches = cells.chunks_exact(self.full_batch());
-        let rest = full_batches.remainder().chunks(self.sliced.wide_lanes());
-        for batch in full_batches.chain(rest) {
-            if batch.len() > self.sliced.mixed_lanes() / LEAST_SHARE_OF_BATCH {
-                self.count_alike(sides, mover, batch);
-                for (category, counts) in self.counts.iter() {
-                    sink.take(mover, category, batch, &counts[..batch.len()])?;
-                }
+        while let left @ 1.. = cells.tags.len() {
+            let batch = cells.split_off(left.min(self.full_batch()));
+            if batch.tags.len() >= self.least_alike() {
+                self.load(sides, batch.opponents);
+                self.count_loaded(sides, mover, batch.tags, sink)?;
                 continue;
             }
-            if self.waiting.len() + batch.len() > self.sliced.mixed_lanes() {
+            if self.waiting.len() + batch.tags.len() > self.sliced.mixed_lanes() {
                 self.flush(sides, sink)?;
             }
-            self.waiting.extend_from_slice(batch);
-            self.waiting_movers.resize(self.waiting.len(), mover as u32);
+            self.waiting.opponents.extend_from_slice(batch.opponents);
+            self.waiting.tags.extend_from_slice(batch.tags);
+            self.waiting.movers.resize(self.waiting.len(), mover as u32);
+        }
+        Ok(())
+    }
+
+    /// Counts the movers of a tile against up to a full batch of opponents, each of whom meets some
+    /// `lanes`. It leaves out the movers who meet few, and returns the others.
+    #[inline(always)]
+    pub fn count_window<'t>(
+        &mut self,
+        sides: Sides,
+        opponents: &[u32],
+        lanes: &[LaneSet],
+        tags_of: impl Fn(usize) -> &'t [u32],
+        sink: &mut impl Counts,
+    ) -> Result<LaneSet> {
+        let least = self.least_alike();
+        self.load(sides, opponents);
+        let counted = self.sliced.alike(opponents.len()).load_lanes(lanes, least);
+        for lane in counted.iter() {
+            self.sliced.alike(opponents.len()).turn_to(lane);
+            self.count_loaded(sides, lane, tags_of(lane), sink)?;
+        }
+        Ok(counted)
+    }
+
+    #[inline(never)]
+    fn load(&mut self, sides: Sides, opponents: &[u32]) {
+        self.opponents.fill(sides.opponents_at(opponents));
+        self.sliced.alike(opponents.len()).load(&mut self.opponents);
+    }
+
+    #[inline(always)]
+    fn count_loaded(
+        &mut self,
+        sides: Sides,
+        mover: usize,
+        tags: &[u32],
+        sink: &mut impl Counts,
+    ) -> Result<()> {
+        self.counts.clear();
+        self.sliced.alike(tags.len()).count_against(
+            &sides.movers[mover],
+            &self.opponents,
+            &mut self.counts,
+        );
+        for (category, counts) in self.counts.iter() {
+            sink.take(mover, category, tags, &counts[..tags.len()])?;
         }
         Ok(())
     }
 
     #[inline(never)]
-    fn count_alike(&mut self, sides: Sides, mover: usize, cells: &[Cell]) {
-        self.counts.clear();
-        self.opponents.fill(cells.iter().map(|cell| &sides.opponents[cell.opponent()]));
-        self.sliced.count_alike(&sides.movers[mover], &mut self.opponents, &mut self.counts);
-    }
-
-    #[inline(never)]
     fn count_waiting(&mut self, sides: Sides) {
-        let movers = self.waiting_movers.iter().map(|&mover| &sides.movers[mover as usize]);
-        let opponents = self.waiting.iter().map(|cell| &sides.opponents[cell.opponent()]);
+        let movers = self.waiting.movers.iter().map(|&mover| &sides.movers[mover as usize]);
+        let opponents = sides.opponents_at(&self.waiting.opponents);
         self.counts.clear();
         let least = if self.question == Question::TwoPlies { MIN_SLICED } else { 1 };
         if self.waiting.len() >= least {
@@ -166,13 +231,12 @@ impl Batcher {
         if self.waiting.len() > MOST_DEFERRED || !sink.can_defer() {
             return self.flush(sides, sink);
         }
-        for (cell, mover) in self.waiting.drain(..).zip(self.waiting_movers.drain(..)) {
-            sink.defer(
-                &sides.movers[mover as usize],
-                &sides.opponents[cell.opponent()],
-                cell.tag(),
-            );
+        let Waiting { movers, opponents, tags } = &self.waiting;
+        for ((&mover, opponent), &tag) in movers.iter().zip(sides.opponents_at(opponents)).zip(tags)
+        {
+            sink.defer(&sides.movers[mover as usize], opponent, tag);
         }
+        self.waiting.clear();
         Ok(())
     }
 
@@ -181,15 +245,14 @@ impl Batcher {
     pub fn flush(&mut self, sides: Sides, sink: &mut impl Counts) -> Result<()> {
         self.count_waiting(sides);
         let mut lanes = 0..0;
-        for alike in self.waiting_movers.chunk_by(u32::eq) {
+        for alike in self.waiting.movers.chunk_by(u32::eq) {
             lanes = lanes.end..lanes.end + alike.len();
             for (category, counts) in self.counts.iter() {
-                let cells = &self.waiting[lanes.clone()];
-                sink.take(alike[0] as usize, category, cells, &counts[lanes.clone()])?;
+                let tags = &self.waiting.tags[lanes.clone()];
+                sink.take(alike[0] as usize, category, tags, &counts[lanes.clone()])?;
             }
         }
         self.waiting.clear();
-        self.waiting_movers.clear();
         Ok(())
     }
 }

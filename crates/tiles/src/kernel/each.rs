@@ -4,7 +4,7 @@ use base::error::Result;
 use base::simd::Cpu;
 use chess::Half;
 
-use super::batch::{Batcher, Cell, Counts};
+use super::batch::{Batcher, Counts};
 use super::category::{Category, Question};
 use super::tile::{Dealer, MAX_ROWS, TaggedRow};
 use crate::{Appraiser, Mover, Outline};
@@ -41,6 +41,7 @@ impl Appraiser for EachCount {
         }
         self.tags.extend(self.tags.len() as u32..start);
         let movers: Vec<Half> = movers.iter().map(Mover::men).collect();
+        values[..start as usize].fill(0);
         for rows in self.rows.chunks(MAX_ROWS) {
             self.dealer.count(&mut self.batcher, &movers, rows, &self.tags, &mut ByTag(values))?;
         }
@@ -52,9 +53,9 @@ struct ByTag<'a>(&'a mut [u32]);
 
 impl Counts for ByTag<'_> {
     #[inline(always)]
-    fn take(&mut self, _: usize, _: Category, cells: &[Cell], counts: &[u32]) -> Result<()> {
-        for (cell, &count) in cells.iter().zip(counts) {
-            self.0[cell.tag() as usize] = count;
+    fn take(&mut self, _: usize, _: Category, tags: &[u32], counts: &[u32]) -> Result<()> {
+        for (&tag, &count) in tags.iter().zip(counts).filter(|&(_, &count)| count > 0) {
+            self.0[tag as usize] = count;
         }
         Ok(())
     }

@@ -3,7 +3,7 @@
 use base::error::Result;
 use chess::Half;
 
-use super::batch::{Batcher, Cell, Counts, MOST_DEFERRED, Sides};
+use super::batch::{Batcher, Cells, Counts, MOST_DEFERRED, Sides};
 use super::tile::{KEY_OFFICER_BITS, sort_key};
 
 const FULL: usize = 1 << 14;
@@ -52,18 +52,17 @@ impl Loose {
     #[inline(never)]
     pub fn count(&self, batcher: &mut Batcher, sink: &mut impl Counts) -> Result<()> {
         let sides = Sides { movers: &self.movers, opponents: &self.opponents };
-        let number_of = |cell: &Cell| cell.tag() as usize;
-        let same_king = |one: &Cell, next: &Cell| {
-            self.opponents[number_of(one)].kings() == self.opponents[number_of(next)].kings()
-        };
+        let king_of = |number: u32| self.opponents[number as usize].kings();
+        let same_king = |&one: &u32, &next: &u32| king_of(one) == king_of(next);
         let same_mover =
-            |one: &Cell, next: &Cell| self.movers[number_of(one)] == self.movers[number_of(next)];
+            |&one: &u32, &next: &u32| self.movers[one as usize] == self.movers[next as usize];
         batcher.cpu.scalar(
             #[inline(always)]
             || {
-                for cells in self.sorted().chunk_by(same_king) {
-                    for cells in cells.chunk_by(same_mover) {
-                        batcher.add(sides, number_of(&cells[0]), cells, sink)?;
+                for numbers in self.sorted().chunk_by(same_king) {
+                    for numbers in numbers.chunk_by(same_mover) {
+                        let cells = Cells { opponents: numbers, tags: numbers };
+                        batcher.add(sides, numbers[0] as usize, cells, sink)?;
                     }
                     batcher.flush(sides, sink)?;
                 }
@@ -73,7 +72,7 @@ impl Loose {
     }
 
     #[inline(always)]
-    fn sorted(&self) -> Vec<Cell> {
+    fn sorted(&self) -> Vec<u32> {
         let mut order = Vec::with_capacity(self.movers.len());
         for (number, (mover, opponent)) in (0..).zip(self.movers.iter().zip(&self.opponents)) {
             let likeness = if self.has_unlike_movers {
@@ -87,7 +86,6 @@ impl Loose {
             order.push((king << (HASH_BITS + OFFICER_BITS) | likeness) << NUMBER_BITS | number);
         }
         order.sort_unstable();
-        let numbers = order.into_iter().map(|key: u64| key as u32 % (1 << NUMBER_BITS));
-        numbers.map(|number| Cell::new(number, number)).collect()
+        order.into_iter().map(|key: u64| key as u32 % (1 << NUMBER_BITS)).collect()
     }
 }

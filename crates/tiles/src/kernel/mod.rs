@@ -32,6 +32,7 @@
 mod batch;
 mod category;
 mod each;
+mod hands;
 mod loose;
 mod sliced;
 #[cfg(test)]

@@ -1,4 +1,4 @@
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use base::error::Result;
 use base::simd::Cpu;
@@ -21,6 +21,12 @@ impl Sums for ByMover {
     }
 }
 
+fn add_breakdown(position: &Position, weight: u128, sums: &mut ByMover) {
+    for mv in position.raw_moves() {
+        Category::each_of(position, mv, |it| sums.add(&position.us, it, weight).unwrap());
+    }
+}
+
 /// Random weights make it most unlikely that two errors cancel.
 fn assert_every_path_counts(positions: &[Position]) {
     let mut rng = Rng::with_seed(15);
@@ -30,9 +36,7 @@ fn assert_every_path_counts(positions: &[Position]) {
     let mut breakdown = ByMover::new();
     for Weighted { position, weight } in &batch {
         two_plies.add(&position.us, Category::Nodes, weight * naive_perft(position, 2)).unwrap();
-        for mv in position.raw_moves() {
-            Category::each_of(position, mv, |it| breakdown.add(&position.us, it, *weight).unwrap());
-        }
+        add_breakdown(position, *weight, &mut breakdown);
     }
     for (question, expected) in [(Question::TwoPlies, two_plies), (Question::Breakdown, breakdown)]
     {
@@ -148,11 +152,11 @@ struct Tile {
 }
 
 impl Tile {
-    fn around(position: &Position, rng: &mut Rng) -> Tile {
+    fn around(position: &Position, rows: usize, rng: &mut Rng) -> Tile {
         let movers = wander(position, rng.usize(1..TILE_LANES), rng);
         let movers: Vec<Mover> =
             movers.iter().map(|men| Mover::new(men.without_passant(), position.turn)).collect();
-        let dictionary = wander(&position.passed(), rng.usize(..60), rng);
+        let dictionary = wander(&position.passed(), rows, rng);
         let mut tile = Tile { movers, dictionary, ranks: vec![], lanes: vec![], positions: vec![] };
         for (rank, opponent) in (0..).zip(&tile.dictionary) {
             let mut lanes = LaneSet::NONE;
@@ -173,9 +177,15 @@ impl Tile {
 fn tiles_equal_making_the_moves() {
     let mut rng = Rng::with_seed(17);
     let mut checked = 0;
-    for position in calm_positions(1500).iter().step_by(15) {
+    let mut window_sizes = HashSet::new();
+    for (index, position) in calm_positions(1500).iter().step_by(15).enumerate() {
+        // Some tiles have enough rows for a window, of each width.
+        let rows = if index % 16 == 0 { 400 << (index / 16 % 5) } else { rng.usize(..60) };
         let Tile { movers, dictionary, ranks, lanes, positions } =
-            &Tile::around(position, &mut rng);
+            &Tile::around(position, rows, &mut rng);
+        let has_king_at_home =
+            |&&rank: &&u32| dictionary[rank as usize].kings() == position.them.flipped().kings();
+        window_sizes.insert((ranks.iter().filter(has_king_at_home).count() / 256).min(4));
         let counts: Vec<u32> =
             positions.iter().map(|position| naive_perft(position, 2) as u32).collect();
         // The later rows of some tiles need wide weights.
@@ -183,10 +193,12 @@ fn tiles_equal_making_the_moves() {
         let weigh = |index| rng.u64(1..1 << 32) << if index < first_wide { 0 } else { 20 };
         let weights: Vec<u64> = (0..positions.len()).map(weigh).collect();
         let mut expected = ByMover::new();
+        let mut breakdown = ByMover::new();
         for ((position, &weight), &count) in positions.iter().zip(&weights).zip(&counts) {
             expected
                 .add(&position.us, Category::Nodes, u128::from(weight) * u128::from(count))
                 .unwrap();
+            add_breakdown(position, weight.into(), &mut breakdown);
         }
         for cpu in Cpu::available() {
             let mut each = vec![0; counts.len()];
@@ -195,23 +207,28 @@ fn tiles_equal_making_the_moves() {
                 .unwrap();
             assert!(each == counts, "{cpu:?} around {position}");
 
-            let mut kernel =
-                BulkCounter::new(cpu, Question::TwoPlies, rng.usize(..1 << 16), ByMover::new());
-            kernel.set_tile(movers).unwrap();
-            for rows in (Rows {
+            let all = Rows {
                 dictionary,
                 dictionary_id: DictionaryId::new(),
                 ranks,
                 lanes,
                 weights: &weights,
-            })
-            .chunks(5)
+            };
+            for (question, expected) in
+                [(Question::TwoPlies, &expected), (Question::Breakdown, &breakdown)]
             {
-                kernel.add_rows(rows).unwrap();
+                let mut kernel =
+                    BulkCounter::new(cpu, question, rng.usize(..rows << 11 | 1), ByMover::new());
+                kernel.set_tile(movers).unwrap();
+                all.chunks(5).for_each(|rows| kernel.add_rows(rows).unwrap());
+                assert!(
+                    kernel.finish().unwrap() == *expected,
+                    "{question:?} on {cpu:?} around {position}"
+                );
             }
-            assert!(kernel.finish().unwrap() == expected, "{cpu:?} around {position}");
         }
         checked += positions.len();
     }
     assert!(checked > 50_000, "{checked}");
+    assert!(window_sizes.len() == 5, "{window_sizes:?}");
 }

@@ -1,31 +1,29 @@
-//! Puts the rows of a tile in the order that suits the kernel, and deals them into batches.
+//! Puts the rows of a tile in the order that suits the kernel, and makes batches of them.
 //!
 //! The kernel skips the squares that no position of a batch uses. So a batch should have its
 //! officers on few squares, and rows are sorted by those, whatever order they come in.
+//!
+//! Most positions are in rows that have nearly all the lanes. The opponents of such rows are
+//! transposed once, as a *window*, and each mover is counted against that in turn. The other
+//! positions are dealt out to their movers one by one.
 
 use std::ops::Range;
 
 use base::error::Result;
-use base::simd::{Cpu, prefetch};
 use chess::bitboard::{Bitboard, LIGHT_SQUARES};
 use chess::{Half, Role};
 
-use super::batch::{Batcher, Cell, Counts, Sides};
-use super::sliced::MAX_LANES;
-use crate::{LaneSet, TILE_LANES};
+use super::batch::{Batcher, Counts, Sides};
+use super::hands::{Hands, ROUND, RowCells};
+use crate::LaneSet;
 
 /// A row's number takes the lowest bits of its sort key, and the king's square the highest.
 const NUMBER_BITS: u32 = 16;
 pub const KEY_OFFICER_BITS: u32 = 42;
 const KING_SHIFT: u32 = NUMBER_BITS + KEY_OFFICER_BITS;
 pub const MAX_ROWS: usize = 1 << NUMBER_BITS;
-/// How many rows ahead of their use tags are fetched.
-const FETCH_AHEAD: usize = 6;
-/// The rows that are dealt between two looks for full batches.
-const ROUND: usize = 56;
-/// The room for the cells of one lane. It is no multiple of a page, which would crowd the ends of
-/// all hands into the same few sets of the cache.
-const HAND: usize = MAX_LANES + ROUND;
+/// A row goes into a window if it has at least this part of the tile's lanes.
+const DENSE_SHARE: usize = 3;
 
 /// An opponent, and the lanes in which it makes a position.
 #[derive(Clone, Copy)]
@@ -41,72 +39,14 @@ pub struct Dealer {
     order: Vec<u64>,
     /// In that order.
     opponents: Vec<Half>,
+    rows: Vec<RowCells>,
     /// Made when first needed, since the smallest counts never do.
     hands: Option<Hands>,
 }
 
-/// For each lane, the cells that are dealt and not yet counted.
-struct Hands {
-    cells: Vec<Cell>,
-    ends: [u32; TILE_LANES],
-}
-
-impl Hands {
-    fn new() -> Hands {
-        let cells = vec![Cell::default(); TILE_LANES * HAND];
-        Hands { cells, ends: std::array::from_fn(|lane| (lane * HAND) as u32) }
-    }
-
-    /// Deals the rows at some places of the order.
-    #[inline(never)]
-    fn deal(
-        &mut self,
-        cpu: Cpu,
-        rows: &[TaggedRow],
-        tags: &[u32],
-        order: &[u64],
-        places: Range<usize>,
-    ) {
-        let row_at = |place: usize| rows.get(usize::from(*order.get(place)? as u16));
-        cpu.scalar(
-            #[inline(always)]
-            || {
-                let cells = &mut self.cells[..];
-                for (opponent, row) in (places.start as u32..).zip(places.map_while(row_at)) {
-                    if let Some(later) = row_at(opponent as usize + 2 * FETCH_AHEAD) {
-                        prefetch(&later.lanes);
-                    }
-                    if let Some(soon) = row_at(opponent as usize + FETCH_AHEAD) {
-                        let first = tags.as_ptr().wrapping_add(soon.start as usize);
-                        (0..4).for_each(|line| prefetch(first.wrapping_add(16 * line)));
-                    }
-                    for (lane, &tag) in row.lanes.iter().zip(&tags[row.start as usize..]) {
-                        let end = self.ends[lane];
-                        prefetch(cells.as_ptr().wrapping_add(end as usize + 16));
-                        cells[end as usize] = Cell::new(opponent, tag);
-                        self.ends[lane] = end + 1;
-                    }
-                }
-            },
-        );
-    }
-
-    #[inline(always)]
-    fn of(&self, lane: usize) -> &[Cell] {
-        &self.cells[lane * HAND..self.ends[lane] as usize]
-    }
-
-    /// Forgets the first cells of a lane.
-    #[inline(always)]
-    fn discard(&mut self, lane: usize, count: usize) {
-        self.cells.copy_within(lane * HAND + count..self.ends[lane] as usize, lane * HAND);
-        self.ends[lane] -= count as u32;
-    }
-}
-
 impl Dealer {
     /// The memory that it takes for a row.
-    pub const ROW_BYTES: usize = size_of::<u64>() + size_of::<Half>();
+    pub const ROW_BYTES: usize = size_of::<(u64, Half, RowCells)>() + size_of::<u32>();
 
     /// Counts up to [`MAX_ROWS`] rows, whose lanes have these movers.
     #[inline(never)]
@@ -122,7 +62,17 @@ impl Dealer {
             #[inline(always)]
             || {
                 self.sort(rows);
-                self.deal(batcher, movers, rows, tags, sink)
+                let sides = Sides { movers, opponents: &self.opponents };
+                let hands = self.hands.get_or_insert_with(Hands::new);
+                let mut tile = SortedTile { batcher, sides, rows: &mut self.rows, tags, hands };
+                let mut places = 0..0;
+                let same_king = |one: &u64, next: &u64| one >> KING_SHIFT == next >> KING_SHIFT;
+                for rows in self.order.chunk_by(same_king) {
+                    places = places.end..places.end + rows.len() as u32;
+                    tile.count_windows(places.clone(), sink)?;
+                    tile.deal(places.clone(), sink)?;
+                }
+                Ok(())
             },
         )
     }
@@ -135,40 +85,65 @@ impl Dealer {
         }
         self.order.sort_unstable();
         self.opponents.clear();
-        self.opponents.extend(self.order.iter().map(|&key| rows[usize::from(key as u16)].opponent));
+        self.rows.clear();
+        for &key in &self.order {
+            let TaggedRow { opponent, lanes, start } = rows[usize::from(key as u16)];
+            self.opponents.push(opponent);
+            self.rows.push(RowCells { lanes, left: lanes, start });
+        }
+    }
+}
+
+/// Each method takes the places of the rows that have the waiting king on one square.
+struct SortedTile<'a> {
+    batcher: &'a mut Batcher,
+    sides: Sides<'a>,
+    rows: &'a mut [RowCells],
+    tags: &'a [u32],
+    hands: &'a mut Hands,
+}
+
+impl SortedTile<'_> {
+    #[inline(always)]
+    fn count_windows(&mut self, places: Range<u32>, sink: &mut impl Counts) -> Result<()> {
+        let SortedTile { batcher, sides, rows, tags, hands } = self;
+        let least = batcher.least_alike();
+        if places.len() < least {
+            return Ok(());
+        }
+        let is_dense =
+            |&place: &u32| rows[place as usize].lanes.count() * DENSE_SHARE >= sides.movers.len();
+        let dense = Vec::from_iter(places.filter(is_dense));
+        for window in dense.chunks(batcher.full_batch()).filter(|window| window.len() >= least) {
+            hands.spread(batcher.cpu, rows, window, tags);
+            let lanes = Vec::from_iter(window.iter().map(|&place| rows[place as usize].lanes));
+            let tags_of = |lane| hands.first(lane, window.len()).tags;
+            let counted = batcher.count_window(*sides, window, &lanes, tags_of, sink)?;
+            window.iter().for_each(|&place| rows[place as usize].left &= !counted);
+        }
+        Ok(())
     }
 
     #[inline(always)]
-    fn deal(
-        &mut self,
-        batcher: &mut Batcher,
-        movers: &[Half],
-        rows: &[TaggedRow],
-        tags: &[u32],
-        sink: &mut impl Counts,
-    ) -> Result<()> {
-        let sides = Sides { movers, opponents: &self.opponents };
-        let hands = self.hands.get_or_insert_with(Hands::new);
+    fn deal(&mut self, places: Range<u32>, sink: &mut impl Counts) -> Result<()> {
+        let SortedTile { batcher, sides, rows, tags, hands } = self;
         let full = batcher.full_batch();
-        let mut places = 0..0;
-        for same_king in self.order.chunk_by(|one, next| one >> KING_SHIFT == next >> KING_SHIFT) {
-            for round in same_king.chunks(ROUND) {
-                places = places.end..places.end + round.len();
-                hands.deal(batcher.cpu, rows, tags, &self.order, places.clone());
-                for lane in 0..movers.len() {
-                    if let Some(batch) = hands.of(lane).get(..full) {
-                        batcher.add(sides, lane, batch, sink)?;
-                        hands.discard(lane, full);
-                    }
+        for first in places.clone().step_by(ROUND) {
+            for place in (first..places.end).take(ROUND) {
+                hands.deal(place, &rows[place as usize], tags);
+            }
+            for lane in 0..sides.movers.len() {
+                if hands.len(lane) >= full {
+                    batcher.add(*sides, lane, hands.first(lane, full), sink)?;
+                    hands.discard(lane, full);
                 }
             }
-            for lane in 0..movers.len() {
-                batcher.add(sides, lane, hands.of(lane), sink)?;
-                hands.discard(lane, hands.of(lane).len());
-            }
-            batcher.flush_or_defer(sides, sink)?;
         }
-        Ok(())
+        for lane in 0..sides.movers.len() {
+            batcher.add(*sides, lane, hands.first(lane, hands.len(lane)), sink)?;
+            hands.discard(lane, hands.len(lane));
+        }
+        batcher.flush_or_defer(*sides, sink)
     }
 }
 

@@ -5,7 +5,7 @@ use base::runtime::{add, add_product};
 use base::simd::Cpu;
 use chess::{Half, Weighted};
 
-use super::batch::{Batcher, Cell, Counts};
+use super::batch::{Batcher, Counts};
 use super::category::{Category, Question};
 use super::loose::Loose;
 use super::tile::{Dealer, MAX_ROWS, TaggedRow};
@@ -159,18 +159,18 @@ impl<F: FnMut(usize, Category, u128) -> Result<()>> Counts for Weigher<'_, F> {
         &mut self,
         mover: usize,
         category: Category,
-        cells: &[Cell],
+        tags: &[u32],
         counts: &[u32],
     ) -> Result<()> {
-        let pairs = cells.iter().zip(counts);
+        let pairs = tags.iter().zip(counts);
         if self.wide.is_empty() {
             // A count is below 2^18, so a batch of 32-bit weights sums to less than 2^62.
-            let products = pairs.map(|(cell, &count)| u64::from(cell.tag()) * u64::from(count));
+            let products = pairs.map(|(&tag, &count)| u64::from(tag) * u64::from(count));
             return (self.put)(mover, category, products.sum::<u64>().into());
         }
         let mut sum = 0;
-        for (cell, &count) in pairs {
-            add_product(&mut sum, self.wide[cell.tag() as usize], count.into())?;
+        for (&tag, &count) in pairs.filter(|&(_, &count)| count > 0) {
+            add_product(&mut sum, self.wide[tag as usize], count.into())?;
         }
         (self.put)(mover, category, sum)
     }

@@ -52,7 +52,7 @@ struct Crediting<'a, A> {
 impl<A: Appraiser> Stage<u32> for Crediting<'_, A> {
     /// Linking only asks which lanes an input has.
     #[inline(always)]
-    fn note(row: &mut DenseRow<u32>, lanes: LaneSet, _: u128) {
+    fn note(_: Cpu, row: &mut DenseRow<u32>, lanes: LaneSet, _: u128) {
         lanes.iter().for_each(|lane| row.0[lane] = 1);
     }
 

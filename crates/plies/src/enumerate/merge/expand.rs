@@ -36,7 +36,7 @@ pub struct Expansion {
 /// What is done with the edges of a tile, whose inputs have rows of `W`.
 pub trait Stage<W: Summable> {
     /// Notes a weight of some columns in their input's row. The lanes must be in use afterwards.
-    fn note(row: &mut DenseRow<W>, lanes: LaneSet, weight: u128);
+    fn note(cpu: Cpu, row: &mut DenseRow<W>, lanes: LaneSet, weight: u128);
 
     fn begin_tile(&mut self, _movers: &[Mover]) -> Result<()> {
         Ok(())
@@ -142,12 +142,15 @@ impl<'a, W: Summable> Expander<'a, W> {
     fn gather<S: Stage<W>>(&mut self, tile: usize, wanted: Range<u32>) -> Result<(), Full> {
         let shared = &*self.shared;
         let input_rows = &mut self.input_rows;
+        let cpu = self.cpu;
         match &shared.weights {
-            Weights::Narrow(weights) => self.cpu.scalar(
+            Weights::Narrow(weights) => cpu.tuned(
                 #[inline(always)]
-                || gather::<W, S>(shared, weights, tile, wanted, input_rows),
+                || gather::<W, S>(cpu, shared, weights, tile, wanted, input_rows),
             ),
-            Weights::Wide(weights) => gather::<W, S>(shared, weights, tile, wanted, input_rows),
+            Weights::Wide(weights) => {
+                gather::<W, S>(cpu, shared, weights, tile, wanted, input_rows)
+            }
         }
     }
 
@@ -191,6 +194,7 @@ impl<'a, W: Summable> Expander<'a, W> {
 /// Makes a row for each of the `wanted` inputs that meets a tile.
 #[inline(always)]
 fn gather<W: Summable, S: Stage<W>>(
+    cpu: Cpu,
     shared: &Expansion,
     weights: &[impl Weight],
     tile: usize,
@@ -209,7 +213,7 @@ fn gather<W: Summable, S: Stage<W>>(
             let inputs = &shared.input_lists[pattern.input_list as usize..];
             for (lane, &weight) in pattern.lanes.iter().zip(&weights[pattern.weights as usize..]) {
                 if wanted.contains(&inputs[lane]) {
-                    S::note(input_rows.row_of(inputs[lane])?, movers, weight.into());
+                    S::note(cpu, input_rows.row_of(inputs[lane])?, movers, weight.into());
                 }
             }
             Ok(())

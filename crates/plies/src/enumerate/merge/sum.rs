@@ -69,8 +69,8 @@ struct Summing<'a, W> {
 
 impl<W: Summable> Stage<W> for Summing<'_, W> {
     #[inline(always)]
-    fn note(row: &mut DenseRow<W>, lanes: LaneSet, weight: u128) {
-        W::add_to_each(row, lanes, W::truncate(weight));
+    fn note(cpu: Cpu, row: &mut DenseRow<W>, lanes: LaneSet, weight: u128) {
+        W::add_to_each(cpu, row, lanes, W::truncate(weight));
     }
 
     fn begin_tile(&mut self, movers: &[Mover]) -> Result<()> {

@@ -7,13 +7,15 @@ use chess::{Color, Direction, Role, Slide, Square, attacks};
 
 use super::men::{Halves, Kind, Men, Scratch};
 use super::ours::{Movers, Ours};
-use super::tally::{LaneTally, Tally};
+use super::tally::Tally;
 
 pub struct Board<S: Simd> {
     pub simd: S,
     /// The same in every lane.
     pub king: Square,
     pub men: Men<S::Vector>,
+    /// The lanes that make a position with the mover. In the others, men may even share a square.
+    pub lanes: S::Vector,
     /// By square and direction: the lanes in which a slider's attack arrives, before the move.
     /// Only the directions in `arrivals` are up to date.
     incoming: [[S::Vector; 8]; 64],
@@ -31,11 +33,19 @@ impl<S: Simd> Board<S> {
     pub fn new(simd: S) -> Self {
         let zero = simd.splat(0);
         let incoming = [[zero; 8]; 64];
-        Board { simd, king: Square::default(), men: Men::new(zero), incoming, arrivals: [0; 64] }
+        Board {
+            simd,
+            king: Square::default(),
+            men: Men::new(zero),
+            lanes: zero,
+            incoming,
+            arrivals: [0; 64],
+        }
     }
 
     #[inline(always)]
     pub fn load(&mut self, opponents: &mut Halves, scratch: &mut Scratch<S::Vector>) {
+        self.lanes = self.simd.splat(u64::MAX);
         self.king = opponents.at(0).king().seen_by(Color::Black);
         self.men.load(self.simd, opponents, Color::Black, scratch);
     }
@@ -91,7 +101,7 @@ impl<S: Simd> Board<S> {
     pub fn trace_sliders<M: Movers<S::Vector>>(
         &mut self,
         ours: &Ours<M>,
-        moves: &mut LaneTally<S>,
+        moves: &mut impl Tally<S::Vector>,
     ) {
         self.arrivals = [0; 64];
         let blockers = self.blockers(ours);
@@ -173,7 +183,7 @@ impl<S: Simd> Board<S> {
         direction: Direction,
         ours: &Ours<M>,
         mut lanes: S::Vector,
-        moves: &mut LaneTally<S>,
+        moves: &mut impl Tally<S::Vector>,
     ) {
         let mut square = from;
         for _ in 0..(direction.ray(from, self.blockers(ours)) & !self.men.always).count_ones() {
@@ -186,7 +196,7 @@ impl<S: Simd> Board<S> {
 
     /// Counts the moves of a knight on `from`.
     #[inline(always)]
-    pub fn count_leaps(&self, from: Square, lanes: S::Vector, moves: &mut LaneTally<S>) {
+    pub fn count_leaps(&self, from: Square, lanes: S::Vector, moves: &mut impl Tally<S::Vector>) {
         let knights = lanes & self.men.at(Kind::Knight, from);
         for to in squares(attacks::knight(from) & !self.men.always) {
             moves.add(knights & !self.occupied(to));
@@ -201,7 +211,7 @@ impl<S: Simd> Board<S> {
         onto: Bitboard,
         ours: &Ours<M>,
         lanes: S::Vector,
-        moves: &mut LaneTally<S>,
+        moves: &mut impl Tally<S::Vector>,
     ) {
         let pawns = lanes & self.men.at(Kind::Pawn, from);
         for to in squares(beside(from.bit()) >> 8 & ours.squares(Kind::Any) & onto) {
@@ -224,7 +234,7 @@ impl<S: Simd> Board<S> {
         to: Square,
         ours: &Ours<M>,
         pawns: S::Vector,
-        moves: &mut LaneTally<S>,
+        moves: &mut impl Tally<S::Vector>,
     ) {
         count_pawn_move(to, pawns, moves);
         if (to.bit() & rank(5)) >> 8 & !ours.always != 0 {
@@ -245,16 +255,33 @@ impl<S: Simd> Board<S> {
 
     /// Counts the moves of any man but the king on `from` that end on `onto`. That is all squares,
     /// or all but a line through `from`.
-    #[inline(always)]
+    #[inline(never)]
     pub fn count_moves<M: Movers<S::Vector>>(
         &self,
         from: Square,
         onto: Bitboard,
         ours: &Ours<M>,
         lanes: S::Vector,
-        moves: &mut LaneTally<S>,
+        moves: &mut impl Tally<S::Vector>,
     ) {
-        if self.men.squares(Kind::Knight) & from.bit() != 0 {
+        self.simd.tuned(
+            #[inline(always)]
+            || self.count_each_kind(from, onto, ours, lanes, moves),
+        );
+    }
+
+    #[inline(always)]
+    fn count_each_kind<M: Movers<S::Vector>>(
+        &self,
+        from: Square,
+        onto: Bitboard,
+        ours: &Ours<M>,
+        lanes: S::Vector,
+        moves: &mut impl Tally<S::Vector>,
+    ) {
+        if self.men.squares(Kind::Knight) & from.bit() != 0
+            && (lanes & self.men.at(Kind::Knight, from)).any()
+        {
             self.count_leaps(from, lanes, moves);
         }
         if self.men.squares(Kind::Pawn) & from.bit() != 0 {
@@ -283,7 +310,7 @@ impl<S: Simd> Board<S> {
         square: Square,
         ours: &Ours<M>,
         lanes: S::Vector,
-        moves: &mut LaneTally<S>,
+        moves: &mut impl Tally<S::Vector>,
     ) {
         for direction in self.arrivals(square) {
             let sliders = lanes & self.incoming(square, direction);
@@ -304,7 +331,12 @@ impl<S: Simd> Board<S> {
 
     /// Counts the pawns' captures on a square, as if one of our men stood there.
     #[inline(always)]
-    pub fn count_pawn_captures(&self, square: Square, lanes: S::Vector, moves: &mut LaneTally<S>) {
+    pub fn count_pawn_captures(
+        &self,
+        square: Square,
+        lanes: S::Vector,
+        moves: &mut impl Tally<S::Vector>,
+    ) {
         for from in squares(self.pawns_attacking(square)) {
             count_pawn_move(square, lanes & self.men.at(Kind::Pawn, from), moves);
         }
@@ -312,7 +344,12 @@ impl<S: Simd> Board<S> {
 
     /// Counts the sliders and knights that guard a square.
     #[inline(always)]
-    pub fn count_guards(&self, square: Square, lanes: S::Vector, moves: &mut LaneTally<S>) {
+    pub fn count_guards(
+        &self,
+        square: Square,
+        lanes: S::Vector,
+        moves: &mut impl Tally<S::Vector>,
+    ) {
         for direction in self.arrivals(square) {
             let guards = lanes & self.incoming(square, direction);
             if guards.any() {

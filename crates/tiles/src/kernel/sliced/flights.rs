@@ -11,7 +11,7 @@ use chess::{Color, Slide, Square, attacks};
 use super::board::Board;
 use super::men::Kind;
 use super::ours::{Movers, Ours};
-use super::tally::{Balance, LaneTally, Tally};
+use super::tally::{LaneTally, Tally};
 
 /// In Chess960 a rook on b8 can be all that shields c8 from this square.
 const CORNER: Square = Square::at(0, 7);
@@ -71,7 +71,7 @@ impl<V: Vector> Flights<V> {
             if board.men.always & step.bit() != 0 {
                 continue;
             }
-            let free = !board.occupied(step);
+            let free = board.lanes & !board.occupied(step);
             for square in squares(watched_for(step, ours, board, free)) {
                 self.dependent[square.index()] |= step.bit();
             }
@@ -96,7 +96,8 @@ impl<V: Vector> Flights<V> {
                 castling_path(board.king.seen_by(Color::Black), rook.seen_by(Color::Black));
             let (walk, clear) = (walk.swap_bytes() & !board.king.bit(), clear.swap_bytes());
             // A capture leaves a square occupied, so no move opens a path that his own men close.
-            let entitled = board.where_vacant(clear, board.men.at(Kind::Marked, rook));
+            let entitled =
+                board.where_vacant(clear, board.lanes & board.men.at(Kind::Marked, rook));
             if !entitled.any() {
                 continue;
             }
@@ -119,7 +120,7 @@ impl<V: Vector> Flights<V> {
         change: &Change<V>,
         ours: &Ours<M>,
         board: &Board<S>,
-        changes: &mut Balance<S>,
+        changes: &mut LaneTally<S>,
     ) {
         let Change { from, to, aims, upsets_all, .. } = *change;
         let doubtful = if upsets_all {
@@ -129,23 +130,19 @@ impl<V: Vector> Flights<V> {
         };
         for step in squares(doubtful) {
             if self.open & step.bit() != 0 {
-                changes.lost.add(change.unchecked & self.safe[step.index()]);
+                changes.subtract(change.unchecked & self.safe[step.index()]);
             }
             let free = if step == to { change.lanes } else { change.lanes & !board.occupied(step) };
-            changes.gained.add(unattacked(step, ours, board, free));
+            changes.add(unattacked(step, ours, board, free));
         }
         for step in squares(aims & self.open & !doubtful) {
             let safe = change.unchecked & self.safe[step.index()];
-            changes.lost.add(board.where_empty(attacks::between(to, step), ours, safe));
+            changes.subtract(board.where_empty(attacks::between(to, step), ours, safe));
         }
         for castle in &self.castles {
             if upsets_all || castle.watched & (from.bit() | to.bit()) | castle.walk & aims != 0 {
-                changes.lost.add(change.unchecked & castle.lanes);
-                changes.gained.add(castle.where_legal(
-                    ours,
-                    board,
-                    change.unchecked & castle.entitled,
-                ));
+                changes.subtract(change.unchecked & castle.lanes);
+                changes.add(castle.where_legal(ours, board, change.unchecked & castle.entitled));
             }
         }
     }

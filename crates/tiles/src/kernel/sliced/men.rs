@@ -2,10 +2,10 @@
 //! kind of man. Lane `l` of a vector is bit `l / WORDS` of word `l % WORDS`.
 
 use base::simd::{MAX_WORDS, Simd, Vector};
-use chess::bitboard::{Bitboard, rank, squares};
+use chess::bitboard::{Bitboard, squares};
 use chess::{Color, Half, Slide, Square};
 
-use super::transpose::{transpose_bits, transpose_bytes};
+use super::transpose::transpose_words;
 
 /// The most positions in a batch, on any path.
 pub const MAX_LANES: usize = 64 * MAX_WORDS;
@@ -121,9 +121,9 @@ impl<V: Vector> Men<V> {
         scratch: &mut Scratch<V>,
     ) {
         halves.fill_spare_lanes(64 * S::WORDS);
-        let in_use = split_ranks(simd, halves, scratch);
-        for index in (0..8).filter(|&index| in_use & rank(index) != 0) {
-            split_files(simd, index, scratch);
+        let mut in_use = 0;
+        for (words, rows) in halves.planes.iter().zip(&mut *scratch) {
+            in_use |= transpose_words(simd, words, rows);
         }
 
         let mut used = [0; KINDS];
@@ -148,47 +148,6 @@ impl<V: Vector> Men<V> {
         for square in squares(stale & !self.squares(Kind::Any)) {
             for plane in &mut self.lanes {
                 plane[square.index()] = simd.splat(0);
-            }
-        }
-    }
-}
-
-/// The first half of a transposition, which leaves each rank in eight rows of its own. It returns
-/// the squares that any half uses.
-#[inline(always)]
-fn split_ranks<S: Simd>(simd: S, halves: &Halves, scratch: &mut Scratch<S::Vector>) -> Bitboard {
-    let mut union = simd.splat(0).part(0);
-    for (words, rows) in halves.planes.iter().zip(scratch) {
-        for first in 0..8 {
-            for part in 0..S::Vector::PARTS {
-                let mut eight = [union; 8];
-                for (index, row) in eight.iter_mut().enumerate() {
-                    *row = simd.load_part(&words[(first + 8 * index) * S::WORDS..], part);
-                    union |= *row;
-                }
-                transpose_bytes(simd, &mut eight);
-                for (index, row) in eight.into_iter().enumerate() {
-                    rows[first + 8 * index].set_part(part, row);
-                }
-            }
-        }
-    }
-    union.words().into_iter().fold(0, |all, word| all | word)
-}
-
-/// The second half, for one rank. It leaves each square in a row of its own.
-#[inline(always)]
-fn split_files<S: Simd>(simd: S, rank: u8, scratch: &mut Scratch<S::Vector>) {
-    for rows in scratch {
-        let rows = &mut rows.as_chunks_mut::<8>().0[usize::from(rank)];
-        for part in 0..S::Vector::PARTS {
-            let mut eight = [rows[0].part(part); 8];
-            for (index, row) in eight.iter_mut().enumerate() {
-                *row = rows[index].part(part);
-            }
-            transpose_bits(simd, &mut eight);
-            for (index, row) in eight.into_iter().enumerate() {
-                rows[index].set_part(part, row);
             }
         }
     }

@@ -21,7 +21,7 @@ use self::tally::each_lane;
 pub use counts::LaneCounts;
 pub use men::Halves;
 
-use base::simd::{Cpu, InstructionSet, Kernel, Simd};
+use base::simd::{Cpu, InstructionSet, Kernel, Simd, Vector};
 use chess::bitboard::{beside, rank, several, squares};
 use chess::{Color, Half, MoveKind, Position, RawMove};
 
@@ -30,19 +30,33 @@ use self::men::{Kind, Men, Scratch};
 use self::moves::Generator;
 use self::ours::{Movers, Ours};
 use self::replies::Replies;
+use self::transpose::transpose_words;
 use super::category::{Category, Question};
 use super::position_of;
+use crate::LaneSet;
 
 /// The kernel, with the type of its vectors hidden.
 pub trait SlicedKernel: Send {
-    /// The most positions in a batch with one mover, and the most in one that is not full.
+    /// The most positions in a batch with one mover.
     fn alike_lanes(&self) -> usize;
-    fn wide_lanes(&self) -> usize;
     /// The most in a batch with a mover for each lane.
     fn mixed_lanes(&self) -> usize;
 
-    fn count_alike(&mut self, mover: &Half, opponents: &mut Halves, counts: &mut LaneCounts);
+    /// The narrowest kernel for one mover and so many opponents.
+    fn alike(&mut self, opponents: usize) -> &mut dyn AlikeKernel;
     fn count_mixed(&mut self, movers: &mut Halves, opponents: &mut Halves, counts: &mut LaneCounts);
+}
+
+/// Counts one mover after another against the same opponents.
+pub trait AlikeKernel {
+    /// For now, the mover is taken to meet them all.
+    fn load(&mut self, opponents: &mut Halves);
+    /// Takes the lanes of a tile that each opponent meets, and returns those that meet at `least`
+    /// so many.
+    fn load_lanes(&mut self, lanes: &[LaneSet], least: usize) -> LaneSet;
+    /// From now on, the mover meets only the opponents of that lane. The others count 0.
+    fn turn_to(&mut self, lane: usize);
+    fn count_against(&mut self, mover: &Half, opponents: &Halves, counts: &mut LaneCounts);
 }
 
 pub fn kernel_for(cpu: Cpu, question: Question) -> Box<dyn SlicedKernel> {
@@ -83,20 +97,19 @@ impl<I: InstructionSet> SlicedKernel for Widths<I> {
         64 * I::Widest::WORDS
     }
 
-    fn wide_lanes(&self) -> usize {
-        64 * I::Wide::WORDS
-    }
-
     fn mixed_lanes(&self) -> usize {
         64 * I::Narrow::WORDS
     }
 
-    fn count_alike(&mut self, mover: &Half, opponents: &mut Halves, counts: &mut LaneCounts) {
-        if opponents.len() <= self.wide_lanes() {
-            return self.wide.count_alike(mover, opponents, counts);
+    fn alike(&mut self, opponents: usize) -> &mut dyn AlikeKernel {
+        if opponents <= 64 * I::Narrow::WORDS {
+            return &mut *self.narrow;
+        }
+        if opponents <= 64 * I::Wide::WORDS {
+            return &mut *self.wide;
         }
         let new = || Sliced::new(I::Widest::from(self.instructions), self.question);
-        self.widest.get_or_insert_with(new).count_alike(mover, opponents, counts);
+        &mut **self.widest.get_or_insert_with(new)
     }
 
     fn count_mixed(
@@ -111,7 +124,8 @@ impl<I: InstructionSet> SlicedKernel for Widths<I> {
             #[inline(always)]
             || {
                 men.load(sliced.simd, movers, Color::White, &mut sliced.scratch);
-                sliced.count(&Ours::differing(men), opponents, counts);
+                sliced.load(opponents);
+                sliced.count(&Ours::differing(men), counts);
                 sliced.add_passant_captures(|lane| movers.at(lane), opponents, counts);
             },
         );
@@ -120,6 +134,7 @@ impl<I: InstructionSet> SlicedKernel for Widths<I> {
 
 struct Sliced<S: Simd> {
     simd: S,
+    /// After [`AlikeKernel::load_lanes`], the first has the opponents of each lane of the tile.
     scratch: Scratch<S::Vector>,
     generator: Generator<S>,
     replies: Replies<S>,
@@ -140,36 +155,19 @@ impl<S: Simd> Sliced<S> {
         })
     }
 
-    #[inline(never)]
-    fn count_alike(&mut self, mover: &Half, opponents: &mut Halves, counts: &mut LaneCounts) {
-        self.simd.tuned(
-            #[inline(always)]
-            || {
-                self.count(&Ours::alike(mover), opponents, counts);
-                self.add_passant_captures(|_| *mover, opponents, counts);
-            },
-        );
-    }
-
     #[inline(always)]
-    fn count<M: Movers<S::Vector>>(
-        &mut self,
-        ours: &Ours<M>,
-        opponents: &mut Halves,
-        counts: &mut LaneCounts,
-    ) {
-        let Sliced { scratch, generator, replies, breakdown, .. } = self;
-        replies.board.load(opponents, scratch);
+    fn count<M: Movers<S::Vector>>(&mut self, ours: &Ours<M>, counts: &mut LaneCounts) {
+        let Sliced { generator, replies, breakdown, .. } = self;
         replies.trace_sliders(ours);
         generator.generate(ours, &replies.board);
         if let Some(breakdown) = breakdown {
             return breakdown.count(ours, &replies.board, &generator.moves, counts);
         }
         replies.count_after_pass(ours);
-        for legal in &generator.moves {
+        for legal in &mut generator.moves {
             replies.count_after(ours, legal);
         }
-        replies.add_up(counts.for_writing(Category::Nodes));
+        replies.add_up(&generator.moves, counts.for_writing(Category::Nodes));
     }
 
     /// The mover's en passant captures are rare enough to be made one by one.
@@ -183,7 +181,7 @@ impl<S: Simd> Sliced<S> {
         let men = &self.replies.board.men;
         for victim in squares(men.squares(Kind::Marked) & rank(4)) {
             each_lane::<S>(
-                men.at(Kind::Marked, victim),
+                men.at(Kind::Marked, victim) & self.replies.board.lanes,
                 #[inline(always)]
                 |lane| {
                     if lane >= opponents.len() {
@@ -206,6 +204,47 @@ impl<S: Simd> Sliced<S> {
                 },
             );
         }
+    }
+}
+
+impl<S: Simd> AlikeKernel for Sliced<S> {
+    #[inline(never)]
+    fn load(&mut self, opponents: &mut Halves) {
+        self.simd.tuned(
+            #[inline(always)]
+            || self.replies.load(opponents, &mut self.scratch),
+        );
+    }
+
+    fn load_lanes(&mut self, lanes: &[LaneSet], least: usize) -> LaneSet {
+        let mut words = [0; MAX_LANES];
+        words.iter_mut().zip(lanes).for_each(|(word, lanes)| *word = lanes.0);
+        transpose_words(self.simd, &words, &mut self.scratch[0]);
+        self.simd.tuned(
+            #[inline(always)]
+            || {
+                let mut worthy = LaneSet::NONE;
+                for (lane, opponents) in self.scratch[0].iter().enumerate() {
+                    let count: u32 = opponents.words().into_iter().map(u64::count_ones).sum();
+                    worthy |= LaneSet::of(lane).when(count as usize >= least);
+                }
+                worthy
+            },
+        )
+    }
+
+    fn turn_to(&mut self, lane: usize) {
+        self.replies.board.lanes = self.scratch[0][lane];
+    }
+
+    fn count_against(&mut self, mover: &Half, opponents: &Halves, counts: &mut LaneCounts) {
+        self.simd.tuned(
+            #[inline(always)]
+            || {
+                self.count(&Ours::alike(mover), counts);
+                self.add_passant_captures(|_| *mover, opponents, counts);
+            },
+        );
     }
 }
 

@@ -60,16 +60,11 @@ impl<S: Simd> Generator<S> {
         }
         self.find_answers_to_checks();
         self.add_pawn_moves(ours, board);
-        self.add_knight_moves(ours);
+        self.add_knight_moves(ours, board);
         self.add_slider_moves(ours, board);
         for king in squares(ours.squares(Kind::King)) {
             self.add_king_moves(king, ours, board);
         }
-    }
-
-    #[inline(always)]
-    fn all_lanes(&self) -> S::Vector {
-        self.simd.splat(u64::MAX)
     }
 
     #[inline(always)]
@@ -79,7 +74,7 @@ impl<S: Simd> Generator<S> {
         ours: &Ours<M>,
         board: &Board<S>,
     ) {
-        let here = ours.with(Kind::King, king, self.all_lanes());
+        let here = ours.with(Kind::King, king, board.lanes);
         for from in squares(board.knights_attacking(king)) {
             self.checks.push((from.bit(), here & board.men.at(Kind::Knight, from)));
         }
@@ -186,7 +181,7 @@ impl<S: Simd> Generator<S> {
     fn add_pawn_moves<M: Movers<S::Vector>>(&mut self, ours: &Ours<M>, board: &Board<S>) {
         let free = !board.blockers(ours);
         for from in squares(ours.squares(Kind::Pawn)) {
-            let pawns = ours.with(Kind::Pawn, from, self.all_lanes());
+            let pawns = ours.with(Kind::Pawn, from, board.lanes);
             for to in squares(beside(from.bit()) << 8 & board.men.squares(Kind::Any)) {
                 let eastward = to.file() > from.file();
                 let direction = if eastward { Direction::NorthEast } else { Direction::NorthWest };
@@ -210,10 +205,9 @@ impl<S: Simd> Generator<S> {
     }
 
     #[inline(always)]
-    fn add_knight_moves<M: Movers<S::Vector>>(&mut self, ours: &Ours<M>) {
+    fn add_knight_moves<M: Movers<S::Vector>>(&mut self, ours: &Ours<M>, board: &Board<S>) {
         for from in squares(ours.squares(Kind::Knight)) {
-            let knights =
-                self.unpinned(from, None, ours.with(Kind::Knight, from, self.all_lanes()));
+            let knights = self.unpinned(from, None, ours.with(Kind::Knight, from, board.lanes));
             for to in squares(attacks::knight(from) & !ours.always) {
                 let lanes = ours.without(to, knights);
                 let mv = RawMove::ordinary(from, to);
@@ -229,7 +223,7 @@ impl<S: Simd> Generator<S> {
             (Slide::Diagonal, Kind::Straight, Role::Bishop),
         ] {
             for from in squares(ours.squares(slide.into())) {
-                let sliders = ours.with(slide.into(), from, self.all_lanes());
+                let sliders = ours.with(slide.into(), from, board.lanes);
                 let may_be_queen = ours.squares(other) & from.bit() != 0;
                 let queens =
                     if may_be_queen { ours.with(other, from, sliders) } else { self.simd.splat(0) };
@@ -274,7 +268,7 @@ impl<S: Simd> Generator<S> {
         board: &Board<S>,
     ) {
         let role = Role::King;
-        let here = ours.with(Kind::King, king, self.all_lanes());
+        let here = ours.with(Kind::King, king, board.lanes);
         let near_their_king = attacks::king(board.king);
         let steps = attacks::king(king) & !ours.always & !near_their_king;
         for direction in Direction::ALL {

@@ -7,10 +7,10 @@ use chess::{MoveKind, RawMove, attacks};
 
 use super::board::Board;
 use super::flights::{Change, Flights};
-use super::men::Kind;
+use super::men::{Halves, Kind, Scratch};
 use super::moves::LaneMove;
 use super::ours::{Movers, Ours};
-use super::tally::{Balance, LaneTally, Tally, add_up};
+use super::tally::{LaneTally, Tally, add_up};
 use super::threats::{Threats, checking_leapers, count_passant};
 
 /// A lane's count is `unchecking` x `pass` + `changes`.
@@ -23,10 +23,12 @@ pub struct Replies<S: Simd> {
     dependent_pins: [Bitboard; 64],
     /// Our moves that give no check.
     unchecking: LaneTally<S>,
+    /// The knights' moves, which are the same for every mover.
+    leaps: LaneTally<S>,
     /// The replies to a pass.
-    pass: Balance<S>,
+    pass: LaneTally<S>,
     /// What each move adds to those or takes from them, and all the replies to a check.
-    changes: Balance<S>,
+    changes: LaneTally<S>,
 }
 
 impl<S: Simd> Replies<S> {
@@ -38,40 +40,47 @@ impl<S: Simd> Replies<S> {
             threats_after_move: Threats::new(),
             dependent_pins: [0; 64],
             unchecking: LaneTally::new(simd),
-            pass: Balance::new(simd),
-            changes: Balance::new(simd),
+            leaps: LaneTally::new(simd),
+            pass: LaneTally::new(simd),
+            changes: LaneTally::new(simd),
+        }
+    }
+
+    #[inline(always)]
+    pub fn load(&mut self, opponents: &mut Halves, scratch: &mut Scratch<S::Vector>) {
+        self.board.load(opponents, scratch);
+        self.leaps.clear();
+        for from in squares(self.board.men.squares(Kind::Knight)) {
+            self.board.count_leaps(from, self.board.lanes, &mut self.leaps);
         }
     }
 
     /// Comes first, since the mover's moves depend on what the sliders attack.
     #[inline(always)]
     pub fn trace_sliders<M: Movers<S::Vector>>(&mut self, ours: &Ours<M>) {
-        self.pass.gained.clear();
-        self.board.trace_sliders(ours, &mut self.pass.gained);
+        self.pass.start_from(&mut self.leaps);
+        self.board.trace_sliders(ours, &mut self.pass);
     }
 
     #[inline(always)]
     pub fn count_after_pass<M: Movers<S::Vector>>(&mut self, ours: &Ours<M>) {
         let Replies { board, pass, threats_after_pass: threats, .. } = self;
-        let all = board.simd.splat(u64::MAX);
-        for from in squares(board.men.squares(Kind::Knight)) {
-            board.count_leaps(from, all, &mut pass.gained);
-        }
+        let all = board.lanes;
         for from in squares(board.men.squares(Kind::Pawn)) {
-            board.count_pawn_moves(from, !0, ours, all, &mut pass.gained);
+            board.count_pawn_moves(from, !0, ours, all, pass);
         }
-        self.flights.count_after_pass(ours, board, &mut pass.gained);
+        self.flights.count_after_pass(ours, board, pass);
         threats.find(!0, ours, board, all);
-        threats.count_pinned_moves(!0, ours, board, all, &mut pass.lost);
+        threats.count_pinned_moves(!0, ours, board, all, &mut pass.lowering());
         threats.list_dependent(ours, board, &mut self.dependent_pins);
     }
 
-    /// `ours` are the men before the move.
+    /// `ours` are the men before the move. It leaves the move only the lanes in which it is no check.
     #[inline(always)]
     pub fn count_after<M: Movers<S::Vector>>(
         &mut self,
         ours: &Ours<M>,
-        legal: &LaneMove<S::Vector>,
+        legal: &mut LaneMove<S::Vector>,
     ) {
         let LaneMove { lanes, mv, role, .. } = *legal;
         let RawMove { from, to, kind } = mv;
@@ -84,14 +93,16 @@ impl<S: Simd> Replies<S> {
         let change = Change { from, to, aims, upsets_all: checks || castles, lanes, unchecked };
         self.flights.count_difference(&change, &after, &self.board, &mut self.changes);
 
-        self.unchecking.add(unchecked);
+        if checks {
+            legal.lanes = unchecked;
+        }
         if castles {
             self.count_castling_difference(ours, &after, unchecked);
         } else {
             self.count_difference(&ours.lifting(from.bit()), legal, unchecked);
         }
         if kind == MoveKind::Passing {
-            count_passant(mv, ours, &self.board, lanes, &mut self.changes.gained);
+            count_passant(mv, ours, &self.board, lanes, &mut self.changes);
         }
     }
 
@@ -118,15 +129,15 @@ impl<S: Simd> Replies<S> {
         }
 
         let unchecked = new.find(lines, after, board, legal.lanes);
-        old.count_pinned_moves(lines, before, board, unchecked, &mut changes.gained);
+        old.count_pinned_moves(lines, before, board, unchecked, changes);
         if new.has_pin() {
             let removed = board.remove(to);
-            new.count_pinned_moves(lines, after, board, unchecked, &mut changes.lost);
+            new.count_pinned_moves(lines, after, board, unchecked, &mut changes.lowering());
             board.restore(removed);
         }
         if new.has_check() {
             new.keep_pins_of(old, lines);
-            new.count_evasions(after, board, &mut changes.gained);
+            new.count_evasions(after, board, changes);
         }
         (unchecked, new.has_check())
     }
@@ -142,10 +153,9 @@ impl<S: Simd> Replies<S> {
         let Replies { board, changes, .. } = self;
         let near =
             board.men.squares(Kind::Straight) & rank(0) | board.men.squares(Kind::Pawn) & rank(1);
-        for (ours, tally) in [(before, &mut changes.lost), (after, &mut changes.gained)] {
-            for from in squares(near) {
-                board.count_moves(from, !0, ours, lanes, tally);
-            }
+        for from in squares(near) {
+            board.count_moves(from, !0, before, lanes, &mut changes.lowering());
+            board.count_moves(from, !0, after, lanes, changes);
         }
     }
 
@@ -158,32 +168,35 @@ impl<S: Simd> Replies<S> {
         legal: &LaneMove<S::Vector>,
         lanes: S::Vector,
     ) {
-        let Replies { board, changes: Balance { gained, lost }, .. } = self;
+        let Replies { board, changes, .. } = self;
         let RawMove { from, to, .. } = legal.mv;
         let captures = lanes & board.occupied(to);
         let quiet = lanes ^ captures;
-        board.count_crossings(from, others, lanes, gained);
-        board.count_pawn_captures(from, lanes, lost);
-        board.count_crossings(to, others, quiet, lost);
-        board.count_pawn_captures(to, lanes, gained);
+        board.count_crossings(from, others, lanes, changes);
+        board.count_pawn_captures(from, lanes, &mut changes.lowering());
+        board.count_crossings(to, others, quiet, &mut changes.lowering());
+        board.count_pawn_captures(to, lanes, changes);
 
         // A slider that attacked the man from behind still attacks it.
         if let Some(direction) = legal.direction
             && board.is_reached(from, direction)
         {
             let behind = board.incoming(from, direction);
-            board.count_ray(to, direction, others, quiet & behind, lost);
-            gained.add(captures & behind);
+            board.count_ray(to, direction, others, quiet & behind, &mut changes.lowering());
+            changes.add(captures & behind);
         }
         if captures.any() {
-            board.count_moves(to, !0, others, captures, lost);
-            board.count_guards(to, captures, gained);
+            board.count_moves(to, !0, others, captures, &mut changes.lowering());
+            board.count_guards(to, captures, changes);
         }
     }
 
     /// Writes each lane's count, and forgets it.
     #[inline(always)]
-    pub fn add_up(&mut self, counts: &mut [u32]) {
+    pub fn add_up(&mut self, unchecking: &[LaneMove<S::Vector>], counts: &mut [u32]) {
+        for legal in unchecking {
+            self.unchecking.add(legal.lanes);
+        }
         add_up(&mut self.unchecking, &mut self.pass, &mut self.changes, counts);
     }
 }

@@ -37,6 +37,18 @@ pub struct LaneTally<S: Simd> {
     /// Plane `p` holds bit `p` of each lane's count of `added` masks.
     planes: [S::Vector; PLANES],
     added: usize,
+    /// A mask is subtracted by adding its complement, which leaves every lane too high by one.
+    surplus: usize,
+}
+
+/// Takes from a tally what it is given.
+pub struct Lowering<'a, S: Simd>(&'a mut LaneTally<S>);
+
+impl<S: Simd> Tally<S::Vector> for Lowering<'_, S> {
+    #[inline(always)]
+    fn add(&mut self, lanes: S::Vector) {
+        self.0.subtract(lanes);
+    }
 }
 
 impl<S: Simd> Tally<S::Vector> for LaneTally<S> {
@@ -53,7 +65,25 @@ impl<S: Simd> Tally<S::Vector> for LaneTally<S> {
 impl<S: Simd> LaneTally<S> {
     pub fn new(simd: S) -> Self {
         let zero = simd.splat(0);
-        LaneTally { simd, masks: [zero; TREE], pending: 0, planes: [zero; PLANES], added: 0 }
+        LaneTally {
+            simd,
+            masks: [zero; TREE],
+            pending: 0,
+            planes: [zero; PLANES],
+            added: 0,
+            surplus: 0,
+        }
+    }
+
+    #[inline(always)]
+    pub fn subtract(&mut self, lanes: S::Vector) {
+        self.surplus += 1;
+        self.add(!lanes);
+    }
+
+    #[inline(always)]
+    pub fn lowering(&mut self) -> Lowering<'_, S> {
+        Lowering(self)
     }
 
     pub fn is_empty(&self) -> bool {
@@ -126,6 +156,27 @@ impl<S: Simd> LaneTally<S> {
         self.planes[..width].fill(self.simd.splat(0));
         self.added = 0;
     }
+
+    #[inline(always)]
+    pub fn start_from(&mut self, other: &mut Self) {
+        self.clear();
+        let planes = other.settle();
+        self.planes[..planes.len()].copy_from_slice(planes);
+        self.added = other.added;
+    }
+
+    /// Leaves the count in the first planes, modulo their range.
+    #[inline(always)]
+    fn balance(&mut self, planes: usize) {
+        self.settle();
+        let correction = std::mem::take(&mut self.surplus).wrapping_neg();
+        let mut carry = self.simd.splat(0);
+        for (bit, plane) in self.planes[..planes].iter_mut().enumerate() {
+            let term = self.simd.splat((correction as u64 >> bit & 1).wrapping_neg());
+            carry = full_add(plane, [term, carry]);
+        }
+        self.added = self.added.max((1 << planes) - 1);
+    }
 }
 
 /// One part of a tally's masks, and of its lowest planes. Each method adds some of the masks to
@@ -186,47 +237,19 @@ fn full_add<V: Vector>(sum: &mut V, [one, other]: [V; 2]) -> V {
     carry
 }
 
-/// A count that both rises and falls.
-pub struct Balance<S: Simd> {
-    pub gained: LaneTally<S>,
-    pub lost: LaneTally<S>,
-}
-
-impl<S: Simd> Balance<S> {
-    pub fn new(simd: S) -> Self {
-        Balance { gained: LaneTally::new(simd), lost: LaneTally::new(simd) }
-    }
-
-    /// Leaves the count in the first planes of `gained`.
-    #[inline(always)]
-    fn settle(&mut self, planes: usize) {
-        let mut borrow = self.lost.simd.splat(0);
-        self.gained.settle();
-        if self.lost.settle().is_empty() {
-            return;
-        }
-        for (plane, &lost) in self.gained.planes[..planes].iter_mut().zip(&self.lost.planes) {
-            let odd = *plane ^ lost;
-            *plane = odd ^ borrow;
-            borrow = odd & lost | borrow & !odd;
-        }
-        self.lost.clear();
-    }
-}
-
 /// Writes `moves` x `replies` + `changes` for each lane, and clears all three.
 #[inline(always)]
 pub fn add_up<S: Simd>(
     moves: &mut LaneTally<S>,
-    replies: &mut Balance<S>,
-    changes: &mut Balance<S>,
+    replies: &mut LaneTally<S>,
+    changes: &mut LaneTally<S>,
     counts: &mut [u32],
 ) {
     let simd = moves.simd;
-    replies.settle(MOVE_BITS);
-    changes.settle(PLANES);
-    let sum = &mut changes.gained.planes;
-    let factor = without_leading_zeros(&replies.gained.planes[..MOVE_BITS]);
+    replies.balance(MOVE_BITS);
+    changes.balance(PLANES);
+    let sum = &mut changes.planes;
+    let factor = without_leading_zeros(&replies.planes[..MOVE_BITS]);
     for (shift, &bit) in without_leading_zeros(moves.settle()).iter().enumerate() {
         let (overlap, above) = sum[shift..].split_at_mut(factor.len());
         let mut carry = simd.splat(0);
@@ -239,9 +262,9 @@ pub fn add_up<S: Simd>(
             carry &= before;
         }
     }
-    changes.gained.write_planes(counts);
+    changes.write_planes(counts);
     moves.clear();
-    replies.gained.clear();
+    replies.clear();
 }
 
 #[inline(always)]
@@ -303,7 +326,7 @@ mod tests {
 
     fn add_some(
         rng: &mut fastrand::Rng,
-        tally: &mut LaneTally<Wide>,
+        tally: &mut impl Tally<<Wide as Simd>::Vector>,
         masks: usize,
     ) -> [u32; LANES] {
         let mut counts = [0; LANES];
@@ -322,14 +345,14 @@ mod tests {
         let mut rng = fastrand::Rng::with_seed(1);
         let simd = Wide::from(Portable);
         let mut moves = LaneTally::new(simd);
-        let mut replies = Balance::new(simd);
-        let mut changes = Balance::new(simd);
+        let mut replies = LaneTally::new(simd);
+        let mut changes = LaneTally::new(simd);
         for (many, gains, losses) in [(450, 5, 20_000), (30, 64, 0), (415, 40_000, 33), (8, 0, 1)] {
             let moved = add_some(&mut rng, &mut moves, many);
-            let allowed = add_some(&mut rng, &mut replies.gained, many + 20);
-            let forbidden = add_some(&mut rng, &mut replies.lost, 3);
-            let gained = add_some(&mut rng, &mut changes.gained, gains);
-            let lost = add_some(&mut rng, &mut changes.lost, losses);
+            let allowed = add_some(&mut rng, &mut replies, many + 20);
+            let forbidden = add_some(&mut rng, &mut replies.lowering(), 3);
+            let gained = add_some(&mut rng, &mut changes, gains);
+            let lost = add_some(&mut rng, &mut changes.lowering(), losses);
             let mut counts = [0; LANES];
             add_up(&mut moves, &mut replies, &mut changes, &mut counts);
             for (lane, count) in counts.into_iter().enumerate() {

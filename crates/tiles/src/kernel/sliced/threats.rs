@@ -7,7 +7,7 @@ use chess::{RawMove, Slide, Square, attacks};
 use super::board::{Board, count_pawn_move};
 use super::men::Kind;
 use super::ours::{Movers, Ours};
-use super::tally::{LaneTally, Tally};
+use super::tally::Tally;
 
 struct Pin<V> {
     lanes: V,
@@ -130,7 +130,7 @@ impl<V: Vector> Threats<V> {
         ours: &Ours<M>,
         board: &Board<S>,
         lanes: V,
-        moves: &mut LaneTally<S>,
+        moves: &mut impl Tally<S::Vector>,
     ) {
         for pin in &self.pins {
             if pin.line & lines != 0 {

@@ -18,15 +18,67 @@ fn swap_quarters<S: Simd, const SIDE: u32>(
     rows[upper] = rows[upper] ^ change.shift_up(SIDE);
 }
 
+/// From a word for each lane to a vector for each bit of a word. It returns the union of the words.
+#[inline(never)]
+pub fn transpose_words<S: Simd>(simd: S, words: &[u64], rows: &mut [S::Vector; 64]) -> u64 {
+    simd.tuned(
+        #[inline(always)]
+        || {
+            let in_use = split_bytes(simd, words, rows);
+            for (rows, byte) in rows.as_chunks_mut().0.iter_mut().zip(in_use.to_le_bytes()) {
+                if byte != 0 {
+                    split_bits(simd, rows);
+                }
+            }
+            in_use
+        },
+    )
+}
+
+/// The first half of that, which leaves each byte in eight rows of its own.
+#[inline(always)]
+fn split_bytes<S: Simd>(simd: S, words: &[u64], rows: &mut [S::Vector; 64]) -> u64 {
+    let mut union = simd.splat(0).part(0);
+    for first in 0..8 {
+        for part in 0..S::Vector::PARTS {
+            let mut eight = [union; 8];
+            for (index, row) in eight.iter_mut().enumerate() {
+                *row = simd.load_part(&words[(first + 8 * index) * S::WORDS..], part);
+                union |= *row;
+            }
+            transpose_bytes(simd, &mut eight);
+            for (index, row) in eight.into_iter().enumerate() {
+                rows[first + 8 * index].set_part(part, row);
+            }
+        }
+    }
+    union.words().into_iter().fold(0, |all, word| all | word)
+}
+
+/// The second half, for one byte. It leaves each bit in a row of its own.
+#[inline(always)]
+fn split_bits<S: Simd>(simd: S, rows: &mut [S::Vector; 8]) {
+    for part in 0..S::Vector::PARTS {
+        let mut eight = [rows[0].part(part); 8];
+        for (index, row) in eight.iter_mut().enumerate() {
+            *row = rows[index].part(part);
+        }
+        transpose_bits(simd, &mut eight);
+        for (index, row) in eight.into_iter().enumerate() {
+            rows[index].set_part(part, row);
+        }
+    }
+}
+
 /// Transposes the 8 x 8 bits that each byte of the rows makes.
 #[inline(always)]
-pub fn transpose_bits<S: Simd>(simd: S, rows: &mut [Part<S>; 8]) {
+fn transpose_bits<S: Simd>(simd: S, rows: &mut [Part<S>; 8]) {
     transpose_eight::<S, 1, 2, 4>(simd, rows);
 }
 
 /// Transposes the 8 x 8 bytes that each word of the rows makes.
 #[inline(always)]
-pub fn transpose_bytes<S: Simd>(simd: S, rows: &mut [Part<S>; 8]) {
+fn transpose_bytes<S: Simd>(simd: S, rows: &mut [Part<S>; 8]) {
     transpose_eight::<S, 8, 16, 32>(simd, rows);
 }
 
