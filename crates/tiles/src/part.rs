@@ -4,8 +4,8 @@
 //! and never back, so few positions of the ply before have a child in a given part.
 
 use base::fs::sealed::decimal;
-use chess::Half;
-use chess::bitboard::{Bitboard, beside, rank, squares};
+use chess::bitboard::{Bitboard, FILE_A, beside, rank, squares};
+use chess::{Half, Square};
 use serde::{Deserialize, Serialize};
 
 /// The pawns that have left their home rank, as their owner sees them.
@@ -18,7 +18,16 @@ pub fn formation_of(men: &Half) -> Bitboard {
 /// on the first files, which rules out most ancestors.
 #[inline(always)]
 fn file_by_file(formation: Bitboard) -> u64 {
-    squares(formation).fold(0, |key, square| key | 1 << (56 - 8 * square.file() + square.rank()))
+    // The product gathers the squares of the a-file in its top byte, with the first rank lowest.
+    let ranks_on =
+        |file: u32| (formation >> file & FILE_A).wrapping_mul(0x0102_0408_1020_4080) >> 56;
+    (0..8).fold(0, |key, file| key << 8 | ranks_on(file))
+}
+
+/// What one pawn adds to that.
+#[inline(always)]
+fn key_of_pawn(pawn: Square) -> u64 {
+    1 << (56 - 8 * pawn.file() + pawn.rank())
 }
 
 /// The movers whose keys run from `start` up to `end`.
@@ -62,7 +71,7 @@ impl MoverRange {
         if self.meets(key) {
             return Some(Bitboard::MAX);
         }
-        let victims = squares(formation).filter(|pawn| self.meets(key ^ file_by_file(pawn.bit())));
+        let victims = squares(formation).filter(|pawn| self.meets(key ^ key_of_pawn(*pawn)));
         Some(victims.fold(0, |all, pawn| all | pawn.bit())).filter(|&victims| victims != 0)
     }
 
@@ -107,5 +116,18 @@ impl Restriction {
     /// Whether any move of a half of the ply before may make such an opponent.
     pub fn has_parent(&self, men: &Half) -> bool {
         !self.is_of_parents || self.range.is_within_a_move(men)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_key_of_a_formation_is_made_of_those_of_its_pawns() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        for formation in std::iter::repeat_with(|| rng.u64(..) & rng.u64(..)).take(1000) {
+            assert_eq!(file_by_file(formation), squares(formation).map(key_of_pawn).sum::<u64>());
+        }
     }
 }

@@ -17,6 +17,11 @@ pub trait TileVisitor {
         true
     }
 
+    /// False for each opponent whose rows have nothing for it, so that a scan may leave those out.
+    fn wanted_opponents(&self, dictionary: &[Half]) -> Vec<bool> {
+        vec![true; dictionary.len()]
+    }
+
     /// Starts a tile, with a mover for each lane in use.
     fn tile(&mut self, movers: &[Mover]) -> Result<()>;
 
@@ -40,6 +45,7 @@ pub trait BitVisitor {
 pub trait AnyVisitor {
     fn any_segment(&mut self, slice: Slice, dictionary: &[Half]) -> Result<()>;
     fn any_wants(&self, movers: &[Mover]) -> bool;
+    fn any_wanted_opponents(&self, dictionary: &[Half]) -> Vec<bool>;
     fn any_bit_visitor(&mut self) -> Option<&mut dyn BitVisitor>;
     fn any_tile(&mut self, movers: &[Mover]) -> Result<()>;
     fn one_or_many_rows(&mut self, rows: Rows<u8>) -> Result<()>;
@@ -58,6 +64,10 @@ impl<V: TileVisitor> AnyVisitor for V {
 
     fn any_wants(&self, movers: &[Mover]) -> bool {
         self.wants(movers)
+    }
+
+    fn any_wanted_opponents(&self, dictionary: &[Half]) -> Vec<bool> {
+        self.wanted_opponents(dictionary)
     }
 
     fn any_tile(&mut self, movers: &[Mover]) -> Result<()> {
@@ -180,6 +190,10 @@ impl TileVisitor for AsPositions<'_> {
 pub struct Reporting<'a>(pub &'a mut dyn AnyVisitor, pub &'a dyn Fn(u64) -> Result<()>);
 
 impl TileVisitor for Reporting<'_> {
+    fn wanted_opponents(&self, dictionary: &[Half]) -> Vec<bool> {
+        self.0.any_wanted_opponents(dictionary)
+    }
+
     fn tile(&mut self, movers: &[Mover]) -> Result<()> {
         self.0.tile(movers)
     }

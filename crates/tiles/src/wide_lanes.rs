@@ -20,6 +20,12 @@ impl WideLanes {
         }
         count
     }
+
+    /// A bit for each tile that has any lane.
+    #[inline(always)]
+    pub fn tiles(self) -> u8 {
+        self.0.iter().rev().fold(0, |tiles, lanes| tiles << 1 | u8::from(lanes.any()))
+    }
 }
 
 impl Lanes for WideLanes {

@@ -10,6 +10,8 @@ use tiles::{DictionaryId, Mover, is_sound};
 use super::file::{Chunk, ChunkWriter, MAX_STREAM_BYTES, ShardFile, Streams, entries};
 
 pub const HALVES_PER_CHUNK: usize = 1 << 14;
+/// With the note of whether a scan wants it.
+const BYTES_PER_HALF: usize = size_of::<Half>() + size_of::<bool>();
 
 const _: () = assert!(HALVES_PER_CHUNK * MAX_DELTA_BYTES <= MAX_STREAM_BYTES);
 
@@ -82,7 +84,7 @@ impl Dictionary<'_> {
         memory: usize,
         mut visit: impl FnMut(&Window) -> Result<()>,
     ) -> Result<()> {
-        let per_window = (memory / (HALVES_PER_CHUNK * size_of::<Half>())).max(1);
+        let per_window = (memory / (HALVES_PER_CHUNK * BYTES_PER_HALF)).max(1);
         let ranks = entries(self.chunks);
         let mut first_rank = 0;
         let mut last = None;

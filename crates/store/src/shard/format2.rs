@@ -28,14 +28,19 @@ impl RowFormat for Format2 {
     #[inline(always)]
     fn read_cells<W: Weight>(streams: [Cursor; 3], rows: &mut ChunkRows<W>) -> Option<()> {
         let [mut lanes, mut bytes, mut wide] = streams;
+        let mut cells = 0..0;
         for _ in 0..rows.ranks.len() {
-            rows.lanes.push(LaneSet(u16::from_le_bytes(lanes.array()?).into()));
+            let lanes = u16::from_le_bytes(lanes.array()?);
+            cells = cells.end..cells.end + lanes.count_ones();
+            rows.lanes.push(LaneSet(lanes.into()));
+            rows.cells.push(cells.clone());
         }
         for &byte in bytes.rest()? {
             let rest = if byte == u8::MAX { wide.number()? } else { 0 };
             let weight = rest.checked_add(byte.into()).filter(|&weight| weight <= W::MAX.into())?;
             rows.weights.push(W::truncate(weight));
         }
-        (lanes.is_done() && wide.is_done() && are_in_range(&rows.weights)).then_some(())
+        let adds_up = cells.end as usize == rows.weights.len();
+        (adds_up && lanes.is_done() && wide.is_done() && are_in_range(&rows.weights)).then_some(())
     }
 }

@@ -41,31 +41,25 @@ impl RowFormat for Format3 {
         let mut cells = 0..0;
         while lanes.has_more() {
             let lanes = LaneSet(u64::from_le_bytes(lanes.array()?));
-            cells = cells.end..cells.end + lanes.count();
+            cells = cells.end..cells.end + lanes.count() as u32;
             patterns.push((lanes, cells.clone()));
         }
-        let mut weights = Vec::new();
-        planes::read(planes.rest()?, cells.end, &mut weights)?;
-        are_in_range(&weights).then_some(())?;
-        weights.resize(cells.end + TILE_LANES, W::ZERO);
+        planes::read(planes.rest()?, cells.end as usize, &mut rows.weights)?;
+        are_in_range(&rows.weights).then_some(())?;
 
         let mut used = 0;
+        let mut positions = 0;
         for _ in 0..rows.ranks.len() {
             let number = usize::from(u16::from_le_bytes(numbers.array()?));
             used += usize::from(number == 0);
             let number = if number == 0 { used } else { number };
             let (lanes, cells) = patterns.get(..used)?.get(number - 1)?;
             rows.lanes.push(*lanes);
-            // A short copy of a fixed length needs no call.
-            let len = if size_of::<W>() == 1 { TILE_LANES } else { cells.len() };
-            let end = rows.weights.len() + cells.len();
-            rows.weights.extend_from_slice(&weights[cells.start..][..len]);
-            rows.weights.truncate(end);
-            if rows.weights.len() > MAX_POSITIONS {
-                return None;
-            }
+            rows.cells.push(cells.clone());
+            positions += cells.len();
         }
-        (numbers.is_done() && lanes.is_done() && used == patterns.len()).then_some(())
+        let is_done = numbers.is_done() && lanes.is_done() && used == patterns.len();
+        (is_done && positions <= MAX_POSITIONS).then_some(())
     }
 }
 

@@ -13,13 +13,14 @@
 //! ```
 
 use std::convert::Infallible;
+use std::mem::take;
 use std::ops::Range;
 
 use base::error::Result;
 use base::runtime::Context;
 use base::simd::{Cpu, prefetch};
 use tiles::{
-    AnyVisitor, BitVisitor, LaneSet, Lanes, MANY, RowBuffer, TILE_LANES, TileVisitor, Totals,
+    AnyVisitor, LaneSet, Lanes, MANY, RowBits, RowBuffer, TILE_LANES, TileVisitor, Totals,
     WideLanes,
 };
 
@@ -29,9 +30,10 @@ use super::load::Pattern;
 use super::marks::Marks;
 use super::sum::BUFFER_BYTES;
 
-/// The memory for a parent or an opponent: its row, and its place in a list.
-pub const BYTES_PER_ROW: usize = size_of::<BitRow>() + size_of::<u32>();
-const BIT_BATCH: usize = 256;
+/// The memory for a parent or an opponent: its row, its place in a list, and the tiles that it meets.
+pub const BYTES_PER_ROW: usize = size_of::<BitRow>() + size_of::<u32>() + size_of::<u8>();
+const BIT_BATCH: usize = 512;
+const FETCH_AHEAD: usize = 32;
 
 #[derive(Clone, Copy)]
 #[repr(align(64))]
@@ -53,6 +55,8 @@ struct BitRows<'a> {
     /// The rows that are in use, as a set and then in order.
     marks: Marks,
     in_use: Vec<u32>,
+    /// For each of those, a bit for each of the tiles in which it has any position.
+    tiles_met: Vec<u8>,
     enemies: Enemies<WideLanes>,
 }
 
@@ -67,10 +71,11 @@ pub fn merge(
     let mut rows = BitRows {
         cpu: context.cpu,
         shared,
-        rows: vec![BitRow::EMPTY; count],
+        rows: vec![BitRow::EMPTY; count.max(1)],
         parents: parents as u32,
         marks: Marks::new(count),
         in_use: Vec::new(),
+        tiles_met: Vec::new(),
         enemies: Enemies::new(),
     };
     let mut buffer = RowBuffer::new(BUFFER_BYTES);
@@ -81,12 +86,12 @@ pub fn merge(
         let tiles = first..tile_count.min(first + WideLanes::TILES);
         rows.gather(tiles.clone());
         rows.make_moves(tiles.clone());
+        totals.absorb(&rows.count(visitor.is_some()))?;
         if let Some(visitor) = &mut visitor {
             for tile in tiles {
                 rows.hand_over(tile, &mut buffer, &mut **visitor)?;
             }
         }
-        totals.absorb(&rows.count_and_clear())?;
     }
     Ok(totals)
 }
@@ -102,8 +107,16 @@ impl BitRows<'_> {
         self.cpu.scalar(
             #[inline(always)]
             || {
+                // Each row is fetched as its turn is noted, and has arrived when that comes.
+                let mut waiting = [(0, LaneSet::NONE, LaneSet::NONE); FETCH_AHEAD];
+                let mut count = 0;
                 for tile in tiles {
                     let part = tile % WideLanes::TILES;
+                    let add = |rows: &mut [BitRow], (input, movers, again): RowBits| {
+                        let row = &mut rows[input as usize];
+                        row.again.0[part] |= movers & (again | row.reached.0[part]);
+                        row.reached.0[part] |= movers;
+                    };
                     let Ok(()) = arranged.each_rectangle::<Infallible>(
                         tile,
                         fetch,
@@ -112,14 +125,16 @@ impl BitRows<'_> {
                             let inputs = &input_lists[pattern.input_list as usize..];
                             let again = LaneSet::ALL.when(pattern.weights != 1);
                             for input in pattern.lanes.iter().map(|lane| inputs[lane]) {
-                                let row = &mut rows[input as usize];
-                                row.again.0[part] |= movers & (again | row.reached.0[part]);
-                                row.reached.0[part] |= movers;
+                                prefetch(rows.as_ptr().wrapping_add(input as usize));
                                 self.marks.add_if(input, true);
+                                let place = &mut waiting[count % FETCH_AHEAD];
+                                add(rows, std::mem::replace(place, (input, movers, again)));
+                                count += 1;
                             }
                             Ok(())
                         },
                     );
+                    waiting.iter_mut().for_each(|bits| add(rows, take(bits)));
                 }
             },
         );
@@ -128,7 +143,7 @@ impl BitRows<'_> {
     /// Leaves the opponents that are reached in `in_use`.
     #[inline(never)]
     fn make_moves(&mut self, tiles: Range<usize>) {
-        let BitRows { cpu, shared, rows, parents, marks, in_use, enemies } = self;
+        let BitRows { cpu, shared, rows, parents, marks, in_use, enemies, .. } = self;
         let table = &shared.table;
         let rows = &mut rows[..];
         cpu.scalar(
@@ -165,73 +180,101 @@ impl BitRows<'_> {
         );
     }
 
+    /// The rows are too many for the cache, and most are in one tile only. So it notes which, if
+    /// they are `kept` for a visitor. Otherwise it clears them.
+    #[inline(never)]
+    fn count(&mut self, kept: bool) -> Totals {
+        let BitRows { cpu, rows, in_use, tiles_met, .. } = self;
+        tiles_met.resize(in_use.len(), 0);
+        cpu.scalar(
+            #[inline(always)]
+            || {
+                let mut unique = 0;
+                let mut again = 0;
+                for (index, (&number, tiles_met)) in in_use.iter().zip(tiles_met).enumerate() {
+                    if let Some(&later) = in_use.get(index + FETCH_AHEAD) {
+                        prefetch(rows.as_ptr().wrapping_add(later as usize));
+                    }
+                    let row = &mut rows[number as usize];
+                    unique += row.reached.count() as u64;
+                    again += row.again.count() as u64;
+                    if kept {
+                        *tiles_met = row.reached.tiles();
+                    } else {
+                        *row = BitRow::EMPTY;
+                    }
+                }
+                Totals::without_weights(unique, unique - again)
+            },
+        )
+    }
+
+    /// Hands over the rows of one tile, and clears them.
     #[inline(never)]
     fn hand_over(
-        &self,
+        &mut self,
         tile: usize,
         buffer: &mut RowBuffer<u8>,
         visitor: &mut dyn AnyVisitor,
     ) -> Result<()> {
         let Expansion { arranged, dictionary, dictionary_id, .. } = self.shared;
-        let part = tile % WideLanes::TILES;
         visitor.tile(arranged.movers_of(tile..tile + 1))?;
-        if let Some(visitor) = visitor.any_bit_visitor() {
-            self.hand_over_bits(part, visitor);
-            return Ok(());
-        }
-        let mut numbers = self.in_use.iter();
-        while numbers.len() > 0 {
-            self.cpu.scalar(
-                #[inline(always)]
-                || {
-                    while !buffer.is_full()
-                        && let Some(&number) = numbers.next()
-                    {
-                        let row = &self.rows[number as usize];
-                        let (reached, again) = (row.reached.0[part], row.again.0[part]);
-                        buffer.push_with(number - self.parents, |weights| {
-                            *weights = [MANY; TILE_LANES];
-                            for lane in (reached & !again).iter() {
-                                weights[reached.place_of(lane)] = 1;
-                            }
-                            reached
-                        });
-                    }
-                },
-            );
-            buffer.drain(dictionary, *dictionary_id, |rows| visitor.rows(rows))?;
-        }
-        Ok(())
-    }
-
-    fn hand_over_bits(&self, part: usize, visitor: &mut dyn BitVisitor) {
-        let mut batch = [(0, LaneSet::NONE, LaneSet::NONE); BIT_BATCH];
-        for numbers in self.in_use.chunks(BIT_BATCH) {
-            let mut len = 0;
-            for &number in numbers {
-                let BitRow { reached, again } = &self.rows[number as usize];
-                // An empty row is overwritten by the next, which takes no branch.
-                batch[len % BIT_BATCH] = (number - self.parents, reached.0[part], again.0[part]);
-                len += usize::from(reached.0[part].any());
+        let mut room = [(0, LaneSet::NONE, LaneSet::NONE); BIT_BATCH];
+        for first in (0..self.in_use.len()).step_by(BIT_BATCH) {
+            let batch = self.take(first, tile % WideLanes::TILES, &mut room);
+            if let Some(visitor) = visitor.any_bit_visitor() {
+                visitor.bit_rows(batch);
+                continue;
             }
-            visitor.bit_rows(&batch[..len]);
+            let mut batch = batch.iter();
+            while batch.len() > 0 {
+                self.cpu.scalar(
+                    #[inline(always)]
+                    || spell_out(&mut batch, buffer),
+                );
+                if buffer.is_full() {
+                    buffer.drain(dictionary, *dictionary_id, |rows| visitor.rows(rows))?;
+                }
+            }
         }
+        buffer.drain(dictionary, *dictionary_id, |rows| visitor.rows(rows))
     }
 
-    #[inline(never)]
-    fn count_and_clear(&mut self) -> Totals {
-        self.cpu.scalar(
-            #[inline(always)]
-            || {
-                let mut unique = 0;
-                let mut again = 0;
-                for &number in &self.in_use {
-                    let row = std::mem::replace(&mut self.rows[number as usize], BitRow::EMPTY);
-                    unique += row.reached.count() as u64;
-                    again += row.again.count() as u64;
-                }
-                Totals::without_weights(unique, unique - again)
-            },
-        )
+    /// Takes one tile's part out of a batch of the rows in use.
+    #[inline(always)]
+    fn take<'r>(
+        &mut self,
+        first: usize,
+        part: usize,
+        room: &'r mut [RowBits; BIT_BATCH],
+    ) -> &'r [RowBits] {
+        let mut len = 0;
+        let rows = self.in_use[first..].iter().zip(&self.tiles_met[first..]).take(BIT_BATCH);
+        for (&number, &tiles_met) in rows {
+            // A row that is not in the tile is overwritten by the next, which takes no branch.
+            room[len % BIT_BATCH].0 = number;
+            len += usize::from(tiles_met >> part & 1);
+        }
+        for bits in &mut room[..len] {
+            let BitRow { reached, again } = &mut self.rows[bits.0 as usize];
+            *bits = (bits.0 - self.parents, take(&mut reached.0[part]), take(&mut again.0[part]));
+        }
+        &room[..len]
+    }
+}
+
+/// Gives rows their weights, until the buffer is full.
+#[inline(always)]
+fn spell_out<'r>(rows: &mut impl Iterator<Item = &'r RowBits>, buffer: &mut RowBuffer<u8>) {
+    while !buffer.is_full()
+        && let Some(&(rank, reached, again)) = rows.next()
+    {
+        buffer.push_with(rank, |weights| {
+            *weights = [MANY; TILE_LANES];
+            for lane in (reached & !again).iter() {
+                weights[reached.place_of(lane)] = 1;
+            }
+            reached
+        });
     }
 }

@@ -83,16 +83,29 @@ impl<'a, 'b> ChildRouter<'a, 'b> {
         }
     }
 
+    /// The men of a row whose loss may lead into the part, or `None` if nothing can. It is
+    /// all squares if the row may lead there without a loss.
     #[inline(always)]
-    fn victims_among(&mut self, men: &Half) -> Option<Bitboard> {
-        let for_part = match &self.restriction {
-            Some(it) if !it.is_of_parents => it.range.victims_among(men)?.swap_bytes(),
-            _ => Bitboard::MAX,
-        };
-        match &mut self.sieve {
-            Some(sieve) => Some(for_part & sieve.victims_among(men)?),
-            None => Some(for_part),
+    fn victims_for_part(&self, men: &Half) -> Option<Bitboard> {
+        match &self.restriction {
+            Some(it) if !it.is_of_parents => Some(it.range.victims_among(men)?.swap_bytes()),
+            _ => Some(Bitboard::MAX),
         }
+    }
+
+    /// Takes a row in, as far as it can lead into the part and into the shards of this pass.
+    #[inline(always)]
+    fn take(&mut self, entry: Entry, men: &Half) -> Option<()> {
+        let for_part = self.victims_for_part(men)?;
+        let for_pass = match &mut self.sieve {
+            Some(sieve) => sieve.victims_among(men)?,
+            None => Bitboard::MAX,
+        };
+        if for_part == Bitboard::MAX {
+            self.parents.push(entry);
+        }
+        self.group.push(entry, men.flipped(), for_part & for_pass);
+        Some(())
     }
 
     #[inline(never)]
@@ -103,12 +116,8 @@ impl<'a, 'b> ChildRouter<'a, 'b> {
             || {
                 for (row, (&rank, &lanes)) in (0..).zip(ranks.iter().zip(lanes)) {
                     let entry = Entry { lanes: lanes & wanted, row, rank };
-                    let men = &dictionary[rank as usize];
-                    if entry.lanes.any()
-                        && let Some(victims) = self.victims_among(men)
-                    {
-                        self.parents.push(entry);
-                        self.group.push(entry, men.flipped(), victims);
+                    if entry.lanes.any() {
+                        self.take(entry, &dictionary[rank as usize]);
                     }
                     if self.group.is_full() {
                         self.noisy.find(&mut self.group, &mut self.by_action);
@@ -138,6 +147,10 @@ impl<'a, 'b> ChildRouter<'a, 'b> {
 }
 
 impl TileVisitor for ChildRouter<'_, '_> {
+    fn wanted_opponents(&self, dictionary: &[Half]) -> Vec<bool> {
+        dictionary.iter().map(|men| self.victims_for_part(men).is_some()).collect()
+    }
+
     fn tile(&mut self, movers: &[Mover]) -> Result<()> {
         self.router.cpu.scalar(
             #[inline(always)]

@@ -14,11 +14,13 @@ use std::marker::PhantomData;
 use std::ops::Range;
 
 use base::error::Result;
+use base::simd::prefetch;
 use chess::Half;
 use serde::{Deserialize, Serialize};
 use tiles::{AnyVisitor, LanePlane, LaneSet, Mover, Rows, Slice, TileVisitor, Weight};
 
 use self::movers::Tiles;
+use self::rows::SpelledRows;
 use super::dictionary::{self, Dictionary, HALVES_PER_CHUNK, Window};
 use super::file::{Chunk, ShardFile, Streams, entries};
 use super::segment::{Segment, overlap};
@@ -79,7 +81,11 @@ impl Obstacles {
     }
 
     fn are_hit_by<W>(&self, rows: &Rows<W>) -> bool {
-        rows.ranks.iter().zip(rows.lanes).any(|(&rank, &lanes)| {
+        const FETCH_AHEAD: usize = 16;
+        rows.ranks.iter().zip(rows.lanes).enumerate().any(|(row, (&rank, &lanes))| {
+            if let Some(&later) = rows.ranks.get(row + FETCH_AHEAD) {
+                prefetch(&rows.dictionary[later as usize]);
+            }
             (lanes & (self.unused | self.men.on(rows.dictionary[rank as usize].all()))).any()
         })
     }
@@ -133,7 +139,8 @@ impl<F: RowFormat> Segment for TileSegment<F> {
         let mut tiles = self.tiles(file);
         let mut open_tile = None;
         let mut obstacles = Obstacles::of(&[]);
-        let mut places = Vec::new();
+        let wanted_opponents = visitor.any_wanted_opponents(window.halves);
+        let mut spelled = SpelledRows::default();
         let mut last_row = None;
         let mut end = 0;
         for (index, chunk) in self.rows.iter().enumerate() {
@@ -153,7 +160,13 @@ impl<F: RowFormat> Segment for TileSegment<F> {
                 last_row = Some((run.tile, last_rank));
 
                 let chosen = decoded.select(&run.rows, window.held(), &wanted);
-                if chosen.is_empty() {
+                decoded.spell_out(
+                    chosen,
+                    window.held().start as u32,
+                    &wanted_opponents,
+                    &mut spelled,
+                );
+                if spelled.places.is_empty() {
                     continue;
                 }
                 if open_tile != Some(run.tile) {
@@ -162,15 +175,12 @@ impl<F: RowFormat> Segment for TileSegment<F> {
                     visitor.tile(movers)?;
                     open_tile = Some(run.tile);
                 }
-                let first_rank = window.held().start as u32;
-                places.clear();
-                places.extend(decoded.ranks[chosen.clone()].iter().map(|rank| rank - first_rank));
                 let rows = Rows {
                     dictionary: window.halves,
                     dictionary_id: window.id,
-                    ranks: &places,
-                    weights: decoded.weights_of(&chosen),
-                    lanes: &decoded.lanes[chosen],
+                    ranks: &spelled.places,
+                    lanes: &spelled.lanes,
+                    weights: &spelled.weights,
                 };
                 if obstacles.are_hit_by(&rows) {
                     return Err(file.malformed(chunk));
@@ -194,7 +204,7 @@ impl<F: RowFormat> Segment for TileSegment<F> {
                 let row = decoded.select(&run.rows, rank..rank + 1, &(0..u64::MAX));
                 if !row.is_empty() {
                     let lanes = decoded.lanes[row.start];
-                    let weight = || decoded.weights_of(&row)[lanes.place_of(lane)];
+                    let weight = || decoded.weights_of(row.start)[lanes.place_of(lane)];
                     return Ok(if lanes.has(lane) { weight() } else { 0 });
                 }
             }

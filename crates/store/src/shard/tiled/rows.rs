@@ -5,7 +5,7 @@ use std::ops::Range;
 use base::codec::Cursor;
 use base::error::Result;
 use chess::Half;
-use tiles::{LaneSet, Weight};
+use tiles::{LaneSet, TILE_LANES, Weight};
 
 use crate::shard::file::{Chunk, ShardFile, Streams};
 
@@ -21,9 +21,11 @@ pub struct ChunkRows<W> {
     pub runs: Vec<Run>,
     pub ranks: Vec<u32>,
     pub lanes: Vec<LaneSet>,
+    /// For each row, where its weights are in `weights`. Rows may share them.
+    pub cells: Vec<Range<u32>>,
     pub weights: Vec<W>,
-    /// Where each row's weights start, and where the last one's end.
-    pub starts: Vec<u32>,
+    /// The number of each row's first position.
+    starts: Vec<u32>,
 }
 
 impl<W: Weight> ChunkRows<W> {
@@ -46,18 +48,18 @@ impl<W: Weight> ChunkRows<W> {
     ) -> Option<()> {
         self.read_ranks(chunk.first, runs, gaps)?;
         self.lanes.clear();
+        self.cells.clear();
         self.weights.clear();
         F::read_cells(cells, self)?;
 
         self.starts.clear();
-        self.starts.push(0);
-        let mut end = 0;
-        for lanes in &self.lanes {
-            end += lanes.count() as u32;
+        let mut end = 0u32;
+        for cells in &self.cells {
             self.starts.push(end);
+            end = end.checked_add(cells.end - cells.start)?;
         }
-        let adds_up = end == chunk.count && end as usize == self.weights.len();
-        (adds_up && !self.lanes.contains(&LaneSet::NONE)).then_some(())
+        self.weights.extend([W::ZERO; TILE_LANES]);
+        (end == chunk.count && !self.lanes.contains(&LaneSet::NONE)).then_some(())
     }
 
     #[inline(always)]
@@ -93,9 +95,48 @@ impl<W: Weight> ChunkRows<W> {
         start..end
     }
 
-    pub fn weights_of(&self, rows: &Range<usize>) -> &[W] {
-        &self.weights[self.starts[rows.start] as usize..self.starts[rows.end] as usize]
+    pub fn weights_of(&self, row: usize) -> &[W] {
+        &self.weights[self.cells[row].start as usize..self.cells[row].end as usize]
     }
+
+    /// Spells out those of some rows whose opponents are wanted. `wanted` begins at `first_rank`.
+    pub fn spell_out(
+        &self,
+        rows: Range<usize>,
+        first_rank: u32,
+        wanted: &[bool],
+        out: &mut SpelledRows<W>,
+    ) {
+        // Whether a row is kept is hard to predict, so that is settled first, without a branch.
+        let mut count = 0;
+        out.rows.resize(rows.len(), 0);
+        for row in rows {
+            out.rows[count] = row as u32;
+            count += usize::from(wanted[(self.ranks[row] - first_rank) as usize]);
+        }
+        out.places.clear();
+        out.lanes.clear();
+        out.weights.clear();
+        for row in out.rows[..count].iter().map(|&row| row as usize) {
+            out.places.push(self.ranks[row] - first_rank);
+            out.lanes.push(self.lanes[row]);
+            let cells = &self.cells[row];
+            // A short copy of a fixed length needs no call.
+            let len = if size_of::<W>() == 1 { TILE_LANES } else { cells.len() };
+            let end = out.weights.len() + cells.len();
+            out.weights.extend_from_slice(&self.weights[cells.start as usize..][..len]);
+            out.weights.truncate(end);
+        }
+    }
+}
+
+/// Rows as a visitor takes them.
+#[derive(Default)]
+pub struct SpelledRows<W> {
+    rows: Vec<u32>,
+    pub places: Vec<u32>,
+    pub lanes: Vec<LaneSet>,
+    pub weights: Vec<W>,
 }
 
 /// Whether none is zero, or too large for its type.
@@ -114,7 +155,7 @@ pub trait RowFormat {
     /// Opponents are in the order of this, and then of their planes.
     fn opponent_key(opponent: &Half) -> u128;
 
-    /// Appends the lanes and the weights of rows whose ranks are known. `None` if they are malformed,
+    /// Appends the lanes, the cells and the weights of rows whose ranks are known. `None` if they are malformed,
     /// or fail [`are_in_range`].
     fn read_cells<W: Weight>(streams: [Cursor; 3], rows: &mut ChunkRows<W>) -> Option<()>;
 }
