@@ -137,7 +137,7 @@ pub const STORED_SHARDS: (f64, f64) = (1.2e7, 4.0);
 pub const COUNTED_SHARDS: (f64, f64) = (2e6, 4.0);
 /// The least memory that is worth a worker at a ply of `DENSE_POSITIONS`. It grows with the cube
 /// root of their number, until it is ample for any.
-pub const WORKER_BYTES: f64 = 2.7e7;
+pub const WORKER_BYTES: f64 = 2.1e7;
 pub const AMPLE_WORKER_BYTES: u64 = 250 << 20;
 /// No earlier ply of any root is large enough for that to matter.
 pub const FIRST_WEIGHED_PLY: u32 = 5;
