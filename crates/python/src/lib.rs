@@ -69,11 +69,8 @@ fn breakdown(
     limits: &Limits,
 ) -> PyResult<Vec<(&'static str, u128)>> {
     let root = position_of(py, &fen, limits)?;
-    Ok(limits
-        .run(py, |options| uniqpos::breakdown(&root, depth, options))?
-        .named()
-        .into_iter()
-        .collect())
+    let breakdown = limits.run(py, |options| uniqpos::breakdown(&root, depth, options))?;
+    Ok([vec![("nodes", breakdown.nodes)], breakdown.named()].concat())
 }
 
 /// Whether the search has ended, the keys, the shortest length, the solutions, and their lines.
