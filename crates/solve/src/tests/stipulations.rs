@@ -203,6 +203,8 @@ fn pictures_lose_no_solution() {
         ("ser-h#3", 3, 5),
         ("ser-h=3", 3, 3),
         ("ser-r#3", 3, 5),
+        ("ser-s#3", 3, 7),
+        ("hs#2", 3, 7),
     ] {
         let Ok(Stipulation::Helped(aim, _)) = text.parse() else { panic!("{text}") };
         let has_solution = |it: &Position| searched(&context, text, it, false) > 0;
