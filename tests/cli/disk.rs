@@ -13,6 +13,19 @@ fn a_dry_run_estimates_and_writes_nothing() {
 }
 
 #[test]
+fn a_dry_run_plans_for_a_larger_machine() {
+    let sandbox = Sandbox::new();
+    let machine = "--dry-run --mem 1T --threads 128";
+    let plan = sandbox.json(&format!("perft --from-ply 13 --depth 3 {machine} --max-disk 100T"));
+    assert_eq!((&plan["fits"], &plan["fits_max_disk"]), (&false.into(), &true.into()));
+    assert!(plan["plies"][13]["bytes"].as_u64().unwrap() > 1 << 40);
+    assert!(plan["count"]["passes"].as_u64().unwrap() > 1);
+    assert!(plan["plies"][13]["shards"].as_u64().unwrap() > 1 << 16);
+    let cramped = sandbox.json(&format!("perft --from-ply 13 --depth 3 {machine} --max-disk 1T"));
+    assert_eq!(cramped["fits_max_disk"], false);
+}
+
+#[test]
 fn counted_and_dropped_plies_keep_their_statistics_and_can_be_stored_again() {
     let sandbox = Sandbox::new();
     let built = sandbox.json("build --ply 5 --count-only --keep last --tmp spill");

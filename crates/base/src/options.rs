@@ -25,6 +25,7 @@ pub struct Options {
     memory: Option<u64>,
     threads: Option<usize>,
     max_disk: Option<u64>,
+    assumes_max_disk: bool,
     tmp: Option<PathBuf>,
     #[doc(hidden)]
     pub replace: Replace,
@@ -136,10 +137,20 @@ impl Options {
         Ok(budget.with_disk(self.max_disk, self.tmp.clone()))
     }
 
+    /// Makes forecasts plan for another machine, if [`Options::max_disk`] is set: its disk is that
+    /// large, and it has a core for each thread.
+    pub fn assume_max_disk(self) -> Options {
+        Options { assumes_max_disk: true, ..self }
+    }
+
     /// Where a job's files are, if its store is in `dir`.
     #[doc(hidden)]
     pub fn place<'a>(&'a self, dir: &'a Path) -> Place<'a> {
-        Place { dir, tmp: self.tmp.as_deref() }
+        Place {
+            dir,
+            tmp: self.tmp.as_deref(),
+            assumes_max_disk: self.assumes_max_disk && self.max_disk.is_some(),
+        }
     }
 
     #[doc(hidden)]

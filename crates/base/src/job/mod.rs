@@ -213,6 +213,8 @@ pub enum JobState {
 pub struct Place<'a> {
     pub dir: &'a Path,
     pub tmp: Option<&'a Path>,
+    /// For a forecast: see [`Options::assume_max_disk`](crate::options::Options::assume_max_disk).
+    pub assumes_max_disk: bool,
 }
 
 /// What is to be done. `Site` is what the job needs in order to write: a store's writer, say.

@@ -45,15 +45,10 @@ impl DiskOutlook {
     /// `held` is the size of the plies that the store has already, and `files` that of all else.
     pub fn new(place: Place, limit: Option<u64>, held: u64, files: u64) -> DiskOutlook {
         let limit = limit.unwrap_or(u64::MAX);
-        let disk = Disk::default();
-        let capacity = disk.room(place.dir).saturating_add(held).min(limit);
-        DiskOutlook {
-            held,
-            margin: files,
-            capacity,
-            limit,
-            spill_room: place.tmp.map(|tmp| disk.room(tmp)),
-        }
+        let room =
+            |folder| if place.assumes_max_disk { limit } else { Disk::default().room(folder) };
+        let capacity = room(place.dir).saturating_add(held).min(limit);
+        DiskOutlook { held, margin: files, capacity, limit, spill_room: place.tmp.map(room) }
     }
 
     /// What the store may still grow by.

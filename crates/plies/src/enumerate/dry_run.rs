@@ -61,6 +61,17 @@ pub fn forecast(
     root: &Root,
     goal: &Goal,
 ) -> Result<Vec<PlyForecast>> {
+    forecast_steps(context, place, root, goal, true)
+}
+
+/// A build that is short of disk `may_skip_parent`, which a count cannot.
+pub fn forecast_steps(
+    context: &Context,
+    place: Place,
+    root: &Root,
+    goal: &Goal,
+    may_skip_parent: bool,
+) -> Result<Vec<PlyForecast>> {
     workers::choose(context, root.position(), goal.ply)?;
     let mut goal = *goal;
     let mut trend = Trend::new();
@@ -103,7 +114,7 @@ pub fn forecast(
         let shards = goal.hints.shards.unwrap_or_else(|| estimate.shards(context, goal.hints));
         estimate.refuse_absurd(context, goal.hints, ply)?;
         let estimate = estimate.in_shards(shards);
-        if goal.may_skip(ply) && !leaves_room(estimate.bytes, budget.room()) {
+        if may_skip_parent && goal.may_skip(ply) && !leaves_room(estimate.bytes, budget.room()) {
             goal.ending = Ending::BothCounted;
         }
         let step = goal.step(ply);
@@ -118,15 +129,13 @@ pub fn forecast(
                 if step.output == Output::Formations { estimate.unique as f64 } else { 0.0 },
             ),
             spill: estimate.spill + if is_two_steps { estimate.spill / 2 } else { 0 },
-            seconds: share * estimate.seconds / context.budget.busy_cores() as f64,
+            seconds: share * estimate.seconds / cores(context, place),
             replaces_earlier: goal.keep_last && bytes > 0,
         });
         if is_two_steps {
             let parent = plies.last().map_or(0.0, |parent| parent.seconds);
             prospect.seconds += prospect.passes as f64
-                * parent.max(
-                    cost::PARENT_SHARE * estimate.seconds / context.budget.busy_cores() as f64,
-                );
+                * parent.max(cost::PARENT_SHARE * estimate.seconds / cores(context, place));
         }
         plies.push(PlyForecast {
             ply,
@@ -141,6 +150,12 @@ pub fn forecast(
         });
     }
     Ok(plies)
+}
+
+/// The machine with a larger disk is taken to have a core for each thread.
+pub fn cores(context: &Context, place: Place) -> f64 {
+    let budget = &context.budget;
+    (if place.assumes_max_disk { budget.workers() } else { budget.busy_cores() }) as f64
 }
 
 /// The disk that a ply takes beside its positions, of which `by_formation` are counted so.

@@ -8,13 +8,12 @@ use base::message::Remedy;
 use base::runtime::{Context, WorkerUse};
 use chess::{Position, Record};
 use serde::{Deserialize, Serialize};
-use store::layout::MAX_SHARDS;
 use store::manifest::PlyManifest;
 use store::{FinishedPly, StoreFolder};
 use tiles::Restriction;
 
 use super::hints::PlanHints;
-use super::plan::most_shards_in_pass;
+use super::plan::{most_shards, most_shards_in_pass};
 use super::sample::Sample;
 use super::skew::Skew;
 use crate::cost;
@@ -87,13 +86,18 @@ impl Estimate {
 
     /// Fails if the number of shards that the user has fixed would take many times as long.
     pub fn refuse_absurd(&self, context: &Context, hints: PlanHints, ply: u32) -> Result<()> {
+        if let Some(shards) = hints.shards.filter(|&shards| shards > most_shards(context)) {
+            let cause =
+                format!("this memory holds {} shards, and not {shards}", most_shards(context));
+            return Err(Error::input(cause).with(Remedy::MoreMemory));
+        }
         let Some(shards) = hints.shards.filter(|_| self.unique >= cost::NOTICEABLE_POSITIONS)
         else {
             return Ok(());
         };
         let fitting = self.memory / context.budget.for_worker(WorkerUse::Shard) as u64;
         let slices = cost::MOST_SLICES * (cost::QUICK_POSITIONS / self.unique).max(1);
-        let least = (fitting / slices).clamp(1, MAX_SHARDS.into());
+        let least = (fitting / slices).clamp(1, most_shards(context).into());
         let most = (u64::from(most_shards_in_pass(context)) * cost::MOST_PASSES_FOR_MEMORY)
             .max(4 * fitting);
         if (least..=most).contains(&shards.into()) {
@@ -101,7 +105,7 @@ impl Estimate {
         }
         let cause = format!(
             "ply {ply} would take many times as long in {shards} shards; ask for {least} to {}, or for no number",
-            most.min(MAX_SHARDS.into())
+            most.min(most_shards(context).into())
         );
         Err(Error::input(cause).with(Remedy::MoreMemory))
     }
@@ -112,7 +116,7 @@ impl Estimate {
         let workers = context.workers() as f64;
         let room = context.budget.for_worker(WorkerUse::Shard) as f64 / cost::IMBALANCE;
         let mut merging = self.memory as f64 / room;
-        while self.skew.memory(merging.max(1.0)) > room && merging < MAX_SHARDS.into() {
+        while self.skew.memory(merging.max(1.0)) > room && merging < most_shards(context).into() {
             merging += 1.0 + merging / 16.0;
         }
         // The workers finish together only if each has several shards, but thin ones cost more.
@@ -123,7 +127,7 @@ impl Estimate {
         let busy = (workers * for_each_worker).min(unique / cost::MIN_SHARD_POSITIONS);
         let shards = merging.max(busy).max(unique / cost::MAX_SHARD_POSITIONS).ceil();
         let shards = if shards > 1.0 { (shards / workers).ceil() * workers } else { 1.0 };
-        (shards as u32).min(MAX_SHARDS)
+        (shards as u32).min(most_shards(context))
     }
 }
 

@@ -194,6 +194,14 @@ fn layout_for(
     Ok(even_layout(cut, loads, shards))
 }
 
+/// The most shards of a ply. Its manifest, and each worker's tables, have an entry for each.
+pub fn most_shards(context: &Context) -> u32 {
+    const IN_ANY_MEMORY: u64 = 1 << 16;
+    const BYTES_PER_SHARD: u64 = 1 << 10;
+    let fitting = context.budget.for_worker(WorkerUse::Everything) as u64 / BYTES_PER_SHARD;
+    fitting.clamp(IN_ANY_MEMORY, MAX_SHARDS.into()) as u32
+}
+
 /// The shards that a worker can keep a useful chunk open for.
 pub fn most_shards_in_pass(context: &Context) -> u32 {
     let memory = context.budget.for_worker(WorkerUse::OpenChunks);

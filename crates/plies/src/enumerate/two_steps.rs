@@ -8,13 +8,12 @@ use base::error::{ErrorKind, Result};
 use base::job::spill::Spill;
 use base::job::{Effort, Phase, PhaseState, PlannedJob, UnitId};
 use base::runtime::{Context, WorkerUse};
-use store::layout::MAX_SHARDS;
 use store::{FinishedPly, Writer};
 
 use super::hints::PlanHints;
 use super::merge::Merge;
 use super::partition::{ChildRouter, Router};
-use super::plan::{ShufflePlan, most_picks};
+use super::plan::{ShufflePlan, most_picks, most_shards};
 use super::sample::Sample;
 use super::shuffle::{Feeder, Pass, Shuffle, ShuffleUnits};
 use super::source::Source;
@@ -37,7 +36,7 @@ pub fn plan_first_step(
     let hints = PlanHints { shards: None, ..hints };
     let usual = ShufflePlan::make(context, writer, &source, hints)?;
     let room = context.budget.for_worker(WorkerUse::Scan) as u64;
-    let needed = (2 * usual.estimate.memory / room).min(MAX_SHARDS.into()) as u32;
+    let needed = (2 * usual.estimate.memory / room).min(most_shards(context).into()) as u32;
     if needed <= usual.layout.shards {
         return Ok(usual);
     }

@@ -47,7 +47,7 @@ pub fn forecast(
     let part = spec.part.map(|part| Part::new(&[start], spec.bulk_ply(), part)).transpose()?;
     let is_cut_down = spec.may_shuffle() && last_ply > goal.ply + 1;
     let goal = Goal { ply: last_ply, ending, part: part.as_ref().filter(|_| is_cut_down), ..goal };
-    let mut plies = dry_run::forecast(context, place, root, &goal)?;
+    let mut plies = dry_run::forecast_steps(context, place, root, &goal, false)?;
     let mut further = plies.split_off(plies.len().min(spec.from_ply as usize + 1));
     // Working plies are merged while they fit.
     further.truncate(further.iter().take_while(|ply| ply.fits).count().max(1));
@@ -66,7 +66,7 @@ pub fn forecast(
     let held = Restriction::share(goal.step(merged_ply).hints.restriction);
     let parts = f64::from(spec.part.map_or(1, Task::of));
     let counting =
-        merged.unique as f64 / held / parts * lines * per_move / context.budget.busy_cores() as f64;
+        merged.unique as f64 / held / parts * lines * per_move / dry_run::cores(context, place);
     let stored = plies.iter().map(|ply| ply.bytes + cost::PLY_FILES_BYTES).sum::<u64>();
     let subtotals = (u64::from(merged.shards) + 2) * cost::SUBTOTAL_BYTES;
     let outlook = DiskOutlook::new(place, context.budget.max_disk(), 0, 0);

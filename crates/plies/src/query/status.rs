@@ -193,7 +193,8 @@ pub fn status(store: &StoreFolder, tmp: Option<&Path>) -> Result<Status> {
         jobs.push(Box::new(CensusJob { ply, hints: PlanHints::default() }));
     }
     for job in jobs {
-        if let JobState::Planned(mut phases) = job.state(Place { dir: &store.dir, tmp })? {
+        let place = Place { dir: &store.dir, tmp, assumes_max_disk: false };
+        if let JobState::Planned(mut phases) = job.state(place)? {
             for phase in &mut phases {
                 if let Some(missing) = phase.missing_in_pass.take() {
                     phase.missing = missing;

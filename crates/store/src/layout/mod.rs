@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use tiles::{Mover, OrderKey, Restriction, Signature};
 
 /// The most shards that a ply can have.
-pub const MAX_SHARDS: u32 = 1 << 16;
+pub const MAX_SHARDS: u32 = 1 << 20;
 
 /// How a ply is cut into shards, and what they keep.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -84,12 +84,12 @@ pub fn run(session: &Session, args: &BuildArgs) -> Result<Outcome> {
         return Err(bad_usage("--part needs --count-only, as a part of a ply is not stored"));
     }
     if args.dry_run {
-        let found = match args.part.part {
-            Some(part) => build.forecast_part(dir, part, options)?,
-            None if args.certificate.is_some() => build.forecast_certificate(dir, options)?,
-            None => build.forecast(dir, options)?,
+        let foresee = |options: &_| match args.part.part {
+            Some(part) => build.forecast_part(dir, part, options),
+            None if args.certificate.is_some() => build.forecast_certificate(dir, options),
+            None => build.forecast(dir, options),
         };
-        return forecast::print(session, &found).map(|()| Outcome::Done);
+        return forecast::print(session, foresee).map(|()| Outcome::Done);
     }
     if let Some(part) = args.part.part {
         let out = args.part.out()?;

@@ -104,11 +104,12 @@ fn work_of(session: &Session, args: &OvernightArgs) -> Result<Work> {
 
 fn foresee(session: &Session, args: &OvernightArgs) -> Result<Outcome> {
     let dir = &session.common.dir;
-    let found = match work_of(session, args)? {
-        Work::Count(overnight) => overnight.forecast(dir, &session.options)?,
-        Work::Ply(overnight) => overnight.forecast(dir, &session.options)?,
-    };
-    forecast::print(session, &found).map(|()| Outcome::Done)
+    let work = work_of(session, args)?;
+    forecast::print(session, |options| match &work {
+        Work::Count(overnight) => overnight.forecast(dir, options),
+        Work::Ply(overnight) => overnight.forecast(dir, options),
+    })?;
+    Ok(Outcome::Done)
 }
 
 fn work(session: &Session, args: &OvernightArgs) -> Result<Outcome> {

@@ -147,8 +147,8 @@ fn run_part(session: &Session, args: &PerftArgs, part: Task) -> Result<Outcome> 
     let count = args.count(args.from_ply.unwrap_or(0), args.depth, session.origin(None)?);
     let dir = &session.common.dir;
     if args.dry_run {
-        let found = count.forecast_part(dir, part, &session.options)?;
-        return forecast::print(session, &found).map(|()| Outcome::Done);
+        let foresee = |options: &_| count.forecast_part(dir, part, options);
+        return forecast::print(session, foresee).map(|()| Outcome::Done);
     }
     let out = args.part.out()?;
     let counted = count.run_part(dir, part, out, &session.options)?;
@@ -235,7 +235,7 @@ fn dry_run(session: &Session, args: &PerftArgs) -> Result<Outcome> {
             )
         }
     };
-    forecast::print(session, &count.forecast(dir, &session.options)?)?;
+    forecast::print(session, |options| count.forecast(&dir, options))?;
     Ok(Outcome::Done)
 }
 

@@ -1,11 +1,23 @@
 //! What `--dry-run` prints.
 
-use uniqpos::{CountForecast, Forecast, PlyForecast, Result, units};
+use serde_json::json;
+use uniqpos::{CountForecast, Forecast, Options, PlyForecast, Result, units};
 
 use crate::session::Session;
 use crate::ui::output;
 
-pub fn print(session: &Session, forecast: &Forecast) -> Result<()> {
+/// Work that fits `--max-disk` but not the disk that is here is planned for the former.
+pub fn print(session: &Session, foresee: impl Fn(&Options) -> Result<Forecast>) -> Result<()> {
+    let mut forecast = foresee(&session.options)?;
+    let fits_here = forecast.fits();
+    if !fits_here {
+        let quiet = session.options.clone().on_note(|_| {});
+        forecast =
+            Some(foresee(&quiet.assume_max_disk())?).filter(Forecast::fits).unwrap_or(forecast);
+    }
+    let mut object = json!(forecast);
+    object["fits"] = json!(fits_here);
+    object["fits_max_disk"] = json!(forecast.fits());
     let mut rows: Vec<Vec<String>> = forecast.plies.iter().map(row).collect();
     if let Some(CountForecast { depth, peak_disk, passes, seconds, fits, .. }) = forecast.count {
         let mut row = vec![String::new(); 4];
@@ -20,11 +32,16 @@ pub fn print(session: &Session, forecast: &Forecast) -> Result<()> {
         row.push(units::duration(forecast.checking_seconds));
         rows.push(row);
     }
-    session.print(forecast, || {
+    session.print(&object, || {
         let headings = ["ply", "positions", "shards", "size", "peak disk", "passes", "time", "<"];
         let table = output::table(&headings, rows.into_iter());
-        let advice =
-            if forecast.fits() { "" } else { "It needs more disk, or fewer stored plies.\n" };
+        let advice = match (fits_here, forecast.fits()) {
+            (true, _) => "",
+            (false, true) => {
+                "That is for a disk as large as --max-disk, and a core for each thread. This disk has too little free.\n"
+            }
+            (false, false) => "It needs more disk, or fewer stored plies.\n",
+        };
         let time = forecast.seconds_range().map(units::duration).join(" to ");
         let disk = forecast.peak_disk_range().map(units::bytes).join(" to ");
         let root = &forecast.root_name;
