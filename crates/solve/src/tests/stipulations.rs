@@ -208,14 +208,16 @@ fn pictures_lose_no_solution() {
     ] {
         let Ok(Stipulation::Helped(aim, _)) = text.parse() else { panic!("{text}") };
         let has_solution = |it: &Position| searched(&context, text, it, false) > 0;
-        let solved = scattered(54, 40_000, men).into_iter().filter(has_solution).take(SOLVED);
+        // Few random positions have a selfmate.
+        let wanted = if text.contains("s#") { SOLVED / 10 } else { SOLVED };
+        let solved = scattered(54, 40_000, men).into_iter().filter(has_solution).take(wanted);
         let mut tried = 0;
         for position in solved {
             let found = searched(&context, text, &position, true);
             assert_eq!(found, solutions(aim, &position, moves), "{text}: {position}");
             tried += 1;
         }
-        assert_eq!(tried, SOLVED, "{text}");
+        assert_eq!(tried, wanted, "{text}");
     }
 }
 
