@@ -16,10 +16,11 @@ use crate::enumerate::parcel::Alias;
 pub const NOWHERE: u32 = u32::MAX;
 /// The page that ends every chain.
 const END: u32 = 0;
-/// The chains of so many neighbouring ranks are listed together, so that few need a search.
+/// The chains of so many neighbouring ranks are listed together. Most such lists are empty.
 const RANKS_PER_LIST: u32 = 16 * Alias::PER_PAGE;
-const BYTES_PER_LIST: usize = size_of::<List>() + entry_bytes::<u64, u32>();
-const BYTES_PER_SOURCE: usize = entry_bytes::<SourceKey, u32>();
+/// The list that stands for all the empty ones.
+const EMPTY: u32 = 0;
+const BYTES_PER_SOURCE: usize = entry_bytes::<SourceKey, usize>();
 /// What a page takes of the memory of its shard's merge.
 const BYTES_TO_RECEIVE_PAGE: usize = Alias::PER_PAGE as usize * size_of::<u32>();
 
@@ -27,6 +28,8 @@ const BYTES_TO_RECEIVE_PAGE: usize = Alias::PER_PAGE as usize * size_of::<u32>()
 #[derive(Clone, Copy)]
 pub struct Source {
     pub dictionary: DictionaryId,
+    /// The length of the dictionary.
+    pub ranks: usize,
     pub turn: Color,
     pub victim: Bitboard,
 }
@@ -50,17 +53,16 @@ struct Page {
 pub struct Aliases {
     memory: usize,
     dictionary: Option<DictionaryId>,
-    sources: QuickMap<SourceKey, u32>,
-    /// For a source's number and some ranks, the place of their list.
-    places: QuickMap<u64, u32>,
+    /// For each source, where its part of `places` starts.
+    sources: QuickMap<SourceKey, usize>,
+    /// For each list's worth of a source's ranks, the place of their list.
+    places: Vec<u32>,
     lists: Vec<List>,
     pages: Vec<Page>,
     pages_by_shard: Vec<u32>,
     most_pages_of_a_shard: u32,
-    /// The source in hand, and the key and the place of the list in hand.
-    source: u32,
-    key: u64,
-    place: u32,
+    /// The start of the source in hand.
+    start: usize,
 }
 
 impl Aliases {
@@ -70,21 +72,20 @@ impl Aliases {
             memory,
             dictionary: None,
             sources: QuickMap::default(),
-            places: QuickMap::default(),
-            lists: Vec::new(),
+            places: Vec::new(),
+            lists: vec![[END; _]],
             pages: vec![Page { lines: u64::MAX, shard: NOWHERE, number: 0, next: END }],
             pages_by_shard: vec![0; shards as usize],
             most_pages_of_a_shard: 0,
-            source: 0,
-            key: u64::MAX,
-            place: 0,
+            start: 0,
         }
     }
 
     /// Comes before up to `count` ranks of one source are looked up. Only here can aliases lapse.
     pub fn begin(&mut self, source: Source, signature: Signature, count: usize) {
         let bytes = size_of_val(&self.pages[..])
-            + self.lists.len() * BYTES_PER_LIST
+            + size_of_val(&self.lists[..])
+            + size_of_val(&self.places[..])
             + self.sources.len() * BYTES_PER_SOURCE;
         let pages = self.most_pages_of_a_shard as usize;
         let is_full = bytes.max(pages * BYTES_TO_RECEIVE_PAGE) > self.memory
@@ -92,10 +93,12 @@ impl Aliases {
         if self.dictionary.replace(source.dictionary) != Some(source.dictionary) || is_full {
             self.forget();
         }
-        let next = self.sources.len() as u32;
         let key = (signature, source.victim, source.turn as u64);
-        self.source = *self.sources.entry(key).or_insert(next);
-        self.key = u64::MAX;
+        self.start = *self.sources.entry(key).or_insert_with(|| {
+            let start = self.places.len();
+            self.places.resize(start + source.ranks.div_ceil(RANKS_PER_LIST as usize), EMPTY);
+            start
+        });
     }
 
     #[cold]
@@ -105,34 +108,23 @@ impl Aliases {
         }
         self.sources.clear();
         self.places.clear();
-        self.lists.clear();
+        self.lists.truncate(1);
         self.most_pages_of_a_shard = 0;
     }
 
     /// The shard and the alias of a rank's mover, if it has been given one.
     #[inline(always)]
-    pub fn find(&mut self, rank: u32) -> Option<(u32, Alias)> {
-        let key = u64::from(self.source) << u32::BITS | u64::from(rank / RANKS_PER_LIST);
-        if key != self.key {
-            self.turn_to(key);
-        }
+    pub fn find(&self, rank: u32) -> Option<(u32, Alias)> {
         let place = self.first_page(rank, |page| page.lines >> (rank % Alias::PER_PAGE) & 1 == 1);
         let page = &self.pages[place as usize];
         (place != END).then(|| (page.shard, Alias::new(page.number, rank)))
     }
 
-    #[inline(never)]
-    fn turn_to(&mut self, key: u64) {
-        self.key = key;
-        self.place = *self.places.entry(key).or_insert_with(|| {
-            self.lists.push([END; _]);
-            self.lists.len() as u32 - 1
-        });
-    }
-
+    /// Where a rank is found: in `places`, and then in its list.
     #[inline(always)]
-    fn chain_of(&mut self, rank: u32) -> &mut u32 {
-        &mut self.lists[self.place as usize][(rank % RANKS_PER_LIST / Alias::PER_PAGE) as usize]
+    fn indices_of(&self, rank: u32) -> (usize, usize) {
+        let chain = rank % RANKS_PER_LIST / Alias::PER_PAGE;
+        (self.start + (rank / RANKS_PER_LIST) as usize, chain as usize)
     }
 
     /// Gives an alias to the mover that [`Aliases::find`] has just missed.
@@ -149,8 +141,9 @@ impl Aliases {
 
     /// The test must hold for the page at the end.
     #[inline(always)]
-    fn first_page(&mut self, rank: u32, test: impl Fn(&Page) -> bool) -> u32 {
-        let mut place = *self.chain_of(rank);
+    fn first_page(&self, rank: u32, test: impl Fn(&Page) -> bool) -> u32 {
+        let (list, chain) = self.indices_of(rank);
+        let mut place = self.lists[self.places[list] as usize][chain];
         while !test(&self.pages[place as usize]) {
             place = self.pages[place as usize].next;
         }
@@ -166,7 +159,12 @@ impl Aliases {
             self.most_pages_of_a_shard = self.most_pages_of_a_shard.max(*count);
         }
         let place = self.pages.len() as u32;
-        let next = std::mem::replace(self.chain_of(rank), place);
+        let (list, chain) = self.indices_of(rank);
+        if self.places[list] == EMPTY {
+            self.places[list] = self.lists.len() as u32;
+            self.lists.push([END; _]);
+        }
+        let next = std::mem::replace(&mut self.lists[self.places[list] as usize][chain], place);
         self.pages.push(Page { lines: 0, shard, number, next });
         place
     }

@@ -56,7 +56,8 @@ impl InHand<'_> {
             let men = self.rows.dictionary[rank as usize].without_passant();
             Mover::new(men.without(victim.swap_bytes()), turn)
         };
-        let source = Some(Source { dictionary: self.dictionary_id, turn, victim });
+        let ranks = self.rows.dictionary.len();
+        let source = Some(Source { dictionary: self.dictionary_id, ranks, turn, victim });
         router.send(&Batch {
             kind,
             halves,
