@@ -36,8 +36,12 @@ pub trait TileVisitor {
 /// A row without weights: its opponent's rank, the lanes that are reached, and those that are reached again.
 pub type RowBits = (u32, LaneSet, LaneSet);
 
+/// Receives several tiles side by side, each in one of [`crate::WideLanes::TILES`] parts.
 pub trait BitVisitor {
-    fn bit_rows(&mut self, rows: &[RowBits]);
+    /// Starts a tile in a part, and so ends the one that was there.
+    fn bit_tile(&mut self, part: usize, movers: &[Mover]) -> Result<()>;
+
+    fn bit_rows(&mut self, part: usize, rows: &[RowBits]);
 }
 
 /// Any visitor, behind a pointer. Scans and merges call it once for many rows, so they take this

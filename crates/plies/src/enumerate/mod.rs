@@ -26,6 +26,7 @@ mod skew;
 mod source;
 #[cfg(feature = "bench")]
 pub mod stages;
+mod tally;
 #[cfg(test)]
 mod tests;
 mod tile_men;

@@ -19,6 +19,7 @@ use super::merge::{Merge, Merged};
 use super::ply_files::{FORMATIONS, PlyFormations, ShardCount, ShardFormations};
 use super::ply_step::{Output, PlyStep};
 use super::shuffle::Sink;
+use super::tally::count_by_formation;
 
 pub struct PlySink<'a> {
     pub step: PlyStep<'a>,
@@ -91,7 +92,7 @@ impl Sink for PlySink<'_> {
             let count = count(merge.count()?);
             return ShardCount::ledger(&self.folder).write(disk, UnitId(shard), &count);
         }
-        let (merged, formations) = ByFormation::of_merge(merge)?;
+        let (merged, formations) = count_by_formation(merge)?;
         let receipt = ShardFormations { count: count(merged), formations };
         ShardFormations::ledger(&self.folder).write(disk, UnitId(shard), &receipt)
     }

@@ -20,8 +20,8 @@ use base::error::Result;
 use base::runtime::Context;
 use base::simd::{Cpu, prefetch};
 use tiles::{
-    AnyVisitor, LaneSet, Lanes, MANY, RowBits, RowBuffer, TILE_LANES, TileVisitor, Totals,
-    WideLanes,
+    AnyVisitor, BitVisitor, LaneSet, Lanes, MANY, RowBits, RowBuffer, TILE_LANES, TileVisitor,
+    Totals, WideLanes,
 };
 
 use super::enemies::Enemies;
@@ -33,6 +33,7 @@ use super::sum::BUFFER_BYTES;
 /// The memory for a parent or an opponent: its row, its place in a list, and the tiles that it meets.
 pub const BYTES_PER_ROW: usize = size_of::<BitRow>() + size_of::<u32>() + size_of::<u8>();
 const BIT_BATCH: usize = 512;
+const SHARED_BATCH: usize = BIT_BATCH / WideLanes::TILES;
 const FETCH_AHEAD: usize = 32;
 
 #[derive(Clone, Copy)]
@@ -86,11 +87,17 @@ pub fn merge(
         let tiles = first..tile_count.min(first + WideLanes::TILES);
         rows.gather(tiles.clone());
         rows.make_moves(tiles.clone());
-        totals.absorb(&rows.count(visitor.is_some()))?;
-        if let Some(visitor) = &mut visitor {
-            for tile in tiles {
-                rows.hand_over(tile, &mut buffer, &mut **visitor)?;
-            }
+        let Some(visitor) = &mut visitor else {
+            totals.absorb(&rows.count_and_clear())?;
+            continue;
+        };
+        if let Some(visitor) = visitor.any_bit_visitor() {
+            totals.absorb(&rows.hand_over_together(tiles, visitor)?)?;
+            continue;
+        }
+        totals.absorb(&rows.count_and_note_tiles())?;
+        for tile in tiles {
+            rows.hand_over(tile, &mut buffer, &mut **visitor)?;
         }
     }
     Ok(totals)
@@ -180,33 +187,75 @@ impl BitRows<'_> {
         );
     }
 
-    /// The rows are too many for the cache, and most are in one tile only. So it notes which, if
-    /// they are `kept` for a visitor. Otherwise it clears them.
-    #[inline(never)]
-    fn count(&mut self, kept: bool) -> Totals {
-        let BitRows { cpu, rows, in_use, tiles_met, .. } = self;
-        tiles_met.resize(in_use.len(), 0);
+    /// Counts some of the rows in use, and visits each with its opponent's rank.
+    #[inline(always)]
+    fn count(&mut self, places: Range<usize>, mut visit: impl FnMut(u32, &mut BitRow)) -> Totals {
+        let BitRows { cpu, rows, parents, in_use, .. } = self;
         cpu.scalar(
             #[inline(always)]
             || {
                 let mut unique = 0;
                 let mut again = 0;
-                for (index, (&number, tiles_met)) in in_use.iter().zip(tiles_met).enumerate() {
-                    if let Some(&later) = in_use.get(index + FETCH_AHEAD) {
+                for place in places {
+                    if let Some(&later) = in_use.get(place + FETCH_AHEAD) {
                         prefetch(rows.as_ptr().wrapping_add(later as usize));
                     }
-                    let row = &mut rows[number as usize];
+                    let row = &mut rows[in_use[place] as usize];
                     unique += row.reached.count() as u64;
                     again += row.again.count() as u64;
-                    if kept {
-                        *tiles_met = row.reached.tiles();
-                    } else {
-                        *row = BitRow::EMPTY;
-                    }
+                    visit(in_use[place] - *parents, row);
                 }
                 Totals::without_weights(unique, unique - again)
             },
         )
+    }
+
+    #[inline(never)]
+    fn count_and_clear(&mut self) -> Totals {
+        self.count(0..self.in_use.len(), |_, row| *row = BitRow::EMPTY)
+    }
+
+    /// The rows are too many for the cache, and most are in one tile only. So it notes which.
+    #[inline(never)]
+    fn count_and_note_tiles(&mut self) -> Totals {
+        let mut tiles_met = take(&mut self.tiles_met);
+        tiles_met.clear();
+        let totals = self.count(0..self.in_use.len(), |_, row| tiles_met.push(row.reached.tiles()));
+        self.tiles_met = tiles_met;
+        totals
+    }
+
+    /// Counts, hands over and clears the rows of all the tiles, while it has each in the cache.
+    #[inline(never)]
+    fn hand_over_together(
+        &mut self,
+        tiles: Range<usize>,
+        visitor: &mut dyn BitVisitor,
+    ) -> Result<Totals> {
+        for (part, tile) in tiles.enumerate() {
+            visitor.bit_tile(part, self.shared.arranged.movers_of(tile..tile + 1))?;
+        }
+        let mut totals = Totals::default();
+        let mut batches = [[(0, LaneSet::NONE, LaneSet::NONE); SHARED_BATCH]; WideLanes::TILES];
+        for first in (0..self.in_use.len()).step_by(SHARED_BATCH) {
+            let mut lens = [0; WideLanes::TILES];
+            totals.absorb(&self.count(
+                first..self.in_use.len().min(first + SHARED_BATCH),
+                #[inline(always)]
+                |rank, row| {
+                    let BitRow { reached, again } = std::mem::replace(row, BitRow::EMPTY);
+                    for (part, len) in lens.iter_mut().enumerate() {
+                        // As in `take`, a row that is not in the tile is overwritten.
+                        batches[part][*len % SHARED_BATCH] = (rank, reached.0[part], again.0[part]);
+                        *len += usize::from(reached.0[part].any());
+                    }
+                },
+            ))?;
+            for (part, len) in lens.into_iter().enumerate() {
+                visitor.bit_rows(part, &batches[part][..len]);
+            }
+        }
+        Ok(totals)
     }
 
     /// Hands over the rows of one tile, and clears them.
@@ -222,10 +271,6 @@ impl BitRows<'_> {
         let mut room = [(0, LaneSet::NONE, LaneSet::NONE); BIT_BATCH];
         for first in (0..self.in_use.len()).step_by(BIT_BATCH) {
             let batch = self.take(first, tile % WideLanes::TILES, &mut room);
-            if let Some(visitor) = visitor.any_bit_visitor() {
-                visitor.bit_rows(batch);
-                continue;
-            }
             let mut batch = batch.iter();
             while batch.len() > 0 {
                 self.cpu.scalar(
