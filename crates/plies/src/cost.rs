@@ -129,8 +129,10 @@ pub const QUIET_MOVE_SECONDS: f64 = 6e-8;
 /// The largest shard over the mean, with a margin.
 pub const IMBALANCE: f64 = 1.25;
 pub const MIN_SHARD_POSITIONS: f64 = 1e5;
-/// Keeps a shard, the unit of resuming, to seconds of work whatever the memory.
+/// A shard is the unit of resuming, so whatever the memory it has at most these positions, or else
+/// this share of its ply. Each shard repeats halves, and a larger ply has more of those.
 pub const MAX_SHARD_POSITIONS: f64 = 5e8;
+pub const MAX_SHARD_SHARE: f64 = 1.0 / 256.0;
 /// A worker gets a shard for each so many positions, and at most so many shards unless the memory
 /// asks for more. Counting a shard takes longer than storing it, so it has more of those.
 pub const STORED_SHARDS: (f64, f64) = (1.2e7, 4.0);

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use base::error::{Error, Result};
 use base::fs::disk::parent;
 use base::message::Remedy;
-use base::runtime::{Context, WorkerUse};
+use base::runtime::Context;
 use chess::{Position, Record};
 use serde::{Deserialize, Serialize};
 use store::manifest::PlyManifest;
@@ -13,6 +13,7 @@ use store::{FinishedPly, StoreFolder};
 use tiles::Restriction;
 
 use super::hints::PlanHints;
+use super::merge::merge_memory;
 use super::plan::{most_shards, most_shards_in_pass};
 use super::sample::Sample;
 use super::skew::Skew;
@@ -95,7 +96,7 @@ impl Estimate {
         else {
             return Ok(());
         };
-        let fitting = self.memory / context.budget.for_worker(WorkerUse::Shard) as u64;
+        let fitting = self.memory / merge_memory(context) as u64;
         let slices = cost::MOST_SLICES * (cost::QUICK_POSITIONS / self.unique).max(1);
         let least = (fitting / slices).clamp(1, most_shards(context).into());
         let most = (u64::from(most_shards_in_pass(context)) * cost::MOST_PASSES_FOR_MEMORY)
@@ -114,7 +115,7 @@ impl Estimate {
     pub fn shards(&self, context: &Context, hints: PlanHints) -> u32 {
         let unique = self.unique as f64;
         let workers = context.workers() as f64;
-        let room = context.budget.for_worker(WorkerUse::Shard) as f64 / cost::IMBALANCE;
+        let room = merge_memory(context) as f64 / cost::IMBALANCE;
         let mut merging = self.memory as f64 / room;
         while self.skew.memory(merging.max(1.0)) > room && merging < most_shards(context).into() {
             merging += 1.0 + merging / 16.0;
@@ -125,10 +126,16 @@ impl Estimate {
         let for_each_worker =
             (unique / worthy / workers).floor().clamp(1.0, most).max(hints.tasks.into());
         let busy = (workers * for_each_worker).min(unique / cost::MIN_SHARD_POSITIONS);
-        let shards = merging.max(busy).max(unique / cost::MAX_SHARD_POSITIONS).ceil();
+        let whole_ply = unique / Restriction::share(hints.restriction);
+        let shards = merging.max(busy).max(unique / largest_shard(whole_ply)).ceil();
         let shards = if shards > 1.0 { (shards / workers).ceil() * workers } else { 1.0 };
         (shards as u32).min(most_shards(context))
     }
+}
+
+/// The most positions that a shard of a ply is planned to have.
+pub fn largest_shard(ply_positions: f64) -> f64 {
+    cost::MAX_SHARD_POSITIONS.max(cost::MAX_SHARD_SHARE * ply_positions)
 }
 
 /// What is known of a root's plies so far.

@@ -1,6 +1,6 @@
 //! The choices that every unit of one step must share. The first plan published stands.
 
-use std::ops::{Range, RangeInclusive};
+use std::ops::Range;
 
 use base::error::Result;
 use base::job::spill::{MAX_BANDS, MIN_CHUNK_BYTES};
@@ -11,14 +11,16 @@ use store::{FinishedPly, Writer};
 use tiles::Restriction;
 
 use super::cut::{Load, even_layout};
-use super::estimate::{Estimate, Trend};
+use super::estimate::{Estimate, Trend, largest_shard};
 use super::hints::PlanHints;
 use super::sample::{Pick, Sample};
 use super::source::Source;
 
 const MAX_UNITS: u32 = 4096;
-/// Positions in a unit of partitioning: at most some seconds, at least worth a file.
-const UNIT_POSITIONS: RangeInclusive<u64> = 20_000..=500_000_000;
+/// A unit of partitioning has enough positions to be worth a file. It may have this many times
+/// those that a shard was planned for, so that a shard that came out larger is still one unit.
+const LEAST_UNIT_POSITIONS: u64 = 20_000;
+const MOST_SHARDS_IN_UNIT: f64 = 2.0;
 /// A worker gets a unit for each so many positions, up to a limit. Small units spell out the same
 /// movers again and again.
 const WORTHY_UNIT_POSITIONS: u64 = 2_000_000;
@@ -130,8 +132,9 @@ fn units_for(context: &Context, source: &Source, shards: u32, tasks: u32) -> u32
     let for_each_worker = (source.len() / WORTHY_UNIT_POSITIONS / workers)
         .clamp(1, MOST_UNITS_FOR_WORKER)
         .max(tasks.into());
-    let busy = (workers * for_each_worker).min(source.len() / UNIT_POSITIONS.start());
-    let needed = busy.max(source.len().div_ceil(*UNIT_POSITIONS.end()));
+    let busy = (workers * for_each_worker).min(source.len() / LEAST_UNIT_POSITIONS);
+    let largest = MOST_SHARDS_IN_UNIT * largest_shard(source.len() as f64);
+    let needed = busy.max(source.len().div_ceil(largest as u64));
     let branches = u64::from(source.branches());
     let needed = (needed / branches).max(1);
     // A unit is best one shard of the source, or an even part of one.

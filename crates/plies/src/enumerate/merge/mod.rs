@@ -50,6 +50,7 @@ mod sum;
 mod summary;
 
 use base::error::Result;
+use base::runtime::{Context, WorkerUse};
 use tiles::{AnyVisitor, Appraiser, Discard, Slice, TileVisitor, Totals};
 
 use self::expand::Expansion;
@@ -59,8 +60,13 @@ use crate::cost;
 
 pub use self::portion::{Merge, Order};
 
-/// Keeps every number and offset below 2^31.
-pub const MAX_MEMORY: usize = 1 << 31;
+/// No entry of a table has under four bytes, so this keeps every number and offset below 2^31.
+pub const MAX_MEMORY: usize = (i32::MAX as usize).saturating_mul(size_of::<u32>());
+
+/// The memory of one worker's merge.
+pub fn merge_memory(context: &Context) -> usize {
+    context.budget.for_worker(WorkerUse::Shard).min(MAX_MEMORY)
+}
 
 #[derive(Clone, Copy, Default)]
 pub struct Merged {

@@ -14,7 +14,7 @@ use base::runtime::{Context, WorkerUse};
 use store::Writer;
 use tiles::Reporting;
 
-use super::merge::{MAX_MEMORY, Merge, Order};
+use super::merge::{Merge, Order, merge_memory};
 use super::overlay::LayerRouter;
 use super::partition::{ChildRouter, Router};
 use super::plan::{most_shards_in_pass, run_of};
@@ -140,7 +140,7 @@ impl<'a> Shuffle<'a> {
             inboxes: inboxes.iter().map(|inbox| inbox as &dyn Inbox).collect(),
             layout: &self.units.plan.layout,
             shard: unit.0 / self.units.units_per_shard,
-            memory: self.context.budget.for_worker(WorkerUse::Shard).min(MAX_MEMORY),
+            memory: merge_memory(self.context),
             order: Order::AsStored,
         }
     }
