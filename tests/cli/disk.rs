@@ -15,7 +15,7 @@ fn a_dry_run_estimates_and_writes_nothing() {
 #[test]
 fn a_dry_run_plans_for_a_larger_machine() {
     let sandbox = Sandbox::new();
-    let machine = "--dry-run --mem 1T --threads 128";
+    let machine = "--dry-run --mem 128G --threads 128";
     let plan = sandbox.json(&format!("perft --from-ply 13 --depth 3 {machine} --max-disk 100T"));
     assert_eq!((&plan["fits"], &plan["fits_max_disk"]), (&false.into(), &true.into()));
     assert!(plan["plies"][13]["bytes"].as_u64().unwrap() > 1 << 40);
