@@ -62,10 +62,10 @@ def perft_11(_: Options) -> None:
 
 
 def roots(options: Options) -> None:
-    """Counts middlegames to depth 7, and other roots until release 3 takes over a second."""
+    """Counts each root to the first depth at which release 3 takes over a second."""
     rows = table("game-positions.tsv") + table("roots.tsv") + [["promoting", PROMOTING]]
     for fen, name in {cells[1]: cells[0] for cells in rows}.items():
-        for depth in [7] if name == "middlegame" else range(6, 41):
+        for depth in range(6, 41):
             work = f"perft --depth {depth} --fen '{fen}'"
             trial = fresh(work, program="uniqpos-3")
             if trial.seconds > 1:

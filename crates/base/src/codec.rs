@@ -1,5 +1,7 @@
 //! The byte codes that shards and spill share: variable-length integers and deltas of bitboards.
 
+use std::cell::RefCell;
+
 /// Three bitboards, such as the men of one side.
 type Words = [u64; 3];
 
@@ -253,22 +255,22 @@ impl Packer {
     }
 }
 
-#[derive(Default)]
-pub struct Unpacker(zstd::bulk::Decompressor<'static>);
+thread_local! {
+    /// A new one asks the CPU for its features, which is slow in a virtual machine.
+    static DECOMPRESSOR: RefCell<zstd::bulk::Decompressor<'static>> = RefCell::default();
+}
 
-impl Unpacker {
-    /// Takes one frame of at most `limit` raw bytes off the front of `packed`, and pads it.
-    pub fn unpack(&mut self, packed: &mut &[u8], limit: usize, raw: &mut Vec<u8>) -> Option<()> {
-        let (len, rest) = packed.split_first_chunk()?;
-        let (frame, rest) = rest.split_at_checked(u32::from_le_bytes(*len) as usize)?;
-        let size = zstd::zstd_safe::get_frame_content_size(frame).ok()??;
-        raw.clear();
-        raw.reserve_exact(usize::try_from(size).ok().filter(|&size| size <= limit)? + PADDING);
-        self.0.decompress_to_buffer(frame, raw).ok()?;
-        raw.extend_from_slice(&[0; PADDING]);
-        *packed = rest;
-        Some(())
-    }
+/// Takes one frame of at most `limit` raw bytes off the front of `packed`, and pads it.
+pub fn unpack(packed: &mut &[u8], limit: usize, raw: &mut Vec<u8>) -> Option<()> {
+    let (len, rest) = packed.split_first_chunk()?;
+    let (frame, rest) = rest.split_at_checked(u32::from_le_bytes(*len) as usize)?;
+    let size = zstd::zstd_safe::get_frame_content_size(frame).ok()??;
+    raw.clear();
+    raw.reserve_exact(usize::try_from(size).ok().filter(|&size| size <= limit)? + PADDING);
+    DECOMPRESSOR.with_borrow_mut(|it| it.decompress_to_buffer(frame, raw)).ok()?;
+    raw.extend_from_slice(&[0; PADDING]);
+    *packed = rest;
+    Some(())
 }
 
 #[cfg(test)]

@@ -3,7 +3,7 @@
 
 use std::ops::ControlFlow;
 
-use base::codec::{Cursor, Packer, Unpacker};
+use base::codec::{Cursor, Packer, unpack};
 use base::error::Result;
 use base::fs::disk::Disk;
 use base::job::spill::{ChunkVisitor, Inbox, MAX_ITEM_BYTES, Outbox};
@@ -128,9 +128,8 @@ impl Outbox<Encoder> for HeldSpill {
 impl Inbox for HeldSpill {
     fn read(&self, _: &Context, shard: u32, visit: ChunkVisitor) -> Result<ControlFlow<f64>> {
         let mut packed = &self.packed[shard as usize][..];
-        let mut unpacker = Unpacker::default();
         let mut raw = Vec::new();
-        while unpacker.unpack(&mut packed, usize::MAX, &mut raw).is_some() {
+        while unpack(&mut packed, usize::MAX, &mut raw).is_some() {
             assert_eq!(visit(Cursor::new(&raw)), Some(ControlFlow::Continue(())));
         }
         Ok(ControlFlow::Continue(()))

@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
-use base::codec::{Cursor, Packer, Unpacker};
+use base::codec::{Cursor, Packer, unpack};
 use base::error::{Error, Result};
 use base::fs::disk::{Draft, read_at};
 use base::fs::sealed::{self, decimal};
@@ -53,13 +53,12 @@ pub fn entries<K>(chunks: &[Chunk<K>]) -> u64 {
 
 /// The unpacked streams of one chunk after another.
 pub struct Streams<const N: usize> {
-    unpacker: Unpacker,
     raw: [Vec<u8>; N],
 }
 
 impl<const N: usize> Streams<N> {
     pub fn new() -> Self {
-        Streams { unpacker: Unpacker::default(), raw: [const { Vec::new() }; N] }
+        Streams { raw: [const { Vec::new() }; N] }
     }
 
     pub fn cursors(&self) -> [Cursor<'_>; N] {
@@ -68,7 +67,7 @@ impl<const N: usize> Streams<N> {
 
     fn unpack(&mut self, mut packed: &[u8]) -> Option<()> {
         for raw in &mut self.raw {
-            self.unpacker.unpack(&mut packed, MAX_STREAM_BYTES, raw)?;
+            unpack(&mut packed, MAX_STREAM_BYTES, raw)?;
         }
         packed.is_empty().then_some(())
     }

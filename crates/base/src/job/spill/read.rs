@@ -6,7 +6,7 @@ use std::ops::{ControlFlow, Range};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::{ChunkVisitor, Inbox, Link, MAX_CHUNK_BYTES, Spill};
-use crate::codec::{Cursor, Unpacker};
+use crate::codec::{Cursor, unpack};
 use crate::error::{Error, ErrorKind, Result};
 use crate::fs::disk::read_at;
 use crate::runtime::Context;
@@ -49,7 +49,6 @@ impl Inbox for SpillOfUnits<'_> {
             (spill.held_in(band).filter(|&held| held >= bucket).count() * TABLE_ENTRY) as u64;
         let mut packed = Vec::new();
         let mut raw = Vec::new();
-        let mut unpacker = Unpacker::default();
         for unit in units.clone() {
             let path = spill.path(band, unit);
             let damaged = || {
@@ -87,7 +86,7 @@ impl Inbox for SpillOfUnits<'_> {
                     coming.extend(earlier.map(|link| (link, false)));
                     continue;
                 }
-                unpacker.unpack(&mut frame, MAX_CHUNK_BYTES, &mut raw).ok_or_else(damaged)?;
+                unpack(&mut frame, MAX_CHUNK_BYTES, &mut raw).ok_or_else(damaged)?;
                 if visit(Cursor::new(&raw)).ok_or_else(damaged)?.is_break() {
                     let within = (link.offset + u64::from(link.len)) as f64 / len as f64;
                     return Ok(ControlFlow::Break(
