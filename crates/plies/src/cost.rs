@@ -8,10 +8,10 @@ use std::ops::RangeInclusive;
 // ---- Measured by the script, from the start position ----
 
 /// The time to make and store a position, and the bytes that it is stored in.
-pub const POSITION_SECONDS: f64 = 7e-9;
+pub const POSITION_SECONDS: f64 = 1e-8;
 pub const POSITION_BYTES: f64 = 0.12;
 /// The shares of those that a ply without weights takes.
-pub const NO_WEIGHTS_TIME: f64 = 0.57;
+pub const NO_WEIGHTS_TIME: f64 = 0.5;
 pub const NO_WEIGHTS_BYTES: f64 = 0.3;
 /// The shares of a ply's time that go to merging, and to writing its shards.
 pub const MERGING_SHARE: f64 = 0.75;
@@ -22,12 +22,12 @@ pub const SLOWING: f64 = 0.955;
 pub const LARGE_PLY_HALVES: f64 = 0.004;
 /// The time for each move from a position that is counted in bulk: if it comes in a tile, if it
 /// comes loose, and in a breakdown, which goes no further than that move.
-pub const TILE_MOVE_SECONDS: f64 = 6e-10;
-pub const LOOSE_MOVE_SECONDS: f64 = 3e-9;
-pub const BREAKDOWN_MOVE_SECONDS: f64 = 4.5e-10;
+pub const TILE_MOVE_SECONDS: f64 = 7.1e-10;
+pub const LOOSE_MOVE_SECONDS: f64 = 3.9e-9;
+pub const BREAKDOWN_MOVE_SECONDS: f64 = 3.9e-10;
 /// The time to verify a position, and to derive the digest of its children.
-pub const VERIFY_SECONDS: f64 = 3e-9;
-pub const DERIVE_SECONDS: f64 = 3.3e-7;
+pub const VERIFY_SECONDS: f64 = 4.2e-9;
+pub const DERIVE_SECONDS: f64 = 4.2e-7;
 /// The time that the files of a tiny ply take.
 pub const PLY_SECONDS: f64 = 2e-3;
 
