@@ -102,6 +102,9 @@ pub trait Vector:
     /// Shifts each word.
     fn shift_up(self, bits: u32) -> Self;
     fn shift_down(self, bits: u32) -> Self;
+    /// The bits that one or all three have, and those that at least two have.
+    fn parity(self, others: [Self; 2]) -> Self;
+    fn majority(self, others: [Self; 2]) -> Self;
 }
 
 /// One register. A value of such a type exists only on a CPU that has its instructions.
@@ -116,6 +119,16 @@ pub trait Register: Copy + Send {
     fn shift_up(self, bits: u32) -> Self;
     fn shift_down(self, bits: u32) -> Self;
     fn store(self, words: &mut [u64]);
+
+    #[inline(always)]
+    fn parity(self, [one, other]: [Self; 2]) -> Self {
+        one.xor(other).xor(self)
+    }
+
+    #[inline(always)]
+    fn majority(self, [one, other]: [Self; 2]) -> Self {
+        one.and(other).or(one.xor(other).and(self))
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -213,6 +226,16 @@ impl<R: Register, const N: usize> Vector for Registers<R, N> {
     fn shift_down(self, bits: u32) -> Self {
         each_register!(self, index, shift_down(bits))
     }
+
+    #[inline(always)]
+    fn parity(self, [one, other]: [Self; 2]) -> Self {
+        each_register!(self, index, parity([one.0[index], other.0[index]]))
+    }
+
+    #[inline(always)]
+    fn majority(self, [one, other]: [Self; 2]) -> Self {
+        each_register!(self, index, majority([one.0[index], other.0[index]]))
+    }
 }
 
 /// Plain words, which every CPU has.
@@ -286,6 +309,7 @@ macro_rules! register {
     ($type:ident, $words:literal, |$one:ident, $other:ident, $bits:ident| {
         and: $and:expr, or: $or:expr, xor: $xor:expr, not: $not:expr, any: $any:expr,
         shift_up: $up:expr, shift_down: $down:expr,
+        $(ternary $name:ident: $function:expr,)*
     }) => {
         impl super::vector::Register for $type {
             const WORDS: usize = $words;
@@ -295,6 +319,7 @@ macro_rules! register {
             register!(@binary $type, xor, $one, $other, $xor);
             register!(@shift $type, shift_up, $one, $bits, $up);
             register!(@shift $type, shift_down, $one, $bits, $down);
+            $(register!(@ternary $type, $name, $function);)*
 
             #[inline(always)]
             fn not(self) -> $type {
@@ -322,6 +347,13 @@ macro_rules! register {
             let $one = self.0;
             // SAFETY: a value of this type proves the instruction set.
             $type(unsafe { $body })
+        }
+    };
+    (@ternary $type:ident, $name:ident, $function:expr) => {
+        #[inline(always)]
+        fn $name(self, [one, other]: [$type; 2]) -> $type {
+            // SAFETY: a value of this type proves the instruction set.
+            $type(unsafe { $function(self.0, one.0, other.0) })
         }
     };
     (@shift $type:ident, $name:ident, $one:ident, $bits:ident, $body:expr) => {

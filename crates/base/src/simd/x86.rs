@@ -331,4 +331,7 @@ register!(Zmm, 8, |one, other, bits| {
     any: _mm512_test_epi64_mask(one, one) != 0,
     shift_up: _mm512_sll_epi64(one, _mm_cvtsi32_si128(bits as i32)),
     shift_down: _mm512_srl_epi64(one, _mm_cvtsi32_si128(bits as i32)),
+    // Left to itself, the compiler takes four instructions for these two.
+    ternary parity: _mm512_ternarylogic_epi64::<0x96>,
+    ternary majority: _mm512_ternarylogic_epi64::<0xe8>,
 });

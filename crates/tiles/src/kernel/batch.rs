@@ -15,7 +15,7 @@ const MIN_SLICED: usize = 20;
 /// Up to this many positions are quicker counted with those of later tiles.
 pub const MOST_DEFERRED: usize = 192;
 /// A mover with this share of a mixed batch is quicker alone, in percent.
-const LEAST_SHARE_OF_BATCH: usize = 42;
+const LEAST_SHARE_OF_BATCH: usize = 50;
 
 /// Some positions of one mover.
 #[derive(Clone, Copy)]

@@ -185,7 +185,8 @@ fn tiles_equal_making_the_moves() {
             &Tile::around(position, rows, &mut rng);
         let has_king_at_home =
             |&&rank: &&u32| dictionary[rank as usize].kings() == position.them.flipped().kings();
-        window_sizes.insert((ranks.iter().filter(has_king_at_home).count() / 256).min(4));
+        let window = ranks.iter().filter(has_king_at_home).count();
+        window_sizes.insert(window.next_power_of_two().clamp(256, 2048));
         let counts: Vec<u32> =
             positions.iter().map(|position| naive_perft(position, 2) as u32).collect();
         // The later rows of some tiles need wide weights.
@@ -230,5 +231,5 @@ fn tiles_equal_making_the_moves() {
         checked += positions.len();
     }
     assert!(checked > 50_000, "{checked}");
-    assert!(window_sizes.len() == 5, "{window_sizes:?}");
+    assert!(window_sizes.len() == 4, "{window_sizes:?}");
 }

@@ -23,8 +23,10 @@ pub struct Change<V> {
     pub to: Square,
     /// What the man may attack from there, even through the king.
     pub aims: Bitboard,
-    /// Whether all must be looked at again, as after castling or a check.
-    pub upsets_all: bool,
+    /// Castling moves two men, so all must be looked at again.
+    pub castles: bool,
+    /// Whether it gives check in any lane.
+    pub checks: bool,
     /// The lanes that have the move, and those of them in which it is no check.
     pub lanes: V,
     pub unchecked: V,
@@ -122,8 +124,8 @@ impl<V: Vector> Flights<V> {
         board: &Board<S>,
         changes: &mut LaneTally<S>,
     ) {
-        let Change { from, to, aims, upsets_all, .. } = *change;
-        let doubtful = if upsets_all {
+        let Change { from, to, aims, castles, checks, .. } = *change;
+        let doubtful = if castles {
             attacks::king(board.king) & (!board.men.always | to.bit())
         } else {
             self.dependent[from.index()] | self.dependent[to.index()]
@@ -135,12 +137,17 @@ impl<V: Vector> Flights<V> {
             let free = if step == to { change.lanes } else { change.lanes & !board.occupied(step) };
             changes.add(unattacked(step, ours, board, free));
         }
+        if checks {
+            for step in squares(self.open & !doubtful) {
+                changes.add((change.lanes ^ change.unchecked) & self.safe[step.index()]);
+            }
+        }
         for step in squares(aims & self.open & !doubtful) {
-            let safe = change.unchecked & self.safe[step.index()];
-            changes.subtract(board.where_empty(attacks::between(to, step), ours, safe));
+            let gap = attacks::between(to, step) & !board.king.bit();
+            changes.subtract(board.where_empty(gap, ours, change.lanes & self.safe[step.index()]));
         }
         for castle in &self.castles {
-            if upsets_all || castle.watched & (from.bit() | to.bit()) | castle.walk & aims != 0 {
+            if castles || castle.watched & (from.bit() | to.bit()) | castle.walk & aims != 0 {
                 changes.subtract(change.unchecked & castle.lanes);
                 changes.add(castle.where_legal(ours, board, change.unchecked & castle.entitled));
             }

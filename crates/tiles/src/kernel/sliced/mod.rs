@@ -6,10 +6,12 @@
 
 mod board;
 mod breakdown;
+mod costs;
 mod counts;
 mod flights;
 mod men;
 mod moves;
+mod number;
 mod ours;
 mod replies;
 mod tally;
@@ -164,9 +166,7 @@ impl<S: Simd> Sliced<S> {
             return breakdown.count(ours, &replies.board, &generator.moves, counts);
         }
         replies.count_after_pass(ours);
-        for legal in &mut generator.moves {
-            replies.count_after(ours, legal);
-        }
+        replies.count_after_each(ours, &mut generator.moves);
         replies.add_up(&generator.moves, counts.for_writing(Category::Nodes));
     }
 

@@ -6,6 +6,7 @@ use chess::bitboard::{Bitboard, rank, squares};
 use chess::{MoveKind, RawMove, attacks};
 
 use super::board::Board;
+use super::costs::{Costs, count_pawns_touching_both};
 use super::flights::{Change, Flights};
 use super::men::{Halves, Kind, Scratch};
 use super::moves::LaneMove;
@@ -13,10 +14,18 @@ use super::ours::{Movers, Ours};
 use super::tally::{LaneTally, Tally, add_up};
 use super::threats::{Threats, checking_leapers, count_passant};
 
+/// The table of costs is made for one register at a time, so wider vectors are quicker without it.
+const MOST_PARTS_FOR_TABLE: usize = 2;
+/// Following rays takes about the moves times the replies. From this much for each register on,
+/// the table is quicker.
+const LEAST_WORK_FOR_TABLE: usize = 5000;
+
 /// A lane's count is `unchecking` x `pass` + `changes`.
 pub struct Replies<S: Simd> {
     pub board: Board<S>,
     flights: Flights<S::Vector>,
+    /// Made when first needed, which a small count never does.
+    costs: Option<Box<Costs<S>>>,
     threats_after_pass: Threats<S::Vector>,
     threats_after_move: Threats<S::Vector>,
     /// By square: the lines of the pins that may depend on what stands there.
@@ -36,6 +45,7 @@ impl<S: Simd> Replies<S> {
         Replies {
             board: Board::new(simd),
             flights: Flights::new(simd.splat(0)),
+            costs: None,
             threats_after_pass: Threats::new(),
             threats_after_move: Threats::new(),
             dependent_pins: [0; 64],
@@ -75,12 +85,31 @@ impl<S: Simd> Replies<S> {
         threats.list_dependent(ours, board, &mut self.dependent_pins);
     }
 
-    /// `ours` are the men before the move. It leaves the move only the lanes in which it is no check.
+    /// It leaves each move only the lanes in which it is no check.
     #[inline(always)]
-    pub fn count_after<M: Movers<S::Vector>>(
+    pub fn count_after_each<M: Movers<S::Vector>>(
+        &mut self,
+        ours: &Ours<M>,
+        moves: &mut [LaneMove<S::Vector>],
+    ) {
+        let by_table = S::Vector::PARTS <= MOST_PARTS_FOR_TABLE
+            && moves.len() * self.pass.len() >= LEAST_WORK_FOR_TABLE * S::Vector::PARTS;
+        for legal in &mut *moves {
+            self.count_after(ours, legal, by_table);
+        }
+        if by_table {
+            let costs = self.costs.get_or_insert_with(|| Costs::new(self.board.simd));
+            costs.add_changes(ours, &self.board.men, moves, self.changes.all_planes());
+        }
+    }
+
+    /// `ours` are the men before the move. With `by_table`, it leaves out what the table will add.
+    #[inline(always)]
+    fn count_after<M: Movers<S::Vector>>(
         &mut self,
         ours: &Ours<M>,
         legal: &mut LaneMove<S::Vector>,
+        by_table: bool,
     ) {
         let LaneMove { lanes, mv, role, .. } = *legal;
         let RawMove { from, to, kind } = mv;
@@ -88,9 +117,9 @@ impl<S: Simd> Replies<S> {
         let castles = kind == MoveKind::Castle;
         let (unchecked, checks) = self.count_threats(ours, &after, legal);
 
-        let blockers = self.board.blockers(&after);
+        let blockers = self.board.blockers(&after) & !self.board.king.bit();
         let aims = attacks::piece(role, to, blockers);
-        let change = Change { from, to, aims, upsets_all: checks || castles, lanes, unchecked };
+        let change = Change { from, to, aims, castles, checks, lanes, unchecked };
         self.flights.count_difference(&change, &after, &self.board, &mut self.changes);
 
         if checks {
@@ -98,6 +127,8 @@ impl<S: Simd> Replies<S> {
         }
         if castles {
             self.count_castling_difference(ours, &after, unchecked);
+        } else if by_table {
+            count_pawns_touching_both(mv, ours, &self.board, unchecked, &mut self.changes);
         } else {
             self.count_difference(&ours.lifting(from.bit()), legal, unchecked);
         }

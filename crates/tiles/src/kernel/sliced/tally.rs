@@ -3,12 +3,13 @@
 use base::simd::{Simd, Vector};
 use chess::bitboard::squares;
 
+use super::number::full_add;
 use super::transpose::transpose_sixteen;
 
 /// A side has fewer than 2^9 moves, since it has 16 men at most.
 const MOVE_BITS: usize = 9;
 /// So perft(2) fits these planes, and the sums that lead to it may wrap.
-const PLANES: usize = 2 * MOVE_BITS;
+pub const PLANES: usize = 2 * MOVE_BITS;
 /// Masks are added up this many at a time, by a tree of carry-save adders.
 const TREE_LEVELS: usize = 5;
 const TREE: usize = 1 << TREE_LEVELS;
@@ -86,8 +87,21 @@ impl<S: Simd> LaneTally<S> {
         Lowering(self)
     }
 
+    /// The masks that it has been given.
+    #[inline(always)]
+    pub fn len(&self) -> usize {
+        self.added + self.pending
+    }
+
     pub fn is_empty(&self) -> bool {
-        self.added + self.pending == 0
+        self.len() == 0
+    }
+
+    /// For adding any numbers to its counts.
+    #[inline(always)]
+    pub fn all_planes(&mut self) -> &mut [S::Vector; PLANES] {
+        self.added |= 1 << PLANES;
+        &mut self.planes
     }
 
     /// Writes each lane's count, and forgets it.
@@ -226,15 +240,6 @@ impl<'a, V: Vector> Tree<'a, V> {
         let carries = [self.add_16(0), self.add_16(16)];
         full_add(&mut self.sums[4], carries)
     }
-}
-
-/// Adds two bits to a third, and returns the carry.
-#[inline(always)]
-fn full_add<V: Vector>(sum: &mut V, [one, other]: [V; 2]) -> V {
-    let odd = one ^ other;
-    let carry = one & other | odd & *sum;
-    *sum = *sum ^ odd;
-    carry
 }
 
 /// Writes `moves` x `replies` + `changes` for each lane, and clears all three.
