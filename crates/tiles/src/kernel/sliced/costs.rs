@@ -99,6 +99,8 @@ pub struct Costs<S: Simd> {
     cells: [Cell<Part<S>>; MAILBOX],
     /// By axis. The last is for the knights' moves, and stays empty.
     lines: [[OnLine<Part<S>>; 64]; AXES.len() + 1],
+    /// By axis: the squares that were last walked. The others are empty in `lines`.
+    walked: [Bitboard; AXES.len()],
     /// Each is 32 too high, so that none is negative.
     costs: [[Part<S>; 6]; 64],
 }
@@ -111,6 +113,7 @@ impl<S: Simd> Costs<S> {
             simd,
             cells: [Cell { theirs: !none, ours: none, knight: none, pawn: none }; MAILBOX],
             lines: [[OnLine { attacked: [none; 2], moves: [none; 3] }; 64]; AXES.len() + 1],
+            walked: [0; AXES.len()],
             costs: [[none; 6]; 64],
         })
     }
@@ -153,9 +156,7 @@ impl<S: Simd> Costs<S> {
             #[inline(always)]
             || {
                 for axis in AXES {
-                    for first in squares(first_squares(axis)) {
-                        self.walk_line(men, part, first, axis);
-                    }
+                    self.walk_lines(men, part, axis);
                 }
                 let mut needed = 0;
                 for legal in moves {
@@ -181,6 +182,25 @@ impl<S: Simd> Costs<S> {
                 }
             },
         );
+    }
+
+    /// A line that has no slider needs no walk.
+    #[inline(always)]
+    fn walk_lines(&mut self, men: &Men<S::Vector>, part: usize, axis: Direction) {
+        let mut walked = 0;
+        for first in squares(first_squares(axis)) {
+            let line = first.bit() | axis.to_edge(first);
+            if line & men.squares(axis.slide().into()) != 0 {
+                self.walk_line(men, part, first, axis);
+                walked |= line;
+            }
+        }
+        let none = self.simd.splat(0).part(0);
+        let before = std::mem::replace(&mut self.walked[axis as usize], walked);
+        for square in squares(before & !walked) {
+            self.lines[axis as usize][square.index()] =
+                OnLine { attacked: [none; 2], moves: [none; 3] };
+        }
     }
 
     /// Walks to the end of a line, and back.

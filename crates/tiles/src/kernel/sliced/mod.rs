@@ -161,13 +161,13 @@ impl<S: Simd> Sliced<S> {
     fn count<M: Movers<S::Vector>>(&mut self, ours: &Ours<M>, counts: &mut LaneCounts) {
         let Sliced { generator, replies, breakdown, .. } = self;
         replies.trace_sliders(ours);
-        generator.generate(ours, &replies.board);
+        let moves = generator.generate(ours, &replies.board);
         if let Some(breakdown) = breakdown {
-            return breakdown.count(ours, &replies.board, &generator.moves, counts);
+            return breakdown.count(ours, &replies.board, moves, counts);
         }
         replies.count_after_pass(ours);
-        replies.count_after_each(ours, &mut generator.moves);
-        replies.add_up(&generator.moves, counts.for_writing(Category::Nodes));
+        replies.count_after_each(ours, moves);
+        replies.add_up(moves, counts.for_writing(Category::Nodes));
     }
 
     /// The mover's en passant captures are rare enough to be made one by one.

@@ -21,7 +21,9 @@ pub struct LaneMove<V> {
 
 pub struct Generator<S: Simd> {
     simd: S,
-    pub moves: Vec<LaneMove<S::Vector>>,
+    /// The first `found` are the moves.
+    room: Vec<LaneMove<S::Vector>>,
+    found: usize,
     /// For each man that gives check in some lanes: the squares that answer it, and those lanes.
     checks: Vec<(Bitboard, S::Vector)>,
     /// Our men that are pinned in some lanes, the direction from the king, and those lanes.
@@ -39,7 +41,8 @@ impl<S: Simd> Generator<S> {
         let zero = simd.splat(0);
         Generator {
             simd,
-            moves: Vec::new(),
+            room: Vec::new(),
+            found: 0,
             checks: Vec::new(),
             pins: Vec::new(),
             pinned: 0,
@@ -50,8 +53,12 @@ impl<S: Simd> Generator<S> {
     }
 
     #[inline(always)]
-    pub fn generate<M: Movers<S::Vector>>(&mut self, ours: &Ours<M>, board: &Board<S>) {
-        self.moves.clear();
+    pub fn generate<M: Movers<S::Vector>>(
+        &mut self,
+        ours: &Ours<M>,
+        board: &Board<S>,
+    ) -> &mut [LaneMove<S::Vector>] {
+        self.found = 0;
         self.checks.clear();
         self.pins.clear();
         self.pinned = 0;
@@ -65,6 +72,7 @@ impl<S: Simd> Generator<S> {
         for king in squares(ours.squares(Kind::King)) {
             self.add_king_moves(king, ours, board);
         }
+        &mut self.room[..self.found]
     }
 
     #[inline(always)]
@@ -147,11 +155,14 @@ impl<S: Simd> Generator<S> {
         lanes
     }
 
+    /// Keeps a move if any lane has it. A branch on that would often be mispredicted.
     #[inline(always)]
     fn add(&mut self, legal: LaneMove<S::Vector>) {
-        if legal.lanes.any() {
-            self.moves.push(legal);
+        match self.room.get_mut(self.found) {
+            Some(place) => *place = legal,
+            None => self.room.push(legal),
         }
+        self.found += usize::from(legal.lanes.any());
     }
 
     /// Adds a move by a man other than the king, in the lanes where it leaves no check standing.

@@ -150,10 +150,13 @@ impl<M: Copy> Ours<M> {
     #[inline(always)]
     fn placing(self, role: Role, square: Square) -> Self {
         let mut ours = self.lifting(square.bit());
-        let placed = Ours::alike(&Half::default().with(role, square.bit()));
-        for (used, placed) in ours.used.iter_mut().zip(placed.used) {
-            *used |= placed;
-        }
+        let is = |roles: &[Role]| square.bit() * u64::from(roles.contains(&role));
+        ours.used[Kind::Straight as usize] |= is(&[Role::Rook, Role::Queen]);
+        ours.used[Kind::Diagonal as usize] |= is(&[Role::Bishop, Role::Queen]);
+        ours.used[Kind::Pawn as usize] |= is(&[Role::Pawn]);
+        ours.used[Kind::Knight as usize] |= is(&[Role::Knight]);
+        ours.used[Kind::King as usize] |= is(&[Role::King]);
+        ours.used[Kind::Any as usize] |= square.bit();
         ours.always |= square.bit();
         ours
     }
