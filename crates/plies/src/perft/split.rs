@@ -18,6 +18,8 @@ use crate::enumerate::sample::Sample;
 
 /// Telling that lines are many takes as long as this many plies at most.
 const MOST_PLIES_WEIGHED: u32 = 4;
+/// So many positions are taken to have many lines of more plies than that, without a look.
+const SURELY_MANY_LINES: u64 = 1000;
 /// Each ply that is not merged multiplies the time. Past these, a short disk is an error.
 const MOST_UNMERGED_PLIES: u32 = 4;
 const BEARABLE_SECONDS: f64 = 60.0;
@@ -52,6 +54,9 @@ pub fn lines_if_few(root: &Position, plies: u32) -> Option<u64> {
 
 /// Whether a ply has so many lines of `plies` moves that they should be merged.
 pub fn is_worth_merging(context: &Context, ply: &FinishedPly, plies: u32) -> Result<bool> {
+    if plies > MOST_PLIES_WEIGHED && ply.unique() >= SURELY_MANY_LINES {
+        return Ok(true);
+    }
     let mut left = few_lines(plies).checked_sub(ply.unique());
     if plies > 0 && left.is_some() {
         ply.scan(0..ply.unique(), context.budget.for_worker(WorkerUse::Scan), &mut |batch| {
