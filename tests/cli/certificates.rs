@@ -136,5 +136,8 @@ fn reports_and_nights_take_certificates() {
     assert!(sandbox.read("page.html").contains("Ply 5: the second method has recounted"));
     let alone = sandbox.text("report --format text --certificate five.json --dir none");
     assert!(alone.contains("815,677 *") && alone.contains("has not been checked"), "{alone}");
+    let (claim, command) = alone.rsplit_once(" positions:\n  uniqpos ").unwrap();
+    let claimed = claim.rsplit_once(' ').unwrap().1.replace(',', "");
+    assert_eq!(sandbox.json(command.trim_end())["unique"].to_string(), claimed);
     sandbox.fails("overnight --ply 5 --depth 2 --count-only", 2, "leave out");
 }

@@ -16,7 +16,7 @@ use store::StoreFolder;
 use store::manifest::Machine;
 
 use crate::recounts::{Confirmation, Recounts};
-use crate::{PlyCertificate, certify};
+use crate::{Formation, PlyCertificate, certify};
 
 /// How a summary starts.
 const MARK: &str = "# uniqpos";
@@ -55,6 +55,8 @@ pub struct CertifiedPly {
     pub totals: [Comparison; 4],
     /// The formations that have any position.
     pub formations: usize,
+    /// The formation of median size, with its positions. It is quick to count again.
+    pub median: Option<(Formation, u64)>,
     /// What checks have confirmed of it.
     pub confirmation: Confirmation,
 }
@@ -77,6 +79,13 @@ impl CertifiedPly {
             units::percent(*share)
         )
     }
+}
+
+fn median_of(certificate: &PlyCertificate) -> Option<(Formation, u64)> {
+    let sizes = certificate.formations().iter().map(|(&it, counts)| (counts.unique, it));
+    let mut sizes = Vec::from_iter(sizes);
+    base::sort::cold_sort(&mut sizes, Clone::clone);
+    sizes.get(sizes.len() / 2).map(|&(positions, formation)| (formation, positions))
 }
 
 /// The results in a store, and any certificates that have been added to them.
@@ -178,6 +187,7 @@ impl Summary {
             ply,
             totals,
             formations: certificate.formations().len(),
+            median: median_of(certificate),
             confirmation,
         });
         self.certified.sort_unstable_by_key(|certified| certified.ply);

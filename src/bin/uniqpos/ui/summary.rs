@@ -10,6 +10,19 @@ use uniqpos::{
 
 use super::output::table;
 
+/// The reader of a forum has not read the manual.
+const WORDS: &str = "\
+Two positions are the same if they have the same men on the same squares, the same castling rights, \
+and the same legal captures en passant. A diagram is the placement of the men alone. \
+\"Reached once\" means by exactly one sequence of that many moves. \
+A formation is the set of squares of the pawns of the side to move that have left their home rank.
+";
+const SEQUENCES: &str = "The four counts are OEIS A083276, A089957, A019319 and A090051.\n";
+const SECOND_METHOD: &str = "\
+The second method shares no move generation, no hashing and no merging with the first. \
+It does not count diagrams.
+";
+
 fn date(time: SystemTime) -> String {
     humantime::format_rfc3339_seconds(time).to_string()[.."2000-01-01".len()].into()
 }
@@ -35,7 +48,7 @@ pub fn describe(store: Option<&Store>, summary: &Summary, options: &Options) -> 
         let headings = ["ply", "positions", "reached once", "perft", "<digest", "time"];
         text += &format!("\n{}", table(&headings, rows.into_iter()));
     }
-    text += &certificates(&summary.certified);
+    text += &certificates(summary);
     if !summary.census.is_empty() {
         let headings = ["ply", "diagrams", "reached once", "new", "new and once", "mating games"];
         let rows = summary.census.iter().map(|row| {
@@ -56,16 +69,19 @@ pub fn describe(store: Option<&Store>, summary: &Summary, options: &Options) -> 
         );
     }
     if text.contains(" *") {
-        text += "* agrees with the published count.\n";
+        text +=
+            "* agrees with the published count. uniqpos knows of none for a count without it.\n";
     }
     if store.is_some() {
         text += "A time is by the clock, and is that of the run that finished the work.\n";
         text += &machines(summary);
     }
-    Ok(text + "\nCommands:\n" + &commands(store, summary))
+    text += &format!("\nCommands:\n{}", commands(store, summary));
+    Ok(text + &quick_check(store, summary).unwrap_or_default())
 }
 
-fn certificates(plies: &[CertifiedPly]) -> String {
+fn certificates(summary: &Summary) -> String {
+    let plies = &summary.certified;
     if plies.is_empty() {
         return String::new();
     }
@@ -75,7 +91,22 @@ fn certificates(plies: &[CertifiedPly]) -> String {
     };
     let headings = ["ply", "positions", "reached once", "diagrams", "reached once", "formations"];
     let checks: String = plies.iter().map(|ply| ply.checks() + "\n").collect();
-    format!("\nCertificates:\n{}{checks}", table(&headings, plies.iter().map(row)))
+    let totals = table(&headings, plies.iter().map(row));
+    let is_start = matches!(summary.root_name.parse(), Ok(Position::START));
+    let sequences = if is_start { SEQUENCES } else { "" };
+    format!("\nCertificates:\n{totals}\n{WORDS}{sequences}\n{checks}{SECOND_METHOD}")
+}
+
+/// A command that confirms a piece of the last certificate, with no file and no store.
+fn quick_check(store: Option<&Store>, summary: &Summary) -> Option<String> {
+    let CertifiedPly { ply, median, .. } = summary.certified.last()?;
+    let (formation, positions) = (*median)?;
+    let root = root_flags(store, summary);
+    Some(format!(
+        "\nThis confirms one formation of ply {ply}, which has {} positions:\n  \
+         uniqpos recount --ply {ply}{root} --formation \"{formation}\"\n",
+        grouped(positions)
+    ))
 }
 
 fn ply_row(store: &Store, stats: &PlyStats, options: &Options) -> Result<Vec<String>> {
@@ -112,8 +143,7 @@ fn machines(summary: &Summary) -> String {
     }
 }
 
-/// Commands that give the same results.
-fn commands(store: Option<&Store>, summary: &Summary) -> String {
+fn root_flags(store: Option<&Store>, summary: &Summary) -> String {
     let mut root = match summary.root_name.parse() {
         Ok(Position::START) => String::new(),
         Ok(root) => format!(" --fen \"{root}\""),
@@ -122,6 +152,12 @@ fn commands(store: Option<&Store>, summary: &Summary) -> String {
     if store.is_some_and(|store| store.castling() == Castling::Chess960) {
         root += " --chess960";
     }
+    root
+}
+
+/// Commands that give the same results.
+fn commands(store: Option<&Store>, summary: &Summary) -> String {
+    let root = root_flags(store, summary);
     let limits = |machine: Option<&Machine>| {
         let flags =
             machine.map(|it| format!(" --mem {}M --threads {}", it.memory >> 20, it.threads));
