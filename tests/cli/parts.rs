@@ -73,7 +73,7 @@ fn a_sum_refuses_gaps_conflicts_and_foreign_files() {
     sandbox.write("copy.json", sandbox.read("parts/0.json"));
     sandbox.falsify("copy.json", |part| nudge(&mut part["formations"]["none"][1], 1));
     sandbox.fails("cluster sum parts copy.json", 1, "disagree on part 0");
-    sandbox.falsify("copy.json", |part| part["range"]["end"] = "1".into());
+    sandbox.falsify("copy.json", |part| part["range"]["end"]["mover"] = "1".into());
     sandbox.fails("cluster sum copy.json parts/1.json parts/2.json", 1, "does not meet");
     for other in [
         "build --ply 3 --count-only --part 0/3",

@@ -88,7 +88,7 @@ pub fn count_part(
     let root = single_root(writer.store.root())?;
     goal_before_part(Some(&writer.store), goal)?.reach(context, writer)?;
     match goal.ply {
-        0 if part.range.has(&root.us) => Ok(ByFormation::of_root(&root)),
+        0 if part.range.has(&root) => Ok(ByFormation::of_root(&root)),
         0 => Ok(ByFormation::default()),
         _ => count_in(context, writer, working, Goal { part: Some(part), ..goal }),
     }

@@ -13,7 +13,7 @@ use base::job::Task;
 use base::runtime::{Context, SharedUse};
 use serde::{Deserialize, Serialize};
 use store::manifest::Root;
-use tiles::MoverRange;
+use tiles::{PartKey, PartRange};
 
 use crate::PlyCertificate;
 use plies::enumerate::formations::ByFormation;
@@ -82,7 +82,7 @@ impl PartName {
 pub struct PartFile {
     pub name: PartName,
     /// The parts of one whole must meet end to end, whichever version has cut them.
-    pub range: MoverRange,
+    pub range: PartRange,
     /// Of a ply.
     pub formations: ByFormation,
     /// Of a perft.
@@ -173,7 +173,7 @@ pub fn join(context: &Context, paths: &[PathBuf]) -> Result<Joined> {
     let mut tally = Tally::default();
     let mut have_classes = true;
     let mut duplicates = Vec::new();
-    let mut seen: BTreeMap<u32, (&Path, MoverRange)> = BTreeMap::new();
+    let mut seen: BTreeMap<u32, (&Path, PartRange)> = BTreeMap::new();
     for file in &files {
         context.check()?;
         let part = PartFile::read(file)?;
@@ -217,7 +217,7 @@ pub fn join(context: &Context, paths: &[PathBuf]) -> Result<Joined> {
     Ok(Joined { name, certificate, tally, duplicates })
 }
 
-fn expect_no_gap(seen: &BTreeMap<u32, (&Path, MoverRange)>, parts: u32) -> Result<()> {
+fn expect_no_gap(seen: &BTreeMap<u32, (&Path, PartRange)>, parts: u32) -> Result<()> {
     let missing: Vec<u32> = (0..parts).filter(|index| !seen.contains_key(index)).collect();
     if !missing.is_empty() {
         return Err(disagreement(format!(
@@ -226,9 +226,9 @@ fn expect_no_gap(seen: &BTreeMap<u32, (&Path, MoverRange)>, parts: u32) -> Resul
             &missing[..missing.len().min(MOST_LISTED)]
         )));
     }
-    let mut end = 0;
+    let mut end = PartKey::MIN;
     for (&index, (file, range)) in seen {
-        if range.start != end || index + 1 == parts && range.end != u128::MAX {
+        if range.start != end || index + 1 == parts && range.end != PartKey::MAX {
             return Err(disagreement(format!(
                 "{} does not meet its neighbours; count all parts with one version of uniqpos",
                 file.display()

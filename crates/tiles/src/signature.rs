@@ -60,6 +60,21 @@ impl Signature {
         Signature(self.0 - one)
     }
 
+    /// The pawns on each file.
+    #[inline(always)]
+    pub fn files(self) -> u32 {
+        self.0 as u32
+    }
+
+    /// The number of each kind of man. Of a side's own moves, only a promotion changes it.
+    #[inline(always)]
+    pub fn material(self) -> u32 {
+        const LOW_HALVES: u32 = 0x0f0f_0f0f;
+        let by_two_files = (self.files() & LOW_HALVES) + (self.files() >> 4 & LOW_HALVES);
+        let pawns = by_two_files.wrapping_mul(0x0101_0101) >> 24;
+        ((self.0 >> u32::BITS) as u32) << u8::BITS | pawns
+    }
+
     pub fn counts(self) -> u64 {
         self.0
     }

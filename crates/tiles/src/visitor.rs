@@ -3,7 +3,7 @@
 use base::error::Result;
 use chess::{Half, Position, Visit, Weighted};
 
-use super::{LaneSet, Mover, MoverRange, Outline, Rows, Slice, Weight};
+use super::{LaneSet, Mover, MoverRange, Outline, PartRange, Rows, Signature, Slice, Weight};
 
 /// Receives positions tile by tile.
 pub trait TileVisitor {
@@ -194,6 +194,10 @@ impl TileVisitor for AsPositions<'_> {
 pub struct Reporting<'a>(pub &'a mut dyn AnyVisitor, pub &'a dyn Fn(u64) -> Result<()>);
 
 impl TileVisitor for Reporting<'_> {
+    fn wants(&self, movers: &[Mover]) -> bool {
+        self.0.any_wants(movers)
+    }
+
     fn wanted_opponents(&self, dictionary: &[Half]) -> Vec<bool> {
         self.0.any_wanted_opponents(dictionary)
     }
@@ -208,22 +212,22 @@ impl TileVisitor for Reporting<'_> {
     }
 }
 
-/// Hands on only the positions whose mover is in a range.
+/// Hands on only the positions of a part.
 pub struct WithinRange<'a> {
     visitor: &'a mut dyn AnyVisitor,
-    range: MoverRange,
-    wanted: LaneSet,
+    range: PartRange,
+    movers: Vec<Mover>,
 }
 
 impl<'a> WithinRange<'a> {
-    pub fn new(visitor: &'a mut dyn AnyVisitor, range: MoverRange) -> WithinRange<'a> {
-        WithinRange { visitor, range, wanted: LaneSet::NONE }
+    pub fn new(visitor: &'a mut dyn AnyVisitor, range: PartRange) -> WithinRange<'a> {
+        WithinRange { visitor, range, movers: Vec::new() }
     }
 }
 
 impl TileVisitor for WithinRange<'_> {
     fn tile(&mut self, movers: &[Mover]) -> Result<()> {
-        self.wanted = LaneSet::having(movers, |mover| self.range.has(&mover.men()));
+        self.movers = movers.to_vec();
         self.visitor.tile(movers)
     }
 
@@ -231,14 +235,21 @@ impl TileVisitor for WithinRange<'_> {
         let mut ranks = Vec::new();
         let mut lanes = Vec::new();
         let mut weights = Vec::new();
-        for (&rank, row) in
-            rows.ranks.iter().zip(rows.iter()).filter(|(_, row)| (row.lanes & self.wanted).any())
-        {
-            ranks.push(rank);
-            lanes.push(row.lanes & self.wanted);
-            weights.extend(
-                row.cells().filter(|&(lane, _)| self.wanted.has(lane)).map(|(_, weight)| weight),
-            );
+        // Rows of one signature come together.
+        let mut range = MoverRange::NONE;
+        let mut wanted = LaneSet::NONE;
+        for (&rank, row) in rows.ranks.iter().zip(rows.iter()) {
+            let of_row = self.range.movers_against(Signature::of(row.opponent));
+            if of_row != range {
+                range = of_row;
+                wanted = LaneSet::having(&self.movers, |mover| range.has(&mover.men()));
+            }
+            if (row.lanes & wanted).any() {
+                ranks.push(rank);
+                lanes.push(row.lanes & wanted);
+                let cells = row.cells().filter(|&(lane, _)| wanted.has(lane));
+                weights.extend(cells.map(|(_, weight)| weight));
+            }
         }
         self.visitor.rows(Rows { ranks: &ranks, lanes: &lanes, weights: &weights, ..rows })
     }

@@ -9,7 +9,7 @@ use std::cmp::Reverse;
 use base::sort::cold_sort;
 use chess::Half;
 use store::layout::{BlockCut, Cut, LargeSignature, Layout, Pieces};
-use tiles::{Mover, OrderKey, Signature};
+use tiles::{Mover, OrderKey, Signature, WaysIn};
 
 use super::hints::PlanHints;
 use super::sample::Pick;
@@ -60,13 +60,20 @@ impl Load {
         } else {
             cost::MERGING_PARENT
         };
+        let has_mover = |mover: &Mover, opponent: &Half| {
+            restriction.is_none_or(|it| it.has_mover(&mover.men(), Signature::of(opponent)))
+        };
         let (mover, parent) = Mover::of(&pick.position.passed());
-        if restriction.is_none_or(|it| it.has_mover(&mover.men()) && it.has_parent(&parent)) {
+        if restriction.is_some_and(|it| it.ways_of(&parent) == WaysIn::NONE) {
+            return;
+        }
+        if has_mover(&mover, &parent) {
             loads.push(Load::new(cut, &mover, &parent, pick, time));
         }
         pick.each_noisy_move(|mv| {
             let (mover, opponent) = Mover::of(&pick.position.apply(mv));
-            if restriction.is_none_or(|it| it.has_mover(&mover.men()) && it.has_opponent(&opponent))
+            if has_mover(&mover, &opponent)
+                && restriction.is_none_or(|it| it.has_opponent(&opponent))
             {
                 loads.push(Load::of_ready(cut, &mover, &opponent, pick));
             }

@@ -69,7 +69,7 @@ impl Estimate {
             unique: scaled(self.unique, share),
             bytes: scaled(self.bytes, share),
             spill: scaled(self.spill, sent),
-            memory: scaled(self.memory, sent),
+            memory: scaled(self.memory, (cost::LARGEST_PART * sent).min(1.0)),
             seconds: self.seconds * sent,
             skew: self.skew,
         }
@@ -203,10 +203,12 @@ impl Trend {
             self.forget_weights();
         }
         let unique = ply.totals.unique as f64;
-        self.unique.push(unique / Restriction::share(ply.layout.restriction));
-        if ply.layout.restriction.is_some() {
+        // What one part needs says little of the whole ply.
+        if ply.layout.restriction.is_some() && !self.unique.is_empty() {
+            self.advance();
             return;
         }
+        self.unique.push(unique / Restriction::share(ply.layout.restriction));
         if unique >= cost::LARGE_PLY {
             self.halves = Some(ply.halves as f64 / unique);
         }

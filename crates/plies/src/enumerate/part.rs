@@ -2,6 +2,7 @@
 //!
 //! Machines that share nothing must cut a ply alike. So the bounds follow from the root and the ply
 //! alone: seeded random games are played to that ply, and each part gets as many of their ends.
+//! Nothing here may depend on the cost model, which changes between versions.
 
 use std::collections::BTreeSet;
 
@@ -9,21 +10,24 @@ use base::error::{Error, Result};
 use base::job::Task;
 use base::runtime::{Context, WorkerUse};
 use base::sort::cold_sort;
-use chess::{Half, Position, Record};
+use chess::{Position, Record};
 use serde::{Deserialize, Serialize};
 use store::StoreFolder;
-use tiles::{MoverRange, Restriction};
+use tiles::{Mover, PartKey, PartRange, Restriction, Signature};
 
 pub const MAX_PARTS: u32 = 1 << 16;
 const MOST_ROOTS: usize = 1 << 10;
 const GAMES_PER_PART: usize = 256;
 const GAMES: std::ops::RangeInclusive<usize> = 1 << 13..=1 << 17;
+/// A game picks a capture this many times as often as another move. Fewer lines meet after one, and
+/// its rows are thinner, so that is about what it adds to the work.
+const CAPTURE_ODDS: usize = 6;
 
 /// One part of a ply.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Part {
     pub ply: u32,
-    pub range: MoverRange,
+    pub range: PartRange,
     /// The shares of its ply that it has, and of the ply before that it needs, in millionths.
     millionths: [u32; 2],
 }
@@ -36,16 +40,21 @@ impl Part {
         }
         let games = (GAMES_PER_PART * which.of() as usize).clamp(*GAMES.start(), *GAMES.end());
         let mut keys = Vec::new();
-        each_game(roots, ply, games, |_, mover| keys.push(MoverRange::key_of(mover)));
+        each_game(roots, ply, games, |_, last| keys.push(PartKey::of(last)));
         cold_sort(&mut keys, Clone::clone);
         let bound = |index: u32| match index {
-            0 => 0,
-            _ => *keys.get(keys.len() * index as usize / which.of() as usize).unwrap_or(&u128::MAX),
+            0 => PartKey::MIN,
+            _ => *keys
+                .get(keys.len() * index as usize / which.of() as usize)
+                .unwrap_or(&PartKey::MAX),
         };
-        let range = MoverRange { start: bound(which.index()), end: bound(which.index() + 1) };
+        let range = PartRange { start: bound(which.index()), end: bound(which.index() + 1) };
+        let needed = Restriction { range, is_of_parents: true, millionths: 0 };
         let mut parents = 0;
-        each_game(roots, ply, games, |before, _| {
-            parents += usize::from(range.victims_among(before).is_some())
+        each_game(roots, ply, games, |parent, _| {
+            let (mover, opponent) = Mover::of(parent);
+            let has_mover = needed.has_mover(&mover.men(), Signature::of(&opponent));
+            parents += usize::from(has_mover && needed.has_opponent(&opponent))
         });
         let millionths = [1_000_000 / which.of(), (1_000_000 * parents / keys.len().max(1)) as u32];
         Ok(Part { ply, range, millionths })
@@ -78,20 +87,26 @@ impl Part {
     }
 }
 
-/// Visits the last mover of each game that lasts, before the last move and after it.
-fn each_game(roots: &[Position], ply: u32, games: usize, mut visit: impl FnMut(&Half, &Half)) {
+/// Visits the last two positions of each game that lasts.
+fn each_game(
+    roots: &[Position],
+    ply: u32,
+    games: usize,
+    mut visit: impl FnMut(&Position, &Position),
+) {
     let mut rng = fastrand::Rng::with_seed(0);
     'games: for &root in roots.iter().cycle().take(games) {
         let mut position = root;
-        let mut before = root.us;
+        let mut parent = root;
         for _ in 0..ply {
             let moves = position.raw_moves();
-            let Some(&mv) = moves.get(rng.u32(..) as usize % moves.len().max(1)) else {
-                continue 'games;
-            };
-            before = position.them.flipped();
+            let odds = |mv| if position.is_capture(mv) { CAPTURE_ODDS } else { 1 };
+            let mut lots = moves.iter().flat_map(|&mv| std::iter::repeat_n(mv, odds(mv)));
+            let drawn = rng.u32(..) as usize % lots.clone().count().max(1);
+            let Some(mv) = lots.nth(drawn) else { continue 'games };
+            parent = position;
             position = position.apply(mv);
         }
-        visit(&before, &position.us);
+        visit(&parent, &position);
     }
 }

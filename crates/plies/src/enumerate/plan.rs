@@ -88,7 +88,9 @@ impl ShufflePlan {
         let for_disk = (estimate.spill.saturating_mul(4) / room).min(MAX_BANDS.into()) as u32;
         let usual = (estimate.spill >> 16).clamp(1, 8) as u32;
         let for_memory = shards.div_ceil(most_shards_in_pass(context));
-        let coarse = hints.is_counted && estimate.unique <= MOST_COARSE_POSITIONS;
+        let coarse = hints.is_counted
+            && hints.restriction.is_none()
+            && estimate.unique <= MOST_COARSE_POSITIONS;
         let layout = layout_for(context, source, samples, shards, coarse, hints)?;
         Ok(ShufflePlan {
             layout: Layout {

@@ -3,7 +3,7 @@
 use base::error::Result;
 use base::runtime::{Context, WorkerUse, product};
 use chess::{Position, Weighted};
-use tiles::MoverRange;
+use tiles::PartRange;
 use tiles::kernel::{BulkCounter, Category, Question, Sums};
 
 use super::Tally;
@@ -16,8 +16,8 @@ pub struct Counter<'a> {
     depth: u32,
     bulk: BulkCounter<Tally>,
     tally: Tally,
-    /// For a part: only movers of this range are counted, where so many plies are left.
-    pub only: Option<(MoverRange, u32)>,
+    /// For a part: only positions of this range are counted, where so many plies are left.
+    pub only: Option<(PartRange, u32)>,
 }
 
 impl<'a> Counter<'a> {
@@ -39,7 +39,7 @@ impl<'a> Counter<'a> {
     }
 
     fn descend(&mut self, position: &Position, weight: u128, depth: u32) -> Result<()> {
-        if self.only.is_some_and(|(range, left)| depth == left && !range.has(&position.us)) {
+        if self.only.is_some_and(|(range, left)| depth == left && !range.has(position)) {
             return Ok(());
         }
         match depth {

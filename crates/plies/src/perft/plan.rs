@@ -11,7 +11,7 @@ use chess::Position;
 use serde::{Deserialize, Serialize};
 use store::layout::Layout;
 use store::{FinishedPly, Writer};
-use tiles::{Mover, MoverRange, Restriction};
+use tiles::{Mover, PartRange, Restriction};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::counter::each_descendant;
@@ -214,7 +214,7 @@ impl CountPlan {
     }
 
     /// The range that its units must keep to, unless their shards hold nothing else.
-    pub fn range_to_keep(&self) -> Option<MoverRange> {
+    pub fn range_to_keep(&self) -> Option<PartRange> {
         let restriction = self.ahead.as_ref().and_then(|ahead| ahead.layout.restriction);
         self.part.filter(|_| restriction.is_none_or(|it| it.is_of_parents)).map(|part| part.range)
     }

@@ -46,6 +46,8 @@ impl Layout {
 
     pub fn is_valid(&self) -> bool {
         let is_cut_well = match &self.cut {
+            // A restriction goes by whole signatures.
+            Cut::ByBlock(cut) if cut.coarse && self.restriction.is_some() => false,
             Cut::ByBlock(cut) => cut.is_valid() && cut.reserved < self.shards,
             Cut::ByMover(cut) => cut.is_valid(),
         };
@@ -54,12 +56,17 @@ impl Layout {
 
     /// Whether a position is within its restriction.
     pub fn has(&self, mover: &Mover, opponent: &Half) -> bool {
-        self.has_mover(mover) && self.has_opponent(opponent)
+        self.has_mover(mover, Signature::of(opponent)) && self.has_opponent(opponent)
     }
 
     #[inline(always)]
-    pub fn has_mover(&self, mover: &Mover) -> bool {
-        self.restriction.as_ref().is_none_or(|it| it.has_mover(&mover.men()))
+    pub fn has_mover(&self, mover: &Mover, opponents: Signature) -> bool {
+        self.restriction.as_ref().is_none_or(|it| it.has_mover(&mover.men(), opponents))
+    }
+
+    #[inline(always)]
+    pub fn has_signature(&self, opponents: Signature) -> bool {
+        self.restriction.as_ref().is_none_or(|it| it.has_signature(opponents))
     }
 
     #[inline(always)]

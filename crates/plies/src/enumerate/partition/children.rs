@@ -8,7 +8,8 @@ use base::error::Result;
 use chess::bitboard::Bitboard;
 use chess::{Color, Half};
 use tiles::{
-    DictionaryId, LaneSet, Mover, Outline, Restriction, Rows, TILE_LANES, TileVisitor, Weight,
+    DictionaryId, LaneSet, Mover, Outline, Restriction, Rows, TILE_LANES, TileVisitor, WaysIn,
+    Weight,
 };
 
 use super::actions::{Action, ByAction};
@@ -26,8 +27,9 @@ pub struct ChildRouter<'a, 'b> {
     sieve: Option<Sieve<'a>>,
     turns: Turns,
     restriction: Option<Restriction>,
-    /// The lanes of the tile whose moves may lead into the restriction.
+    /// The lanes of the tile whose moves may lead into the restriction, and those moves.
     useful: LaneSet,
+    ways: WaysIn,
     group: Box<RowGroup>,
     parents: Vec<Entry>,
     by_action: ByAction,
@@ -75,6 +77,7 @@ impl<'a, 'b> ChildRouter<'a, 'b> {
             sieve: Sieve::new(router.layout, |shard| router.outbox.wants(shard)),
             restriction: router.layout.restriction,
             useful: LaneSet::ALL,
+            ways: WaysIn::ALL,
             noisy: NoisyMoves::new(router.cpu),
             router,
             turns: Turns::default(),
@@ -84,20 +87,13 @@ impl<'a, 'b> ChildRouter<'a, 'b> {
         }
     }
 
-    /// The men of a row whose loss may lead into the part, or `None` if nothing can. It is
-    /// all squares if the row may lead there without a loss.
-    #[inline(always)]
-    fn victims_for_part(&self, men: &Half) -> Option<Bitboard> {
-        match &self.restriction {
-            Some(it) if !it.is_of_parents => Some(it.range.victims_among(men)?.swap_bytes()),
-            _ => Some(Bitboard::MAX),
-        }
-    }
-
     /// Takes a row in, as far as it can lead into the part and into the shards of this pass.
     #[inline(always)]
     fn take(&mut self, entry: Entry, men: &Half) -> Option<()> {
-        let for_part = self.victims_for_part(men)?;
+        let for_part = match &self.restriction {
+            Some(it) => Some(it.victims_among(men, &self.ways)).filter(|&victims| victims != 0)?,
+            None => Bitboard::MAX,
+        };
         let for_pass = match &mut self.sieve {
             Some(sieve) => sieve.victims_among(men)?,
             None => Bitboard::MAX,
@@ -148,11 +144,26 @@ impl<'a, 'b> ChildRouter<'a, 'b> {
 }
 
 impl TileVisitor for ChildRouter<'_, '_> {
+    fn wants(&self, movers: &[Mover]) -> bool {
+        let Some(restriction) = &self.restriction else { return true };
+        movers.iter().any(|mover| restriction.ways_of(&mover.men()) != WaysIn::NONE)
+    }
+
     fn wanted_opponents(&self, dictionary: &[Half]) -> Vec<bool> {
-        dictionary.iter().map(|men| self.victims_for_part(men).is_some()).collect()
+        let Some(restriction) = &self.restriction else { return vec![true; dictionary.len()] };
+        let ways = restriction.all_ways();
+        dictionary.iter().map(|men| restriction.victims_among(men, &ways) != 0).collect()
     }
 
     fn tile(&mut self, movers: &[Mover]) -> Result<()> {
+        if let Some(restriction) = &self.restriction {
+            let ways = Vec::from_iter(movers.iter().map(|it| restriction.ways_of(&it.men())));
+            self.useful = LaneSet::having(&ways, |&ways| ways != WaysIn::NONE);
+            self.ways = ways.into_iter().fold(WaysIn::NONE, WaysIn::joined);
+        }
+        if !self.useful.any() {
+            return Ok(());
+        }
         self.router.cpu.scalar(
             #[inline(always)]
             || {
@@ -163,9 +174,6 @@ impl TileVisitor for ChildRouter<'_, '_> {
             },
         );
         self.turns = Turns::of(movers);
-        if let Some(restriction) = self.restriction {
-            self.useful = LaneSet::having(self.noisy.movers(), |men| restriction.has_parent(men));
-        }
         Ok(())
     }
 

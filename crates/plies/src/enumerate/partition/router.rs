@@ -75,9 +75,12 @@ impl<'a> Router<'a> {
                 self.find_signatures(batch);
                 for index in 0..self.signatures.len() {
                     let (signature, lanes) = self.signatures[index];
+                    if !self.layout.has_signature(signature) {
+                        continue;
+                    }
                     let route = self.layout.route(signature);
                     if route.goes_by_opponents() {
-                        self.send_by_opponents(batch, route, lanes)?;
+                        self.send_by_opponents(batch, signature, route, lanes)?;
                     } else {
                         self.send_by_movers(batch, signature, route, lanes)?;
                     }
@@ -130,7 +133,8 @@ impl<'a> Router<'a> {
                     self.send_to_heavy(batch, entry, mover)?;
                     continue;
                 };
-                let is_wanted = self.outbox.wants(shard) && self.layout.has_mover(&mover);
+                let is_wanted =
+                    self.outbox.wants(shard) && self.layout.has_mover(&mover, signature);
                 let shard = if is_wanted { shard } else { NOWHERE };
                 let alias = batch.source.is_some().then(|| self.aliases.give(entry.rank, shard));
                 (shard, Delivery { entry, alias, is_new: true })
@@ -144,7 +148,13 @@ impl<'a> Router<'a> {
 
     /// Sends each opponent to its shard, and each parent to every shard that one of its quiet moves leads to.
     #[inline(always)]
-    fn send_by_opponents(&mut self, batch: &Batch, route: Route, lanes: LaneSet) -> Result<()> {
+    fn send_by_opponents(
+        &mut self,
+        batch: &Batch,
+        signature: Signature,
+        route: Route,
+        lanes: LaneSet,
+    ) -> Result<()> {
         for lane in lanes.iter() {
             let half = &batch.halves[lane];
             let mut add = |opponent: Half| {
@@ -159,7 +169,8 @@ impl<'a> Router<'a> {
                 Kind::Parents => each_quiet_move(half, 0, |from, to| add(half.moved(from, to))),
             }
         }
-        let is_inside = |entry: &&Entry| self.layout.has_mover(&(batch.mover_of)(entry.rank));
+        let is_inside =
+            |entry: &&Entry| self.layout.has_mover(&(batch.mover_of)(entry.rank), signature);
         let entries: Vec<&Entry> = batch.entries.iter().filter(is_inside).collect();
         for shard in self.targets.drain(..) {
             let lanes = std::mem::take(&mut self.lanes_by_shard[shard as usize]);
