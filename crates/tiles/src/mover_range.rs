@@ -76,7 +76,7 @@ impl MoverRange {
         }
     }
 
-    #[inline(always)]
+    #[inline(never)]
     fn victims_for(&self, formation: Bitboard) -> Option<Bitboard> {
         let key = file_by_file(formation);
         if self.meets(key) {

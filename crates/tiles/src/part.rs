@@ -28,7 +28,7 @@ impl PartKey {
     pub const MIN: PartKey = PartKey { opponent: 0, mover: 0 };
     pub const MAX: PartKey = PartKey { opponent: u64::MAX, mover: u128::MAX };
 
-    #[inline(always)]
+    #[inline(never)]
     pub fn of(position: &Position) -> PartKey {
         PartKey {
             opponent: key_of(Signature::of(&position.them.flipped())),
@@ -61,7 +61,7 @@ pub struct PartRange {
 }
 
 impl PartRange {
-    #[inline(always)]
+    #[inline(never)]
     pub fn has(&self, position: &Position) -> bool {
         self.movers_against(Signature::of(&position.them.flipped())).has(&position.us)
     }
@@ -93,7 +93,7 @@ impl PartRange {
     }
 
     /// The ways into the part for a mover of the ply before.
-    #[inline(always)]
+    #[inline(never)]
     fn ways_of(&self, men: &Half) -> WaysIn {
         if may_promote(men) {
             return WaysIn::ALL;
@@ -117,7 +117,7 @@ impl PartRange {
 
     /// The men whose loss may leave a half that has a way into the part. It is all squares if the
     /// half may have one as it is.
-    #[inline(always)]
+    #[inline(never)]
     fn losses_of(&self, men: &Half) -> Bitboard {
         let signature = Signature::of(men);
         if may_promote(men) || self.meets_material_of(signature) {
@@ -171,7 +171,7 @@ impl Restriction {
     }
 
     /// It has a position if it has this, and the opponent.
-    #[inline(always)]
+    #[inline(never)]
     pub fn has_mover(&self, men: &Half, opponents: Signature) -> bool {
         if self.is_of_parents {
             return self.range.ways_of(men) != WaysIn::NONE;
@@ -191,7 +191,7 @@ impl Restriction {
     }
 
     /// For a mover of the ply before.
-    #[inline(always)]
+    #[inline(never)]
     pub fn ways_of(&self, men: &Half) -> WaysIn {
         match self.is_of_parents {
             false => self.range.ways_of(men),

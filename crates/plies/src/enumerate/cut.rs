@@ -70,7 +70,7 @@ impl Load {
         if has_mover(&mover, &parent) {
             loads.push(Load::new(cut, &mover, &parent, pick, time));
         }
-        pick.each_noisy_move(|mv| {
+        pick.each_noisy_move(&mut |mv| {
             let (mover, opponent) = Mover::of(&pick.position.apply(mv));
             if has_mover(&mover, &opponent)
                 && restriction.is_none_or(|it| it.has_opponent(&opponent))

@@ -264,6 +264,7 @@ impl Trend {
     }
 
     /// Estimates the next ply, and takes the estimate in as known.
+    #[inline(never)]
     pub fn advance(&mut self) -> Estimate {
         let parents = self.unique.last().copied().unwrap_or(1.0);
         let moves = self.moves.take();

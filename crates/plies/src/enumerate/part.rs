@@ -4,8 +4,6 @@
 //! alone: seeded random games are played to that ply, and each part gets as many of their ends.
 //! Nothing here may depend on the cost model, which changes between versions.
 
-use std::collections::BTreeSet;
-
 use base::error::{Error, Result};
 use base::job::Task;
 use base::runtime::{Context, WorkerUse};
@@ -40,7 +38,7 @@ impl Part {
         }
         let games = (GAMES_PER_PART * which.of() as usize).clamp(*GAMES.start(), *GAMES.end());
         let mut keys = Vec::new();
-        each_game(roots, ply, games, |_, last| keys.push(PartKey::of(last)));
+        each_game(roots, ply, games, &mut |_, last| keys.push(PartKey::of(last)));
         cold_sort(&mut keys, Clone::clone);
         let bound = |index: u32| match index {
             0 => PartKey::MIN,
@@ -51,7 +49,7 @@ impl Part {
         let range = PartRange { start: bound(which.index()), end: bound(which.index() + 1) };
         let needed = Restriction { range, is_of_parents: true, millionths: 0 };
         let mut parents = 0;
-        each_game(roots, ply, games, |parent, _| {
+        each_game(roots, ply, games, &mut |parent, _| {
             let (mover, opponent) = Mover::of(parent);
             let has_mover = needed.has_mover(&mover.men(), Signature::of(&opponent));
             parents += usize::from(has_mover && needed.has_opponent(&opponent))
@@ -63,21 +61,20 @@ impl Part {
     /// Of several roots, those with the least hashes stand for all.
     pub fn of_store(context: &Context, store: &StoreFolder, ply: u32, which: Task) -> Result<Part> {
         let all = store.source_ply(0)?;
-        let mut least = BTreeSet::new();
+        let mut least: Vec<Record> = Vec::new();
+        let keep_least = |records: &mut Vec<Record>| {
+            cold_sort(records, |record| (record.hash(), *record));
+            records.truncate(MOST_ROOTS);
+        };
         all.scan(0..all.unique(), context.budget.for_worker(WorkerUse::Scan), &mut |batch| {
-            for record in batch.iter().map(|one| Record::from(&one.position)) {
-                least.insert((record.hash(), record));
-                if least.len() > MOST_ROOTS {
-                    least.pop_last();
-                }
+            least.extend(batch.iter().map(|one| Record::from(&one.position)));
+            if least.len() > 2 * MOST_ROOTS {
+                keep_least(&mut least);
             }
             context.check()
         })?;
-        Part::new(
-            &Vec::from_iter(least.iter().filter_map(|(_, it)| it.trusted_position())),
-            ply,
-            which,
-        )
+        keep_least(&mut least);
+        Part::new(&Vec::from_iter(least.iter().filter_map(Record::trusted_position)), ply, which)
     }
 
     pub fn restriction_of(&self, ply: u32) -> Option<Restriction> {
@@ -92,7 +89,7 @@ fn each_game(
     roots: &[Position],
     ply: u32,
     games: usize,
-    mut visit: impl FnMut(&Position, &Position),
+    visit: &mut dyn FnMut(&Position, &Position),
 ) {
     let mut rng = fastrand::Rng::with_seed(0);
     'games: for &root in roots.iter().cycle().take(games) {

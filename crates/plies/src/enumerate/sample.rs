@@ -33,10 +33,11 @@ impl Pick {
     }
 
     /// Visits the moves that partitioning makes: captures and the rare moves.
-    pub fn each_noisy_move(&self, mut visit: impl FnMut(RawMove)) {
+    #[inline(never)]
+    pub fn each_noisy_move(&self, visit: &mut dyn FnMut(RawMove)) {
         let legal = Legal::new(&self.position);
-        legal.each_ordinary(self.position.them.all(), &mut visit);
-        legal.each_rare(&mut visit);
+        legal.each_ordinary(self.position.them.all(), &mut *visit);
+        legal.each_rare(visit);
     }
 }
 
@@ -155,7 +156,7 @@ impl Sample {
     pub fn mean_noisy_moves(&self) -> f64 {
         self.mean(|pick| {
             let mut count = 0.0;
-            pick.each_noisy_move(|_| count += 1.0);
+            pick.each_noisy_move(&mut |_| count += 1.0);
             count
         })
     }
