@@ -65,31 +65,31 @@ impl MoverRange {
         (self.start >> u64::BITS..=self.end >> u64::BITS).contains(&key)
     }
 
-    /// The men whose loss may leave a mover of the range. It is `None` if neither a loss nor a
-    /// quiet move of the enemy can.
+    /// The men whose loss may leave a mover of the range. It is all squares if the men may be one as
+    /// they are.
     #[inline(always)]
-    pub fn victims_among(&self, men: &Half) -> Option<Bitboard> {
+    pub fn victims_among(&self, men: &Half) -> Bitboard {
         match *self {
-            MoverRange::ALL => Some(Bitboard::MAX),
-            MoverRange::NONE => None,
+            MoverRange::ALL => Bitboard::MAX,
+            MoverRange::NONE => 0,
             _ => self.victims_for(formation_of(men)),
         }
     }
 
     #[inline(never)]
-    fn victims_for(&self, formation: Bitboard) -> Option<Bitboard> {
+    fn victims_for(&self, formation: Bitboard) -> Bitboard {
         let key = file_by_file(formation);
         if self.meets(key) {
-            return Some(Bitboard::MAX);
+            return Bitboard::MAX;
         }
         let victims = squares(formation).filter(|pawn| self.meets(key ^ key_of_pawn(*pawn)));
-        Some(victims.fold(0, |all, pawn| all | pawn.bit())).filter(|&victims| victims != 0)
+        victims.fold(0, |all, pawn| all | pawn.bit())
     }
 
     /// Whether some men, after a move of theirs and the reply, may be a mover of the range.
     pub fn is_within_a_move(&self, men: &Half) -> bool {
         let formation = formation_of(men);
-        let may_lead = |formation: Bitboard| self.victims_for(formation & !rank(7)).is_some();
+        let may_lead = |formation: Bitboard| self.victims_for(formation & !rank(7)) != 0;
         may_lead(formation)
             || squares(men.pawns()).any(|from| {
                 let ahead = from.bit() << 8;

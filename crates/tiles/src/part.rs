@@ -13,7 +13,7 @@ use chess::bitboard::{Bitboard, LIGHT_SQUARES, beside, rank, squares};
 use chess::{Half, Position, Role};
 use serde::{Deserialize, Serialize};
 
-use super::{MoverRange, Signature};
+use super::{Mover, MoverRange, Signature};
 
 /// A position's place in the order of parts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -170,7 +170,11 @@ impl Restriction {
         restriction.map_or(1.0, |it| f64::from(it.millionths.max(1)) / 1e6)
     }
 
-    /// It has a position if it has this, and the opponent.
+    #[inline(never)]
+    pub fn has(&self, mover: &Mover, opponent: &Half) -> bool {
+        self.has_mover(&mover.men(), Signature::of(opponent)) && self.has_opponent(opponent)
+    }
+
     #[inline(never)]
     pub fn has_mover(&self, men: &Half, opponents: Signature) -> bool {
         if self.is_of_parents {
@@ -181,7 +185,7 @@ impl Restriction {
 
     #[inline(always)]
     pub fn has_opponent(&self, men: &Half) -> bool {
-        !self.is_of_parents || self.range.movers().victims_among(men).is_some()
+        !self.is_of_parents || self.range.movers().victims_among(men) != 0
     }
 
     /// Whether it may have any mover against such opponents.
@@ -212,7 +216,7 @@ impl Restriction {
         if self.is_of_parents {
             return self.range.losses_of(men).swap_bytes();
         }
-        let for_any_man = ways.against.victims_among(men).unwrap_or(0);
+        let for_any_man = ways.against.victims_among(men);
         for_any_man.swap_bytes() | men.all().swap_bytes() & ways.pawn_targets
     }
 }
@@ -222,14 +226,10 @@ mod tests {
     use chess::testing::{played, scattered};
 
     use super::*;
-    use crate::Mover;
 
     fn has(restriction: &Restriction, position: &Position) -> bool {
         let (mover, opponent) = Mover::of(position);
-        let signature = Signature::of(&opponent);
-        restriction.has_signature(signature)
-            && restriction.has_opponent(&opponent)
-            && restriction.has_mover(&mover.men(), signature)
+        restriction.has_signature(Signature::of(&opponent)) && restriction.has(&mover, &opponent)
     }
 
     /// The narrowest part that has a position.

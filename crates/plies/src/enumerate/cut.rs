@@ -60,21 +60,16 @@ impl Load {
         } else {
             cost::MERGING_PARENT
         };
-        let has_mover = |mover: &Mover, opponent: &Half| {
-            restriction.is_none_or(|it| it.has_mover(&mover.men(), Signature::of(opponent)))
-        };
         let (mover, parent) = Mover::of(&pick.position.passed());
         if restriction.is_some_and(|it| it.ways_of(&parent) == WaysIn::NONE) {
             return;
         }
-        if has_mover(&mover, &parent) {
+        if restriction.is_none_or(|it| it.has_mover(&mover.men(), Signature::of(&parent))) {
             loads.push(Load::new(cut, &mover, &parent, pick, time));
         }
         pick.each_noisy_move(&mut |mv| {
             let (mover, opponent) = Mover::of(&pick.position.apply(mv));
-            if has_mover(&mover, &opponent)
-                && restriction.is_none_or(|it| it.has_opponent(&opponent))
-            {
+            if restriction.is_none_or(|it| it.has(&mover, &opponent)) {
                 loads.push(Load::of_ready(cut, &mover, &opponent, pick));
             }
         });

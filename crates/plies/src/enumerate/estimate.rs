@@ -204,11 +204,15 @@ impl Trend {
         }
         let unique = ply.totals.unique as f64;
         // What one part needs says little of the whole ply.
-        if ply.layout.restriction.is_some() && !self.unique.is_empty() {
-            self.advance();
+        if ply.layout.restriction.is_some() {
+            if self.unique.is_empty() {
+                self.unique.push(unique / Restriction::share(ply.layout.restriction));
+            } else {
+                self.advance();
+            }
             return;
         }
-        self.unique.push(unique / Restriction::share(ply.layout.restriction));
+        self.unique.push(unique);
         if unique >= cost::LARGE_PLY {
             self.halves = Some(ply.halves as f64 / unique);
         }

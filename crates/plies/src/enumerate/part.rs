@@ -11,7 +11,7 @@ use base::sort::cold_sort;
 use chess::{Position, Record};
 use serde::{Deserialize, Serialize};
 use store::StoreFolder;
-use tiles::{Mover, PartKey, PartRange, Restriction, Signature};
+use tiles::{Mover, PartKey, PartRange, Restriction};
 
 pub const MAX_PARTS: u32 = 1 << 16;
 const MOST_ROOTS: usize = 1 << 10;
@@ -51,8 +51,7 @@ impl Part {
         let mut parents = 0;
         each_game(roots, ply, games, &mut |parent, _| {
             let (mover, opponent) = Mover::of(parent);
-            let has_mover = needed.has_mover(&mover.men(), Signature::of(&opponent));
-            parents += usize::from(has_mover && needed.has_opponent(&opponent))
+            parents += usize::from(needed.has(&mover, &opponent))
         });
         let millionths = [1_000_000 / which.of(), (1_000_000 * parents / keys.len().max(1)) as u32];
         Ok(Part { ply, range, millionths })

@@ -56,7 +56,7 @@ impl Layout {
 
     /// Whether a position is within its restriction.
     pub fn has(&self, mover: &Mover, opponent: &Half) -> bool {
-        self.has_mover(mover, Signature::of(opponent)) && self.has_opponent(opponent)
+        self.restriction.as_ref().is_none_or(|it| it.has(mover, opponent))
     }
 
     #[inline(always)]
