@@ -12,7 +12,6 @@
 //!     count the rows of the children, and clear them
 //! ```
 
-use std::convert::Infallible;
 use std::mem::take;
 use std::ops::Range;
 
@@ -26,7 +25,6 @@ use tiles::{
 
 use super::enemies::Enemies;
 use super::expand::Expansion;
-use super::load::Pattern;
 use super::marks::Marks;
 use super::sum::BUFFER_BYTES;
 
@@ -34,6 +32,7 @@ use super::sum::BUFFER_BYTES;
 pub const BYTES_PER_ROW: usize = size_of::<BitRow>() + size_of::<u32>() + size_of::<u8>();
 const BIT_BATCH: usize = 512;
 const SHARED_BATCH: usize = BIT_BATCH / WideLanes::TILES;
+const GATHER_BATCH: usize = 32;
 const FETCH_AHEAD: usize = 32;
 
 #[derive(Clone, Copy)]
@@ -45,6 +44,13 @@ struct BitRow {
 
 impl BitRow {
     const EMPTY: BitRow = BitRow { reached: WideLanes::NONE, again: WideLanes::NONE };
+
+    /// Adds a way to each of some lanes, or more than one in those of `again`.
+    #[inline(always)]
+    fn add(&mut self, lanes: WideLanes, again: WideLanes) {
+        self.again |= lanes & (again | self.reached);
+        self.reached |= lanes;
+    }
 }
 
 struct BitRows<'a> {
@@ -85,7 +91,7 @@ pub fn merge(
     for first in (0..tile_count).step_by(WideLanes::TILES) {
         context.check()?;
         let tiles = first..tile_count.min(first + WideLanes::TILES);
-        rows.gather(tiles.clone());
+        rows.gather(first);
         rows.make_moves(tiles.clone());
         let Some(visitor) = &mut visitor else {
             totals.absorb(&rows.count_and_clear())?;
@@ -104,44 +110,48 @@ pub fn merge(
 }
 
 impl BitRows<'_> {
+    /// A batch of rectangles goes through one loop after another, and each fetches what the next reads.
     #[inline(never)]
-    fn gather(&mut self, tiles: Range<usize>) {
+    fn gather(&mut self, first_tile: usize) {
         let Expansion { arranged, input_lists, .. } = self.shared;
+        let patterns = &arranged.rectangles.patterns[..];
+        let mut rectangles = arranged.rectangles.side_by_side(first_tile);
         let rows = &mut self.rows[..];
-        let fetch = |pattern: &Pattern| {
-            prefetch(input_lists.as_ptr().wrapping_add(pattern.input_list as usize));
-        };
+        let mut batch = [BitRow::EMPTY; GATHER_BATCH];
+        let mut numbers = [0; GATHER_BATCH];
+        // For each lane of each pattern: its input, and its rectangle's place in the batch.
+        let mut additions = [(0, 0); GATHER_BATCH * TILE_LANES];
         self.cpu.scalar(
             #[inline(always)]
-            || {
-                // Each row is fetched as its turn is noted, and has arrived when that comes.
-                let mut waiting = [(0, LaneSet::NONE, LaneSet::NONE); FETCH_AHEAD];
+            || loop {
+                let mut len = 0;
+                for (movers, number) in rectangles.by_ref().take(GATHER_BATCH) {
+                    prefetch(patterns.as_ptr().wrapping_add(number as usize));
+                    batch[len].reached = movers;
+                    numbers[len] = number as usize;
+                    len += 1;
+                }
+                for (bits, &number) in batch.iter_mut().zip(&numbers[..len]) {
+                    bits.again =
+                        if patterns[number].weights == 1 { WideLanes::NONE } else { bits.reached };
+                    patterns[number].fetch_inputs(input_lists);
+                }
                 let mut count = 0;
-                for tile in tiles {
-                    let part = tile % WideLanes::TILES;
-                    let add = |rows: &mut [BitRow], (input, movers, again): RowBits| {
-                        let row = &mut rows[input as usize];
-                        row.again.0[part] |= movers & (again | row.reached.0[part]);
-                        row.reached.0[part] |= movers;
-                    };
-                    let Ok(()) = arranged.each_rectangle::<Infallible>(
-                        tile,
-                        fetch,
-                        #[inline(always)]
-                        |movers, pattern| {
-                            let inputs = &input_lists[pattern.input_list as usize..];
-                            let again = LaneSet::ALL.when(pattern.weights != 1);
-                            for input in pattern.lanes.iter().map(|lane| inputs[lane]) {
-                                prefetch(rows.as_ptr().wrapping_add(input as usize));
-                                self.marks.add_if(input, true);
-                                let place = &mut waiting[count % FETCH_AHEAD];
-                                add(rows, std::mem::replace(place, (input, movers, again)));
-                                count += 1;
-                            }
-                            Ok(())
-                        },
-                    );
-                    waiting.iter_mut().for_each(|bits| add(rows, take(bits)));
+                for (place, &number) in (0u32..).zip(&numbers[..len]) {
+                    let inputs = &input_lists[patterns[number].input_list as usize..];
+                    for input in patterns[number].lanes.iter().map(|lane| inputs[lane]) {
+                        prefetch(rows.as_ptr().wrapping_add(input as usize));
+                        additions[count % additions.len()] = (input, place);
+                        count += 1;
+                    }
+                }
+                for &(input, place) in &additions[..count] {
+                    let bits = &batch[place as usize % GATHER_BATCH];
+                    rows[input as usize].add(bits.reached, bits.again);
+                    self.marks.add_if(input, true);
+                }
+                if len < GATHER_BATCH {
+                    return;
                 }
             },
         );
@@ -174,9 +184,7 @@ impl BitRows<'_> {
                         own.reached,
                         #[inline(always)]
                         |target, lanes| {
-                            let row = &mut rows[(*parents + target) as usize];
-                            row.again |= lanes & (own.again | row.reached);
-                            row.reached |= lanes;
+                            rows[(*parents + target) as usize].add(lanes, own.again);
                             marks.add_if(*parents + target, true);
                         },
                     );

@@ -156,7 +156,7 @@ impl<A: Appraiser> Crediting<'_, A> {
         tile: usize,
         weights: &[W],
     ) -> Result<()> {
-        shared.arranged.each_rectangle(
+        shared.arranged.rectangles.each_of(
             tile,
             |_| (),
             #[inline(always)]

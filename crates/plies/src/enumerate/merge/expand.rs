@@ -205,7 +205,7 @@ fn gather<W: Summable, S: Stage<W>>(
         prefetch(weights.as_ptr().wrapping_add(pattern.weights as usize));
         prefetch(shared.input_lists.as_ptr().wrapping_add(pattern.input_list as usize));
     };
-    shared.arranged.each_rectangle(
+    shared.arranged.rectangles.each_of(
         tile,
         fetch,
         #[inline(always)]

@@ -4,14 +4,15 @@ use std::ops::ControlFlow;
 
 use base::codec::Cursor;
 use base::error::Result;
+use base::simd::prefetch;
 use chess::bitboard::Bitboard;
 use store::planes;
 use tiles::{LaneSet, Mover, TILE_LANES, Weight};
 
-use super::arrange::bytes_to_arrange;
 use super::interner::Interner;
 use super::movers::{Movers, OUTSIDE};
 use super::portion::{Merge, Misfit, Portion, pays_to_cut_by_mover};
+use super::rectangles::bytes_to_arrange;
 use super::summary::{Bound, Minhash, NO_MINHASH, least, minhash_of};
 use crate::cost;
 use crate::enumerate::parcel::{Decoder, Kind, Received};
@@ -30,6 +31,18 @@ pub struct Pattern {
     pub input_list: u32,
     /// Where its weights start. In a ply without weights, it is the one weight of all its lanes.
     pub weights: u32,
+}
+
+impl Pattern {
+    /// Starts fetching the numbers of its lanes.
+    #[inline(always)]
+    pub fn fetch_inputs(&self, input_lists: &[u32]) {
+        let list = input_lists.as_ptr().wrapping_add(self.input_list as usize);
+        let last = (self.lanes.0 | 1).ilog2() as usize;
+        for lane in (0..TILE_LANES).step_by(16) {
+            prefetch(list.wrapping_add(lane.min(last)));
+        }
+    }
 }
 
 /// The weights of all patterns. They are narrow until one needs more.

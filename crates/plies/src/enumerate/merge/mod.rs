@@ -46,6 +46,7 @@ mod movers;
 mod portion;
 mod prepare;
 mod quiet_moves;
+mod rectangles;
 mod sum;
 mod summary;
 

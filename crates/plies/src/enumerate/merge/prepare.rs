@@ -166,7 +166,8 @@ fn bytes_for_parent_rows(arranged: &Arranged, parents: usize) -> usize {
     /// Few opponents have more quiet moves that lead to them, and that only costs memory.
     const USUAL_MOST_QUIET_MOVES: u32 = 128;
     let width = |tile: &Tile| tile.width(USUAL_MOST_QUIET_MOVES).bytes();
-    let bytes = arranged.tiles.iter().map(|tile| tile.inputs.min(parents) * width(tile));
+    let tiles = arranged.tiles.iter().zip(&arranged.rectangles.inputs);
+    let bytes = tiles.map(|(tile, &inputs)| inputs.min(parents) * width(tile));
     TILE_LANES * bytes.max().unwrap_or(0)
 }
 
