@@ -5,6 +5,7 @@ use std::path::Path;
 
 use base::error::Result;
 use base::options::Options;
+use base::sort::cold_sort;
 use chess::Color;
 use recount::Counts;
 use serde::{Serialize, Serializer};
@@ -143,7 +144,7 @@ impl FormationCheck {
             Recounts::read(dir, certificate)?.compare(certificate).mismatches;
         earlier_mismatches.retain(|it| !formations.contains(&it.formation));
         let mut formations = Vec::from_iter(formations);
-        formations.sort_by_cached_key(Formation::to_string);
+        cold_sort(&mut formations, Formation::to_string);
         Ok(FormationsChecked {
             formations,
             confirmation,
@@ -179,7 +180,7 @@ impl FormationCheck {
         }
 
         listed.retain(|formation| !drawn.contains(formation));
-        listed.sort_by_key(size);
+        cold_sort(&mut listed, size);
         listed.truncate(listed.len().div_ceil(2).max(self.small));
         rng.shuffle(&mut listed);
         listed.truncate(self.small);

@@ -9,6 +9,7 @@ use base::MAX_PLY;
 use base::error::{Error, Result};
 use base::fs::output::{OldFile, OutputFile, OutputKind};
 use base::options::Options;
+use base::sort::cold_sort;
 use chess::Position;
 use serde::de::{self, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
@@ -135,7 +136,7 @@ impl PlyCertificate {
         let differs =
             |&formation: &Formation| self.counts_of(formation) != other.counts_of(formation);
         let mut differing: Vec<Formation> = all.into_iter().copied().filter(differs).collect();
-        differing.sort_by_cached_key(Formation::to_string);
+        cold_sort(&mut differing, Formation::to_string);
         Ok(differing)
     }
 

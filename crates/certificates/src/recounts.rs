@@ -8,6 +8,7 @@ use base::fs::disk::Disk;
 use base::fs::sealed::{self, Sealed};
 use base::options::Options;
 use base::runtime::Context;
+use base::sort::cold_sort;
 use chess::{Color, Position, Record};
 use serde::{Deserialize, Serialize};
 
@@ -189,7 +190,7 @@ impl Recounts {
                 mismatches.push(Mismatch { formation, claimed, found });
             }
         }
-        mismatches.sort_by_cached_key(|mismatch| mismatch.formation.to_string());
+        cold_sort(&mut mismatches, |mismatch| mismatch.formation.to_string());
         let share = match certificate.totals().unique {
             0 => f64::from(self.is_whole && mismatches.is_empty()),
             all => (positions as f64 / all as f64).min(1.0),

@@ -8,6 +8,7 @@ use base::fs::output::{OldFile, OutputKind};
 use base::message::Remedy;
 use base::options::Options;
 use base::runtime::units::{self, grouped};
+use base::sort::cold_sort;
 use plies::perft::files::CountFiles;
 use plies::query::census::CensusCounts;
 use plies::query::stats::{CensusRow, PlyStats};
@@ -190,7 +191,7 @@ impl Summary {
             median: median_of(certificate),
             confirmation,
         });
-        self.certified.sort_unstable_by_key(|certified| certified.ply);
+        cold_sort(&mut self.certified, |certified| certified.ply);
         Ok(())
     }
 
