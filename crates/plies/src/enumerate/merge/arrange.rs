@@ -105,6 +105,7 @@ fn order_by_likeness(movers: &[Half], minhashes: &[Minhash], wanted: Order) -> V
         let likeness = Signature::of(&men).hash() & 0xffff_0000 | first << 8 | second;
         let rest = match wanted {
             Order::AsStored | Order::ForKernel => reach_of(&men),
+            // The king's square, and nearly all of the occupied squares.
             Order::Any | Order::ByDiagram => (OrderKey::of(&men).0 >> 6) as u64,
         };
         (u128::from(likeness) << u64::BITS | u128::from(rest)) << u32::BITS | id as u128
