@@ -5,7 +5,7 @@
 //!
 //! *We* are the side to move at the last ply, and *they* are the other. A ply is a matrix of bits,
 //! with a row for each arrangement of their men, and a column for each of ours. A bit is set if
-//! that pair is a position. A second bit tells whether only one line of play leads to it.
+//! that pair is a position. Those to which only one line of play leads are kept apart.
 //!
 //! ```text
 //!                  our e4   our d4   our Nf3
@@ -38,6 +38,8 @@ mod columns;
 mod transfer;
 
 mod hope;
+
+mod edges;
 
 mod step;
 

@@ -7,6 +7,7 @@ use base::error::{Error, Result};
 use base::message::Remedy;
 
 pub struct Memory {
+    pub cap: usize,
     left: AtomicUsize,
 }
 
@@ -18,7 +19,7 @@ pub struct Lease<'a> {
 
 impl Memory {
     pub fn new(bytes: usize) -> Memory {
-        Memory { left: bytes.into() }
+        Memory { cap: bytes, left: bytes.into() }
     }
 
     pub fn lease(&self, bytes: usize) -> Result<Lease<'_>> {

@@ -33,7 +33,8 @@ pub struct OurMoves<'a> {
     walk: &'a Walk<'a>,
     /// The plies that follow this one.
     left: u32,
-    before: &'a [Side],
+    /// Our men in each of the old columns.
+    before: Vec<Squares>,
     pub columns: Vec<Side>,
     /// The moves that take nothing.
     quiet: Transfers<'a, 1>,
@@ -43,15 +44,15 @@ pub struct OurMoves<'a> {
     special: Transfers<'a, { CASTLING + 1 }>,
     /// The squares on which any column may take.
     all_targets: Squares,
-    /// For each word and target, the squares from which those moves start.
-    takers: Vec<[Squares; 64]>,
+    /// For each target and word, the squares from which those moves start.
+    takers: [Vec<Squares>; 64],
     crowd: Crowd,
     hope: Hope,
     _lease: Lease<'a>,
 }
 
 impl<'a> OurMoves<'a> {
-    pub fn new(walk: &'a Walk<'a>, matrix: &'a Matrix, left: u32) -> Result<OurMoves<'a>> {
+    pub fn new(walk: &'a Walk<'a>, matrix: &Matrix, left: u32) -> Result<OurMoves<'a>> {
         let pattern = &walk.slice.ours;
         let survey = matrix.survey(|theirs| [theirs.men() | u64::from(theirs.passant) << 40]);
         let may_reach = |pawns| pattern.may_reach(pawns, Facing::Up, left / 2, left / 2 + 1);
@@ -60,7 +61,7 @@ impl<'a> OurMoves<'a> {
         let mut doomed = Draft::new(walk.memory)?;
         let mut special = Draft::new(walk.memory)?;
         let mut all_targets = 0;
-        let mut takers = vec![[0; 64]; survey.len()];
+        let mut takers = std::array::from_fn(|_| vec![0; survey.len()]);
         let mut moves = Vec::new();
         let mut judge = Judge::new(pattern, left);
         for (old, ours) in matrix.columns.iter().enumerate() {
@@ -87,7 +88,7 @@ impl<'a> OurMoves<'a> {
                 }
                 if mv.kind == Kind::DoubleStep || mv.kind != Kind::Push && prey & mv.target() != 0 {
                     special.add(mv.to.into(), tag, old, number)?;
-                    takers[old / 64][usize::from(mv.to)] |= 1 << mv.from;
+                    takers[usize::from(mv.to)][old / 64] |= 1 << mv.from;
                     all_targets |= mv.target();
                 }
             }
@@ -95,11 +96,12 @@ impl<'a> OurMoves<'a> {
         let rescues = |pawns| judge.rescues(pawns);
         let (columns, places) = numbering.into_columns(0, &walk.root.ours, rescues);
         let for_crowd = columns.len() * Crowd::BYTES_PER_COLUMN;
+        let for_before = matrix.columns.len() * size_of::<Squares>();
         Ok(OurMoves {
             walk,
             left,
-            before: &matrix.columns,
-            _lease: walk.memory.lease(for_crowd + size_of_val(&takers[..]))?,
+            before: matrix.columns.iter().map(Side::men).collect(),
+            _lease: walk.memory.lease(for_crowd + for_before + 64 * size_of_val(&takers[0][..]))?,
             quiet: quiet.finish(walk.memory, matrix.columns.len(), &places)?,
             doomed: doomed.finish(walk.memory, matrix.columns.len(), &places)?,
             special: special.finish(walk.memory, matrix.columns.len(), &places)?,
@@ -113,7 +115,7 @@ impl<'a> OurMoves<'a> {
 
     #[inline(always)]
     fn takers(&self, word: &Word, target: usize) -> Squares {
-        self.takers[word.index as usize][target]
+        self.takers[target][word.index as usize]
     }
 
     #[inline(always)]
@@ -138,10 +140,10 @@ impl<'a> OurMoves<'a> {
                 self.special.of(word, CASTLING).iter().filter(|it| it.from >> bit & 1 == 1)
             {
                 let ours = self.before[64 * word.index as usize + bit];
-                let attacked = theirs.near_attacks(Facing::Down) | theirs.far_attacks(ours.men());
+                let attacked = theirs.near_attacks(Facing::Down) | theirs.far_attacks(ours);
                 let mv = Move::new(transfer.tag.from.into(), transfer.tag.to.into(), Kind::Castle);
                 if mv.gap() & theirs.men() | mv.king_walk() & attacked == 0 {
-                    transfer.apply(cpu, 1 << bit, word.once, sum);
+                    transfer.apply(cpu, 1 << bit, word.is_once, sum);
                 }
             }
         }
@@ -171,7 +173,7 @@ fn add_unless_blocked(
         let [from, to] =
             [transfer.tag.from, transfer.tag.to].map(|square| usize::from(square) % 64);
         let is_open = (LINES.between[from][to] | 1 << to) & blockers == 0;
-        transfer.apply(cpu, word.reached * u64::from(is_open), word.once, sum);
+        transfer.apply(cpu, word.reached * u64::from(is_open), word.is_once, sum);
     }
 }
 
@@ -188,17 +190,22 @@ impl Moves for OurMoves<'_> {
         &self.hope
     }
 
-    fn each_link(&self, bucket: Bucket, mut visit: impl FnMut(Key, Squares)) {
-        let (pawns, king) = key_of(&bucket.rows[0].theirs);
-        visit((pawns, king), 0);
+    fn each_link(&self, bucket: &Bucket, mut visit: impl FnMut(Key, Squares)) {
+        let theirs = &bucket.rows()[0].theirs;
+        visit(key_of(theirs), 0);
         let in_passing = (self.all_targets & Facing::Up.rank(5)) >> 8;
-        for square in each(pawns & (self.all_targets | in_passing)) {
-            visit((pawns ^ 1 << square, king), 1 << square);
+        for square in each(theirs.pawns & (self.all_targets | in_passing)) {
+            visit(key_of(&theirs.without(1 << square)), 1 << square);
         }
     }
 
-    fn is_wanted(&self, (pawns, _): Key) -> bool {
-        self.walk.slice.theirs.may_reach(pawns, Facing::Down, self.left / 2 + 1, self.left / 2)
+    fn is_wanted(&self, key: Key) -> bool {
+        self.walk.slice.theirs.may_reach(
+            key.pawns(),
+            Facing::Down,
+            self.left / 2 + 1,
+            self.left / 2,
+        )
     }
 
     #[inline(always)]
@@ -245,7 +252,7 @@ impl Moves for OurMoves<'_> {
                 let is_open = origins >> transfer.tag.from & 1 == 1;
                 let has_any = word.reached & transfer.from != 0;
                 if is_open & has_any && kinds.contains(&transfer.tag.kind) {
-                    transfer.apply(cpu, word.reached, word.once, sum);
+                    transfer.apply(cpu, word.reached, word.is_once, sum);
                 }
             }
         }

@@ -5,6 +5,7 @@ use std::hash::{Hash, Hasher};
 use crate::board::{END_RANKS, Facing, LINES, Squares, around, beside, diagonals, each, straights};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
+#[repr(C, packed(4))]
 pub struct Side {
     pub pawns: Squares,
     pub knights: Squares,

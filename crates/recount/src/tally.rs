@@ -59,7 +59,7 @@ impl Rows for Tally<'_> {
             if recent.rows == u8::MAX {
                 self.flush(index);
             }
-            for bit in each(word.reached & word.once) {
+            for bit in each(if word.is_once { word.reached } else { 0 }) {
                 self.counts[self.formations[64 * index + bit] as usize].once += 1;
             }
         }

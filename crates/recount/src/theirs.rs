@@ -118,7 +118,7 @@ impl<'a> TheirMoves<'a> {
     fn add_captures(&self, cpu: Cpu, square: usize, word: &Word, columns: u64, sum: &mut Sum) {
         if columns != 0 {
             for transfer in self.lacking.of(word, square) {
-                transfer.apply(cpu, columns, word.once, sum);
+                transfer.apply(cpu, columns, word.is_once, sum);
             }
         }
     }
@@ -132,13 +132,19 @@ impl<'a> TheirMoves<'a> {
         let landings = men.of_square(to);
         for batch in words.chunks(BATCH) {
             // Captures are put off, so that their far reads overlap and nothing here branches.
+            let mut blocked = [0; BATCH];
+            for in_the_way in each(gap).map(|square| men.of_square(square)) {
+                for (blocked, word) in blocked.iter_mut().zip(batch) {
+                    *blocked |= in_the_way[word.index as usize];
+                }
+            }
             let mut captures = [0; BATCH];
             let mut places = 0;
             for (place, word) in batch.iter().enumerate() {
-                let open = word.reached & !men.on(gap, word.index);
+                let open = word.reached & !blocked[place];
                 let landing = landings[word.index as usize];
                 if case == Case::All {
-                    sum.add(word.index, open & !landing, word.once);
+                    sum.add(word.index, open & !landing, word.is_once);
                 }
                 captures[place] = open & landing;
                 places |= u64::from(may_take & (open & landing != 0)) << place;
@@ -157,7 +163,11 @@ impl<'a> TheirMoves<'a> {
             self.crowd.remove_attacked(square, theirs.men(), &mut legal);
         }
         for word in legal {
-            sum.add(word.index, word.reached & !self.crowd.men.on(mv.gap(), word.index), word.once);
+            sum.add(
+                word.index,
+                word.reached & !self.crowd.men.on(mv.gap(), word.index),
+                word.is_once,
+            );
         }
     }
 
@@ -171,7 +181,7 @@ impl<'a> TheirMoves<'a> {
             let open = word.reached & !self.crowd.men.on(mv.gap() | mv.target(), word.index);
             if open & self.crowd.pawns.on(neighbours, word.index) == 0 {
                 if case == Case::NotTakeable {
-                    sum.add(word.index, open, word.once);
+                    sum.add(word.index, open, word.is_once);
                 }
                 continue;
             }
@@ -199,7 +209,7 @@ impl<'a> TheirMoves<'a> {
             sum.add(
                 word.index,
                 if case == Case::Takeable { takeable } else { open & !takeable },
-                word.once,
+                word.is_once,
             );
         }
     }
@@ -218,9 +228,9 @@ impl Moves for TheirMoves<'_> {
         &self.hope
     }
 
-    fn each_link(&self, bucket: Bucket, mut visit: impl FnMut(Key, Option<Move>)) {
-        let castling = bucket.rows.iter().fold(0, |all, row| all | row.theirs.castling);
-        let theirs = Side { castling, ..bucket.rows[0].theirs };
+    fn each_link(&self, bucket: &Bucket, mut visit: impl FnMut(Key, Option<Move>)) {
+        let castling = bucket.rows().iter().fold(0, |all, row| all | row.theirs.castling);
+        let theirs = Side { castling, ..bucket.rows()[0].theirs };
         visit(key_of(&theirs), None);
         let words = bucket.iter().flat_map(|(_, words)| words);
         let prey =
@@ -230,14 +240,14 @@ impl Moves for TheirMoves<'_> {
             // A capture en passant lands behind the pawn that it takes.
             let victims = mv.prey() | mv.prey() << 8;
             let is_of_use = |row: &Row| row.rescues == 0 || row.rescues & victims != 0;
-            if bucket.rows.iter().any(|row| is_of_use(row) && row.theirs.allows(mv)) {
+            if bucket.rows().iter().any(|row| is_of_use(row) && row.theirs.allows(mv)) {
                 visit(key_of(&theirs.after(mv)), Some(mv));
             }
         });
     }
 
-    fn is_wanted(&self, (pawns, _): Key) -> bool {
-        self.walk.slice.theirs.may_reach(pawns, Facing::Down, self.left / 2, self.left / 2)
+    fn is_wanted(&self, key: Key) -> bool {
+        self.walk.slice.theirs.may_reach(key.pawns(), Facing::Down, self.left / 2, self.left / 2)
     }
 
     #[inline(always)]

@@ -30,12 +30,8 @@ pub struct Transfer {
 
 impl Transfer {
     #[inline(always)]
-    pub fn apply(&self, cpu: Cpu, columns: u64, once: u64, sum: &mut Sum) {
-        sum.add(
-            self.word,
-            cpu.move_bits(columns, self.from, self.to),
-            cpu.move_bits(once, self.from, self.to),
-        );
+    pub fn apply(&self, cpu: Cpu, columns: u64, is_once: bool, sum: &mut Sum) {
+        sum.add(self.word, cpu.move_bits(columns, self.from, self.to), is_once);
     }
 }
 

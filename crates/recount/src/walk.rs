@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use crate::Counts;
 use crate::board::{Facing, Squares};
 use crate::hope::{Hope, Judge};
-use crate::matrix::{Matrix, Rows, Shelf, Word};
+use crate::matrix::{Bucket, Matrix, Rows, Shelves, Word};
 use crate::memory::Memory;
 use crate::ours::OurMoves;
 use crate::root::Root;
@@ -36,38 +36,44 @@ impl<'a> Walk<'a> {
         }
         let mut matrix = self.first_matrix()?;
         for left in (1..ply).rev() {
-            let (shelves, columns) = if left % 2 == 1 {
+            let (buckets, columns) = if left % 2 == 1 {
                 let moves = OurMoves::new(self, &matrix, left)?;
-                (self.keep(&matrix, &moves)?, moves.columns)
+                (self.keep(matrix, &moves)?, moves.columns)
             } else {
                 let moves = TheirMoves::new(self, &matrix, left)?;
-                (self.keep(&matrix, &moves)?, moves.columns)
+                (self.keep(matrix, &moves)?, moves.columns)
             };
-            matrix =
-                Matrix { _lease: self.memory.lease(size_of_val(&columns[..]))?, columns, shelves };
+            let _lease =
+                self.memory.lease(size_of_val(&columns[..]) + size_of_val(&buckets[..]))?;
+            matrix = Matrix { columns, buckets, _lease };
         }
-        self.count_last(&matrix)
+        self.count_last(matrix)
     }
 
     fn first_matrix(&self) -> Result<Matrix<'a>> {
         let Root { ours, theirs, .. } = *self.root;
         let columns = vec![ours.without(0)];
         let hope = Hope::new(Judge::new(&Pattern::default(), 0), &columns);
-        let mut shelf = Shelf::new(self.memory)?;
-        let position = [Word { index: 0, reached: 1, once: 1 }];
-        shelf.add(theirs, &position, &hope)?;
+        let mut rows = Shelves::new(self.memory, 1)?;
+        let position = [Word { index: 0, reached: 1, is_once: true }];
+        rows.add(theirs, &position, &hope)?;
         if ours.passant != 0 {
-            shelf.add(Side { passant: ours.passant, ..theirs }, &position, &hope)?;
+            rows.add(Side { passant: ours.passant, ..theirs }, &position, &hope)?;
         }
-        Ok(Matrix { columns, shelves: vec![shelf], _lease: self.memory.lease(0)? })
+        Ok(Matrix { columns, buckets: rows.into_buckets()?, _lease: self.memory.lease(0)? })
     }
 
-    fn keep(&self, matrix: &Matrix, moves: &impl Moves) -> Result<Vec<Shelf<'a>>> {
-        step(self.context, self.memory, matrix, moves, || Shelf::new(self.memory))
+    fn keep(&self, matrix: Matrix, moves: &impl Moves) -> Result<Vec<Bucket<'a>>> {
+        let new_shelves = || Shelves::new(self.memory, self.context.workers());
+        let mut buckets = Vec::new();
+        for shelves in step(self.context, self.memory, matrix, moves, new_shelves)? {
+            buckets.extend(shelves.into_buckets()?);
+        }
+        Ok(buckets)
     }
 
-    fn count_last(&'a self, matrix: &Matrix) -> Result<Vec<(Squares, Counts)>> {
-        let moves = TheirMoves::new(self, matrix, 0)?;
+    fn count_last(&'a self, matrix: Matrix) -> Result<Vec<(Squares, Counts)>> {
+        let moves = TheirMoves::new(self, &matrix, 0)?;
         let mut totals = Vec::new();
         let mut places = FxHashMap::default();
         let place_of = |ours: &Side| {

@@ -102,11 +102,14 @@ fn order_by_likeness(movers: &[Half], minhashes: &[Minhash], wanted: Order) -> V
         let men = Mover(*mover).men();
         // A minimum is mostly small, and a float keeps its leading digits however small it is.
         let [first, second] = minhashes[id].map(|hash| (hash as f32).to_bits() << 4 >> 24);
-        let likeness = Signature::of(&men).hash() & 0xffff_0000 | first << 8 | second;
+        let signature = Signature::of(&men);
+        let likeness = signature.hash() & 0xffff_0000 | first << 8 | second;
         let rest = match wanted {
             Order::AsStored | Order::ForKernel => reach_of(&men),
             // The king's square, and nearly all of the occupied squares.
-            Order::Any | Order::ByDiagram => (OrderKey::of(&men).0 >> 6) as u64,
+            Order::Any | Order::ByDiagram => {
+                (OrderKey::new(signature, men.king(), men.all()).0 >> 6) as u64
+            }
         };
         (u128::from(likeness) << u64::BITS | u128::from(rest)) << u32::BITS | id as u128
     };
