@@ -22,8 +22,12 @@ impl Cpu {
     #[inline(always)]
     pub fn spread(self, rows: &[PackedRow; BLOCK], columns: &mut [u32], stride: usize) {
         #[cfg(target_arch = "x86_64")]
-        if let Cpu::Avx512(token) = self {
-            return token.spread(rows, columns, stride);
+        match self {
+            Cpu::Avx512(token) => return token.spread(rows, columns, stride),
+            Cpu::Avx2(token) if rows.iter().all(|(_, numbers)| numbers.len() >= 64) => {
+                return token.spread(rows, columns, stride);
+            }
+            _ => {}
         }
         for (row, &(mut lanes, numbers)) in rows.iter().enumerate() {
             for &number in &numbers[..lanes.count_ones() as usize] {
@@ -170,12 +174,13 @@ mod tests {
     fn every_path_spreads_rows_into_columns() {
         const STRIDE: usize = BLOCK + 3;
         let mut rng = fastrand::Rng::with_seed(2);
-        for _ in 0..100 {
+        for spare in 0..100 {
             let lanes = [0; BLOCK].map(|_| (rng.u64(..) | rng.u64(..)) >> rng.u32(..64));
             let lanes_of = |row: usize| (0..64).filter(move |lane| lanes[row] >> lane & 1 == 1);
             let places_of = |row| lanes_of(row).map(move |lane| (lane * STRIDE + row) as u32);
             let places: [Vec<u32>; BLOCK] = std::array::from_fn(|row| places_of(row).collect());
-            let rows = std::array::from_fn(|row| (lanes[row], &places[row][..]));
+            let lists = places.each_ref().map(|places| [places, &[0; 100][..spare]].concat());
+            let rows = std::array::from_fn(|row| (lanes[row], &lists[row][..]));
             for cpu in Cpu::available() {
                 let mut columns = [u32::MAX; 64 * STRIDE];
                 cpu.spread(&rows, &mut columns, STRIDE);

@@ -3,7 +3,7 @@
 use std::arch::x86_64::*;
 use std::is_x86_feature_detected as has;
 
-use bytemuck::cast;
+use bytemuck::{cast, pod_read_unaligned};
 
 use super::nibbles::{Joined, Nibbles, SpreadNibbles};
 use super::row::{BLOCK, BYTE_MASKS, PackedRow, Row32, Term};
@@ -81,6 +81,63 @@ impl Avx2 {
         }
     }
 
+    /// It reads eight numbers at a time, so each list must be as long as a full row.
+    #[inline(always)]
+    pub fn spread(self, rows: &[PackedRow; BLOCK], columns: &mut [u32], stride: usize) {
+        for (first_row, rows) in (0..).step_by(8).zip(rows.as_chunks::<8>().0) {
+            let mut places = [0; 8];
+            for first in (0..64).step_by(8) {
+                let mut square: [__m256i; 8] = cast([[0u32; 8]; 8]);
+                for (row, &(lanes, numbers)) in rows.iter().enumerate() {
+                    let byte = (lanes >> first) as u8;
+                    let packed = bytemuck::cast_slice(&numbers[places[row]..][..8]);
+                    places[row] += byte.count_ones() as usize;
+                    square[row] =
+                        self.reorder(pod_read_unaligned(packed), BYTE_PLACES[usize::from(byte)]);
+                }
+                for (lane, vector) in (first..).zip(self.transpose(square)) {
+                    let column = &mut columns[lane * stride + first_row..][..8];
+                    column.copy_from_slice(&cast::<_, [u32; 8]>(vector));
+                }
+            }
+        }
+    }
+
+    /// Each byte of `order` says which of the numbers comes to its place.
+    #[inline(always)]
+    fn reorder(self, numbers: __m256i, order: u64) -> __m256i {
+        // SAFETY: the token proves the instructions.
+        unsafe {
+            let order = _mm256_cvtepu8_epi32(_mm_cvtsi64_si128(order as i64));
+            _mm256_permutevar8x32_epi32(numbers, order)
+        }
+    }
+
+    /// Interleaving works within each half of a register, so the halves are sorted out first.
+    #[inline(always)]
+    fn transpose(self, rows: [__m256i; 8]) -> [__m256i; 8] {
+        let mut square = rows;
+        // SAFETY: the token proves the instructions.
+        unsafe {
+            for row in 0..4 {
+                square[row] = _mm256_permute2x128_si256::<0x20>(rows[row], rows[row + 4]);
+                square[row + 4] = _mm256_permute2x128_si256::<0x31>(rows[row], rows[row + 4]);
+            }
+            for four in square.as_chunks_mut::<4>().0 {
+                for _ in 0..2 {
+                    let [a, b, c, d] = *four;
+                    *four = [
+                        _mm256_unpacklo_epi32(a, c),
+                        _mm256_unpackhi_epi32(a, c),
+                        _mm256_unpacklo_epi32(b, d),
+                        _mm256_unpackhi_epi32(b, d),
+                    ];
+                }
+            }
+        }
+        square
+    }
+
     #[inline(always)]
     pub fn lanes_in_use(self, row: &Row32) -> u64 {
         let mut empty = [0; 8];
@@ -123,13 +180,10 @@ impl Avx2 {
         }
         let mut len = 0;
         for (sum, byte) in sums.into_iter().zip(all.to_le_bytes()) {
-            // SAFETY: the token proves the instructions. Each part before this one has added at
+            let kept = self.reorder(sum, BYTE_ORDERS[usize::from(byte)]);
+            // SAFETY: the token proves the instruction. Each part before this one has added at
             // most 8 to the length, so 8 numbers fit.
-            unsafe {
-                let order = _mm_cvtsi64_si128(BYTE_ORDERS[usize::from(byte)] as i64);
-                let kept = _mm256_permutevar8x32_epi32(sum, _mm256_cvtepu8_epi32(order));
-                _mm256_storeu_si256(packed.as_mut_ptr().add(len).cast(), kept);
-            }
+            unsafe { _mm256_storeu_si256(packed.as_mut_ptr().add(len).cast(), kept) };
             len += byte.count_ones() as usize;
         }
         all
@@ -269,6 +323,18 @@ static BYTE_ORDERS: [u64; 256] = {
     table
 };
 
+/// For each byte and each of its bits, how many of the lower bits are set, a byte each.
+static BYTE_PLACES: [u64; 256] = {
+    let mut table = [0; 256];
+    let mut byte: usize = 1;
+    while byte < 256 {
+        table[byte] =
+            table[byte & (byte - 1)] + (0x0101_0101_0101_0100 << (8 * byte.trailing_zeros()));
+        byte += 1;
+    }
+    table
+};
+
 impl InstructionSet for Avx2 {
     type Register = Ymm;
     type Narrow = VectorsOf<Avx2, 2>;
@@ -277,7 +343,7 @@ impl InstructionSet for Avx2 {
 
     #[inline(always)]
     fn load(self, words: &[u64]) -> Ymm {
-        Ymm(bytemuck::pod_read_unaligned(bytemuck::cast_slice(&words[..4])))
+        Ymm(pod_read_unaligned(bytemuck::cast_slice(&words[..4])))
     }
 
     #[inline(always)]
@@ -299,7 +365,7 @@ impl InstructionSet for Avx512 {
 
     #[inline(always)]
     fn load(self, words: &[u64]) -> Zmm {
-        Zmm(bytemuck::pod_read_unaligned(bytemuck::cast_slice(&words[..8])))
+        Zmm(pod_read_unaligned(bytemuck::cast_slice(&words[..8])))
     }
 
     #[inline(always)]

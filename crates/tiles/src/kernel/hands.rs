@@ -56,7 +56,7 @@ impl Hands {
             #[inline(always)]
             || {
                 for (first, places) in (0..).step_by(BLOCK).zip(window.chunks(BLOCK)) {
-                    let mut block = [(0, &tags[..0]); BLOCK];
+                    let mut block = [(0, tags); BLOCK];
                     for (packed, &place) in block.iter_mut().zip(places) {
                         let row = rows[place as usize];
                         *packed = (row.lanes.0, &tags[row.start as usize..]);
