@@ -23,6 +23,11 @@ fn a_dry_run_plans_for_a_larger_machine() {
     assert!(plan["plies"][13]["shards"].as_u64().unwrap() > 1 << 16);
     let cramped = sandbox.json(&format!("perft --from-ply 13 --depth 3 {machine} --max-disk 1T"));
     assert_eq!(cramped["fits_max_disk"], false);
+    let unstored = sandbox.json(&format!("perft --from-ply 12 --depth 4 {machine} --max-disk 20T"));
+    assert_eq!(
+        (&unstored["fits_max_disk"], &unstored["assumes_max_disk"]),
+        (&true.into(), &true.into())
+    );
 }
 
 #[test]

@@ -92,6 +92,8 @@ fn finished_units_are_kept(format: u32) {
     let before = fs::read(&shard).unwrap();
     sandbox.text("build --ply 4 --dir half-merged");
     assert_eq!(fs::read(&shard).unwrap(), before);
+    let manifest = fs::read_to_string(sandbox.path("half-merged/ply-04/manifest.json")).unwrap();
+    assert!(manifest.contains("\"resumed\":true"), "{manifest}");
 
     let counted = sandbox.json("build --ply 4 --count-only --dir half-counted");
     assert_eq!(counted["plies"][4]["unique"], 16_978);

@@ -151,6 +151,9 @@ pub struct PlyManifest {
     /// How often the ply before was read in that time, if that is known.
     #[serde(default)]
     pub passes: Option<u32>,
+    /// If so, that time was for only some of the work.
+    #[serde(default)]
+    pub resumed: bool,
     #[serde(default)]
     pub machine: Option<Machine>,
     pub layout: Layout,

@@ -252,6 +252,8 @@ pub trait Job<Site: ?Sized> {
 pub struct Effort {
     pub seconds: Seconds,
     pub passes: u32,
+    /// Whether an earlier run has done some of the work.
+    pub is_resumed: bool,
 }
 
 impl Effort {

@@ -6,6 +6,9 @@ use super::{Effort, Job, Phase, PlannedJob, Task};
 use crate::error::Result;
 use crate::runtime::Context;
 
+/// A job with less than this done is as good as new.
+const NEGLIGIBLE_SHARE: f64 = 0.01;
+
 /// Runs whatever is missing of a job, and finishes it.
 pub fn run<Site: ?Sized>(context: &Context, job: &dyn Job<Site>, site: &Site) -> Result<()> {
     let start = Instant::now();
@@ -17,6 +20,7 @@ pub fn run<Site: ?Sized>(context: &Context, job: &dyn Job<Site>, site: &Site) ->
 
 /// Runs a planned job to its end.
 pub fn run_planned(context: &Context, job: &dyn PlannedJob, mut effort: Effort) -> Result<()> {
+    effort.is_resumed = job.share_done() > NEGLIGIBLE_SHARE;
     job.run_alone(context, &mut effort)?;
     job.tidy()?;
     job.finish(effort)

@@ -221,7 +221,7 @@ impl Trend {
             self.sparseness = None;
         }
         // Fixed costs dominate a quick ply, and say nothing of a long one.
-        if ply.seconds.total() > 0.5 && unique >= 1e7 {
+        if ply.seconds.total() > 0.5 && unique >= 1e7 && !ply.resumed {
             self.pace = ply.seconds.total() * workers as f64 / unique;
         }
     }

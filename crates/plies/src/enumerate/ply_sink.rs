@@ -108,6 +108,7 @@ impl Sink for PlySink<'_> {
             halves: 0,
             seconds: effort.seconds,
             passes: Some(effort.passes),
+            resumed: effort.is_resumed,
             machine: Some(Machine::of(self.context)),
             layout: self.layout.clone(),
             shards: Vec::new(),

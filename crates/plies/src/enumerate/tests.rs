@@ -309,3 +309,18 @@ fn only_a_deep_check_finds_wrong_positions_under_true_checksums() {
     let deep = verify(&context, &writer.store.dir, Scope { only: None, deep: true }).unwrap();
     assert!(deep.damage.is_empty() && deep.plies[1].disagrees());
 }
+
+#[test]
+fn only_a_ply_that_was_built_without_a_stop_sets_the_pace() {
+    let writer = scratch(&Position::START);
+    let mut manifest = Goal::of_ply(2).reach(&context(), &writer).unwrap().manifest;
+    assert!(!manifest.resumed);
+    manifest.totals.unique = 100_000_000;
+    manifest.seconds.deduplicate = 1000.0;
+    let [whole, resumed] = [false, true].map(|resumed| {
+        let mut trend = estimate::Trend::new();
+        trend.learn(&store::manifest::PlyManifest { resumed, ..manifest.clone() }, 1);
+        trend.advance().seconds
+    });
+    assert!(whole > 1000.0 && resumed < 1000.0, "{whole} and {resumed}");
+}

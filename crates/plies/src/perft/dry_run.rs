@@ -9,6 +9,7 @@ use store::manifest::Root;
 use tiles::Restriction;
 
 use super::spec::{CountSpec, Measure};
+use super::split::may_be_stored;
 use crate::cost;
 use crate::enumerate::disk_outlook::DiskOutlook;
 use crate::enumerate::dry_run::{self, PlyForecast};
@@ -46,10 +47,15 @@ pub fn forecast(
     let start = root.position().unwrap_or(Position::START);
     let part = spec.part.map(|part| Part::new(&[start], spec.bulk_ply(), part)).transpose()?;
     let is_cut_down = spec.may_shuffle() && last_ply > goal.ply + 1;
-    let goal = Goal { ply: last_ply, ending, part: part.as_ref().filter(|_| is_cut_down), ..goal };
+    let mut goal =
+        Goal { ply: last_ply, ending, part: part.as_ref().filter(|_| is_cut_down), ..goal };
     let mut plies = dry_run::forecast_steps(context, place, root, &goal, false)?;
+    // The first working ply that is too large to store is the last, and is merged on the fly.
+    if let Some(too_large) = first_too_large(context, place, &plies, spec.from_ply) {
+        goal.ply = too_large;
+        plies = dry_run::forecast_steps(context, place, root, &goal, false)?;
+    }
     let mut further = plies.split_off(plies.len().min(spec.from_ply as usize + 1));
-    // Working plies are merged while they fit.
     further.truncate(further.iter().take_while(|ply| ply.fits).count().max(1));
     let merged = further.last().unwrap_or(&plies[plies.len() - 1]).clone();
     let merged_ply = merged.ply;
@@ -78,6 +84,29 @@ pub fn forecast(
         fits: merged.fits && subtotals <= outlook.room().saturating_sub(stored),
     };
     Ok((plies, count))
+}
+
+/// Each working ply stands beside the stored plies, and the working ply before it.
+fn first_too_large(
+    context: &Context,
+    place: Place,
+    plies: &[PlyForecast],
+    from_ply: u32,
+) -> Option<u32> {
+    let (stored, working) = plies.split_at_checked(from_ply as usize + 1)?;
+    let built = plies.iter().filter(|ply| !ply.estimated).map(|ply| ply.bytes).sum();
+    let mut room = DiskOutlook::new(place, context.budget.max_disk(), built, 0).room();
+    for ply in stored.iter().filter(|ply| ply.estimated) {
+        room = room.saturating_sub(ply.bytes);
+    }
+    let mut before = 0;
+    for ply in working.iter().filter(|ply| ply.bytes > 0) {
+        if !may_be_stored(ply.bytes, room.saturating_sub(before)) {
+            return Some(ply.ply);
+        }
+        before = ply.bytes;
+    }
+    None
 }
 
 /// The moves in a position of each ply, averaged over random games.

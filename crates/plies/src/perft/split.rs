@@ -71,6 +71,11 @@ pub fn is_worth_merging(context: &Context, ply: &FinishedPly, plies: u32) -> Res
     Ok(plies > 0 && left.is_none())
 }
 
+/// Whether a working ply of so many bytes is stored, on a disk with this much room.
+pub fn may_be_stored(bytes: u64, room: u64) -> bool {
+    bytes.saturating_add(BYTES_OF_SMALL_FILES) <= room / ROOM_FOR_EACH_BYTE
+}
+
 /// Stores further plies while that pays. The bulk count starts from `last_ply`, and the lines
 /// to it from the base are known to be worth merging.
 pub fn descend(
@@ -95,8 +100,7 @@ pub fn descend(
         {
             break;
         }
-        let needed = next.bytes.saturating_add(BYTES_OF_SMALL_FILES);
-        if needed <= writer.disk.room(&writer.spill) / ROOM_FOR_EACH_BYTE {
+        if may_be_stored(next.bytes, writer.disk.room(&writer.spill)) {
             match descent.step(context, last_ply - 1, part) {
                 Ok(()) => continue,
                 Err(error) if error.kind() == ErrorKind::Space => {}

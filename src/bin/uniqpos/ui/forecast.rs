@@ -6,17 +6,21 @@ use uniqpos::{CountForecast, Forecast, Options, PlyForecast, Result, units};
 use crate::session::Session;
 use crate::ui::output;
 
-/// Work that fits `--max-disk` but not the disk that is here is planned for the former.
+/// Work that fits `--max-disk` better than the disk that is here is planned for the former.
 pub fn print(session: &Session, foresee: impl Fn(&Options) -> Result<Forecast>) -> Result<()> {
-    let mut forecast = foresee(&session.options)?;
-    let fits_here = forecast.fits();
-    if !fits_here {
+    let here = foresee(&session.options)?;
+    let mut elsewhere = None;
+    if !here.fits() || further_passes(&here) > 0 {
         let quiet = session.options.clone().on_note(|_| {});
-        forecast =
-            Some(foresee(&quiet.assume_max_disk())?).filter(Forecast::fits).unwrap_or(forecast);
+        let is_better = |it: &Forecast| {
+            it.fits() && (!here.fits() || further_passes(it) < further_passes(&here))
+        };
+        elsewhere = Some(foresee(&quiet.assume_max_disk())?).filter(is_better);
     }
+    let forecast = elsewhere.as_ref().unwrap_or(&here);
     let mut object = json!(forecast);
-    object["fits"] = json!(fits_here);
+    object["assumes_max_disk"] = json!(elsewhere.is_some());
+    object["fits"] = json!(here.fits());
     object["fits_max_disk"] = json!(forecast.fits());
     let mut rows: Vec<Vec<String>> = forecast.plies.iter().map(row).collect();
     if let Some(CountForecast { depth, peak_disk, passes, seconds, fits, .. }) = forecast.count {
@@ -35,18 +39,27 @@ pub fn print(session: &Session, foresee: impl Fn(&Options) -> Result<Forecast>) 
     session.print(&object, || {
         let headings = ["ply", "positions", "shards", "size", "peak disk", "passes", "time", "<"];
         let table = output::table(&headings, rows.into_iter());
-        let advice = match (fits_here, forecast.fits()) {
-            (true, _) => "",
-            (false, true) => {
-                "That is for a disk as large as --max-disk, and a core for each thread. This disk has too little free.\n"
+        let assumed = "That is for a disk as large as --max-disk, and a core for each thread.";
+        let advice = match (elsewhere.is_some(), here.fits()) {
+            (false, true) => String::new(),
+            (false, false) => "It needs more disk, or fewer stored plies.\n".into(),
+            (true, false) => format!("{assumed} This disk has too little free.\n"),
+            (true, true) => {
+                format!("{assumed} Here it takes about {}.\n", units::duration(here.seconds()))
             }
-            (false, false) => "It needs more disk, or fewer stored plies.\n",
         };
         let time = forecast.seconds_range().map(units::duration).join(" to ");
         let disk = forecast.peak_disk_range().map(units::bytes).join(" to ");
         let root = &forecast.root_name;
         format!("Estimates for {root}\n{table}In all: {time}, and {disk} of disk.\n{advice}")
     })
+}
+
+/// The passes that come on top of one for each job.
+fn further_passes(forecast: &Forecast) -> u64 {
+    let of_count = forecast.count.iter().map(|count| count.passes);
+    let passes = forecast.plies.iter().map(|ply| ply.passes).chain(of_count);
+    passes.map(|passes| passes.saturating_sub(1)).sum()
 }
 
 fn effort(passes: u64, seconds: f64, fits: bool) -> [String; 3] {
