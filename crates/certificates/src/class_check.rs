@@ -5,6 +5,7 @@ use std::path::Path;
 use base::error::{Error, Result};
 use base::options::Options;
 use base::runtime::{Context, add, product};
+use base::sort::cold_sort;
 use chess::bitboard::{Bitboard, squares};
 use chess::{Castling, Half, Legal, Role, Weighted};
 use formats::uci::client::EnginePool;
@@ -233,14 +234,14 @@ impl ClassScan<'_> {
                 // The soonest of exponential clocks, each ticking at its class's subtotal.
                 let clock = |&subtotal: &u128| -(1.0 - rng.f64()).ln() / subtotal as f64;
                 let times: Vec<f64> = certificate.classes.iter().map(clock).collect();
-                chosen.sort_by(|&one, &other| times[one].abs().total_cmp(&times[other].abs()));
+                cold_sort(&mut chosen, |&class| times[class].abs().to_bits());
                 rng.shuffle(&mut chosen[(count - count / 4).min(CLASSES)..]);
                 // A total of nothing can be confirmed only by all classes.
                 count = if certificate.nodes == 0 { CLASSES } else { count };
             }
             chosen.truncate(count);
         }
-        chosen.sort_unstable();
+        cold_sort(&mut chosen, Clone::clone);
         chosen.dedup();
         chosen
     }

@@ -168,7 +168,7 @@ impl FormationCheck {
         // The soonest of exponential clocks, each ticking at its formation's size.
         let mut clock = |formation: &Formation| -(1.0 - rng.f64()).ln() / size(formation) as f64;
         let mut timed: Vec<(f64, Formation)> = listed.iter().map(|it| (clock(it), *it)).collect();
-        timed.sort_unstable_by(|one, other| one.0.total_cmp(&other.0));
+        cold_sort(&mut timed, |(time, _)| time.abs().to_bits());
         let mut wanted = self.share * certificate.totals().unique as f64;
         let mut drawn = BTreeSet::new();
         for (_, formation) in timed {

@@ -11,6 +11,7 @@ use base::fs::output::{OutputFile, OutputKind, Replace};
 use base::fs::sealed::{self, Sealed};
 use base::job::Task;
 use base::runtime::{Context, SharedUse};
+use base::sort::cold_sort;
 use serde::{Deserialize, Serialize};
 use store::manifest::Root;
 use tiles::{PartKey, PartRange};
@@ -150,7 +151,7 @@ fn files_in(paths: &[PathBuf]) -> Vec<PathBuf> {
                 .map(|name| path.join(name))
                 .filter(|it| it.is_file() && is_part(it))
                 .collect();
-            found.sort_unstable();
+            cold_sort(&mut found, Clone::clone);
             files.extend(found);
         } else {
             files.push(path.clone());

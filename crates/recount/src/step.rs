@@ -17,7 +17,7 @@ use base::simd::{Cpu, prefetch};
 use crate::edges::Edges;
 use crate::hope::Hope;
 use crate::matrix::{Bucket, Key, Matrix, Row, Rows, Sum, Word};
-use crate::memory::Memory;
+use crate::memory::{Lease, Memory};
 use crate::side::Side;
 
 /// Fewer are not worth starting a thread for.
@@ -69,17 +69,8 @@ pub fn step<M: Moves, R: Rows>(
     new_rows: impl Fn() -> Result<R> + Sync,
 ) -> Result<Vec<R>> {
     let mut lease = memory.lease(0)?;
-    let mut links = Vec::new();
-    for bucket in &matrix.buckets {
-        moves.each_link(bucket, |key, link| links.push((key, bucket.clone(), link)));
-        lease.grow_to(size_of_val(&links[..]))?;
-    }
     let threads = context.workers().min(matrix.buckets.len() / BUCKETS_PER_THREAD);
-    drop(matrix);
-    // Buckets with like keys have mostly the same sources. Those stay in the cache, and their shelf
-    // is soon done with.
-    links.sort_unstable_by_key(|(key, ..)| *key);
-    let links = Mutex::new(links.into_iter());
+    let links = Mutex::new(links_from(matrix, moves, &mut lease)?.into_iter());
     context.on_threads(threads, |_| {
         let words = moves.columns().div_ceil(64);
         let _lease = memory.lease(words * Sum::BYTES_PER_WORD)?;
@@ -99,6 +90,22 @@ pub fn step<M: Moves, R: Rows>(
         }
         Ok(rows)
     })
+}
+
+/// Buckets with like keys have mostly the same sources. So in this order those stay in the cache,
+/// and their shelf is soon done with.
+fn links_from<'a, M: Moves>(
+    matrix: Matrix<'a>,
+    moves: &M,
+    lease: &mut Lease,
+) -> Result<Vec<Source<'a, M>>> {
+    let mut links = Vec::new();
+    for bucket in &matrix.buckets {
+        moves.each_link(bucket, |key, link| links.push((key, bucket.clone(), link)));
+        lease.grow_to(size_of_val(&links[..]))?;
+    }
+    links.sort_unstable_by_key(|(key, ..)| *key);
+    Ok(links)
 }
 
 /// Takes the first links that have one key.
