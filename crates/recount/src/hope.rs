@@ -36,6 +36,10 @@ impl<'a> Judge<'a> {
     /// The squares on one of which their next move must take, unless it need not.
     pub fn rescues(&mut self, pawns: Squares) -> Option<Squares> {
         let Judge { pattern, left, .. } = *self;
+        // Most pawns match as they are, and need no look in the table.
+        if pattern.needed & !pawns | pattern.barred & pawns == 0 {
+            return None;
+        }
         let judge = || (!is_sure(pattern, pawns, left)).then(|| rescues(pattern, pawns, left));
         *self.known.entry(pawns).or_insert_with(judge)
     }
