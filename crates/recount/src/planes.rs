@@ -46,6 +46,14 @@ impl Planes {
         &self.bits[square * self.squares.len()..][..self.squares.len()]
     }
 
+    /// As [`Planes::on`], for one or two squares and any word. It takes no branch.
+    #[inline(always)]
+    pub fn on_two(&self, squares: Squares) -> impl Fn(u32) -> u64 {
+        let first = self.of_square(squares.trailing_zeros() as usize);
+        let last = self.of_square(squares.ilog2() as usize);
+        move |word| first[word as usize] | last[word as usize]
+    }
+
     #[inline(always)]
     pub fn on(&self, squares: Squares, word: u32) -> u64 {
         let squares = each(squares & self.squares_of(word));

@@ -11,15 +11,17 @@ use crate::side::Side;
 
 /// The counts of one word's columns. Byte `i` of `bytes[j]` is that of column `8i + j`.
 #[derive(Clone, Copy, Default)]
+#[repr(align(64))]
 struct Recent {
     bytes: [u64; 8],
-    rows: u8,
 }
 
 pub struct Tally<'a> {
     /// For each column, its place in `counts`.
     formations: &'a [u32],
     recent: Vec<Recent>,
+    /// For each word, the rows that those counts are of.
+    rows: Vec<u8>,
     counts: Vec<Counts>,
     _lease: Lease<'a>,
 }
@@ -27,14 +29,22 @@ pub struct Tally<'a> {
 impl<'a> Tally<'a> {
     pub fn new(memory: &'a Memory, formations: &'a [u32], count: usize) -> Result<Tally<'a>> {
         let words = formations.len().div_ceil(64);
-        let _lease = memory.lease(words * size_of::<Recent>() + count * size_of::<Counts>())?;
+        let _lease =
+            memory.lease(words * (size_of::<Recent>() + 1) + count * size_of::<Counts>())?;
         let recent = vec![Recent::default(); words];
-        Ok(Tally { formations, recent, counts: vec![Counts::default(); count], _lease })
+        Ok(Tally {
+            formations,
+            recent,
+            rows: vec![0; words],
+            counts: vec![Counts::default(); count],
+            _lease,
+        })
     }
 
     #[cold]
     fn flush(&mut self, word: usize) {
-        let Recent { bytes, .. } = std::mem::take(&mut self.recent[word]);
+        self.rows[word] = 0;
+        let Recent { bytes } = std::mem::take(&mut self.recent[word]);
         for (bit, &formation) in self.formations[64 * word..].iter().take(64).enumerate() {
             self.counts[formation as usize].unique += bytes[bit % 8] >> (bit / 8 * 8) & 0xff;
         }
@@ -55,8 +65,8 @@ impl Rows for Tally<'_> {
             for (shift, bytes) in recent.bytes.iter_mut().enumerate() {
                 *bytes += word.reached >> shift & 0x0101_0101_0101_0101;
             }
-            recent.rows += 1;
-            if recent.rows == u8::MAX {
+            self.rows[index] += 1;
+            if self.rows[index] == u8::MAX {
                 self.flush(index);
             }
             for bit in each(if word.is_once { word.reached } else { 0 }) {

@@ -98,7 +98,8 @@ impl<'a> TheirMoves<'a> {
         }
         let after = theirs.after(mv);
         let meets = |planes: &Planes, squares| {
-            words.iter().any(|word| word.reached & planes.on(squares, word.index) != 0)
+            let columns = planes.on_two(squares);
+            words.iter().any(|word| word.reached & columns(word.index) != 0)
         };
         match mv.kind {
             Kind::DoubleStep if meets(&self.crowd.pawns, beside(mv.target())) => {
@@ -177,9 +178,12 @@ impl<'a> TheirMoves<'a> {
         let without_pawn = theirs.without(1 << mv.from);
         let kings = self.crowd.kings_in(words);
         let mut threats = [None, None];
+        let [path, takers] =
+            [(&self.crowd.men, mv.gap() | mv.target()), (&self.crowd.pawns, neighbours)]
+                .map(|(planes, squares)| planes.on_two(squares));
         for word in words {
-            let open = word.reached & !self.crowd.men.on(mv.gap() | mv.target(), word.index);
-            if open & self.crowd.pawns.on(neighbours, word.index) == 0 {
+            let open = word.reached & !path(word.index);
+            if open & takers(word.index) == 0 {
                 if case == Case::NotTakeable {
                     sum.add(word.index, open, word.is_once);
                 }
