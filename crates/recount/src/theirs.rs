@@ -132,13 +132,13 @@ impl<'a> TheirMoves<'a> {
         let may_take = self.victims & mv.prey() != 0;
         let landings = men.of_square(to);
         for batch in words.chunks(BATCH) {
-            // Captures are put off, so that their far reads overlap and nothing here branches.
             let mut blocked = [0; BATCH];
             for in_the_way in each(gap).map(|square| men.of_square(square)) {
                 for (blocked, word) in blocked.iter_mut().zip(batch) {
                     *blocked |= in_the_way[word.index as usize];
                 }
             }
+            // Captures are put off, so that their far reads overlap and nothing here branches.
             let mut captures = [0; BATCH];
             let mut places = 0;
             for (place, word) in batch.iter().enumerate() {
@@ -178,12 +178,11 @@ impl<'a> TheirMoves<'a> {
         let without_pawn = theirs.without(1 << mv.from);
         let kings = self.crowd.kings_in(words);
         let mut threats = [None, None];
-        let [path, takers] =
-            [(&self.crowd.men, mv.gap() | mv.target()), (&self.crowd.pawns, neighbours)]
-                .map(|(planes, squares)| planes.on_two(squares));
+        let in_the_way = self.crowd.men.on_two(mv.gap() | mv.target());
+        let pawns_beside = self.crowd.pawns.on_two(neighbours);
         for word in words {
-            let open = word.reached & !path(word.index);
-            if open & takers(word.index) == 0 {
+            let open = word.reached & !in_the_way(word.index);
+            if open & pawns_beside(word.index) == 0 {
                 if case == Case::NotTakeable {
                     sum.add(word.index, open, word.is_once);
                 }
