@@ -157,6 +157,15 @@ fn once_a_job_fits_a_disk_limit_it_fits_every_larger_one() {
 }
 
 #[test]
+fn a_count_has_no_more_subtotals_than_the_disk_has_room_for() {
+    // Without a limit, the subtotals of these threads take more than the largest of these.
+    for limit in ["300K", "500K", "700K"] {
+        let line = format!("perft --from-ply 4 --depth 4 --threads 16 --max-disk {limit}");
+        assert_eq!(Sandbox::new().json(&line)["nodes"], "84998978956");
+    }
+}
+
+#[test]
 fn a_count_that_overflows_leaves_no_working_plies() {
     let sandbox = Sandbox::new();
     sandbox.fails(&format!("perft --from-ply 1 --depth 60 --tmp spill {KINGS}"), 3, "2^128");

@@ -101,7 +101,12 @@ impl Disk {
         }
         self.make_folder(parent(folder))?;
         self.charge(FILE_OVERHEAD)?;
-        self.attempt("create", folder, || fs::create_dir_all(folder))?;
+        let outcome = self.attempt("create", folder, || fs::create_dir(folder));
+        if outcome.is_err() {
+            self.refund(FILE_OVERHEAD);
+        }
+        // Another worker may have been first.
+        outcome.or_else(|error| if folder.is_dir() { Ok(()) } else { Err(error) })?;
         self.sync_folder(parent(folder))
     }
 
@@ -130,7 +135,8 @@ impl Disk {
         builder.prefix(DRAFT_PREFIX).suffix(DRAFT_SUFFIX).rand_bytes(10);
         #[cfg(unix)]
         builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
-        let file = self.attempt("create", target, || builder.tempfile_in(parent(target)))?;
+        let file = self.attempt("create", target, || builder.tempfile_in(parent(target)));
+        let file = file.inspect_err(|_| self.refund(FILE_OVERHEAD))?;
         Ok(Draft { disk: self, temp: Some(file.into_temp_path()), target: target.into(), len: 0 })
     }
 
@@ -244,6 +250,9 @@ impl Draft<'_> {
 
     /// Gives the file its name unless another worker was first: a published file never changes.
     pub fn publish(mut self) -> Result<()> {
+        if self.target.is_file() {
+            return Ok(());
+        }
         let Some(temp) = self.temp.take() else { return Ok(()) };
         self.disk.attempt("publish", &self.target, || match temp.persist_noclobber(&self.target) {
             // NFS may also fail a link that succeeded, if the reply was lost.
@@ -336,4 +345,22 @@ pub fn read_at(mut file: &File, offset: u64, buffer: &mut [u8]) -> io::Result<()
     let _held = crate::runtime::lock(&CURSOR);
     io::Seek::seek(&mut file, io::SeekFrom::Start(offset))?;
     io::Read::read_exact(&mut file, buffer)
+}
+
+#[test]
+fn workers_that_make_the_same_folder_and_file_pay_for_them_once() {
+    const LIMIT: u64 = 1 << 20;
+    let parent = tempfile::tempdir().unwrap();
+    let (folder, file) = (parent.path().join("folder"), parent.path().join("file"));
+    let mut disk = Disk::scratch();
+    disk.set_limit(Some(LIMIT), &[]);
+    for _ in 0..200 {
+        std::thread::scope(|scope| {
+            scope.spawn(|| disk.make_folder(&folder).unwrap());
+            disk.make_folder(&folder).unwrap();
+        });
+        disk.remove_if_empty(&folder);
+        disk.draft(&file).unwrap().publish().unwrap();
+    }
+    assert_eq!(disk.room(parent.path()), LIMIT - FILE_OVERHEAD);
 }

@@ -33,6 +33,11 @@ pub fn grouped(count: impl Into<u128>) -> String {
     text
 }
 
+/// A number of things, such as `1 formation` or `1,000 formations`.
+pub fn counted(count: u64, noun: &str) -> String {
+    format!("{} {noun}{}", grouped(count), if count == 1 { "" } else { "s" })
+}
+
 /// A round time, such as `15 min`.
 pub fn duration(seconds: f64) -> String {
     match seconds {

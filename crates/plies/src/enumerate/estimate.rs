@@ -129,7 +129,7 @@ impl Estimate {
         let whole_ply = unique / Restriction::share(hints.restriction);
         let shards = merging.max(busy).max(unique / largest_shard(whole_ply)).ceil();
         let shards = if shards > 1.0 { (shards / workers).ceil() * workers } else { 1.0 };
-        (shards as u32).min(most_shards(context))
+        (shards as u32).min(most_shards(context)).min(hints.most_shards)
     }
 }
 

@@ -6,6 +6,8 @@ use tiles::Restriction;
 #[derive(Clone, Copy, Debug)]
 pub struct PlanHints {
     pub shards: Option<u32>,
+    /// A bound on the shards that the plan chooses for itself.
+    pub most_shards: u32,
     /// The processes that will share each phase.
     pub tasks: u32,
     /// Whether the ply goes to the kernel and not to files.
@@ -19,6 +21,7 @@ impl Default for PlanHints {
     fn default() -> PlanHints {
         PlanHints {
             shards: None,
+            most_shards: u32::MAX,
             tasks: 1,
             is_counted: false,
             no_weights: false,

@@ -109,6 +109,11 @@ impl CountJob {
         let mut plan = CountPlan::of_one_unit(spec, ply);
         let cut = |part| Part::of_store(context, &writer.store, spec.bulk_ply(), part);
         plan.part = spec.part.map(cut).transpose()?;
+        // Nobody can ask a store that is about to be removed for a certificate.
+        plan.adds_classes = spec.measure == Measure::Nodes
+            && spec.can_count_classes()
+            && writer.store.root().fen.is_some()
+            && !writer.disk.is_scratch();
         let plies = spec.bulk_ply() - spec.from_ply;
         if spec.measure == Measure::Divide {
             let bulk_ply = spec.total_depth().saturating_sub(spec.measure.bulk_plies());
@@ -119,8 +124,7 @@ impl CountJob {
         } else if spec.may_shuffle() && plies > 1 && is_worth_merging(context, ply, plies)? {
             let working = Working::of(spec, &writer.spill);
             let mut descent = working.descend_from(ply, &writer.disk, writer.access)?;
-            let (last, tasks, part) = (spec.bulk_ply(), self.hints.tasks, plan.part.as_ref());
-            while let Err(error) = descend(context, writer, &mut descent, last, tasks, part) {
+            while let Err(error) = descend(context, writer, &mut descent, &plan, self.hints) {
                 // The other task drops each ply once it has the next.
                 if !descent.catch_up()? {
                     return Err(error);

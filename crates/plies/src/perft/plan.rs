@@ -121,37 +121,49 @@ impl CountPlan {
         let held = Restriction::share(branches[0].manifest.layout.restriction);
         self.estimated_nodes =
             (paths / held / parts * branching.powi(depth as i32)).min(u128::MAX as f64);
-        // Nobody can ask a store that is about to be removed for a certificate.
-        self.adds_classes = spec.measure == Measure::Nodes
-            && spec.can_count_classes()
-            && writer.store.root().fen.is_some()
-            && !writer.disk.is_scratch();
+        let most_units = self.units_with_room(writer);
 
         if self.working_ply.is_some()
             || spec.may_shuffle() && is_worth_merging(context, &branches[0], plies)?
         {
             let source = Source::Children(branches.to_vec());
             let restriction = self.part.and_then(|part| part.restriction_of(self.source_ply() + 1));
-            let hints = PlanHints { is_counted: true, restriction, ..hints };
+            let hints =
+                PlanHints { is_counted: true, restriction, most_shards: most_units, ..hints };
             let ahead = ShufflePlan::from_samples(context, writer, &source, &samples, hints)?;
             self.shards = ahead.layout.shards;
-            self.cut_into_units(ahead.estimate.unique, plies - 1, branching);
+            self.cut_into_units(ahead.estimate.unique, plies - 1, branching, most_units);
             self.ahead = Some(ahead);
         } else {
             self.shards = branches[0].manifest.layout.shards;
-            self.cut_into_units(branches[0].unique(), plies, branching);
+            self.cut_into_units(branches[0].unique(), plies, branching, most_units);
         }
         Ok(self)
     }
 
+    /// The disk that a subtotal is expected to take at most. So does the result.
+    pub fn subtotal_bytes(&self) -> u64 {
+        match self.measure() {
+            Measure::Nodes | Measure::Breakdown => cost::SHARD_FILE_BYTES,
+            Measure::Classes | Measure::Divide => cost::SUBTOTAL_BYTES,
+        }
+    }
+
+    /// The units whose subtotals and result take half of the room. The rest is for spill.
+    fn units_with_room(&self, writer: &Writer) -> u32 {
+        let files = writer.disk.room(&writer.store.dir) / 2 / self.subtotal_bytes();
+        files.saturating_sub(1).clamp(1, MAX_UNITS.into()) as u32
+    }
+
     /// `plies` are made from each of the shards' `positions`, before the bulk count.
-    fn cut_into_units(&mut self, positions: u64, plies: u32, branching: f64) {
+    fn cut_into_units(&mut self, positions: u64, plies: u32, branching: f64, most: u32) {
         let in_shard = (positions as f64 / f64::from(self.shards)).max(1.0);
         let work = in_shard * branching.powi(plies as i32);
         let for_cores = (cost::WANTED_UNITS / f64::from(self.shards))
             .min(work / cost::UNIT_WORK.start())
             .min(work / in_shard / cost::MIN_WORK_PER_SCANNED);
-        let most_units = if plies > 0 { (MOST_CUT_UNITS / self.shards).max(1) } else { 1 };
+        let most_units =
+            if plies > 0 { (most.min(MOST_CUT_UNITS) / self.shards).max(1) } else { 1 };
         let units_per_shard =
             for_cores.max(work / cost::UNIT_WORK.end()).clamp(1.0, f64::from(most_units));
         self.units_per_shard = (units_per_shard.ceil() as u32).next_power_of_two().min(most_units);

@@ -10,10 +10,11 @@ use base::runtime::{Context, WorkerUse};
 use chess::Position;
 use store::{FinishedPly, Writer};
 
+use super::plan::CountPlan;
 use super::working::Descent;
 use crate::cost;
+use crate::enumerate::PlanHints;
 use crate::enumerate::estimate::Trend;
-use crate::enumerate::part::Part;
 use crate::enumerate::sample::Sample;
 
 /// Telling that lines are many takes as long as this many plies at most.
@@ -76,16 +77,18 @@ pub fn may_be_stored(bytes: u64, room: u64) -> bool {
     bytes.saturating_add(BYTES_OF_SMALL_FILES) <= room / ROOM_FOR_EACH_BYTE
 }
 
-/// Stores further plies while that pays. The bulk count starts from `last_ply`, and the lines
-/// to it from the base are known to be worth merging.
+/// Stores further plies while that pays. The lines from the base to the bulk ply are known to be
+/// worth merging.
 pub fn descend(
     context: &Context,
     writer: &Writer,
     descent: &mut Descent,
-    last_ply: u32,
-    tasks: u32,
-    part: Option<&Part>,
+    plan: &CountPlan,
+    hints: PlanHints,
 ) -> Result<()> {
+    let (last_ply, part, tasks) = (plan.spec.bulk_ply(), plan.part.as_ref(), hints.tasks);
+    let fewest_units = hints.shards.unwrap_or(1);
+    let for_results = (u64::from(fewest_units) + 1) * plan.subtotal_bytes();
     while let plies @ 2.. = last_ply - descent.newest.number()
         && (descent.is_at_base() || is_worth_merging(context, &descent.newest, plies)?)
     {
@@ -100,7 +103,7 @@ pub fn descend(
         {
             break;
         }
-        if may_be_stored(next.bytes, writer.disk.room(&writer.spill)) {
+        if may_be_stored(next.bytes, writer.disk.room(&writer.spill).saturating_sub(for_results)) {
             match descent.step(context, last_ply - 1, part) {
                 Ok(()) => continue,
                 Err(error) if error.kind() == ErrorKind::Space => {}

@@ -126,7 +126,8 @@ pub fn describe(checked: &FormationsChecked) -> String {
         0 => "all agree".into(),
         count => format!("{count} DISAGREE"),
     };
-    text += &format!("Recounted {} formations{seed}: {verdict}.\n", checked.formations.len());
+    let formations = units::counted(checked.formations.len() as u64, "formation");
+    text += &format!("Recounted {formations}{seed}: {verdict}.\n");
     if !checked.is_confirmed() {
         return text + "The certificate is NOT confirmed.\n";
     }

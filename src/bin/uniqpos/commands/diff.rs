@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use serde_json::{Value, json};
+use uniqpos::units::counted;
 use uniqpos::{
     AnyCertificate, Certificate, Difference, Formation, PlyCertificate, PlyCounts, Result, Store,
 };
@@ -65,7 +66,8 @@ fn plies(session: &Session, a: &PlyCertificate, b: &PlyCertificate) -> Result<Ou
         let total = vec!["total".into(), cell(a.totals()), cell(b.totals())];
         let table =
             output::table(&["<formation", "<a", "<b"], formations.iter().map(row).chain([total]));
-        format!("{table}The certificates DIFFER, in {} formations.\n", formations.len())
+        let differing = counted(formations.len() as u64, "formation");
+        format!("{table}The certificates DIFFER, in {differing}.\n")
     })?;
     Ok(Outcome::done_if(same))
 }

@@ -6,6 +6,7 @@ use clap::Args;
 use serde_json::{Value, json};
 use uniqpos::Result;
 use uniqpos::uci::{Causes, Fault, PerftCommand, Suite, SuiteFailure, SuiteMaker, SuiteSummary};
+use uniqpos::units::counted;
 
 use crate::flags::{self, EngineArgs};
 use crate::outcome::Outcome;
@@ -96,11 +97,10 @@ pub fn run(session: &Session, args: &SuiteArgs) -> Result<Outcome> {
             let example = failure_json(&cause.example);
             let json = json!({"cause": cause.name, "failures": cause.failures, "example": example});
             listing.push(&json, || {
-                let noun = if cause.failures == 1 { "failure" } else { "failures" };
                 let example = cause.example.fault.as_ref().map(|_| spell(&cause.example));
                 format!(
-                    "{} {noun}: {}\n{}\n",
-                    cause.failures,
+                    "{}: {}\n{}\n",
+                    counted(cause.failures, "failure"),
                     cause.name,
                     example.unwrap_or_default()
                 )

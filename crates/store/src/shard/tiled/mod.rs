@@ -15,6 +15,7 @@ use std::ops::Range;
 
 use base::error::Result;
 use base::simd::prefetch;
+use base::sort::cold_sort;
 use chess::Half;
 use serde::{Deserialize, Serialize};
 use tiles::{AnyVisitor, LanePlane, LaneSet, Mover, Rows, Slice, TileVisitor, Weight};
@@ -110,7 +111,7 @@ impl<F: RowFormat> Segment for TileSegment<F> {
     fn extents(&self) -> impl Iterator<Item = Chunk<()>> {
         let halves = self.dictionary.iter().chain(&self.movers).map(Chunk::extent);
         let mut extents: Vec<_> = halves.chain(self.rows.iter().map(Chunk::extent)).collect();
-        extents.sort_unstable_by_key(|extent| extent.offset);
+        cold_sort(&mut extents, |extent| extent.offset);
         extents.into_iter()
     }
 

@@ -5,7 +5,7 @@ mod as_csv;
 mod details;
 
 use serde_json::json;
-use uniqpos::units::{self, grouped};
+use uniqpos::units::{self, counted, grouped};
 use uniqpos::{Comparison, PlyCertificate, PlyStats, Result, Store};
 
 use self::args::TableFormat;
@@ -79,8 +79,8 @@ fn print(
         return listing.end(&json!({}), "").map(|()| outcome);
     };
     let text = format!(
-        "\nThe certificate has {} formations.\n{}",
-        grouped(certificate.formations().len() as u64),
+        "\nThe certificate has {}.\n{}",
+        counted(certificate.formations().len() as u64, "formation"),
         totals::text(certificate)
     );
     listing.end(&json!({"certificate": certificate.totals_json()}), &text)?;
