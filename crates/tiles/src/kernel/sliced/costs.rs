@@ -38,6 +38,9 @@ const LEAPS: [isize; 8] = [-21, -19, -12, -8, 8, 12, 19, 21];
 /// One direction of each line, in the order of their numbers.
 const AXES: [Direction; 4] =
     [Direction::North, Direction::East, Direction::NorthEast, Direction::NorthWest];
+/// A move's change has 7 planes, so the sum over this many has 5 more.
+const MOVES_IN_SUM: usize = 32;
+const SUM_PLANES: usize = 12;
 
 #[inline(always)]
 fn place_of(square: Square) -> usize {
@@ -169,19 +172,39 @@ impl<S: Simd> Costs<S> {
                 for (total, plane) in total.iter_mut().zip(&*changes) {
                     *total = plane.part(part);
                 }
-                for legal in moves {
-                    if legal.mv.kind != MoveKind::Castle {
-                        add_signed(
-                            &mut total,
-                            within(self.change_by(legal), legal.lanes.part(part)),
-                        );
-                    }
+                for some in moves.chunks(MOVES_IN_SUM) {
+                    add_signed(&mut total, self.sum_of_changes(some, part));
                 }
                 for (plane, total) in changes.iter_mut().zip(total) {
                     plane.set_part(part, total);
                 }
             },
         );
+    }
+
+    /// In two's complement. A term with no sign is quicker to add, so each is raised by 64, and the
+    /// sum starts as much lower.
+    #[inline(always)]
+    fn sum_of_changes(&self, moves: &[LaneMove<S::Vector>], part: usize) -> [Part<S>; SUM_PLANES] {
+        let none = self.simd.splat(0).part(0);
+        let mut total = self.in_every_lane((64 * moves.len()).wrapping_neg());
+        for legal in moves {
+            let lanes =
+                if legal.mv.kind == MoveKind::Castle { none } else { legal.lanes.part(part) };
+            let mut change = within(self.change_by(legal), lanes);
+            change[6] = !change[6];
+            total = sum(&total, &change, none);
+        }
+        total
+    }
+
+    #[inline(always)]
+    fn in_every_lane<const N: usize>(&self, number: usize) -> [Part<S>; N] {
+        let mut planes = [self.simd.splat(0).part(0); N];
+        for (bit, plane) in planes.iter_mut().enumerate() {
+            *plane = self.simd.splat((number as u64 >> bit & 1).wrapping_neg()).part(0);
+        }
+        planes
     }
 
     /// A line that has no slider needs no walk.
@@ -317,10 +340,7 @@ impl<S: Simd> Costs<S> {
         let line = &self.lines[axis][from.index()];
         let behind = line.attacked[usize::from(to < from)];
         let distance = from.file().abs_diff(to.file()).max(from.rank().abs_diff(to.rank()));
-        let mut followed = [behind; 3];
-        for (bit, plane) in followed.iter_mut().enumerate() {
-            *plane &= self.simd.splat(u64::from(distance >> bit & 1).wrapping_neg()).part(0);
-        }
+        let followed = within(self.in_every_lane::<3>(distance.into()), behind);
         let [one, two, four, is_gain] = raised_difference(followed, line.moves);
         let mut change: [_; 7] =
             raised_difference(self.costs[from.index()], self.costs[to.index()]);
