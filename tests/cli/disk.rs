@@ -31,6 +31,20 @@ fn a_dry_run_plans_for_a_larger_machine() {
 }
 
 #[test]
+fn a_dry_run_of_a_part_merges_only_that_part() {
+    let sandbox = Sandbox::new();
+    for from_ply in [6, 7] {
+        let seconds = |flags: &str| {
+            let count = format!("perft --from-ply {from_ply} --depth {}", 10 - from_ply);
+            sandbox.json(&format!("{count} {flags} --dry-run"))["count"]["seconds"]
+                .as_f64()
+                .unwrap()
+        };
+        assert!(seconds("--part 3/16") < seconds("") / 5.0, "from ply {from_ply}");
+    }
+}
+
+#[test]
 fn counted_and_dropped_plies_keep_their_statistics_and_can_be_stored_again() {
     let sandbox = Sandbox::new();
     let built = sandbox.json("build --ply 5 --count-only --keep last --tmp spill");

@@ -6,7 +6,7 @@ pub mod dry_run;
 pub mod estimate;
 pub mod formation;
 pub mod formations;
-mod goal;
+pub mod goal;
 mod hints;
 pub mod merge;
 pub mod overlay;

@@ -76,6 +76,11 @@ impl Part {
         Part::new(&Vec::from_iter(least.iter().filter_map(Record::trusted_position)), ply, which)
     }
 
+    /// The same part, for a forecast in which all of the ply before is stored.
+    pub fn with_whole_parent(self) -> Part {
+        Part { millionths: [self.millionths[0], 1_000_000], ..self }
+    }
+
     pub fn restriction_of(&self, ply: u32) -> Option<Restriction> {
         let plies_ahead = self.ply.checked_sub(ply).filter(|_| ply > 0)?;
         let millionths = *self.millionths.get(plies_ahead as usize)?;

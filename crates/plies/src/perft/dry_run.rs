@@ -46,9 +46,12 @@ pub fn forecast(
     let ending = if spec.may_shuffle() { Ending::Counted } else { Ending::Stored };
     let start = root.position().unwrap_or(Position::START);
     let part = spec.part.map(|part| Part::new(&[start], spec.bulk_ply(), part)).transpose()?;
-    let is_cut_down = spec.may_shuffle() && last_ply > goal.ply + 1;
-    let mut goal =
-        Goal { ply: last_ply, ending, part: part.as_ref().filter(|_| is_cut_down), ..goal };
+    let part = match last_ply.saturating_sub(goal.ply) {
+        0 => None,
+        1 => part.map(Part::with_whole_parent),
+        _ => part,
+    };
+    let mut goal = Goal { ply: last_ply, ending, part: part.as_ref(), ..goal };
     let mut plies = dry_run::forecast_steps(context, place, root, &goal, false)?;
     // The first working ply that is too large to store is the last, and is merged on the fly.
     if let Some(too_large) = first_too_large(context, place, &plies, spec.from_ply) {

@@ -15,6 +15,7 @@ use super::working::Descent;
 use crate::cost;
 use crate::enumerate::PlanHints;
 use crate::enumerate::estimate::Trend;
+use crate::enumerate::goal::leaves_room;
 use crate::enumerate::sample::Sample;
 
 /// Telling that lines are many takes as long as this many plies at most.
@@ -24,9 +25,7 @@ const SURELY_MANY_LINES: u64 = 1000;
 /// Each ply that is not merged multiplies the time. Past these, a short disk is an error.
 const MOST_UNMERGED_PLIES: u32 = 4;
 const BEARABLE_SECONDS: f64 = 60.0;
-/// A working ply must leave room for the spill of the next, and half the disk for others.
-const ROOM_FOR_EACH_BYTE: u64 = 4;
-const BYTES_OF_SMALL_FILES: u64 = 16 << 10;
+const BYTES_OF_SMALL_FILES: u64 = 32 << 10;
 
 /// The lines of some plies that are quicker to go through than to merge.
 fn few_lines(plies: u32) -> u64 {
@@ -74,7 +73,7 @@ pub fn is_worth_merging(context: &Context, ply: &FinishedPly, plies: u32) -> Res
 
 /// Whether a working ply of so many bytes is stored, on a disk with this much room.
 pub fn may_be_stored(bytes: u64, room: u64) -> bool {
-    bytes.saturating_add(BYTES_OF_SMALL_FILES) <= room / ROOM_FOR_EACH_BYTE
+    leaves_room(bytes.saturating_add(BYTES_OF_SMALL_FILES), room)
 }
 
 /// Stores further plies while that pays. The lines from the base to the bulk ply are known to be

@@ -10,11 +10,11 @@ use crate::ui::output;
 pub fn print(session: &Session, foresee: impl Fn(&Options) -> Result<Forecast>) -> Result<()> {
     let here = foresee(&session.options)?;
     let mut elsewhere = None;
-    if !here.fits() || further_passes(&here) > 0 {
+    if session.common.max_disk.is_some() {
         let quiet = session.options.clone().on_note(|_| {});
-        let is_better = |it: &Forecast| {
-            it.fits() && (!here.fits() || further_passes(it) < further_passes(&here))
-        };
+        // Work takes more disk only to save passes, or to merge another ply.
+        let is_better =
+            |it: &Forecast| it.fits() && (!here.fits() || it.peak_disk() > here.peak_disk());
         elsewhere = Some(foresee(&quiet.assume_max_disk())?).filter(is_better);
     }
     let forecast = elsewhere.as_ref().unwrap_or(&here);
@@ -53,13 +53,6 @@ pub fn print(session: &Session, foresee: impl Fn(&Options) -> Result<Forecast>) 
         let root = &forecast.root_name;
         format!("Estimates for {root}\n{table}In all: {time}, and {disk} of disk.\n{advice}")
     })
-}
-
-/// The passes that come on top of one for each job.
-fn further_passes(forecast: &Forecast) -> u64 {
-    let of_count = forecast.count.iter().map(|count| count.passes);
-    let passes = forecast.plies.iter().map(|ply| ply.passes).chain(of_count);
-    passes.map(|passes| passes.saturating_sub(1)).sum()
 }
 
 fn effort(passes: u64, seconds: f64, fits: bool) -> [String; 3] {
