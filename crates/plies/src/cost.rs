@@ -139,6 +139,8 @@ pub const MAX_SHARD_SHARE: f64 = 1.0 / 256.0;
 /// asks for more. Counting a shard takes longer than storing it, so it has more of those.
 pub const STORED_SHARDS: (f64, f64) = (1.2e7, 4.0);
 pub const COUNTED_SHARDS: (f64, f64) = (2e6, 4.0);
+/// Those positions have up to this many bytes each.
+pub const DENSE_BYTES: f64 = 0.2;
 /// The least memory that is worth a worker at a ply of `DENSE_POSITIONS`. It grows with the cube
 /// root of their number, until it is ample for any.
 pub const WORKER_BYTES: f64 = 2.1e7;

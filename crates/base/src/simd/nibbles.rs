@@ -26,9 +26,10 @@ impl BitOr for Nibbles {
 #[derive(Clone, Copy)]
 #[repr(C, align(64))]
 pub struct SpreadNibbles {
-    /// A byte for each bit of the mask; and side by side, where the CPU can pack them.
+    /// A byte for each bit of the mask.
     pub(super) bytes: [u8; 64],
-    pub(super) packed: u64,
+    /// Side by side, where the CPU can pack them.
+    pub packed: u64,
     pub nibbles: Nibbles,
 }
 
@@ -69,6 +70,16 @@ impl Cpu {
     #[inline(always)]
     pub fn can_join_nibbles(self) -> bool {
         self.pack_nibbles(Nibbles { mask: 0, planes: [0; 4] }).is_some()
+    }
+
+    /// Whether [`Cpu::join_nibbles`] has one instruction that closes all the gaps.
+    #[inline(always)]
+    pub fn can_compress_bytes(self) -> bool {
+        match self {
+            #[cfg(target_arch = "x86_64")]
+            Cpu::Avx512(token) => token.can_compress_bytes(),
+            _ => false,
+        }
     }
 
     /// Joins up to 16 `shared` nibbles with each of the parts that has a bit in `chosen`.

@@ -256,6 +256,11 @@ impl Avx512 {
     }
 
     #[inline(always)]
+    pub fn can_compress_bytes(self) -> bool {
+        has!("avx512vbmi2")
+    }
+
+    #[inline(always)]
     pub fn join_nibbles(
         self,
         shared: Nibbles,
@@ -263,7 +268,7 @@ impl Avx512 {
         chosen: u64,
         joined: Joined,
     ) {
-        if !has!("avx512vbmi2") {
+        if !self.can_compress_bytes() {
             return self.avx2().join_nibbles(shared, parts, chosen, joined);
         }
         // SAFETY: the token proves the other instructions.

@@ -123,8 +123,10 @@ impl Estimate {
         // The workers finish together only if each has several shards, but thin ones cost more.
         let (worthy, most) =
             if hints.is_counted { cost::COUNTED_SHARDS } else { cost::STORED_SHARDS };
+        // A position that takes more bytes has thinner rows, and takes as much longer.
+        let work = unique.max(self.bytes as f64 / cost::DENSE_BYTES);
         let for_each_worker =
-            (unique / worthy / workers).floor().clamp(1.0, most).max(hints.tasks.into());
+            (work / worthy / workers).floor().clamp(1.0, most).max(hints.tasks.into());
         let busy = (workers * for_each_worker).min(unique / cost::MIN_SHARD_POSITIONS);
         let whole_ply = unique / Restriction::share(hints.restriction);
         let shards = merging.max(busy).max(unique / largest_shard(whole_ply)).ceil();

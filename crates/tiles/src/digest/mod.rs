@@ -1,19 +1,26 @@
 //! The digest of a tile's rows. A record is joined from those of two halves, so that each half is
 //! spelled out only once, and many records are hashed at a time.
 
+mod insert;
+
 use base::simd::{Cpu, Joined, SpreadNibbles};
 use chess::{Half, Record};
 
+use self::insert::Inserter;
 use super::{Mover, Outline, Rows, TILE_LANES, Weight};
 
 /// Their records stay in the cache.
 const ROWS_AT_A_TIME: usize = 16;
+/// From this many lanes on, a row is quicker joined in all lanes at once.
+const LEAST_LANES_TO_INSERT: usize = 20;
 
 pub struct TileDigest {
     cpu: Cpu,
     movers: Vec<Mover>,
     /// Each lane's mover as its part of a record, if the same side is to move in all.
     parts: Vec<SpreadNibbles>,
+    /// Made for the first row of a tile that has use for it.
+    inserter: Option<Box<Inserter>>,
     occupied: Vec<u64>,
     nibbles: Vec<[u64; 2]>,
 }
@@ -24,6 +31,7 @@ impl TileDigest {
             cpu,
             movers: Vec::new(),
             parts: Vec::new(),
+            inserter: None,
             occupied: vec![0; ROWS_AT_A_TIME * TILE_LANES],
             nibbles: vec![[0; 2]; ROWS_AT_A_TIME * TILE_LANES],
         }
@@ -32,6 +40,7 @@ impl TileDigest {
     pub fn set_tile(&mut self, movers: &[Mover]) {
         movers.clone_into(&mut self.movers);
         self.parts.clear();
+        self.inserter = None;
         if movers.windows(2).all(|pair| pair[0].turn() == pair[1].turn()) {
             let nibbles = movers.iter().map(|it| Record::nibbles_of(&it.with(&Half::default())));
             self.parts.extend(nibbles.map(|nibbles| SpreadNibbles::new(self.cpu, nibbles)));
@@ -73,7 +82,15 @@ impl TileDigest {
                     start = cells.end;
                     let masks = &mut self.occupied[cells.clone()];
                     let joined = Joined { masks, nibbles: &mut self.nibbles[cells] };
-                    self.cpu.join_nibbles(opponent, &self.parts, lanes.0, joined);
+                    if lanes.count() >= LEAST_LANES_TO_INSERT
+                        && !self.cpu.can_compress_bytes()
+                        && let Some(packed) = self.cpu.pack_nibbles(opponent)
+                    {
+                        let all = self.inserter.get_or_insert_with(|| Inserter::new(&self.parts));
+                        all.join(opponent.mask, packed as u64, lanes, joined);
+                    } else {
+                        self.cpu.join_nibbles(opponent, &self.parts, lanes.0, joined);
+                    }
                 }
             },
         );
@@ -122,6 +139,40 @@ mod tests {
                 digest.set_tile(&movers);
                 let expected = one.digest(3).wrapping_add(other.digest(5));
                 assert_eq!(digest.of_rows(rows), expected, "{position}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_row_of_many_lanes_has_the_digest_of_its_positions() {
+        let positions = [vec![chess::Position::START], played(65, 1000), scattered(66, 1000, 16)];
+        let halves = Vec::from_iter(positions.concat().iter().map(Mover::of));
+        for (index, &(first, opponent)) in halves.iter().enumerate() {
+            let others = halves[index..].iter().take(index % 9 + 1).cycle();
+            let others = others.map(|it| Mover::new(it.0.men(), first.turn()));
+            let mut movers = Vec::from_iter(others.take(TILE_LANES - index % TILE_LANES));
+            let fits = |mover: &Mover| mover.men().all() & opponent.all().swap_bytes() == 0;
+            // The movers that fit stand in for the others, in all but some lanes outside the row.
+            for mover in movers.iter_mut().skip(4).filter(|mover| !fits(mover)) {
+                *mover = first;
+            }
+            let lanes = (0..movers.len()).map(|lane| LaneSet::of(lane).when(fits(&movers[lane])));
+            let lanes = LaneSet::union(lanes);
+            let weights = Vec::from_iter(1..=lanes.count() as u32);
+            let rows = Rows {
+                dictionary: &[opponent],
+                dictionary_id: DictionaryId::new(),
+                ranks: &[0],
+                lanes: &[lanes],
+                weights: &weights,
+            };
+            let record = |lane: usize| Record::from(&movers[lane].with(&opponent));
+            let each = lanes.iter().zip(1..).map(|(lane, weight)| record(lane).digest(weight));
+            let expected = each.fold(0, u64::wrapping_add);
+            for cpu in Cpu::available() {
+                let mut digest = TileDigest::new(cpu);
+                digest.set_tile(&movers);
+                assert_eq!(digest.of_rows(rows), expected, "{}", first.with(&opponent));
             }
         }
     }
