@@ -52,7 +52,7 @@ fn a_stopped_count_keeps_its_working_plies_and_makes_damaged_ones_again() {
 
 #[test]
 fn a_short_disk_gives_a_shallower_split_and_the_same_count() {
-    let run = Sandbox::new().run("perft --depth 7 --max-disk 200K --json");
+    let run = Sandbox::new().run("perft --depth 7 --max-disk 100K --json");
     assert_eq!(run.json()["nodes"], "3195901860");
     assert!(run.err.contains("the disk is short"), "{run:?}");
 }
