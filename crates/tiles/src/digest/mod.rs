@@ -120,26 +120,33 @@ mod tests {
     use super::*;
     use crate::{DictionaryId, LaneSet};
 
+    /// On every CPU path, for a row that has these lanes of the movers.
+    fn expect_digest_of_row(movers: &[Mover], opponent: Half, lanes: LaneSet) {
+        let weights = Vec::from_iter(3..lanes.count() as u32 + 3);
+        let record = |lane: usize| Record::from(&movers[lane].with(&opponent));
+        let each = lanes.iter().zip(3..).map(|(lane, weight)| record(lane).digest(weight));
+        let expected = each.fold(0, u64::wrapping_add);
+        let rows = Rows {
+            dictionary: &[opponent],
+            dictionary_id: DictionaryId::new(),
+            ranks: &[0],
+            lanes: &[lanes],
+            weights: &weights,
+        };
+        for cpu in Cpu::available() {
+            let mut digest = TileDigest::new(cpu);
+            digest.set_tile(movers);
+            assert_eq!(digest.of_rows(rows), expected, "{}", movers[0].with(&opponent));
+        }
+    }
+
     #[test]
     fn joining_two_halves_equals_packing_the_position() {
         for position in played(63, 5000).into_iter().chain(scattered(64, 5000, 16)) {
             let (mover, opponent) = Mover::of(&position);
             let turn = if position.us.pawns() % 3 == 0 { !mover.turn() } else { mover.turn() };
             let movers = [Mover::new(mover.men(), turn), mover];
-            let [one, other] = movers.map(|mover| Record::from(&mover.with(&opponent)));
-            let rows = Rows {
-                dictionary: &[opponent],
-                dictionary_id: DictionaryId::new(),
-                ranks: &[0],
-                lanes: &[LaneSet::first(2)],
-                weights: &[3u32, 5],
-            };
-            for cpu in Cpu::available() {
-                let mut digest = TileDigest::new(cpu);
-                digest.set_tile(&movers);
-                let expected = one.digest(3).wrapping_add(other.digest(5));
-                assert_eq!(digest.of_rows(rows), expected, "{position}");
-            }
+            expect_digest_of_row(&movers, opponent, LaneSet::first(2));
         }
     }
 
@@ -157,23 +164,7 @@ mod tests {
                 *mover = first;
             }
             let lanes = (0..movers.len()).map(|lane| LaneSet::of(lane).when(fits(&movers[lane])));
-            let lanes = LaneSet::union(lanes);
-            let weights = Vec::from_iter(1..=lanes.count() as u32);
-            let rows = Rows {
-                dictionary: &[opponent],
-                dictionary_id: DictionaryId::new(),
-                ranks: &[0],
-                lanes: &[lanes],
-                weights: &weights,
-            };
-            let record = |lane: usize| Record::from(&movers[lane].with(&opponent));
-            let each = lanes.iter().zip(1..).map(|(lane, weight)| record(lane).digest(weight));
-            let expected = each.fold(0, u64::wrapping_add);
-            for cpu in Cpu::available() {
-                let mut digest = TileDigest::new(cpu);
-                digest.set_tile(&movers);
-                assert_eq!(digest.of_rows(rows), expected, "{}", first.with(&opponent));
-            }
+            expect_digest_of_row(&movers, opponent, LaneSet::union(lanes));
         }
     }
 }
