@@ -45,6 +45,17 @@ fn a_dry_run_of_a_part_merges_only_that_part() {
 }
 
 #[test]
+fn a_dry_run_of_a_part_counts_the_time_to_read_a_stored_parent() {
+    let sandbox = Sandbox::new();
+    sandbox.text("build --ply 5");
+    let seconds = |flags: &str| {
+        let plan = sandbox.json(&format!("build --ply 6 --count-only {flags} --dry-run"));
+        plan["plies"][6]["seconds"].as_f64().unwrap()
+    };
+    assert!(seconds("--part 3/1000") > seconds("") / 100.0);
+}
+
+#[test]
 fn counted_and_dropped_plies_keep_their_statistics_and_can_be_stored_again() {
     let sandbox = Sandbox::new();
     let built = sandbox.json("build --ply 5 --count-only --keep last --tmp spill");
@@ -177,6 +188,8 @@ fn a_count_has_no_more_subtotals_than_the_disk_has_room_for() {
         let line = format!("perft --from-ply 4 --depth 4 --threads 16 --max-disk {limit}");
         assert_eq!(Sandbox::new().json(&line)["nodes"], "84998978956");
     }
+    let plan = "perft --from-ply 5 --depth 3 --threads 64 --max-disk 4M --dry-run";
+    assert_eq!(Sandbox::new().json(plan)["fits"], true);
 }
 
 #[test]

@@ -84,6 +84,8 @@ pub const HELD_TOGETHER: f64 = 0.7;
 pub const COLUMNS_TO_EACH_RECTANGLE: usize = 8;
 /// The parents of a part are sent this many times their share of the ply before them.
 pub const SENT_FOR_PARENTS: f64 = 2.0;
+/// The time that a part takes for each stored parent, whether or not that leads to it.
+pub const SIFTING_SECONDS: f64 = 2.6e-9;
 /// A part may have this many times its share of the work, and its shards are planned for that.
 pub const LARGEST_PART: f64 = 1.5;
 /// The share of a job's time that each further pass takes again.

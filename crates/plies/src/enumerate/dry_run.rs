@@ -10,6 +10,7 @@ use store::manifest::{PlyManifest, Root};
 use super::disk_outlook::{Cost, DiskOutlook};
 use super::estimate::{Estimate, Trend};
 use super::goal::{Ending, Goal, leaves_room};
+use super::hints::PlanHints;
 use super::ply_step::{Input, Output};
 use super::sample::Sample;
 use super::workers;
@@ -122,6 +123,7 @@ pub fn forecast_steps(
         let bytes = if is_stored { estimate.bytes } else { 0 };
         let share = if is_stored { 1.0 } else { 1.0 - cost::WRITING_SHARE };
         let is_two_steps = matches!(step.input, Input::Grandparent);
+        let sifting = plies.last().map_or(0.0, |parent| sifting_seconds(parent, step.hints));
         let mut prospect = budget.add(Cost {
             output: bytes,
             files: small_files(
@@ -129,7 +131,7 @@ pub fn forecast_steps(
                 if step.output == Output::Formations { estimate.unique as f64 } else { 0.0 },
             ),
             spill: estimate.spill + if is_two_steps { estimate.spill / 2 } else { 0 },
-            seconds: share * estimate.seconds / cores(context, place),
+            seconds: (share * estimate.seconds + sifting) / cores(context, place),
             replaces_earlier: goal.keep_last && bytes > 0,
         });
         if is_two_steps {
@@ -156,6 +158,13 @@ pub fn forecast_steps(
 pub fn cores(context: &Context, place: Place) -> f64 {
     let budget = &context.budget;
     (if place.assumes_max_disk { budget.workers() } else { budget.busy_cores() }) as f64
+}
+
+/// A part reads all that is stored of the ply before, however little of it leads to the part.
+fn sifting_seconds(parent: &PlyForecast, hints: PlanHints) -> f64 {
+    let sifted = if hints.restriction.is_some() { parent.unique as f64 } else { 0.0 };
+    let share = if hints.no_weights { cost::NO_WEIGHTS_TIME } else { 1.0 };
+    sifted * share * cost::SIFTING_SECONDS
 }
 
 /// The disk that a ply takes beside its positions, of which `by_formation` are counted so.

@@ -77,7 +77,11 @@ pub fn forecast(
     let counting =
         merged.unique as f64 / held / parts * lines * per_move / dry_run::cores(context, place);
     let stored = plies.iter().map(|ply| ply.bytes + cost::PLY_FILES_BYTES).sum::<u64>();
-    let subtotals = (u64::from(merged.shards) + 2) * cost::SUBTOTAL_BYTES;
+    // A count that merges has as few shards as the disk needs, unless it is told how many.
+    let fewest_units =
+        if spec.may_shuffle() { goal.hints.shards.unwrap_or(1) } else { merged.shards };
+    // A plain count keeps its classes too.
+    let subtotals = Measure::Classes.bytes_of_results(fewest_units);
     let outlook = DiskOutlook::new(place, context.budget.max_disk(), 0, 0);
     let count = CountForecast {
         depth: spec.total_depth(),

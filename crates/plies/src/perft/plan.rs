@@ -141,17 +141,9 @@ impl CountPlan {
         Ok(self)
     }
 
-    /// The disk that a subtotal is expected to take at most. So does the result.
-    pub fn subtotal_bytes(&self) -> u64 {
-        match self.measure() {
-            Measure::Nodes | Measure::Breakdown => cost::SHARD_FILE_BYTES,
-            Measure::Classes | Measure::Divide => cost::SUBTOTAL_BYTES,
-        }
-    }
-
     /// The units whose subtotals and result take half of the room. The rest is for spill.
     fn units_with_room(&self, writer: &Writer) -> u32 {
-        let files = writer.disk.room(&writer.store.dir) / 2 / self.subtotal_bytes();
+        let files = writer.disk.room(&writer.store.dir) / 2 / self.measure().subtotal_bytes();
         files.saturating_sub(1).clamp(1, MAX_UNITS.into()) as u32
     }
 

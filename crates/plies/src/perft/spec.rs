@@ -5,6 +5,8 @@ use base::job::Task;
 use base::message::Remedy;
 use serde::{Deserialize, Serialize};
 
+use crate::cost;
+
 /// What is counted.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -34,6 +36,19 @@ impl Measure {
             Measure::Nodes | Measure::Classes | Measure::Divide => 2,
             Measure::Breakdown => 1,
         }
+    }
+
+    /// The disk that a subtotal is expected to take at most. So does their sum.
+    pub fn subtotal_bytes(self) -> u64 {
+        match self {
+            Measure::Nodes | Measure::Breakdown => cost::SHARD_FILE_BYTES,
+            Measure::Classes | Measure::Divide => cost::SUBTOTAL_BYTES,
+        }
+    }
+
+    /// The disk for the subtotals of so many units, and for their sum.
+    pub fn bytes_of_results(self, units: u32) -> u64 {
+        (u64::from(units) + 1) * self.subtotal_bytes()
     }
 }
 

@@ -86,8 +86,7 @@ pub fn descend(
     hints: PlanHints,
 ) -> Result<()> {
     let (last_ply, part, tasks) = (plan.spec.bulk_ply(), plan.part.as_ref(), hints.tasks);
-    let fewest_units = hints.shards.unwrap_or(1);
-    let for_results = (u64::from(fewest_units) + 1) * plan.subtotal_bytes();
+    let for_results = plan.measure().bytes_of_results(hints.shards.unwrap_or(1));
     while let plies @ 2.. = last_ply - descent.newest.number()
         && (descent.is_at_base() || is_worth_merging(context, &descent.newest, plies)?)
     {
