@@ -31,6 +31,7 @@ mod protocols;
 mod publishing;
 mod questions;
 mod records;
+mod results;
 mod solve;
 mod splits;
 mod support;
