@@ -10,7 +10,6 @@ use store::manifest::{PlyManifest, Root};
 use super::disk_outlook::{Cost, DiskOutlook};
 use super::estimate::{Estimate, Trend};
 use super::goal::{Ending, Goal, leaves_room};
-use super::hints::PlanHints;
 use super::ply_step::{Input, Output};
 use super::sample::Sample;
 use super::workers;
@@ -123,7 +122,9 @@ pub fn forecast_steps(
         let bytes = if is_stored { estimate.bytes } else { 0 };
         let share = if is_stored { 1.0 } else { 1.0 - cost::WRITING_SHARE };
         let is_two_steps = matches!(step.input, Input::Grandparent);
-        let sifting = plies.last().map_or(0.0, |parent| sifting_seconds(parent, step.hints));
+        // A part reads all that is stored of the ply before, however little of it leads there.
+        let sifted = plies.last().filter(|_| step.hints.restriction.is_some());
+        let sifting = sifted.map_or(0.0, |parent| trend.seconds_to_sift(parent.unique));
         let mut prospect = budget.add(Cost {
             output: bytes,
             files: small_files(
@@ -158,13 +159,6 @@ pub fn forecast_steps(
 pub fn cores(context: &Context, place: Place) -> f64 {
     let budget = &context.budget;
     (if place.assumes_max_disk { budget.workers() } else { budget.busy_cores() }) as f64
-}
-
-/// A part reads all that is stored of the ply before, however little of it leads to the part.
-fn sifting_seconds(parent: &PlyForecast, hints: PlanHints) -> f64 {
-    let sifted = if hints.restriction.is_some() { parent.unique as f64 } else { 0.0 };
-    let share = if hints.no_weights { cost::NO_WEIGHTS_TIME } else { 1.0 };
-    sifted * share * cost::SIFTING_SECONDS
 }
 
 /// The disk that a ply takes beside its positions, of which `by_formation` are counted so.

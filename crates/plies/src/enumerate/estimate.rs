@@ -157,6 +157,8 @@ pub struct Trend {
     sparseness: Option<f64>,
     /// Seconds on one core for each new position.
     pace: f64,
+    /// The same for each parent that a part only looks at.
+    sifting_pace: f64,
     no_weights: bool,
 }
 
@@ -171,6 +173,7 @@ impl Trend {
             halves: None,
             sparseness: Some(1.0),
             pace: cost::POSITION_SECONDS,
+            sifting_pace: cost::SIFTING_SECONDS,
             no_weights: false,
         }
     }
@@ -196,7 +199,13 @@ impl Trend {
             self.no_weights = true;
             self.bytes *= cost::NO_WEIGHTS_BYTES;
             self.pace *= cost::NO_WEIGHTS_TIME;
+            self.sifting_pace *= cost::NO_WEIGHTS_TIME;
         }
+    }
+
+    /// On one core.
+    pub fn seconds_to_sift(&self, parents: u64) -> f64 {
+        parents as f64 * self.sifting_pace
     }
 
     /// Adds the next finished ply.

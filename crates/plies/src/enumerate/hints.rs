@@ -17,6 +17,13 @@ pub struct PlanHints {
     pub restriction: Option<Restriction>,
 }
 
+impl PlanHints {
+    /// A count that merges has as few shards as the disk needs, unless it is told how many.
+    pub fn fewest_shards(&self) -> u32 {
+        self.shards.unwrap_or(1)
+    }
+}
+
 impl Default for PlanHints {
     fn default() -> PlanHints {
         PlanHints {

@@ -77,9 +77,7 @@ pub fn forecast(
     let counting =
         merged.unique as f64 / held / parts * lines * per_move / dry_run::cores(context, place);
     let stored = plies.iter().map(|ply| ply.bytes + cost::PLY_FILES_BYTES).sum::<u64>();
-    // A count that merges has as few shards as the disk needs, unless it is told how many.
-    let fewest_units =
-        if spec.may_shuffle() { goal.hints.shards.unwrap_or(1) } else { merged.shards };
+    let fewest_units = if spec.may_shuffle() { goal.hints.fewest_shards() } else { merged.shards };
     // A plain count keeps its classes too.
     let subtotals = Measure::Classes.bytes_of_results(fewest_units);
     let outlook = DiskOutlook::new(place, context.budget.max_disk(), 0, 0);

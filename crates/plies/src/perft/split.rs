@@ -86,7 +86,7 @@ pub fn descend(
     hints: PlanHints,
 ) -> Result<()> {
     let (last_ply, part, tasks) = (plan.spec.bulk_ply(), plan.part.as_ref(), hints.tasks);
-    let for_results = plan.measure().bytes_of_results(hints.shards.unwrap_or(1));
+    let for_results = plan.measure().bytes_of_results(hints.fewest_shards());
     while let plies @ 2.. = last_ply - descent.newest.number()
         && (descent.is_at_base() || is_worth_merging(context, &descent.newest, plies)?)
     {
