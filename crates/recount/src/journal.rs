@@ -75,7 +75,7 @@ impl Recount<'_> {
                     context.progress.advance(share(&slice));
                 }
                 Err(error) if error.message().remedy() == Some(Remedy::MoreMemory) => {
-                    journal.slices.extend(slice.halves(&root).ok_or(error)?);
+                    journal.slices.extend(slice.pieces(&root).ok_or(error)?);
                 }
                 Err(error) => return Err(error),
             }

@@ -17,7 +17,7 @@
 //! ```
 //!
 //! Only the plies before the last are held, and of those only what can still lead to the pawns
-//! that are asked for (`slice.rs`). If that does not fit the memory, the question is cut in two.
+//! that are asked for (`slice.rs`). If that does not fit the memory, the question is cut up.
 //!
 //! Read the files in the order in which they are listed here.
 

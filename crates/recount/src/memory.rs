@@ -1,4 +1,4 @@
-//! Holds a slice to the memory cap. One that would pass it fails, and is cut in two.
+//! Holds a slice to the memory cap. One that would pass it fails, and is cut into pieces.
 
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;

@@ -15,6 +15,20 @@ pub const ADVANCED: Squares = 0x00ff_ffff_ffff_0000;
 const MOST_MOVES_TRIED: u32 = 2;
 /// A slice that has been cut this often is hardly made smaller by another cut.
 const MOST_CUTS: u32 = 32;
+/// In the last two plies, one of their pawns can move and another can be taken. So to bar fewer
+/// squares than this drops nothing from the ply before those.
+const LEAST_BARRED: u32 = 3;
+/// From the middle outward, as the pawns in the middle move most.
+const FILES: [Squares; 8] = [
+    FILE_A << 4,
+    FILE_A << 3,
+    FILE_A << 2,
+    FILE_A << 5,
+    FILE_A << 1,
+    FILE_A << 6,
+    FILE_A,
+    FILE_A << 7,
+];
 
 /// One side's pawns in the end: they are on all squares of `needed`, and on none of `barred`.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
@@ -24,6 +38,17 @@ pub struct Pattern {
 }
 
 impl Pattern {
+    /// The squares of which it says whether they have a pawn.
+    fn settled(&self) -> Squares {
+        self.needed | self.barred
+    }
+
+    /// With a pawn on one more square, and without.
+    fn cut(self, square: Squares) -> [Pattern; 2] {
+        let with = Pattern { needed: self.needed | square, ..self };
+        [with, Pattern { barred: self.barred | square, ..self }]
+    }
+
     /// False only if these pawns cannot match after so many moves and so many losses.
     pub fn may_reach(&self, pawns: Squares, facing: Facing, moves: u32, losses: u32) -> bool {
         let missing = self.needed & !pawns;
@@ -72,31 +97,77 @@ impl Slice {
         Slice { ours, ..Slice::default() }
     }
 
+    /// Cuts it into smaller ones. To find that a slice does not fit takes as long as to fill the
+    /// memory, so a half that is hardly smaller than the whole is cut again at once.
+    pub fn pieces(&self, root: &Root) -> Option<Vec<Slice>> {
+        if self.spare_pawn(root).is_some() {
+            return Some(self.cut_by_lost_pawn(root));
+        }
+        let [with, mut rest] = self.halves(root)?;
+        let mut pieces = vec![with];
+        while (1..LEAST_BARRED).contains(&rest.theirs.barred.count_ones())
+            && let Some([with, without]) = rest.halves(root)
+        {
+            pieces.push(with);
+            rest = without;
+        }
+        pieces.push(rest);
+        Some(pieces)
+    }
+
+    /// By the first of our spare pawns that is gone, if any is. Positions in which one has been
+    /// taken are spread thinly over the columns, so they take much of the memory.
+    fn cut_by_lost_pawn(&self, root: &Root) -> Vec<Slice> {
+        let mut pieces = Vec::new();
+        let mut rest = *self;
+        while let Some(square) = rest.spare_pawn(root) {
+            let [with, without] = rest.cut_ours(square);
+            pieces.push(without);
+            rest = with;
+        }
+        pieces.push(rest);
+        pieces
+    }
+
+    /// One of our pawns that starts at home, on a file where the formation has none.
+    fn spare_pawn(&self, root: &Root) -> Option<Squares> {
+        if !self.is_formation() {
+            return None;
+        }
+        let at_home = root.ours.pawns & !self.ours.settled();
+        let free_files = FILES.into_iter().filter(|file| file & self.ours.needed == 0);
+        free_files.map(|file| file & at_home).find(|&square| square != 0)
+    }
+
+    fn is_formation(&self) -> bool {
+        self.ours.settled() & ADVANCED == ADVANCED
+    }
+
     /// Cuts it in two, by whether one more square has a pawn. The squares on which pawns start are
     /// the best, since a pawn that has left one never comes back. Then come those ahead of them.
-    pub fn halves(&self, root: &Root) -> Option<[Slice; 2]> {
-        let is_formation = (self.ours.needed | self.ours.barred) & ADVANCED == ADVANCED;
-        let mut ours = if is_formation { 0 } else { root.ours.pawns };
+    fn halves(&self, root: &Root) -> Option<[Slice; 2]> {
+        let mut ours = if self.is_formation() { 0 } else { root.ours.pawns };
         let mut theirs = root.theirs.pawns;
         while ours | theirs != 0 && self.cuts < MOST_CUTS {
-            for file in [4, 3, 2, 5, 1, 6, 0, 7] {
-                let cut = |pattern: Pattern, pawns: Squares| {
-                    let open = pawns & FILE_A << file & !(pattern.needed | pattern.barred);
-                    let square = 1 << each(open).next()?;
-                    let with = Pattern { needed: pattern.needed | square, ..pattern };
-                    Some([with, Pattern { barred: pattern.barred | square, ..pattern }])
-                };
-                let cuts = self.cuts + 1;
-                if let Some(halves) = cut(self.ours, ours) {
-                    return Some(halves.map(|ours| Slice { ours, cuts, ..*self }));
+            for file in FILES {
+                if let Some(square) = each(ours & file & !self.ours.settled()).next() {
+                    return Some(self.cut_ours(1 << square));
                 }
-                if let Some(halves) = cut(self.theirs, theirs) {
-                    return Some(halves.map(|theirs| Slice { theirs, cuts, ..*self }));
+                if let Some(square) = each(theirs & file & !self.theirs.settled()).next() {
+                    return Some(self.cut_theirs(1 << square));
                 }
             }
             ours = ours << 8 & !END_RANKS;
             theirs = theirs >> 8 & !END_RANKS;
         }
         None
+    }
+
+    fn cut_ours(&self, square: Squares) -> [Slice; 2] {
+        self.ours.cut(square).map(|ours| Slice { ours, cuts: self.cuts + 1, ..*self })
+    }
+
+    fn cut_theirs(&self, square: Squares) -> [Slice; 2] {
+        self.theirs.cut(square).map(|theirs| Slice { theirs, cuts: self.cuts + 1, ..*self })
     }
 }

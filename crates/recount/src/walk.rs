@@ -93,3 +93,44 @@ impl<'a> Walk<'a> {
         Ok(totals)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Either side can take pawns at home within a few plies.
+    const ROOT: &str = "r3k3/1p1pp1p1/2n2b2/8/2B2N2/8/1PPP1PP1/4K2R w K - 0 1";
+    const PLY: u32 = 4;
+
+    /// Cuts a slice so many times over, and adds up the pieces.
+    fn count_in_pieces(context: &Context, root: &Root, slice: Slice, rounds: u32) -> Counts {
+        let mut total = Counts::default();
+        if rounds == 0 {
+            let walk = Walk { context, memory: &Memory::new(1 << 26), root, slice };
+            for (_, counts) in walk.count(PLY).unwrap() {
+                total.add(counts).unwrap();
+            }
+            return total;
+        }
+        let pieces = slice.pieces(root).unwrap();
+        assert!(pieces.len() >= 2);
+        for piece in pieces {
+            total.add(count_in_pieces(context, root, piece, rounds - 1)).unwrap();
+        }
+        total
+    }
+
+    #[test]
+    fn the_pieces_of_a_slice_add_up_to_it() {
+        let context = Context::for_tests(40 << 20, 1);
+        let root = Root::new(ROOT, PLY).unwrap();
+        let d4 = 1 << 27;
+        for slice in [Slice::default(), Slice::of_formation(0), Slice::of_formation(d4)] {
+            let whole = count_in_pieces(&context, &root, slice, 0);
+            assert!(whole.once > 0 && whole.unique > whole.once);
+            for rounds in 1..=3 {
+                assert_eq!(count_in_pieces(&context, &root, slice, rounds), whole);
+            }
+        }
+    }
+}
