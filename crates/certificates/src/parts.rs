@@ -209,7 +209,7 @@ pub fn join(context: &Context, paths: &[PathBuf]) -> Result<Joined> {
     if !have_classes {
         tally.nodes_by_key.clear();
     }
-    duplicates.sort_unstable();
+    cold_sort(&mut duplicates, |&part| part);
     duplicates.dedup();
     let certificate = match (name.whole, name.root.position()) {
         (Whole::Ply(ply), Some(root)) => Some(PlyCertificate::new(root, ply, formations)?),

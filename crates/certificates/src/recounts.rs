@@ -65,7 +65,7 @@ impl Recount {
         check_ply(self.ply)?;
         let pawns = self.formations.iter().map(|it| Ok(it.expect_side(self.side(), self.ply)?.0));
         let mut formations = pawns.collect::<Result<Vec<_>>>()?;
-        formations.sort_unstable();
+        cold_sort(&mut formations, |&pawns| pawns);
         formations.dedup();
         let fen = &self.root.to_string();
         let found =
