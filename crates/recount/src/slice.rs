@@ -100,33 +100,19 @@ impl Slice {
     /// Cuts it into smaller ones. To find that a slice does not fit takes as long as to fill the
     /// memory, so a half that is hardly smaller than the whole is cut again at once.
     pub fn pieces(&self, root: &Root) -> Option<Vec<Slice>> {
-        if self.spare_pawn(root).is_some() {
-            return Some(self.cut_by_lost_pawn(root));
+        if let Some(halves) = self.halves_by_lost_pawn(root) {
+            return Some(cut_on(halves, |rest| rest.halves_by_lost_pawn(root)));
         }
-        let [with, mut rest] = self.halves(root)?;
-        let mut pieces = vec![with];
-        while (1..LEAST_BARRED).contains(&rest.theirs.barred.count_ones())
-            && let Some([with, without]) = rest.halves(root)
-        {
-            pieces.push(with);
-            rest = without;
-        }
-        pieces.push(rest);
-        Some(pieces)
+        let bars_too_few =
+            |rest: &Slice| (1..LEAST_BARRED).contains(&rest.theirs.barred.count_ones());
+        Some(cut_on(self.halves(root)?, |rest| rest.halves(root).filter(|_| bars_too_few(rest))))
     }
 
-    /// By the first of our spare pawns that is gone, if any is. Positions in which one has been
-    /// taken are spread thinly over the columns, so they take much of the memory.
-    fn cut_by_lost_pawn(&self, root: &Root) -> Vec<Slice> {
-        let mut pieces = Vec::new();
-        let mut rest = *self;
-        while let Some(square) = rest.spare_pawn(root) {
-            let [with, without] = rest.cut_ours(square);
-            pieces.push(without);
-            rest = with;
-        }
-        pieces.push(rest);
-        pieces
+    /// Without a spare pawn of ours, and with it. Positions in which one has been taken are spread
+    /// thinly over the columns, so they take much of the memory.
+    fn halves_by_lost_pawn(&self, root: &Root) -> Option<[Slice; 2]> {
+        let [with, without] = self.cut_ours(self.spare_pawn(root)?);
+        Some([without, with])
     }
 
     /// One of our pawns that starts at home, on a file where the formation has none.
@@ -170,4 +156,14 @@ impl Slice {
     fn cut_theirs(&self, square: Squares) -> [Slice; 2] {
         self.theirs.cut(square).map(|theirs| Slice { theirs, cuts: self.cuts + 1, ..*self })
     }
+}
+
+/// Keeps the first half, and cuts the second for as long as `cut` does.
+fn cut_on(halves: [Slice; 2], cut: impl Fn(&Slice) -> Option<[Slice; 2]>) -> Vec<Slice> {
+    let mut pieces = halves.to_vec();
+    while let Some(halves) = pieces.last().and_then(&cut) {
+        pieces.pop();
+        pieces.extend(halves);
+    }
+    pieces
 }

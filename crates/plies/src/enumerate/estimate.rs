@@ -157,8 +157,6 @@ pub struct Trend {
     sparseness: Option<f64>,
     /// Seconds on one core for each new position.
     pace: f64,
-    /// The same for each parent that a part only looks at.
-    sifting_pace: f64,
     no_weights: bool,
 }
 
@@ -173,7 +171,6 @@ impl Trend {
             halves: None,
             sparseness: Some(1.0),
             pace: cost::POSITION_SECONDS,
-            sifting_pace: cost::SIFTING_SECONDS,
             no_weights: false,
         }
     }
@@ -199,13 +196,13 @@ impl Trend {
             self.no_weights = true;
             self.bytes *= cost::NO_WEIGHTS_BYTES;
             self.pace *= cost::NO_WEIGHTS_TIME;
-            self.sifting_pace *= cost::NO_WEIGHTS_TIME;
         }
     }
 
-    /// On one core.
+    /// On one core, for parents that a part only looks at.
     pub fn seconds_to_sift(&self, parents: u64) -> f64 {
-        parents as f64 * self.sifting_pace
+        let factor = if self.no_weights { cost::NO_WEIGHTS_TIME } else { 1.0 };
+        parents as f64 * cost::SIFTING_SECONDS * factor
     }
 
     /// Adds the next finished ply.
