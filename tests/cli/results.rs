@@ -41,6 +41,18 @@ fn the_b_files_have_the_published_terms_and_then_those_of_ply_12() {
 }
 
 #[test]
+fn the_certificates_of_perft_add_up_to_the_published_counts() {
+    let start = table(include_str!("../../data/startpos.tsv"));
+    for row in &start[11..=13] {
+        let [depth, _, published, ..] = row[..] else { panic!("{row:?}") };
+        let path = format!("{CERTIFICATES}/startpos-{depth}.json");
+        let certificate = uniqpos::Certificate::read(path, &uniqpos::Options::default()).unwrap();
+        assert!(certificate.adds_up(), "perft({depth})");
+        assert_eq!(certificate.nodes().to_string(), published);
+    }
+}
+
+#[test]
 fn every_recorded_recount_of_ply_12_agrees_with_its_certificate() {
     let report = format!("report --format text --certificate '{}'", path_of("12"));
     let note = Sandbox::new().text(&format!("{report} --dir '{CERTIFICATES}'"));
