@@ -53,10 +53,12 @@ fn the_certificates_of_perft_add_up_to_the_published_counts() {
 }
 
 #[test]
-fn every_recorded_recount_of_ply_12_agrees_with_its_certificate() {
+fn the_recorded_recounts_of_ply_12_agree_and_hold_the_share_that_the_readme_claims() {
     let report = format!("report --format text --certificate '{}'", path_of("12"));
     let note = Sandbox::new().text(&format!("{report} --dir '{CERTIFICATES}'"));
-    assert!(note.contains("All agree"), "{note}");
+    let (_, claim) = include_str!("../../README.md").split_once("they hold ").unwrap();
+    let (share, _) = claim.split_once(' ').unwrap();
+    assert!(note.contains(&format!("or {share}. All agree")), "{note}");
 }
 
 #[test]

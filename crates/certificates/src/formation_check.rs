@@ -129,7 +129,7 @@ impl FormationCheck {
                 own.seeds.push(seed);
             }
             own.is_whole = recount.formations.is_empty();
-            own.formations = recount.run_in(context, dir)?.formations;
+            own.formations = recount.run_in(context, dir, Some(certificate))?.formations;
             for &formation in &recount.formations {
                 own.formations.entry(formation).or_default();
             }

@@ -1,6 +1,7 @@
 //! Counts by the second method, and the record that checks keep of them.
 
 use std::collections::BTreeMap;
+use std::num::NonZeroU64;
 use std::path::{Path, PathBuf};
 
 use base::error::{Error, ErrorKind, Result};
@@ -52,7 +53,7 @@ impl Recount {
     ///
     /// `Input`, if a formation has a pawn on its home rank, or if the memory cap is too low.
     pub fn run(&self, dir: impl AsRef<Path>, options: &Options) -> Result<Recounted> {
-        options.run(|context| self.run_in(context, dir.as_ref()))
+        options.run(|context| self.run_in(context, dir.as_ref(), None))
     }
 
     /// The side to move at its ply.
@@ -61,20 +62,36 @@ impl Recount {
         if is_white { Color::White } else { Color::Black }
     }
 
-    pub(crate) fn run_in(&self, context: &Context, dir: &Path) -> Result<Recounted> {
+    /// The size of the formations in `certificate` serves only to show the progress.
+    pub(crate) fn run_in(
+        &self,
+        context: &Context,
+        dir: &Path,
+        certificate: Option<&PlyCertificate>,
+    ) -> Result<Recounted> {
         check_ply(self.ply)?;
         let pawns = self.formations.iter().map(|it| Ok(it.expect_side(self.side(), self.ply)?.0));
         let mut formations = pawns.collect::<Result<Vec<_>>>()?;
         cold_sort(&mut formations, |&pawns| pawns);
         formations.dedup();
         let fen = &self.root.to_string();
-        let found =
-            recount::Recount { fen, ply: self.ply, formations: &formations }.run(context, dir)?;
+        let claimed = certificate.and_then(|it| NonZeroU64::new(claimed_by(it, &formations)));
+        let recount = recount::Recount { fen, ply: self.ply, formations: &formations, claimed };
+        let found = recount.run(context, dir)?;
         let mut totals = Counts::default();
         found.values().try_for_each(|&counts| totals.add(counts))?;
         let formations = found.into_iter().map(|(pawns, counts)| (Formation(pawns), counts));
         Ok(Recounted { totals, formations: formations.collect() })
     }
+}
+
+/// The positions that it lists for some formations. None at all stands for the whole ply.
+fn claimed_by(certificate: &PlyCertificate, formations: &[u64]) -> u64 {
+    if formations.is_empty() {
+        return certificate.totals().unique;
+    }
+    let sizes = formations.iter().map(|&pawns| certificate.counts_of(Formation(pawns)).unique);
+    sizes.fold(0, u64::saturating_add)
 }
 
 /// All that checks have recounted of one ply. It holds figures and no verdicts, so it speaks of any

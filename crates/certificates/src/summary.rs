@@ -71,8 +71,11 @@ impl CertifiedPly {
             return format!("Ply {ply} has not been checked by the second method.");
         }
         let seeds: Vec<String> = seeds.iter().map(u64::to_string).collect();
-        let drawn =
-            if seeds.is_empty() { String::new() } else { format!(" (seed {})", seeds.join(", ")) };
+        let drawn = match &seeds[..] {
+            [] => String::new(),
+            [seed] => format!(" (seed {seed})"),
+            several => format!(" (seeds {})", several.join(", ")),
+        };
         format!(
             "Ply {ply}: the second method has recounted {} formations{drawn}, with {} positions, or {}. All agree in positions and in those reached once.",
             grouped(*formations as u64),

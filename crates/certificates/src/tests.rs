@@ -65,7 +65,7 @@ fn the_two_methods_agree_on_300_odd_roots() {
 
         let mut recount = Recount::new(*root, ply);
         let mut whole = Recounts::new(&certificate);
-        whole.formations = recount.run_in(&context, folder.path()).unwrap().formations;
+        whole.formations = recount.run_in(&context, folder.path(), None).unwrap().formations;
         whole.is_whole = true;
         let found = whole.compare(&certificate);
         assert!(found.mismatches.is_empty() && found.share == 1.0, "{root}, ply {ply}: {found:?}");
@@ -74,7 +74,7 @@ fn the_two_methods_agree_on_300_odd_roots() {
         recount.formations = rng.choose_multiple(whole.formations.keys().copied(), 4);
         let expected = recount.formations.iter().map(|it| (*it, whole.formations[it])).collect();
         assert_eq!(
-            recount.run_in(&context, folder.path()).unwrap().formations,
+            recount.run_in(&context, folder.path(), None).unwrap().formations,
             expected,
             "{root}, ply {ply}"
         );

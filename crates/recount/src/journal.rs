@@ -1,6 +1,7 @@
 //! Works through the slices of a recount, and notes how far it is so that it can go on later.
 
 use std::collections::BTreeMap;
+use std::num::NonZeroU64;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -36,6 +37,8 @@ pub struct Recount<'a> {
     pub ply: u32,
     /// Without any, the whole ply is counted. None may come twice.
     pub formations: &'a [Squares],
+    /// The positions that a certificate claims for them. It serves only to show the progress.
+    pub claimed: Option<NonZeroU64>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -58,10 +61,8 @@ impl Recount<'_> {
         let path = self.journal_path(dir);
         let earlier = sealed::read::<Journal>(&path)?.filter(|it| it.question == self.id());
         let mut journal = earlier.unwrap_or_else(|| self.begin(&root));
-        let share =
-            |slice: &Slice| 0.5f64.powi(slice.cuts as i32) / self.formations.len().max(1) as f64;
         context.progress.begin(format!("recount of ply {}", self.ply), 1.0, "");
-        context.progress.phase("count", 1.0 - journal.slices.iter().map(share).sum::<f64>());
+        context.progress.phase("count", self.share_done(&journal));
         let mut saved = Instant::now();
         while let Some(slice) = journal.slices.pop() {
             let memory = Memory::new(
@@ -72,7 +73,7 @@ impl Recount<'_> {
                     for (formation, counts) in found {
                         journal.counts.entry(root.turned(formation)).or_default().add(counts)?;
                     }
-                    context.progress.advance(share(&slice));
+                    context.progress.phase("count", self.share_done(&journal));
                 }
                 Err(error) if error.message().remedy() == Some(Remedy::MoreMemory) => {
                     journal.slices.extend(slice.pieces(&root).ok_or(error)?);
@@ -89,6 +90,17 @@ impl Recount<'_> {
             Disk::default().remove_if_empty(dir);
         }
         Ok(journal.counts)
+    }
+
+    /// Formations differ in size by many powers of ten, so positions are the better measure.
+    /// Without a claim, they all count alike, and so do the halves of a cut.
+    fn share_done(&self, journal: &Journal) -> f64 {
+        if let Some(claimed) = self.claimed {
+            let counted: f64 = journal.counts.values().map(|counts| counts.unique as f64).sum();
+            return counted / claimed.get() as f64;
+        }
+        let left: f64 = journal.slices.iter().map(|slice| 0.5f64.powi(slice.cuts as i32)).sum();
+        1.0 - left / self.formations.len().max(1) as f64
     }
 
     fn journal_path(&self, dir: &Path) -> PathBuf {
@@ -128,4 +140,23 @@ impl Journal {
 fn room(context: &Context) -> usize {
     let all = usize::try_from(context.budget.shared(SharedUse::Search)).unwrap_or(usize::MAX);
     all.min(MOST_BYTES)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn progress_goes_by_positions_where_they_are_claimed() {
+        let (small, large) = (1 << 16, 1 << 28);
+        let mut recount = Recount { fen: "", ply: 12, formations: &[small, large], claimed: None };
+        let journal = Journal {
+            question: recount.id(),
+            slices: vec![Slice::of_formation(large)],
+            counts: Recounted::from([(small, Counts { unique: 1, once: 0 })]),
+        };
+        assert_eq!(recount.share_done(&journal), 0.5);
+        recount.claimed = NonZeroU64::new(8);
+        assert_eq!(recount.share_done(&journal), 0.125);
+    }
 }

@@ -57,7 +57,9 @@ pub fn describe(store: Option<&Store>, summary: &Summary, options: &Options) -> 
         });
         text += &format!("\n{}", table(&headings, rows));
     }
-    text.push('\n');
+    if store.is_some() {
+        text.push('\n');
+    }
     for count in &summary.counts {
         let nodes = checked(Comparison::new("paths", count.nodes, count.published));
         let time = count.run.as_ref().map(|(seconds, _)| format!(", in {}", duration(*seconds)));
